@@ -1,0 +1,27 @@
+cmake_minimum_required(VERSION 3.22)
+project(perdix VERSION 0.1.0 DESCRIPTION "Live output from GPUs, AI models and terminal jobs" LANGUAGES CXX)
+
+option(PERDIX_CUDA "Build the GPU side where nvcc is found" ON)
+option(PERDIX_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
+option(PERDIX_EXTRAS "Build perdix-bench and the examples" ${PROJECT_IS_TOP_LEVEL})
+option(PERDIX_WERROR "Treat compiler warnings as errors" OFF)
+set(PERDIX_SANITIZE "" CACHE STRING "Sanitizers for host code, such as address,undefined")
+
+if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
+endif()
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/bin")
+
+include(cmake/Cuda.cmake)
+include(cmake/Dependencies.cmake)
+include(cmake/Targets.cmake)
+
+add_subdirectory(src)
+
+if(PERDIX_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

@@ -1,0 +1,47 @@
+# What every user of the public headers needs.
+add_library(perdix_headers INTERFACE)
+target_include_directories(perdix_headers INTERFACE "${PROJECT_SOURCE_DIR}/include")
+target_compile_features(perdix_headers INTERFACE cxx_std_20)
+if(PERDIX_HAS_CUDA AND CMAKE_VERSION VERSION_LESS 3.25.2)
+  # These versions of CMake do not know that nvcc has C++20.
+  target_compile_options(perdix_headers INTERFACE $<$<COMPILE_LANGUAGE:CUDA>:-std=c++20>)
+elseif(PERDIX_HAS_CUDA)
+  target_compile_features(perdix_headers INTERFACE cuda_std_20)
+endif()
+
+# Gives one of the project's own targets its warnings, sanitizers and private include path.
+function(perdix_configure target)
+  target_link_libraries(${target} PUBLIC perdix_headers)
+  target_include_directories(${target} PRIVATE "${PROJECT_SOURCE_DIR}/src")
+  target_compile_definitions(${target} PRIVATE PERDIX_HAS_CUDA=$<BOOL:${PERDIX_HAS_CUDA}>)
+  target_compile_options(${target} PRIVATE
+    $<$<COMPILE_LANGUAGE:CXX>:-Wall -Wextra -Wshadow -Wno-missing-field-initializers>
+    $<$<COMPILE_LANGUAGE:CUDA>:-Xcompiler=-Wall>
+    # GCC 12 reports overlaps that do not exist in std::string's operator+.
+    $<$<COMPILE_LANG_AND_ID:CXX,GNU>:-Wno-restrict>)
+  if(PERDIX_WERROR)
+    target_compile_options(${target} PRIVATE
+      $<$<COMPILE_LANGUAGE:CXX>:-Werror> $<$<COMPILE_LANGUAGE:CUDA>:-Werror=all-warnings>)
+  endif()
+  if(PERDIX_SANITIZE)
+    target_compile_options(${target} PRIVATE
+      $<$<COMPILE_LANGUAGE:CXX>:-g -fsanitize=${PERDIX_SANITIZE} -fno-sanitize-recover=all>)
+    target_link_options(${target} PUBLIC -fsanitize=${PERDIX_SANITIZE})
+  endif()
+endfunction()
+
+# perdix_library(NAME SOURCES ... [USES ...]) defines the static library perdix_NAME.
+function(perdix_library name)
+  cmake_parse_arguments(arg "" "" "SOURCES;USES" ${ARGN})
+  add_library(perdix_${name} STATIC ${arg_SOURCES})
+  perdix_configure(perdix_${name})
+  target_link_libraries(perdix_${name} PRIVATE ${arg_USES})
+endfunction()
+
+# perdix_program(NAME SOURCES ... [USES ...]) defines a program in bin/.
+function(perdix_program name)
+  cmake_parse_arguments(arg "" "" "SOURCES;USES" ${ARGN})
+  add_executable(${name} ${arg_SOURCES})
+  perdix_configure(${name})
+  target_link_libraries(${name} PRIVATE ${arg_USES})
+endfunction()

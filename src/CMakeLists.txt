@@ -1,0 +1,5 @@
+add_subdirectory(text)
+add_subdirectory(terminal)
+if(PERDIX_HAS_CUDA)
+  add_subdirectory(device)
+endif()

@@ -1,0 +1,20 @@
+find_package(GTest REQUIRED)
+include(GoogleTest)
+
+# perdix_test(NAME SOURCES ... [USES ...]) defines tests/NAME-tests in the build folder.
+# scripts/gpu-check runs those whose NAME ends in -gpu.
+function(perdix_test name)
+  perdix_program(${name}-tests ${ARGN})
+  target_link_libraries(${name}-tests PRIVATE GTest::gmock GTest::gtest_main)
+  target_include_directories(${name}-tests PRIVATE "${PROJECT_SOURCE_DIR}/tests")
+  set_target_properties(${name}-tests PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/tests")
+  # Tests are compiled more often than they are run.
+  target_compile_options(${name}-tests PRIVATE $<$<COMPILE_LANGUAGE:CXX>:-O0>)
+  gtest_discover_tests(${name}-tests DISCOVERY_MODE PRE_TEST PROPERTIES TIMEOUT 120)
+endfunction()
+
+add_subdirectory(text)
+add_subdirectory(terminal)
+if(PERDIX_HAS_CUDA)
+  add_subdirectory(device)
+endif()
