@@ -1,0 +1,81 @@
+#pragma once
+
+#include <cstddef>
+#include <list>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "perdix/level.hpp"
+#include "terminal/size.hpp"
+
+namespace perdix::terminal {
+
+/// Several streams merged, each line under its stream's name and in its own colours:
+///
+///     train | warning: loss is 9.80
+///     agent | assistant: The answer
+///     train * 12 records dropped
+///
+/// On a screen, finished lines scroll and unfinished ones grow in a footer below them. Elsewhere only finished lines
+/// are written. Between renders the terminal's modes and colours are as they were found.
+class MergedView {
+ public:
+  struct Options {
+    std::optional<Size> screen;  // The output is a terminal of this size. One that reports 0 is taken as 80x24.
+    bool colour = false;         // For a screen. Other output keeps the streams' colours and gets none of ours.
+  };
+  using StreamId = std::size_t;
+
+  explicit MergedView(Options options);
+  ~MergedView();
+  MergedView(const MergedView&) = delete;
+  MergedView& operator=(const MergedView&) = delete;
+
+  /// Ids count up from 0.
+  StreamId add_stream(std::string_view name);
+
+  /// One record, or a piece of one.
+  void write(StreamId id, std::string_view bytes, Level level, Role role);
+
+  /// A line of ours under the stream's name. It finishes the stream's unfinished line, to stand where it happened.
+  void note(StreamId id, std::string_view message);
+
+  /// Finishes the stream's unfinished line and frees its state. A later write starts afresh.
+  void end_stream(StreamId id);
+
+  /// Does nothing without a screen.
+  void resize(Size size);
+
+  /// Appends the bytes that bring the output up to date: none if nothing changed.
+  void render(std::string& out);
+
+  /// The size of the finished lines that wait for `render`.
+  std::size_t pending_bytes() const { return finished_.size(); }
+
+  /// Ends every stream and renders, which leaves no footer.
+  void finish(std::string& out);
+
+ private:
+  struct Stream;
+  struct Live;
+
+  void start(StreamId id);
+  void track_unfinished(StreamId id);
+  std::string draw_footer() const;
+  bool own_colours() const { return options_.screen && options_.colour; }
+  std::string_view line_end() const { return options_.screen ? "\r\n" : "\n"; }
+
+  Options options_;
+  std::vector<Stream> streams_;
+  std::list<StreamId> unfinished_;  // The streams with an unfinished line, the last written first.
+  std::size_t name_columns_ = 0;
+  std::string finished_;
+  std::string footer_;  // As it was last drawn.
+  bool footer_stale_ = false;
+  bool resized_ = false;
+};
+
+}  // namespace perdix::terminal

@@ -1,0 +1,68 @@
+#pragma once
+
+#include <cstddef>
+#include <string>
+#include <string_view>
+
+#include "text/utf8.hpp"
+
+namespace perdix::text {
+
+/// A sequence is abandoned at these lengths, and at a newline, so that one cut short cannot swallow a log.
+/// What follows is text.
+inline constexpr std::size_t kMaxSequenceBytes = 256;
+inline constexpr std::size_t kMaxControlStringBytes = 8192;
+
+/// Larger numbers in a sequence are read as this.
+inline constexpr unsigned kMaxParameter = 65535;
+
+/// The number at the start of `parameters`, or 0 if there is none.
+unsigned leading_number(std::string_view parameters);
+
+/// A well-formed control sequence. In `ESC [ ? 1 $ p` the four fields are `?`, `1`, `$` and `p`.
+struct ControlSequence {
+  char marker = 0;
+  std::string_view parameters;  // Only digits, ':' and ';'.
+  std::string_view intermediates;
+  char command = 0;
+
+  /// Whether `command` has its ECMA-48 meaning: `ESC [ > 4 m` sets a keyboard mode, not a colour.
+  bool standard() const { return marker == 0 && intermediates.empty(); }
+};
+
+/// Splits a stream's bytes as ECMA-48 does, in bounded memory, and the same way however they are cut into feeds.
+/// Control strings (OSC, DCS, APC, PM, SOS) and escapes other than control sequences are consumed unreported.
+class EscapeParser {
+ public:
+  class Handler {
+   public:
+    virtual ~Handler() = default;
+    /// Whole characters, none of them a control. Only where one call ends and the next begins depends on the feeds.
+    virtual void on_text(std::string_view utf8) = 0;
+    /// A C0 control other than ESC, CAN and SUB.
+    virtual void on_control(char control) = 0;
+    virtual void on_sequence(const ControlSequence& sequence) = 0;
+  };
+
+  void feed(std::string_view bytes, Handler& handler);
+
+  /// Reports bytes that were waiting for the rest of a character, and forgets an unfinished sequence.
+  void finish(Handler& handler);
+
+ private:
+  enum class State : unsigned char { ground, escape, sequence, command_string, other_string };
+
+  void parse(std::string_view utf8, Handler& handler);
+  void step(char32_t character, std::string_view utf8, Handler& handler);
+  void control(char byte, Handler& handler);
+  void begin(char introducer);
+  void dispatch(char command, Handler& handler);
+  bool in_string() const { return state_ == State::command_string || state_ == State::other_string; }
+
+  Utf8Repair repair_;
+  State state_ = State::ground;
+  std::string collected_;  // What lies between an escape's introducer and its last byte.
+  std::size_t string_bytes_ = 0;
+};
+
+}  // namespace perdix::text

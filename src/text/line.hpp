@@ -1,0 +1,78 @@
+#pragma once
+
+#include <cstddef>
+#include <limits>
+#include <map>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "text/style.hpp"
+
+namespace perdix::text {
+
+inline constexpr std::size_t kTabColumns = 8;
+
+/// Combining marks past this many bytes on one character are dropped. The longest emoji flag needs 24.
+inline constexpr std::size_t kMaxMarkBytes = 32;
+
+constexpr std::size_t next_tab_stop(std::size_t column) { return ((column / kTabColumns) + 1) * kTabColumns; }
+
+/// A row of styled cells, one a column. Writing past its end fills the gap with spaces, and overwriting or erasing
+/// half of a wide character blanks the other half.
+class Line {
+ public:
+  struct Format {
+    bool styled = false;     // Write SGR, starting from the default style and ending in it.
+    bool keep_tabs = false;  // Write a tab that was not drawn over as a tab, not as spaces.
+    Colour fallback;         // The foreground of cells that have no colour of their own.
+  };
+
+  /// The columns from `begin` up to `end`.
+  struct Range {
+    std::size_t begin = 0;
+    std::size_t end = std::numeric_limits<std::size_t>::max();
+  };
+
+  std::size_t columns() const { return cells_.size(); }
+  bool empty() const { return cells_.empty() && leading_marks_.empty(); }
+
+  void put_ascii(std::size_t column, std::string_view printable_ascii, const Style& style);
+  /// `width` is 1 or 2.
+  void put(std::size_t column, char32_t character, std::size_t width, const Style& style);
+  /// Adds a character of no width to the one that ends at `column`.
+  void put_mark(std::size_t column, char32_t mark);
+  /// Extends the line to the tab stop after `column`. As on a terminal, a tab erases nothing.
+  void put_tab(std::size_t column, const Style& style);
+
+  void erase_from(std::size_t column);
+  void erase_through(std::size_t column);
+  void clear();
+
+  /// Cuts the line into rows of at most `width` columns, between characters. `width` is at least 2.
+  std::vector<Range> wrap(std::size_t width) const;
+
+  void append_to(std::string& out, const Format& format, Range range) const;
+
+ private:
+  // A `tab` is a space that a tab skipped; `right_half` is the second column of a wide character.
+  enum class Kind : unsigned char { ascii, other, tab, right_half };
+
+  struct Cell {
+    Style style;
+    char32_t character = U' ';
+    Kind kind = Kind::ascii;
+    bool marked = false;
+  };
+
+  void make_room(std::size_t column, std::size_t width);
+  void split_at(std::size_t column);
+  bool is_whole_tab(std::size_t column, std::size_t end) const;
+  std::size_t append_run(std::string& out, bool keep_tabs, Range range) const;
+
+  std::vector<Cell> cells_;
+  std::map<std::size_t, std::string> marks_;  // By column. An entry counts only while its cell is `marked`.
+  std::string leading_marks_;                 // Marks with no character before them.
+};
+
+}  // namespace perdix::text

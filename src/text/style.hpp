@@ -1,0 +1,57 @@
+#pragma once
+
+#include <cstdint>
+#include <cstring>
+#include <string>
+#include <string_view>
+#include <type_traits>
+
+namespace perdix::text {
+
+struct Colour {
+  /// `basic` stays apart from `indexed`, since terminals brighten only the former when it is bold.
+  enum class Kind : std::uint8_t { unset, basic, indexed, rgb };
+
+  Kind kind = Kind::unset;
+  std::uint8_t values[3] = {};
+
+  static constexpr Colour basic(std::uint8_t index) { return {Kind::basic, {index, 0, 0}}; }  // 0 to 15.
+  static constexpr Colour indexed(std::uint8_t index) { return {Kind::indexed, {index, 0, 0}}; }
+  static constexpr Colour rgb(std::uint8_t red, std::uint8_t green, std::uint8_t blue) {
+    return {Kind::rgb, {red, green, blue}};
+  }
+
+  bool is_set() const { return kind != Kind::unset; }
+};
+
+/// Everything that SGR (`ESC [ ... m`) sets.
+struct Style {
+  enum Attribute : std::uint16_t {
+    bold = 1U << 0U,
+    dim = 1U << 1U,
+    italic = 1U << 2U,
+    blink = 1U << 3U,
+    inverse = 1U << 4U,
+    hidden = 1U << 5U,
+    struck = 1U << 6U,
+    overlined = 1U << 7U,
+  };
+
+  Colour foreground;
+  Colour background;
+  Colour underline_colour;
+  std::uint16_t attributes = 0;
+  std::uint16_t underline = 0;  // As in SGR 4:N: none, single, double, curly, dotted, dashed.
+
+  /// Applies an SGR's parameters. Returns false if any was unknown or malformed; the others still take effect.
+  bool apply(std::string_view parameters);
+
+  // Runs once for every cell that is shown, and GCC would compare field by field.
+  bool operator==(const Style& other) const { return std::memcmp(this, &other, sizeof(Style)) == 0; }
+};
+static_assert(std::has_unique_object_representations_v<Style>);
+
+/// Appends the SGR that takes a terminal from one style to another: nothing if they are equal.
+void append_style_change(const Style& from, const Style& to, std::string& out);
+
+}  // namespace perdix::text

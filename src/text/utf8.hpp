@@ -1,0 +1,35 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+namespace perdix::text {
+
+/// Turns any bytes into valid UTF-8. A character split between feeds comes whole in the later one. Bytes that are not
+/// UTF-8 are read as Windows-1252, whose five unassigned bytes become U+FFFD.
+class Utf8Repair {
+ public:
+  void feed(std::string_view bytes, std::string& out);
+
+  /// Appends the bytes that were waiting for the rest of a character, read as Windows-1252.
+  void finish(std::string& out);
+
+  /// `feed` without the copy: takes a run of whole characters, perhaps none, off the front of `bytes`.
+  /// The result lasts until the next call.
+  std::string_view take(std::string_view& bytes);
+
+ private:
+  std::string_view continue_held(std::string_view& bytes);
+
+  std::string held_;      // The start of a valid character: three bytes at most.
+  std::string repaired_;  // What `take` returns when that is not a piece of its input.
+};
+
+/// Takes the first character off `utf8`, which is not empty. A byte that starts no whole character gives U+FFFD.
+char32_t take_character(std::string_view& utf8);
+
+void append_utf8(char32_t character, std::string& out);
+
+constexpr bool is_continuation(char byte) { return (static_cast<unsigned char>(byte) & 0xC0U) == 0x80U; }
+
+}  // namespace perdix::text
