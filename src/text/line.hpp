@@ -55,14 +55,18 @@ class Line {
   void append_to(std::string& out, const Format& format, Range range) const;
 
  private:
-  // A `tab` is a space that a tab skipped; `right_half` is the second column of a wide character.
-  enum class Kind : unsigned char { ascii, other, tab, right_half };
+  enum class Kind : unsigned char {
+    ascii,
+    other,
+    marked,      // Any character that has combining marks.
+    tab,         // A space that a tab skipped.
+    right_half,  // The second column of a wide character.
+  };
 
   struct Cell {
     Style style;
     char32_t character = U' ';
     Kind kind = Kind::ascii;
-    bool marked = false;
   };
 
   void make_room(std::size_t column, std::size_t width);

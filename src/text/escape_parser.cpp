@@ -1,0 +1,132 @@
+#include "text/escape_parser.hpp"
+
+#include <algorithm>
+
+#include "text/ascii.hpp"
+
+namespace perdix::text {
+namespace {
+
+constexpr char kBell = 0x07;
+constexpr char kCancel = 0x18;
+constexpr char kSubstitute = 0x1A;
+constexpr char kEscape = 0x1B;
+constexpr char32_t kDelete = 0x7F;
+
+bool is_intermediate(char byte) { return byte >= ' ' && byte <= '/'; }
+bool is_parameter(char byte) { return byte >= '0' && byte <= ';'; }
+bool is_marker(char byte) { return byte >= '<' && byte <= '?'; }
+
+// How much of valid UTF-8 comes before the first C0, DEL or C1. A C1 is C2 followed by 80 to 9F.
+std::size_t text_prefix(std::string_view utf8) {
+  std::size_t size = printable_ascii_prefix(utf8);
+  while (size < utf8.size()) {
+    const auto byte = static_cast<unsigned char>(utf8[size]);
+    if (byte < 0x20 || byte == kDelete) break;
+    if (byte == 0xC2 && static_cast<unsigned char>(utf8[size + 1]) < 0xA0) break;
+    size += byte < 0x80 ? printable_ascii_prefix(utf8.substr(size)) : 1;
+  }
+  return size;
+}
+
+}  // namespace
+
+unsigned leading_number(std::string_view parameters) {
+  unsigned number = 0;
+  for (const char digit : parameters) {
+    if (digit < '0' || digit > '9') break;
+    number = std::min((number * 10) + static_cast<unsigned>(digit - '0'), kMaxParameter);
+  }
+  return number;
+}
+
+void EscapeParser::feed(std::string_view bytes, Handler& handler) {
+  while (!bytes.empty()) parse(repair_.take(bytes), handler);
+}
+
+void EscapeParser::finish(Handler& handler) {
+  std::string rest;
+  repair_.finish(rest);
+  parse(rest, handler);
+  state_ = State::ground;
+}
+
+void EscapeParser::parse(std::string_view utf8, Handler& handler) {
+  while (!utf8.empty()) {
+    if (state_ == State::ground) {
+      const std::size_t size = text_prefix(utf8);
+      if (size > 0) handler.on_text(utf8.substr(0, size));
+      utf8.remove_prefix(size);
+      if (utf8.empty()) return;
+    }
+    const std::string_view before = utf8;
+    const char32_t character = take_character(utf8);
+    step(character, before.substr(0, before.size() - utf8.size()), handler);
+  }
+}
+
+void EscapeParser::step(char32_t character, std::string_view utf8, Handler& handler) {
+  const char byte = utf8.front();
+  if (character == kDelete) return;
+  if (character < 0x20) {
+    control(byte, handler);
+  } else if (character >= 0x80 && character < 0xA0) {
+    begin(static_cast<char>(character - 0x40));  // A C1 control is short for ESC and this byte.
+  } else if (in_string() && string_bytes_ < kMaxControlStringBytes) {
+    string_bytes_ += utf8.size();
+  } else if (in_string() || character >= 0x80 || collected_.size() > kMaxSequenceBytes) {
+    state_ = State::ground;
+    handler.on_text(utf8);
+  } else if (is_intermediate(byte) || (state_ == State::sequence && byte < '@')) {
+    collected_ += byte;
+  } else if (state_ == State::sequence) {
+    dispatch(byte, handler);
+  } else if (collected_.empty()) {
+    begin(byte);
+  } else {
+    state_ = State::ground;  // The last byte of an escape such as `ESC ( B`.
+  }
+}
+
+void EscapeParser::control(char byte, Handler& handler) {
+  if (byte == kEscape) {
+    // This also ends a string: its terminator, `ESC \`, is then an escape like any other.
+    state_ = State::escape;
+    collected_.clear();
+  } else if (byte == kCancel || byte == kSubstitute || (byte == kBell && state_ == State::command_string)) {
+    state_ = State::ground;
+  } else {
+    if (byte == '\n') state_ = State::ground;
+    if (!in_string()) handler.on_control(byte);
+  }
+}
+
+void EscapeParser::begin(char introducer) {
+  collected_.clear();
+  string_bytes_ = 0;
+  switch (introducer) {
+    case '[': state_ = State::sequence; break;
+    case ']': state_ = State::command_string; break;
+    case 'P':
+    case 'X':
+    case '^':
+    case '_': state_ = State::other_string; break;
+    default: state_ = State::ground;
+  }
+}
+
+void EscapeParser::dispatch(char command, Handler& handler) {
+  state_ = State::ground;
+  ControlSequence sequence{.command = command};
+  std::string_view rest = collected_;
+  if (!rest.empty() && is_marker(rest.front())) {
+    sequence.marker = rest.front();
+    rest.remove_prefix(1);
+  }
+  const auto size = static_cast<std::size_t>(std::ranges::find_if_not(rest, is_parameter) - rest.begin());
+  sequence.parameters = rest.substr(0, size);
+  sequence.intermediates = rest.substr(size);
+  if (std::ranges::all_of(sequence.intermediates, is_intermediate)) handler.on_sequence(sequence);
+}
+
+}  // namespace perdix::text

@@ -1,0 +1,26 @@
+#include "text/last_line.hpp"
+
+#include "text/line_builder.hpp"
+#include "text/utf8.hpp"
+#include "text/width.hpp"
+
+namespace perdix::text {
+
+std::string last_line(std::string_view bytes, std::size_t columns) {
+  for (int skipped = 0; skipped < 3 && !bytes.empty() && is_continuation(bytes.front()); ++skipped) {
+    bytes.remove_prefix(1);
+  }
+  std::string last;
+  std::string text;
+  LineBuilder builder([&](const Line& line, Level) {
+    text.clear();
+    line.append_to(text, {}, {});
+    const std::size_t end = text.find_last_not_of(' ');
+    if (end != std::string::npos) last.assign(text, 0, end + 1);
+  });
+  builder.feed(bytes);
+  builder.break_line();
+  return keep_start(last, columns);
+}
+
+}  // namespace perdix::text
