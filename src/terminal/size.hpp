@@ -5,6 +5,8 @@ namespace perdix::terminal {
 struct Size {
   int columns;
   int rows;
+
+  bool operator==(const Size&) const = default;
 };
 
 }  // namespace perdix::terminal

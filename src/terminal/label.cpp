@@ -1,0 +1,91 @@
+#include "terminal/label.hpp"
+
+#include <cstdint>
+#include <iterator>
+
+#include "text/harmless.hpp"
+#include "text/width.hpp"
+
+namespace perdix::terminal {
+namespace {
+
+using text::Colour;
+using text::Style;
+
+constexpr Colour kRed = Colour::basic(1);
+constexpr Colour kGreen = Colour::basic(2);
+constexpr Colour kYellow = Colour::basic(3);
+constexpr Colour kBlue = Colour::basic(4);
+constexpr Colour kMagenta = Colour::basic(5);
+constexpr Colour kCyan = Colour::basic(6);
+
+// Middle tones, legible on dark and on light, and none of them an error's red or a warning's yellow.
+constexpr std::uint8_t kNameColours[] = {33, 35, 170, 37, 137, 99, 70, 168, 39, 101, 135, 72, 67};
+
+// Names that differ only in their last digit, as ranks do, never share a colour.
+Colour name_colour(std::string_view name) {
+  std::size_t hash = 0;
+  for (const char byte : name) hash = ((hash * 10) + static_cast<unsigned char>(byte)) % std::size(kNameColours);
+  return Colour::indexed(kNameColours[hash]);
+}
+
+struct Tag {
+  std::string_view text;
+  Style style;
+};
+
+Tag tag_of(Level level) {
+  switch (level) {
+    case Level::trace: return {"trace: ", {.attributes = Style::dim}};
+    case Level::debug: return {"debug: ", {.foreground = kBlue}};
+    case Level::warning: return {"warning: ", {.foreground = kYellow, .attributes = Style::bold}};
+    case Level::error: return {"error: ", {.foreground = kRed, .attributes = Style::bold}};
+    default: return {};
+  }
+}
+
+Tag tag_of(Role role) {
+  switch (role) {
+    case Role::system: return {"system: ", {.foreground = kMagenta, .attributes = Style::bold}};
+    case Role::user: return {"user: ", {.foreground = kGreen, .attributes = Style::bold}};
+    case Role::assistant: return {"assistant: ", {.foreground = kCyan, .attributes = Style::bold}};
+    default: return {};
+  }
+}
+
+void append_styled(std::string_view words, const Style& style, bool colour, std::string& out) {
+  if (words.empty()) return;
+  if (colour) text::append_style_change({}, style, out);
+  out += words;
+  if (colour) text::append_style_change(style, {}, out);
+}
+
+}  // namespace
+
+Name::Name(std::string_view bytes)
+    : text_(text::printable(bytes)), columns_(text::display_width(text_)), style_{.foreground = name_colour(text_)} {}
+
+Name Name::shortened(std::size_t columns) const {
+  Name name(text::keep_end(text_, columns));
+  name.style_ = style_;
+  return name;
+}
+
+void Name::append_to(std::string& out, std::size_t padded_columns, bool colour) const {
+  append_styled(text_, style_, colour, out);
+  if (columns_ < padded_columns) out.append(padded_columns - columns_, ' ');
+}
+
+void append_tags(Level level, Role role, bool colour, std::string& out) {
+  for (const Tag& tag : {tag_of(level), tag_of(role)}) append_styled(tag.text, tag.style, colour, out);
+}
+
+std::size_t tags_columns(Level level, Role role) { return tag_of(level).text.size() + tag_of(role).text.size(); }
+
+Colour text_colour(Level level) { return level >= Level::warning ? tag_of(level).style.foreground : Colour{}; }
+
+void append_remark(std::string_view remark, bool colour, std::string& out) {
+  append_styled(remark, {.attributes = Style::dim}, colour, out);
+}
+
+}  // namespace perdix::terminal

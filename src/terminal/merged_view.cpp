@@ -1,0 +1,145 @@
+#include "terminal/merged_view.hpp"
+
+#include <algorithm>
+#include <utility>
+
+#include "terminal/footer.hpp"
+#include "terminal/label.hpp"
+#include "text/harmless.hpp"
+#include "text/line_builder.hpp"
+
+namespace perdix::terminal {
+
+// What a stream needs only between its first write and its end.
+struct MergedView::Live {
+  explicit Live(text::LineBuilder::Sink sink) : builder(std::move(sink)) {}
+
+  text::LineBuilder builder;
+  Role role = Role::none;
+  std::optional<std::list<StreamId>::iterator> place;  // In `unfinished_`.
+};
+
+struct MergedView::Stream {
+  Name name;
+  std::unique_ptr<Live> live;
+};
+
+MergedView::MergedView(Options options) : options_(options) {}
+
+MergedView::~MergedView() = default;
+
+MergedView::StreamId MergedView::add_stream(std::string_view name) {
+  streams_.push_back({Name(name), nullptr});
+  const std::size_t columns = std::min(streams_.back().name.columns(), kMaxNamePadding);
+  if (columns > name_columns_) {
+    name_columns_ = columns;
+    footer_stale_ = true;
+  }
+  return streams_.size() - 1;
+}
+
+void MergedView::write(StreamId id, std::string_view bytes, Level level, Role role) {
+  if (bytes.empty()) return;
+  if (!streams_.at(id).live) start(id);
+  Live& live = *streams_[id].live;
+  if (role != live.role) {
+    live.builder.break_line();
+    live.role = role;
+  }
+  live.builder.feed(bytes, level);
+  track_unfinished(id);
+}
+
+void MergedView::note(StreamId id, std::string_view message) {
+  const Stream& stream = streams_.at(id);
+  if (stream.live) {
+    stream.live->builder.break_line();
+    track_unfinished(id);
+  }
+  stream.name.append_to(finished_, name_columns_, own_colours());
+  finished_ += kNoteSeparator;
+  append_remark(text::printable(message), own_colours(), finished_);
+  finished_ += line_end();
+}
+
+void MergedView::end_stream(StreamId id) {
+  Stream& stream = streams_.at(id);
+  if (!stream.live) return;
+  stream.live->builder.finish();
+  track_unfinished(id);
+  stream.live.reset();
+}
+
+void MergedView::resize(Size size) {
+  if (!options_.screen || *options_.screen == size) return;
+  options_.screen = size;
+  footer_stale_ = true;
+  resized_ = true;
+}
+
+void MergedView::render(std::string& out) {
+  if (finished_.empty() && !footer_stale_) return;
+  std::string footer = footer_stale_ ? draw_footer() : footer_;
+  // After a resize the terminal may have cut or wrapped even a footer that would be drawn the same.
+  if (!finished_.empty() || resized_ || footer != footer_) {
+    if (!footer_.empty()) out += Footer::kErase;
+    out += finished_;
+    out += footer;
+  }
+  finished_.clear();
+  footer_ = std::move(footer);
+  footer_stale_ = false;
+  resized_ = false;
+}
+
+void MergedView::finish(std::string& out) {
+  for (StreamId id = 0; id < streams_.size(); ++id) end_stream(id);
+  render(out);
+}
+
+void MergedView::start(StreamId id) {
+  streams_[id].live = std::make_unique<Live>([this, id](const text::Line& line, Level level) {
+    const Stream& stream = streams_[id];
+    stream.name.append_to(finished_, name_columns_, own_colours());
+    finished_ += kTextSeparator;
+    append_tags(level, stream.live->role, own_colours(), finished_);
+    // On a screen the name shifts the text against the tab stops, so there we expand tabs ourselves.
+    const text::Line::Format format{.styled = !options_.screen || options_.colour,
+                                    .keep_tabs = !options_.screen,
+                                    .fallback = own_colours() ? text_colour(level) : text::Colour{}};
+    line.append_to(finished_, format, {});
+    finished_ += line_end();
+  });
+}
+
+void MergedView::track_unfinished(StreamId id) {
+  if (!options_.screen) return;
+  Live& live = *streams_[id].live;
+  const bool unfinished = !live.builder.unfinished().empty();
+  footer_stale_ = footer_stale_ || unfinished || live.place;
+  if (unfinished && live.place) {
+    unfinished_.splice(unfinished_.begin(), unfinished_, *live.place);
+  } else if (unfinished) {
+    live.place = unfinished_.insert(unfinished_.begin(), id);
+  } else if (live.place) {
+    unfinished_.erase(*live.place);
+    live.place.reset();
+  }
+}
+
+// Shows the streams written last, in the order they were added, so that rows keep their places as they grow.
+std::string MergedView::draw_footer() const {
+  if (!options_.screen) return {};
+  const Footer footer(*options_.screen, name_columns_, options_.colour);
+  std::vector<StreamId> shown(footer.room_for(unfinished_.size()));
+  std::copy_n(unfinished_.begin(), shown.size(), shown.begin());
+  std::ranges::sort(shown);
+  std::vector<UnfinishedLine> lines;
+  for (const StreamId id : shown) {
+    const auto& [name, live] = streams_[id];
+    lines.push_back({&name, &live->builder.unfinished(), live->builder.unfinished_level(), live->role});
+  }
+  return footer.draw(lines, unfinished_.size());
+}
+
+}  // namespace perdix::terminal
