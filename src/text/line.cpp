@@ -13,30 +13,24 @@ constexpr std::size_t kKeptCells = 1024;
 }  // namespace
 
 void Line::put_ascii(std::size_t column, std::string_view printable_ascii, const Style& style) {
-  make_room(column, printable_ascii.size());
-  const Cell styled{style};
-  Cell* cell = cells_.data() + column;
-  for (const char character : printable_ascii) {
-    *cell = styled;
-    cell->character = static_cast<unsigned char>(character);
-    ++cell;
-  }
+  make_room({column, column + printable_ascii.size()}, style);
+  std::ranges::copy(printable_ascii, cells_.data() + column);
 }
 
 void Line::put(std::size_t column, char32_t character, std::size_t width, const Style& style) {
-  make_room(column, width);
-  cells_[column] = {style, character, Kind::other};
-  if (width == 2) cells_[column + 1] = {style, U' ', Kind::right_half};
+  make_room({column, column + width}, style);
+  cells_[column] = character;
+  if (width == 2) cells_[column + 1] = kRightHalf;
 }
 
 void Line::put_mark(std::size_t column, char32_t mark) {
   std::string* marks = &leading_marks_;
   if (column > 0) {
-    if (cells_.size() < column) cells_.resize(column);
-    const std::size_t base = column - (cells_[column - 1].kind == Kind::right_half ? 2 : 1);
+    if (cells_.size() < column) cells_.resize(column, U' ');
+    const std::size_t base = column - (cells_[column - 1] == kRightHalf ? 2 : 1);
     marks = &marks_[base];
-    if (cells_[base].kind != Kind::marked) marks->clear();
-    cells_[base].kind = Kind::marked;
+    if ((cells_[base] & kMarked) == 0) marks->clear();
+    cells_[base] |= kMarked;
   }
   const std::size_t before = marks->size();
   append_utf8(mark, *marks);
@@ -44,8 +38,10 @@ void Line::put_mark(std::size_t column, char32_t mark) {
 }
 
 void Line::put_tab(std::size_t column, const Style& style) {
-  if (cells_.size() < column) cells_.resize(column);
-  if (cells_.size() < next_tab_stop(column)) cells_.resize(next_tab_stop(column), {style, U' ', Kind::tab});
+  const Range added{std::max(column, cells_.size()), next_tab_stop(column)};
+  if (added.begin >= added.end) return;
+  make_room(added, style);
+  std::fill(cells_.data() + added.begin, cells_.data() + added.end, kTab);
 }
 
 void Line::erase_from(std::size_t column) {
@@ -53,6 +49,7 @@ void Line::erase_from(std::size_t column) {
   if (column >= cells_.size()) return;
   split_at(column);
   cells_.resize(column);
+  styles_.resize(std::min(styles_.size(), column));
 }
 
 void Line::erase_through(std::size_t column) {
@@ -61,26 +58,37 @@ void Line::erase_through(std::size_t column) {
     return;
   }
   leading_marks_.clear();
-  split_at(column + 1);
-  std::fill_n(cells_.begin(), column + 1, Cell{});
+  make_room({0, column + 1}, {});
+  std::fill_n(cells_.begin(), column + 1, U' ');
 }
 
 void Line::clear() {
   erase_from(0);
   marks_.clear();
-  if (cells_.capacity() > kKeptCells) cells_.shrink_to_fit();
+  if (cells_.capacity() <= kKeptCells) return;
+  cells_.shrink_to_fit();
+  styles_.shrink_to_fit();
 }
 
-void Line::make_room(std::size_t column, std::size_t width) {
-  split_at(column);
-  split_at(column + width);
-  if (cells_.size() < column + width) cells_.resize(column + width);
+// Readies `range` to be overwritten in `style`.
+void Line::make_room(Range range, const Style& style) {
+  split_at(range.begin);
+  split_at(range.end);
+  if (cells_.size() < range.end) cells_.resize(range.end, U' ');
+  set_style(range, style);
+}
+
+void Line::set_style(Range range, const Style& style) {
+  if (styles_.size() < range.end && style != Style{}) styles_.resize(range.end);
+  const std::size_t end = std::min(range.end, styles_.size());
+  if (range.begin < end) std::fill(styles_.data() + range.begin, styles_.data() + end, style);
 }
 
 // Blanks a wide character that lies across the left edge of `column`.
 void Line::split_at(std::size_t column) {
-  if (column >= cells_.size() || cells_[column].kind != Kind::right_half) return;
-  cells_[column - 1] = cells_[column] = Cell{};
+  if (column >= cells_.size() || cells_[column] != kRightHalf) return;
+  cells_[column - 1] = cells_[column] = U' ';
+  set_style({column - 1, column + 1}, {});
 }
 
 std::vector<Line::Range> Line::wrap(std::size_t width) const {
@@ -88,7 +96,7 @@ std::vector<Line::Range> Line::wrap(std::size_t width) const {
   std::size_t begin = 0;
   do {
     std::size_t end = std::min(begin + width, cells_.size());
-    if (end < cells_.size() && cells_[end].kind == Kind::right_half) --end;
+    if (end < cells_.size() && cells_[end] == kRightHalf) --end;
     rows.push_back({begin, end});
     begin = end;
   } while (begin < cells_.size());
@@ -98,46 +106,58 @@ std::vector<Line::Range> Line::wrap(std::size_t width) const {
 void Line::append_to(std::string& out, const Format& format, Range range) const {
   range.end = std::min(range.end, cells_.size());
   if (range.begin == 0) out += leading_marks_;
+  if (!format.styled) {
+    append_text(out, format.keep_tabs, range);
+    return;
+  }
   Style shown;
   while (range.begin < range.end) {
-    if (format.styled) {
-      const Cell& cell = cells_[range.begin];
-      // A terminal paints nothing under a tab, so neither may the spaces that stand for one.
-      Style wanted = cell.kind == Kind::tab && !format.keep_tabs ? Style{} : cell.style;
-      if (!wanted.foreground.is_set() && !wanted.background.is_set()) wanted.foreground = format.fallback;
-      append_style_change(shown, wanted, out);
-      shown = wanted;
-    }
-    range.begin = append_run(out, format.keep_tabs, range);
+    Style wanted = range.begin < styles_.size() ? styles_[range.begin] : Style{};
+    if (!wanted.foreground.is_set() && !wanted.background.is_set()) wanted.foreground = format.fallback;
+    append_style_change(shown, wanted, out);
+    shown = wanted;
+    const std::size_t end = end_of_style(range);
+    append_text(out, format.keep_tabs, {range.begin, end});
+    range.begin = end;
   }
   append_style_change(shown, {}, out);
 }
 
-bool Line::is_whole_tab(std::size_t column, std::size_t end) const {
-  const std::size_t stop = next_tab_stop(column);
-  return stop <= end && std::all_of(cells_.data() + column, cells_.data() + stop,
-                                    [](const Cell& cell) { return cell.kind == Kind::tab; });
+// A column up to which the cells of `range` have the style of its first.
+std::size_t Line::end_of_style(Range range) const {
+  if (range.begin >= styles_.size()) return range.end;
+  const std::size_t limit = std::min(range.end, styles_.size());
+  std::size_t end = range.begin + 1;
+  while (end < limit && styles_[end] == styles_[range.begin]) ++end;
+  return end;
 }
 
-// Appends a character, a tab, or a run of ASCII in one style, and returns the column after it.
-std::size_t Line::append_run(std::string& out, bool keep_tabs, Range range) const {
-  const Cell& first = cells_[range.begin];
-  if (first.kind == Kind::ascii) {
-    std::size_t end = range.begin + 1;
-    while (end < range.end && cells_[end].kind == Kind::ascii && cells_[end].style == first.style) ++end;
-    const std::size_t start = out.size();
-    out.resize(start + (end - range.begin));
-    std::transform(&first, cells_.data() + end, &out[start],
-                   [](const Cell& cell) { return static_cast<char>(cell.character); });
-    return end;
+bool Line::is_whole_tab(Range range) const {
+  const std::size_t stop = next_tab_stop(range.begin);
+  return stop <= range.end &&
+         std::all_of(cells_.data() + range.begin, cells_.data() + stop, [](char32_t cell) { return cell == kTab; });
+}
+
+void Line::append_text(std::string& out, bool keep_tabs, Range range) const {
+  while (range.begin < range.end) {
+    const char32_t* const first = cells_.data() + range.begin;
+    if (*first < 0x80) {
+      const char32_t* const last =
+          std::find_if(first, cells_.data() + range.end, [](char32_t cell) { return cell >= 0x80; });
+      const auto size = static_cast<std::size_t>(last - first);
+      out.resize(out.size() + size);
+      std::transform(first, last, &out[out.size() - size], [](char32_t cell) { return static_cast<char>(cell); });
+      range.begin += size;
+    } else if (keep_tabs && *first == kTab && is_whole_tab(range)) {
+      out += '\t';
+      range.begin = next_tab_stop(range.begin);
+    } else {
+      const char32_t character = *first & ~kMarked;
+      if (character != kRightHalf) append_utf8(character == kTab ? U' ' : character, out);
+      if ((*first & kMarked) != 0) out += marks_.at(range.begin);
+      ++range.begin;
+    }
   }
-  if (keep_tabs && is_whole_tab(range.begin, range.end)) {
-    out += '\t';
-    return next_tab_stop(range.begin);
-  }
-  if (first.kind != Kind::right_half) append_utf8(first.character, out);
-  if (first.kind == Kind::marked) out += marks_.at(range.begin);
-  return range.begin + 1;
 }
 
 }  // namespace perdix::text

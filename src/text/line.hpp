@@ -55,27 +55,21 @@ class Line {
   void append_to(std::string& out, const Format& format, Range range) const;
 
  private:
-  enum class Kind : unsigned char {
-    ascii,
-    other,
-    marked,      // Any character that has combining marks.
-    tab,         // A space that a tab skipped.
-    right_half,  // The second column of a wide character.
-  };
+  // A cell is a character, or one of these, which lie past Unicode. So a cell below 0x80 is plain ASCII.
+  static constexpr char32_t kTab = 0x110000;        // A space that a tab skipped.
+  static constexpr char32_t kRightHalf = 0x110001;  // The second column of a wide character.
+  static constexpr char32_t kMarked = 0x200000;     // A bit, set in a cell that has combining marks.
 
-  struct Cell {
-    Style style;
-    char32_t character = U' ';
-    Kind kind = Kind::ascii;
-  };
-
-  void make_room(std::size_t column, std::size_t width);
+  void make_room(Range range, const Style& style);
+  void set_style(Range range, const Style& style);
   void split_at(std::size_t column);
-  bool is_whole_tab(std::size_t column, std::size_t end) const;
-  std::size_t append_run(std::string& out, bool keep_tabs, Range range) const;
+  std::size_t end_of_style(Range range) const;
+  bool is_whole_tab(Range range) const;
+  void append_text(std::string& out, bool keep_tabs, Range range) const;
 
-  std::vector<Cell> cells_;
-  std::map<std::size_t, std::string> marks_;  // By column. An entry counts only while its cell is `marked`.
+  std::vector<char32_t> cells_;
+  std::vector<Style> styles_;  // By column. Cells past its end have the default style, so plain text pays nothing.
+  std::map<std::size_t, std::string> marks_;  // By column. An entry counts only while its cell has kMarked.
   std::string leading_marks_;                 // Marks with no character before them.
 };
 

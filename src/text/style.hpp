@@ -46,7 +46,7 @@ struct Style {
   /// Applies an SGR's parameters. Returns false if any was unknown or malformed; the others still take effect.
   bool apply(std::string_view parameters);
 
-  // Runs once for every cell that is shown, and GCC would compare field by field.
+  // Runs once for every styled cell, and GCC would compare field by field.
   bool operator==(const Style& other) const { return std::memcmp(this, &other, sizeof(Style)) == 0; }
 };
 static_assert(std::has_unique_object_representations_v<Style>);

@@ -15,11 +15,10 @@ constexpr char16_t kWindows1252[32] = {0x20AC, 0xFFFD, 0x201A, 0x0192, 0x201E, 0
                                        0xFFFD, 0x2018, 0x2019, 0x201C, 0x201D, 0x2022, 0x2013, 0x2014,
                                        0x02DC, 0x2122, 0x0161, 0x203A, 0x0153, 0xFFFD, 0x017E, 0x0178};
 
-// None of `bytes` is ASCII.
 void append_windows_1252(std::string_view bytes, std::string& out) {
   for (const char raw : bytes) {
     const auto byte = static_cast<unsigned char>(raw);
-    append_utf8(byte < 0xA0 ? kWindows1252[byte - 0x80] : byte, out);
+    append_utf8(byte >= 0x80 && byte < 0xA0 ? kWindows1252[byte - 0x80] : byte, out);
   }
 }
 

@@ -14,7 +14,7 @@ bool is_trailing_jamo(char32_t character) {
 
 }  // namespace
 
-// Terminals follow the C library's wcwidth, which needs a locale. The exceptions here are where utf8proc differs.
+// Terminals follow the C library's wcwidth, which needs a locale. These exceptions bring utf8proc in line.
 std::size_t character_width(char32_t character) {
   if (character >= U' ' && character <= U'~') return 1;
   if (is_trailing_jamo(character)) return 0;
