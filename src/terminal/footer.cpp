@@ -17,6 +17,9 @@ constexpr std::size_t kMinTextColumns = 6;
 constexpr std::string_view kWrapOff = "\x1b[?7l";
 constexpr std::string_view kWrapOn = "\x1b[?7h";
 
+// With wrapping off the cursor sticks in the last column, and tmux then puts a combining mark on the wrong cell.
+constexpr std::size_t kUnusedColumns = 1;
+
 std::size_t known_or(int length, int otherwise) { return static_cast<std::size_t>(length > 0 ? length : otherwise); }
 
 }  // namespace
@@ -30,7 +33,7 @@ struct Footer::Layout {
 };
 
 Footer::Footer(Size screen, std::size_t name_columns, bool colour)
-    : columns_(known_or(screen.columns, kUnknownScreen.columns)),
+    : columns_(known_or(screen.columns, kUnknownScreen.columns) - kUnusedColumns),
       rows_(columns_ < 2 ? 0 : known_or(screen.rows, kUnknownScreen.rows) * 3 / 4),
       name_columns_(name_columns),
       colour_(colour) {}
