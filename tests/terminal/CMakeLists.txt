@@ -1,0 +1,1 @@
+perdix_test(terminal SOURCES footer_test.cpp merged_view_test.cpp USES perdix_terminal perdix_utf8proc)

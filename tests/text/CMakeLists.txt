@@ -1,0 +1,3 @@
+perdix_test(text
+  SOURCES escape_parser_test.cpp harmless_test.cpp last_line_test.cpp line_builder_test.cpp utf8_test.cpp width_test.cpp
+  USES perdix_text perdix_utf8proc)
