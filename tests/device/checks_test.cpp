@@ -19,6 +19,7 @@ using testing::AnyOf;
 using testing::HasSubstr;
 
 class HideGpus : public testing::Environment {
+ public:
   void SetUp() override { setenv("CUDA_VISIBLE_DEVICES", "", 1); }
 };
 [[maybe_unused]] const auto* const kHideGpus = testing::AddGlobalTestEnvironment(new HideGpus);

@@ -60,9 +60,10 @@ TEST_F(Buffer, ZerosAreZeroInReusedMemory) {
 
 TEST_F(Buffer, HoldsAnyTriviallyCopyableType) {
   struct Odd {
-    explicit Odd(char letter) : letters{letter, 'y', 'z'} {}
+    explicit Odd(char letter) : first(letter) {}
     bool operator==(const Odd&) const = default;
-    char letters[3];
+    char first;
+    char rest[2] = {'y', 'z'};
   };
   const std::vector odd{Odd('a'), Odd('b')};
   const auto structs = DeviceBuffer<Odd>::from_host(odd);
