@@ -1,0 +1,96 @@
+// Integers and atomics that mean the same on a CPU and a GPU. Nothing here needs the standard library, so that NVRTC
+// can compile the writer.
+#pragma once
+
+#ifdef __CUDACC__
+#define PERDIX_INLINE __host__ __device__ __forceinline__
+#else
+#define PERDIX_INLINE inline __attribute__((always_inline))
+#endif
+
+namespace perdix::detail {
+
+using u8 = unsigned char;
+using u16 = unsigned short;
+using u32 = unsigned int;
+using u64 = unsigned long;
+static_assert(sizeof(u64) == 8, "perdix needs a 64-bit Linux");
+
+PERDIX_INLINE constexpr u64 smaller(u64 a, u64 b) { return a < b ? a : b; }
+
+/// `unit` is a power of two.
+PERDIX_INLINE constexpr u64 round_up(u64 value, u64 unit) { return (value + unit - 1) & ~(unit - 1); }
+
+PERDIX_INLINE u32 count_bits(u32 mask) {
+#ifdef __CUDA_ARCH__
+  return __popc(mask);
+#else
+  return mask == 1 ? 1 : __builtin_popcount(mask);  // Baseline x86-64 has no instruction for it.
+#endif
+}
+
+PERDIX_INLINE u32 lowest_bit(u32 mask) {
+#ifdef __CUDA_ARCH__
+  return __ffs(static_cast<int>(mask)) - 1;
+#else
+  return __builtin_ctz(mask);
+#endif
+}
+
+// The plain forms order writers among themselves: on a GPU they reach device memory only. The `_shared` forms are for
+// the pages that a writer shares with the reader, and reach across the bus.
+#ifdef __CUDA_ARCH__
+
+#define PERDIX_PTX_LOAD(name, order)                                                  \
+  __device__ __forceinline__ u64 name(const u64& word) {                              \
+    u64 value;                                                                        \
+    asm volatile("ld." order ".u64 %0, [%1];" : "=l"(value) : "l"(&word) : "memory"); \
+    return value;                                                                     \
+  }
+#define PERDIX_PTX_WRITE(name, instruction)                                           \
+  __device__ __forceinline__ void name(u64& word, u64 value) {                        \
+    asm volatile(instruction ".u64 [%0], %1;" : : "l"(&word), "l"(value) : "memory"); \
+  }
+PERDIX_PTX_LOAD(load_relaxed, "relaxed.gpu.global")
+PERDIX_PTX_LOAD(load_acquire, "acquire.gpu.global")
+PERDIX_PTX_LOAD(load_acquire_shared, "acquire.sys.global")
+PERDIX_PTX_WRITE(store_relaxed, "st.relaxed.gpu.global")
+PERDIX_PTX_WRITE(store_release, "st.release.gpu.global")
+PERDIX_PTX_WRITE(store_release_shared, "st.release.sys.global")
+PERDIX_PTX_WRITE(raise_release, "red.release.gpu.global.max")
+#undef PERDIX_PTX_LOAD
+#undef PERDIX_PTX_WRITE
+
+__device__ __forceinline__ u64 fetch_add(u64& word, u64 amount) {
+  u64 before;
+  asm volatile("atom.relaxed.gpu.global.add.u64 %0, [%1], %2;" : "=l"(before) : "l"(&word), "l"(amount) : "memory");
+  return before;
+}
+
+__device__ __forceinline__ bool replace(u64& word, u64 expected, u64 value) {
+  return atomicCAS(reinterpret_cast<unsigned long long*>(&word), expected, value) == expected;
+}
+
+#else
+
+PERDIX_INLINE u64 load_relaxed(const u64& word) { return __atomic_load_n(&word, __ATOMIC_RELAXED); }
+PERDIX_INLINE u64 load_acquire(const u64& word) { return __atomic_load_n(&word, __ATOMIC_ACQUIRE); }
+PERDIX_INLINE u64 load_acquire_shared(const u64& word) { return load_acquire(word); }
+PERDIX_INLINE void store_relaxed(u64& word, u64 value) { __atomic_store_n(&word, value, __ATOMIC_RELAXED); }
+PERDIX_INLINE void store_release(u64& word, u64 value) { __atomic_store_n(&word, value, __ATOMIC_RELEASE); }
+PERDIX_INLINE void store_release_shared(u64& word, u64 value) { store_release(word, value); }
+PERDIX_INLINE u64 fetch_add(u64& word, u64 amount) { return __atomic_fetch_add(&word, amount, __ATOMIC_RELAXED); }
+
+PERDIX_INLINE bool replace(u64& word, u64 expected, u64 value) {
+  return __atomic_compare_exchange_n(&word, &expected, value, false, __ATOMIC_RELAXED, __ATOMIC_RELAXED);
+}
+
+PERDIX_INLINE void raise_release(u64& word, u64 value) {
+  u64 seen = load_relaxed(word);
+  while (seen < value && !__atomic_compare_exchange_n(&word, &seen, value, true, __ATOMIC_RELEASE, __ATOMIC_RELAXED)) {
+  }
+}
+
+#endif
+
+}  // namespace perdix::detail

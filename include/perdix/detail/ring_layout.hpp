@@ -1,0 +1,91 @@
+// The pages that a producer shares with its reader, and the words that its writers share with each other.
+//
+//   0                      RingHeader
+//   4096                   a commit word for each block of the payload
+//   4096 + capacity / 16   the payload: `capacity` bytes, a power of two
+//
+// Positions count bytes, have 64 bits and only grow. A frame starts on a block and may straddle the wrap. It is
+// committed by storing its end position in the commit word of its first block; a word left from an earlier lap is
+// too small to be taken for a commit, so nothing is ever cleared.
+#pragma once
+
+#include <perdix/detail/frame_layout.hpp>
+
+namespace perdix::detail {
+
+constexpr u64 kRingMagic = 0x474e495258445250;  // "PRDXRING"
+constexpr u32 kRingVersion = 1;
+constexpr u64 kCacheLine = 128;  // A GPU's line, and the pair that a CPU prefetches.
+constexpr u64 kBlockBytes = 128;
+constexpr u64 kRingHeaderBytes = 4096;
+constexpr u64 kLargestFrame = u64{256} << 10;
+
+/// Written by the producer, once, before it offers the ring.
+struct RingIdentity {
+  u64 magic;
+  u32 version;
+  u32 index;  // 0 for the host's ring; 1 + the device's number for a GPU's.
+  u64 producer;
+  u64 capacity;
+};
+
+struct RingHeader {
+  RingIdentity identity;
+  // Written by the reader only. Pairs with the acquire in refresh_tail: bytes below it may be overwritten.
+  alignas(kCacheLine) u64 tail;
+  // Written by the reader only, before `tail`: how many batches it released without having stored them.
+  u64 discards;
+  // Written by the reader only: the position at which it went to sleep. The host writer that commits there wakes it.
+  alignas(kCacheLine) u64 awaited;
+  // Written by writers only: non-zero once any has dropped, which has the producer's thread publish the counts.
+  alignas(kCacheLine) u64 has_dropped;
+  // Where a GPU reports its clock while the ring is set up.
+  u64 clock_probe;
+};
+static_assert(sizeof(RingHeader) <= kRingHeaderBytes);
+
+/// Finds things in a mapping of the shared pages.
+struct RingView {
+  char* pages;
+  u64 capacity;
+
+  PERDIX_INLINE static constexpr u64 mapping_bytes(u64 ring_capacity) {
+    return kRingHeaderBytes + ring_capacity / kBlockBytes * sizeof(u64) + ring_capacity;
+  }
+  PERDIX_INLINE u64 max_frame() const { return smaller(capacity / 8, kLargestFrame); }
+  PERDIX_INLINE u64 offset(u64 position) const { return position & (capacity - 1); }
+  PERDIX_INLINE RingHeader& header() const { return *reinterpret_cast<RingHeader*>(pages); }
+  PERDIX_INLINE u64& commit_word(u64 position) const {
+    return reinterpret_cast<u64*>(pages + kRingHeaderBytes)[offset(position) / kBlockBytes];
+  }
+  PERDIX_INLINE char* at(u64 position) const { return pages + (mapping_bytes(capacity) - capacity) + offset(position); }
+};
+
+/// Private to one ring's writers. For a GPU it lies in device memory, since the bus has no atomics.
+struct RingControl {
+  alignas(kCacheLine) u64 admitted;  // Bytes claimed. A claim that does not fit is undone.
+  alignas(kCacheLine) u64 head;      // Bytes ticketed. A ticket is never undone.
+  // A copy of `tail`, raised with release in refresh_tail and acquired in try_ticket.
+  alignas(kCacheLine) u64 cached_tail;
+  u64 clock_offset;  // From the GPU's clock to the host's.
+  u64 patience;      // How many nanoseconds a writer waits for a reader that stands still. 0 is the `drop` policy.
+  u64 stalled_at;    // 1 + the tail at which a writer's patience ran out.
+  u64 refresh_began;
+  u64 refreshed_at;  // Released after `cached_tail`, which is then at least this recent.
+};
+
+/// One stream's state in one ring, beside the RingControl. Slots are reused; stream ids are not.
+struct alignas(2 * kCellBytes) StreamSlot {
+  Count dropped;
+  u64 closed_below;  // Writers of streams with lower ids are turned away.
+};
+
+/// Everything that a writer needs in order to reach one stream in one ring.
+struct Route {
+  RingView ring;
+  RingControl* control;
+  StreamSlot* slot;
+  u32 stream;
+};
+
+}  // namespace perdix::detail

@@ -1,0 +1,89 @@
+// Writing records: the one algorithm that kernels and host threads share.
+#pragma once
+
+#include <perdix/detail/reserve.hpp>
+#include <perdix/detail/store_frame.hpp>
+
+namespace perdix::detail {
+
+/// A longer record gets frames of its own, which the whole group copies.
+constexpr u64 kLongRecord = 4096;
+
+template <class Lanes>
+PERDIX_INLINE bool leads(const Lanes& group) {
+  return group.lane() == lowest_bit(group.mask());
+}
+
+template <class Lanes>
+PERDIX_INLINE void fill_ticket(const Lanes& group, const Route& route, const FramePlan& plan, u64 position) {
+  group.sync();  // Passes the leader's acquire of the tail on to the other lanes.
+  store_frame(group, route, plan, position);
+  group.sync();  // Puts their stores before the leader's release.
+  if (leads(group)) {
+    commit(route, position, position + plan.ring_bytes());
+    group.after_commit(position);
+  }
+}
+
+template <class Lanes>
+PERDIX_INLINE void count_drop(const Lanes& group, const Route& route, Count lost) {
+  if (leads(group)) {
+    fetch_add(route.slot->dropped.bytes, lost.bytes);
+    if (fetch_add(route.slot->dropped.records, lost.records) == 0) {
+      store_release_shared(route.ring.header().has_dropped, 1);
+      group.after_first_drop();
+    }
+  }
+  group.sync();  // Each lane's next frame carries the new count.
+}
+
+/// Writes a record for each lane in `owners`, in the order of the lanes, and says whether the caller's went in.
+/// `all` is made up of groups; a group's lanes share `route`, `traits` and `owners`. Other lanes only help to copy.
+///
+/// Records that fit one frame take one ticket. Otherwise they go in turn, each in as many frames as it takes; one that
+/// loses a piece counts as dropped, along with its bytes from that piece on.
+///
+/// The groups of a warp go round one loop together. A group that waited in a loop of its own could keep another at a
+/// convergence point between its ticket and its commit, and the reader would stand still behind that ticket.
+template <class Lanes>
+PERDIX_INLINE bool write_records(const Lanes& all, const Lanes& group, const Route& route, FrameTraits traits,
+                                 u32 owners, const char* data, u64 length) {
+  bool together = group.ballot(length > kLongRecord) == 0;
+  bool written = false;
+  Wait wait{};
+  do {
+    if (owners != 0) {
+      const u32 turn = together ? owners : 1U << lowest_bit(owners);
+      const bool mine = ((turn >> group.lane()) & 1) != 0;
+      const u32 piece = mine ? smaller(length, route.ring.max_frame() - kLongestHeader) : 0;
+      const bool unfinished = group.ballot(mine && piece < length) != 0;
+      traits.flags = (traits.flags & kResumed) | (unfinished ? kUnfinished : 0);
+      const FramePlan plan = plan_frame(group, route, traits, turn, data, piece);
+
+      u64 ticket = kNoRoom;
+      if (plan.size > route.ring.max_frame()) {
+        together = false;
+      } else {
+        if (leads(group)) ticket = next_ticket<Lanes>(route, plan.ring_bytes(), wait);
+        ticket = group.broadcast(ticket, lowest_bit(group.mask()));
+      }
+      if (is_position(ticket)) fill_ticket(group, route, plan, ticket);
+      if (ticket == kGaveUp) {
+        const u32 records = count_bits(turn);
+        count_drop(group, route,
+                   {records, records > 1 ? sum(group, piece) : group.broadcast(length, lowest_bit(turn))});
+      }
+      if (ticket != kNoRoom) {
+        const bool goes_on = unfinished && is_position(ticket);
+        traits.flags = goes_on ? kResumed : 0;
+        if (!goes_on) owners &= ~turn;
+        if (mine) written = is_position(ticket);
+        data += piece;
+        length -= piece;
+      }
+    }
+  } while (all.ballot(owners != 0) != 0);
+  return written;
+}
+
+}  // namespace perdix::detail

@@ -1,0 +1,112 @@
+#pragma once
+
+#include <perdix/detail/write.hpp>
+#include <perdix/level.hpp>
+
+#ifdef __CUDACC__
+#include <perdix/detail/warp.cuh>
+#endif
+#ifndef __CUDACC_RTC__
+#include <string_view>
+#endif
+
+namespace perdix {
+namespace detail {
+
+struct HostSlot;
+struct WriterAccess;
+
+/// How a Writer reaches its stream: from kernels through the first three, from host threads through `host`.
+struct WriterState {
+  char* pages;
+  RingControl* control;
+  StreamSlot* slot;
+  HostSlot* host;
+  u32 stream;
+  u8 capacity_bits;
+  Level level;
+  Role role;
+
+  PERDIX_INLINE Route device_route() const { return {{pages, u64{1} << capacity_bits}, control, slot, stream}; }
+  PERDIX_INLINE FrameTraits traits() const { return {FrameKind::text, level, role, 0}; }
+};
+
+#ifndef __CUDACC_RTC__
+bool write_from_host(const WriterState& writer, const char* data, u64 length) noexcept;
+#endif
+
+#ifdef __CUDACC__
+__device__ __forceinline__ bool write_from_device(const WriterState& writer, const char* data, u64 length) {
+  if (writer.slot == nullptr) return false;
+  // Lanes that arrive together share a frame if they share a stream, a level and a role.
+  const u32 active = __activemask();
+  const u32 tags = writer.stream << 8 | static_cast<u32>(writer.level) << 4 | static_cast<u32>(writer.role);
+  const u32 peers = __match_any_sync(active, reinterpret_cast<u64>(writer.slot)) & __match_any_sync(active, tags);
+  const Warp all(active, load_relaxed(writer.control->clock_offset));
+  return write_records(all, all.only(peers), writer.device_route(), writer.traits(), peers, data, length);
+}
+#endif
+
+}  // namespace detail
+
+/// Writes records into one stream, from kernels and from host threads. Get one from `Stream::writer()` and pass it by
+/// value. Any number of threads may use it at once, and it stays safe to use after its stream has closed.
+class Writer {
+ public:
+  /// A writer of no stream: it writes nothing, and says so.
+  Writer() = default;
+
+  /// A writer of the same stream whose records have this level. The default is `Level::info`.
+  [[nodiscard]] PERDIX_INLINE Writer with(Level level) const {
+    Writer changed = *this;
+    changed.state_.level = level;
+    return changed;
+  }
+
+  /// A writer of the same stream whose records have this role.
+  [[nodiscard]] PERDIX_INLINE Writer with(Role role) const {
+    Writer changed = *this;
+    changed.state_.role = role;
+    return changed;
+  }
+
+  /// Writes one record of any length, adding no newline. False if it was dropped, or if the stream has closed.
+  PERDIX_INLINE bool write(const void* data, decltype(sizeof(0)) length) const {
+#ifdef __CUDA_ARCH__
+    return detail::write_from_device(state_, static_cast<const char*>(data), length);
+#else
+    return detail::write_from_host(state_, static_cast<const char*>(data), length);
+#endif
+  }
+
+  /// Writes a NUL-terminated string.
+  PERDIX_INLINE bool write(const char* text) const {
+    detail::u64 length = 0;
+    while (text[length] != '\0') ++length;
+    return write(text, length);
+  }
+
+#ifndef __CUDACC_RTC__
+  bool write(std::string_view text) const { return write(text.data(), text.size()); }
+#endif
+
+ private:
+  friend struct detail::WriterAccess;
+
+  detail::WriterState state_{nullptr, nullptr, nullptr, nullptr, 0, 0, Level::info, Role::none};
+};
+
+namespace detail {
+
+struct WriterAccess {
+  PERDIX_INLINE static const WriterState& state(const Writer& writer) { return writer.state_; }
+
+  PERDIX_INLINE static Writer make(const WriterState& state) {
+    Writer writer;
+    writer.state_ = state;
+    return writer;
+  }
+};
+
+}  // namespace detail
+}  // namespace perdix

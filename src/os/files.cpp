@@ -1,0 +1,98 @@
+#include "os/files.hpp"
+
+#include <fcntl.h>
+#include <sys/file.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <array>
+
+namespace perdix::os {
+
+Fd open_file(const Path& path, int flags) {
+  return Fd::checked(retry([&] { return open(path.c_str(), flags | O_CLOEXEC, 0600); }), "cannot open", path.native());
+}
+
+std::uint64_t file_size(const Fd& file) {
+  struct stat status{};
+  if (fstat(file.get(), &status) != 0) fail("cannot get a file's size");
+  return status.st_size;
+}
+
+std::string_view read_at(const Fd& file, std::uint64_t offset, std::span<char> buffer) {
+  std::size_t done = 0;
+  while (done < buffer.size()) {
+    const ssize_t count = retry([&] {
+      return pread(file.get(), buffer.data() + done, buffer.size() - done, static_cast<off_t>(offset + done));
+    });
+    if (count < 0) fail("cannot read a file");
+    if (count == 0) break;
+    done += count;
+  }
+  return {buffer.data(), done};
+}
+
+void write_at(const Fd& file, std::uint64_t offset, std::string_view bytes, const Path& path) {
+  while (!bytes.empty()) {
+    const ssize_t count =
+        retry([&] { return pwrite(file.get(), bytes.data(), bytes.size(), static_cast<off_t>(offset)); });
+    if (count < 0) fail("cannot write to", path.native());
+    bytes.remove_prefix(count);
+    offset += count;
+  }
+}
+
+std::string read_file(const Path& path) {
+  const Fd file = open_file(path, O_RDONLY);
+  std::string contents;
+  std::array<char, 16384> buffer{};
+  for (;;) {
+    const std::string_view piece = read_some(file.get(), buffer, path.native());
+    if (piece.empty()) return contents;
+    contents += piece;
+  }
+}
+
+void replace_file(const Path& path, std::string_view contents) {
+  const Path draft = path.native() + ".new";
+  write_at(open_file(draft, O_WRONLY | O_CREAT | O_TRUNC), 0, contents, draft);
+  if (rename(draft.c_str(), path.c_str()) != 0) fail("cannot replace", path.native());
+}
+
+void check_private_directory(const Path& path) {
+  struct stat link{};
+  struct stat status{};
+  if (lstat(path.c_str(), &link) != 0 && errno == ENOENT) return;
+  if (stat(path.c_str(), &status) != 0) fail("cannot use", path.native());
+  if (!S_ISDIR(status.st_mode)) throw Error(path.native() + " is not a folder");
+  if (link.st_uid != geteuid() || status.st_uid != geteuid()) {
+    throw Error(path.native() + " belongs to another user; set PERDIX_DIR to a folder of your own");
+  }
+  if ((status.st_mode & (S_IRWXG | S_IRWXO)) != 0) {
+    throw Error(path.native() + " is open to other users; run chmod 700 on it");
+  }
+}
+
+void make_private_directory(const Path& path) {
+  std::error_code error;
+  std::filesystem::create_directories(path.parent_path(), error);
+  if (error) throw SystemError("cannot create " + path.parent_path().native(), error.value());
+  if (mkdir(path.c_str(), 0700) != 0 && errno != EEXIST) fail("cannot create", path.native());
+  check_private_directory(path);
+}
+
+std::optional<Fd> try_lock(const Path& path) {
+  Fd file = open_file(path, O_RDWR | O_CREAT);
+  if (retry([&] { return flock(file.get(), LOCK_EX | LOCK_NB); }) == 0) return file;
+  if (errno != EWOULDBLOCK) fail("cannot lock", path.native());
+  return std::nullopt;
+}
+
+bool is_locked(const Path& path) {
+  const Fd file(open(path.c_str(), O_RDONLY | O_CLOEXEC));
+  // When in doubt, as with no descriptor to spare, the holder is presumed to be alive.
+  if (!file) return errno != ENOENT;
+  return retry([&] { return flock(file.get(), LOCK_SH | LOCK_NB); }) != 0;
+}
+
+}  // namespace perdix::os

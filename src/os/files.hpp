@@ -1,0 +1,37 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+
+#include "os/fd.hpp"
+
+namespace perdix::os {
+
+using Path = std::filesystem::path;
+
+/// Close-on-exec, and private to this user if it is created.
+Fd open_file(const Path& path, int flags);
+std::uint64_t file_size(const Fd& file);
+
+/// Shorter than `buffer` only at the end of the file.
+std::string_view read_at(const Fd& file, std::uint64_t offset, std::span<char> buffer);
+void write_at(const Fd& file, std::uint64_t offset, std::string_view bytes, const Path& path);
+
+std::string read_file(const Path& path);
+/// Readers see the old contents or the new, never a part.
+void replace_file(const Path& path, std::string_view contents);
+
+/// Throws if the folder exists and is another user's, or open to one.
+void check_private_directory(const Path& path);
+/// Creates the folder for this user alone, and its parents as usual.
+void make_private_directory(const Path& path);
+
+/// An exclusive lock that lasts as long as the descriptor, and so no longer than its process.
+std::optional<Fd> try_lock(const Path& path);
+bool is_locked(const Path& path);
+
+}  // namespace perdix::os

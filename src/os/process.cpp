@@ -1,0 +1,116 @@
+#include "os/process.hpp"
+
+#include <fcntl.h>
+#include <pthread.h>
+#include <spawn.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <csignal>
+#include <cstdlib>
+
+namespace perdix::os {
+namespace {
+
+std::vector<char*> pointers_to(const std::vector<std::string>& strings) {
+  std::vector<char*> pointers;
+  pointers.reserve(strings.size() + 1);
+  for (const std::string& each : strings) pointers.push_back(const_cast<char*>(each.c_str()));
+  pointers.push_back(nullptr);
+  return pointers;
+}
+
+std::vector<std::string> environment_with(const std::vector<std::string>& overrides) {
+  std::vector<std::string> all = overrides;
+  for (char** entry = environ; entry != nullptr && *entry != nullptr; ++entry) {
+    const std::string_view text = *entry;
+    const std::string_view prefix = text.substr(0, text.find('=') + 1);
+    if (std::ranges::none_of(overrides, [&](const std::string& each) { return each.starts_with(prefix); })) {
+      all.emplace_back(text);
+    }
+  }
+  return all;
+}
+
+class SignalsBlocked {
+ public:
+  SignalsBlocked() {
+    sigset_t all;
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &before_);
+  }
+  ~SignalsBlocked() { pthread_sigmask(SIG_SETMASK, &before_, nullptr); }
+
+ private:
+  sigset_t before_{};
+};
+
+}  // namespace
+
+std::optional<std::string> variable(const char* name) {
+  const char* value = std::getenv(name);
+  if (value == nullptr || *value == '\0') return std::nullopt;
+  return value;
+}
+
+Path this_program() {
+  std::error_code ignored;
+  return std::filesystem::read_symlink("/proc/self/exe", ignored);
+}
+
+Pipe make_pipe() {
+  std::array<int, 2> ends{};
+  if (pipe2(ends.data(), O_CLOEXEC) != 0) fail("cannot create a pipe");
+  return {Fd::checked(ends[0], "cannot create a pipe"), Fd::checked(ends[1], "cannot create a pipe")};
+}
+
+pid_t spawn(const Command& command) {
+  const std::vector<std::string> environment = environment_with(command.variables);
+  const std::vector<char*> arguments = pointers_to(command.arguments);
+  const std::vector<char*> variables = pointers_to(environment);
+
+  posix_spawn_file_actions_t actions;
+  posix_spawn_file_actions_init(&actions);
+  int target = STDIN_FILENO;
+  for (const int source : {command.input, command.output, command.errors}) {
+    if (source < 0) {
+      posix_spawn_file_actions_addopen(&actions, target++, "/dev/null", O_RDWR, 0);
+    } else {
+      posix_spawn_file_actions_adddup2(&actions, source, target++);
+    }
+  }
+  posix_spawnattr_t attributes;
+  posix_spawnattr_init(&attributes);
+  sigset_t signals;
+  sigemptyset(&signals);
+  posix_spawnattr_setsigmask(&attributes, &signals);
+  sigfillset(&signals);
+  posix_spawnattr_setsigdefault(&attributes, &signals);
+  posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF);
+
+  pid_t process = 0;
+  const std::string& program = command.arguments.at(0);
+  const int error = posix_spawnp(&process, program.c_str(), &actions, &attributes, arguments.data(), variables.data());
+  posix_spawnattr_destroy(&attributes);
+  posix_spawn_file_actions_destroy(&actions);
+  if (error != 0) throw SystemError("cannot run " + program, error);
+  return process;
+}
+
+std::optional<int> wait_for_exit(pid_t process) {
+  int status = 0;
+  if (retry([&] { return waitpid(process, &status, 0); }) < 0) return std::nullopt;
+  return WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status);
+}
+
+std::thread background_thread(const char* name, std::function<void()> work) {
+  const SignalsBlocked inherited;
+  return std::thread([name, work = std::move(work)] {
+    pthread_setname_np(pthread_self(), name);
+    work();
+  });
+}
+
+}  // namespace perdix::os

@@ -1,0 +1,44 @@
+#pragma once
+
+#include <sys/types.h>
+
+#include <functional>
+#include <optional>
+#include <string>
+#include <thread>
+#include <vector>
+
+#include "os/files.hpp"
+
+namespace perdix::os {
+
+/// An environment variable that is set and not empty.
+std::optional<std::string> variable(const char* name);
+
+Path this_program();
+
+struct Pipe {
+  Fd reading;
+  Fd writing;
+};
+Pipe make_pipe();
+
+struct Command {
+  std::vector<std::string> arguments;  // The first is the program's path.
+  std::vector<std::string> variables;  // NAME=value, over those of this process.
+  // Standard input, output and error. /dev/null stands in for -1.
+  int input = -1;
+  int output = -1;
+  int errors = -1;
+};
+
+/// Starts a program with default signal handling. Safe in a process with threads or a CUDA context.
+pid_t spawn(const Command& command);
+
+/// The exit status, or 128 + N for signal N. Nothing if something else reaped the process first.
+std::optional<int> wait_for_exit(pid_t process);
+
+/// A thread that takes none of the program's signals.
+std::thread background_thread(const char* name, std::function<void()> work);
+
+}  // namespace perdix::os

@@ -1,0 +1,50 @@
+// What a producer tells its reader besides records. These travel as frames in the host ring, so that they are ordered
+// with the records and, like them, take effect exactly once however often the daemon is replaced.
+#pragma once
+
+#include <map>
+#include <string>
+#include <string_view>
+
+#include "os/bytes.hpp"
+#include "ring/frame.hpp"
+
+namespace perdix::ring {
+
+/// FrameKind::open. As bytes: `x` if exclusive, else `-`; then the name, and each label's key and value, each ended
+/// by a NUL.
+struct Opening {
+  std::string name;
+  std::map<std::string, std::string> labels;
+  bool exclusive = false;  // If the name is live, refuse the stream rather than add `-2`.
+};
+
+std::string encode(const Opening& opening);
+Opening parse_opening(const Frame& frame);
+
+// FrameKind::end holds the reason as text, and is empty for an ordinary end. FrameKind::close is empty.
+
+/// FrameKind::drops: a stream's running count in one ring, for drops that no later frame has carried.
+struct Drops {
+  u64 ring;
+  Count count;
+};
+
+/// FrameKind::barrier: what follows in the host ring comes after this much of a GPU's ring.
+struct Barrier {
+  u64 ring;
+  u64 position;
+};
+
+/// A Barrier's position for a ring whose context has died: all of it, also what lies behind a hole.
+constexpr u64 kAllThatIsLeft = ~u64{0};
+
+template <class Control>
+Control parse_control(const Frame& frame) {
+  if (frame.only_record().size() != sizeof(Control)) throw Corrupt("a control frame has the wrong size");
+  const auto control = os::load<Control>(frame.only_record());
+  if (control.ring >= kMostRings) throw Corrupt("a control frame names a ring that cannot exist");
+  return control;
+}
+
+}  // namespace perdix::ring

@@ -1,0 +1,127 @@
+#include "ring/frame.hpp"
+
+#include <bit>
+#include <cstring>
+
+#include "os/bytes.hpp"
+
+namespace perdix::ring {
+
+using detail::FrameHeader;
+using detail::kCellBytes;
+using detail::round_up;
+
+namespace {
+
+constexpr detail::u8 kPieceFlags = detail::kUnfinished | detail::kResumed;
+constexpr detail::u8 kKnownFlags = detail::kFromDevice | detail::kHasDrops | detail::kRagged | kPieceFlags;
+
+bool is_known(FrameKind kind) {
+  return kind == FrameKind::text || (kind >= FrameKind::open && kind <= FrameKind::close);
+}
+
+u64 table_bytes(u32 records) { return round_up(records * sizeof(u32), kCellBytes); }
+
+}  // namespace
+
+Frame::Frame(const FrameHeader& header, std::string_view bytes)
+    : header_(header), bytes_(bytes), records_(detail::count_bits(header.lanes)) {}
+
+Frame Frame::parse(std::string_view bytes) {
+  if (bytes.size() < sizeof(FrameHeader)) throw Corrupt("a frame is shorter than its header");
+  const auto header = os::load<FrameHeader>(bytes);
+  if ((header.flags & ~kKnownFlags) != 0) throw Corrupt("a frame has unknown flags");
+  if (header.size < detail::header_bytes(header.flags)) throw Corrupt("a frame's size is less than its header");
+  if (round_up(header.size, kCellBytes) > bytes.size()) throw Corrupt("a frame is shorter than its size");
+  if (!is_known(header.kind)) throw Corrupt("a frame is of an unknown kind");
+  if (header.level > Level::error) throw Corrupt("a frame has an unknown level");
+  if (header.role > Role::assistant) throw Corrupt("a frame has an unknown role");
+  if (header.lanes == 0) throw Corrupt("a frame has no lanes");
+
+  const bool single = std::has_single_bit(header.lanes);
+  if (!single && header.kind != FrameKind::text) throw Corrupt("a control frame has several records");
+  if (!single && (header.flags & kPieceFlags) != 0) throw Corrupt("a frame has pieces of several records");
+  if (single && (header.flags & detail::kRagged) != 0) throw Corrupt("a frame of one record has a table of lengths");
+
+  Frame frame(header, bytes.substr(0, round_up(header.size, kCellBytes)));
+  if (frame.has(detail::kRagged)) {
+    frame.measure_ragged_records();
+  } else {
+    frame.measure_equal_records();
+  }
+  return frame;
+}
+
+void Frame::measure_equal_records() {
+  const u32 cells = body().size() / kCellBytes;
+  if (cells % records_ != 0) throw Corrupt("a frame's cells do not divide among its records");
+  equal_length_ = cells / records_ * kCellBytes - (bytes_.size() - header_.size);
+  text_bytes_ = equal_length_ * records_;
+}
+
+void Frame::measure_ragged_records() {
+  u64 needed = table_bytes(records_);
+  if (needed > body().size()) throw Corrupt("a frame is shorter than its table of lengths");
+  for (u32 record = 0; record < records_; ++record) {
+    needed += round_up(length(record), kCellBytes);
+    text_bytes_ += length(record);
+  }
+  if (needed != body().size()) throw Corrupt("a frame's lengths do not add up to its size");
+}
+
+Count Frame::dropped() const {
+  if (!has(detail::kHasDrops)) return {};
+  return os::load<Count>(bytes_.substr(detail::header_bytes(header_.flags) - sizeof(Count)));
+}
+
+std::optional<DevicePlace> Frame::place(u32 lane) const {
+  if (!has(detail::kFromDevice)) return std::nullopt;
+  const detail::PackedIndex block = os::load<detail::FrameOrigin>(bytes_.substr(sizeof(FrameHeader))).block;
+  const u32 width = (header_.thread & 1023) + 1;
+  const u32 height = ((header_.thread >> 10) & 1023) + 1;
+  const u32 thread = (header_.thread >> 26) * kMostLanes + lane;
+  return DevicePlace{{block.x, block.y, block.z}, {thread % width, thread / width % height, thread / width / height}};
+}
+
+const char* Frame::gather(std::string& scratch) const {
+  const std::string_view cells = body().substr(has(detail::kRagged) ? table_bytes(records_) : 0);
+  const std::size_t row = std::size_t{records_} * kCellBytes;
+  if (!has(detail::kRagged) && cells.size() <= row) return cells.data();
+  if (scratch.size() < cells.size()) scratch.resize(cells.size());
+
+  if (!has(detail::kRagged)) {
+    char* to = scratch.data();
+    for (std::size_t first = 0; first < row; first += kCellBytes) {
+      for (std::size_t from = first; from < cells.size(); from += row, to += kCellBytes) {
+        std::memcpy(to, cells.data() + from, kCellBytes);
+      }
+    }
+    return scratch.data();
+  }
+
+  struct Unfilled {
+    char* next;
+    char* end;
+  };
+  std::array<Unfilled, kMostLanes> unfilled;  // NOLINT(*-member-init): only the first `count` are read.
+  u32 count = 0;
+  char* start = scratch.data();
+  for (u32 record = 0; record < records_; ++record) {
+    char* end = start + round_up(length(record), kCellBytes);
+    if (end != start) unfilled[count++] = {start, end};
+    start = end;
+  }
+  for (const char* from = cells.data(); count != 0;) {
+    u32 kept = 0;
+    for (u32 i = 0; i < count; ++i, from += kCellBytes) {
+      const Unfilled record = unfilled[i];
+      std::memcpy(record.next, from, kCellBytes);
+      unfilled[kept] = {record.next + kCellBytes, record.end};
+      kept += record.next + kCellBytes != record.end ? 1 : 0;
+    }
+    count = kept;
+  }
+  return scratch.data();
+}
+
+}  // namespace perdix::ring

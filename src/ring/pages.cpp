@@ -1,0 +1,68 @@
+#include "ring/pages.hpp"
+
+#include <fcntl.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include <array>
+#include <bit>
+#include <string>
+
+#include "os/bytes.hpp"
+#include "os/files.hpp"
+
+namespace perdix::ring {
+
+using detail::RingIdentity;
+using detail::RingView;
+
+namespace {
+
+u64 file_bytes(u64 capacity) { return detail::round_up(RingView::mapping_bytes(capacity), detail::kRingHeaderBytes); }
+
+}  // namespace
+
+Pages::Pages(os::Fd file, os::Mapping mapping, const RingIdentity& identity)
+    : file_(std::move(file)), mapping_(std::move(mapping)), identity_(identity) {}
+
+Pages Pages::create(u64 producer, u32 index, u64 capacity) {
+  os::Fd file = os::Fd::checked(memfd_create("perdix-ring", MFD_CLOEXEC | MFD_ALLOW_SEALING), "cannot create a ring");
+  if (ftruncate(file.get(), static_cast<off_t>(file_bytes(capacity))) != 0 ||
+      fcntl(file.get(), F_ADD_SEALS, F_SEAL_SHRINK | F_SEAL_GROW | F_SEAL_SEAL) != 0) {
+    os::fail("cannot size a ring");
+  }
+  os::Mapping mapping(file, file_bytes(capacity));
+  Pages pages(std::move(file), std::move(mapping),
+              {detail::kRingMagic, detail::kRingVersion, index, producer, capacity});
+  pages.view().header().identity = pages.identity_;
+  return pages;
+}
+
+Pages Pages::adopt(const os::Fd& file) {
+  const int seals = fcntl(file.get(), F_GET_SEALS);
+  if (seals < 0 || (seals & F_SEAL_SHRINK) == 0) throw Corrupt("the ring is not sealed against shrinking");
+  std::array<char, sizeof(RingIdentity)> buffer{};
+  const std::string_view bytes = os::read_at(file, 0, buffer);
+  if (bytes.size() < buffer.size()) throw Corrupt("the ring is shorter than its header");
+
+  const auto identity = os::load<RingIdentity>(bytes);
+  if (identity.magic != detail::kRingMagic) throw Corrupt("the file is not a ring");
+  if (identity.version != detail::kRingVersion) {
+    throw Corrupt("the ring has version " + std::to_string(identity.version) + " and this perdixd reads version " +
+                  std::to_string(detail::kRingVersion) + "; run 'perdix stop' so that a newer one can start");
+  }
+  if (identity.index >= kMostRings) throw Corrupt("the ring's index is out of range");
+  if (!std::has_single_bit(identity.capacity) || identity.capacity < kSmallestRing ||
+      identity.capacity > kLargestRing) {
+    throw Corrupt("the ring's capacity is not a power of two in range");
+  }
+  if (os::file_size(file) < file_bytes(identity.capacity)) throw Corrupt("the ring is shorter than its header says");
+  return {os::Fd(), os::Mapping(file, file_bytes(identity.capacity)), identity};
+}
+
+void Pages::retire() {
+  mapping_.disconnect();
+  close_file();
+}
+
+}  // namespace perdix::ring

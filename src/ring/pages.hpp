@@ -1,0 +1,52 @@
+#pragma once
+
+#include <perdix/detail/ring_layout.hpp>
+
+#include <span>
+
+#include "os/mapping.hpp"
+
+namespace perdix::ring {
+
+using detail::Count;
+using detail::u32;
+using detail::u64;
+
+constexpr u64 kSmallestRing = 4096;
+constexpr u64 kLargestRing = u64{1} << 30;
+constexpr u32 kHostRing = 0;
+constexpr u32 kMostRings = 65;
+
+/// A peer's ring, or something in it, breaks the layout.
+class Corrupt : public Error {
+ public:
+  using Error::Error;
+};
+
+/// A ring's shared pages, in a sealed memfd.
+class Pages {
+ public:
+  static Pages create(u64 producer, u32 index, u64 capacity);
+  /// Maps a peer's ring, once it is sure that the file cannot shrink under the mapping. Throws Corrupt.
+  static Pages adopt(const os::Fd& file);
+
+  /// As it was when the ring was mapped, whatever the peer has written there since.
+  const detail::RingIdentity& identity() const { return identity_; }
+  detail::RingView view() const { return {mapping_.data(), identity_.capacity}; }
+  std::span<std::byte> memory() const { return std::as_writable_bytes(std::span(mapping_.data(), mapping_.size())); }
+  /// Only the ring's creator keeps this.
+  const os::Fd& file() const { return file_; }
+
+  void close_file() { file_.reset(); }
+  /// Frees the memory. A writer that is still under way writes into pages that nobody reads.
+  void retire();
+
+ private:
+  Pages(os::Fd file, os::Mapping mapping, const detail::RingIdentity& identity);
+
+  os::Fd file_;
+  os::Mapping mapping_;
+  detail::RingIdentity identity_;
+};
+
+}  // namespace perdix::ring

@@ -1,0 +1,73 @@
+#include "ring/reader.hpp"
+
+#include <algorithm>
+#include <atomic>
+#include <cstring>
+
+namespace perdix::ring {
+
+using detail::kBlockBytes;
+using detail::round_up;
+
+namespace {
+
+// Far enough ahead to hide a miss to memory, which is where a GPU's stores land.
+constexpr u64 kPrefetchDistance = 4096;
+constexpr u64 kCpuLine = 64;
+constexpr u64 kFurthestPosition = u64{1} << 62;
+
+}  // namespace
+
+Reader::Reader(Pages pages, u64 stored)
+    : pages_(std::move(pages)),
+      ring_(pages_.view()),
+      position_(std::max(stored, detail::load_relaxed(ring_.header().tail))) {
+  if (position_ % kBlockBytes != 0 || position_ > kFurthestPosition) throw Corrupt("the ring's tail is out of range");
+  release();
+}
+
+Frame Reader::peek(char* buffer) const {
+  const u64 extent = end_ - position_;
+  if (extent % kBlockBytes != 0 || extent > ring_.max_frame()) throw Corrupt("a commit word is out of range");
+
+  // Only when writers are well ahead: fetching lines that they are about to store to would slow both sides.
+  const u64 ahead = detail::load_relaxed(ring_.commit_word(end_)) > end_ ? kPrefetchDistance : 0;
+  __builtin_prefetch(&ring_.commit_word(position_ + 4 * ahead));
+  for (u64 at = 0; at < extent; at += kBlockBytes) {
+    const char* coming = ring_.at(position_ + at + ahead);
+    __builtin_prefetch(coming, 0, 2);
+    __builtin_prefetch(coming + kCpuLine, 0, 2);
+    std::memcpy(buffer + at, ring_.at(position_ + at), kBlockBytes);
+  }
+
+  const Frame frame = Frame::parse({buffer, extent});
+  if (round_up(frame.header().size, kBlockBytes) != extent) throw Corrupt("a frame's size differs from its commit");
+  return frame;
+}
+
+void Reader::count_discard() {
+  u64& discards = ring_.header().discards;
+  detail::store_relaxed(discards, detail::load_relaxed(discards) + 1);
+}
+
+bool Reader::prepare_to_sleep() {
+  if (u64& awaited = ring_.header().awaited; detail::load_relaxed(awaited) != position_) {
+    detail::store_relaxed(awaited, position_);
+    // Pairs with the fence in HostLanes::after_commit: the writer sees this store, or `ready` sees its commit.
+    std::atomic_thread_fence(std::memory_order_seq_cst);
+  }
+  return !ready();
+}
+
+bool Reader::skip_hole() {
+  const u64 limit = position_ + ring_.capacity;
+  for (u64 start = position_ + kBlockBytes; start < limit; start += kBlockBytes) {
+    if (detail::load_acquire_shared(ring_.commit_word(start)) > start) {
+      position_ = start;
+      return true;
+    }
+  }
+  return false;
+}
+
+}  // namespace perdix::ring

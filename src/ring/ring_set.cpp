@@ -1,0 +1,95 @@
+#include "ring/ring_set.hpp"
+
+namespace perdix::ring {
+
+void RingSet::add(Reader reader) {
+  const u32 index = reader.identity().index;
+  if (index != kHostRing) {
+    devices_.try_emplace(index, std::move(reader));
+  } else if (!host_) {
+    host_.emplace(std::move(reader));
+  }
+}
+
+RingSet::Taken RingSet::take(Reader& reader, char* buffer) {
+  const Frame frame = reader.peek(buffer);
+  if (frame.header().kind != FrameKind::text) throw Corrupt("a GPU's ring holds a control frame");
+  reader.advance();
+  return {reader.identity().index, frame};
+}
+
+bool RingSet::has_frame(Reader& reader) const {
+  return reader.ready() || (abandoned_ && reader.skip_hole() && reader.ready());
+}
+
+RingSet::Step RingSet::approach(const Barrier& barrier) {
+  const auto found = devices_.find(barrier.ring);
+  if (found == devices_.end()) return abandoned_ ? Step::done : Step::blocked;
+  Reader& device = found->second;
+  if (device.position() >= barrier.position) return Step::done;
+  if (device.ready()) return Step::take;
+  if (!abandoned_ && barrier.position != kAllThatIsLeft) return Step::blocked;
+  return device.skip_hole() && device.ready() ? Step::take : Step::done;
+}
+
+Reader* RingSet::next_ready_device() {
+  auto turn = devices_.upper_bound(last_device_);
+  for (std::size_t tried = 0; tried < devices_.size(); ++tried, ++turn) {
+    if (turn == devices_.end()) turn = devices_.begin();
+    if (has_frame(turn->second)) {
+      last_device_ = turn->first;
+      return &turn->second;
+    }
+  }
+  return nullptr;
+}
+
+std::optional<RingSet::Taken> RingSet::next(char* buffer) {
+  while (host_) {
+    if (barrier_) {
+      const Step step = approach(*barrier_);
+      if (step == Step::blocked) break;
+      if (step == Step::take) return take(devices_.at(barrier_->ring), buffer);
+      barrier_.reset();
+      host_->advance();
+    }
+    Reader* device = next_ready_device();
+    if (!has_frame(*host_)) {
+      if (device == nullptr) break;
+      return take(*device, buffer);
+    }
+    const Frame frame = host_->peek(buffer);
+    if (frame.header().kind != FrameKind::barrier) {
+      host_->advance();
+      return Taken{kHostRing, frame};
+    }
+    barrier_ = parse_control<Barrier>(frame);
+  }
+  return std::nullopt;
+}
+
+Positions RingSet::positions() const {
+  Positions positions;
+  if (host_) positions[kHostRing] = host_->position();
+  for (const auto& [index, reader] : devices_) positions[index] = reader.position();
+  return positions;
+}
+
+u64 RingSet::capacity() const {
+  u64 total = host_ ? host_->identity().capacity : 0;
+  for (const auto& [index, reader] : devices_) total += reader.identity().capacity;
+  return total;
+}
+
+void RingSet::release() {
+  for (auto& [index, reader] : devices_) reader.release();
+  if (host_) host_->release();
+}
+
+void RingSet::count_discard() {
+  if (host_) host_->count_discard();
+}
+
+bool RingSet::prepare_to_sleep() { return !host_ || barrier_ || host_->prepare_to_sleep(); }
+
+}  // namespace perdix::ring

@@ -1,0 +1,59 @@
+#pragma once
+
+#include <map>
+#include <optional>
+
+#include "ring/control.hpp"
+#include "ring/reader.hpp"
+
+namespace perdix::ring {
+
+/// How far each of a producer's rings has been read, by index.
+using Positions = std::map<u32, u64>;
+
+/// Reads all of one producer's rings as one sequence, in the order in which the program caused the frames.
+///
+/// A GPU's frame is taken only if the host ring is empty after that frame was seen, so what a host thread wrote before
+/// a launch comes first. What it writes after a kernel has finished follows a Barrier, and so comes later.
+class RingSet {
+ public:
+  struct Taken {
+    u32 ring;
+    Frame frame;
+  };
+
+  /// Does nothing if that ring is here already.
+  void add(Reader reader);
+
+  /// The next frame that is not a barrier, copied into `buffer`, which holds kLargestFrame bytes. Throws Corrupt.
+  std::optional<Taken> next(char* buffer);
+
+  /// The producer is gone: holes will never be filled, so read what lies behind them.
+  void abandon() { abandoned_ = true; }
+
+  Positions positions() const;
+  u64 capacity() const;
+  bool has_device_ring() const { return !devices_.empty(); }
+
+  void release();
+  void count_discard();
+  /// Asks host writers for a wake-up. False if there is no need to sleep.
+  bool prepare_to_sleep();
+
+ private:
+  enum class Step { done, take, blocked };
+
+  static Taken take(Reader& reader, char* buffer);
+  bool has_frame(Reader& reader) const;
+  Step approach(const Barrier& barrier);
+  Reader* next_ready_device();
+
+  std::optional<Reader> host_;
+  std::map<u32, Reader> devices_;
+  // Read but not passed, so that a new reader would start at it.
+  std::optional<Barrier> barrier_;
+  u32 last_device_ = 0;
+  bool abandoned_ = false;
+};
+
+}  // namespace perdix::ring
