@@ -1,0 +1,55 @@
+#include "history/chunk.hpp"
+
+#include <xxhash.h>
+
+#include <perdix/error.hpp>
+
+#include <cstddef>
+
+#include "os/bytes.hpp"
+#include "streams/json.hpp"
+
+namespace perdix::history {
+namespace {
+
+u64 checksum_of(const ChunkHeader& header, const Place& place) {
+  const u64 seed = place.producer ^ (u64{place.segment} << 32) ^ place.offset;
+  return checksum(os::bytes_of(header).substr(0, offsetof(ChunkHeader, header_checksum)), seed);
+}
+
+template <class T>
+T parse_json(std::string_view payload) {
+  try {
+    return nlohmann::json::parse(payload).get<T>();
+  } catch (const nlohmann::json::exception& error) {
+    throw Error(std::string("a chunk's payload is malformed: ") + error.what());
+  }
+}
+
+}  // namespace
+
+u64 checksum(std::string_view bytes, u64 seed) { return XXH3_64bits_withSeed(bytes.data(), bytes.size(), seed); }
+
+void seal(ChunkHeader& header, std::string_view payload, const Place& place) {
+  header.size = payload.size();
+  header.payload_checksum = checksum(payload);
+  header.header_checksum = checksum_of(header, place);
+}
+
+bool is_intact(const ChunkHeader& header, const Place& place) {
+  return header.magic == kChunkMagic && header.size <= kLargestPayload &&
+         header.header_checksum == checksum_of(header, place);
+}
+
+std::string encode(const streams::Definition& definition) { return streams::to_text(nlohmann::json(definition)); }
+std::string encode(const streams::Ending& ending) { return streams::to_text(nlohmann::json(ending)); }
+
+streams::Definition parse_definition(std::string_view payload) { return parse_json<streams::Definition>(payload); }
+streams::Ending parse_ending(std::string_view payload) { return parse_json<streams::Ending>(payload); }
+
+StoredGap parse_gap(std::string_view payload) {
+  if (payload.size() != sizeof(StoredGap)) throw Error("a gap chunk has the wrong size");
+  return os::load<StoredGap>(payload);
+}
+
+}  // namespace perdix::history

@@ -1,0 +1,84 @@
+// The unit of history on disk. docs/history-format.md describes it for readers of the files.
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "streams/stream.hpp"
+
+namespace perdix::history {
+
+using detail::Count;
+using detail::u32;
+using detail::u64;
+
+constexpr u32 kFormatVersion = 1;
+constexpr u32 kChunkMagic = 0x43584450;  // "PDXC"
+constexpr u64 kChunkAlignment = 8;
+constexpr u32 kLargestPayload = u32{4} << 20;
+
+enum class ChunkKind : u32 {
+  open = 1,      // A Definition in JSON. Repeated in each segment that has chunks of the stream.
+  frames = 2,    // Text frames of one stream.
+  gap = 3,       // A StoredGap.
+  end = 4,       // An Ending in JSON.
+  progress = 5,  // A RingPosition for each ring. It closes a batch: all before these positions is stored.
+  finish = 6,    // Empty. Nothing more will be added to the log.
+};
+
+struct ChunkHeader {
+  u32 magic = kChunkMagic;
+  ChunkKind kind{};
+  u32 size = 0;  // Of the payload, which is then padded to kChunkAlignment.
+  u32 stream = 0;
+  u64 sequence = 0;  // Numbers a stream's frames, gap and end chunks from 0.
+  Count before{};    // What the stream's earlier chunks hold.
+  u32 records = 0;
+  u32 bytes = 0;
+  u64 time = 0;  // Of the first frame.
+  u64 payload_checksum = 0;
+  u64 header_checksum = 0;
+
+  bool in_sequence() const { return kind == ChunkKind::frames || kind == ChunkKind::gap || kind == ChunkKind::end; }
+  u64 stride() const { return sizeof(ChunkHeader) + detail::round_up(size, kChunkAlignment); }
+  streams::Position position() const { return {sequence, before}; }
+  streams::Position next() const { return {sequence + 1, before + Count{records, bytes}}; }
+};
+static_assert(sizeof(ChunkHeader) == 72);
+
+struct StoredGap {
+  u64 ring;       // Where the records were dropped: a ring's index, or kDiscarded.
+  Count running;  // All that the stream has dropped there.
+  Count missing;  // What is missing at this point.
+};
+
+/// The `ring` of records that reached the daemon when it could not write them.
+constexpr u64 kDiscarded = 0xffffffff;
+
+struct RingPosition {
+  u64 ring;
+  u64 position;
+};
+
+/// Where a chunk lies. Its header's checksum covers this, so a copy of history inside a payload is never taken for
+/// the real thing by a reader that is looking for the next chunk after damage.
+struct Place {
+  u64 producer;
+  u32 segment;
+  u64 offset;
+};
+
+u64 checksum(std::string_view bytes, u64 seed = 0);
+
+/// Fills in the size and the checksums.
+void seal(ChunkHeader& header, std::string_view payload, const Place& place);
+bool is_intact(const ChunkHeader& header, const Place& place);
+
+std::string encode(const streams::Definition& definition);
+std::string encode(const streams::Ending& ending);
+/// These throw an Error if the payload is not what it should be.
+streams::Definition parse_definition(std::string_view payload);
+streams::Ending parse_ending(std::string_view payload);
+StoredGap parse_gap(std::string_view payload);
+
+}  // namespace perdix::history

@@ -1,0 +1,74 @@
+#include "history/log.hpp"
+
+#include <unistd.h>
+
+#include <algorithm>
+
+#include "os/bytes.hpp"
+#include "streams/name.hpp"
+
+namespace perdix::history {
+namespace {
+
+void cut_unfinished_batch(const SegmentName& name) {
+  if (Index::read(name)) return;
+  if (truncate(name.path().c_str(), static_cast<off_t>(Index::scan(name).batches_end())) != 0) {
+    os::fail("cannot repair", name.path().native());
+  }
+}
+
+void apply_to_stream(StreamState& stream, const ChunkHeader& header, std::string_view payload) {
+  if (header.in_sequence() && header.sequence >= stream.end.chunk) stream.end = header.next();
+  stream.updated = std::max(stream.updated, header.time);
+  if (header.kind == ChunkKind::open) {
+    stream.definition = parse_definition(payload);
+    stream.defined = true;
+  } else if (header.kind == ChunkKind::gap) {
+    const StoredGap gap = parse_gap(payload);
+    stream.dropped[gap.ring] = gap.running;
+  } else if (header.kind == ChunkKind::end) {
+    stream.ending = parse_ending(payload);
+  }
+}
+
+}  // namespace
+
+streams::Definition stand_in_definition(streams::Key key, u64 time) {
+  return {.name = "unnamed/" + streams::producer_text(key.producer) + "/" + std::to_string(key.stream), .opened = time};
+}
+
+void Log::apply(u32 segment, u64 offset, const ChunkHeader& header, std::string_view payload) {
+  if (header.kind == ChunkKind::finish) {
+    finished = true;
+  } else if (header.kind == ChunkKind::progress) {
+    for (; payload.size() >= sizeof(RingPosition); payload.remove_prefix(sizeof(RingPosition))) {
+      const auto ring = os::load<RingPosition>(payload);
+      ring_positions[ring.ring] = ring.position;
+    }
+  } else {
+    const auto [found, is_new] = streams.try_emplace(header.stream);
+    StreamState& stream = found->second;
+    if (is_new) {
+      stream.definition = stand_in_definition({producer, header.stream}, header.time);
+      stream.first_segment = segment;
+      stream.first_offset = offset;
+    }
+    if (segment == stream.first_segment) stream.first_offset = std::min(stream.first_offset, offset);
+    stream.last_segment = segment;
+    apply_to_stream(stream, header, payload);
+  }
+}
+
+Log Log::load(const os::Path& root, u64 producer, bool producer_alive) {
+  Log log{.producer = producer};
+  const std::vector<u32> numbers = list_segments(root, producer);
+  if (producer_alive && !numbers.empty()) cut_unfinished_batch({root, producer, numbers.back()});
+  for (const u32 number : numbers) {
+    const Index index = Index::load({root, producer, number});
+    log.segments[number] = index.size();
+    for (const auto& [key, entry] : index.entries()) log.apply(number, entry.first_offset, entry.header, entry.payload);
+  }
+  return log;
+}
+
+}  // namespace perdix::history

@@ -1,0 +1,45 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <vector>
+
+#include "history/index.hpp"
+
+namespace perdix::history {
+
+struct StreamState {
+  /// A stand-in until `defined`, which it stays if damage took every copy of the stream's open chunk.
+  streams::Definition definition;
+  bool defined = false;
+  streams::Position end;
+  std::map<u64, Count> dropped;  // By ring.
+  std::optional<streams::Ending> ending;
+  u64 updated = 0;
+  u32 first_segment = 0;
+  u32 last_segment = 0;
+  u64 first_offset = 0;  // In the first segment.
+};
+
+/// What one producer's chunks add up to.
+struct Log {
+  u64 producer = 0;
+  /// The size of each segment, by number.
+  std::map<u32, u64> segments;
+  /// Of the last segment, for as long as that is being written.
+  std::optional<Index> open_index;
+  std::map<u32, StreamState> streams;
+  std::map<u32, u64> ring_positions;
+  bool finished = false;
+
+  /// Reads a log's state from disk. If its producer is alive, a last batch that is not whole is cut off, since its
+  /// frames are still in the ring. Throws TooNew.
+  static Log load(const os::Path& root, u64 producer, bool producer_alive);
+
+  void apply(u32 segment, u64 offset, const ChunkHeader& header, std::string_view payload);
+};
+
+/// What a stream is called for want of a definition.
+streams::Definition stand_in_definition(streams::Key key, u64 time);
+
+}  // namespace perdix::history

@@ -1,0 +1,206 @@
+#include "history/log_writer.hpp"
+
+#include <fcntl.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cstring>
+#include <span>
+
+#include "os/bytes.hpp"
+
+namespace perdix::history {
+
+/// A batch as it will lie in the segment.
+class LogWriter::Batch {
+ public:
+  explicit Batch(const Place& place) : place_(place) { bytes_.clear(); }
+
+  void add(ChunkHeader header, std::string_view payload, std::span<const std::string_view> more = {}) {
+    const u64 start = bytes_.size();
+    bytes_.append(sizeof header, '\0').append(payload);
+    for (const std::string_view piece : more) bytes_.append(piece);
+    seal(header, std::string_view(bytes_).substr(start + sizeof header),
+         {place_.producer, place_.segment, place_.offset + start});
+    std::memcpy(&bytes_[start], &header, sizeof header);
+    bytes_.resize(start + header.stride());
+    chunks_.push_back({start, header});
+  }
+
+  const std::vector<Encoded>& chunks() const { return chunks_; }
+  std::string_view bytes() const { return bytes_; }
+  std::string_view payload(const Encoded& chunk) const {
+    return bytes().substr(chunk.start + sizeof(ChunkHeader), chunk.header.size);
+  }
+
+ private:
+  static std::string& shared_buffer() {
+    thread_local std::string buffer;  // One for all of a thread's logs, or memory would grow with their number.
+    return buffer;
+  }
+
+  Place place_;
+  std::string& bytes_ = shared_buffer();
+  std::vector<Encoded> chunks_;
+};
+
+LogWriter::LogWriter(Store& store, u64 producer, u64 segment_bytes)
+    : store_(store), log_(store.log_of(producer)), segment_bytes_(segment_bytes), segment_{store.root(), producer} {}
+
+void LogWriter::push(ChunkKind kind, u32 stream, u64 time, std::string_view payload) {
+  growing_.erase(stream);
+  pending_.push_back({kind, stream, time, std::string(payload)});
+}
+
+void LogWriter::open(u32 stream, const streams::Definition& definition) {
+  push(ChunkKind::open, stream, definition.opened, encode(definition));
+  pending_liveness_.try_emplace(stream, true);
+}
+
+void LogWriter::add(u32 stream, std::string_view frame, Count count, u64 time) {
+  const bool continues =
+      !pending_.empty() && pending_.back().kind == ChunkKind::frames && pending_.back().stream == stream;
+  std::size_t index = pending_.size() - 1;
+  if (!continues) {
+    const auto [found, is_new] = growing_.try_emplace(stream, pending_.size());
+    if (is_new) pending_.push_back({ChunkKind::frames, stream, time});
+    index = found->second;
+  }
+  Pending& chunk = pending_[index];
+  chunk.count = chunk.count + count;
+  if (!chunk.frames.empty() && chunk.frames.back().end() == frame.begin()) {
+    chunk.frames.back() = {chunk.frames.back().begin(), frame.end()};
+  } else {
+    chunk.frames.push_back(frame);
+  }
+}
+
+Count LogWriter::dropped(u32 stream, u64 ring) const {
+  if (const auto found = pending_drops_.find({stream, ring}); found != pending_drops_.end()) return found->second;
+  const StreamState* state = store_.find({log_.producer, stream});
+  return state != nullptr && state->dropped.contains(ring) ? state->dropped.at(ring) : Count{};
+}
+
+void LogWriter::note_drops(u32 stream, u64 ring, Count running, u64 time) {
+  const Count known = dropped(stream, ring);
+  running = {std::max(running.records, known.records), std::max(running.bytes, known.bytes)};
+  if (running == known) return;
+  pending_drops_[{stream, ring}] = running;
+  push(ChunkKind::gap, stream, time, os::bytes_of(StoredGap{ring, running, running - known}));
+}
+
+void LogWriter::end(u32 stream, const streams::Ending& ending, u64 time) {
+  const StreamState* state = store_.find({log_.producer, stream});
+  const auto pending = pending_liveness_.find(stream);
+  const bool live = pending != pending_liveness_.end() ? pending->second : state != nullptr && !state->ending;
+  if (!live) return;
+  pending_liveness_[stream] = false;
+  push(ChunkKind::end, stream, time, encode(ending));
+}
+
+void LogWriter::finish(const streams::Ending& ending, u64 time) {
+  for (const Pending& chunk : pending_) {
+    if (!log_.streams.contains(chunk.stream)) pending_liveness_.try_emplace(chunk.stream, true);
+  }
+  for (const auto& [id, stream] : log_.streams) end(id, ending, time);
+  for (const auto& [id, live] : pending_liveness_) end(id, ending, time);
+  push(ChunkKind::finish, 0, time, {});
+}
+
+void LogWriter::start_segment() {
+  segment_.number = log_.segments.empty() ? 1 : log_.segments.rbegin()->first + 1;
+  segment_path_ = segment_.path();
+  os::make_private_directory(segment_.folder());
+  unlink(segment_.index_path().c_str());  // It would belong to a segment that has since been deleted.
+  os::Fd file = os::open_file(segment_path_, O_WRONLY | O_CREAT | O_TRUNC);
+  os::write_at(file, 0, os::bytes_of(segment_.header()), segment_path_);
+  file_ = std::move(file);
+
+  const auto held = store_.lock();
+  log_.segments[segment_.number] = log_.open_index.emplace().size();
+}
+
+void LogWriter::seal_segment() {
+  if (!file_) return;
+  file_.reset();
+  log_.open_index->save(segment_);
+  const auto held = store_.lock();
+  log_.open_index.reset();
+}
+
+void LogWriter::encode_pending(Batch& batch) const {
+  std::unordered_map<u32, streams::Position> ends;
+  for (const Pending& chunk : pending_) {
+    ChunkHeader header{.kind = chunk.kind, .stream = chunk.stream, .time = chunk.time};
+    if (chunk.kind != ChunkKind::finish) {
+      const streams::Key key{log_.producer, chunk.stream};
+      const StreamState* state = store_.find(key);
+      const auto [end, is_first] = ends.try_emplace(chunk.stream, state != nullptr ? state->end : streams::Position{});
+      if (is_first && chunk.kind != ChunkKind::open && !log_.open_index->defines(chunk.stream)) {
+        batch.add({.kind = ChunkKind::open, .stream = chunk.stream, .time = chunk.time},
+                  encode(state != nullptr ? state->definition : stand_in_definition(key, chunk.time)));
+      }
+      if (header.in_sequence()) {
+        header.sequence = end->second.chunk;
+        header.before = end->second.before;
+        header.records = chunk.count.records;
+        header.bytes = chunk.count.bytes;
+        end->second = header.next();
+      }
+    }
+    batch.add(header, chunk.payload, chunk.frames);
+  }
+}
+
+void LogWriter::commit(const std::map<u32, u64>& ring_positions) {
+  std::string progress;
+  for (const auto& [ring, position] : ring_positions) progress += os::bytes_of(RingPosition{ring, position});
+  try {
+    if (!file_) start_segment();
+    const u64 offset = log_.open_index->size();
+    Batch batch({log_.producer, segment_.number, offset});
+    encode_pending(batch);
+    batch.add({.kind = ChunkKind::progress}, progress);
+    os::write_at(file_, offset, batch.bytes(), segment_path_);
+
+    const auto held = store_.lock();
+    for (const Encoded& chunk : batch.chunks()) {
+      store_.apply(log_, segment_.number, offset + chunk.start, chunk.header, batch.payload(chunk));
+    }
+  } catch (const Error&) {
+    // What part of the batch got through must not pass for history later. A segment that will not shrink is closed.
+    if (file_ && ftruncate(file_.get(), static_cast<off_t>(log_.open_index->size())) != 0) seal_segment();
+    discard_frames();
+    throw;
+  }
+  pending_.clear();
+  growing_.clear();
+  pending_drops_.clear();
+  pending_liveness_.clear();
+  if (log_.finished || log_.open_index->size() >= segment_bytes_) seal_segment();
+}
+
+void LogWriter::discard_frames() {
+  // Each stream keeps one gap for each ring, so that memory stays bounded however long the disk fails.
+  std::map<std::pair<u32, u64>, std::size_t> gaps;
+  growing_.clear();
+  for (Pending& chunk : std::exchange(pending_, {})) {
+    if (chunk.kind != ChunkKind::frames && chunk.kind != ChunkKind::gap) {
+      pending_.push_back(std::move(chunk));
+      continue;
+    }
+    StoredGap gap{kDiscarded, dropped(chunk.stream, kDiscarded) + chunk.count, chunk.count};
+    if (chunk.kind == ChunkKind::gap) {
+      gap = parse_gap(chunk.payload);
+    } else {
+      pending_drops_[{chunk.stream, kDiscarded}] = gap.running;
+    }
+    const auto [found, is_new] = gaps.try_emplace({chunk.stream, gap.ring}, pending_.size());
+    if (is_new) push(ChunkKind::gap, chunk.stream, chunk.time, os::bytes_of(StoredGap{}));
+    std::string& payload = pending_[found->second].payload;
+    gap.missing = gap.missing + parse_gap(payload).missing;
+    payload = os::bytes_of(gap);
+  }
+}
+
+}  // namespace perdix::history

@@ -1,0 +1,74 @@
+#pragma once
+
+#include <map>
+#include <string>
+#include <unordered_map>
+#include <vector>
+
+#include "history/store.hpp"
+
+namespace perdix::history {
+
+/// Appends to one producer's log, a batch at a time. A batch is one write, and ends with the ring positions that it
+/// reaches, so a daemon that starts after a crash knows where to go on.
+class LogWriter {
+ public:
+  static constexpr u64 kSegmentBytes = u64{32} << 20;
+
+  LogWriter(Store& store, u64 producer, u64 segment_bytes = kSegmentBytes);
+
+  const Log& log() const { return log_; }
+  bool has_pending() const { return !pending_.empty(); }
+
+  void open(u32 stream, const streams::Definition& definition);
+  /// `frame` must stay valid until `commit`.
+  void add(u32 stream, std::string_view frame, Count count, u64 time);
+  /// Takes a stream's running count of drops in one ring, and stores a gap if it has risen.
+  void note_drops(u32 stream, u64 ring, Count running, u64 time);
+  /// What the stream is known to have dropped in that ring.
+  Count dropped(u32 stream, u64 ring) const;
+  /// Does nothing to a stream that has ended, or was never opened.
+  void end(u32 stream, const streams::Ending& ending, u64 time);
+  /// Ends the streams that are still live, and the log.
+  void finish(const streams::Ending& ending, u64 time);
+
+  /// Writes the batch. If that fails it throws, having turned the batch's frames into gaps, which go with the next.
+  void commit(const std::map<u32, u64>& ring_positions);
+
+  /// Completes the present segment with its index. A later batch starts a new one.
+  void seal_segment();
+
+ private:
+  struct Pending {
+    ChunkKind kind;
+    u32 stream;
+    u64 time;
+    std::string payload;
+    std::vector<std::string_view> frames;
+    Count count{};
+  };
+  struct Encoded {
+    u64 start;  // In the batch.
+    ChunkHeader header;
+  };
+  class Batch;
+
+  void push(ChunkKind kind, u32 stream, u64 time, std::string_view payload);
+  void start_segment();
+  void encode_pending(Batch& batch) const;
+  void discard_frames();
+
+  Store& store_;
+  Log& log_;
+  u64 segment_bytes_;
+  SegmentName segment_;
+  os::Path segment_path_;
+  os::Fd file_;
+
+  std::vector<Pending> pending_;
+  std::unordered_map<u32, std::size_t> growing_;  // Each stream's frames chunk in `pending_`, while it may grow.
+  std::map<std::pair<u32, u64>, Count> pending_drops_;
+  std::map<u32, bool> pending_liveness_;
+};
+
+}  // namespace perdix::history

@@ -1,0 +1,58 @@
+#pragma once
+
+#include <functional>
+#include <map>
+#include <mutex>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "history/log.hpp"
+
+namespace perdix::history {
+
+/// All the logs in one folder, and the names of their streams.
+///
+/// One thread writes, through LogWriters. It holds the lock while it changes anything, though never during I/O, and
+/// may read without it. Other threads hold the lock while they read.
+class Store {
+ public:
+  using Names = std::map<std::string, std::vector<streams::Key>, std::less<>>;  // Each name's runs, oldest first.
+
+  struct Changes {
+    std::set<u64> logs;
+    std::vector<streams::Key> named;
+  };
+
+  /// Throws TooNew.
+  Store(os::Path root, const std::function<bool(u64 producer)>& is_alive);
+
+  const os::Path& root() const { return root_; }
+  std::unique_lock<std::mutex> lock() const { return std::unique_lock(mutex_); }
+
+  const std::map<u64, Log>& logs() const { return logs_; }
+  const Names& names() const { return names_; }
+  /// Null if there is no such stream.
+  const StreamState* find(streams::Key key) const;
+  streams::Info info(streams::Key key) const;
+  bool is_live(std::string_view name) const;
+  u32 next_run(std::string_view name) const;
+
+  /// What has been stored since the last call. Takes the lock.
+  Changes take_changes();
+
+ private:
+  friend class LogWriter;
+
+  Log& log_of(u64 producer);
+  void apply(Log& log, u32 segment, u64 offset, const ChunkHeader& header, std::string_view payload);
+  void enlist(streams::Key key);
+
+  os::Path root_;
+  mutable std::mutex mutex_;
+  std::map<u64, Log> logs_;
+  Names names_;
+  Changes changes_;
+};
+
+}  // namespace perdix::history

@@ -1,0 +1,147 @@
+#include "streams/name.hpp"
+
+#include <unistd.h>
+#include <utf8proc.h>
+
+#include <algorithm>
+#include <array>
+#include <climits>
+#include <cstdio>
+
+#include "os/process.hpp"
+
+namespace perdix::streams {
+namespace {
+
+/// The length of the character that `text` starts with, or 0 if it is a control character or not UTF-8.
+std::size_t printable_length(std::string_view text) {
+  utf8proc_int32_t code = 0;
+  const utf8proc_ssize_t length = utf8proc_iterate(reinterpret_cast<const utf8proc_uint8_t*>(text.data()),
+                                                   static_cast<utf8proc_ssize_t>(text.size()), &code);
+  return length > 0 && utf8proc_category(code) != UTF8PROC_CATEGORY_CC ? length : 0;
+}
+
+void check_printable(std::string_view what, std::string_view text) {
+  for (std::string_view rest = text; !rest.empty();) {
+    const std::size_t length = printable_length(rest);
+    if (length == 0) throw Error(std::string(what) + " " + quoted(text) + " must be UTF-8 with no control characters");
+    rest.remove_prefix(length);
+  }
+}
+
+std::string first_variable(std::initializer_list<const char*> names, const char* otherwise) {
+  for (const char* name : names) {
+    if (auto value = os::variable(name)) return *value;
+  }
+  return otherwise;
+}
+
+bool is_digit(char c) { return c >= '0' && c <= '9'; }
+
+/// Takes the number that `text` starts with, less its leading zeros.
+std::string_view take_number(std::string_view& text) {
+  std::string_view number = text.substr(0, std::ranges::find_if_not(text, is_digit) - text.begin());
+  text.remove_prefix(number.size());
+  number.remove_prefix(std::min(number.find_first_not_of('0'), number.size()));
+  return number;
+}
+
+}  // namespace
+
+void check_name(std::string_view name) {
+  if (name.empty()) throw Error("a stream's name cannot be empty");
+  if (name.size() > kLongestName) {
+    throw Error("a stream's name has at most " + std::to_string(kLongestName) + " bytes, and this one has " +
+                std::to_string(name.size()));
+  }
+  check_printable("the name", name);
+  if (name.front() == '/' || name.back() == '/' || name.find("//") != std::string_view::npos) {
+    throw Error("the name " + quoted(name) + " has an empty part; '/' goes between parts, as in train/loss");
+  }
+}
+
+void check_labels(const std::map<std::string, std::string>& labels) {
+  std::size_t bytes = 0;
+  for (const auto& [key, value] : labels) bytes += key.size() + value.size() + 2;
+  if (bytes > kMostLabelBytes) {
+    throw Error("a stream's labels have at most " + std::to_string(kMostLabelBytes) + " bytes, and these have " +
+                std::to_string(bytes));
+  }
+  for (const auto& [key, value] : labels) {
+    if (key.empty()) throw Error("a label's key cannot be empty");
+    check_printable("the label", key);
+    check_printable("the label's value", value);
+  }
+}
+
+std::string expand_name(std::string_view name) {
+  const std::string rank = first_variable({"RANK", "SLURM_PROCID"}, "0");
+  // A batch script has SLURM_NTASKS too, but is one process. Only the tasks of a step have SLURM_STEP_NUM_TASKS.
+  const std::string ranks = first_variable({"WORLD_SIZE", "SLURM_STEP_NUM_TASKS"}, "1");
+  const std::array<std::pair<std::string_view, std::string>, 3> fields{
+      {{"{rank}", rank},
+       {"{host}", host_name()},
+       {"{job}", first_variable({"SLURM_JOB_ID", "TORCHELASTIC_RUN_ID"}, "none")}}};
+
+  std::string expanded;
+  for (std::string_view rest = name; !rest.empty();) {
+    const auto* field = std::ranges::find_if(fields, [&](const auto& each) { return rest.starts_with(each.first); });
+    expanded += field == fields.end() ? rest.substr(0, 1) : field->second;
+    rest.remove_prefix(field == fields.end() ? 1 : field->first.size());
+  }
+  const bool several = std::strtol(ranks.c_str(), nullptr, 10) > 1;
+  if (several && !name.empty() && name.find("{rank}") == std::string_view::npos) expanded += "/rank" + rank;
+  return expanded;
+}
+
+std::string numbered_name(std::string_view name, unsigned number) {
+  const std::string suffix = "-" + std::to_string(number);
+  std::size_t keep = std::min(name.size(), kLongestName - suffix.size());
+  while (keep < name.size() && printable_length(name.substr(keep)) == 0) --keep;
+  return std::string(name.substr(0, keep)) + suffix;
+}
+
+std::string host_name() {
+  if (auto chosen = os::variable("PERDIX_HOST")) return *chosen;
+  std::array<char, HOST_NAME_MAX + 1> name{};
+  return gethostname(name.data(), name.size() - 1) == 0 && name[0] != '\0' ? name.data() : "localhost";
+}
+
+std::string producer_text(std::uint64_t producer) {
+  std::array<char, 17> text{};
+  std::snprintf(text.data(), text.size(), "%016lx", producer);
+  return text.data();
+}
+
+std::string quoted(std::string_view text) {
+  std::string out = "'";
+  while (!text.empty()) {
+    const std::size_t length = printable_length(text);
+    std::array<char, 5> escaped{};
+    if (length == 0) std::snprintf(escaped.data(), escaped.size(), "\\x%02x", static_cast<unsigned char>(text.front()));
+    out += length == 0 ? escaped.data() : text.substr(0, length);
+    text.remove_prefix(std::max<std::size_t>(length, 1));
+  }
+  return out + "'";
+}
+
+bool natural_less(std::string_view a, std::string_view b) {
+  const auto weight = [](char c) { return c == '/' ? 0 : static_cast<unsigned char>(c); };
+  std::string_view left = a;
+  std::string_view right = b;
+  while (!left.empty() && !right.empty()) {
+    if (is_digit(left.front()) && is_digit(right.front())) {
+      const std::string_view x = take_number(left);
+      const std::string_view y = take_number(right);
+      if (x != y) return std::pair(x.size(), x) < std::pair(y.size(), y);
+    } else if (left.front() != right.front()) {
+      return weight(left.front()) < weight(right.front());
+    } else {
+      left.remove_prefix(1);
+      right.remove_prefix(1);
+    }
+  }
+  return left.empty() && right.empty() ? a < b : left.empty();
+}
+
+}  // namespace perdix::streams

@@ -1,0 +1,35 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <string>
+#include <string_view>
+
+namespace perdix::streams {
+
+constexpr std::size_t kLongestName = 255;
+constexpr std::size_t kMostLabelBytes = 4096;
+
+/// These throw an Error that says what is wrong.
+void check_name(std::string_view name);
+void check_labels(const std::map<std::string, std::string>& labels);
+
+/// Fills in `{rank}`, `{host}` and `{job}`. One of several ranks gets `/rankN` added, unless it has used `{rank}`.
+std::string expand_name(std::string_view name);
+
+/// `name-number`, shortened first if that would be too long.
+std::string numbered_name(std::string_view name, unsigned number);
+
+/// `PERDIX_HOST`, or this machine's name.
+std::string host_name();
+
+/// A producer's id as it appears in file names: 16 hexadecimal digits.
+std::string producer_text(std::uint64_t producer);
+
+/// In single quotes, with control characters and broken UTF-8 as `\xNN`, to go into a message of one line.
+std::string quoted(std::string_view text);
+
+/// Orders `rank2` before `rank10`, and keeps a group's members together.
+bool natural_less(std::string_view a, std::string_view b);
+
+}  // namespace perdix::streams

@@ -1,0 +1,95 @@
+#include "streams/pattern.hpp"
+
+#include <algorithm>
+#include <bitset>
+#include <charconv>
+#include <numeric>
+
+#include "streams/name.hpp"
+
+namespace perdix::streams {
+namespace {
+
+std::optional<unsigned> run_number(std::string_view digits) {
+  unsigned number = 0;
+  const auto [end, error] = std::from_chars(digits.begin(), digits.end(), number);
+  if (error != std::errc() || end != digits.end()) return std::nullopt;
+  return number;
+}
+
+/// Tracks every prefix of the name that the glob so far can match, so no pattern takes more than length × length steps.
+bool glob_matches(std::string_view glob, std::string_view name) {
+  std::bitset<kLongestName + 1> reached = 1;
+  while (!glob.empty() && reached.any()) {
+    const std::size_t stars = std::min(glob.find_first_not_of('*'), glob.size());
+    if (stars == 0) {
+      for (std::size_t i = name.size(); i > 0; --i) reached[i] = reached[i - 1] && name[i - 1] == glob.front();
+      reached[0] = false;
+      glob.remove_prefix(1);
+      continue;
+    }
+    const auto before = reached;
+    for (std::size_t i = 0; i < name.size(); ++i) {
+      if (reached[i] && (stars > 1 || name[i] != '/')) reached[i + 1] = true;
+    }
+    glob.remove_prefix(stars);
+    if (stars > 1 && glob.starts_with('/')) {
+      // `**/` also stands for no parts at all.
+      for (std::size_t i = name.size(); i > 0; --i) {
+        reached[i] = name[i - 1] == '/' && (before[i] || reached[i - 1]);
+      }
+      reached[0] = before[0];
+      glob.remove_prefix(1);
+    }
+  }
+  for (std::size_t i = 0; i < name.size(); ++i) {
+    if (reached[i] && name[i] == '/') return true;
+  }
+  return reached[name.size()];
+}
+
+std::size_t edit_distance(std::string_view a, std::string_view b) {
+  std::vector<std::size_t> row(b.size() + 1);
+  std::iota(row.begin(), row.end(), 0);
+  for (const char letter : a) {
+    std::size_t diagonal = row[0]++;
+    for (std::size_t j = 1; j <= b.size(); ++j) {
+      const std::size_t replaced = diagonal + (letter == b[j - 1] ? 0 : 1);
+      diagonal = row[j];
+      row[j] = std::min({replaced, row[j] + 1, row[j - 1] + 1});
+    }
+  }
+  return row.back();
+}
+
+}  // namespace
+
+Pattern::Pattern(std::string_view text, const std::function<bool(std::string_view)>& exists) {
+  while (text.ends_with('/')) text.remove_suffix(1);
+  if (const std::size_t at = text.rfind('@'); at != std::string_view::npos && !exists(text)) {
+    run_ = run_number(text.substr(at + 1));
+    if (run_) text = text.substr(0, at);
+  }
+  text_ = text;
+  literal_ = text.find('*') == std::string_view::npos || exists(text);
+}
+
+bool Pattern::matches(std::string_view name) const {
+  if (literal_) return name.starts_with(text_) && (name.size() == text_.size() || name[text_.size()] == '/');
+  return name.size() <= kLongestName && glob_matches(text_, name);
+}
+
+std::optional<std::string> nearest_name(std::string_view typed, const std::vector<std::string_view>& names) {
+  std::optional<std::string> nearest;
+  std::size_t best = std::min<std::size_t>(3, (typed.size() + 1) / 3) + 1;
+  for (const std::string_view name : names) {
+    if (name.size() >= typed.size() + best || typed.size() >= name.size() + best) continue;
+    if (const std::size_t distance = edit_distance(typed, name); distance < best) {
+      best = distance;
+      nearest = name;
+    }
+  }
+  return nearest;
+}
+
+}  // namespace perdix::streams

@@ -1,0 +1,32 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace perdix::streams {
+
+/// Matches whole parts of a name, and all below them. `*` stops at `/`, `**` does not, and `@N` picks a run.
+class Pattern {
+ public:
+  /// `exists` tells whether a stream has some name: text that is one is taken literally.
+  Pattern(std::string_view text, const std::function<bool(std::string_view)>& exists);
+
+  bool matches(std::string_view name) const;
+  /// Nothing means the newest.
+  std::optional<unsigned> run() const { return run_; }
+  /// Whether it spells this name out.
+  bool is(std::string_view name) const { return text_ == name; }
+
+ private:
+  std::string text_;
+  bool literal_ = true;
+  std::optional<unsigned> run_;
+};
+
+/// The name that `typed` is most likely a slip for, if any is near enough.
+std::optional<std::string> nearest_name(std::string_view typed, const std::vector<std::string_view>& names);
+
+}  // namespace perdix::streams
