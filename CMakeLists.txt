@@ -20,6 +20,21 @@ include(cmake/Dependencies.cmake)
 include(cmake/Targets.cmake)
 
 add_subdirectory(src)
+add_subdirectory(daemon)
+
+# The one target that users link.
+add_library(perdix_all INTERFACE)
+add_library(perdix::perdix ALIAS perdix_all)
+target_link_libraries(perdix_all INTERFACE perdix_writer perdix_producer)
+if(PERDIX_HAS_CUDA)
+  add_subdirectory(kernels)
+  target_link_libraries(perdix_all INTERFACE perdix_kernels perdix_device)
+endif()
+
+if(PERDIX_EXTRAS)
+  add_subdirectory(bench)
+  add_subdirectory(examples)
+endif()
 
 if(PERDIX_TESTS)
   enable_testing()

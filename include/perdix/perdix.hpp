@@ -1,0 +1,7 @@
+// perdix for host code. It needs no CUDA.
+#pragma once
+
+#include <perdix/error.hpp>
+#include <perdix/level.hpp>
+#include <perdix/producer.hpp>
+#include <perdix/writer.hpp>

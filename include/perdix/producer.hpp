@@ -1,0 +1,92 @@
+#pragma once
+
+#include <perdix/error.hpp>
+#include <perdix/level.hpp>
+#include <perdix/writer.hpp>
+
+#include <chrono>
+#include <cstddef>
+#include <map>
+#include <string>
+#include <string_view>
+
+namespace perdix {
+
+namespace detail {
+class ProducerCore;
+}
+
+/// What a writer does when the ring is full. Either way, every record that is dropped is counted and shown as a gap.
+enum class Overflow : unsigned char {
+  wait,  ///< Wait while perdixd makes progress; drop once it has stood still for `ProducerOptions::patience`.
+  drop,  ///< Drop at once.
+};
+
+struct ProducerOptions {
+  /// The size of each ring: one for host threads, and one for each GPU that is used. A power of two, 64 KiB to 1 GiB.
+  std::size_t ring_bytes = std::size_t{4} << 20;
+  Overflow overflow = Overflow::wait;
+  /// How long to wait for a perdixd that stands still, and for queued kernels when flushing or closing.
+  std::chrono::milliseconds patience = std::chrono::seconds(10);
+};
+
+/// Facts about a stream, shown by `perdix ls --json`. Up to 4 KiB of UTF-8 in all.
+using Labels = std::map<std::string, std::string>;
+
+/// A named sequence of records. All but moving and destroying it may be done from several threads at once.
+class Stream {
+ public:
+  Stream(Stream&& other) noexcept;
+  Stream& operator=(Stream&& other) noexcept;
+  Stream(const Stream&) = delete;
+  Stream& operator=(const Stream&) = delete;
+  ~Stream();
+
+  /// A handle for kernels on the current GPU, and for host threads. The first call for a GPU sets its ring up, which
+  /// starts CUDA and must not happen during graph capture. With no GPU the handle serves host threads alone.
+  [[nodiscard]] Writer writer() const;
+
+  /// Writes one record from this thread, without touching CUDA. False if it was dropped, or if the stream has closed.
+  bool write(std::string_view text, Level level = Level::info, Role role = Role::none) const noexcept;
+
+  /// The name that readers see, which has `-2` added if the one asked for was live. Asks perdixd.
+  [[nodiscard]] std::string name() const;
+
+  /// Ends the stream. If it has a writer on a GPU, this first waits for the kernels queued there.
+  void close() noexcept;
+
+ private:
+  friend class Producer;
+  Stream(detail::ProducerCore& core, const detail::WriterState& state, std::string name) noexcept;
+
+  detail::ProducerCore* core_;
+  detail::WriterState state_;
+  std::string name_;
+};
+
+/// A process's connection to perdixd, which it starts if need be. Where none can be started it says so once, and
+/// prints its streams to standard output. Only bad arguments and a lack of memory or descriptors make it throw.
+class Producer {
+ public:
+  explicit Producer(const ProducerOptions& options = {});
+  Producer(Producer&& other) noexcept;
+  Producer& operator=(Producer&& other) noexcept;
+  Producer(const Producer&) = delete;
+  Producer& operator=(const Producer&) = delete;
+  ~Producer();
+
+  /// Opens a stream. A name is up to 255 bytes of UTF-8 with no control characters, grouped by `/`.
+  [[nodiscard]] Stream open(std::string_view name, const Labels& labels = {});
+
+  /// Waits for queued kernels, and then until all that was written is in history. False if some of it is not.
+  /// Records that the overflow policy dropped do not count against it.
+  bool flush() noexcept;
+
+  /// Ends the streams that are still open, and flushes. The destructor calls it.
+  bool close() noexcept;
+
+ private:
+  detail::ProducerCore* core_;
+};
+
+}  // namespace perdix

@@ -1,0 +1,15 @@
+// The kernels' part in setting up a GPU's ring.
+#pragma once
+
+#include <perdix/detail/portable.hpp>
+#include <perdix/device/cuda_stream.hpp>
+
+namespace perdix::kernels {
+
+/// Queues a kernel that stores the GPU's clock in `word`, which is mapped host memory.
+void report_clock(detail::u64* word, CudaStreamView stream);
+
+/// Loads the ready kernels on the current GPU. Loading one at its first launch can deadlock beside a persistent kernel.
+void load_ready_kernels();
+
+}  // namespace perdix::kernels

@@ -1,0 +1,358 @@
+#include "producer/core.hpp"
+
+#include <sys/random.h>
+
+#include <algorithm>
+#include <bit>
+#include <limits>
+
+#include "producer/warn.hpp"
+#include "streams/name.hpp"
+
+namespace perdix::detail {
+
+using namespace std::chrono_literals;
+using producer::DeviceRing;
+using producer::Link;
+
+namespace {
+
+// An eighth of this holds the largest definition of a stream.
+constexpr std::size_t kSmallestRing = std::size_t{64} << 10;
+constexpr std::chrono::milliseconds kForEver = std::chrono::years(100);
+constexpr auto kChoreInterval = 100ms;
+constexpr auto kLongestNap = 1ms;
+
+ProducerOptions checked(ProducerOptions options, ProducerCore::Manner manner) {
+  const std::size_t bytes = options.ring_bytes;
+  if (!std::has_single_bit(bytes) || bytes < kSmallestRing || bytes > ring::kLargestRing) {
+    throw Error("ring_bytes must be a power of two from 64 KiB to 1 GiB, not " + std::to_string(bytes));
+  }
+  if (options.patience <= 0ms)
+    throw Error("patience must be positive; for writers that never wait, use Overflow::drop");
+  options.patience = manner == ProducerCore::Manner::pipe ? kForEver : std::min(options.patience, kForEver);
+  return options;
+}
+
+u64 writers_patience(const ProducerOptions& options) {
+  return options.overflow == Overflow::drop ? 0 : std::chrono::nanoseconds(options.patience).count();
+}
+
+u64 random_id() {
+  u64 id = 0;
+  if (os::retry([&] { return getrandom(&id, sizeof id, 0); }) < 0) os::fail("cannot get random bytes");
+  return id;
+}
+
+bool has_dropped(ring::Pages& pages) { return load_acquire_shared(pages.view().header().has_dropped) != 0; }
+
+Count drops_in(const StreamSlot& slot) {
+  return {load_relaxed(slot.dropped.records), load_relaxed(slot.dropped.bytes)};
+}
+
+}  // namespace
+
+ProducerCore::ProducerCore(const ProducerOptions& options, Manner manner)
+    : options_(checked(options, manner)),
+      manner_(manner),
+      id_(random_id()),
+      host_(ring::Pages::create(id_, ring::kHostRing, options_.ring_bytes), writers_patience(options_),
+            reader_event_.get(), link_event_.get()),
+      link_({id_, reader_event_.get(), link_event_.get(), manner == Manner::library, [this] { return chores(); },
+             [this] { host_.stop_waiting(); }},
+            host_.pages(), options_.patience) {
+  link_.start();
+}
+
+ProducerCore& ProducerCore::create(const ProducerOptions& options, Manner manner) {
+  return producer::keep(std::unique_ptr<ProducerCore>(new ProducerCore(options, manner)));
+}
+
+WriterState ProducerCore::open(const ring::Opening& opening) {
+  streams::check_name(opening.name);
+  streams::check_labels(opening.labels);
+  if (disowned_) throw Error("a forked process cannot use its parent's Producer; give it its own");
+
+  const std::scoped_lock held(mutex_);
+  if (!accepts_streams_) throw Error("cannot open " + streams::quoted(opening.name) + ": the producer has closed");
+  if (last_stream_ == std::numeric_limits<u32>::max()) throw Error("this producer has used all its stream ids");
+  if (free_slots_.empty()) {
+    free_slots_.push_back(slots_.size());
+    slots_.push_back({.ring = &host_});
+  }
+  const std::size_t slot = free_slots_.front();
+  free_slots_.pop_front();
+  store_relaxed(slots_[slot].slot.dropped.records, 0);
+  store_relaxed(slots_[slot].slot.dropped.bytes, 0);
+  streams_.emplace(++last_stream_, OpenStream{slot});
+  queue(FrameKind::open, last_stream_, encode(opening));
+  return {.host = &slots_[slot], .stream = last_stream_, .level = Level::info};
+}
+
+void ProducerCore::route(WriterState& writer, const std::function<int()>& current_device, const MakeRing& make_ring) {
+  if (disowned_) return;
+  const std::scoped_lock held(mutex_);
+  const auto stream = streams_.find(writer.stream);
+  if (stream == streams_.end() || stream->second.awaited_work || !accepts_streams_) return;
+  try {
+    const int number = current_device();
+    if (!devices_.contains(number)) {
+      if (static_cast<u32>(number) + 1 >= ring::kMostRings) throw Error("its number is too high");
+      auto made = make_ring(ring::Pages::create(id_, number + 1, options_.ring_bytes), writers_patience(options_));
+      ring::Pages& pages = devices_.emplace(number, std::move(made)).first->second->pages();
+      link_.offer(pages);
+      host_.follow(pages);
+    }
+    devices_.at(number)->route(writer, stream->second.slot);
+    stream->second.devices.insert(devices_.at(number).get());
+  } catch (const Error& error) {
+    stream->second.reason = std::string("what kernels wrote is missing: ") + error.what();
+    if (!std::exchange(has_warned_of_gpu_, true)) {
+      producer::warn(std::string("kernels on this GPU cannot write, and their records are dropped: ") + error.what());
+    }
+  }
+}
+
+std::optional<std::string> ProducerCore::stored_name(u32 stream) {
+  if (disowned_ || !await_storage(false)) return std::nullopt;
+  for (;;) {
+    try {
+      std::optional<protocol::Channel> daemon = link_.ask();
+      if (!daemon) return std::nullopt;
+      daemon->send(protocol::Describe{{id_, stream}});
+      const protocol::Message answer = daemon->receive(options_.patience);
+      if (const auto* info = std::get_if<streams::Info>(&answer)) return info->definition.name;
+      return std::nullopt;
+    } catch (const protocol::Disconnected&) {
+      std::this_thread::sleep_for(kChoreInterval);
+    } catch (const Error& error) {
+      fail(error.what());
+      return std::nullopt;
+    }
+  }
+}
+
+void ProducerCore::queue(FrameKind kind, u32 stream, std::string_view payload) {
+  queued_.push_back({kind, stream, std::string(payload)});
+  if (!send_queued()) os::raise_event(link_event_.get());
+}
+
+bool ProducerCore::send_queued() {
+  while (!queued_.empty() && host_.try_control(queued_.front().kind, queued_.front().stream, queued_.front().payload)) {
+    queued_.pop_front();
+  }
+  return queued_.empty();
+}
+
+void ProducerCore::queue_barrier(DeviceRing& device) {
+  queue(FrameKind::barrier, 0, os::bytes_of(ring::Barrier{device.pages().identity().index, device.head()}));
+}
+
+void ProducerCore::queue_drops(u32 id, OpenStream& stream, u32 ring, Count count) {
+  Count& published = stream.published_drops[ring];
+  if (count.records <= published.records && count.bytes <= published.bytes) return;
+  dropped_records_ += count.records - published.records;
+  published = count;
+  queue(FrameKind::drops, id, os::bytes_of(ring::Drops{ring, count}));
+}
+
+/// Returns whether anything has ever been dropped, in which case more may be, with no further notice.
+bool ProducerCore::publish_drops() {
+  bool any = has_dropped(host_.pages());
+  if (any) {
+    for (auto& [id, stream] : streams_) queue_drops(id, stream, ring::kHostRing, drops_in(slots_[stream.slot].slot));
+  }
+  for (const auto& [number, device] : devices_) {
+    if (!has_dropped(device->pages())) continue;
+    any = true;
+    const u32 ring = device->pages().identity().index;
+    const std::vector<Count> counts = device->drops();
+    bool after_barrier = false;
+    for (auto& [id, stream] : streams_) {
+      if (stream.slot >= counts.size() || counts[stream.slot] == stream.published_drops[ring]) continue;
+      // The gap lies behind the frames that filled the ring.
+      if (!std::exchange(after_barrier, true)) queue_barrier(*device);
+      queue_drops(id, stream, ring, counts[stream.slot]);
+    }
+  }
+  return any;
+}
+
+void ProducerCore::end_stream(u32 id) {
+  OpenStream& stream = streams_.at(id);
+  store_relaxed(slots_[stream.slot].slot.closed_below, u64{id} + 1);
+  for (DeviceRing* device : stream.devices) {
+    const Count dropped = device->close_slot(stream.slot, id);
+    queue_barrier(*device);
+    queue_drops(id, stream, device->pages().identity().index, dropped);
+    const std::optional<std::string> fault = device->fault();
+    if (fault && !fault->empty()) stream.reason = *fault;
+    if (fault && has_dropped(device->pages())) {
+      stream.reason +=
+          (stream.reason.empty() ? "" : "; ") + std::string("more records may have been dropped than are counted");
+    }
+  }
+  queue_drops(id, stream, ring::kHostRing, drops_in(slots_[stream.slot].slot));
+  queue(FrameKind::end, id, stream.reason);
+  free_slots_.push_back(stream.slot);
+  closing_streams_.erase(id);
+  streams_.erase(id);
+}
+
+void ProducerCore::end_streams_whose_work_is_done() {
+  const auto is_done = [](const auto& work) { return work.first->await_work(work.second, {}); };
+  for (const u32 id : std::set(closing_streams_)) {
+    if (std::ranges::all_of(*streams_.at(id).awaited_work, is_done)) end_stream(id);
+  }
+}
+
+bool ProducerCore::await_work(const Marks& marks) const {
+  const os::Clock::time_point deadline = os::Clock::now() + options_.patience;
+  return std::ranges::all_of(marks, [&](const auto& work) { return work.first->await_work(work.second, deadline); });
+}
+
+void ProducerCore::close_stream(u32 id, const std::string& reason) noexcept try {
+  if (disowned_) return;
+  std::unique_lock held(mutex_);
+  const auto found = streams_.find(id);
+  if (found == streams_.end() || found->second.awaited_work) return;
+  Marks marks;
+  for (DeviceRing* device : found->second.devices) marks[device] = device->mark_work();
+  found->second.awaited_work = marks;
+  if (!reason.empty()) found->second.reason = reason;
+  closing_streams_.insert(id);
+
+  // If the kernels outlast the wait, the stream stays open to them, and the chores end it once they have finished.
+  held.unlock();
+  await_work(marks);
+  held.lock();
+  end_streams_whose_work_is_done();
+} catch (const std::exception& error) {
+  producer::warn(std::string("cannot close a stream: ") + error.what());
+}
+
+os::Timeout ProducerCore::chores() {
+  // Whoever holds the mutex may be in a slow CUDA call, and the link has a daemon to look after.
+  const std::unique_lock held(mutex_, std::try_to_lock);
+  if (!held) return kChoreInterval;
+  if (!accepts_streams_) return std::nullopt;
+  if (!send_queued()) return kChoreInterval;
+  for (const auto& [number, device] : devices_) {
+    if (device->fault() && dead_devices_.insert(device.get()).second) queue_barrier(*device);
+  }
+  end_streams_whose_work_is_done();
+  const bool dropping = publish_drops();
+  return dropping || !devices_.empty() ? os::Timeout(kChoreInterval) : std::nullopt;
+}
+
+ProducerCore::Marks ProducerCore::mark_all_work() {
+  Marks marks;
+  for (const auto& [number, device] : devices_) marks[device.get()] = device->mark_work();
+  return marks;
+}
+
+bool ProducerCore::fail(std::string cause) {
+  const std::scoped_lock held(mutex_);
+  failure_ = std::move(cause);
+  return false;
+}
+
+std::string ProducerCore::failure() const {
+  const std::scoped_lock held(mutex_);
+  return link_.state() == Link::State::failed ? link_.failure() : failure_;
+}
+
+/// The reader releases space only once its bytes are in history, so the tail says when they are.
+bool ProducerCore::await_storage(bool closing) {
+  std::optional<u64> target;
+  u64 progress = 0;
+  os::Clock::time_point moved_at = os::Clock::now();
+  for (std::chrono::microseconds nap = 20us;; nap = std::min<std::chrono::microseconds>(2 * nap, kLongestNap)) {
+    u64 tails = host_.tail();
+    {
+      const std::scoped_lock held(mutex_);
+      if (closed_) return *closed_;
+      if (!target && send_queued()) target = host_.head();
+      if (target && tails >= *target) break;
+      for (const auto& [number, device] : devices_) tails += load_relaxed(device->pages().view().header().tail);
+    }
+    if (std::exchange(progress, tails) != tails) moved_at = os::Clock::now();
+    if (link_.state() == Link::State::failed) return false;
+    if (link_.state() == Link::State::daemon_stopped) {
+      if (!closing) return fail("perdixd was stopped");
+      link_.give_up_waiting();
+    }
+    if (os::Clock::now() - moved_at > options_.patience) return fail("perdixd does not take any more");
+    std::this_thread::sleep_for(nap);
+  }
+  if (load_relaxed(host_.pages().view().header().discards) == 0) return true;
+  return fail(link_.state() == Link::State::printed ? "standard output cannot be written to"
+                                                    : "perdixd could not write to its disk; its log says why");
+}
+
+bool ProducerCore::flush() noexcept try {
+  if (disowned_) return false;
+  const std::scoped_lock alone(closing_);
+  std::unique_lock held(mutex_);
+  if (closed_) return *closed_;
+  const Marks marks = mark_all_work();
+  held.unlock();
+  const bool idle = await_work(marks) || fail("kernels are still running");
+  held.lock();
+  end_streams_whose_work_is_done();
+  for (const auto& [number, device] : devices_) queue_barrier(*device);
+  publish_drops();
+  held.unlock();
+  return await_storage(false) && idle && link_.state() != Link::State::printed;
+} catch (const std::exception& error) {
+  producer::warn(std::string("cannot flush: ") + error.what());
+  return false;
+}
+
+bool ProducerCore::close() noexcept try {
+  if (disowned_) return false;
+  const std::scoped_lock alone(closing_);
+  std::unique_lock held(mutex_);
+  if (closed_) return *closed_;
+  const Marks marks = mark_all_work();
+  held.unlock();
+  const bool idle = await_work(marks) || fail("kernels were still running at the close");
+
+  held.lock();
+  accepts_streams_ = false;
+  while (!streams_.empty()) {
+    auto& [id, stream] = *streams_.begin();
+    if (!idle && !stream.devices.empty()) stream.reason = "closed while kernels were still running";
+    end_stream(id);
+  }
+  queue(FrameKind::close, 0, {});
+  held.unlock();
+  const bool stored = await_storage(true) && idle;
+  const bool printed = link_.state() == Link::State::printed;
+  if (!stored && manner_ == Manner::library) producer::warn("some output may be missing: " + failure());
+  link_.stop();
+
+  held.lock();
+  if (printed && dropped_records_ != 0) producer::warn(std::to_string(dropped_records_) + " records were dropped");
+  closed_ = stored && !printed;
+  host_.stop_waiting();
+  host_.pages().retire();
+  for (const auto& [device, mark] : marks) {
+    if (idle) device->retire();
+  }
+  reader_event_.give_back();
+  link_event_.give_back();
+  return *closed_;
+} catch (const std::exception& error) {
+  producer::warn(std::string("cannot close: ") + error.what());
+  return false;
+}
+
+void ProducerCore::disown() {
+  disowned_ = true;
+  host_.disown();
+  link_.disown();
+  host_.pages().close_file();
+}
+
+}  // namespace perdix::detail

@@ -1,0 +1,107 @@
+#pragma once
+
+#include <perdix/producer.hpp>
+
+#include <deque>
+#include <functional>
+#include <map>
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <set>
+
+#include "producer/device_ring.hpp"
+#include "producer/host_ring.hpp"
+#include "producer/link.hpp"
+#include "producer/registry.hpp"
+#include "ring/control.hpp"
+
+namespace perdix::detail {
+
+/// What stands behind a Producer and its Streams. It is never destroyed (see registry.hpp); closing frees the rings.
+class ProducerCore {
+ public:
+  enum class Manner {
+    library,  // Never holds its program up for long, and prints when there is no daemon.
+    pipe,     // Waits for the daemon as long as it takes, and fails when there is none.
+  };
+  using MakeRing = std::function<std::unique_ptr<producer::DeviceRing>(ring::Pages, u64 patience)>;
+
+  static ProducerCore& create(const ProducerOptions& options, Manner manner);
+
+  /// Throws for a bad name or label, or if the producer has closed.
+  WriterState open(const ring::Opening& opening);
+  /// Adds the way from a GPU to `writer`. If there can be none it says why, once.
+  void route(WriterState& writer, const std::function<int()>& current_device, const MakeRing& make_ring);
+  /// The name under which the daemon stored the stream. Nothing if it has not, or cannot be asked.
+  std::optional<std::string> stored_name(u32 stream);
+  void close_stream(u32 stream, const std::string& reason = {}) noexcept;
+
+  bool flush() noexcept;
+  bool close() noexcept;
+  /// Why `flush` or `close` returned false, or why writes fail.
+  std::string failure() const;
+
+  /// In a forked child.
+  void disown();
+
+ private:
+  struct OpenStream {
+    std::size_t slot;
+    std::set<producer::DeviceRing*> devices;
+    std::map<u32, Count> published_drops;  // By ring.
+    // While it is closing: the work on each GPU that has to finish first, and what its end will say.
+    std::optional<std::map<producer::DeviceRing*, u64>> awaited_work;
+    std::string reason;
+  };
+  struct Control {
+    FrameKind kind;
+    u32 stream;
+    std::string payload;
+  };
+  using Marks = std::map<producer::DeviceRing*, u64>;
+
+  ProducerCore(const ProducerOptions& options, Manner manner);
+
+  // These want the mutex held.
+  void queue(FrameKind kind, u32 stream, std::string_view payload);
+  bool send_queued();
+  void queue_barrier(producer::DeviceRing& device);
+  void queue_drops(u32 id, OpenStream& stream, u32 ring, Count count);
+  bool publish_drops();
+  void end_stream(u32 id);
+  void end_streams_whose_work_is_done();
+  Marks mark_all_work();
+
+  os::Timeout chores();
+  bool await_work(const Marks& marks) const;
+  bool await_storage(bool closing);
+  bool fail(std::string cause);
+
+  ProducerOptions options_;
+  Manner manner_;
+  u64 id_;
+  producer::LentEvent reader_event_;
+  producer::LentEvent link_event_;
+  producer::HostRing host_;
+  producer::Link link_;
+  bool disowned_ = false;
+
+  std::mutex closing_;  // Taken before `mutex_`, for a whole flush or close.
+  mutable std::mutex mutex_;
+  std::optional<bool> closed_;  // What `close` returned.
+  bool accepts_streams_ = true;
+  u32 last_stream_ = 0;
+  std::map<u32, OpenStream> streams_;
+  std::set<u32> closing_streams_;
+  std::deque<HostSlot> slots_;
+  std::deque<std::size_t> free_slots_;  // The longest unused first.
+  std::map<int, std::unique_ptr<producer::DeviceRing>> devices_;
+  std::set<producer::DeviceRing*> dead_devices_;
+  std::deque<Control> queued_;
+  u64 dropped_records_ = 0;
+  bool has_warned_of_gpu_ = false;
+  std::string failure_;
+};
+
+}  // namespace perdix::detail

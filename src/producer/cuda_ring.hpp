@@ -1,0 +1,63 @@
+#pragma once
+
+#include <perdix/device.hpp>
+
+#include <map>
+
+#include "producer/device_ring.hpp"
+#include "producer/device_waiter.hpp"
+
+namespace perdix::producer {
+
+/// The `mapped` placement: kernels store straight into the shared pages, and keep their counters in device memory.
+///
+/// After setting up, it only copies, on a CUDA stream of its own. It launches nothing and frees nothing, since either
+/// could wait for the program's kernels.
+class CudaRing final : public DeviceRing {
+ public:
+  /// On the current GPU. `patience` is as in RingControl.
+  CudaRing(ring::Pages pages, detail::u64 patience);
+
+  ring::Pages& pages() override { return pages_; }
+  void route(detail::WriterState& writer, std::size_t slot) override;
+  ring::Count close_slot(std::size_t slot, detail::u32 stream) override;
+  std::vector<ring::Count> drops() override;
+  detail::u64 head() override;
+  std::optional<std::string> fault() override;
+  detail::u64 mark_work() override;
+  bool await_work(detail::u64 mark, os::Clock::time_point deadline) override;
+  void retire() override;
+
+ private:
+  detail::u64 measure_clock_offset();
+
+  /// Runs CUDA calls unless the context has died, and notes if they show that it has.
+  template <class Calls>
+  void while_alive(Calls calls);
+  template <class T>
+  void upload(DeviceSpan<T> to, std::span<const T> from);
+  template <class T>
+  std::vector<T> download(DeviceSpan<T> from);
+
+  ring::Pages pages_;
+  CudaStream stream_;
+  HostRegistration registration_;
+  DeviceBuffer<detail::RingControl> control_;
+  std::map<std::size_t, DeviceBuffer<detail::StreamSlot>> slabs_;
+  DeviceWaiter waiter_;
+  std::optional<std::string> fault_;
+};
+
+/// Lets this thread allocate and wait while the program is capturing a graph, without spoiling the capture.
+class CaptureIgnored {
+ public:
+  CaptureIgnored() { detail::tolerate(cudaThreadExchangeStreamCaptureMode(&mode_)); }
+  CaptureIgnored(const CaptureIgnored&) = delete;
+  CaptureIgnored& operator=(const CaptureIgnored&) = delete;
+  ~CaptureIgnored() { detail::tolerate(cudaThreadExchangeStreamCaptureMode(&mode_)); }
+
+ private:
+  cudaStreamCaptureMode mode_ = cudaStreamCaptureModeRelaxed;
+};
+
+}  // namespace perdix::producer

@@ -1,0 +1,47 @@
+#pragma once
+
+#include <perdix/writer.hpp>
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "os/clock.hpp"
+#include "ring/pages.hpp"
+
+namespace perdix::producer {
+
+/// The ring of one GPU, as the producer sees it. This keeps CUDA out of the programs that need none.
+///
+/// The context can die at any time. From then on nothing is known of what lay in device memory, and `fault` says why.
+class DeviceRing {
+ public:
+  DeviceRing() = default;
+  DeviceRing(const DeviceRing&) = delete;
+  DeviceRing& operator=(const DeviceRing&) = delete;
+  virtual ~DeviceRing() = default;
+
+  virtual ring::Pages& pages() = 0;
+
+  /// Gives `writer` its way from this GPU to the stream in `slot`. Throws if that takes memory that cannot be had.
+  virtual void route(detail::WriterState& writer, std::size_t slot) = 0;
+  /// Turns the stream's writers away, readies the slot for another, and returns what the stream had dropped.
+  virtual ring::Count close_slot(std::size_t slot, detail::u32 stream) = 0;
+  /// The running counts of drops, by slot.
+  virtual std::vector<ring::Count> drops() = 0;
+  /// How far tickets have been taken. ring::kAllThatIsLeft once the context has died.
+  virtual detail::u64 head() = 0;
+
+  /// Looks at the context. Nothing while it lives; empty if the program ended it; otherwise what went wrong.
+  virtual std::optional<std::string> fault() = 0;
+
+  /// Marks the work that is queued on the GPU now.
+  virtual detail::u64 mark_work() = 0;
+  /// Whether that work has finished by the deadline. Unlike the rest, it may be called from several threads at once.
+  virtual bool await_work(detail::u64 mark, os::Clock::time_point deadline) = 0;
+
+  /// Frees the pages, once no kernel can write to them any more.
+  virtual void retire() = 0;
+};
+
+}  // namespace perdix::producer

@@ -1,0 +1,89 @@
+#include "producer/host_ring.hpp"
+
+#include <algorithm>
+
+#include "producer/warn.hpp"
+#include "ring/control.hpp"
+
+namespace perdix {
+namespace producer {
+
+using detail::FrameKind;
+using detail::load_acquire_shared;
+
+namespace {
+
+/// The end of the unbroken run of frames from `position`, as far as it reached when the call began.
+u64 committed_end(const detail::RingView& ring, u64 position) {
+  position = std::max(position, load_acquire_shared(ring.header().tail));
+  for (const u64 limit = position + ring.capacity; position < limit;) {
+    const u64 end = load_acquire_shared(ring.commit_word(position));
+    if (end <= position) break;
+    // A word from a later lap: the reader has passed this place meanwhile.
+    if (end - position > ring.max_frame()) {
+      const u64 tail = load_acquire_shared(ring.header().tail);
+      if (tail <= position) break;
+      position = tail;
+    } else {
+      position = end;
+    }
+  }
+  return position;
+}
+
+}  // namespace
+
+HostRing::HostRing(ring::Pages pages, u64 patience, int reader_event, int drop_event)
+    : pages_(std::move(pages)), view_(pages_.view()), lanes_(view_, reader_event, drop_event) {
+  control_.patience = patience;
+}
+
+bool HostRing::write(detail::StreamSlot& slot, u32 stream, detail::FrameTraits traits, std::string_view text) {
+  if (disowned_) [[unlikely]] {
+    static std::atomic_flag said;
+    if (!said.test_and_set()) warn("a forked process cannot write to its parent's streams; give it its own Producer");
+    return false;
+  }
+  if (followed_count_.load(std::memory_order_relaxed) != 0) add_barriers();
+  return detail::write_records(lanes_, lanes_, {view_, &control_, &slot, stream}, traits, 1, text.data(), text.size());
+}
+
+void HostRing::add_barriers() {
+  for (Followed& device : std::span(followed_).first(followed_count_.load(std::memory_order_acquire))) {
+    // Pairs with the release below: a thread that adds no barrier takes its ticket after the one that did.
+    const u64 passed = detail::load_acquire(device.passed);
+    if (load_acquire_shared(device.view.commit_word(passed)) <= passed) continue;
+
+    const ring::Barrier barrier{device.index, committed_end(device.view, passed)};
+    const std::string_view bytes = os::bytes_of(barrier);
+    if (barrier.position <= load_acquire_shared(device.view.header().tail) ||
+        detail::write_records(lanes_, lanes_, {view_, &control_, &control_slot_, 0}, {FrameKind::barrier}, 1,
+                              bytes.data(), bytes.size())) {
+      detail::raise_release(device.passed, barrier.position);
+    }
+  }
+}
+
+bool HostRing::try_control(FrameKind kind, u32 stream, std::string_view payload) {
+  const detail::Route route{view_, &control_, &control_slot_, stream};
+  const detail::FramePlan plan = detail::plan_frame(lanes_, route, {kind}, 1, payload.data(), payload.size());
+  detail::refresh_tail(route);
+  const u64 ticket = detail::try_ticket(route, plan.ring_bytes(), plan.ring_bytes());
+  if (detail::is_position(ticket)) detail::fill_ticket(lanes_, route, plan, ticket);
+  return detail::is_position(ticket);
+}
+
+void HostRing::follow(const ring::Pages& device) {
+  const u32 count = followed_count_.load(std::memory_order_relaxed);
+  followed_.at(count) = {device.view(), device.identity().index, 0};
+  followed_count_.store(count + 1, std::memory_order_release);
+}
+
+}  // namespace producer
+
+bool detail::write_from_host(const WriterState& writer, const char* data, u64 length) noexcept {
+  return writer.host != nullptr &&
+         writer.host->ring->write(writer.host->slot, writer.stream, writer.traits(), {data, length});
+}
+
+}  // namespace perdix

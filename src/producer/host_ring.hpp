@@ -1,0 +1,72 @@
+#pragma once
+
+#include <perdix/writer.hpp>
+
+#include <array>
+#include <atomic>
+#include <string_view>
+
+#include "ring/host_lanes.hpp"
+#include "ring/pages.hpp"
+
+namespace perdix {
+
+namespace producer {
+class HostRing;
+}
+
+struct detail::HostSlot {
+  StreamSlot slot{};
+  producer::HostRing* ring = nullptr;
+};
+
+namespace producer {
+
+using detail::u32;
+using detail::u64;
+
+/// The ring that a producer's host threads write to. Everything here may be called from any thread, except `follow`.
+class HostRing {
+ public:
+  /// `patience` is as in RingControl, and the events are as in HostLanes.
+  HostRing(ring::Pages pages, u64 patience, int reader_event, int drop_event);
+
+  ring::Pages& pages() { return pages_; }
+  u64 head() const { return detail::load_relaxed(control_.head); }
+  u64 tail() const { return detail::load_acquire_shared(view_.header().tail); }
+
+  bool write(detail::StreamSlot& slot, u32 stream, detail::FrameTraits traits, std::string_view text);
+
+  /// Never waits. It may use the room that records leave free, so it rarely fails.
+  bool try_control(detail::FrameKind kind, u32 stream, std::string_view payload);
+
+  /// From now on, records come after whatever a GPU has committed to that ring by the time they are written.
+  void follow(const ring::Pages& device);
+
+  /// From now on, a full ring drops.
+  void stop_waiting() { detail::store_relaxed(control_.patience, 0); }
+
+  /// In a forked child, which has no mapping of the pages: writes are refused.
+  void disown() { disowned_ = true; }
+
+ private:
+  struct Followed {
+    detail::RingView view;
+    u32 index;
+    u64 passed;  // The host ring has a barrier for this much of it, or needs none.
+  };
+
+  void add_barriers();
+
+  ring::Pages pages_;
+  detail::RingView view_;
+  ring::HostLanes lanes_;
+  bool disowned_ = false;
+  std::atomic<u32> followed_count_ = 0;
+  std::array<Followed, ring::kMostRings> followed_{};
+  detail::StreamSlot control_slot_{};  // Never closed, and its drops are nobody's.
+  detail::RingControl control_{};
+};
+
+}  // namespace producer
+}  // namespace perdix

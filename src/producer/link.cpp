@@ -1,0 +1,196 @@
+#include "producer/link.hpp"
+
+#include <poll.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+
+#include "os/process.hpp"
+#include "producer/warn.hpp"
+#include "protocol/dial.hpp"
+
+namespace perdix::producer {
+
+using namespace std::chrono_literals;
+
+namespace {
+
+// A daemon can die while it starts, so one failure does not show that none can be had.
+constexpr int kMostAttempts = 5;
+constexpr auto kRetryInterval = 20ms;
+constexpr auto kStoppedInterval = 200ms;
+constexpr const char* kStopped = "perdixd was stopped";
+
+os::Timeout sooner(os::Timeout a, os::Timeout b) {
+  if (!a) return b;
+  return b ? std::min(a, b) : a;
+}
+
+}  // namespace
+
+Link::Link(Setup setup, const ring::Pages& host_ring, std::chrono::nanoseconds patience)
+    : setup_(std::move(setup)), rings_{&host_ring} {
+  try {
+    instance_ = protocol::Instance::from_environment();
+    instance_->prepare_runtime();
+    life_lock_ = os::try_lock(instance_->producer_lock(setup_.producer)).value();
+    greet(protocol::connect_or_start(*instance_));
+    serve_daemon();
+    if (channel_ && os::wait_for(channel_->fd(), POLLIN, patience)) serve_daemon();
+  } catch (const Error& error) {
+    if (!setup_.may_print) {
+      stop();
+      throw;
+    }
+    fall_back(error.what());
+  }
+}
+
+void Link::start() {
+  thread_ = os::background_thread("perdix-link", [this] { run(); });
+}
+
+void Link::stop() {
+  stopping_ = true;
+  if (thread_.joinable()) {
+    os::raise_event(setup_.link_event);
+    thread_.join();
+  }
+  // Before the connection ends, so that the daemon finds the lock free at its first look.
+  if (life_lock_) unlink(instance_->producer_lock(setup_.producer).c_str());
+  life_lock_.reset();
+  hang_up();
+  printer_.reset();
+}
+
+void Link::offer(const ring::Pages& ring) {
+  const std::scoped_lock held(mutex_);
+  rings_.push_back(&ring);
+  os::raise_event(setup_.link_event);
+}
+
+void Link::give_up_waiting() {
+  impatient_ = true;
+  os::raise_event(setup_.link_event);
+}
+
+std::string Link::failure() const {
+  const std::scoped_lock held(mutex_);
+  return failure_;
+}
+
+std::optional<protocol::Channel> Link::ask() const {
+  return state_ == State::read ? protocol::reconnect(*instance_) : std::nullopt;
+}
+
+void Link::disown() {
+  life_lock_.reset();
+  if (const int socket = socket_.exchange(-1); socket >= 0) close(socket);
+}
+
+std::vector<const ring::Pages*> Link::take_new_rings() {
+  const std::scoped_lock held(mutex_);
+  return {rings_.begin() + static_cast<std::ptrdiff_t>(std::exchange(offered_, rings_.size())), rings_.end()};
+}
+
+void Link::greet(protocol::Channel channel) {
+  channel_ = std::move(channel);
+  socket_ = channel_->fd();
+  offered_ = 0;
+  state_ = State::read;
+  const os::Fd event = os::Fd::copy_of(setup_.reader_event);
+  try {
+    channel_->send(protocol::Produce{setup_.producer, getpid(), os::this_program().filename()}, &event);
+  } catch (const protocol::Disconnected&) {
+    hang_up();
+  }
+}
+
+void Link::serve_daemon() {
+  if (!channel_) return;
+  try {
+    while (const auto message = channel_->poll()) {
+      if (const auto* failure = std::get_if<protocol::Failure>(&*message)) {
+        throw protocol::Refused("perdixd refused this producer: " + failure->message);
+      }
+      failed_attempts_ = 0;
+    }
+    for (const ring::Pages* ring : take_new_rings()) channel_->send(protocol::OfferRing{}, &ring->file());
+  } catch (const protocol::Disconnected&) {
+    hang_up();
+  }
+}
+
+void Link::hang_up() {
+  socket_ = -1;
+  channel_.reset();
+}
+
+os::Timeout Link::reconnect() {
+  std::optional<protocol::Channel> channel;
+  try {
+    if (failed_attempts_++ != 0) std::this_thread::sleep_for(kRetryInterval);
+    channel = protocol::reconnect(*instance_);
+  } catch (const Error&) {
+    if (failed_attempts_ >= kMostAttempts) throw;
+    return 0ms;
+  }
+  if (channel) {
+    greet(std::move(*channel));
+    return 0ms;
+  }
+  if (impatient_ || !setup_.may_print) throw Error(kStopped);
+  failed_attempts_ = 0;
+  state_ = State::daemon_stopped;
+  return kStoppedInterval;
+}
+
+void Link::fall_back(const std::string& cause) {
+  hang_up();
+  if (setup_.may_print && !printer_) {
+    warn(cause + "; printing to standard output instead");
+    printer_.emplace();
+    offered_ = 0;
+    state_ = State::printed;
+    return;
+  }
+  if (setup_.may_print) warn(cause + "; all further output is dropped");
+  printer_.reset();
+  {
+    const std::scoped_lock held(mutex_);
+    failure_ = cause;
+  }
+  state_ = State::failed;
+  setup_.on_failure();
+}
+
+os::Timeout Link::step() {
+  if (state_ == State::failed) return std::nullopt;
+  const os::Timeout chores = setup_.chores();
+  if (printer_) {
+    for (const ring::Pages* ring : take_new_rings()) printer_->add(*ring);
+    os::clear_event(setup_.reader_event);
+    return sooner(chores, printer_->print());
+  }
+  serve_daemon();
+  return channel_ ? chores : sooner(chores, reconnect());
+}
+
+void Link::run() {
+  for (;;) {
+    os::clear_event(setup_.link_event);
+    if (stopping_) return;
+    os::Timeout timeout = 0ms;
+    try {
+      timeout = step();
+    } catch (const std::exception& error) {
+      fall_back(error.what());
+    }
+    std::array<pollfd, 2> events{
+        {{setup_.link_event, POLLIN, 0}, {printer_ ? setup_.reader_event : socket_.load(), POLLIN, 0}}};
+    poll(events.data(), events.size(), timeout ? static_cast<int>(*timeout / 1ms) : -1);
+  }
+}
+
+}  // namespace perdix::producer

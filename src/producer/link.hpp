@@ -1,0 +1,83 @@
+#pragma once
+
+#include <atomic>
+#include <functional>
+#include <mutex>
+#include <optional>
+#include <thread>
+#include <vector>
+
+#include "producer/local_printer.hpp"
+#include "protocol/channel.hpp"
+#include "protocol/instance.hpp"
+
+namespace perdix::producer {
+
+/// A producer's thread. It keeps the rings offered to a daemon, starting another whenever one dies, and does the
+/// producer's chores. With nothing to do it never wakes.
+class Link {
+ public:
+  struct Setup {
+    detail::u64 producer;
+    int reader_event;  // Goes to whoever reads the rings.
+    int link_event;    // Wakes this thread.
+    /// Whether to print the rings when there is no daemon. If not, the constructor throws and later the link fails.
+    bool may_print;
+    /// Called at each wake-up. Returns how soon it wants to be called again.
+    std::function<os::Timeout()> chores;
+    /// Called when nobody will read the rings any more.
+    std::function<void()> on_failure;
+  };
+
+  enum class State { read, daemon_stopped, printed, failed };
+
+  /// Waits up to `patience` for the daemon to take the host ring.
+  Link(Setup setup, const ring::Pages& host_ring, std::chrono::nanoseconds patience);
+  ~Link() { stop(); }
+
+  /// Starts the thread, once `chores` may be called.
+  void start();
+  void stop();
+
+  void offer(const ring::Pages& ring);
+  /// Gives up on a daemon that was stopped, for a producer that is closing.
+  void give_up_waiting();
+
+  State state() const { return state_; }
+  std::string failure() const;
+  /// A new connection, for a question. Nothing if no daemon runs.
+  std::optional<protocol::Channel> ask() const;
+
+  /// In a forked child: closes what would make the parent seem alive after its death.
+  void disown();
+
+ private:
+  void run();
+  os::Timeout step();
+  os::Timeout reconnect();
+  void greet(protocol::Channel channel);
+  void serve_daemon();
+  void hang_up();
+  void fall_back(const std::string& cause);
+  std::vector<const ring::Pages*> take_new_rings();
+
+  Setup setup_;
+  std::optional<protocol::Instance> instance_;
+  os::Fd life_lock_;
+  std::optional<protocol::Channel> channel_;
+  std::atomic<int> socket_ = -1;
+  std::optional<LocalPrinter> printer_;
+  std::size_t offered_ = 0;
+  int failed_attempts_ = 0;
+
+  mutable std::mutex mutex_;
+  std::vector<const ring::Pages*> rings_;
+  std::string failure_;
+
+  std::atomic<State> state_ = State::read;
+  std::atomic<bool> impatient_ = false;
+  std::atomic<bool> stopping_ = false;
+  std::thread thread_;
+};
+
+}  // namespace perdix::producer

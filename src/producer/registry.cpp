@@ -1,0 +1,69 @@
+#include "producer/registry.hpp"
+
+#include <pthread.h>
+
+#include <mutex>
+#include <vector>
+
+#include "producer/core.hpp"
+
+namespace perdix::producer {
+namespace {
+
+struct Registry {
+  std::mutex mutex;
+  std::vector<std::unique_ptr<detail::ProducerCore>> cores;
+  std::vector<os::Fd> events;
+  std::vector<int> spare_events;
+};
+
+Registry& registry();
+
+void after_fork_in_child() {
+  Registry& all = registry();
+  for (const auto& core : all.cores) core->disown();
+  all.spare_events.clear();  // The parent may lend these too.
+  all.mutex.unlock();
+}
+
+Registry& registry() {
+  // Never destroyed: threads may write while the process exits.
+  static Registry* const all = [] {
+    auto* made = new Registry;
+    pthread_atfork([] { registry().mutex.lock(); }, [] { registry().mutex.unlock(); }, after_fork_in_child);
+    return made;
+  }();
+  return *all;
+}
+
+}  // namespace
+
+detail::ProducerCore& keep(std::unique_ptr<detail::ProducerCore> core) {
+  const std::scoped_lock held(registry().mutex);
+  return *registry().cores.emplace_back(std::move(core));
+}
+
+void flush_all() {
+  std::vector<detail::ProducerCore*> cores;
+  {
+    const std::scoped_lock held(registry().mutex);
+    for (const auto& core : registry().cores) cores.push_back(core.get());
+  }
+  for (detail::ProducerCore* core : cores) core->flush();
+}
+
+LentEvent::LentEvent() {
+  Registry& all = registry();
+  const std::scoped_lock held(all.mutex);
+  if (all.spare_events.empty()) all.spare_events.push_back(all.events.emplace_back(os::make_event()).get());
+  fd_ = all.spare_events.back();
+  all.spare_events.pop_back();
+}
+
+void LentEvent::give_back() {
+  if (std::exchange(returned_, true)) return;
+  const std::scoped_lock held(registry().mutex);
+  registry().spare_events.push_back(fd_);
+}
+
+}  // namespace perdix::producer

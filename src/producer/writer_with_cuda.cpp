@@ -1,0 +1,30 @@
+#include <perdix/producer.hpp>
+
+#include <cstdlib>
+#include <mutex>
+
+#include "producer/core.hpp"
+#include "producer/cuda_ring.hpp"
+#include "producer/registry.hpp"
+
+namespace perdix {
+namespace {
+
+std::unique_ptr<producer::DeviceRing> make_ring(ring::Pages pages, detail::u64 patience) {
+  const producer::CaptureIgnored ignored;
+  auto ring = std::make_unique<producer::CudaRing>(std::move(pages), patience);
+  // Registered after CUDA's own handler, and so run before it, while queued kernels can still be waited for.
+  static std::once_flag once;
+  std::call_once(once, [] { std::atexit(producer::flush_all); });
+  return ring;
+}
+
+}  // namespace
+
+Writer Stream::writer() const {
+  detail::WriterState state = state_;
+  if (core_ != nullptr && device_count() > 0) core_->route(state, current_device, make_ring);
+  return detail::WriterAccess::make(state);
+}
+
+}  // namespace perdix

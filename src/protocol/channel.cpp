@@ -1,0 +1,95 @@
+#include "protocol/channel.hpp"
+
+#include <poll.h>
+
+#include <algorithm>
+#include <cstring>
+
+#include "os/bytes.hpp"
+#include "os/socket.hpp"
+
+namespace perdix::protocol {
+namespace {
+
+constexpr std::size_t kSmallestBuffer = 1024;
+constexpr std::size_t kMostWaitingDescriptors = 4;
+
+[[noreturn]] void time_out() { throw Error("perdixd does not answer; it may be stopped, or stuck on its disk"); }
+
+}  // namespace
+
+bool Channel::flush() {
+  while (sent_ < outgoing_.size()) {
+    const auto sent = os::send_some(socket_, std::string_view(outgoing_).substr(sent_));
+    if (!sent) throw Disconnected();
+    if (*sent == 0) return false;
+    sent_ += *sent;
+  }
+  outgoing_.clear();
+  sent_ = 0;
+  return true;
+}
+
+std::optional<Message> Channel::parse_buffered() {
+  const std::string_view bytes(incoming_.data() + parsed_, received_ - parsed_);
+  if (bytes.size() < sizeof(Envelope)) return std::nullopt;
+  const auto envelope = os::load<Envelope>(bytes);
+  if (envelope.size > kLargestMessage) throw Error("a message is longer than the limit of 16 MiB");
+  if (envelope.version != kProtocolVersion && envelope.type != Message(Failure()).index()) {
+    throw Error("protocol versions " + std::to_string(envelope.version) + " and " + std::to_string(kProtocolVersion) +
+                " differ; stop the running perdixd, so that one of this program's version starts");
+  }
+  if (bytes.size() < sizeof envelope + envelope.size) return std::nullopt;
+  parsed_ += sizeof envelope + envelope.size;
+  return decode(envelope, bytes.substr(sizeof envelope, envelope.size));
+}
+
+std::optional<Message> Channel::poll() {
+  for (;;) {
+    if (auto message = parse_buffered()) return message;
+    // The buffer grows with what has arrived, not with what an envelope claims will.
+    const bool was_filled = received_ == incoming_.size();
+    if (parsed_ != 0) std::memmove(incoming_.data(), incoming_.data() + parsed_, received_ - parsed_);
+    received_ -= std::exchange(parsed_, 0);
+    if (was_filled && received_ >= incoming_.size() / 4)
+      incoming_.resize(std::max(kSmallestBuffer, 2 * incoming_.size()));
+
+    const auto count = os::receive_some(socket_, std::span(incoming_).subspan(received_), descriptors_);
+    if (!count) throw Disconnected();
+    if (descriptors_.size() > kMostWaitingDescriptors) throw Error("descriptors came with no message that needs them");
+    if (*count == 0) return std::nullopt;
+    received_ += *count;
+  }
+}
+
+os::Fd Channel::take_descriptor() {
+  if (descriptors_.empty()) throw Error("a message came without its descriptor; perdixd may have run out of them");
+  os::Fd descriptor = std::move(descriptors_.front());
+  descriptors_.pop_front();
+  return descriptor;
+}
+
+void Channel::send(const Message& message, const os::Fd* attached) {
+  queue(message);
+  while (attached != nullptr && sent_ == 0) {
+    if (!os::wait_for(fd(), POLLOUT, kAnswerTime)) time_out();
+    const auto sent = os::send_some(socket_, outgoing_, attached);
+    if (!sent) throw Disconnected();
+    sent_ = *sent;
+  }
+  while (!flush()) {
+    if (!os::wait_for(fd(), POLLOUT, kAnswerTime)) time_out();
+  }
+}
+
+Message Channel::receive(os::Timeout timeout) {
+  for (;;) {
+    if (std::optional<Message> message = poll()) {
+      if (const auto* failure = std::get_if<Failure>(&*message)) throw Refused(failure->message);
+      return std::move(*message);
+    }
+    if (!os::wait_for(fd(), POLLIN, timeout)) time_out();
+  }
+}
+
+}  // namespace perdix::protocol

@@ -1,0 +1,80 @@
+#include "protocol/instance.hpp"
+
+#include <pwd.h>
+#include <unistd.h>
+
+#include <array>
+#include <cstdio>
+
+#include "os/process.hpp"
+#include "streams/name.hpp"
+
+namespace perdix::protocol {
+namespace {
+
+/// One harmless part of a path, whatever the host is called.
+std::string folder_name(std::string_view host) {
+  std::string name;
+  for (const char c : host) {
+    const bool plain = (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || (c >= '0' && c <= '9') || c == '-' ||
+                       c == '_' || (c == '.' && !name.empty());
+    std::array<char, 4> escaped{c};
+    if (!plain) std::snprintf(escaped.data(), escaped.size(), "%%%02X", static_cast<unsigned char>(c));
+    name += escaped.data();
+  }
+  return name;
+}
+
+os::Path state_home() {
+  if (const auto state = os::variable("XDG_STATE_HOME"); state && state->starts_with('/')) return *state;
+  if (const auto home = os::variable("HOME")) return std::filesystem::absolute(*home) / ".local/state";
+  passwd entry{};
+  passwd* found = nullptr;
+  std::array<char, 4096> buffer{};
+  getpwuid_r(geteuid(), &entry, buffer.data(), buffer.size(), &found);
+  if (found == nullptr) throw Error("this user has no home folder to keep history in; set PERDIX_DIR");
+  return os::Path(entry.pw_dir) / ".local/state";
+}
+
+}  // namespace
+
+Instance Instance::from_environment() {
+  Instance instance;
+  const std::string host = streams::host_name();
+  if (const auto chosen = os::variable("PERDIX_DIR")) {
+    const os::Path root = std::filesystem::absolute(*chosen);
+    instance.runtime_ = instance.state_ = root / folder_name(host);
+    instance.variables_ = {"PERDIX_DIR=" + root.native()};
+  } else {
+    const os::Path home = state_home();
+    // Not XDG_RUNTIME_DIR: it differs between ways of logging in, and on cluster nodes often does not exist.
+    instance.runtime_ = os::Path("/tmp/perdix-" + std::to_string(geteuid())) / folder_name(host);
+    instance.runtime_in_tmp_ = true;
+    instance.state_ = home / "perdix" / folder_name(host);
+    instance.variables_ = {"PERDIX_DIR=", "XDG_STATE_HOME=" + home.native()};
+  }
+  instance.variables_.push_back("PERDIX_HOST=" + host);
+  return instance;
+}
+
+void Instance::prepare_runtime() const {
+  if (runtime_in_tmp_) os::make_private_directory(runtime_.parent_path());
+  os::make_private_directory(runtime_);
+  os::make_private_directory(producer_lock(0).parent_path());
+}
+
+void Instance::check_runtime() const {
+  if (runtime_in_tmp_) os::check_private_directory(runtime_.parent_path());
+  os::check_private_directory(runtime_);
+}
+
+void Instance::prepare_state() const {
+  os::make_private_directory(state_);
+  os::make_private_directory(history());
+}
+
+os::Path Instance::producer_lock(std::uint64_t producer) const {
+  return runtime_ / "producers" / streams::producer_text(producer);
+}
+
+}  // namespace perdix::protocol

@@ -1,0 +1,107 @@
+#include "protocol/messages.hpp"
+
+#include <perdix/error.hpp>
+
+#include <cstring>
+
+#include "os/bytes.hpp"
+#include "streams/json.hpp"
+
+namespace perdix::protocol {
+
+using nlohmann::json;
+using streams::Event;
+
+NLOHMANN_JSON_SERIALIZE_ENUM(Follow,
+                             {{Follow::no, "no"}, {Follow::until_ended, "until_ended"}, {Follow::forever, "forever"}})
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Failure, message)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Produce, producer, pid, program)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(List, patterns, every_run, most_ended)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Describe, key)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Bookmark, key, position)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Resume, since, bookmarks)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Read, patterns, single, most_ended, follow, last_bytes, resume)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Begin, time)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(OpenPty, name)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(PtyOpened, path)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Status, pid, version, socket, history, started, producers, clients, live_streams,
+                                   streams, history_bytes, stored, dropped, failed_writes, refused_peers)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Stop, force)
+
+namespace {
+
+/// An Event's payload is this, and then its frames, or its gap or ending in JSON.
+struct EventHeader {
+  u64 producer;
+  u32 stream;
+  u32 kind;  // The index in Event::what.
+  streams::Position at;
+  streams::Position next;
+  u64 time;
+};
+
+template <class T>
+void append_payload(const T& message, std::string& out) {
+  if constexpr (!std::is_empty_v<T>) out += streams::to_text(json(message));
+}
+
+void append_payload(const streams::Frames& frames, std::string& out) { out += frames.bytes; }
+
+void append_payload(const Event& event, std::string& out) {
+  const auto kind = static_cast<u32>(event.what.index());
+  out += os::bytes_of(EventHeader{event.key.producer, event.key.stream, kind, event.at, event.next, event.time});
+  std::visit([&](const auto& what) { append_payload(what, out); }, event.what);
+}
+
+template <class Variant, std::size_t Index = 0>
+Variant parse_alternative(std::size_t index, std::string_view payload);
+
+template <class T>
+T parse_payload(std::string_view payload) {
+  if constexpr (std::is_empty_v<T>) {
+    return {};
+  } else if constexpr (std::is_same_v<T, streams::Frames>) {
+    return {payload};
+  } else if constexpr (std::is_same_v<T, Event>) {
+    if (payload.size() < sizeof(EventHeader)) throw Error("an event is shorter than its header");
+    const auto header = os::load<EventHeader>(payload);
+    return {{header.producer, header.stream},
+            header.at,
+            header.next,
+            header.time,
+            parse_alternative<decltype(Event::what)>(header.kind, payload.substr(sizeof header))};
+  } else {
+    return json::parse(payload).get<T>();
+  }
+}
+
+template <class Variant, std::size_t Index>
+Variant parse_alternative(std::size_t index, std::string_view payload) {
+  if constexpr (Index == std::variant_size_v<Variant>) {
+    throw Error("a message is of the unknown kind " + std::to_string(index));
+  } else {
+    if (index != Index) return parse_alternative<Variant, Index + 1>(index, payload);
+    return parse_payload<std::variant_alternative_t<Index, Variant>>(payload);
+  }
+}
+
+}  // namespace
+
+void encode(const Message& message, std::string& out) {
+  const std::size_t start = out.size();
+  out.append(sizeof(Envelope), '\0');
+  std::visit([&](const auto& each) { append_payload(each, out); }, message);
+  const Envelope envelope{static_cast<u32>(out.size() - start - sizeof(Envelope)), kProtocolVersion,
+                          static_cast<detail::u16>(message.index())};
+  std::memcpy(&out[start], &envelope, sizeof envelope);
+}
+
+Message decode(const Envelope& envelope, std::string_view payload) {
+  try {
+    return parse_alternative<Message>(envelope.type, payload);
+  } catch (const json::exception& error) {
+    throw Error("a message is malformed (JSON error " + std::to_string(error.id) + ")");
+  }
+}
+
+}  // namespace perdix::protocol

@@ -1,0 +1,131 @@
+// What goes over perdixd's socket. A connection carries one request and the answers to it.
+//
+// Each message is an Envelope and a payload: JSON, except for an event with frames, which go as they are.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "streams/stream.hpp"
+
+namespace perdix::protocol {
+
+using detail::u32;
+using detail::u64;
+
+constexpr detail::u16 kProtocolVersion = 1;
+constexpr u32 kLargestMessage = u32{16} << 20;
+
+/// The same in every version, as is Failure, so that any two versions can tell each other that they differ.
+struct Envelope {
+  u32 size;
+  detail::u16 version;
+  detail::u16 type;  // The index in Message.
+};
+
+struct Failure {
+  std::string message;
+};
+
+struct Done {};
+
+/// Comes with the eventfd that the producer's host threads raise. Answered by Done. The connection then lasts for as
+/// long as the producer does, and carries its OfferRings.
+struct Produce {
+  u64 producer = 0;
+  int pid = 0;
+  std::string program;
+};
+
+/// Comes with the ring's memfd.
+struct OfferRing {};
+
+/// Answered by an Info for each stream, and Done.
+struct List {
+  std::vector<std::string> patterns;
+  bool every_run = false;
+  std::optional<u64> most_ended;
+};
+
+/// Answered by the stream's Info if there is one, and Done.
+struct Describe {
+  streams::Key key;
+};
+
+enum class Follow { no, until_ended, forever };
+
+struct Bookmark {
+  streams::Key key;
+  streams::Position position;
+};
+
+/// Picks a Read up where an earlier one was, in place of choosing streams anew.
+struct Resume {
+  u64 since = 0;  // From Begin. A stream that was opened later is a new match.
+  std::vector<Bookmark> bookmarks;
+};
+
+/// Answered by an Info for each stream, Begin, and Events, with an Info before those of each new match and CaughtUp
+/// whenever there are no more for now. Done ends it.
+struct Read {
+  std::vector<std::string> patterns;
+  bool single = false;  // Exactly one stream.
+  std::optional<u64> most_ended;
+  Follow follow = Follow::no;
+  std::optional<u64> last_bytes;  // Start this far, or a little further, from each stream's end.
+  std::optional<Resume> resume;
+};
+
+struct Begin {
+  u64 time = 0;
+};
+
+struct CaughtUp {};
+
+/// Answered by PtyOpened.
+struct OpenPty {
+  std::string name;
+};
+
+struct PtyOpened {
+  std::string path;
+};
+
+/// Answered by Status.
+struct GetStatus {};
+
+struct Status {
+  int pid = 0;
+  std::string version;
+  std::string socket;
+  std::string history;
+  u64 started = 0;
+  u64 producers = 0;
+  u64 clients = 0;
+  u64 live_streams = 0;
+  u64 streams = 0;
+  u64 history_bytes = 0;
+  streams::Count stored{};
+  streams::Count dropped{};
+  u64 failed_writes = 0;
+  u64 refused_peers = 0;
+};
+
+/// Answered by Done, and then by the end of the connection when the daemon has let go of its locks.
+struct Stop {
+  bool force = false;
+};
+
+/// New kinds go at the end.
+using Message = std::variant<Failure, Done, Produce, OfferRing, List, Describe, Read, streams::Info, Begin,
+                             streams::Event, CaughtUp, OpenPty, PtyOpened, GetStatus, Status, Stop>;
+
+/// Appends the envelope and the payload.
+void encode(const Message& message, std::string& out);
+
+/// An event's frames point into `payload`. Throws an Error for anything malformed.
+Message decode(const Envelope& envelope, std::string_view payload);
+
+}  // namespace perdix::protocol
