@@ -1,0 +1,18 @@
+# All that needs no CUDA and no command line, so that the tests can link it.
+perdix_library(bench
+  SOURCES baselines.cpp checker.cpp child.cpp daemon.cpp daemon_groups.cpp feed.cpp host_source.cpp json.cpp peer.cpp
+          peer_main.cpp pipe_group.cpp report.cpp ring_groups.cpp run.cpp supervisor.cpp table.cpp
+  USES perdix_writer perdix_producer perdix_protocol perdix_ring perdix_os fmt::fmt-header-only
+       nlohmann_json::nlohmann_json Threads::Threads)
+target_include_directories(perdix_bench INTERFACE "${CMAKE_CURRENT_SOURCE_DIR}")
+
+perdix_program(perdix-bench SOURCES main.cpp options.cpp USES perdix_bench perdix_os CLI11::CLI11)
+if(PERDIX_HAS_CUDA)
+  target_sources(perdix-bench PRIVATE gpu_with_cuda.cpp kernels.cu)
+  target_link_libraries(perdix-bench PRIVATE perdix_writer perdix_ring perdix_device)
+else()
+  target_sources(perdix-bench PRIVATE gpu_without_cuda.cpp)
+endif()
+
+# These are slow to optimise, and nothing that they do is timed.
+set_source_files_properties(json.cpp options.cpp table.cpp PROPERTIES COMPILE_OPTIONS -O0)

@@ -1,0 +1,56 @@
+#include "daemon.hpp"
+
+#include <fcntl.h>
+
+#include <cstdlib>
+
+#include "proc.hpp"
+#include "protocol/dial.hpp"
+#include "waiting.hpp"
+
+namespace perdix::bench {
+namespace {
+
+os::Path instance_under(const os::Path& folder) { return folder / "instance"; }
+
+std::string last_line(std::string text) {
+  while (text.ends_with('\n')) text.pop_back();
+  return text.substr(text.rfind('\n') + 1);
+}
+
+}  // namespace
+
+void Daemon::choose_instance(const os::Path& folder) {
+  setenv("PERDIX_DIR", instance_under(folder).c_str(), 1);
+  // A daemon that dies must fail the run, and not be replaced by a detached one that would outlive it.
+  setenv("PERDIX_DAEMON", (folder / "no-second-perdixd").c_str(), 1);
+}
+
+Daemon::Daemon(const os::Path& program, const os::Path& folder) : instance_(instance_under(folder)) {
+  const os::Path log = folder / "perdixd-output";
+  const os::Fd output = os::open_file(log, O_WRONLY | O_CREAT | O_TRUNC);
+  process_.emplace(os::Command{.arguments = {program}, .output = output.get(), .errors = output.get()});
+  const protocol::Instance instance = protocol::Instance::from_environment();
+  nap_until("perdixd to listen", [&] {
+    if (process_->has_ended()) throw Error("perdixd did not start: " + last_line(os::read_file(log)));
+    std::optional<protocol::Channel> daemon = protocol::connect_if_running(instance);
+    if (!daemon) return false;
+    daemon->send(protocol::GetStatus{});
+    daemon->expect<protocol::Status>(kPatience);
+    return true;
+  });
+}
+
+Daemon::~Daemon() {
+  process_.reset();
+  std::error_code ignored;
+  std::filesystem::remove_all(instance_, ignored);
+}
+
+std::optional<std::uint64_t> Daemon::peak_memory() const {
+  const auto kibibytes = proc_field("/proc/" + std::to_string(process_->id()) + "/status", "VmHWM");
+  if (!kibibytes) return std::nullopt;
+  return std::stoull(*kibibytes) << 10;
+}
+
+}  // namespace perdix::bench

@@ -1,0 +1,25 @@
+// The two ways in which frames reach the peer.
+#pragma once
+
+#include <memory>
+
+#include "checker.hpp"
+#include "os/fd.hpp"
+
+namespace perdix::bench {
+
+class Feed {
+ public:
+  virtual ~Feed() = default;
+
+  /// Waits for one or more frames and has them checked. False if no more will come.
+  virtual bool next(Checker& checker) = 0;
+};
+
+/// Is the ring's reader, until it is dry and `ended` is not zero.
+std::unique_ptr<Feed> read_ring(const os::Fd& file, const u64& ended);
+
+/// Is a client of the running perdixd, until the stream ends.
+std::unique_ptr<Feed> follow_stream(const std::string& name);
+
+}  // namespace perdix::bench

@@ -1,0 +1,30 @@
+// The benchmarks, in the groups that the command line selects. A new one is a function, and a line in kGroups.
+#pragma once
+
+#include <array>
+
+#include "run.hpp"
+
+namespace perdix::bench {
+
+void measure_ring(Run& run);
+void measure_latency(Run& run);
+void measure_history(Run& run);
+void measure_client(Run& run);
+void measure_pipe(Run& run);
+
+struct Group {
+  const char* name;
+  const char* description;
+  void (*measure)(Run&);
+};
+
+inline constexpr std::array kGroups{
+    Group{"ring", "records through one ring to a checking reader", measure_ring},
+    Group{"latency", "a flag out and a record back, beside the bare round trip", measure_latency},
+    Group{"history", "records through perdixd into history", measure_history},
+    Group{"client", "records through perdixd to a checking client: rate and latency", measure_client},
+    Group{"pipe", "perdix pipe, perdix cat --raw, and perdixd's memory", measure_pipe},
+};
+
+}  // namespace perdix::bench

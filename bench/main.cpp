@@ -1,0 +1,83 @@
+// perdix-bench. docs/performance.md has the method.
+#include <unistd.h>
+
+#include <cstdio>
+#include <cstdlib>
+
+#include "daemon.hpp"
+#include "groups.hpp"
+#include "options.hpp"
+#include "proc.hpp"
+#include "supervisor.hpp"
+
+namespace perdix::bench {
+namespace {
+
+void say(const std::string& line) { std::fprintf(stderr, "perdix-bench: %s\n", line.c_str()); }
+
+template <class Work>
+int status_of(Work work) {
+  try {
+    return work();
+  } catch (const std::exception& error) {
+    std::fprintf(stderr, "perdix-bench: %s\n", error.what());
+    return EXIT_FAILURE;
+  }
+}
+
+Report measure(const Options& options, const os::Path& folder) {
+  Daemon::choose_instance(folder);
+  std::string why_no_gpu;
+  const std::unique_ptr<Gpu> gpu = find_gpu(why_no_gpu);
+  const std::unique_ptr<Source> host = make_host_source();
+
+  Run run{options.quick ? kQuickEffort : kFullEffort, os::this_program(), folder, gpu.get()};
+  run.report.quick = options.quick;
+  run.report.machine = {proc_field("/proc/cpuinfo", "model name").value_or("unknown"), usable_cores(), host->writers()};
+  if (gpu) {
+    run.sources.push_back(gpu.get());
+    run.report.machine.gpu = gpu->model();
+    run.report.machine.kernel_writers = gpu->writers();
+  } else {
+    run.report.left_out.push_back("kernels and the copy engine: " + why_no_gpu);
+  }
+  run.sources.push_back(host.get());
+
+  for (const Group& group : kGroups) {
+    if (!options.groups.empty() && std::ranges::count(options.groups, group.name) == 0) continue;
+    if (isatty(STDERR_FILENO) != 0) say(std::string("measuring ") + group.description);
+    group.measure(run);
+  }
+  return run.report;
+}
+
+int present(const Options& options, const Report& report) {
+  os::write_all(STDOUT_FILENO, options.json ? as_json(report) : as_table(report), "standard output");
+  std::string missed;
+  for (const Target& target : targets_of(report)) {
+    if (target.missed()) missed.append(missed.empty() ? "" : "; ").append(target.description);
+  }
+  if (!options.check || missed.empty()) return EXIT_SUCCESS;
+  say("missed: " + missed);
+  return EXIT_FAILURE;
+}
+
+int start(int count, const char* const* arguments) {
+  if (count == 2 && arguments[1] == kPeerArgument) return run_peer();
+  std::vector<Choice> choices;
+  choices.reserve(kGroups.size());
+  for (const Group& group : kGroups) choices.push_back({group.name, group.description});
+  const std::variant<Options, int> parsed = parse_options(count, arguments, choices);
+  if (const int* status = std::get_if<int>(&parsed)) return *status;
+
+  const auto& options = std::get<Options>(parsed);
+  return supervise(
+      [&](const os::Path& folder) { return status_of([&] { return present(options, measure(options, folder)); }); });
+}
+
+}  // namespace
+}  // namespace perdix::bench
+
+int main(int count, char** arguments) {
+  return perdix::bench::status_of([&] { return perdix::bench::start(count, arguments); });
+}

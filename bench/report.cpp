@@ -1,0 +1,56 @@
+#include "report.hpp"
+
+#include "source.hpp"
+
+namespace perdix::bench {
+namespace {
+
+std::optional<double> median(const Report& report, const Subject& subject) {
+  const Spread* spread = report.find(subject);
+  return spread != nullptr ? std::optional(spread->median) : std::nullopt;
+}
+
+std::optional<double> ratio(std::optional<double> above, std::optional<double> below, double scale = 1) {
+  return above && below ? std::optional(scale * *above / *below) : std::nullopt;
+}
+
+}  // namespace
+
+void Report::add(Subject subject, Unit unit, const std::vector<double>& samples) {
+  figures.push_back({std::move(subject), unit, Spread::of(samples)});
+}
+
+const Spread* Report::find(const Subject& subject) const {
+  const auto found = std::ranges::find(figures, subject, &Figure::subject);
+  return found != figures.end() ? &found->spread : nullptr;
+}
+
+bool Target::missed() const {
+  if (!value) return false;
+  if (side == Side::at_least) return *value < limit;
+  return side == Side::at_most ? *value > limit : *value >= limit;
+}
+
+const char* Target::verdict() const {
+  if (!value) return "not measured";
+  return missed() ? "missed" : "met";
+}
+
+std::vector<Target> targets_of(const Report& report) {
+  using enum Target::Side;
+  const auto small = median(report, {names::kRingToReader, kKernel, kSmallRecord});
+  const auto large = median(report, {names::kRingToReader, kKernel, kLargeRecord});
+  const auto copy = median(report, {names::kMemcpy});
+  const auto bare_trip = median(report, {names::kBareTrip, kKernel, 0, 50});
+  const auto record_trip = median(report, {names::kRecordTrip, kKernel, kSmallRecord, 50});
+  const Spread* memory = report.find({names::kDaemonMemory});
+  const auto most_memory = memory != nullptr ? std::optional(memory->most) : std::nullopt;
+  return {
+      {"small-records", "kernel to reader, 16 B", at_least, 200, "M records/s", ratio(small, 1e6)},
+      {"large-records", "kernel to reader, 256 B", at_least, 0.8, "x memcpy", ratio(large, copy, kLargeRecord)},
+      {"round-trip", "flag out, record back, p50", at_most, 2, "x bare", ratio(record_trip, bare_trip)},
+      {"daemon-memory", "perdixd's peak memory", under, 64, "MiB", ratio(most_memory, 1 << 20)},
+  };
+}
+
+}  // namespace perdix::bench

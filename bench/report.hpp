@@ -1,0 +1,85 @@
+// What a run found. Nothing here measures or prints.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "record.hpp"
+#include "statistics.hpp"
+
+namespace perdix::bench {
+
+/// Figures are known by these in JSON, so they do not change.
+namespace names {
+constexpr const char* kCopyEngine = "copy-engine";
+constexpr const char* kMemcpy = "memcpy";
+constexpr const char* kPlainWrite = "plain-write";
+constexpr const char* kRingToReader = "ring-to-reader";
+constexpr const char* kIntoHistory = "into-history";
+constexpr const char* kToClient = "to-a-client";
+constexpr const char* kBareTrip = "bare-round-trip";
+constexpr const char* kRecordTrip = "record-round-trip";
+constexpr const char* kClientTrip = "write-to-client";
+constexpr const char* kPipe = "pipe";
+constexpr const char* kCat = "cat-raw";
+constexpr const char* kDaemonMemory = "daemon-peak-memory";
+}  // namespace names
+
+enum class Unit { records_per_second, bytes_per_second, seconds, bytes };
+
+/// Tells one figure from another. What does not apply is empty or zero.
+struct Subject {
+  std::string name;
+  std::string source;
+  u32 record_bytes = 0;
+  u32 percentile = 0;
+
+  friend bool operator==(const Subject&, const Subject&) = default;
+};
+
+struct Figure {
+  Subject subject;
+  Unit unit;
+  Spread spread;
+};
+
+struct Machine {
+  std::string cpu;
+  u32 cores = 0;
+  u32 host_writers = 0;
+  std::string gpu;  // Empty if there is none.
+  u32 kernel_writers = 0;
+};
+
+struct Report {
+  Machine machine;
+  bool quick = false;
+  std::vector<Figure> figures;
+  std::vector<std::string> left_out;
+
+  void add(Subject subject, Unit unit, const std::vector<double>& samples);
+  const Spread* find(const Subject& subject) const;
+};
+
+/// A promise of the project's, and how the run compares.
+struct Target {
+  enum class Side { at_least, at_most, under };
+
+  std::string name;
+  std::string description;
+  Side side;
+  double limit;
+  std::string unit;
+  std::optional<double> value;  // Nothing if the run did not measure it.
+
+  bool missed() const;
+  const char* verdict() const;
+};
+
+std::vector<Target> targets_of(const Report& report);
+
+std::string as_table(const Report& report);
+std::string as_json(const Report& report);
+
+}  // namespace perdix::bench

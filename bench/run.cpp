@@ -1,0 +1,42 @@
+#include "run.hpp"
+
+#include <algorithm>
+
+namespace perdix::bench {
+
+u32 measure_rate(Run& run, const char* name, const Source& source, u32 record_bytes, u64 most_bytes,
+                 const Trial& trial) {
+  constexpr double kFastestGrowth = 8;
+  const u64 round_bytes = u64{source.writers()} * record_bytes;
+  const auto most_rounds = static_cast<double>(std::max<u64>(1, most_bytes / round_bytes));
+
+  u32 written = 0;
+  const auto write = [&](u32 count) {
+    written += count;
+    return trial({written - count, written});
+  };
+  // The first lap of a ring meets page faults, and a daemon that is asleep.
+  auto count =
+      static_cast<u32>(std::max<u64>(1, kRingBytes / source.writers() / std::max(record_bytes, kLargeRecord / 2)));
+  write(count);
+  for (double growth = kFastestGrowth; growth == kFastestGrowth && count < most_rounds;) {
+    growth = std::clamp(run.effort.trial_time / write(count), 1.0, kFastestGrowth);
+    count = static_cast<u32>(std::min(count * growth, most_rounds));
+  }
+
+  std::vector<double> rates;
+  while (rates.size() < run.effort.trials) rates.push_back(1.0 * count * source.writers() / write(count).count());
+  run.report.add({name, source.name(), record_bytes}, Unit::records_per_second, rates);
+  return written;
+}
+
+void add_trip_times(Run& run, Subject subject, std::span<const TripTimes> times) {
+  for (const auto& [rank, member] : {std::pair{50, &TripTimes::p50}, {99, &TripTimes::p99}}) {
+    std::vector<double> samples;
+    for (const TripTimes& each : times.first(run.effort.trials)) samples.push_back(each.*member);
+    subject.percentile = rank;
+    run.report.add(subject, Unit::seconds, samples);
+  }
+}
+
+}  // namespace perdix::bench
