@@ -83,21 +83,9 @@ std::optional<DevicePlace> Frame::place(u32 lane) const {
   return DevicePlace{{block.x, block.y, block.z}, {thread % width, thread / width % height, thread / width / height}};
 }
 
-const char* Frame::gather(std::string& scratch) const {
-  const std::string_view cells = body().substr(has(detail::kRagged) ? table_bytes(records_) : 0);
-  const std::size_t row = std::size_t{records_} * kCellBytes;
-  if (!has(detail::kRagged) && cells.size() <= row) return cells.data();
+const char* Frame::gather_ragged(std::string& scratch) const {
+  const std::string_view cells = body().substr(table_bytes(records_));
   if (scratch.size() < cells.size()) scratch.resize(cells.size());
-
-  if (!has(detail::kRagged)) {
-    char* to = scratch.data();
-    for (std::size_t first = 0; first < row; first += kCellBytes) {
-      for (std::size_t from = first; from < cells.size(); from += row, to += kCellBytes) {
-        std::memcpy(to, cells.data() + from, kCellBytes);
-      }
-    }
-    return scratch.data();
-  }
 
   struct Unfilled {
     char* next;

@@ -12,6 +12,7 @@ namespace perdix::ring {
 using detail::FrameKind;
 
 constexpr u32 kMostLanes = 32;
+constexpr u64 kCpuLine = 64;
 using Index3 = std::array<u32, 3>;
 
 /// Where on a GPU a record was written.
@@ -38,10 +39,14 @@ class Frame {
   /// The record of a frame that has just one.
   std::string_view only_record() const { return body().substr(0, text_bytes_); }
 
-  /// Calls `visit(lane, text)` for each record in order. `text` may lie in `scratch`.
+  /// Names memory that is to be read soon, for `for_each_record` to prefetch as it goes. It is never read here.
+  void prefetch_meanwhile(std::string_view upcoming) { upcoming_ = upcoming; }
+
+  /// Calls `visit(lane, text)` for each record in order. `text` may lie in `scratch`, and lasts until `visit` returns.
   template <class Visit>
   void for_each_record(std::string& scratch, Visit visit) const {
-    const char* text = records_ == 1 ? body().data() : gather(scratch);
+    if (records_ > 1 && equal_length_ > detail::kCellBytes) return for_each_equal_record(scratch, visit);
+    const char* text = has(detail::kRagged) ? gather_ragged(scratch) : body().data();
     u32 record = 0;
     for (u32 lanes = header_.lanes; lanes != 0; lanes &= lanes - 1) {
       const u32 size = length(record++);
@@ -57,11 +62,14 @@ class Frame {
   u32 length(u32 record) const;
   void measure_equal_records();
   void measure_ragged_records();
+  template <class Visit>
+  void for_each_equal_record(std::string& scratch, Visit& visit) const;
   /// Undoes the interleaving: the records one after another, each starting on a cell.
-  const char* gather(std::string& scratch) const;
+  const char* gather_ragged(std::string& scratch) const;
 
   detail::FrameHeader header_;
   std::string_view bytes_;
+  std::string_view upcoming_;
   u32 records_;
   u32 equal_length_ = 0;
   u32 text_bytes_ = 0;
@@ -72,6 +80,37 @@ inline u32 Frame::length(u32 record) const {
   u32 size = 0;
   __builtin_memcpy(&size, body().data() + record * sizeof size, sizeof size);
   return size;
+}
+
+/// Gathers and visits one record at a time, with a prefetch for each line. Spread this evenly, the misses of the next
+/// frame overlap the work on this one; in a burst they would only queue for the core's few fill buffers.
+template <class Visit>
+void Frame::for_each_equal_record(std::string& scratch, Visit& visit) const {
+  using detail::kCellBytes;
+  const u32 size = equal_length_;
+  const u64 padded = detail::round_up(size, kCellBytes);
+  const u64 row = u64{records_} * kCellBytes;
+  if (scratch.size() < padded) scratch.resize(padded);
+  char* const text = scratch.data();
+  const char* column = body().data();
+  // With nothing upcoming, prefetching what is here already saves a branch for each line.
+  const char* upcoming = upcoming_.size() >= body().size() ? upcoming_.data() : column;
+
+  for (u32 lanes = header_.lanes; lanes != 0; lanes &= lanes - 1, column += kCellBytes, upcoming += padded) {
+    u64 from = 0;
+    u64 to = 0;
+    const auto copy_cell = [&] {
+      __builtin_memcpy(text + to, column + from, kCellBytes);
+      from += row;
+      to += kCellBytes;
+    };
+    while (to + kCpuLine <= padded) {
+      __builtin_prefetch(upcoming + to, 0, 2);
+      for (u64 cell = 0; cell < kCpuLine / kCellBytes; ++cell) copy_cell();
+    }
+    while (to < padded) copy_cell();
+    visit(detail::lowest_bit(lanes), std::string_view(text, size));
+  }
 }
 
 }  // namespace perdix::ring

@@ -13,7 +13,6 @@ namespace {
 
 // Far enough ahead to hide a miss to memory, which is where a GPU's stores land.
 constexpr u64 kPrefetchDistance = 4096;
-constexpr u64 kCpuLine = 64;
 constexpr u64 kFurthestPosition = u64{1} << 62;
 
 }  // namespace
@@ -40,8 +39,12 @@ Frame Reader::peek(char* buffer) const {
     std::memcpy(buffer + at, ring_.at(position_ + at), kBlockBytes);
   }
 
-  const Frame frame = Frame::parse({buffer, extent});
+  Frame frame = Frame::parse({buffer, extent});
   if (round_up(frame.header().size, kBlockBytes) != extent) throw Corrupt("a frame's size differs from its commit");
+  // What the next call would prefetch, if its frame is like this one.
+  const u64 upcoming = end_ + ahead;
+  if (ahead != 0)
+    frame.prefetch_meanwhile({ring_.at(upcoming), std::min(extent, ring_.capacity - ring_.offset(upcoming))});
   return frame;
 }
 
