@@ -11,11 +11,13 @@ namespace {
 
 class RingFeed final : public Feed {
  public:
-  RingFeed(const os::Fd& file, const u64& ended) : reader_(ring::Pages::adopt(file)), ended_(ended) {}
+  RingFeed(const os::Fd& file, const u64& ended, std::chrono::nanoseconds rest)
+      : reader_(ring::Pages::adopt(file)), ended_(ended), rest_(rest) {}
 
   bool next(Checker& checker) override {
     if (!reader_.ready()) {
       release();
+      if (rest_.count() != 0) spin_for(rest_);
       spin_until("a frame", [&] { return reader_.ready() || detail::load_acquire(ended_) != 0; });
       if (!reader_.ready()) return false;
     }
@@ -36,6 +38,7 @@ class RingFeed final : public Feed {
   alignas(detail::kCacheLine) std::array<char, detail::kLargestFrame> buffer_{};
   ring::Reader reader_;
   const u64& ended_;
+  std::chrono::nanoseconds rest_;
   u64 released_ = 0;
 };
 
@@ -81,8 +84,8 @@ class ClientFeed final : public Feed {
 
 }  // namespace
 
-std::unique_ptr<Feed> read_ring(const os::Fd& file, const u64& ended) {
-  return std::make_unique<RingFeed>(file, ended);
+std::unique_ptr<Feed> read_ring(const os::Fd& file, const u64& ended, std::chrono::nanoseconds rest) {
+  return std::make_unique<RingFeed>(file, ended, rest);
 }
 
 std::unique_ptr<Feed> follow_stream(const std::string& name) { return std::make_unique<ClientFeed>(name); }

@@ -16,8 +16,8 @@ class Feed {
   virtual bool next(Checker& checker) = 0;
 };
 
-/// Is the ring's reader, until it is dry and `ended` is not zero.
-std::unique_ptr<Feed> read_ring(const os::Fd& file, const u64& ended);
+/// Is the ring's reader, until it is dry and `ended` is not zero. Having run dry, it looks away for `rest`.
+std::unique_ptr<Feed> read_ring(const os::Fd& file, const u64& ended, std::chrono::nanoseconds rest);
 
 /// Is a client of the running perdixd, until the stream ends.
 std::unique_ptr<Feed> follow_stream(const std::string& name);

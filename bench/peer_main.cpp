@@ -42,10 +42,16 @@ void time_all_trips(Board& board, Feed& feed, Checker& checker) {
   }
 }
 
+std::unique_ptr<Feed> open_feed(const Board& board) {
+  if (board.task.through_daemon) return follow_stream(kStreamName);
+  // A reader on a writer's heels takes each cache line from under it, which only latency can justify.
+  const std::chrono::microseconds rest(board.task.trips.trials == 0 ? 20 : 0);
+  return read_ring(os::Fd::copy_of(STDOUT_FILENO), board.ended, rest);
+}
+
 void do_task(Board& board) {
   Checker checker(board.task.writers, board.task.record_bytes);
-  const std::unique_ptr<Feed> feed =
-      board.task.through_daemon ? follow_stream(kStreamName) : read_ring(os::Fd::copy_of(STDOUT_FILENO), board.ended);
+  const std::unique_ptr<Feed> feed = open_feed(board);
   detail::store_release(board.ready, 1);
 
   time_all_trips(board, *feed, checker);

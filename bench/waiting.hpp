@@ -39,6 +39,12 @@ void spin_until(const char* awaited, Condition holds) {
   }
 }
 
+/// For a time too short to sleep.
+inline void spin_for(std::chrono::nanoseconds time) {
+  for (const auto end = Clock::now() + time; Clock::now() < end;) {
+  }
+}
+
 /// For a thread that should leave the cores to those that are being timed.
 template <class Condition>
 void nap_until(const char* awaited, Condition holds) {
