@@ -1,0 +1,60 @@
+#include "report.hpp"
+
+#include <gmock/gmock.h>
+
+#include "source.hpp"
+
+namespace perdix::bench {
+namespace {
+
+using testing::ContainsRegex;
+using testing::Each;
+using testing::ElementsAre;
+
+std::vector<std::string> verdicts(const Report& report) {
+  std::vector<std::string> all;
+  for (const Target& target : targets_of(report)) all.emplace_back(target.verdict());
+  return all;
+}
+
+Report report_with(const char* source, double small_rate, double large_rate, double trip, double memory) {
+  Report report;
+  report.add({names::kMemcpy}, Unit::bytes_per_second, {10.24e9});
+  report.add({names::kRingToReader, source, 16}, Unit::records_per_second, {small_rate});
+  report.add({names::kRingToReader, source, 256}, Unit::records_per_second, {large_rate});
+  report.add({names::kBareTrip, source, 0, 50}, Unit::seconds, {2e-6});
+  report.add({names::kRecordTrip, source, 16, 50}, Unit::seconds, {trip});
+  report.add({names::kDaemonMemory}, Unit::bytes, {1 << 20, 1 << 20, memory});
+  return report;
+}
+
+TEST(Statistics, PercentilesAreNearestRanks) {
+  std::vector<double> samples;
+  for (int value = 200; value > 0; --value) samples.push_back(value);
+  EXPECT_EQ(percentile(samples, 0.5), 100);
+  EXPECT_EQ(percentile(samples, 0.99), 198);
+  EXPECT_EQ(percentile({7}, 0.99), 7);
+}
+
+TEST(Targets, AreMetAtTheirLimits) {
+  EXPECT_THAT(verdicts(report_with(kKernel, 200e6, 32e6, 4e-6, (64 << 20) - 1)), Each("met"));
+}
+
+TEST(Targets, AreMissedJustBeyondThem) {
+  EXPECT_THAT(verdicts(report_with(kKernel, 199e6, 31.9e6, 4.1e-6, 64 << 20)), Each("missed"));
+}
+
+TEST(Targets, ForKernelsAreNotJudgedByHostThreads) {
+  EXPECT_THAT(verdicts(report_with(kHost, 1, 1, 1, 1)),
+              ElementsAre("not measured", "not measured", "not measured", "met"));
+}
+
+TEST(Table, GivesTheMedianItsSpreadAndThePayload) {
+  Report report;
+  report.add({names::kRingToReader, kKernel, 64}, Unit::records_per_second, {90e6, 125e6, 100e6});
+  EXPECT_THAT(as_table(report),
+              ContainsRegex("ring-to-reader +kernel +64 B +100 M records/s +90.0 - 125 +6.40 GB/s\n"));
+}
+
+}  // namespace
+}  // namespace perdix::bench
