@@ -20,16 +20,16 @@ bool Cursor::Want::covers(const ChunkHeader& header) const {
   return next ? header.sequence >= next->chunk : header.next().before.bytes >= from_byte;
 }
 
-void Cursor::add(streams::Key key, Position from) { add(key, Want{from}); }
+void Cursor::add(streams::Key key, Position from) { start(key, Want{from}); }
 
 void Cursor::add_tail(streams::Key key, u64 bytes) {
   auto held = store_.lock();
   const u64 stored = store_.find(key)->end.before.bytes;
   held.unlock();
-  add(key, stored <= bytes ? Want{Position{}} : Want{std::nullopt, stored - bytes});
+  start(key, stored <= bytes ? Want{Position{}} : Want{std::nullopt, stored - bytes});
 }
 
-void Cursor::add(streams::Key key, const Want& want) {
+void Cursor::start(streams::Key key, const Want& want) {
   const auto held = store_.lock();
   const StreamState& stream = *store_.find(key);
   const auto [found, is_new] = scans_.try_emplace(key.producer, Scan{key.producer});
@@ -39,8 +39,8 @@ void Cursor::add(streams::Key key, const Want& want) {
   // Go back to the stream's start if the scan is past it. What the others have had already is passed over.
   if (scan.head) heads_.erase({scan.head->header.time, key.producer});
   scan.head.reset();
-  const std::pair start(stream.first_segment, stream.first_offset);
-  if (is_new || start < std::pair(scan.segment, scan.offset)) std::tie(scan.segment, scan.offset) = start;
+  const std::pair first(stream.first_segment, stream.first_offset);
+  if (is_new || first < std::pair(scan.segment, scan.offset)) std::tie(scan.segment, scan.offset) = first;
   scan.limit = scan.resume = scan.offset;
   scan.use_index = scan.check_ends = true;
   unsettled_.insert(key.producer);

@@ -46,7 +46,7 @@ class Cursor {
     std::optional<SegmentReader::Found> head;
   };
 
-  void add(streams::Key key, const Want& want);
+  void start(streams::Key key, const Want& want);
   SegmentReader& reader_for(const Scan& scan);
   void find_head(Scan& scan);
   bool find_range(Scan& scan);

@@ -22,7 +22,6 @@ void apply_to_stream(StreamState& stream, const ChunkHeader& header, std::string
   stream.updated = std::max(stream.updated, header.time);
   if (header.kind == ChunkKind::open) {
     stream.definition = parse_definition(payload);
-    stream.defined = true;
   } else if (header.kind == ChunkKind::gap) {
     const StoredGap gap = parse_gap(payload);
     stream.dropped[gap.ring] = gap.running;
@@ -32,6 +31,12 @@ void apply_to_stream(StreamState& stream, const ChunkHeader& header, std::string
 }
 
 }  // namespace
+
+Count StreamState::all_dropped() const {
+  Count total{};
+  for (const auto& [ring, count] : dropped) total = total + count;
+  return total;
+}
 
 streams::Definition stand_in_definition(streams::Key key, u64 time) {
   return {.name = "unnamed/" + streams::producer_text(key.producer) + "/" + std::to_string(key.stream), .opened = time};

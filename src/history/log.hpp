@@ -9,9 +9,8 @@
 namespace perdix::history {
 
 struct StreamState {
-  /// A stand-in until `defined`, which it stays if damage took every copy of the stream's open chunk.
+  /// A stand-in, if damage took every copy of the stream's open chunk.
   streams::Definition definition;
-  bool defined = false;
   streams::Position end;
   std::map<u64, Count> dropped;  // By ring.
   std::optional<streams::Ending> ending;
@@ -19,6 +18,8 @@ struct StreamState {
   u32 first_segment = 0;
   u32 last_segment = 0;
   u64 first_offset = 0;  // In the first segment.
+
+  Count all_dropped() const;
 };
 
 /// What one producer's chunks add up to.

@@ -104,6 +104,11 @@ void LogWriter::finish(const streams::Ending& ending, u64 time) {
   }
   for (const auto& [id, stream] : log_.streams) end(id, ending, time);
   for (const auto& [id, live] : pending_liveness_) end(id, ending, time);
+  if (pending_.empty() && log_.segments.empty()) {
+    const auto held = store_.lock();
+    log_.finished = true;  // A producer that opened no stream leaves no files.
+    return;
+  }
   push(ChunkKind::finish, 0, time, {});
 }
 

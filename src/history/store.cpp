@@ -20,14 +20,13 @@ const StreamState* Store::find(streams::Key key) const {
 
 streams::Info Store::info(streams::Key key) const {
   const StreamState& stream = *find(key);
-  streams::Info info{.key = key,
-                     .definition = stream.definition,
-                     .superseded = names_.at(stream.definition.name).back() != key,
-                     .stored = stream.end.before,
-                     .updated = stream.updated,
-                     .ending = stream.ending};
-  for (const auto& [ring, count] : stream.dropped) info.dropped = info.dropped + count;
-  return info;
+  return {.key = key,
+          .definition = stream.definition,
+          .superseded = names_.at(stream.definition.name).back() != key,
+          .stored = stream.end.before,
+          .dropped = stream.all_dropped(),
+          .updated = stream.updated,
+          .ending = stream.ending};
 }
 
 bool Store::is_live(std::string_view name) const {

@@ -47,13 +47,17 @@ void Fd::reset() {
 }
 
 bool wait_for(int fd, short events, Timeout timeout) {
-  const Clock::time_point start = Clock::now();
   pollfd entry{fd, events, 0};
+  return wait_for_any({&entry, 1}, timeout);
+}
+
+bool wait_for_any(std::span<pollfd> entries, Timeout timeout) {
+  const Clock::time_point start = Clock::now();
   const int ready = retry([&] {
-    if (!timeout) return ppoll(&entry, 1, nullptr, nullptr);
+    if (!timeout) return ppoll(entries.data(), entries.size(), nullptr, nullptr);
     const std::int64_t left = std::max<std::int64_t>(0, (*timeout - (Clock::now() - start)).count());
     const timespec span{left / 1'000'000'000, left % 1'000'000'000};
-    return ppoll(&entry, 1, &span, nullptr);
+    return ppoll(entries.data(), entries.size(), &span, nullptr);
   });
   if (ready < 0) fail("cannot wait for a descriptor");
   return ready > 0;

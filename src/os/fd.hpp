@@ -1,5 +1,7 @@
 #pragma once
 
+#include <poll.h>
+
 #include <perdix/error.hpp>
 
 #include <cerrno>
@@ -60,6 +62,9 @@ using Timeout = std::optional<std::chrono::nanoseconds>;
 
 /// False if the time ran out first. An error or a hang-up counts as ready.
 bool wait_for(int fd, short events, Timeout timeout = std::nullopt);
+
+/// The same for several descriptors. Negative ones are passed over.
+bool wait_for_any(std::span<pollfd> entries, Timeout timeout);
 
 /// Waits as a blocking write would, also on a descriptor that someone has made non-blocking.
 void write_all(int fd, std::string_view bytes, std::string_view subject);

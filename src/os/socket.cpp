@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <sys/socket.h>
+#include <sys/syscall.h>
 #include <sys/un.h>
 #include <unistd.h>
 
@@ -33,6 +34,13 @@ class Address {
 
 Fd make_socket(int flags) {
   return Fd::checked(socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | flags, 0), "cannot create a socket");
+}
+
+ucred peer_of(int socket) {
+  ucred peer{};
+  socklen_t size = sizeof peer;
+  if (getsockopt(socket, SOL_SOCKET, SO_PEERCRED, &peer, &size) != 0) fail("cannot tell who is connected");
+  return peer;
 }
 
 struct alignas(cmsghdr) Ancillary {
@@ -71,11 +79,9 @@ std::optional<Fd> accept_from(const Fd& listener) {
   return Fd::checked(fd, "cannot accept a connection");
 }
 
-bool peer_is_this_user(const Fd& socket) {
-  ucred peer{};
-  socklen_t size = sizeof peer;
-  return getsockopt(socket.get(), SOL_SOCKET, SO_PEERCRED, &peer, &size) == 0 && peer.uid == geteuid();
-}
+bool peer_is_this_user(const Fd& socket) { return peer_of(socket.get()).uid == geteuid(); }
+
+Fd watch_peer(int socket) { return Fd(static_cast<int>(syscall(SYS_pidfd_open, peer_of(socket).pid, 0))); }
 
 std::optional<std::size_t> send_some(const Fd& socket, std::string_view bytes, const Fd* attached) {
   iovec part{const_cast<char*>(bytes.data()), bytes.size()};

@@ -189,7 +189,7 @@ void Link::run() {
     }
     std::array<pollfd, 2> events{
         {{setup_.link_event, POLLIN, 0}, {printer_ ? setup_.reader_event : socket_.load(), POLLIN, 0}}};
-    poll(events.data(), events.size(), timeout ? static_cast<int>(*timeout / 1ms) : -1);
+    os::wait_for_any(events, timeout);
   }
 }
 

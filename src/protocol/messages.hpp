@@ -71,7 +71,8 @@ struct Resume {
 /// whenever there are no more for now. Done ends it.
 struct Read {
   std::vector<std::string> patterns;
-  bool single = false;  // Exactly one stream.
+  bool single = false;        // Exactly one stream.
+  bool may_be_empty = false;  // Otherwise a pattern that matches nothing is a Failure.
   std::optional<u64> most_ended;
   Follow follow = Follow::no;
   std::optional<u64> last_bytes;  // Start this far, or a little further, from each stream's end.
@@ -113,7 +114,7 @@ struct Status {
   u64 refused_peers = 0;
 };
 
-/// Answered by Done, and then by the end of the connection when the daemon has let go of its locks.
+/// Answered by Done.
 struct Stop {
   bool force = false;
 };

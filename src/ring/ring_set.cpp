@@ -11,6 +11,12 @@ void RingSet::add(Reader reader) {
   }
 }
 
+void RingSet::clear() {
+  host_.reset();
+  devices_.clear();
+  barrier_.reset();
+}
+
 RingSet::Taken RingSet::take(Reader& reader, char* buffer) {
   const Frame frame = reader.peek(buffer);
   if (frame.header().kind != FrameKind::text) throw Corrupt("a GPU's ring holds a control frame");
@@ -73,6 +79,12 @@ Positions RingSet::positions() const {
   if (host_) positions[kHostRing] = host_->position();
   for (const auto& [index, reader] : devices_) positions[index] = reader.position();
   return positions;
+}
+
+u64 RingSet::position() const {
+  u64 total = host_ ? host_->position() : 0;
+  for (const auto& [index, reader] : devices_) total += reader.position();
+  return total;
 }
 
 u64 RingSet::capacity() const {

@@ -24,6 +24,7 @@ class RingSet {
 
   /// Does nothing if that ring is here already.
   void add(Reader reader);
+  void clear();
 
   /// The next frame that is not a barrier, copied into `buffer`, which holds kLargestFrame bytes. Throws Corrupt.
   std::optional<Taken> next(char* buffer);
@@ -32,6 +33,8 @@ class RingSet {
   void abandon() { abandoned_ = true; }
 
   Positions positions() const;
+  /// The sums over the rings.
+  u64 position() const;
   u64 capacity() const;
   bool has_device_ring() const { return !devices_.empty(); }
 

@@ -78,4 +78,11 @@ struct Event {
   std::variant<Frames, Gap, Ending> what;
 };
 
+/// "1 record", "12 records".
+std::string counted(u64 count, std::string_view noun);
+
+/// As users are told: "12 records (480 bytes) dropped", "lost: its producer vanished".
+std::string describe(const Gap& gap);
+std::string describe(const Ending& ending);
+
 }  // namespace perdix::streams

@@ -1,0 +1,63 @@
+#include "detach.hpp"
+
+#include <fcntl.h>
+#include <unistd.h>
+
+#include <array>
+#include <cstdio>
+#include <cstdlib>
+#include <filesystem>
+#include <vector>
+
+#include "os/process.hpp"
+
+namespace perdix::daemon {
+namespace {
+
+constexpr std::string_view kReady = "\n";
+
+void close_inherited_descriptors() {
+  std::vector<int> inherited;
+  for (const auto& entry : std::filesystem::directory_iterator("/proc/self/fd")) {
+    inherited.push_back(std::stoi(entry.path().filename()));
+  }
+  for (const int fd : inherited) {
+    if (fd > STDERR_FILENO) close(fd);
+  }
+}
+
+[[noreturn]] void await_report(const os::Fd& report) {
+  std::array<char, 1024> buffer{};
+  std::string_view said = os::read_some(report.get(), buffer, "the daemon's report");
+  if (said == kReady) std::_Exit(0);
+  if (said.empty()) said = "it died while starting";
+  std::fprintf(stderr, "perdixd: %s\n", std::string(said).c_str());
+  std::_Exit(1);
+}
+
+}  // namespace
+
+Detachment::Detachment() {
+  close_inherited_descriptors();
+  os::Pipe pipe = os::make_pipe();
+  const pid_t child = fork();
+  if (child < 0) os::fail("cannot fork");
+  if (child > 0) {
+    pipe.writing.reset();
+    await_report(pipe.reading);
+  }
+  report_ = std::move(pipe.writing);
+  if (setsid() < 0 || chdir("/") != 0) os::fail("cannot detach");
+  const os::Fd nothing = os::open_file("/dev/null", O_RDWR);
+  for (const int fd : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}) dup2(nothing.get(), fd);
+}
+
+void Detachment::report_ready() { report_failure(kReady); }
+
+void Detachment::report_failure(std::string_view reason) noexcept {
+  // A starter that has gone needs no report.
+  if (report_) os::retry([&] { return write(report_.get(), reason.data(), reason.size()); });
+  report_.reset();
+}
+
+}  // namespace perdix::daemon

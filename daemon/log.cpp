@@ -1,0 +1,27 @@
+#include "log.hpp"
+
+#include <spdlog/sinks/rotating_file_sink.h>
+#include <spdlog/sinks/stdout_color_sinks.h>
+#include <spdlog/spdlog.h>
+
+namespace perdix::daemon::log {
+namespace {
+
+constexpr std::size_t kFileBytes = std::size_t{4} << 20;
+
+}  // namespace
+
+void start(const std::optional<os::Path>& file, const std::string& level) {
+  spdlog::set_default_logger(file ? spdlog::rotating_logger_mt("perdixd", *file, kFileBytes, 1)
+                                  : spdlog::stderr_color_mt("perdixd"));
+  spdlog::set_pattern("%Y-%m-%d %T.%e %^%l%$: %v");
+  spdlog::set_level(spdlog::level::from_str(level));
+  spdlog::flush_on(spdlog::level::trace);
+}
+
+void debug(const std::string& message) { spdlog::debug(message); }
+void info(const std::string& message) { spdlog::info(message); }
+void warn(const std::string& message) { spdlog::warn(message); }
+void error(const std::string& message) { spdlog::error(message); }
+
+}  // namespace perdix::daemon::log

@@ -1,0 +1,168 @@
+#include "pty_feed.hpp"
+
+#include <fcntl.h>
+#include <poll.h>
+#include <termios.h>
+#include <unistd.h>
+
+#include <array>
+#include <cstdlib>
+
+#include "log.hpp"
+
+namespace perdix::daemon {
+
+using namespace std::chrono_literals;
+
+namespace {
+
+constexpr char kEndOfFile = '\x04';  // The filter lets none through from the stream.
+// Canonical mode discards what does not fit a line of 4,095 bytes.
+constexpr std::size_t kPieceBytes = 1024;
+constexpr int kPiecesPerTurn = 256;
+constexpr std::size_t kMostHeldBytes = std::size_t{1} << 20;
+// Opening the other side raises no event, so it is looked for.
+constexpr auto kLookInterval = 50ms;
+constexpr int kMostIdleLooks = 1h / kLookInterval;
+
+os::Fd open_master(std::string& path) {
+  os::Fd master = os::Fd::checked(posix_openpt(O_RDWR | O_NOCTTY | O_NONBLOCK | O_CLOEXEC), "cannot open a PTY");
+  std::array<char, 64> name{};
+  if (unlockpt(master.get()) != 0 || ptsname_r(master.get(), name.data(), name.size()) != 0)
+    os::fail("cannot set up a PTY");
+  path = name.data();
+
+  // Having been opened and closed, the other side shows as hung up until a reader comes.
+  const os::Fd other_side = os::open_file(path, O_RDWR | O_NOCTTY);
+  termios modes{};
+  tcgetattr(other_side.get(), &modes);
+  cfmakeraw(&modes);
+  modes.c_lflag |= ICANON;
+  modes.c_cc[VERASE] = modes.c_cc[VKILL] = _POSIX_VDISABLE;
+  modes.c_cc[VEOF] = kEndOfFile;
+  if (tcsetattr(other_side.get(), TCSANOW, &modes) != 0) os::fail("cannot set up a PTY");
+  return master;
+}
+
+}  // namespace
+
+PtyFeed::PtyFeed(Loop& loop, const history::Store& store, const std::string& name, Callback on_finished)
+    : feed_(store, {.patterns = {name}, .single = true, .follow = protocol::Follow::until_ended}),
+      on_finished_(std::move(on_finished)),
+      master_(open_master(path_)),
+      poll_(loop, master_.get(), [this] { serve(); }),
+      timer_(loop, [this] { look_for_reader(); }),
+      assembler_(kMostHeldBytes) {
+  timer_.start(kLookInterval);
+}
+
+void PtyFeed::notice(const history::Store::Changes& changes) {
+  feed_.notice(changes);
+  if (serving_) poll_.watch(true, true);
+}
+
+bool PtyFeed::has_reader() const {
+  pollfd state{master_.get(), 0, 0};
+  return poll(&state, 1, 0) == 0;
+}
+
+void PtyFeed::look_for_reader() {
+  // Only at the second look, since terminal programs flush their input just after opening.
+  const bool present = has_reader();
+  if (std::exchange(saw_reader_, present) && present) {
+    serving_ = true;
+    idle_looks_ = 0;
+    serve();
+  } else if (++idle_looks_ < kMostIdleLooks) {
+    timer_.start(kLookInterval);
+  } else {
+    std::exchange(on_finished_, {})();
+  }
+}
+
+void PtyFeed::serve() {
+  try {
+    if (has_reader()) {
+      discard_input();
+      pump();
+      return;
+    }
+    if (!end_sent_) {
+      // Another reader may come, and goes on from here.
+      serving_ = saw_reader_ = false;
+      poll_.watch(false, false);
+      timer_.start(kLookInterval);
+      return;
+    }
+  } catch (const std::exception& error) {
+    log::warn("closing " + path_ + ": " + error.what());
+  }
+  std::exchange(on_finished_, {})();
+}
+
+void PtyFeed::discard_input() {
+  std::array<char, 4096> typed{};
+  os::retry([&] { return read(master_.get(), typed.data(), typed.size()); });
+}
+
+void PtyFeed::add_marker(const std::string& message) { text_ += "\n[perdix: " + text::printable(message) + "]\n"; }
+
+/// False if there is nothing more for now.
+bool PtyFeed::take_text() {
+  text_.clear();
+  encoded_ = 0;
+  const std::optional<protocol::Message> message = stream_done_ ? std::nullopt : feed_.next();
+  if (!message) return false;
+
+  const ring::Assembler::Sink show = [this](const ring::Record& record) { filter_.feed(record.text, text_); };
+  if (const auto* event = std::get_if<streams::Event>(&*message)) {
+    if (const auto* frames = std::get_if<streams::Frames>(&event->what)) assembler_.feed(frames->bytes, show);
+    if (const auto* gap = std::get_if<streams::Gap>(&event->what)) add_marker(describe(*gap));
+    if (const auto* ending = std::get_if<streams::Ending>(&event->what); ending != nullptr && !ending->reason.empty()) {
+      assembler_.finish(show);
+      add_marker(describe(*ending));
+    }
+  } else if (std::holds_alternative<protocol::Done>(*message)) {
+    assembler_.finish(show);
+    filter_.finish(text_);
+    stream_done_ = true;
+  }
+  return true;
+}
+
+void PtyFeed::encode_piece() {
+  termios modes{};
+  tcgetattr(master_.get(), &modes);
+  const bool canonical = (modes.c_lflag & ICANON) != 0;
+  const std::string_view text = std::string_view(text_).substr(encoded_, kPieceBytes);
+  encoded_ += text.size();
+  if (text.empty()) end_sent_ = true;
+
+  if (canonical) {
+    piece_ = text;
+    if (!text.ends_with('\n')) piece_ += kEndOfFile;
+    return;
+  }
+  for (const char c : text) {
+    if (c == '\n') piece_ += '\r';
+    piece_ += c;
+  }
+}
+
+void PtyFeed::pump() {
+  bool has_more = true;
+  for (int turn = 0; turn < kPiecesPerTurn && has_more; ++turn) {
+    if (!piece_.empty()) {
+      const ssize_t written = os::retry([&] { return write(master_.get(), piece_.data(), piece_.size()); });
+      if (written <= 0) break;
+      piece_.erase(0, written);
+    } else if (encoded_ < text_.size() || (stream_done_ && !end_sent_)) {
+      encode_piece();
+    } else {
+      has_more = take_text();
+    }
+  }
+  poll_.watch(true, has_more);
+}
+
+}  // namespace perdix::daemon

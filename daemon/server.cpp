@@ -1,0 +1,147 @@
+#include "server.hpp"
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <csignal>
+
+#include "log.hpp"
+#include "os/socket.hpp"
+
+namespace perdix::daemon {
+
+using namespace std::chrono_literals;
+
+namespace {
+
+constexpr auto kAcceptPause = 200ms;
+
+}  // namespace
+
+Server::Server(const protocol::Instance& instance, history::Store& store)
+    : instance_(instance),
+      store_(store),
+      started_(os::wall_time()),
+      mailbox_(loop_, [this] { pass_changes_on(); }),
+      listener_(os::listen_at(instance.socket())),
+      listening_(loop_, listener_.get(), [this] { accept_peers(); }),
+      accept_again_(loop_, [this] { listening_.watch(true, false); }),
+      socket_watch_(loop_, instance.socket(),
+                    [this] {
+                      // Nobody could reach this daemon any more, and it would keep another from starting.
+                      if (access(instance_.socket().c_str(), F_OK) != 0) stop("its socket has been deleted");
+                    }),
+      terminate_(loop_, SIGTERM, [this] { stop("SIGTERM"); }),
+      interrupt_(loop_, SIGINT, [this] { stop("SIGINT"); }),
+      hang_up_(loop_, SIGHUP, [this] { stop("SIGHUP"); }) {
+  const auto rejected = [this](u64 producer, const std::string& reason) {
+    mailbox_.post([this, producer, reason] { cut_off_producer(producer, reason); });
+  };
+  drain_.emplace(store, instance, Drain::Callbacks{[this] { mailbox_.wake(); }, rejected});
+  listening_.watch(true, false);
+}
+
+Server::~Server() {
+  unlink(instance_.socket().c_str());
+  // The rings are drained after their producers have been hung up on. No other daemon can take them over meanwhile,
+  // since this one still holds the locks.
+  sessions_.clear();
+  drain_.reset();
+}
+
+void Server::stop(const std::string& why) {
+  log::info("stopping: " + why);
+  loop_.stop();
+}
+
+void Server::stop_on_request(bool force) {
+  if (const u64 producers = status().producers; producers != 0 && !force) {
+    throw Error(std::to_string(producers) + (producers == 1 ? " producer is" : " producers are") +
+                " still live; 'perdix ls' shows the streams, and 'perdix stop --force' stops all the same");
+  }
+  try {
+    os::replace_file(instance_.stop_marker(), {});
+  } catch (const Error& error) {
+    log::warn(std::string(error.what()) + "; producers may start the daemon again");
+  }
+  stop("asked to");
+}
+
+void Server::accept_peers() {
+  try {
+    while (std::optional<os::Fd> socket = os::accept_from(listener_)) {
+      if (!os::peer_is_this_user(*socket)) {
+        note_refusal("a peer", "it is another user");
+        continue;
+      }
+      ++last_id_;
+      sessions_.try_emplace(last_id_, *this, last_id_, std::move(*socket));
+    }
+  } catch (const Error& error) {
+    // Out of descriptors, most likely. The listener would stay readable, and the loop would spin.
+    log::warn(error.what());
+    listening_.watch(false, false);
+    accept_again_.start(kAcceptPause);
+  }
+}
+
+void Server::pass_changes_on() {
+  const history::Store::Changes changes = store_.take_changes();
+  if (changes.logs.empty()) return;
+  for (auto next = sessions_.begin(); next != sessions_.end();) (next++)->second.notice(changes);
+  for (auto& [id, pty] : ptys_) pty.notice(changes);
+}
+
+Callback Server::later(u64 session, Callback work) {
+  return [this, session, work = std::move(work)] {
+    mailbox_.post([this, session, work] {
+      if (const auto found = sessions_.find(session); found != sessions_.end()) found->second.act(work);
+    });
+  };
+}
+
+void Server::cut_off_producer(u64 producer, const std::string& reason) {
+  const auto found = std::ranges::find(sessions_, producer, [](const auto& entry) { return entry.second.producer(); });
+  if (found != sessions_.end()) {
+    found->second.cut_off(reason);
+  } else {
+    note_refusal("a producer that has gone", reason);
+  }
+}
+
+void Server::note_refusal(const std::string& who, const std::string& reason) {
+  ++refused_peers_;
+  log::warn("cut off " + who + ": " + reason);
+}
+
+std::string Server::open_pty(const std::string& name) {
+  const u64 id = ++last_id_;
+  return ptys_.try_emplace(id, loop_, store_, name, [this, id] { ptys_.erase(id); }).first->second.path();
+}
+
+protocol::Status Server::status() const {
+  protocol::Status status{.pid = getpid(),
+                          .version = PERDIX_VERSION,
+                          .socket = instance_.socket(),
+                          .history = instance_.history(),
+                          .started = started_,
+                          .failed_writes = drain_->failed_writes(),
+                          .refused_peers = refused_peers_};
+  // The client that asks is not counted.
+  status.clients =
+      ptys_.size() - 1 + std::ranges::count_if(sessions_, [](const auto& entry) { return !entry.second.producer(); });
+  const auto held = store_.lock();
+  for (const auto& [producer, log] : store_.logs()) {
+    if (!log.finished) ++status.producers;
+    for (const auto& [number, bytes] : log.segments) status.history_bytes += bytes;
+    for (const auto& [id, stream] : log.streams) {
+      ++status.streams;
+      if (!stream.ending) ++status.live_streams;
+      status.stored = status.stored + stream.end.before;
+      status.dropped = status.dropped + stream.all_dropped();
+    }
+  }
+  return status;
+}
+
+}  // namespace perdix::daemon

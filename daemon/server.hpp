@@ -1,0 +1,62 @@
+#pragma once
+
+#include <map>
+#include <optional>
+
+#include "drain.hpp"
+#include "handles.hpp"
+#include "pty_feed.hpp"
+#include "session.hpp"
+
+namespace perdix::daemon {
+
+/// The libuv side of the daemon: it accepts connections, and passes the drain's news on to whoever follows.
+class Server {
+ public:
+  /// Listens on return. The caller holds the instance's locks.
+  Server(const protocol::Instance& instance, history::Store& store);
+  ~Server();
+
+  /// Until a signal or a request stops it.
+  void run() { loop_.run(); }
+
+  // For sessions.
+  Loop& loop() { return loop_; }
+  Drain& drain() { return *drain_; }
+  const history::Store& store() const { return store_; }
+  /// Wraps `work` so that the drain can call it: it then runs on the loop, in the session, if that still exists.
+  Callback later(u64 session, Callback work);
+  void forget(u64 session) { sessions_.erase(session); }
+  void note_refusal(const std::string& who, const std::string& reason);
+  protocol::Status status() const;
+  std::string open_pty(const std::string& name);
+  /// Throws while producers live, unless forced.
+  void stop_on_request(bool force);
+
+ private:
+  void accept_peers();
+  void pass_changes_on();
+  void cut_off_producer(u64 producer, const std::string& reason);
+  void stop(const std::string& why);
+
+  const protocol::Instance& instance_;
+  history::Store& store_;
+  u64 started_;
+  u64 refused_peers_ = 0;
+  u64 last_id_ = 0;
+
+  Loop loop_;
+  Mailbox mailbox_;
+  std::optional<Drain> drain_;
+  std::map<u64, Session> sessions_;
+  std::map<u64, PtyFeed> ptys_;
+  os::Fd listener_;
+  Poll listening_;
+  Timer accept_again_;
+  FileWatch socket_watch_;
+  Signal terminate_;
+  Signal interrupt_;
+  Signal hang_up_;
+};
+
+}  // namespace perdix::daemon

@@ -1,0 +1,159 @@
+#include "session.hpp"
+
+#include "log.hpp"
+#include "server.hpp"
+#include "streams/name.hpp"
+
+namespace perdix::daemon {
+
+using namespace std::chrono_literals;
+using protocol::Message;
+
+namespace {
+
+constexpr auto kTimeToAsk = 10s;
+// A client's share of memory is this, and one chunk.
+constexpr std::size_t kQueueBytes = std::size_t{64} << 10;
+constexpr int kQueuesPerTurn = 4;
+
+template <class... Kinds>
+bool is_any_of(const Message& message) {
+  return (std::holds_alternative<Kinds>(message) || ...);
+}
+
+}  // namespace
+
+Session::Session(Server& server, u64 id, os::Fd socket)
+    : server_(server),
+      id_(id),
+      channel_(std::move(socket)),
+      poll_(server.loop(), channel_.fd(), [this] { act([this] { read_requests(); }); }),
+      silence_(server.loop(), [this] { cut_off("no whole request came within 10 seconds"); }) {
+  poll_.watch(true, false);
+  silence_.start(kTimeToAsk);
+}
+
+Session::~Session() {
+  if (producer_) server_.drain().detach(*producer_);
+}
+
+void Session::act(const Callback& work) {
+  try {
+    try {
+      work();
+      if (send()) return;
+    } catch (const protocol::Disconnected&) {
+      throw;
+    } catch (const std::exception& error) {
+      finish_with(protocol::Failure{error.what()});
+      if (send()) return;
+    }
+  } catch (const std::exception& error) {
+    log::debug("connection " + std::to_string(id_) + " ends: " + error.what());
+  }
+  server_.forget(id_);
+}
+
+void Session::notice(const history::Store::Changes& changes) {
+  if (feed_) act([&] { feed_->notice(changes); });
+}
+
+void Session::cut_off(const std::string& reason) {
+  act([&] {
+    server_.note_refusal(producer_ ? "producer " + streams::producer_text(*producer_) : "a client", reason);
+    throw Error(reason);
+  });
+}
+
+void Session::read_requests() {
+  try {
+    while (const std::optional<Message> request = channel_.poll()) {
+      if (finished_) throw protocol::Disconnected();
+      begin(*request);
+    }
+  } catch (const protocol::Disconnected&) {
+    throw;
+  } catch (const Error& error) {
+    if (finished_) throw protocol::Disconnected();
+    server_.note_refusal("a peer", error.what());
+    throw;
+  }
+}
+
+void Session::begin(const Message& request) {
+  using namespace protocol;
+  if (producer_ && is_any_of<OfferRing>(request)) {
+    server_.drain().offer(*producer_, channel_.take_descriptor());
+    return;
+  }
+  if (std::exchange(has_request_, true)) throw Error("a second request came on one connection");
+  silence_.stop();
+
+  if (const auto* produce = std::get_if<Produce>(&request)) {
+    os::Fd event = channel_.take_descriptor();
+    log::info("producer " + streams::producer_text(produce->producer) + " is " + streams::quoted(produce->program) +
+              ", pid " + std::to_string(produce->pid));
+    producer_ = produce->producer;
+    server_.drain().attach(*producer_, std::move(event), server_.later(id_, [this] { channel_.queue(Done{}); }));
+  } else if (is_any_of<GetStatus>(request)) {
+    finish_with(server_.status());  // Also while the drain is stuck on its disk.
+  } else if (is_any_of<List, Describe, Read, OpenPty, Stop>(request)) {
+    // So that a command sees all that was written before it started.
+    server_.drain().settle(server_.later(id_, [this, request] { answer(request); }));
+  } else {
+    throw Error("the message is not a request");
+  }
+}
+
+void Session::answer(const Message& request) {
+  using namespace protocol;
+  if (finished_) return;
+  const history::Store& store = server_.store();
+  if (const auto* list = std::get_if<List>(&request)) {
+    auto held = store.lock();
+    const history::Selector selector(store, list->patterns);
+    if (!list->patterns.empty()) selector.require_matches();
+    const std::vector<streams::Info> chosen = selector.select(list->every_run, list->most_ended);
+    held.unlock();
+    for (const streams::Info& info : chosen) channel_.queue(info);
+    finish_with(Done{});
+  } else if (const auto* describe = std::get_if<Describe>(&request)) {
+    const auto held = store.lock();
+    if (store.find(describe->key) != nullptr) channel_.queue(store.info(describe->key));
+    finish_with(Done{});
+  } else if (const auto* read = std::get_if<Read>(&request)) {
+    feed_.emplace(store, *read);
+  } else if (const auto* pty = std::get_if<OpenPty>(&request)) {
+    finish_with(PtyOpened{server_.open_pty(pty->name)});
+  } else {
+    server_.stop_on_request(std::get<Stop>(request).force);
+    finish_with(Done{});
+  }
+}
+
+void Session::finish_with(const Message& last) {
+  channel_.queue(last);
+  feed_.reset();
+  finished_ = true;
+}
+
+bool Session::send() {
+  bool has_more = true;
+  for (int turn = 0; turn < kQueuesPerTurn && channel_.flush() && has_more; ++turn) {
+    while (has_more && channel_.queued_bytes() < kQueueBytes) {
+      const std::optional<Message> message = feed_ ? feed_->next() : std::nullopt;
+      has_more = message.has_value();
+      if (message && is_any_of<protocol::Done>(*message)) {
+        finish_with(*message);
+      } else if (message) {
+        channel_.queue(*message);
+      }
+    }
+  }
+  const bool is_waiting = channel_.queued_bytes() != 0;
+  if (finished_ && !is_waiting) return false;
+  poll_.watch(true, is_waiting || has_more);
+  return true;
+}
+
+}  // namespace perdix::daemon

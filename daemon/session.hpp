@@ -1,0 +1,47 @@
+#pragma once
+
+#include <optional>
+
+#include "feed.hpp"
+#include "handles.hpp"
+#include "protocol/channel.hpp"
+
+namespace perdix::daemon {
+
+class Server;
+
+/// One connection: a producer, or a client with one request.
+class Session {
+ public:
+  Session(Server& server, detail::u64 id, os::Fd socket);
+  ~Session();
+
+  std::optional<detail::u64> producer() const { return producer_; }
+
+  // Each of these may end by having the server destroy the session.
+  void notice(const history::Store::Changes& changes);
+  /// Tells the peer why, and closes.
+  void cut_off(const std::string& reason);
+  /// Runs `work`, and then sends what there is to send.
+  void act(const Callback& work);
+
+ private:
+  void read_requests();
+  void begin(const protocol::Message& request);
+  void answer(const protocol::Message& request);
+  void finish_with(const protocol::Message& last);
+  /// False once the session is over.
+  bool send();
+
+  Server& server_;
+  detail::u64 id_;
+  protocol::Channel channel_;
+  Poll poll_;
+  Timer silence_;
+  bool has_request_ = false;
+  bool finished_ = false;
+  std::optional<detail::u64> producer_;
+  std::optional<Feed> feed_;
+};
+
+}  // namespace perdix::daemon

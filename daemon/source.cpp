@@ -1,0 +1,114 @@
+#include "source.hpp"
+
+#include "log.hpp"
+#include "os/clock.hpp"
+#include "streams/name.hpp"
+
+namespace perdix::daemon {
+
+using ring::Corrupt;
+using ring::FrameKind;
+
+Source::Source(history::Store& store, u64 producer, std::atomic<u64>& failed_writes)
+    : store_(store), producer_(producer), failed_writes_(failed_writes), log_(store, producer), ended_(is_finished()) {}
+
+void Source::add(ring::Pages pages) {
+  if (pages.identity().producer != producer_) throw Corrupt("the ring belongs to another producer");
+  const u32 index = pages.identity().index;
+  const auto& stored = log_.log().ring_positions;
+  rings_.add(ring::Reader(std::move(pages), stored.contains(index) ? stored.at(index) : 0));
+}
+
+void Source::open_stream(const ring::Frame& frame) {
+  const u32 stream = frame.header().stream;
+  ring::Opening opening = ring::parse_opening(frame);
+  try {
+    streams::check_name(opening.name);
+    streams::check_labels(opening.labels);
+  } catch (const Error& error) {
+    throw Corrupt(error.what());
+  }
+  // Frames can come first, if the ring was too full for the opening. The stream has had a stand-in name since.
+  const history::StreamState* known = store_.find({producer_, stream});
+  if (known != nullptr && known->definition.name != history::stand_in_definition({producer_, stream}, 0).name) {
+    throw Corrupt("a stream is opened twice");
+  }
+  if (opening.exclusive && store_.is_live(opening.name)) return;
+
+  std::string name = opening.name;
+  for (unsigned number = 2; store_.is_live(name); ++number) name = streams::numbered_name(opening.name, number);
+  log::debug("producer " + streams::producer_text(producer_) + " opens " + streams::quoted(name));
+  log_.open(stream, {name, store_.next_run(name), std::move(opening.labels), os::wall_time()});
+}
+
+bool Source::take(const ring::RingSet::Taken& taken) {
+  const ring::Frame& frame = taken.frame;
+  const detail::FrameHeader& header = frame.header();
+  if (ended_) throw Corrupt("its log has been closed already, as its lock file was missing");
+  if (header.stream == 0 && header.kind != FrameKind::close) throw Corrupt("a frame names no stream");
+
+  switch (header.kind) {
+    case FrameKind::text:
+      // The two counts are read apart, so bytes may run ahead. They then go with the next record that is dropped.
+      if (const ring::Count dropped = frame.dropped();
+          dropped.records != 0 && dropped.records > log_.dropped(header.stream, taken.ring).records) {
+        log_.note_drops(header.stream, taken.ring, dropped, header.time);
+      }
+      log_.add(header.stream, frame.bytes(), frame.count(), header.time);
+      return true;
+    case FrameKind::drops: {
+      const auto drops = ring::parse_control<ring::Drops>(frame);
+      log_.note_drops(header.stream, drops.ring, drops.count, header.time);
+      return true;
+    }
+    // The rest change which names are live. That has to be in the store before the next name is given.
+    case FrameKind::open: open_stream(frame); return false;
+    case FrameKind::end:
+      log_.end(header.stream, {.reason = std::string(frame.only_record())}, header.time);
+      return false;
+    default:
+      log_.finish({}, header.time);
+      ended_ = true;
+      return false;
+  }
+}
+
+bool Source::commit() {
+  try {
+    if (log_.has_pending()) log_.commit(rings_.positions());
+    if (std::exchange(failing_, false)) log::info("writing history works again");
+    return true;
+  } catch (const Error& error) {
+    if (!std::exchange(failing_, true)) log::error(std::string(error.what()) + "; output is dropped, and counted");
+    ++failed_writes_;
+    return false;
+  }
+}
+
+Source::Pass Source::pass(std::span<char> buffer) {
+  const u64 start = rings_.position();
+  Pass result = Pass::more;
+  try {
+    for (std::size_t used = 0; used < kBatchBytes;) {
+      const auto taken = rings_.next(&buffer[used]);
+      if (!taken) result = Pass::emptied;
+      if (!taken || !take(*taken)) break;
+      used += taken->frame.bytes().size();
+    }
+  } catch (const Corrupt&) {
+    commit();  // The frames before the bad one are good, and lie in the buffer.
+    throw;
+  }
+  if (rings_.position() == start) return has_backlog() && commit() ? Pass::emptied : Pass::idle;
+  if (!commit()) rings_.count_discard();
+  rings_.release();
+  return result;
+}
+
+void Source::lose(const std::string& reason) {
+  if (!std::exchange(ended_, true)) log_.finish({.lost = true, .reason = reason}, os::wall_time());
+  commit();
+  rings_.clear();
+}
+
+}  // namespace perdix::daemon

@@ -1,0 +1,56 @@
+#pragma once
+
+#include <atomic>
+#include <span>
+#include <string>
+
+#include "history/log_writer.hpp"
+#include "ring/ring_set.hpp"
+
+namespace perdix::daemon {
+
+using detail::u32;
+using detail::u64;
+
+/// Moves one producer's frames from its rings into its log.
+class Source {
+ public:
+  static constexpr std::size_t kBatchBytes = std::size_t{256} << 10;
+  static constexpr std::size_t kBufferBytes = kBatchBytes + detail::kLargestFrame;
+
+  enum class Pass { idle, emptied, more };
+
+  Source(history::Store& store, u64 producer, std::atomic<u64>& failed_writes);
+
+  /// Throws ring::Corrupt.
+  void add(ring::Pages pages);
+
+  /// Stores one batch, and releases its room. `buffer` holds kBufferBytes. Throws ring::Corrupt.
+  Pass pass(std::span<char> buffer);
+
+  /// Marks the streams that are still live as lost, and lets go of the rings.
+  void lose(const std::string& reason);
+
+  /// The disk has failed, and gaps or ends are waiting for it.
+  bool has_backlog() const { return log_.has_pending(); }
+  bool is_finished() const { return log_.log().finished; }
+  ring::RingSet& rings() { return rings_; }
+  void seal() { log_.seal_segment(); }
+
+ private:
+  /// False if the batch should end here.
+  bool take(const ring::RingSet::Taken& taken);
+  void open_stream(const ring::Frame& frame);
+  /// False if the disk failed.
+  bool commit();
+
+  history::Store& store_;
+  u64 producer_;
+  std::atomic<u64>& failed_writes_;
+  history::LogWriter log_;
+  ring::RingSet rings_;
+  bool ended_;
+  bool failing_ = false;
+};
+
+}  // namespace perdix::daemon

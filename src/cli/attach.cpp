@@ -1,0 +1,24 @@
+#include "cli/output.hpp"
+#include "cli/reading.hpp"
+
+namespace perdix::cli {
+namespace {
+
+constexpr detail::u64 kEarlierLines = 20;
+
+}  // namespace
+
+int attach(const Patterns& patterns) {
+  if (!screen_size()) throw Error("attach needs a terminal; 'perdix tail -F PATTERN' follows streams into a pipe");
+  // With no pattern, what has ended would only be noise.
+  const protocol::Read request{.patterns = patterns,
+                               .may_be_empty = true,
+                               .most_ended = patterns.empty() ? 0 : kRecentlyEnded,
+                               .follow = protocol::Follow::forever};
+  Tty tty(Tty::Keys::leave);
+  print("perdix: showing streams as they come; q or Ctrl-\\ leaves\r\n");
+  read_last_lines(request, kEarlierLines, *make_text_printer(TextStyle::merged), &tty);
+  return 0;
+}
+
+}  // namespace perdix::cli

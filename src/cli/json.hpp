@@ -1,0 +1,19 @@
+#pragma once
+
+#include <string>
+
+#include "streams/json.hpp"
+
+namespace perdix::cli {
+
+using Json = nlohmann::ordered_json;
+
+/// Seconds since 1970, to the microsecond, which is about what a double holds.
+inline double json_time(detail::u64 nanoseconds) {
+  const detail::u64 microseconds = nanoseconds / 1000;
+  return static_cast<double>(microseconds) / 1e6;
+}
+
+inline std::string json_line(const Json& object) { return streams::to_text(object) + '\n'; }
+
+}  // namespace perdix::cli

@@ -1,0 +1,78 @@
+#include <array>
+#include <vector>
+
+#include "cli/json.hpp"
+#include "cli/output.hpp"
+#include "cli/printer.hpp"
+#include "text/utf8.hpp"
+
+namespace perdix::cli {
+namespace {
+
+constexpr std::array kLevels{"trace", "debug", "info", "warning", "error"};
+constexpr std::array kRoles{"", "system", "user", "assistant"};
+
+class JsonPrinter final : public Printer {
+ public:
+  void add(const streams::Info& info) override { streams_.push_back({info.title()}); }
+
+  void record(std::size_t stream, const ring::Record& record) override {
+    Stream& state = streams_[stream];
+    std::string text;
+    state.repair.feed(record.text, text);
+    state.time = record.time;
+    Json line = line_of(state, text);
+    line["level"] = kLevels.at(static_cast<std::size_t>(record.level));
+    if (record.role != Role::none) line["role"] = kRoles.at(static_cast<std::size_t>(record.role));
+    if (record.place) {
+      line["block"] = record.place->block;
+      line["thread"] = record.place->thread;
+    }
+    output_.write(json_line(line));
+  }
+
+  void gap(std::size_t stream, const streams::Gap& gap) override {
+    const Json what{{"reason", gap.reason}, {"records", gap.missing.records}, {"bytes", gap.missing.bytes}};
+    output_.write(json_line({{"stream", streams_[stream].title}, {"gap", what}}));
+  }
+
+  void end(std::size_t stream, const streams::Ending& ending) override {
+    print_cut_character(streams_[stream]);
+    if (ending.reason.empty()) return;
+    flush();
+    complain(streams_[stream].title + ": " + describe(ending));
+  }
+
+  void flush() override { output_.flush(); }
+
+  void finish() override {
+    for (Stream& stream : streams_) print_cut_character(stream);
+    flush();
+  }
+
+ private:
+  struct Stream {
+    std::string title;
+    text::Utf8Repair repair;
+    detail::u64 time = 0;
+  };
+
+  static Json line_of(const Stream& stream, const std::string& text) {
+    return {{"stream", stream.title}, {"time", json_time(stream.time)}, {"text", text}};
+  }
+
+  void print_cut_character(Stream& stream) {
+    std::string text;
+    stream.repair.finish(text);
+    if (!text.empty()) output_.write(json_line(line_of(stream, text)));
+  }
+
+  std::vector<Stream> streams_;
+  Output output_;
+};
+
+}  // namespace
+
+std::unique_ptr<Printer> make_json_printer() { return std::make_unique<JsonPrinter>(); }
+
+}  // namespace perdix::cli

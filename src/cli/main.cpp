@@ -1,0 +1,122 @@
+#include <CLI/CLI.hpp>
+#include <csignal>
+#include <cstdio>
+#include <functional>
+
+#include "cli/commands.hpp"
+#include "cli/output.hpp"
+
+namespace perdix::cli {
+namespace {
+
+constexpr int kWrongUsage = 2;
+constexpr const char* kPatternHelp = "Names or groups; * stops at /, ** does not, NAME@1 is a name's first run";
+
+/// Binds each command's flags, and runs the one that was given.
+class CommandLine {
+ public:
+  CommandLine() {
+    app_.set_version_flag("--version", "perdix " PERDIX_VERSION);
+    app_.require_subcommand(0, 1);
+    app_.footer("PERDIX_DIR=DIR keeps an instance's socket and history under DIR.");
+    add_pipe();
+    add_ls();
+    add_reading(add("cat", "Print streams' history", [this] { return cat(cat_); }));
+    CLI::App& tail_command = add("tail", "Print streams' last lines", [this] { return tail(cat_, lines_); });
+    add_reading(tail_command);
+    tail_command.add_option("-n,--lines", lines_, "How many lines of each stream")
+        ->check(CLI::Validator(check_count, ""))
+        ->capture_default_str();
+    CLI::App& attach_command = add("attach", "Show streams live, merged", [this] { return attach(cat_.patterns); });
+    attach_command.add_option("PATTERN", cat_.patterns, kPatternHelp);
+    attach_command.add_flag("-r,--read-only")->description("Send nothing to the streams' producers");
+    add("pty", "Open a pseudo-terminal that carries a stream, and print its path", [this] { return pty(pipe_.name); })
+        .add_option("NAME", pipe_.name, "The stream")
+        ->required();
+    add("status", "Show the daemon's state; fail if none runs", [this] {
+      return status(ls_.json);
+    }).add_flag("--json", ls_.json, "As one JSON object");
+    add("stop", "Stop the daemon", [this] {
+      return stop(force_);
+    }).add_flag("--force", force_, "Even while producers live");
+  }
+
+  int run(int argc, char** argv) {
+    try {
+      app_.parse(argc, argv);
+    } catch (const CLI::Success& request) {
+      return app_.exit(request);
+    } catch (const CLI::ParseError& error) {
+      const auto given = app_.get_subcommands();
+      complain(std::string(error.what()) + "; see 'perdix " + (given.empty() ? "" : given[0]->get_name() + " ") +
+               "--help'");
+      return kWrongUsage;
+    }
+    if (command_) return command_();
+    std::fputs(app_.help().c_str(), stderr);
+    return kWrongUsage;
+  }
+
+ private:
+  static std::string check_count(const std::string& text) {
+    const bool is_count = !text.empty() && text.find_first_not_of("0123456789") == std::string::npos;
+    return is_count ? "" : "'" + text + "' is not a number of lines";
+  }
+
+  CLI::App& add(const char* name, const char* description, const std::function<int()>& command) {
+    return *app_.add_subcommand(name, description)->callback([this, command] { command_ = command; });
+  }
+
+  void add_pipe() {
+    CLI::App& command = add("pipe", "Copy standard input into a stream", [this] { return pipe(pipe_); });
+    command.add_option("NAME", pipe_.name, "The stream's name, such as train/loss")->required();
+    command.add_flag("--tee", pipe_.tee, "Copy it to standard output too");
+  }
+
+  void add_ls() {
+    CLI::App& command = add("ls", "List live streams and the 20 last ended", [this] { return ls(ls_); });
+    command.add_option("PATTERN", ls_.patterns, kPatternHelp);
+    command.add_flag("-a,--all", ls_.all, "Every stream, earlier runs too");
+    command.add_flag("--json", ls_.json, "A JSON object for each stream");
+  }
+
+  void add_reading(CLI::App& command) {
+    using protocol::Follow;
+    command.add_option("PATTERN", cat_.patterns, kPatternHelp)->required();
+    CLI::Option* follow = command.add_flag_callback(
+        "-f,--follow", [this] { cat_.follow = Follow::until_ended; }, "Follow, new matches too, until all have ended");
+    command
+        .add_flag_callback(
+            "-F,--follow-forever", [this] { cat_.follow = Follow::forever; },
+            "Also wait for a first match, follow new runs, and never end")
+        ->excludes(follow);
+    CLI::Option* raw = command.add_flag("--raw", cat_.raw, "One stream's bytes, exactly");
+    command.add_flag("--json", cat_.json, "A JSON object for each record")->excludes(raw);
+  }
+
+  CLI::App app_{"Live output from GPUs, AI models and terminal jobs", "perdix"};
+  std::function<int()> command_;
+  PipeOptions pipe_;
+  LsOptions ls_;
+  CatOptions cat_;
+  std::uint64_t lines_ = 10;
+  bool force_ = false;
+};
+
+}  // namespace
+}  // namespace perdix::cli
+
+int main(int argc, char** argv) {
+  std::signal(SIGPIPE, SIG_IGN);
+  try {
+    return perdix::cli::CommandLine().run(argc, argv);
+  } catch (const perdix::cli::Interrupted& interruption) {
+    // Ends as the signal would have ended it, now that the terminal has been put back.
+    std::signal(interruption.signal(), SIG_DFL);
+    std::raise(interruption.signal());
+    return 128 + interruption.signal();
+  } catch (const std::exception& error) {
+    perdix::cli::complain(error.what());
+    return 1;
+  }
+}

@@ -1,0 +1,55 @@
+#include "cli/output.hpp"
+
+#include <unistd.h>
+
+#include <array>
+#include <csignal>
+#include <cstdio>
+
+#include "os/fd.hpp"
+#include "text/harmless.hpp"
+
+namespace perdix::cli {
+namespace {
+
+constexpr std::size_t kBufferBytes = std::size_t{64} << 10;
+
+}  // namespace
+
+void print(std::string_view bytes) {
+  try {
+    os::write_all(STDOUT_FILENO, bytes, "standard output");
+  } catch (const os::SystemError& error) {
+    if (error.code() == EPIPE) throw Interrupted(SIGPIPE);
+    throw;
+  }
+}
+
+void complain(std::string_view message) { std::fprintf(stderr, "perdix: %s\n", text::printable(message).c_str()); }
+
+void Output::write(std::string_view bytes) {
+  if (buffer_.size() + bytes.size() >= kBufferBytes) flush();
+  if (bytes.size() >= kBufferBytes / 2 && buffer_.empty()) {
+    print(bytes);
+  } else {
+    buffer_ += bytes;
+  }
+}
+
+void Output::flush() {
+  print(buffer_);
+  buffer_.clear();
+}
+
+std::string size_text(std::uint64_t bytes) {
+  constexpr std::array kUnits{"KiB", "MiB", "GiB", "TiB", "PiB", "EiB"};
+  if (bytes < 1024) return std::to_string(bytes) + " B";
+  double size = static_cast<double>(bytes) / 1024;
+  std::size_t unit = 0;
+  for (; size >= 1023.95; size /= 1024) ++unit;
+  std::array<char, 16> text{};
+  std::snprintf(text.data(), text.size(), "%.1f %s", size, kUnits.at(unit));
+  return text.data();
+}
+
+}  // namespace perdix::cli

@@ -1,0 +1,40 @@
+#pragma once
+
+#include <cstdint>
+#include <exception>
+#include <string>
+#include <string_view>
+
+namespace perdix::cli {
+
+/// The command must end as if by this signal: the user sent it, or the reader of standard output has gone.
+class Interrupted : public std::exception {
+ public:
+  explicit Interrupted(int signal) : signal_(signal) {}
+  int signal() const { return signal_; }
+  const char* what() const noexcept override { return "interrupted"; }
+
+ private:
+  int signal_;
+};
+
+/// Writes to standard output at once.
+void print(std::string_view bytes);
+
+/// One harmless line on standard error.
+void complain(std::string_view message);
+
+/// Gathers small pieces for standard output.
+class Output {
+ public:
+  void write(std::string_view bytes);
+  void flush();
+
+ private:
+  std::string buffer_;
+};
+
+/// "512 B", "1.5 MiB".
+std::string size_text(std::uint64_t bytes);
+
+}  // namespace perdix::cli

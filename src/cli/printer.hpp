@@ -1,0 +1,43 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+
+#include "ring/assembler.hpp"
+#include "streams/stream.hpp"
+#include "terminal/size.hpp"
+
+namespace perdix::cli {
+
+/// Where a read's records go. Streams are numbered from 0 in the order in which they are added.
+class Printer {
+ public:
+  Printer() = default;
+  Printer(const Printer&) = delete;
+  Printer& operator=(const Printer&) = delete;
+  virtual ~Printer() = default;
+
+  virtual void add(const streams::Info& info) = 0;
+  /// Says where the stream's first event lies, just before passing it on.
+  virtual void start(std::size_t /*stream*/, streams::Position /*position*/) {}
+  virtual void record(std::size_t stream, const ring::Record& record) = 0;
+  virtual void gap(std::size_t /*stream*/, const streams::Gap& /*gap*/) {}
+  virtual void end(std::size_t /*stream*/, const streams::Ending& /*ending*/) {}
+
+  /// There is no more for now: show what there is.
+  virtual void flush() {}
+  virtual void resize(terminal::Size /*size*/) {}
+  /// There is no more at all.
+  virtual void finish() { flush(); }
+};
+
+enum class TextStyle {
+  raw,     // The bytes as they are.
+  fitted,  // One stream as its text, and several merged under their names.
+  merged,  // Under names even if there is only one, and with a line for each end.
+};
+
+std::unique_ptr<Printer> make_text_printer(TextStyle style);
+std::unique_ptr<Printer> make_json_printer();
+
+}  // namespace perdix::cli

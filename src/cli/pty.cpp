@@ -1,0 +1,14 @@
+#include "cli/commands.hpp"
+#include "cli/output.hpp"
+#include "protocol/dial.hpp"
+
+namespace perdix::cli {
+
+int pty(const std::string& name) {
+  protocol::Channel daemon = protocol::connect_or_start(protocol::Instance::from_environment());
+  daemon.send(protocol::OpenPty{name});
+  print(daemon.expect<protocol::PtyOpened>(protocol::kAnswerTime).path + '\n');
+  return 0;
+}
+
+}  // namespace perdix::cli

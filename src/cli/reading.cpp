@@ -1,0 +1,84 @@
+#include "cli/reading.hpp"
+
+#include <poll.h>
+
+#include "cli/merger.hpp"
+#include "cli/output.hpp"
+#include "cli/subscription.hpp"
+#include "os/clock.hpp"
+
+namespace perdix::cli {
+
+using namespace std::chrono_literals;
+
+namespace {
+
+// Under a flood there is always another message, so the screen and the keyboard are seen to by the clock.
+constexpr auto kBusyInterval = 20ms;
+
+class Reading {
+ public:
+  Reading(const protocol::Read& request, Printer& printer, Tty* tty)
+      : subscription_(request), printer_(printer), merger_(printer), tty_(tty) {}
+
+  detail::u64 run() {
+    try {
+      while (step()) {
+      }
+    } catch (const Error&) {
+      finish();  // What came before the failure is good.
+      throw;
+    } catch (const Interrupted& interruption) {
+      if (interruption.signal() != SIGPIPE && interruption.signal() != SIGHUP) printer_.finish();
+      throw;
+    }
+    finish();
+    return since_;
+  }
+
+ private:
+  void finish() {
+    merger_.finish();
+    printer_.finish();
+  }
+
+  /// False when the reading is over.
+  bool step() {
+    const std::optional<protocol::Message> message = subscription_.poll();
+    if (!message) return pause(subscription_.timeout());
+    if (const auto* event = std::get_if<streams::Event>(&*message)) merger_.push(*event);
+    if (const auto* info = std::get_if<streams::Info>(&*message)) merger_.add(*info);
+    if (const auto* begin = std::get_if<protocol::Begin>(&*message)) since_ = begin->time;
+    if (std::holds_alternative<protocol::CaughtUp>(*message)) merger_.release();
+    if (std::holds_alternative<protocol::Done>(*message)) return false;
+    return os::Clock::now() - paused_at_ < kBusyInterval || pause(0ms);
+  }
+
+  bool pause(os::Timeout timeout) {
+    printer_.flush();
+    Tty::Input input = Tty::Input::none;
+    if (tty_ != nullptr) {
+      input = tty_->wait(subscription_.fd(), timeout);
+    } else {
+      os::wait_for(subscription_.fd(), POLLIN, timeout);
+    }
+    if (const auto size = input == Tty::Input::resized ? screen_size() : std::nullopt) printer_.resize(*size);
+    paused_at_ = os::Clock::now();
+    return input != Tty::Input::leave;
+  }
+
+  Subscription subscription_;
+  Printer& printer_;
+  Merger merger_;
+  Tty* tty_;
+  detail::u64 since_ = 0;
+  os::Clock::time_point paused_at_ = os::Clock::now();
+};
+
+}  // namespace
+
+detail::u64 read(const protocol::Read& request, Printer& printer, Tty* tty) {
+  return Reading(request, printer, tty).run();
+}
+
+}  // namespace perdix::cli

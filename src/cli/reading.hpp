@@ -1,0 +1,20 @@
+// Carrying out a Read: what `cat`, `tail`, `attach` and `ls` have in common.
+#pragma once
+
+#include "cli/commands.hpp"
+#include "cli/printer.hpp"
+#include "cli/tty.hpp"
+
+namespace perdix::cli {
+
+/// Passes all that the request yields to the printer, until that ends or the user leaves through `tty`.
+/// Returns the `since` with which a later request can resume this one.
+detail::u64 read(const protocol::Read& request, Printer& printer, Tty* tty = nullptr);
+
+/// The same from the last lines of each stream.
+void read_last_lines(const protocol::Read& request, detail::u64 lines, Printer& printer, Tty* tty);
+
+/// `cat`, or with `lines`, `tail`.
+void print_streams(const CatOptions& options, std::optional<detail::u64> lines);
+
+}  // namespace perdix::cli

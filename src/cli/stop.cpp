@@ -1,0 +1,31 @@
+#include <poll.h>
+
+#include <thread>
+
+#include "cli/commands.hpp"
+#include "os/clock.hpp"
+#include "os/socket.hpp"
+#include "protocol/dial.hpp"
+
+namespace perdix::cli {
+
+using namespace std::chrono_literals;
+
+int stop(bool force) {
+  const protocol::Instance instance = protocol::Instance::from_environment();
+  std::optional<protocol::Channel> daemon = protocol::connect_if_running(instance);
+  if (!daemon) return 0;
+  const os::Fd process = os::watch_peer(daemon->fd());
+  daemon->send(protocol::Stop{force});
+  daemon->expect<protocol::Done>(protocol::kAnswerTime);
+
+  // It still drains its rings. From another container its process cannot be seen, but its lock can.
+  const os::Clock::time_point deadline = os::Clock::now() + protocol::kAnswerTime;
+  while (process ? !os::wait_for(process.get(), POLLIN, 100ms) : os::is_locked(instance.socket_lock())) {
+    if (os::Clock::now() > deadline) throw Error("perdixd is still stopping; it may be stuck on its disk");
+    if (!process) std::this_thread::sleep_for(5ms);
+  }
+  return 0;
+}
+
+}  // namespace perdix::cli

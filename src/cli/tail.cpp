@@ -1,0 +1,131 @@
+// Only a reader knows where lines end, since text is made at the edge. So a tail reads ever more of each stream's end
+// until it has counted enough lines, and then reads from there again and leaves out the surplus. It holds no text.
+#include <algorithm>
+#include <map>
+
+#include "cli/reading.hpp"
+
+namespace perdix::cli {
+
+using detail::u64;
+
+namespace {
+
+constexpr u64 kFirstGuess = u64{16} << 10;
+constexpr u64 kGrowth = 8;
+constexpr u64 kEverything = u64{1} << 62;
+
+struct Measure {
+  protocol::Bookmark start;
+  u64 line_ends = 0;
+  u64 bytes = 0;
+  bool in_line = false;
+
+  u64 lines() const { return line_ends + (in_line ? 1 : 0); }
+};
+
+class LineCounter final : public Printer {
+ public:
+  void add(const streams::Info& info) override { measures_.push_back({{info.key}}); }
+  void start(std::size_t stream, streams::Position position) override { measures_[stream].start.position = position; }
+
+  void record(std::size_t stream, const ring::Record& record) override {
+    Measure& measure = measures_[stream];
+    measure.line_ends += std::ranges::count(record.text, '\n');
+    measure.bytes += record.text.size();
+    if (!record.text.empty()) measure.in_line = record.text.back() != '\n';
+  }
+
+  const std::vector<Measure>& measures() const { return measures_; }
+
+ private:
+  std::vector<Measure> measures_;
+};
+
+/// What to leave out at the start of a stream.
+struct Surplus {
+  u64 line_ends = 0;
+  u64 bytes = 0;
+
+  bool is_left() const { return line_ends != 0 || bytes != 0; }
+};
+
+class Trimmer final : public Printer {
+ public:
+  Trimmer(Printer& printer, std::map<streams::Key, Surplus> surplus) : printer_(printer), by_key_(std::move(surplus)) {}
+
+  void add(const streams::Info& info) override {
+    surplus_.push_back(by_key_[info.key]);
+    printer_.add(info);
+  }
+
+  void record(std::size_t stream, const ring::Record& record) override {
+    Surplus& surplus = surplus_[stream];
+    if (!surplus.is_left()) {
+      printer_.record(stream, record);
+      return;
+    }
+    ring::Record rest = record;
+    const u64 skipped = std::min(surplus.bytes, rest.text.size());
+    rest.text.remove_prefix(skipped);
+    surplus.bytes -= skipped;
+    for (; surplus.line_ends != 0; --surplus.line_ends) {
+      const std::size_t end = rest.text.find('\n');
+      if (end == std::string_view::npos) return;
+      rest.text.remove_prefix(end + 1);
+    }
+    if (!rest.text.empty()) printer_.record(stream, rest);
+  }
+
+  void gap(std::size_t stream, const streams::Gap& gap) override {
+    if (!surplus_[stream].is_left()) printer_.gap(stream, gap);
+  }
+  void end(std::size_t stream, const streams::Ending& ending) override { printer_.end(stream, ending); }
+  void flush() override { printer_.flush(); }
+  void resize(terminal::Size size) override { printer_.resize(size); }
+  void finish() override { printer_.finish(); }
+
+ private:
+  Printer& printer_;
+  std::map<streams::Key, Surplus> by_key_;
+  std::vector<Surplus> surplus_;
+};
+
+}  // namespace
+
+void read_last_lines(const protocol::Read& request, u64 lines, Printer& printer, Tty* tty) {
+  protocol::Read probe = request;
+  probe.follow = protocol::Follow::no;
+  protocol::Resume resume;
+  std::map<streams::Key, Surplus> surplus;
+
+  for (u64 bytes = kFirstGuess; !probe.resume || !probe.resume->bookmarks.empty();) {
+    probe.last_bytes = bytes;
+    LineCounter counter;
+    resume.since = read(probe, counter, tty);
+    probe.resume = protocol::Resume{resume.since};
+    for (const Measure& measure : counter.measures()) {
+      // The first line that was counted may have begun earlier, unless the stream did too.
+      if (measure.start.position.chunk != 0 && lines != 0 && measure.lines() <= lines && bytes < kEverything) {
+        probe.resume->bookmarks.push_back({measure.start.key});
+        continue;
+      }
+      resume.bookmarks.push_back(measure.start);
+      surplus[measure.start.key] =
+          lines == 0 ? Surplus{.bytes = measure.bytes} : Surplus{measure.lines() - std::min(measure.lines(), lines)};
+    }
+    bytes = std::min(bytes, kEverything / kGrowth) * kGrowth;
+  }
+
+  protocol::Read rest = request;
+  rest.resume = std::move(resume);
+  Trimmer trimmer(printer, std::move(surplus));
+  read(rest, trimmer, tty);
+}
+
+int tail(const CatOptions& options, u64 lines) {
+  print_streams(options, lines);
+  return 0;
+}
+
+}  // namespace perdix::cli

@@ -1,0 +1,18 @@
+#include "streams/stream.hpp"
+
+namespace perdix::streams {
+
+std::string counted(u64 count, std::string_view noun) {
+  return std::to_string(count) + " " + std::string(noun) + (count == 1 ? "" : "s");
+}
+
+std::string describe(const Gap& gap) {
+  if (gap.missing == Count{}) return "history is " + gap.reason + " here; no text is missing";
+  return counted(gap.missing.records, "record") + " (" + counted(gap.missing.bytes, "byte") + ") " + gap.reason;
+}
+
+std::string describe(const Ending& ending) {
+  return (ending.lost ? "lost" : "ended") + (ending.reason.empty() ? "" : ": " + ending.reason);
+}
+
+}  // namespace perdix::streams
