@@ -187,19 +187,23 @@ void Drain::sleep(os::Clock::duration idle) {
   }
 }
 
+bool Drain::run_tasks() {
+  std::unique_lock held(mutex_);
+  const std::vector<std::function<void()>> tasks = std::exchange(tasks_, {});
+  held.unlock();
+  for (const auto& task : tasks) task();
+  return !tasks.empty();
+}
+
 void Drain::run() {
   prctl(PR_SET_TIMERSLACK, kTimerSlackNanoseconds);
   os::Clock::time_point active_at = os::Clock::now();
   while (!stopping_) {
-    std::unique_lock held(mutex_);
-    const std::vector<std::function<void()>> tasks = std::exchange(tasks_, {});
-    held.unlock();
-    for (const auto& task : tasks) task();
-
+    const bool had_tasks = run_tasks();
     const Pass result = pass_all();
     const os::Clock::time_point now = os::Clock::now();
     if (now - reaped_at_ >= kReapInterval) reap();
-    if (result != Pass::idle || !tasks.empty()) active_at = now;
+    if (result != Pass::idle || had_tasks) active_at = now;
     if (result == Pass::emptied) {
       // More is likely to follow. A nap gathers it into one write, and spares the writers a system call to wake us.
       std::this_thread::sleep_for(kShortestPoll);

@@ -45,6 +45,7 @@ class Drain {
 
   void post(std::function<void()> task);
   void run();
+  bool run_tasks();
   Entry& entry_of(u64 producer);
   template <class Work>
   void rejecting_on_error(u64 producer, Entry& entry, Work work);

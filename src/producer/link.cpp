@@ -37,7 +37,7 @@ Link::Link(Setup setup, const ring::Pages& host_ring, std::chrono::nanoseconds p
     life_lock_ = os::try_lock(instance_->producer_lock(setup_.producer)).value();
     greet(protocol::connect_or_start(*instance_));
     serve_daemon();
-    if (channel_ && os::wait_for(channel_->fd(), POLLIN, patience)) serve_daemon();
+    if (channel_ && !accepted_ && os::wait_for(channel_->fd(), POLLIN, patience)) serve_daemon();
   } catch (const Error& error) {
     if (!setup_.may_print) {
       stop();
@@ -115,6 +115,7 @@ void Link::serve_daemon() {
         throw protocol::Refused("perdixd refused this producer: " + failure->message);
       }
       failed_attempts_ = 0;
+      accepted_ = true;
     }
     for (const ring::Pages* ring : take_new_rings()) channel_->send(protocol::OfferRing{}, &ring->file());
   } catch (const protocol::Disconnected&) {

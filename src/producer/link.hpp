@@ -69,6 +69,7 @@ class Link {
   std::optional<LocalPrinter> printer_;
   std::size_t offered_ = 0;
   int failed_attempts_ = 0;
+  bool accepted_ = false;  // By any daemon so far.
 
   mutable std::mutex mutex_;
   std::vector<const ring::Pages*> rings_;
