@@ -12,14 +12,14 @@ using std::to_string;
 using CellVector = u64 __attribute__((vector_size(kCellBytes)));
 
 template <u32 Bytes>
-bool is_intact(const char* record, u64 key) {
+bool is_intact(std::string_view record, u64 key) {
   const Cell first = first_cell(key);
-  if constexpr (Bytes == kCellBytes) return os::load<Cell>({record, kCellBytes}).high == first.high;
+  if constexpr (Bytes == kCellBytes) return os::load<Cell>(record).high == first.high;
   CellVector expected{first.low, first.high};
   CellVector wrong{};
 #pragma GCC unroll 16
   for (u32 at = 0; at < Bytes; at += kCellBytes) {
-    wrong |= os::load<CellVector>({record + at, kCellBytes}) ^ expected;
+    wrong |= os::load<CellVector>(record.substr(at)) ^ expected;
     expected += CellVector{kLowStep, kHighStep};
   }
   return (wrong[0] | wrong[1]) == 0;
@@ -49,7 +49,7 @@ void Checker::check_records(const ring::Frame& frame) {
     if (record.size() != Bytes) reject(record);
     const auto key = os::load<u64>(record);
     const auto writer = static_cast<u32>(key);
-    if (writer >= next.size() || next[writer] != key >> 32 || !is_intact<Bytes>(record.data(), key)) reject(record);
+    if (writer >= next.size() || next[writer] != key >> 32 || !is_intact<Bytes>(record, key)) reject(record);
     ++next[writer];
   });
 }

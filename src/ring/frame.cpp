@@ -55,7 +55,7 @@ Frame Frame::parse(std::string_view bytes) {
 void Frame::measure_equal_records() {
   const u32 cells = body().size() / kCellBytes;
   if (cells % records_ != 0) throw Corrupt("a frame's cells do not divide among its records");
-  equal_length_ = cells / records_ * kCellBytes - (bytes_.size() - header_.size);
+  equal_length_ = u64{cells / records_} * kCellBytes - (bytes_.size() - header_.size);
   text_bytes_ = equal_length_ * records_;
 }
 

@@ -99,16 +99,13 @@ void Frame::for_each_equal_record(std::string& scratch, Visit& visit) const {
   for (u32 lanes = header_.lanes; lanes != 0; lanes &= lanes - 1, column += kCellBytes, upcoming += padded) {
     u64 from = 0;
     u64 to = 0;
-    const auto copy_cell = [&] {
-      __builtin_memcpy(text + to, column + from, kCellBytes);
-      from += row;
-      to += kCellBytes;
-    };
-    while (to + kCpuLine <= padded) {
+    for (; to + kCpuLine <= padded; to += kCpuLine) {
       __builtin_prefetch(upcoming + to, 0, 2);
-      for (u64 cell = 0; cell < kCpuLine / kCellBytes; ++cell) copy_cell();
+      for (u64 at = 0; at < kCpuLine; at += kCellBytes, from += row) {
+        __builtin_memcpy(text + to + at, column + from, kCellBytes);
+      }
     }
-    while (to < padded) copy_cell();
+    for (; to < padded; to += kCellBytes, from += row) __builtin_memcpy(text + to, column + from, kCellBytes);
     visit(detail::lowest_bit(lanes), std::string_view(text, size));
   }
 }
