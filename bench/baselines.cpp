@@ -21,11 +21,11 @@ std::size_t bytes_beyond_the_caches() {
   return std::clamp(2 * cache, kCopyBytes, kMostCopyBytes);
 }
 
-template <class Work>
-void add_rate(Run& run, const char* name, std::size_t bytes, Work work) {
-  work();
+/// `trial` moves `bytes` and says how long that took. The first is not counted.
+void add_rate(Run& run, const char* name, std::size_t bytes, const std::function<Seconds()>& trial) {
+  trial();
   std::vector<double> rates;
-  while (rates.size() < run.effort.trials) rates.push_back(static_cast<double>(bytes) / time_of(work).count());
+  while (rates.size() < run.effort.trials) rates.push_back(static_cast<double>(bytes) / trial().count());
   run.report.add({name}, Unit::bytes_per_second, rates);
 }
 
@@ -41,7 +41,8 @@ void measure_memcpy(Run& run) {
   // Both are filled, so that no trial meets a page fault or the kernel's one page of zeros.
   const std::string from(bytes_beyond_the_caches(), 'x');
   std::string to(from.size(), 'y');
-  add_rate(run, names::kMemcpy, from.size(), [&] { std::memcpy(to.data(), from.data(), from.size()); });
+  add_rate(run, names::kMemcpy, from.size(),
+           [&] { return time_of([&] { std::memcpy(to.data(), from.data(), from.size()); }); });
   if (to != from) throw Mismatch("memcpy's copy differs");  // It also keeps the compiler from leaving the copy out.
 }
 
@@ -51,15 +52,19 @@ void measure_plain_write(Run& run) {
   fill_record(cells.data(), kWriteBytes, 0, 0);
   const std::string_view block(reinterpret_cast<const char*>(cells.data()), kWriteBytes);
 
-  // One file that grows from trial to trial and is never synced, as history is not.
+  // Never synced, as history is not. Each trial has a new file, and so reuses the last one's pages: on a virtual
+  // machine, memory that has never been touched is several times slower, which would flatter perdix.
   const os::Path path = run.folder / "plain-write";
-  const os::Fd file = os::open_file(path, O_WRONLY | O_CREAT | O_EXCL);
   add_rate(run, names::kPlainWrite, run.effort.disk_bytes, [&] {
-    for (u64 done = 0; done < run.effort.disk_bytes; done += block.size()) {
-      os::write_all(file.get(), block, path.native());
-    }
+    const os::Fd file = os::open_file(path, O_WRONLY | O_CREAT | O_EXCL);
+    const Seconds taken = time_of([&] {
+      for (u64 done = 0; done < run.effort.disk_bytes; done += block.size()) {
+        os::write_all(file.get(), block, path.native());
+      }
+    });
+    std::filesystem::remove(path);
+    return taken;
   });
-  std::filesystem::remove(path);
 }
 
 }  // namespace perdix::bench
