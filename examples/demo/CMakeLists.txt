@@ -1,0 +1,6 @@
+perdix_program(perdix-demo SOURCES host_threads.cpp main.cpp stream_name.cpp USES perdix::perdix Threads::Threads)
+if(PERDIX_HAS_CUDA)
+  target_sources(perdix-demo PRIVATE gpu_with_cuda.cu)
+else()
+  target_sources(perdix-demo PRIVATE gpu_without_cuda.cpp)
+endif()
