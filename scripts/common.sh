@@ -1,0 +1,55 @@
+# shellcheck shell=bash disable=SC2034
+# What the scripts share. It is sourced, so its variables are used elsewhere.
+set -euo pipefail
+
+root=$(CDPATH='' cd -- "$(dirname -- "${BASH_SOURCE[0]}")/.." && pwd -P)
+build=$(realpath --canonicalize-missing -- "${PERDIX_BUILD_DIR:-$root/build}")
+cores=$(nproc)
+
+# Other versions format differently, and have other checks.
+clang_version=22
+clang_venv=$root/.cache/clang-$clang_version
+
+say() { printf '%s: %s\n' "${0##*/}" "$*" >&2; }
+
+die() {
+  say "$@"
+  exit 1
+}
+
+usage() {
+  printf 'usage: scripts/%s %s\n' "${0##*/}" "$1" >&2
+  exit 2
+}
+
+has_command() { command -v -- "$1" >/dev/null; }
+
+has_header() {
+  local prefix prefixes
+  IFS=: read -ra prefixes <<<"/usr:/usr/local:${CMAKE_PREFIX_PATH:-}"
+  for prefix in "${prefixes[@]}"; do
+    [[ ! -e $prefix/include/$1 ]] || return 0
+  done
+  printf '#if !__has_include(<%s>)\n#error\n#endif\n' "$1" | "${CXX:-c++}" -E -x c++ - &>/dev/null
+}
+
+# Prints the path of clang-format or clang-tidy in the project's version, or fails.
+find_clang_tool() {
+  local tool
+  for tool in "$1-$clang_version" "$clang_venv/bin/$1" "$1"; do
+    if [[ $("$tool" --version 2>/dev/null) == *"version $clang_version."* ]]; then
+      command -v -- "$tool"
+      return
+    fi
+  done
+  return 1
+}
+
+# configure FOLDER [CMAKE_OPTION...]. A folder that has a generator keeps it, since CMake refuses to change one.
+configure() {
+  [[ -e $1/CMakeCache.txt || -n ${CMAKE_GENERATOR:-} ]] || set -- "$@" -G Ninja
+  cmake -S "$root" -B "$@"
+}
+
+# compile FOLDER [CMAKE_OPTION...]
+compile() { cmake --build "$@" --parallel "${CMAKE_BUILD_PARALLEL_LEVEL:-$cores}"; }
