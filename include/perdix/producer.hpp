@@ -43,7 +43,8 @@ class Stream {
   ~Stream();
 
   /// A handle for kernels on the current GPU, and for host threads. The first call for a GPU sets its ring up, which
-  /// starts CUDA and must not happen during graph capture. With no GPU the handle serves host threads alone.
+  /// starts CUDA and runs a kernel, so make it before launching one that never ends.
+  /// With no GPU the handle serves host threads alone.
   [[nodiscard]] Writer writer() const;
 
   /// Writes one record from this thread, without touching CUDA. False if it was dropped, or if the stream has closed.

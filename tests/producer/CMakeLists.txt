@@ -1,0 +1,8 @@
+if(PERDIX_HAS_CUDA)
+  perdix_program(gpu-scenario SOURCES gpu_scenario.cu USES perdix::perdix)
+  target_include_directories(gpu-scenario PRIVATE "${PROJECT_SOURCE_DIR}/tests")
+  set_target_properties(gpu-scenario PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/tests")
+
+  perdix_system_test(producer-gpu SOURCES kernel_writer_test.cu live_kernel_test.cu USES perdix::perdix)
+  add_dependencies(producer-gpu-tests gpu-scenario)
+endif()

@@ -1,0 +1,128 @@
+// What happens while a kernel is still running, and when it or its process ends badly. compute-sanitizer runs kernels
+// in step with the host and reports the faults, so these go without it.
+#include <gmock/gmock.h>
+
+#include <csignal>
+
+#include "support/gpu_sandbox.cuh"
+#include "support/spin.cuh"
+
+namespace perdix::test {
+namespace {
+
+using namespace std::chrono_literals;
+using testing::HasSubstr;
+
+class UnsanitizedKernel : public GpuSandbox {
+ protected:
+  static std::vector<std::string> scenario(const std::string& name) {
+    return {os::this_program().parent_path() / "gpu-scenario", name};
+  }
+};
+
+__global__ void write_then_wait(Writer out, const int* flag) {
+  out.write("first line\nand half of ");
+  out.write(spin_until(flag, 20) ? "the second\n" : "nothing: nobody raised the flag\n");
+}
+
+void raise_flag(MappedBuffer<int>& flag) { std::atomic_ref(flag.host()[0]).store(1); }
+
+TEST_F(UnsanitizedKernel, CatOnThePtyShowsTextWhileTheKernelIsStillRunning) {
+  Producer producer;
+  Stream log = producer.open("log");
+  auto flag = MappedBuffer<int>::zeros(1);
+  const CudaStream stream;
+  launch(write_then_wait, {.stream = stream}, log.writer(), flag.device_span().data());
+
+  Process cat({"cat", split_lines(output_of({"pty", "log"})).at(0)});
+  cat.await("first line\nand half of ");
+  EXPECT_EQ(cudaStreamQuery(stream.get()), cudaErrorNotReady);
+  raise_flag(flag);
+  log.close();
+  const Outcome shown = cat.finish();
+  EXPECT_EQ(shown.out, "first line\nand half of the second\n");
+  EXPECT_EQ(shown.status, 0) << shown.err;
+}
+
+TEST_F(UnsanitizedKernel, AStreamClosedUnderALongKernelEndsAfterIt) {
+  Producer producer({.patience = 500ms});
+  Stream log = producer.open("log");
+  auto flag = MappedBuffer<int>::zeros(1);
+  launch(write_then_wait, {}, log.writer(), flag.device_span().data());
+  log.close();
+  EXPECT_EQ(listing("log").at("state"), "live");
+  EXPECT_FALSE(producer.flush());
+  raise_flag(flag);
+  EXPECT_EQ(output_of({"cat", "-f", "log"}), "first line\nand half of the second\n");
+}
+
+__global__ void count_until(Writer out, const volatile int* flag, unsigned* rounds) {
+  const detail::u64 deadline = detail::Warp::steady_time() + 30'000'000'000;
+  unsigned round = 0;
+  for (; *flag == 0 && detail::Warp::steady_time() < deadline; ++round) {
+    write_number(out, round * 32 + threadIdx.x);
+    detail::Warp::pause(20'000);
+  }
+  rounds[threadIdx.x] = round;
+}
+
+TEST_F(UnsanitizedKernel, AKernelCarriesOnWhileDaemonsAreKilled) {
+  Producer producer({.ring_bytes = kSmallRing});
+  const Stream log = producer.open("log");
+  auto flag = MappedBuffer<int>::zeros(1);
+  auto rounds = DeviceBuffer<unsigned>::zeros(32);
+  launch(count_until, {.block = 32}, log.writer(), flag.device_span().data(), rounds.data());
+  for (int i = 0; i < 20; ++i) kill_daemon();
+  raise_flag(flag);
+  ASSERT_TRUE(producer.close());
+
+  std::vector<unsigned> next(32);
+  for (const std::string& line : split_lines(raw("log")))
+    ASSERT_EQ(std::stoul(line) / 32, next[std::stoul(line) % 32]++);
+  EXPECT_EQ(next, rounds.span().to_vector());
+  EXPECT_GT(next[0], 0);
+}
+
+TEST_F(UnsanitizedKernel, RecordsOutliveATrapAlsoBehindAnUnfinishedFrame) {
+  EXPECT_EQ(Process(scenario("trap")).finish().status, 0);
+  EXPECT_EQ(raw("log"), "before\nbehind the hole\nthe host goes on\n");
+  EXPECT_THAT(listing("log").at("reason"), HasSubstr("GPU 0 failed"));
+}
+
+TEST_F(UnsanitizedKernel, RecordsOutliveAKilledProcess) {
+  Process hung(scenario("hang"));
+  await_stream("log");
+  Process(command({"cat", "-f", "log"})).await("before\n");
+  hung.signal(SIGKILL);
+  EXPECT_EQ(output_of({"cat", "-f", "log"}), "before\n");
+  EXPECT_EQ(listing("log").at("state"), "lost");
+}
+
+TEST_F(UnsanitizedKernel, ClosingGivesUpOnAHungKernelAndSaysSo) {
+  const Outcome outcome = Process(scenario("abandon")).finish();
+  EXPECT_EQ(outcome.status, 0);
+  EXPECT_THAT(outcome.err, HasSubstr("kernels were still running"));
+  EXPECT_EQ(raw("log"), "before\n");
+  EXPECT_EQ(listing("log").at("reason"), "closed while kernels were still running");
+}
+
+TEST_F(UnsanitizedKernel, AProducerClosesCleanlyAfterCudaHasGone) {
+  for (const char* name : {"reset", "global"}) {
+    const Outcome outcome = Process(scenario(name)).finish();
+    EXPECT_EQ(outcome.status, 0) << name;
+    EXPECT_EQ(outcome.err, "") << name;
+    EXPECT_EQ(raw("log"), "before\n") << name;
+    EXPECT_EQ(listing("log").at("state"), "ended") << name;
+    EXPECT_FALSE(listing("log").contains("reason")) << name;
+  }
+}
+
+TEST_F(UnsanitizedKernel, WithNoDaemonKernelsPrintToStandardOutput) {
+  set_variable("PERDIX_DAEMON", folder() / "missing");
+  const Outcome outcome = Process(scenario("global")).finish();
+  EXPECT_EQ(outcome.out, "before\n");
+  EXPECT_THAT(outcome.err, HasSubstr("printing to standard output"));
+}
+
+}  // namespace
+}  // namespace perdix::test

@@ -1,0 +1,64 @@
+#pragma once
+
+#include <sys/types.h>
+
+#include <chrono>
+#include <functional>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "os/process.hpp"
+
+namespace perdix::test {
+
+/// How long a test waits for something that should happen at once, before it fails.
+constexpr std::chrono::seconds kDeadline{40};
+
+/// Whether `condition` came to hold before the deadline.
+bool eventually(const std::function<bool()>& condition);
+
+struct Outcome {
+  int status;
+  std::string out;
+  std::string err;
+};
+
+/// A running program, which is killed if the test leaves it behind. Calls throw when the deadline passes.
+class Process {
+ public:
+  enum class Io { pipes, terminal };
+
+  explicit Process(const std::vector<std::string>& arguments, Io io = Io::pipes,
+                   std::vector<std::string> variables = {});
+  Process(const Process&) = delete;
+  Process& operator=(const Process&) = delete;
+  ~Process();
+
+  pid_t pid() const { return pid_; }
+  /// The master side, for Io::terminal.
+  int terminal() const { return output_.get(); }
+  void signal(int number) const;
+
+  /// Collects output meanwhile, so that neither side blocks the other. Stops early if the program closes its input.
+  void send(std::string_view bytes);
+  /// Returns all of standard output so far.
+  const std::string& await(std::string_view text);
+  /// Closes standard input, and waits for the end.
+  Outcome finish();
+
+ private:
+  /// One round of reading, and of writing from `input`.
+  void exchange(std::string_view& input, std::chrono::steady_clock::time_point deadline);
+
+  pid_t pid_ = 0;
+  bool running_ = true;
+  bool output_open_ = true;
+  os::Fd input_;
+  os::Fd output_;
+  os::Fd errors_;
+  std::string out_;
+  std::string err_;
+};
+
+}  // namespace perdix::test

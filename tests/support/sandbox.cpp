@@ -1,0 +1,154 @@
+#include "support/sandbox.hpp"
+
+#include <algorithm>
+#include <csignal>
+#include <cstdlib>
+#include <cstring>
+#include <fstream>
+#include <nlohmann/json.hpp>
+#include <random>
+#include <sstream>
+
+namespace perdix::test {
+namespace {
+
+void flatten(const nlohmann::json& object, Fields& fields) {
+  for (const auto& [key, value] : object.items()) {
+    fields[key] = value.is_string() ? value.get<std::string>() : value.dump();
+    if (!value.is_object()) continue;
+    for (const auto& [inner, each] : value.items()) {
+      fields[std::string(key).append("/").append(inner)] = each.is_string() ? each.get<std::string>() : each.dump();
+    }
+  }
+}
+
+/// Whether each of the process's threads is in one of these states, as ps shows them. True if it has gone.
+bool all_threads_are(pid_t process, std::string_view states) {
+  std::error_code gone;
+  for (const auto& task : std::filesystem::directory_iterator("/proc/" + std::to_string(process) + "/task", gone)) {
+    std::string line;
+    std::getline(std::ifstream(task.path() / "stat"), line);
+    if (!line.empty() && states.find(line.at(line.rfind(')') + 2)) == std::string_view::npos) return false;
+  }
+  return true;
+}
+
+void put_variable(const std::string& name, const std::optional<std::string>& value) {
+  if (value) {
+    setenv(name.c_str(), value->c_str(), 1);
+  } else {
+    unsetenv(name.c_str());
+  }
+}
+
+}  // namespace
+
+TemporaryFolder::TemporaryFolder() {
+  std::string pattern = std::filesystem::temp_directory_path() / "perdix-test-XXXXXX";
+  if (mkdtemp(pattern.data()) == nullptr) os::fail("cannot create", pattern);
+  path_ = pattern;
+}
+
+TemporaryFolder::~TemporaryFolder() {
+  std::error_code ignored;
+  std::filesystem::remove_all(path_, ignored);
+}
+
+std::vector<std::string> split_lines(const std::string& text) {
+  std::vector<std::string> lines;
+  std::istringstream input(text);
+  for (std::string line; std::getline(input, line);) lines.push_back(line);
+  return lines;
+}
+
+std::vector<std::string> sorted(std::vector<std::string> lines) {
+  std::ranges::sort(lines);
+  return lines;
+}
+
+std::vector<Fields> parse_json_lines(const std::string& text) {
+  std::vector<Fields> objects;
+  for (const std::string& line : split_lines(text)) flatten(nlohmann::json::parse(line), objects.emplace_back());
+  return objects;
+}
+
+std::string random_bytes(std::size_t size, std::uint64_t seed) {
+  std::mt19937_64 random(seed);
+  std::string bytes(size + sizeof seed, '\0');
+  for (std::size_t at = 0; at < size; at += sizeof seed) {
+    const std::uint64_t word = random();
+    std::memcpy(&bytes[at], &word, sizeof word);
+  }
+  bytes.resize(size);
+  return bytes;
+}
+
+Sandbox::Sandbox() {
+  set_variable("PERDIX_DIR", instance_folder().parent_path());
+  set_variable("PERDIX_HOST", instance_folder().filename());
+  set_variable("PERDIX_DAEMON", program("perdixd"));
+  for (const char* name : {"RANK", "WORLD_SIZE", "SLURM_PROCID", "SLURM_STEP_NUM_TASKS", "NO_COLOR", "PERDIX_DETACH"}) {
+    set_variable(name, std::nullopt);
+  }
+}
+
+Sandbox::~Sandbox() {
+  try {
+    const Outcome stopped = perdix({"stop", "--force"});
+    EXPECT_EQ(stopped.status, 0) << stopped.err;
+  } catch (const std::exception& error) {
+    ADD_FAILURE() << error.what();
+  }
+  for (const auto& [name, value] : variables_before_) put_variable(name, value);
+}
+
+void Sandbox::set_variable(const std::string& name, const std::optional<std::string>& value) {
+  variables_before_.try_emplace(name, os::variable(name.c_str()));
+  put_variable(name, value);
+}
+
+os::Path Sandbox::program(const std::string& name) {
+  return os::this_program().parent_path().parent_path() / "bin" / name;
+}
+
+std::vector<std::string> Sandbox::command(std::vector<std::string> arguments) {
+  arguments.insert(arguments.begin(), program("perdix"));
+  return arguments;
+}
+
+Outcome Sandbox::perdix(const std::vector<std::string>& arguments, std::string_view input) {
+  Process process(command(arguments));
+  process.send(input);
+  return process.finish();
+}
+
+std::string Sandbox::output_of(const std::vector<std::string>& arguments, std::string_view input) {
+  Outcome outcome = perdix(arguments, input);
+  if (outcome.status != 0) throw Error("perdix " + arguments.at(0) + " failed: " + outcome.err);
+  return std::move(outcome.out);
+}
+
+void Sandbox::await_stream(const std::string& name) {
+  if (!eventually([&] { return perdix({"ls", "--json", name}).status == 0; })) throw Error(name + " never appeared");
+}
+
+void Sandbox::kill_daemon() {
+  pid_t process = 0;
+  const bool found = eventually([&] {
+    const Outcome outcome = perdix({"status", "--json"});
+    if (outcome.status == 0) process = std::stoi(parse_json_lines(outcome.out).at(0).at("pid"));
+    return process != 0;
+  });
+  if (!found) throw Error("no daemon came to be killed");
+  kill(process, SIGKILL);
+  if (!eventually([&] { return all_threads_are(process, "ZX"); })) throw Error("the daemon did not die");
+}
+
+Frozen::Frozen(pid_t process) : process_(process) {
+  kill(process_, SIGSTOP);
+  EXPECT_TRUE(eventually([&] { return all_threads_are(process_, "T"); }));
+}
+
+Frozen::~Frozen() { kill(process_, SIGCONT); }
+
+}  // namespace perdix::test
