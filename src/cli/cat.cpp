@@ -3,12 +3,12 @@
 namespace perdix::cli {
 
 void print_streams(const CatOptions& options, std::optional<detail::u64> lines) {
-  const protocol::Read request{.patterns = options.patterns,
-                               .single = options.raw,
-                               .may_be_empty = options.follow == protocol::Follow::forever,
-                               .follow = options.follow};
+  const bool for_ever = options.follow == protocol::Follow::forever;
+  const protocol::Read request{
+      .patterns = options.patterns, .single = options.raw, .may_be_empty = for_ever, .follow = options.follow};
+  const TextStyle fitted = for_ever ? TextStyle::runs : TextStyle::fitted;
   const std::unique_ptr<Printer> printer =
-      options.json ? make_json_printer() : make_text_printer(options.raw ? TextStyle::raw : TextStyle::fitted);
+      options.json ? make_json_printer() : make_text_printer(options.raw ? TextStyle::raw : fitted);
   std::optional<Tty> tty;
   if (screen_size() && !options.raw && !options.json) tty.emplace(Tty::Keys::ignored);
   if (lines) {

@@ -16,9 +16,9 @@ class TextPrinter final : public Printer {
   explicit TextPrinter(TextStyle style) : style_(style), view_({screen_, wants_colour()}) {}
 
   void add(const streams::Info& info) override {
-    // A new run of the one stream goes on where the last left off.
-    const bool is_another = !titles_.empty() && titles_.front() != info.title();
-    if (!merging_ && (style_ == TextStyle::merged || (style_ == TextStyle::fitted && is_another))) {
+    const bool is_alone = titles_.empty() || (style_ == TextStyle::runs && info.definition.name == first_name_);
+    if (titles_.empty()) first_name_ = info.definition.name;
+    if (!merging_ && (style_ == TextStyle::merged || (style_ != TextStyle::raw && !is_alone))) {
       end_line();
       merging_ = true;
     }
@@ -89,6 +89,7 @@ class TextPrinter final : public Printer {
   TextStyle style_;
   std::optional<terminal::Size> screen_ = screen_size();
   std::vector<std::string> titles_;
+  std::string first_name_;
   bool merging_ = false;
   bool in_line_ = false;
   text::HarmlessFilter filter_;

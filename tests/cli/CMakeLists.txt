@@ -1,0 +1,1 @@
+perdix_system_test(cli SOURCES commands_test.cpp reading_test.cpp terminal_test.cpp USES perdix::perdix)

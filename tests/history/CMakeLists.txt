@@ -1,0 +1,1 @@
+perdix_test(history SOURCES history_test.cpp USES perdix_history perdix_streams perdix_os perdix_test_support)

@@ -1,3 +1,5 @@
+perdix_system_test(producer SOURCES producer_test.cpp USES perdix::perdix)
+
 if(PERDIX_HAS_CUDA)
   perdix_program(gpu-scenario SOURCES gpu_scenario.cu USES perdix::perdix)
   target_include_directories(gpu-scenario PRIVATE "${PROJECT_SOURCE_DIR}/tests")

@@ -1,0 +1,1 @@
+perdix_test(streams SOURCES name_test.cpp USES perdix_streams)

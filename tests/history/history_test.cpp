@@ -1,0 +1,257 @@
+#include <fcntl.h>
+#include <gmock/gmock.h>
+#include <sys/resource.h>
+
+#include <csignal>
+#include <deque>
+
+#include "history/cursor.hpp"
+#include "history/log_writer.hpp"
+#include "os/bytes.hpp"
+#include "support/sandbox.hpp"
+
+namespace perdix::history {
+namespace {
+
+using streams::Key;
+using testing::ElementsAre;
+using testing::HasSubstr;
+using testing::IsEmpty;
+using Lines = std::vector<std::string>;
+
+constexpr Key kFirst{1, 1};
+constexpr Key kSecond{1, 2};
+
+/// History does not look inside frames, so plain words stand for them.
+class History : public testing::Test {
+ protected:
+  void reopen(bool producers_alive = false) {
+    writers.clear();
+    store.emplace(folder.path(), [=](u64) { return producers_alive; });
+  }
+
+  LogWriter& writer(u64 producer = 1) {
+    return writers.try_emplace(producer, *store, producer, segment_bytes).first->second;
+  }
+
+  void open(Key key, const std::string& name) {
+    writer(key.producer).open(key.stream, {name, store->next_run(name)});
+    commit(key.producer);
+  }
+
+  void add(Key key, const std::string& text) {
+    writer(key.producer).add(key.stream, texts.emplace_back(text), {1, text.size()}, ++time);
+  }
+
+  void commit(u64 producer = 1) { writer(producer).commit({{0, ++position}}); }
+
+  void store_one(Key key, const std::string& text) {
+    add(key, text);
+    commit(key.producer);
+  }
+
+  static Lines drain(Cursor& cursor) {
+    Lines lines;
+    while (const auto event = cursor.next()) {
+      if (const auto* frames = std::get_if<streams::Frames>(&event->what)) lines.emplace_back(frames->bytes);
+      if (const auto* gap = std::get_if<streams::Gap>(&event->what)) lines.push_back(describe(*gap));
+      if (const auto* ending = std::get_if<streams::Ending>(&event->what)) lines.push_back(describe(*ending));
+    }
+    return lines;
+  }
+
+  Lines read(const std::vector<Key>& keys) const {
+    Cursor cursor(*store);
+    for (const Key key : keys) cursor.add(key, {});
+    return drain(cursor);
+  }
+
+  SegmentName segment(u32 number) const { return {folder.path(), 1, number}; }
+
+  void SetUp() override { reopen(); }
+
+  test::TemporaryFolder folder;
+  u64 segment_bytes = LogWriter::kSegmentBytes;
+  std::optional<Store> store;
+  std::map<u64, LogWriter> writers;
+  std::deque<std::string> texts;
+  u64 time = 0;
+  u64 position = 0;
+};
+
+TEST_F(History, ABatchHasOneChunkForEachStreamAndGapsStayInPlace) {
+  open(kFirst, "first");
+  open(kSecond, "second");
+  add(kFirst, "a");
+  add(kSecond, "x");
+  add(kFirst, "b");
+  writer().note_drops(1, 0, {3, 30}, time);
+  writer().note_drops(1, 0, {2, 20}, time);  // From a frame that read the count earlier.
+  add(kFirst, "c");
+  writer().note_drops(1, 0, {4, 41}, time);
+  writer().finish({}, time);
+  commit();
+  for (int pass = 0; pass < 2; ++pass, reopen()) {
+    EXPECT_THAT(read({kFirst}),
+                ElementsAre("ab", "3 records (30 bytes) dropped", "c", "1 record (11 bytes) dropped", "ended"));
+    EXPECT_THAT(read({kSecond}), ElementsAre("x", "ended"));
+    EXPECT_EQ(store->info(kFirst).stored, (Count{3, 3}));
+    EXPECT_EQ(store->info(kFirst).dropped, (Count{4, 41}));
+  }
+}
+
+TEST_F(History, LogsAreMergedByTime) {
+  open(kFirst, "first");
+  open({2, 1}, "other");
+  for (const char* text : {"1", "2", "3", "4", "5"}) store_one(text[0] % 3 == 0 ? Key{2, 1} : kFirst, text);
+  EXPECT_THAT(read({{2, 1}, kFirst}), ElementsAre("1", "2", "3", "4", "5"));
+}
+
+TEST_F(History, ACursorFollowsAcrossSegmentsAndTakesUpStreamsThatItHasPassed) {
+  segment_bytes = 600;
+  open(kFirst, "first");
+  open(kSecond, "second");
+  Cursor cursor(*store);
+  cursor.add(kFirst, {});
+  Lines second;
+  for (int i = 0; i < 30; ++i) {
+    store_one(kFirst, std::to_string(i));
+    if (i % 7 == 0) store_one(kSecond, second.emplace_back("s" + std::to_string(i)));
+    cursor.notice(1);
+    ASSERT_THAT(drain(cursor), ElementsAre(std::to_string(i)));
+  }
+  EXPECT_GT(store->logs().at(1).segments.size(), 5);
+  cursor.add(kSecond, {});
+  EXPECT_EQ(drain(cursor), second);
+}
+
+TEST_F(History, ACursorCanStartAtAChunkOrNearTheEndWithOrWithoutIndexes) {
+  segment_bytes = 600;
+  open(kFirst, "first");
+  for (int i = 10; i < 40; ++i) store_one(kFirst, std::to_string(i));
+  for (int pass = 0; pass < 3; ++pass) {
+    Cursor resumed(*store);
+    resumed.add(kFirst, {28, {28, 56}});
+    EXPECT_THAT(drain(resumed), ElementsAre("38", "39"));
+    Cursor tail(*store);
+    tail.add_tail(kFirst, 5);
+    EXPECT_THAT(drain(tail), ElementsAre("37", "38", "39"));
+
+    for (const auto& [number, size] : store->logs().at(1).segments)
+      os::replace_file(segment(number).index_path(), "junk");
+    if (pass == 1) reopen();
+  }
+}
+
+TEST_F(History, ANameUsedAgainStartsANewRun) {
+  open({9, 1}, "job");
+  writer(9).finish({}, 1);
+  commit(9);
+  EXPECT_FALSE(store->is_live("job"));
+  open({3, 1}, "job");
+  reopen();
+  EXPECT_EQ(store->info({9, 1}).title(), "job@1");
+  EXPECT_EQ(store->info({3, 1}).title(), "job");
+  EXPECT_TRUE(store->is_live("job"));
+}
+
+TEST_F(History, ABatchTornAtAnyByteIsLeftToTheRingOfALiveProducer) {
+  open(kFirst, "first");
+  open(kSecond, "second");
+  store_one(kFirst, "whole");
+  const u64 reached = position;
+  const std::size_t whole = os::read_file(segment(1).path()).size();
+  add(kFirst, "torn");
+  store_one(kSecond, "torn");
+  const std::string bytes = os::read_file(segment(1).path());
+
+  for (std::size_t size = whole; size < bytes.size(); ++size) {
+    std::filesystem::remove(segment(1).index_path());
+    os::replace_file(segment(1).path(), bytes.substr(0, size));
+    reopen(true);
+    ASSERT_THAT(read({kFirst, kSecond}), ElementsAre("whole")) << size;
+    ASSERT_EQ(store->logs().at(1).ring_positions.at(0), reached) << size;
+  }
+  store_one(kFirst, "again");
+  EXPECT_THAT(read({kFirst}), ElementsAre("whole", "again"));
+}
+
+TEST_F(History, AChangedByteCostsAtMostItsChunkAndIsReportedExactly) {
+  open(kFirst, "first");
+  const Lines intact{"one", "three", "seventy", "ended"};
+  for (int i = 0; i < 3; ++i) store_one(kFirst, intact[i]);
+  writer().finish({}, time);
+  commit();
+  const std::string bytes = os::read_file(segment(1).path());
+
+  std::set<Lines> seen;
+  for (std::size_t at = 0; at < bytes.size(); ++at) {
+    std::string changed = bytes;
+    changed[at] ^= 0x10;
+    os::replace_file(segment(1).path(), changed);
+    reopen();
+    seen.insert(read({kFirst}));
+  }
+  EXPECT_THAT(seen, testing::UnorderedElementsAre(
+                        intact, Lines{"1 record (3 bytes) damaged", "three", "seventy", "ended"},
+                        Lines{"one", "1 record (5 bytes) damaged", "seventy", "ended"},
+                        Lines{"one", "three", "1 record (7 bytes) damaged", "ended"},
+                        Lines{"one", "three", "seventy", "history is damaged here; no text is missing", "ended"}));
+}
+
+TEST_F(History, AMissingSegmentIsAnExactGap) {
+  segment_bytes = 1;
+  open(kFirst, "first");
+  for (const char* text : {"one", "three", "seventy"}) store_one(kFirst, text);
+  std::filesystem::remove(segment(1).path());
+  std::filesystem::remove(segment(3).path());
+  for (int pass = 0; pass < 2; ++pass, reopen()) {
+    EXPECT_THAT(read({kFirst}), ElementsAre("one", "1 record (5 bytes) damaged", "seventy"));
+    EXPECT_EQ(store->info(kFirst).title(), "first");
+  }
+}
+
+TEST_F(History, ANewerFormatIsRefusedByName) {
+  open(kFirst, "first");
+  SegmentHeader header = segment(1).header();
+  header.version = 77;
+  header.checksum = checksum(os::bytes_of(header).substr(0, 24));
+  os::write_at(os::open_file(segment(1).path(), O_WRONLY), 0, os::bytes_of(header), "segment");
+  const std::string before = os::read_file(segment(1).path());
+  EXPECT_THAT([&] { reopen(true); }, testing::ThrowsMessage<TooNew>(HasSubstr("format 77")));
+  EXPECT_EQ(os::read_file(segment(1).path()), before);
+}
+
+TEST_F(History, WhatAFailingDiskRefusedBecomesOneExactGap) {
+  open(kFirst, "first");
+  store_one(kFirst, "before");
+  rlimit usual{};
+  getrlimit(RLIMIT_FSIZE, &usual);
+  const rlimit full{os::read_file(segment(1).path()).size() + 100, usual.rlim_max};
+  std::signal(SIGXFSZ, SIG_IGN);
+  setrlimit(RLIMIT_FSIZE, &full);
+  int failures = 0;
+  for (int i = 0; i < 5; ++i) {
+    try {
+      store_one(kFirst, "refused");
+    } catch (const os::SystemError&) {
+      ++failures;
+    }
+  }
+  setrlimit(RLIMIT_FSIZE, &usual);
+  EXPECT_EQ(failures, 5);
+  store_one(kFirst, "after");
+  reopen();
+  EXPECT_THAT(read({kFirst}), ElementsAre("before", "5 records (35 bytes) dropped", "after"));
+}
+
+TEST_F(History, OtherFilesInItsFolderAreLeftAlone) {
+  os::replace_file(folder.path() / "notes.txt", "mine");
+  os::replace_file(folder.path() / "0000000000000005", "not a folder");
+  reopen();
+  EXPECT_THAT(store->names(), IsEmpty());
+  EXPECT_EQ(os::read_file(folder.path() / "notes.txt"), "mine");
+}
+
+}  // namespace
+}  // namespace perdix::history
