@@ -2,9 +2,11 @@
 #include <iostream>
 #include <perdix/perdix.cuh>
 
-static __global__ void check_rows(perdix::Writer out, perdix::DeviceSpan<const float> rows) {
+namespace {
+__global__ void check_rows(perdix::Writer out, perdix::DeviceSpan<const float> rows) {
   if (isnan(rows[threadIdx.x])) out.with(perdix::Level::warning).write("a row is NaN\n");
 }
+}  // namespace
 
 int main() try {
   perdix::Producer producer;
