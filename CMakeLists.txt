@@ -26,6 +26,7 @@ add_subdirectory(daemon)
 add_library(perdix_all INTERFACE)
 add_library(perdix::perdix ALIAS perdix_all)
 target_link_libraries(perdix_all INTERFACE perdix_writer perdix_producer)
+add_dependencies(perdix_all perdixd)  # A program that is built alone still needs one to start.
 if(PERDIX_HAS_CUDA)
   add_subdirectory(kernels)
   target_link_libraries(perdix_all INTERFACE perdix_kernels perdix_device)

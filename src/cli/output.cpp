@@ -46,7 +46,10 @@ std::string size_text(std::uint64_t bytes) {
   if (bytes < 1024) return std::to_string(bytes) + " B";
   double size = static_cast<double>(bytes) / 1024;
   std::size_t unit = 0;
-  for (; size >= 1023.95; size /= 1024) ++unit;
+  while (size >= 1023.95) {
+    size /= 1024;
+    ++unit;
+  }
   std::array<char, 16> text{};
   std::snprintf(text.data(), text.size(), "%.1f %s", size, kUnits.at(unit));
   return text.data();

@@ -28,7 +28,7 @@ enum class ChunkKind : u32 {
 
 struct ChunkHeader {
   u32 magic = kChunkMagic;
-  ChunkKind kind{};
+  ChunkKind kind = ChunkKind::frames;
   u32 size = 0;  // Of the payload, which is then padded to kChunkAlignment.
   u32 stream = 0;
   u64 sequence = 0;  // Numbers a stream's frames, gap and end chunks from 0.

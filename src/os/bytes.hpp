@@ -12,7 +12,7 @@ template <class T>
   requires std::is_trivially_copyable_v<T>
 T load(std::string_view bytes) {
   T value;
-  std::memcpy(&value, bytes.data(), sizeof value);
+  std::memcpy(&value, bytes.data(), sizeof value);  // NOLINT(bugprone-suspicious-stringview-data-usage)
   return value;
 }
 

@@ -35,7 +35,7 @@ class ProducerCore {
   void route(WriterState& writer, const std::function<int()>& current_device, const MakeRing& make_ring);
   /// The name under which the daemon stored the stream. Nothing if it has not, or cannot be asked.
   std::optional<std::string> stored_name(u32 stream);
-  void close_stream(u32 stream, const std::string& reason = {}) noexcept;
+  void close_stream(u32 id, const std::string& reason = {}) noexcept;
 
   bool flush() noexcept;
   bool close() noexcept;

@@ -29,6 +29,7 @@ struct RingIdentity {
   u64 capacity;
 };
 
+// NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): words with different writers lie on different lines.
 struct RingHeader {
   RingIdentity identity;
   // Written by the reader only. Pairs with the acquire in refresh_tail: bytes below it may be overwritten.
