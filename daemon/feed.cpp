@@ -2,8 +2,6 @@
 
 #include <algorithm>
 
-#include "os/clock.hpp"
-
 namespace perdix::daemon {
 
 using protocol::Follow;
@@ -16,7 +14,7 @@ Feed::Feed(const history::Store& store, const protocol::Read& request)
   {
     const auto held = store_.lock();
     selector_.emplace(store_, request.patterns);
-    since_ = request.resume ? request.resume->since : os::wall_time();
+    since_ = request.resume ? request.resume->since : store_.next_opening();
     if (request.resume) {
       starts = request.resume->bookmarks;
       std::erase_if(starts, [&](const protocol::Bookmark& start) { return store_.find(start.key) == nullptr; });

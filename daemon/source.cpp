@@ -38,7 +38,8 @@ void Source::open_stream(const ring::Frame& frame) {
   std::string name = opening.name;
   for (unsigned number = 2; store_.is_live(name); ++number) name = streams::numbered_name(opening.name, number);
   log::debug("producer " + streams::producer_text(producer_) + " opens " + streams::quoted(name));
-  log_.open(stream, {name, store_.next_run(name), std::move(opening.labels), os::wall_time()});
+  const u64 now = std::max(os::wall_time(), store_.next_opening());
+  log_.open(stream, {name, store_.next_run(name), std::move(opening.labels), now});
 }
 
 bool Source::take(const ring::RingSet::Taken& taken) {

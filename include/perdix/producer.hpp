@@ -53,7 +53,7 @@ class Stream {
   /// The name that readers see, which has `-2` added if the one asked for was live. Asks perdixd.
   [[nodiscard]] std::string name() const;
 
-  /// Ends the stream. If it has a writer on a GPU, this first waits for the kernels queued there.
+  /// Ends the stream, after the kernels that are queued on the GPUs where it has a writer. It may wait for them.
   void close() noexcept;
 
  private:

@@ -57,16 +57,17 @@ class Writer {
   Writer() = default;
 
   /// A writer of the same stream whose records have this level. The default is `Level::info`.
+  /// A value that is out of range counts as `Level::error`, or for a role as `Role::none`.
   [[nodiscard]] PERDIX_INLINE Writer with(Level level) const {
     Writer changed = *this;
-    changed.state_.level = level;
+    changed.state_.level = level < Level::error ? level : Level::error;
     return changed;
   }
 
   /// A writer of the same stream whose records have this role.
   [[nodiscard]] PERDIX_INLINE Writer with(Role role) const {
     Writer changed = *this;
-    changed.state_.role = role;
+    changed.state_.role = role <= Role::assistant ? role : Role::none;
     return changed;
   }
 

@@ -4,7 +4,8 @@
 namespace perdix::cli {
 namespace {
 
-constexpr detail::u64 kEarlierLines = 20;
+// A progress bar can make one line of any length.
+constexpr LastLines kEarlierLines{.lines = 20, .most_bytes = detail::u64{128} << 10};
 
 }  // namespace
 

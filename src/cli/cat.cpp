@@ -12,7 +12,7 @@ void print_streams(const CatOptions& options, std::optional<detail::u64> lines) 
   std::optional<Tty> tty;
   if (screen_size() && !options.raw && !options.json) tty.emplace(Tty::Keys::ignored);
   if (lines) {
-    read_last_lines(request, *lines, *printer, tty ? &*tty : nullptr);
+    read_last_lines(request, {*lines}, *printer, tty ? &*tty : nullptr);
   } else {
     read(request, *printer, tty ? &*tty : nullptr);
   }

@@ -14,7 +14,7 @@ constexpr std::array kRoles{"", "system", "user", "assistant"};
 
 class JsonPrinter final : public Printer {
  public:
-  void add(const streams::Info& info) override { streams_.push_back({info.title()}); }
+  void add(const streams::Info& info) override { streams_.push_back({info}); }
 
   void record(std::size_t stream, const ring::Record& record) override {
     Stream& state = streams_[stream];
@@ -32,15 +32,16 @@ class JsonPrinter final : public Printer {
   }
 
   void gap(std::size_t stream, const streams::Gap& gap) override {
-    const Json what{{"reason", gap.reason}, {"records", gap.missing.records}, {"bytes", gap.missing.bytes}};
-    output_.write(json_line({{"stream", streams_[stream].title}, {"gap", what}}));
+    Json line = line_of(streams_[stream]);
+    line["gap"] = {{"reason", gap.reason}, {"records", gap.missing.records}, {"bytes", gap.missing.bytes}};
+    output_.write(json_line(line));
   }
 
   void end(std::size_t stream, const streams::Ending& ending) override {
     print_cut_character(streams_[stream]);
     if (ending.reason.empty()) return;
     flush();
-    complain(streams_[stream].title + ": " + describe(ending));
+    complain(streams_[stream].info.title() + ": " + describe(ending));
   }
 
   void flush() override { output_.flush(); }
@@ -52,13 +53,20 @@ class JsonPrinter final : public Printer {
 
  private:
   struct Stream {
-    std::string title;
+    streams::Info info;
     text::Utf8Repair repair;
     detail::u64 time = 0;
   };
 
+  static Json line_of(const Stream& stream) {
+    return {{"stream", stream.info.definition.name}, {"run", stream.info.definition.run}};
+  }
+
   static Json line_of(const Stream& stream, const std::string& text) {
-    return {{"stream", stream.title}, {"time", json_time(stream.time)}, {"text", text}};
+    Json line = line_of(stream);
+    line["time"] = json_time(stream.time);
+    line["text"] = text;
+    return line;
   }
 
   void print_cut_character(Stream& stream) {

@@ -1,4 +1,6 @@
 #include <CLI/CLI.hpp>
+#include <algorithm>
+#include <charconv>
 #include <csignal>
 #include <cstdio>
 #include <functional>
@@ -12,6 +14,13 @@ namespace {
 constexpr int kWrongUsage = 2;
 constexpr const char* kPatternHelp = "Names or groups; * stops at /, ** does not, NAME@1 is a name's first run";
 
+// CLI11 takes "[a,b]" for a list of two. A character that no name can have goes in front while it parses.
+constexpr char kShield = '\x01';
+
+void unshield(std::string& argument) {
+  if (argument.starts_with(std::string{kShield, '['})) argument.erase(0, 1);
+}
+
 /// Binds each command's flags, and runs the one that was given.
 class CommandLine {
  public:
@@ -24,9 +33,10 @@ class CommandLine {
     add_reading(add("cat", "Print streams' history", [this] { return cat(cat_); }));
     CLI::App& tail_command = add("tail", "Print streams' last lines", [this] { return tail(cat_, lines_); });
     add_reading(tail_command);
-    tail_command.add_option("-n,--lines", lines_, "How many lines of each stream")
-        ->check(CLI::Validator(check_count, ""))
-        ->capture_default_str();
+    tail_command
+        .add_option_function<std::string>(
+            "-n,--lines", [this](const std::string& text) { set_lines(text); }, "How many lines of each stream (10)")
+        ->type_name("LINES");
     CLI::App& attach_command = add("attach", "Show streams live, merged", [this] { return attach(cat_.patterns); });
     attach_command.add_option("PATTERN", cat_.patterns, kPatternHelp);
     attach_command.add_flag("-r,--read-only")->description("Send nothing to the streams' producers");
@@ -42,8 +52,12 @@ class CommandLine {
   }
 
   int run(int argc, char** argv) {
+    std::vector<std::string> reversed(std::make_reverse_iterator(argv + argc), std::make_reverse_iterator(argv + 1));
+    for (std::string& argument : reversed) {
+      if (argument.starts_with('[')) argument.insert(0, 1, kShield);
+    }
     try {
-      app_.parse(argc, argv);
+      app_.parse(reversed);
     } catch (const CLI::Success& request) {
       return app_.exit(request);
     } catch (const CLI::ParseError& error) {
@@ -52,15 +66,21 @@ class CommandLine {
                "--help'");
       return kWrongUsage;
     }
+    unshield(pipe_.name);
+    std::ranges::for_each(ls_.patterns, unshield);
+    std::ranges::for_each(cat_.patterns, unshield);
     if (command_) return command_();
     std::fputs(app_.help().c_str(), stderr);
     return kWrongUsage;
   }
 
  private:
-  static std::string check_count(const std::string& text) {
-    const bool is_count = !text.empty() && text.find_first_not_of("0123456789") == std::string::npos;
-    return is_count ? "" : "'" + text + "' is not a number of lines";
+  /// CLI11 would read 010 as octal, and -3 as a huge number.
+  void set_lines(const std::string& text) {
+    const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), lines_);
+    if (error != std::errc() || end != text.data() + text.size()) {
+      throw CLI::ValidationError("--lines", "'" + text + "' is not a number of lines");
+    }
   }
 
   CLI::App& add(const char* name, const char* description, const std::function<int()>& command) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <cstring>
 #include <exception>
 #include <string>
 #include <string_view>
@@ -12,7 +13,7 @@ class Interrupted : public std::exception {
  public:
   explicit Interrupted(int signal) : signal_(signal) {}
   int signal() const { return signal_; }
-  const char* what() const noexcept override { return "interrupted"; }
+  const char* what() const noexcept override { return strsignal(signal_); }
 
  private:
   int signal_;

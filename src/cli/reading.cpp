@@ -1,6 +1,9 @@
 #include "cli/reading.hpp"
 
 #include <poll.h>
+#include <unistd.h>
+
+#include <array>
 
 #include "cli/merger.hpp"
 #include "cli/output.hpp"
@@ -60,7 +63,11 @@ class Reading {
     if (tty_ != nullptr) {
       input = tty_->wait(subscription_.fd(), timeout);
     } else {
-      os::wait_for(subscription_.fd(), POLLIN, timeout);
+      // A follower with nothing to write would otherwise never learn that its reader has gone.
+      std::array<pollfd, 2> events{{{subscription_.fd(), POLLIN, 0}, {STDOUT_FILENO, 0, 0}}};
+      os::wait_for_any(events, timeout);
+      if ((events[1].revents & POLLNVAL) != 0) throw Error("standard output is closed");
+      if (events[1].revents != 0) throw Interrupted(SIGPIPE);
     }
     if (const auto size = input == Tty::Input::resized ? screen_size() : std::nullopt) printer_.resize(*size);
     paused_at_ = os::Clock::now();

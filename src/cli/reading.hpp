@@ -11,8 +11,13 @@ namespace perdix::cli {
 /// Returns the `since` with which a later request can resume this one.
 detail::u64 read(const protocol::Read& request, Printer& printer, Tty* tty = nullptr);
 
+struct LastLines {
+  detail::u64 lines;
+  detail::u64 most_bytes = detail::u64{1} << 60;  // About how far back to look for them.
+};
+
 /// The same from the last lines of each stream.
-void read_last_lines(const protocol::Read& request, detail::u64 lines, Printer& printer, Tty* tty);
+void read_last_lines(const protocol::Read& request, LastLines last, Printer& printer, Tty* tty);
 
 /// `cat`, or with `lines`, `tail`.
 void print_streams(const CatOptions& options, std::optional<detail::u64> lines);

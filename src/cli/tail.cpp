@@ -13,7 +13,6 @@ namespace {
 
 constexpr u64 kFirstGuess = u64{16} << 10;
 constexpr u64 kGrowth = 8;
-constexpr u64 kEverything = u64{1} << 62;
 
 struct Measure {
   protocol::Bookmark start;
@@ -93,20 +92,21 @@ class Trimmer final : public Printer {
 
 }  // namespace
 
-void read_last_lines(const protocol::Read& request, u64 lines, Printer& printer, Tty* tty) {
+void read_last_lines(const protocol::Read& request, LastLines last, Printer& printer, Tty* tty) {
+  const u64 lines = last.lines;
   protocol::Read probe = request;
   probe.follow = protocol::Follow::no;
   protocol::Resume resume;
   std::map<streams::Key, Surplus> surplus;
 
-  for (u64 bytes = kFirstGuess; !probe.resume || !probe.resume->bookmarks.empty();) {
+  for (u64 bytes = kFirstGuess; !probe.resume || !probe.resume->bookmarks.empty(); bytes *= kGrowth) {
     probe.last_bytes = bytes;
     LineCounter counter;
     resume.since = read(probe, counter, tty);
     probe.resume = protocol::Resume{resume.since};
     for (const Measure& measure : counter.measures()) {
       // The first line that was counted may have begun earlier, unless the stream did too.
-      if (measure.start.position.chunk != 0 && lines != 0 && measure.lines() <= lines && bytes < kEverything) {
+      if (measure.start.position.chunk != 0 && lines != 0 && measure.lines() <= lines && bytes < last.most_bytes) {
         probe.resume->bookmarks.push_back({measure.start.key});
         continue;
       }
@@ -114,7 +114,6 @@ void read_last_lines(const protocol::Read& request, u64 lines, Printer& printer,
       surplus[measure.start.key] =
           lines == 0 ? Surplus{.bytes = measure.bytes} : Surplus{measure.lines() - std::min(measure.lines(), lines)};
     }
-    bytes = std::min(bytes, kEverything / kGrowth) * kGrowth;
   }
 
   protocol::Read rest = request;

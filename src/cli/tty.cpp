@@ -77,11 +77,12 @@ Tty::Input Tty::take_keys() {
   const ssize_t count = read(STDIN_FILENO, typed.data(), typed.size());
   if (count < 0 && (errno == EAGAIN || errno == EINTR)) return Input::none;
   if (count <= 0) throw Interrupted(SIGHUP);
-  const bool leaves = std::string_view(typed.data(), count).find_first_of(kLeavingKeys) != std::string_view::npos;
-  return leaves ? Input::leave : Input::none;
+  has_left_ = std::string_view(typed.data(), count).find_first_of(kLeavingKeys) != std::string_view::npos;
+  return has_left_ ? Input::leave : Input::none;
 }
 
 Tty::Input Tty::wait(int fd, os::Timeout timeout) {
+  if (has_left_) return Input::leave;
   const int keyboard = keys_ == Keys::leave && found_ ? STDIN_FILENO : -1;
   std::array<pollfd, 3> events{{{signals_.get(), POLLIN, 0}, {keyboard, POLLIN, 0}, {fd, POLLIN, 0}}};
   os::wait_for_any(events, timeout);

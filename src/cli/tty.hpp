@@ -38,6 +38,7 @@ class Tty {
   Input take_keys();
 
   Keys keys_;
+  bool has_left_ = false;
   std::optional<termios> found_;
   sigset_t blocked_before_{};
   os::Fd signals_;

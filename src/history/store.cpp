@@ -74,6 +74,7 @@ void Store::enlist(streams::Key key) {
     const streams::Definition& definition = find(run)->definition;
     return std::pair(definition.run, definition.opened);
   };
+  next_opening_ = std::max(next_opening_, find(key)->definition.opened + 1);
   std::vector<streams::Key>& runs = names_[find(key)->definition.name];
   runs.insert(std::ranges::upper_bound(runs, age(key), {}, age), key);
 }

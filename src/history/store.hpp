@@ -37,6 +37,8 @@ class Store {
   streams::Info info(streams::Key key) const;
   bool is_live(std::string_view name) const;
   u32 next_run(std::string_view name) const;
+  /// Later than the `opened` of every stream so far. New streams are opened no earlier, whatever the clock does.
+  u64 next_opening() const { return next_opening_; }
 
   /// What has been stored since the last call. Takes the lock.
   Changes take_changes();
@@ -52,6 +54,7 @@ class Store {
   mutable std::mutex mutex_;
   std::map<u64, Log> logs_;
   Names names_;
+  u64 next_opening_ = 0;
   Changes changes_;
 };
 

@@ -238,6 +238,7 @@ os::Timeout ProducerCore::chores() {
   if (!accepts_streams_) return std::nullopt;
   if (!send_queued()) return kChoreInterval;
   for (const auto& [number, device] : devices_) {
+    device->bind_thread();
     if (device->fault() && dead_devices_.insert(device.get()).second) queue_barrier(*device);
   }
   end_streams_whose_work_is_done();

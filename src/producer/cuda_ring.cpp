@@ -39,6 +39,8 @@ template <class Calls>
 void CudaRing::while_alive(Calls calls) {
   if (fault_) return;
   try {
+    const detail::DeviceGuard guard(stream_.device());
+    const CaptureIgnored ignored;
     // After cudaDeviceReset our CUDA stream's handle dangles, and only this query is safe to make.
     cudaPointerAttributes attributes{};
     detail::check(cudaPointerGetAttributes(&attributes, pages_.view().pages), "cudaPointerGetAttributes");
@@ -46,8 +48,6 @@ void CudaRing::while_alive(Calls calls) {
       fault_.emplace();
       return;
     }
-    const detail::DeviceGuard guard(stream_.device());
-    const CaptureIgnored ignored;
     calls();
   } catch (const CudaError& error) {
     if (error.code() == cudaErrorMemoryAllocation) throw;
@@ -125,6 +125,13 @@ u64 CudaRing::head() {
   u64 position = ring::kAllThatIsLeft;
   while_alive([&] { position = download(control_.span()).front().head; });
   return position;
+}
+
+void CudaRing::bind_thread() {
+  int current = kNoDevice;
+  if (!fault_ && detail::tolerate(cudaGetDevice(&current)) && current != stream_.device()) {
+    detail::tolerate(cudaSetDevice(stream_.device()));
+  }
 }
 
 std::optional<std::string> CudaRing::fault() {

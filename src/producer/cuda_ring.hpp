@@ -23,6 +23,7 @@ class CudaRing final : public DeviceRing {
   ring::Count close_slot(std::size_t slot, detail::u32 stream) override;
   std::vector<ring::Count> drops() override;
   detail::u64 head() override;
+  void bind_thread() override;
   std::optional<std::string> fault() override;
   detail::u64 mark_work() override;
   bool await_work(detail::u64 mark, os::Clock::time_point deadline) override;

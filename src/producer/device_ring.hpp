@@ -32,6 +32,10 @@ class DeviceRing {
   /// How far tickets have been taken. ring::kAllThatIsLeft once the context has died.
   virtual detail::u64 head() = 0;
 
+  /// Makes this GPU the calling thread's, for good. Switching back to a default that the program does not use would
+  /// create a context there.
+  virtual void bind_thread() = 0;
+
   /// Looks at the context. Nothing while it lives; empty if the program ended it; otherwise what went wrong.
   virtual std::optional<std::string> fault() = 0;
 

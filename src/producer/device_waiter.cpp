@@ -6,6 +6,20 @@
 
 namespace perdix::producer {
 
+namespace {
+
+/// Any other failure means that the context has died, which ends its work too.
+void synchronize_once(int device) {
+  if (!detail::tolerate(cudaSetDevice(device))) return;
+  for (;;) {
+    const cudaError_t status = cudaDeviceSynchronize();
+    if (detail::tolerate(status) || status != cudaErrorStreamCaptureUnsupported) return;
+    std::this_thread::sleep_for(std::chrono::milliseconds(1));
+  }
+}
+
+}  // namespace
+
 DeviceWaiter::DeviceWaiter(int device) : device_(device), shared_(std::make_shared<Shared>()) {}
 
 void DeviceWaiter::synchronize(int device, Shared& shared) {
@@ -13,8 +27,7 @@ void DeviceWaiter::synchronize(int device, Shared& shared) {
   while (shared.finished < shared.marked) {
     const std::uint64_t mark = shared.marked;
     held.unlock();
-    // A failure means that the context has died, which ends its work too.
-    if (detail::tolerate(cudaSetDevice(device))) detail::tolerate(cudaDeviceSynchronize());
+    synchronize_once(device);
     held.lock();
     shared.finished = mark;
     shared.overdue = false;

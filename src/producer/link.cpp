@@ -33,8 +33,7 @@ Link::Link(Setup setup, const ring::Pages& host_ring, std::chrono::nanoseconds p
     : setup_(std::move(setup)), rings_{&host_ring} {
   try {
     instance_ = protocol::Instance::from_environment();
-    instance_->prepare_runtime();
-    life_lock_ = os::try_lock(instance_->producer_lock(setup_.producer)).value();
+    hold_life_lock();
     greet(protocol::connect_or_start(*instance_));
     serve_daemon();
     if (channel_ && !accepted_ && os::wait_for(channel_->fd(), POLLIN, patience)) serve_daemon();
@@ -45,6 +44,16 @@ Link::Link(Setup setup, const ring::Pages& host_ring, std::chrono::nanoseconds p
     }
     fall_back(error.what());
   }
+}
+
+/// Takes it anew if its file has been deleted, as cleaners of /tmp do, or the next daemon would give this producer up.
+void Link::hold_life_lock() {
+  const os::Path path = instance_->producer_lock(setup_.producer);
+  if (life_lock_ && access(path.c_str(), F_OK) == 0) return;
+  instance_->prepare_runtime();
+  std::optional<os::Fd> lock = os::try_lock(path);
+  if (!lock) throw Error("cannot lock " + path.native());
+  life_lock_ = std::move(*lock);
 }
 
 void Link::start() {
@@ -132,6 +141,7 @@ os::Timeout Link::reconnect() {
   std::optional<protocol::Channel> channel;
   try {
     if (failed_attempts_++ != 0) std::this_thread::sleep_for(kRetryInterval);
+    hold_life_lock();
     channel = protocol::reconnect(*instance_);
   } catch (const Error&) {
     if (failed_attempts_ >= kMostAttempts) throw;

@@ -52,6 +52,7 @@ class Link {
   void disown();
 
  private:
+  void hold_life_lock();
   void run();
   os::Timeout step();
   os::Timeout reconnect();

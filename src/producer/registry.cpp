@@ -36,6 +36,19 @@ Registry& registry() {
   return *all;
 }
 
+std::vector<detail::ProducerCore*> all_cores() {
+  const std::scoped_lock held(registry().mutex);
+  std::vector<detail::ProducerCore*> cores;
+  for (const auto& core : registry().cores) cores.push_back(core.get());
+  return cores;
+}
+
+/// `exit` destroys no local Producer, and its streams would count as lost. This runs after the destructors of static
+/// objects, which may still write.
+[[gnu::destructor]] void close_all() {
+  for (detail::ProducerCore* core : all_cores()) core->close();
+}
+
 }  // namespace
 
 detail::ProducerCore& keep(std::unique_ptr<detail::ProducerCore> core) {
@@ -44,12 +57,7 @@ detail::ProducerCore& keep(std::unique_ptr<detail::ProducerCore> core) {
 }
 
 void flush_all() {
-  std::vector<detail::ProducerCore*> cores;
-  {
-    const std::scoped_lock held(registry().mutex);
-    for (const auto& core : registry().cores) cores.push_back(core.get());
-  }
-  for (detail::ProducerCore* core : cores) core->flush();
+  for (detail::ProducerCore* core : all_cores()) core->flush();
 }
 
 LentEvent::LentEvent() {

@@ -23,6 +23,7 @@ std::string encode(const Opening& opening);
 Opening parse_opening(const Frame& frame);
 
 // FrameKind::end holds the reason as text, and is empty for an ordinary end. FrameKind::close is empty.
+// FrameKind::padding fills a ticket that was taken just as its stream closed.
 
 /// FrameKind::drops: a stream's running count in one ring, for drops that no later frame has carried.
 struct Drops {

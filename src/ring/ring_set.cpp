@@ -65,11 +65,12 @@ std::optional<RingSet::Taken> RingSet::next(char* buffer) {
       return take(*device, buffer);
     }
     const Frame frame = host_->peek(buffer);
-    if (frame.header().kind != FrameKind::barrier) {
-      host_->advance();
-      return Taken{kHostRing, frame};
+    if (frame.header().kind == FrameKind::barrier) {
+      barrier_ = parse_control<Barrier>(frame);
+      continue;
     }
-    barrier_ = parse_control<Barrier>(frame);
+    host_->advance();
+    if (frame.header().kind != FrameKind::padding) return Taken{kHostRing, frame};
   }
   return std::nullopt;
 }

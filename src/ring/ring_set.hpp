@@ -26,7 +26,8 @@ class RingSet {
   void add(Reader reader);
   void clear();
 
-  /// The next frame that is not a barrier, copied into `buffer`, which holds kLargestFrame bytes. Throws Corrupt.
+  /// The next frame but for barriers and padding, copied into `buffer`, which holds kLargestFrame bytes. Throws
+  /// Corrupt.
   std::optional<Taken> next(char* buffer);
 
   /// The producer is gone: holes will never be filled, so read what lies behind them.

@@ -55,9 +55,6 @@ void check_name(std::string_view name) {
                 std::to_string(name.size()));
   }
   check_printable("the name", name);
-  if (name.front() == '/' || name.back() == '/' || name.find("//") != std::string_view::npos) {
-    throw Error("the name " + quoted(name) + " has an empty part; '/' goes between parts, as in train/loss");
-  }
 }
 
 void check_labels(const std::map<std::string, std::string>& labels) {

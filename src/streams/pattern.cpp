@@ -65,7 +65,7 @@ std::size_t edit_distance(std::string_view a, std::string_view b) {
 }  // namespace
 
 Pattern::Pattern(std::string_view text, const std::function<bool(std::string_view)>& exists) {
-  while (text.ends_with('/')) text.remove_suffix(1);
+  while (text.ends_with('/') && !exists(text)) text.remove_suffix(1);
   if (const std::size_t at = text.rfind('@'); at != std::string_view::npos && !exists(text)) {
     run_ = run_number(text.substr(at + 1));
     if (run_) text = text.substr(0, at);
@@ -75,6 +75,7 @@ Pattern::Pattern(std::string_view text, const std::function<bool(std::string_vie
 }
 
 bool Pattern::matches(std::string_view name) const {
+  if (text_.empty()) return false;
   if (literal_) return name.starts_with(text_) && (name.size() == text_.size() || name[text_.size()] == '/');
   return name.size() <= kLongestName && glob_matches(text_, name);
 }

@@ -28,7 +28,7 @@ struct Definition {
   std::string name;
   u32 run = 1;  // Counts the uses of the name.
   std::map<std::string, std::string> labels;
-  u64 opened = 0;  // When the daemon stored it.
+  u64 opened = 0;  // When the daemon stored it. Rises from each stream to the next.
 };
 
 struct Ending {

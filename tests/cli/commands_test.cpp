@@ -69,13 +69,33 @@ TEST_F(Pipe, TeeKeepsThePipelineGoingAfterAForcedStop) {
   EXPECT_EQ(outcome.err, "perdix: not all of the input is in history: perdixd was stopped\n");
 }
 
-TEST_F(Pipe, AnInterruptedPipeEndsItsStreamWithWhatItHad) {
-  Process pipe(command({"pipe", "--tee", "s"}));
-  pipe.send("so far");
-  pipe.await("so far");
-  pipe.signal(SIGINT);
-  EXPECT_EQ(pipe.finish().status, 128 + SIGINT);
-  EXPECT_EQ(output_of({"cat", "-f", "s"}), "so far");
+TEST_F(Pipe, TeeKeepsThePipelineGoingWhenNoDaemonStarts) {
+  set_variable("PERDIX_DAEMON", folder() / "missing");
+  const Outcome outcome = perdix({"pipe", "--tee", "s"}, "text");
+  EXPECT_EQ(outcome.out, "text");
+  EXPECT_EQ(outcome.status, 1);
+  EXPECT_THAT(outcome.err, HasSubstr("cannot run"));
+}
+
+TEST_F(Pipe, KeepsItsWritersLastWordsAfterCtrlC) {
+  for (const bool writer_ends : {true, false}) {
+    Process pipe(command({"pipe", "--tee", "s"}));
+    pipe.send("so far");
+    pipe.await("so far");
+    pipe.signal(SIGINT);
+    pipe.send(", then a traceback");
+    if (!writer_ends) output_of({"cat", "-f", "s"});
+    EXPECT_EQ(pipe.finish().status, 128 + SIGINT);
+    EXPECT_EQ(raw("s"), "so far, then a traceback");
+    EXPECT_EQ(listing("s").at("state"), "ended");
+    EXPECT_EQ(listing("s").contains("reason"), !writer_ends);
+  }
+}
+
+TEST_F(Usage, ArgumentsMeanWhatTheySay) {
+  output_of({"pipe", "[a,b]"}, "1\n2\n3\n4\n5\n6\n7\n8\n9\n10\n11\n");
+  EXPECT_THAT(output_of({"tail", "-n", "010", "[a,b]"}), testing::StartsWith("2\n"));
+  EXPECT_EQ(listing("[a,b]").at("name"), "[a,b]");
 }
 
 TEST_F(Ls, ShowsStateSizeDropsAndTheLastLineInNaturalOrder) {

@@ -96,6 +96,7 @@ TEST_F(Cat, FollowForEverWaitsForAMatchNewRunsAndAStoppedDaemon) {
   output_of({"pipe", "job"}, "second\n");
   output_of({"pipe", "job"}, "third\n");
   EXPECT_EQ(cat.await("third\n"), "first\nsecond\nthird\n");
+  EXPECT_THAT(records("job@2").at(0), testing::IsSupersetOf(Fields{{"stream", "job"}, {"run", "2"}}));
 }
 
 TEST_F(Cat, EndsQuietlyWhenItsReaderLeavesAndLoudlyWhenItsDiskIsFull) {
@@ -104,6 +105,8 @@ TEST_F(Cat, EndsQuietlyWhenItsReaderLeavesAndLoudlyWhenItsDiskIsFull) {
   const Outcome headed = shell(R"(set -o pipefail; "$0" cat s | head -c 3)");
   EXPECT_EQ(headed.out + headed.err, "xxx");
   EXPECT_EQ(headed.status, 128 + SIGPIPE);
+  output_of({"pipe", "short"}, "one line\n");
+  EXPECT_EQ(shell(R"("$0" cat -F short | head -n 1)").out, "one line\n");
   const Outcome full = shell(R"("$0" cat s > /dev/full)");
   EXPECT_EQ(full.status, 1);
   EXPECT_THAT(full.err, HasSubstr("No space left"));

@@ -78,6 +78,9 @@ TEST_F(Attach, LeavesTheTerminalAsItWasFound) {
     EXPECT_EQ(attach.finish().status, signal == 0 ? 0 : 128 + signal);
     EXPECT_EQ(local_modes(attach) & (ECHO | ICANON | ISIG), ECHO | ICANON | ISIG);
   }
+  Process typed_ahead(command({"attach", "s"}), Process::Io::terminal);
+  typed_ahead.send("q");
+  EXPECT_EQ(typed_ahead.finish().status, 0);
   EXPECT_THAT(perdix({"attach"}).err, HasSubstr("needs a terminal"));
 }
 

@@ -134,23 +134,58 @@ TEST_F(Producing, BadArgumentsAreRefusedByName) {
   EXPECT_THAT([&] { return producer.open("late"); }, ThrowsMessage<Error>(HasSubstr("has closed")));
 }
 
-TEST_F(Producing, WritersAndStreamsOutliveTheirProducerHarmlessly) {
-  std::optional<Producer> producer(std::in_place);
-  Stream stream = producer->open("log");
-  const Writer out = stream.writer();
-  std::atomic<int> accepted = 0;
-  std::jthread racing([&] {
-    while (out.write("x")) ++accepted;
-  });
-  ASSERT_TRUE(eventually([&] { return accepted > 100; }));
-  producer.reset();
-  racing.join();
-  EXPECT_FALSE(stream.write("late"));
-  stream.close();
+TEST_F(Producing, AWriteThatRacesTheCloseIsStoredIfItSaysSo) {
+  for (int round = 0; round < 30; ++round) {
+    Producer producer;
+    Stream stream = producer.open("log");
+    std::atomic<int> accepted = 0;
+    std::vector<std::jthread> racing(6);
+    for (std::jthread& thread : racing) {
+      thread = std::jthread([&accepted, out = stream.writer()] {
+        while (out.write("x")) ++accepted;
+      });
+    }
+    ASSERT_TRUE(eventually([&] { return accepted > 100; }));
+    ASSERT_TRUE(producer.close());
+    racing.clear();
+    ASSERT_EQ(listing("log").at("records"), std::to_string(accepted));
+    EXPECT_FALSE(stream.write("late"));
+  }
   EXPECT_FALSE(Writer().write("nowhere"));
+}
+
+TEST_F(Producing, ALevelOrRoleOutOfRangeHarmsNothing) {
+  Producer producer;
+  producer.open("log").write("odd", Level{30}, Role{9});
+  EXPECT_TRUE(producer.close());
+  EXPECT_EQ(records("log").at(0).at("level"), "error");
+  EXPECT_FALSE(records("log").at(0).contains("role"));
+}
+
+TEST_F(Producing, ExitEndsTheStreamsOfAProducerThatItDoesNotDestroy) {
+  std::fflush(nullptr);
+  const pid_t child = fork();
+  if (child == 0) {
+    Producer producer;
+    const Stream log = producer.open("log");
+    log.write("bye");
+    std::exit(0);
+  }
+  EXPECT_EQ(os::wait_for_exit(child), 0);
+  EXPECT_EQ(raw("log"), "bye");
   EXPECT_EQ(listing("log").at("state"), "ended");
-  // One write may have been under way at the close.
-  EXPECT_NEAR(static_cast<double>(raw("log").size()), accepted, 1);
+}
+
+TEST_F(Producing, ADeletedLockFileDoesNotCostTheRunAtTheNextDaemon) {
+  Producer producer;
+  const Stream log = producer.open("log");
+  log.write("before ");
+  ASSERT_TRUE(producer.flush());
+  std::filesystem::remove_all(instance_folder() / "producers");
+  kill_daemon();
+  log.write("after");
+  EXPECT_TRUE(producer.close());
+  EXPECT_EQ(raw("log"), "before after");
 }
 
 TEST_F(Producing, WithNoDaemonItSaysSoOnceAndPrints) {

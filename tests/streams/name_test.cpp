@@ -19,7 +19,7 @@ bool matches(std::string_view pattern, std::string_view name, std::string_view e
 }
 
 TEST(Name, MayBeAnyPrintableUtf8UpTo255Bytes) {
-  for (const std::string name : {"train/loss/rank3", "日本語 と spaces", "../../etc/passwd", "a*b@1", "-n"}) {
+  for (const std::string name : {"train/loss/rank3", "日本語 と spaces", "../../etc/passwd", "/a//b/", "a*b@1", "-n"}) {
     EXPECT_NO_THROW(check_name(name)) << name;
   }
   EXPECT_NO_THROW(check_name(std::string(255, 'x')));
@@ -35,8 +35,6 @@ TEST(Name, ARefusalSaysWhatIsWrong) {
   expect_refused("a\x1b[31m", "control");
   expect_refused("c1\xc2\x9b", "control");
   expect_refused("caf\xe9", "UTF-8");
-  expect_refused("/a", "empty part");
-  expect_refused("a//b", "empty part");
   EXPECT_THROW(check_labels({{"", "v"}}), Error);
   EXPECT_THROW(check_labels({{"k", std::string("a\0b", 3)}}), Error);
   EXPECT_THROW(check_labels({{"k", std::string(4096, 'v')}}), Error);
@@ -80,6 +78,7 @@ TEST(Pattern, AnExactNameWinsOverAGlobOrARun) {
   EXPECT_TRUE(matches("a*", "a*", "a*"));
   EXPECT_TRUE(matches("job@2", "job"));
   EXPECT_FALSE(matches("job@2", "job", "job@2"));
+  EXPECT_TRUE(matches("a/", "a/", "a/"));
   EXPECT_TRUE(matches("me@host", "me@host"));
 }
 

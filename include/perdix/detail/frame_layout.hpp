@@ -31,6 +31,7 @@ enum class FrameKind : u8 {
   drops = 130,
   barrier = 131,
   close = 132,
+  padding = 133,
 };
 
 constexpr u8 kFromDevice = 1;

@@ -79,7 +79,8 @@ PERDIX_INLINE u64 load_acquire_shared(const u64& word) { return load_acquire(wor
 PERDIX_INLINE void store_relaxed(u64& word, u64 value) { __atomic_store_n(&word, value, __ATOMIC_RELAXED); }
 PERDIX_INLINE void store_release(u64& word, u64 value) { __atomic_store_n(&word, value, __ATOMIC_RELEASE); }
 PERDIX_INLINE void store_release_shared(u64& word, u64 value) { store_release(word, value); }
-PERDIX_INLINE u64 fetch_add(u64& word, u64 amount) { return __atomic_fetch_add(&word, amount, __ATOMIC_RELAXED); }
+// Ordered, so that whoever takes a ticket after a stream's end sees that the stream has closed.
+PERDIX_INLINE u64 fetch_add(u64& word, u64 amount) { return __atomic_fetch_add(&word, amount, __ATOMIC_ACQ_REL); }
 
 PERDIX_INLINE bool replace(u64& word, u64 expected, u64 value) {
   return __atomic_compare_exchange_n(&word, &expected, value, false, __ATOMIC_RELAXED, __ATOMIC_RELAXED);

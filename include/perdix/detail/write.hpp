@@ -58,7 +58,7 @@ PERDIX_INLINE bool write_records(const Lanes& all, const Lanes& group, const Rou
       const u32 piece = mine ? smaller(length, route.ring.max_frame() - kLongestHeader) : 0;
       const bool unfinished = group.ballot(mine && piece < length) != 0;
       traits.flags = (traits.flags & kResumed) | (unfinished ? kUnfinished : 0);
-      const FramePlan plan = plan_frame(group, route, traits, turn, data, piece);
+      FramePlan plan = plan_frame(group, route, traits, turn, data, piece);
 
       u64 ticket = kNoRoom;
       if (plan.size > route.ring.max_frame()) {
@@ -67,7 +67,13 @@ PERDIX_INLINE bool write_records(const Lanes& all, const Lanes& group, const Rou
         if (leads(group)) ticket = next_ticket<Lanes>(route, plan.ring_bytes(), wait);
         ticket = group.broadcast(ticket, lowest_bit(group.mask()));
       }
-      if (is_position(ticket)) fill_ticket(group, route, plan, ticket);
+      if (is_position(ticket)) {
+        // Kernels are waited for before their stream closes, but a host thread's ticket may lie behind the end.
+        const bool too_late = !Lanes::kOnDevice && route.stream < load_relaxed(route.slot->closed_below);
+        if (too_late) plan.traits.kind = FrameKind::padding;
+        fill_ticket(group, route, plan, ticket);
+        if (too_late) ticket = kStreamClosed;
+      }
       if (ticket == kGaveUp) {
         const u32 records = count_bits(turn);
         count_drop(group, route,
