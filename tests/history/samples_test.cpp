@@ -1,0 +1,50 @@
+// History that a release has stored must open in every later one. The samples are never regenerated: a new version of
+// the format adds a folder of its own.
+#include <gmock/gmock.h>
+
+#include "support/sandbox.hpp"
+
+namespace perdix::test {
+namespace {
+
+using testing::IsSupersetOf;
+
+class Sample : public Sandbox, public testing::WithParamInterface<bool> {
+ protected:
+  /// With its index files, or without them.
+  void install(const char* version) const {
+    const os::Path history = instance_folder() / "history";
+    os::make_private_directory(instance_folder());
+    os::make_private_directory(history);
+    for (const auto& log : std::filesystem::directory_iterator(os::Path(PERDIX_SAMPLES) / version)) {
+      os::make_private_directory(history / log.path().filename());
+      for (const auto& file : std::filesystem::directory_iterator(log)) {
+        if (GetParam() || file.path().extension() != ".index")
+          std::filesystem::copy(file, history / log.path().filename());
+      }
+    }
+  }
+};
+
+TEST_P(Sample, VersionOneOpensWhole) {
+  install("1");
+  const std::vector<Fields> chat = records("chat");
+  ASSERT_EQ(chat.size(), 2);
+  EXPECT_THAT(chat[0], IsSupersetOf(Fields{{"text", "be brief\n"}, {"level", "debug"}, {"role", "system"}}));
+  EXPECT_EQ(chat[1].at("text"), std::string(9000, 'x'));
+  EXPECT_EQ(listing("chat").at("labels/model"), "tiny");
+
+  const Outcome drops = perdix({"cat", "drops"});
+  EXPECT_EQ(drops.out, std::string(449, '.') + "after\n");
+  EXPECT_EQ(drops.err, "perdix: drops: 51 records (51 bytes) dropped\n");
+
+  EXPECT_EQ(raw("job@1"), "first run\n");
+  EXPECT_EQ(listing("job@1").at("state"), "ended");
+  EXPECT_EQ(raw("job"), "second run\n");
+  EXPECT_EQ(listing("job").at("state"), "lost");
+}
+
+INSTANTIATE_TEST_SUITE_P(WithAndWithoutIndexes, Sample, testing::Bool());
+
+}  // namespace
+}  // namespace perdix::test
