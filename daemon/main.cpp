@@ -66,12 +66,14 @@ int run(int argc, char** argv) {
   app.set_version_flag("--version", "perdixd " PERDIX_VERSION);
   app.add_flag("--detach", options.detach, "Run in the background, and log to a file beside the history")
       ->envname("PERDIX_DETACH");
-  app.add_option("--log-level", options.log_level, "The least that the daemon logs about itself")
+  app.add_option("--log-level", options.log_level, "What the daemon logs about itself: debug, info, warning or error")
       ->envname("PERDIX_LOG_LEVEL")
-      ->check(CLI::IsMember({"debug", "info", "warning", "error"}))
       ->capture_default_str();
   try {
     app.parse(argc, argv);
+    // Not as a check on the option: newer versions of CLI11 pass over a variable that fails one, in silence.
+    const std::string problem = CLI::IsMember({"debug", "info", "warning", "error"})(options.log_level);
+    if (!problem.empty()) throw CLI::ValidationError("--log-level", problem);
   } catch (const CLI::Success& request) {
     return app.exit(request);
   } catch (const CLI::ParseError& error) {

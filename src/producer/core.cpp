@@ -246,10 +246,13 @@ os::Timeout ProducerCore::chores() {
   return dropping || !devices_.empty() ? os::Timeout(kChoreInterval) : std::nullopt;
 }
 
-ProducerCore::Marks ProducerCore::mark_all_work() {
+bool ProducerCore::await_all_work(std::unique_lock<std::mutex>& held) {
   Marks marks;
   for (const auto& [number, device] : devices_) marks[device.get()] = device->mark_work();
-  return marks;
+  held.unlock();
+  const bool idle = await_work(marks) || fail("kernels were still running");
+  held.lock();
+  return idle;
 }
 
 bool ProducerCore::fail(std::string cause) {
@@ -296,10 +299,7 @@ bool ProducerCore::flush() noexcept try {
   const std::scoped_lock alone(closing_);
   std::unique_lock held(mutex_);
   if (closed_) return *closed_;
-  const Marks marks = mark_all_work();
-  held.unlock();
-  const bool idle = await_work(marks) || fail("kernels are still running");
-  held.lock();
+  const bool idle = await_all_work(held);
   end_streams_whose_work_is_done();
   for (const auto& [number, device] : devices_) queue_barrier(*device);
   publish_drops();
@@ -315,11 +315,7 @@ bool ProducerCore::close() noexcept try {
   const std::scoped_lock alone(closing_);
   std::unique_lock held(mutex_);
   if (closed_) return *closed_;
-  const Marks marks = mark_all_work();
-  held.unlock();
-  const bool idle = await_work(marks) || fail("kernels were still running at the close");
-
-  held.lock();
+  const bool idle = await_all_work(held);
   accepts_streams_ = false;
   while (!streams_.empty()) {
     auto& [id, stream] = *streams_.begin();
@@ -338,7 +334,7 @@ bool ProducerCore::close() noexcept try {
   closed_ = stored && !printed;
   host_.stop_waiting();
   host_.pages().retire();
-  for (const auto& [device, mark] : marks) {
+  for (const auto& [number, device] : devices_) {
     if (idle) device->retire();
   }
   reader_event_.give_back();

@@ -71,7 +71,7 @@ class ProducerCore {
   bool publish_drops();
   void end_stream(u32 id);
   void end_streams_whose_work_is_done();
-  Marks mark_all_work();
+  bool await_all_work(std::unique_lock<std::mutex>& held);
 
   os::Timeout chores();
   bool await_work(const Marks& marks) const;

@@ -9,6 +9,7 @@ namespace {
 
 using testing::IsSupersetOf;
 
+// NOLINTNEXTLINE(misc-multiple-inheritance): it is how gtest adds a parameter to a fixture.
 class Sample : public Sandbox, public testing::WithParamInterface<bool> {
  protected:
   /// With its index files, or without them.

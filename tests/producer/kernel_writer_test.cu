@@ -98,8 +98,8 @@ TEST_F(KernelWriter, DivergentLanesWriteToTheirOwnStreamsInTheirOwnOrder) {
   constexpr unsigned kRounds = 4;
   Producer producer({.ring_bytes = kSmallRing});
   std::vector<Stream> streams;
-  std::vector<Writer> writers;
-  for (int i = 0; i < 5; ++i) writers.push_back(streams.emplace_back(producer.open("s/" + std::to_string(i))).writer());
+  std::vector<Writer> writers(5);
+  for (int i = 0; i < 5; ++i) writers[i] = streams.emplace_back(producer.open("s/" + std::to_string(i))).writer();
   const auto on_device = DeviceBuffer<Writer>::from_host(writers);
   launch(diverge, {.grid = 16, .block = 250}, on_device.data(), kRounds);
   ASSERT_TRUE(producer.close());

@@ -156,7 +156,7 @@ TEST_F(Producing, AWriteThatRacesTheCloseIsStoredIfItSaysSo) {
 
 TEST_F(Producing, ALevelOrRoleOutOfRangeHarmsNothing) {
   Producer producer;
-  producer.open("log").write("odd", Level{30}, Role{9});
+  producer.open("log").write("odd", Level{30}, Role{9});  // NOLINT(*EnumCastOutOfRange)
   EXPECT_TRUE(producer.close());
   EXPECT_EQ(records("log").at(0).at("level"), "error");
   EXPECT_FALSE(records("log").at(0).contains("role"));

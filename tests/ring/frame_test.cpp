@@ -22,8 +22,7 @@ std::string cell(std::string text) {
   return text;
 }
 
-std::string frame_of(FrameHeader header, const std::string& rest) {
-  if (header.kind == FrameKind{}) header.kind = FrameKind::text;
+std::string frame_of(const FrameHeader& header, const std::string& rest) {
   return std::string(os::bytes_of(header)) + rest;
 }
 

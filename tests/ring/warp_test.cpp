@@ -83,6 +83,7 @@ Result write_together(TestRing& ring, const Texts& texts, const Groups& groups =
   std::atomic<u32> accepted = 0;
   std::atomic<u32> running = kLanes;
   std::vector<std::jthread> lanes;
+  lanes.reserve(kLanes);
   for (u32 lane = 0; lane < kLanes; ++lane) {
     lanes.emplace_back([&, lane] {
       const u32 group = groups.at(lane);

@@ -44,7 +44,7 @@ struct FrameHeader {
   u32 size;  // To the last byte of the last record, which gives the length of equal records. Whole cells if kRagged.
   u32 stream;
   u32 lanes;  // A bit for each lane that has a record.
-  FrameKind kind;
+  FrameKind kind = FrameKind::text;
   Level level;
   Role role;
   u8 flags;
