@@ -1,5 +1,10 @@
 perdix_system_test(producer SOURCES producer_test.cpp USES perdix::perdix)
 
+if(TARGET CUDA::nvrtc)
+  perdix_test(nvrtc SOURCES nvrtc_test.cpp USES CUDA::nvrtc)
+  target_compile_definitions(nvrtc-tests PRIVATE PERDIX_INCLUDE="${PROJECT_SOURCE_DIR}/include")
+endif()
+
 if(PERDIX_HAS_CUDA)
   perdix_program(gpu-scenario SOURCES gpu_scenario.cu USES perdix::perdix)
   target_include_directories(gpu-scenario PRIVATE "${PROJECT_SOURCE_DIR}/tests")

@@ -21,6 +21,14 @@ PERDIX_INLINE constexpr u64 smaller(u64 a, u64 b) { return a < b ? a : b; }
 /// `unit` is a power of two.
 PERDIX_INLINE constexpr u64 round_up(u64 value, u64 unit) { return (value + unit - 1) & ~(unit - 1); }
 
+PERDIX_INLINE void copy_bytes(void* to, const void* from, u64 count) {
+#ifdef __CUDACC_RTC__
+  memcpy(to, from, count);
+#else
+  __builtin_memcpy(to, from, count);
+#endif
+}
+
 PERDIX_INLINE u32 count_bits(u32 mask) {
 #ifdef __CUDA_ARCH__
   return __popc(mask);

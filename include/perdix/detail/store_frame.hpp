@@ -68,7 +68,7 @@ PERDIX_INLINE Cell load_cell(const char* data, u32 available) {
   const auto address = reinterpret_cast<u64>(data);
   if (available >= kCellBytes && address % kCellBytes == 0) {
     Cell cell;
-    __builtin_memcpy(&cell, __builtin_assume_aligned(data, kCellBytes), kCellBytes);
+    copy_bytes(&cell, __builtin_assume_aligned(data, kCellBytes), kCellBytes);
     return cell;
   }
   Cell cell{0, 0};
@@ -86,7 +86,7 @@ PERDIX_INLINE void store_cell(const RingView& ring, u64 position, Cell cell) {
 #ifdef __CUDA_ARCH__
   asm volatile("st.global.v2.u64 [%0], {%1, %2};" : : "l"(ring.at(position)), "l"(cell.low), "l"(cell.high) : "memory");
 #else
-  __builtin_memcpy(ring.at(position), &cell, kCellBytes);
+  copy_bytes(ring.at(position), &cell, kCellBytes);
 #endif
 }
 
@@ -124,8 +124,8 @@ PERDIX_INLINE void store_single(const Lanes& group, const RingView& ring, const 
   } else if (length != 0) {
     const u64 before_wrap = smaller(length, ring.capacity - ring.offset(position));
     if (length % kCellBytes != 0) store_cell(ring, position + length - length % kCellBytes, Cell{0, 0});
-    __builtin_memcpy(ring.at(position), data, before_wrap);
-    if (before_wrap < length) __builtin_memcpy(ring.at(0), data + before_wrap, length - before_wrap);
+    copy_bytes(ring.at(position), data, before_wrap);
+    if (before_wrap < length) copy_bytes(ring.at(0), data + before_wrap, length - before_wrap);
   }
 }
 
