@@ -49,6 +49,9 @@ class EscapeParser {
   /// Reports bytes that were waiting for the rest of a character, and forgets an unfinished sequence.
   void finish(Handler& handler);
 
+  bool in_escape() const { return state_ != State::ground; }
+  bool in_character() const { return repair_.in_character(); }
+
  private:
   enum class State : unsigned char { ground, escape, sequence, command_string, other_string };
 

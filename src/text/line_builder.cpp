@@ -18,6 +18,8 @@ static_assert(kMaxLineColumns % kTabColumns == 0, "a tab that starts within the 
 
 LineBuilder::LineBuilder(Sink sink) : sink_(std::move(sink)) {}
 
+LineBuilder::LineBuilder(Page& page) : page_(&page) {}
+
 void LineBuilder::feed(std::string_view bytes, Level level) {
   record_level_ = level;
   parser_.feed(bytes, *this);
@@ -25,9 +27,13 @@ void LineBuilder::feed(std::string_view bytes, Level level) {
 
 void LineBuilder::break_line() {
   cursor_ = 0;
-  if (line_.empty()) return;
-  end_line();
-  just_broken_ = true;
+  const bool in_line = !draft_.line.empty();
+  if (page_ != nullptr) {
+    page_->close(draft_);
+  } else if (in_line) {
+    end_line();
+  }
+  just_broken_ = just_broken_ || in_line;
 }
 
 void LineBuilder::finish() {
@@ -44,7 +50,7 @@ void LineBuilder::on_text(std::string_view utf8) {
     }
     prepare_for(1);
     const std::size_t size = ascii_prefix(utf8.substr(0, kMaxLineColumns - cursor_));
-    line_.put_ascii(cursor_, utf8.substr(0, size), style_);
+    draft_.line.put_ascii(cursor_, utf8.substr(0, size), style_);
     cursor_ += size;
     utf8.remove_prefix(size);
   }
@@ -65,7 +71,7 @@ void LineBuilder::on_control(char control) {
     case '\b': cursor_ -= std::min<std::size_t>(cursor_, 1); break;
     case '\t':
       prepare_for(1);
-      line_.put_tab(cursor_, style_);
+      draft_.line.put_tab(cursor_, style_);
       cursor_ = next_tab_stop(cursor_);
       break;
     default: break;
@@ -77,44 +83,80 @@ void LineBuilder::on_sequence(const ControlSequence& sequence) {
   const std::size_t number = leading_number(sequence.parameters);
   const std::size_t count = std::max<std::size_t>(number, 1);
   switch (sequence.command) {
-    case 'm': style_.apply(sequence.parameters); break;
+    case 'm':
+      if (page_ == nullptr) style_.apply(sequence.parameters);
+      break;
     case 'C':
     case 'a': move_to(cursor_ + count); break;
     case 'D': cursor_ -= std::min(cursor_, count); break;
     case 'G':
     case '`': move_to(count - 1); break;
     case 'K':
-      if (number == 0) line_.erase_from(cursor_);
-      if (number == 1) line_.erase_through(cursor_);
-      if (number == 2) line_.erase_from(0);
+      if (number == 0) draft_.line.erase_from(cursor_);
+      if (number == 1) draft_.line.erase_through(cursor_);
+      if (number == 2) draft_.line.erase_from(0);
       break;
-    default: break;
+    default:
+      if (page_ != nullptr) move_on_page(sequence);
   }
+}
+
+void LineBuilder::move_on_page(const ControlSequence& sequence) {
+  const std::size_t number = leading_number(sequence.parameters);
+  const std::size_t count = std::max<std::size_t>(number, 1);
+  switch (sequence.command) {
+    case 'A':
+    case 'F': page_->up(draft_, count); break;
+    case 'B':
+    case 'E': page_->down(draft_, count); break;
+    case 'J':
+      // Clearing the whole screen redraws nothing, and a transcript keeps what was there.
+      if (number != 0) return;
+      draft_.line.erase_from(cursor_);
+      page_->erase_below();
+      return;
+    default: return;
+  }
+  just_broken_ = false;
+  move_to(sequence.command == 'E' || sequence.command == 'F' ? 0 : cursor_);
 }
 
 void LineBuilder::put(char32_t character) {
   const std::size_t width = character_width(character);
   prepare_for(width);
   if (width == 0) {
-    line_.put_mark(cursor_, character);
+    draft_.line.put_mark(cursor_, character);
   } else {
-    line_.put(cursor_, character, width, style_);
+    draft_.line.put(cursor_, character, width, style_);
   }
   cursor_ += width;
 }
 
 // Makes sure that `width` more columns fit, and counts the present record as part of the line.
 void LineBuilder::prepare_for(std::size_t width) {
-  if (cursor_ + width > kMaxLineColumns) end_line();
-  line_level_ = line_.empty() ? record_level_ : std::max(line_level_, record_level_);
+  const bool full = cursor_ + width > kMaxLineColumns;
+  if (full && page_ != nullptr) {
+    page_->overflow(draft_);
+    cursor_ = 0;
+  } else if (full) {
+    end_line();
+  }
+  if (width > 0 && cursor_ < draft_.line.columns()) draft_.overdrawn = true;
+  draft_.level = draft_.line.empty() ? record_level_ : std::max(draft_.level, record_level_);
   just_broken_ = false;
 }
 
-void LineBuilder::move_to(std::size_t column) { cursor_ = std::min(column, std::max(line_.columns(), kMaxMoveColumn)); }
+void LineBuilder::move_to(std::size_t column) {
+  cursor_ = std::min(column, std::max(draft_.line.columns(), kMaxMoveColumn));
+}
 
 void LineBuilder::end_line() {
-  sink_(line_, line_level_);
-  line_.clear();
+  if (page_ != nullptr) {
+    page_->newline(draft_);
+  } else {
+    sink_(draft_.line, draft_.level);
+    draft_.line.clear();
+  }
   cursor_ = 0;
 }
 

@@ -7,6 +7,7 @@
 #include "perdix/level.hpp"
 #include "text/escape_parser.hpp"
 #include "text/line.hpp"
+#include "text/page.hpp"
 #include "text/style.hpp"
 
 namespace perdix::text {
@@ -25,6 +26,8 @@ class LineBuilder : private EscapeParser::Handler {
   using Sink = std::function<void(const Line&, Level)>;
 
   explicit LineBuilder(Sink sink);
+  /// Builds a transcript: lines go to `page` without their colours, and vertical moves and erase-below count too.
+  explicit LineBuilder(Page& page);
 
   void feed(std::string_view bytes, Level level = Level::info);
 
@@ -34,8 +37,8 @@ class LineBuilder : private EscapeParser::Handler {
   /// For the end of the stream: also reads the bytes that were waiting for the rest of a character.
   void finish();
 
-  const Line& unfinished() const { return line_; }
-  Level unfinished_level() const { return line_level_; }
+  const Line& unfinished() const { return draft_.line; }
+  Level unfinished_level() const { return draft_.level; }
 
  private:
   void on_text(std::string_view utf8) override;
@@ -45,15 +48,16 @@ class LineBuilder : private EscapeParser::Handler {
   void put(char32_t character);
   void prepare_for(std::size_t width);
   void move_to(std::size_t column);
+  void move_on_page(const ControlSequence& sequence);
   void end_line();
 
   Sink sink_;
+  Page* page_ = nullptr;  // In place of the sink.
   EscapeParser parser_;
-  Line line_;
+  Draft draft_;
   Style style_;
   std::size_t cursor_ = 0;  // At most kMaxLineColumns.
   Level record_level_ = Level::info;
-  Level line_level_ = Level::info;
   bool at_start_ = true;
   bool just_broken_ = false;
 };

@@ -18,6 +18,8 @@ class Utf8Repair {
   /// The result lasts until the next call.
   std::string_view take(std::string_view& bytes);
 
+  bool in_character() const { return !held_.empty(); }
+
  private:
   std::string_view continue_held(std::string_view& bytes);
 
