@@ -1,20 +1,39 @@
+#include <algorithm>
+
 #include "cli/reading.hpp"
+#include "os/clock.hpp"
 
 namespace perdix::cli {
+namespace {
+
+std::unique_ptr<Printer> printer_for(const CatOptions& options) {
+  const bool for_ever = options.follow == protocol::Follow::forever;
+  if (options.json) return make_json_printer();
+  if (options.plain) return make_plain_printer(for_ever);
+  if (options.raw) return make_text_printer(TextStyle::raw);
+  return make_text_printer(for_ever ? TextStyle::runs : TextStyle::fitted);
+}
+
+Filter filter_for(const CatOptions& options) {
+  const detail::u64 now = os::wall_time();
+  return {.earliest = options.since ? now - std::min<detail::u64>(now, options.since->count()) : 0,
+          .lowest = options.level};
+}
+
+}  // namespace
 
 void print_streams(const CatOptions& options, std::optional<detail::u64> lines) {
   const bool for_ever = options.follow == protocol::Follow::forever;
   const protocol::Read request{
       .patterns = options.patterns, .single = options.raw, .may_be_empty = for_ever, .follow = options.follow};
-  const TextStyle fitted = for_ever ? TextStyle::runs : TextStyle::fitted;
-  const std::unique_ptr<Printer> printer =
-      options.json ? make_json_printer() : make_text_printer(options.raw ? TextStyle::raw : fitted);
+  const std::unique_ptr<Printer> printer = printer_for(options);
+  const Filter filter = filter_for(options);
   std::optional<Tty> tty;
-  if (screen_size() && !options.raw && !options.json) tty.emplace(Tty::Keys::ignored);
+  if (screen_size() && !options.raw && !options.plain && !options.json) tty.emplace(Tty::Keys::ignored);
   if (lines) {
-    read_last_lines(request, {*lines}, *printer, tty ? &*tty : nullptr);
+    read_last_lines(request, {*lines}, *printer, tty ? &*tty : nullptr, filter);
   } else {
-    read(request, *printer, tty ? &*tty : nullptr);
+    read(request, *printer, tty ? &*tty : nullptr, filter);
   }
 }
 

@@ -1,10 +1,13 @@
 // The commands of `perdix`, a file each. They return the exit status, and throw an Error to fail with a message.
 #pragma once
 
+#include <chrono>
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <vector>
 
+#include "perdix/level.hpp"
 #include "protocol/messages.hpp"
 
 namespace perdix::cli {
@@ -28,7 +31,10 @@ struct CatOptions {
   Patterns patterns;
   protocol::Follow follow = protocol::Follow::no;
   bool raw = false;
+  bool plain = false;
   bool json = false;
+  std::optional<std::chrono::nanoseconds> since;
+  Level level = Level::trace;
 };
 int cat(const CatOptions& options);
 int tail(const CatOptions& options, std::uint64_t lines);

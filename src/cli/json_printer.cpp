@@ -4,12 +4,12 @@
 #include "cli/json.hpp"
 #include "cli/output.hpp"
 #include "cli/printer.hpp"
+#include "cli/values.hpp"
 #include "text/utf8.hpp"
 
 namespace perdix::cli {
 namespace {
 
-constexpr std::array kLevels{"trace", "debug", "info", "warning", "error"};
 constexpr std::array kRoles{"", "system", "user", "assistant"};
 
 class JsonPrinter final : public Printer {
@@ -22,7 +22,7 @@ class JsonPrinter final : public Printer {
     state.repair.feed(record.text, text);
     state.time = record.time;
     Json line = line_of(state, text);
-    line["level"] = kLevels.at(static_cast<std::size_t>(record.level));
+    line["level"] = kLevelNames.at(static_cast<std::size_t>(record.level));
     if (record.role != Role::none) line["role"] = kRoles.at(static_cast<std::size_t>(record.role));
     if (record.place) {
       line["block"] = record.place->block;
@@ -30,6 +30,9 @@ class JsonPrinter final : public Printer {
     }
     output_.write(json_line(line));
   }
+
+  // Records stand apart here, and only those that were written are shown.
+  void mend(std::size_t /*stream*/, const ring::Record& /*mending*/) override {}
 
   void gap(std::size_t stream, const streams::Gap& gap) override {
     Json line = line_of(streams_[stream]);

@@ -7,6 +7,7 @@
 
 #include "cli/commands.hpp"
 #include "cli/output.hpp"
+#include "cli/values.hpp"
 
 namespace perdix::cli {
 namespace {
@@ -83,6 +84,20 @@ class CommandLine {
     }
   }
 
+  void set_since(std::string text) {
+    unshield(text);
+    cat_.since = parse_duration(text);
+    if (cat_.since) return;
+    throw CLI::ValidationError("--since", "'" + text + "' is not a duration with units, such as 90s, 10m, 1h30m or 2d");
+  }
+
+  void set_level(std::string text) {
+    unshield(text);
+    const std::optional<Level> level = parse_level(text);
+    if (!level) throw CLI::ValidationError("--level", "'" + text + "' is not trace, debug, info, warning or error");
+    cat_.level = *level;
+  }
+
   CLI::App& add(const char* name, const char* description, const std::function<int()>& command) {
     return *app_.add_subcommand(name, description)->callback([this, command] { command_ = command; });
   }
@@ -111,7 +126,20 @@ class CommandLine {
             "Also wait for a first match, follow new runs, and never end")
         ->excludes(follow);
     CLI::Option* raw = command.add_flag("--raw", cat_.raw, "One stream's bytes, exactly");
-    command.add_flag("--json", cat_.json, "A JSON object for each record")->excludes(raw);
+    CLI::Option* json = command.add_flag("--json", cat_.json, "A JSON object for each record")->excludes(raw);
+    command.add_flag("--plain", cat_.plain, "The transcript: no escapes, and redrawn lines in their final state")
+        ->excludes(raw)
+        ->excludes(json);
+    command
+        .add_option_function<std::string>(
+            "--since", [this](const std::string& text) { set_since(text); },
+            "Only records this recent: 90s, 10m, 1h30m")
+        ->type_name("DURATION");
+    command
+        .add_option_function<std::string>(
+            "--level", [this](const std::string& text) { set_level(text); },
+            "Only this level and above: trace, debug, info, warning, error")
+        ->type_name("LEVEL");
   }
 
   CLI::App app_{"Live output from GPUs, AI models and terminal jobs", "perdix"};

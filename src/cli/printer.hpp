@@ -3,6 +3,7 @@
 #include <memory>
 #include <optional>
 
+#include "os/fd.hpp"
 #include "ring/assembler.hpp"
 #include "streams/stream.hpp"
 #include "terminal/size.hpp"
@@ -21,9 +22,13 @@ class Printer {
   /// Says where the stream's first event lies, just before passing it on.
   virtual void start(std::size_t /*stream*/, streams::Position /*position*/) {}
   virtual void record(std::size_t stream, const ring::Record& record) = 0;
+  /// Text of ours that makes up for records which a filter left out: a line end, or a change of colour.
+  virtual void mend(std::size_t stream, const ring::Record& mending) { record(stream, mending); }
   virtual void gap(std::size_t /*stream*/, const streams::Gap& /*gap*/) {}
   virtual void end(std::size_t /*stream*/, const streams::Ending& /*ending*/) {}
 
+  /// A follower has read all that there is. Returns how soon to say so again if nothing comes.
+  virtual os::Timeout idle() { return std::nullopt; }
   /// There is no more for now: show what there is.
   virtual void flush() {}
   virtual void resize(terminal::Size /*size*/) {}
@@ -39,6 +44,8 @@ enum class TextStyle {
 };
 
 std::unique_ptr<Printer> make_text_printer(TextStyle style);
+/// `joins_runs` is as TextStyle::runs.
+std::unique_ptr<Printer> make_plain_printer(bool joins_runs);
 std::unique_ptr<Printer> make_json_printer();
 
 }  // namespace perdix::cli

@@ -48,13 +48,21 @@ class Reading {
   /// False when the reading is over.
   bool step() {
     const std::optional<protocol::Message> message = subscription_.poll();
-    if (!message) return pause(subscription_.timeout());
+    if (!message) return pause(patience());
+    caught_up_ = std::holds_alternative<protocol::CaughtUp>(*message);
     if (const auto* event = std::get_if<streams::Event>(&*message)) merger_.push(*event);
     if (const auto* info = std::get_if<streams::Info>(&*message)) merger_.add(*info);
     if (const auto* begin = std::get_if<protocol::Begin>(&*message)) since_ = begin->time;
-    if (std::holds_alternative<protocol::CaughtUp>(*message)) merger_.release();
+    if (caught_up_) merger_.release();
     if (std::holds_alternative<protocol::Done>(*message)) return false;
     return os::Clock::now() - paused_at_ < kBusyInterval || pause(0ms);
+  }
+
+  /// How long to wait for the next message.
+  os::Timeout patience() {
+    const os::Timeout for_daemon = subscription_.timeout();
+    const os::Timeout for_printer = caught_up_ ? printer_.idle() : std::nullopt;
+    return for_printer && (!for_daemon || *for_printer < *for_daemon) ? for_printer : for_daemon;
   }
 
   bool pause(os::Timeout timeout) {
@@ -79,13 +87,15 @@ class Reading {
   Merger merger_;
   Tty* tty_;
   detail::u64 since_ = 0;
+  bool caught_up_ = false;
   os::Clock::time_point paused_at_ = os::Clock::now();
 };
 
 }  // namespace
 
-detail::u64 read(const protocol::Read& request, Printer& printer, Tty* tty) {
-  return Reading(request, printer, tty).run();
+detail::u64 read(const protocol::Read& request, Printer& printer, Tty* tty, const Filter& filter) {
+  if (filter.passes_all()) return Reading(request, printer, tty).run();
+  return Reading(request, *make_filtering_printer(filter, printer), tty).run();
 }
 
 }  // namespace perdix::cli

@@ -2,22 +2,24 @@
 #pragma once
 
 #include "cli/commands.hpp"
+#include "cli/filter.hpp"
 #include "cli/printer.hpp"
 #include "cli/tty.hpp"
 
 namespace perdix::cli {
 
-/// Passes all that the request yields to the printer, until that ends or the user leaves through `tty`.
+/// Passes what the request yields to the printer, until that ends or the user leaves through `tty`.
 /// Returns the `since` with which a later request can resume this one.
-detail::u64 read(const protocol::Read& request, Printer& printer, Tty* tty = nullptr);
+detail::u64 read(const protocol::Read& request, Printer& printer, Tty* tty = nullptr, const Filter& filter = {});
 
 struct LastLines {
   detail::u64 lines;
   detail::u64 most_bytes = detail::u64{1} << 60;  // About how far back to look for them.
 };
 
-/// The same from the last lines of each stream.
-void read_last_lines(const protocol::Read& request, LastLines last, Printer& printer, Tty* tty);
+/// The same from the last lines of each stream that pass the filter.
+void read_last_lines(const protocol::Read& request, LastLines last, Printer& printer, Tty* tty,
+                     const Filter& filter = {});
 
 /// `cat`, or with `lines`, `tail`.
 void print_streams(const CatOptions& options, std::optional<detail::u64> lines);

@@ -14,6 +14,9 @@ namespace {
 constexpr u64 kFirstGuess = u64{16} << 10;
 constexpr u64 kGrowth = 8;
 
+// A change of colour, the other kind of mending, is no line.
+bool ends_line(const ring::Record& mending) { return mending.text == "\n"; }
+
 struct Measure {
   protocol::Bookmark start;
   u64 line_ends = 0;
@@ -33,6 +36,10 @@ class LineCounter final : public Printer {
     measure.line_ends += std::ranges::count(record.text, '\n');
     measure.bytes += record.text.size();
     if (!record.text.empty()) measure.in_line = record.text.back() != '\n';
+  }
+
+  void mend(std::size_t stream, const ring::Record& mending) override {
+    if (ends_line(mending)) record(stream, mending);
   }
 
   const std::vector<Measure>& measures() const { return measures_; }
@@ -76,10 +83,20 @@ class Trimmer final : public Printer {
     if (!rest.text.empty()) printer_.record(stream, rest);
   }
 
+  void mend(std::size_t stream, const ring::Record& mending) override {
+    Surplus& surplus = surplus_[stream];
+    if (!surplus.is_left()) {
+      printer_.mend(stream, mending);
+    } else if (ends_line(mending)) {
+      record(stream, mending);  // It is part of the surplus, so this only counts it.
+    }
+  }
+
   void gap(std::size_t stream, const streams::Gap& gap) override {
     if (!surplus_[stream].is_left()) printer_.gap(stream, gap);
   }
   void end(std::size_t stream, const streams::Ending& ending) override { printer_.end(stream, ending); }
+  os::Timeout idle() override { return printer_.idle(); }
   void flush() override { printer_.flush(); }
   void resize(terminal::Size size) override { printer_.resize(size); }
   void finish() override { printer_.finish(); }
@@ -92,7 +109,7 @@ class Trimmer final : public Printer {
 
 }  // namespace
 
-void read_last_lines(const protocol::Read& request, LastLines last, Printer& printer, Tty* tty) {
+void read_last_lines(const protocol::Read& request, LastLines last, Printer& printer, Tty* tty, const Filter& filter) {
   const u64 lines = last.lines;
   protocol::Read probe = request;
   probe.follow = protocol::Follow::no;
@@ -102,7 +119,7 @@ void read_last_lines(const protocol::Read& request, LastLines last, Printer& pri
   for (u64 bytes = kFirstGuess; !probe.resume || !probe.resume->bookmarks.empty(); bytes *= kGrowth) {
     probe.last_bytes = bytes;
     LineCounter counter;
-    resume.since = read(probe, counter, tty);
+    resume.since = read(probe, counter, tty, filter);
     probe.resume = protocol::Resume{resume.since};
     for (const Measure& measure : counter.measures()) {
       // The first line that was counted may have begun earlier, unless the stream did too.
@@ -119,7 +136,7 @@ void read_last_lines(const protocol::Read& request, LastLines last, Printer& pri
   protocol::Read rest = request;
   rest.resume = std::move(resume);
   Trimmer trimmer(printer, std::move(surplus));
-  read(rest, trimmer, tty);
+  read(rest, trimmer, tty, filter);
 }
 
 int tail(const CatOptions& options, u64 lines) {
