@@ -31,7 +31,8 @@ void print_streams(const CatOptions& options, std::optional<detail::u64> lines) 
   std::optional<Tty> tty;
   if (screen_size() && !options.raw && !options.plain && !options.json) tty.emplace(Tty::Keys::ignored);
   if (lines) {
-    read_last_lines(request, {*lines}, *printer, tty ? &*tty : nullptr, filter);
+    read_last_lines(request, {.lines = *lines, .of_transcript = options.plain}, *printer, tty ? &*tty : nullptr,
+                    filter);
   } else {
     read(request, *printer, tty ? &*tty : nullptr, filter);
   }

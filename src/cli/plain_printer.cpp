@@ -8,9 +8,9 @@
 
 #include "cli/output.hpp"
 #include "cli/printer.hpp"
+#include "cli/transcriber.hpp"
 #include "os/clock.hpp"
 #include "terminal/label.hpp"
-#include "text/line_builder.hpp"
 
 namespace perdix::cli {
 namespace {
@@ -35,22 +35,20 @@ class PlainPrinter final : public Printer {
     name_columns_ = std::max(name_columns_, std::min(streams_.back().name.columns(), terminal::kMaxNamePadding));
   }
 
+  void skip_transcript(std::size_t stream, u64 lines) override { streams_[stream].lines_to_skip = lines; }
+
   void record(std::size_t stream, const ring::Record& record) override {
-    if (record.text.empty()) return;
-    std::unique_ptr<Live>& live = streams_[stream].live;
-    if (!live) live = std::make_unique<Live>([this, stream](const text::Page::Settled& line) { take(stream, line); });
-    change(stream, [&] {
-      if (merging_ && record.role != live->role) live->builder.break_line();
-      live->role = record.role;
-      live->builder.feed(record.text, record.level);
-    });
+    std::unique_ptr<Transcriber>& live = streams_[stream].live;
+    if (!live)
+      live = std::make_unique<Transcriber>([this, stream](const text::Page::Settled& line) { take(stream, line); });
+    change(stream, [&] { live->feed(record); });
     if (waiting_bytes_ > kMostWaitingBytes) stop_waiting();
   }
 
   void gap(std::size_t stream, const streams::Gap& gap) override {
     // Neither the line nor the cursor's row can be trusted across a gap.
     if (const auto& live = streams_[stream].live) change(stream, [&] { live->builder.break_line(); });
-    note(stream, describe(gap));
+    if (streams_[stream].lines_to_skip == 0) note(stream, describe(gap));
   }
 
   void end(std::size_t stream, const streams::Ending& ending) override {
@@ -82,17 +80,11 @@ class PlainPrinter final : public Printer {
   }
 
  private:
-  struct Live {
-    explicit Live(text::Page::Sink sink) : page(std::move(sink)) {}
-
-    text::Page page;
-    text::LineBuilder builder{page};
-    Role role = Role::none;
-  };
   struct Stream {
     std::string title;
     terminal::Name name;
-    std::unique_ptr<Live> live;
+    std::unique_ptr<Transcriber> live;
+    u64 lines_to_skip = 0;
   };
 
   /// Runs what may change a live stream's page, and writes the lines that then wait for no other.
@@ -119,6 +111,10 @@ class PlainPrinter final : public Printer {
   }
 
   void take(std::size_t stream, const text::Page::Settled& line) {
+    if (streams_[stream].lines_to_skip != 0) {
+      if (!line.continues) --streams_[stream].lines_to_skip;
+      return;
+    }
     if (!merging_) {
       output_.write(line.text);
       in_long_line_ = line.continues;
@@ -146,7 +142,7 @@ class PlainPrinter final : public Printer {
   }
 
   void end_stream(std::size_t stream) {
-    std::unique_ptr<Live>& live = streams_[stream].live;
+    std::unique_ptr<Transcriber>& live = streams_[stream].live;
     if (!live) return;
     change(stream, [&] { live->builder.finish(); });
     live.reset();

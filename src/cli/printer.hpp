@@ -19,6 +19,8 @@ class Printer {
   virtual ~Printer() = default;
 
   virtual void add(const streams::Info& info) = 0;
+  /// Leaves out the first lines of the transcript, if this printer makes one.
+  virtual void skip_transcript(std::size_t /*stream*/, detail::u64 /*lines*/) {}
   /// Says where the stream's first event lies, just before passing it on.
   virtual void start(std::size_t /*stream*/, streams::Position /*position*/) {}
   virtual void record(std::size_t stream, const ring::Record& record) = 0;

@@ -15,6 +15,7 @@ detail::u64 read(const protocol::Read& request, Printer& printer, Tty* tty = nul
 struct LastLines {
   detail::u64 lines;
   detail::u64 most_bytes = detail::u64{1} << 60;  // About how far back to look for them.
+  bool of_transcript = false;                     // Count lines as they end up, not as they were written.
 };
 
 /// The same from the last lines of each stream that pass the filter.

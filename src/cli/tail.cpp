@@ -1,9 +1,11 @@
 // Only a reader knows where lines end, since text is made at the edge. So a tail reads ever more of each stream's end
-// until it has counted enough lines, and then reads from there again and leaves out the surplus. It holds no text.
+// until it has counted enough lines, and then reads from there again and leaves out the surplus. It keeps no text.
 #include <algorithm>
+#include <deque>
 #include <map>
 
 #include "cli/reading.hpp"
+#include "cli/transcriber.hpp"
 
 namespace perdix::cli {
 
@@ -13,6 +15,8 @@ namespace {
 
 constexpr u64 kFirstGuess = u64{16} << 10;
 constexpr u64 kGrowth = 8;
+// A transcript that starts in the middle of a redraw may differ from the whole one for this many lines.
+constexpr u64 kUnsureLines = 2 * text::kReachLines;
 
 // A change of colour, the other kind of mending, is no line.
 bool ends_line(const ring::Record& mending) { return mending.text == "\n"; }
@@ -28,10 +32,24 @@ struct Measure {
 
 class LineCounter final : public Printer {
  public:
-  void add(const streams::Info& info) override { measures_.push_back({{info.key}}); }
+  explicit LineCounter(bool of_transcript) : of_transcript_(of_transcript) {}
+
+  void add(const streams::Info& info) override {
+    if (of_transcript_) {
+      transcribers_.emplace_back([this, stream = measures_.size()](const text::Page::Settled& line) {
+        if (!line.continues) ++measures_[stream].line_ends;
+      });
+    }
+    measures_.push_back({{info.key}});
+  }
+
   void start(std::size_t stream, streams::Position position) override { measures_[stream].start.position = position; }
 
   void record(std::size_t stream, const ring::Record& record) override {
+    if (of_transcript_) {
+      transcribers_[stream].feed(record);
+      return;
+    }
     Measure& measure = measures_[stream];
     measure.line_ends += std::ranges::count(record.text, '\n');
     measure.bytes += record.text.size();
@@ -42,16 +60,27 @@ class LineCounter final : public Printer {
     if (ends_line(mending)) record(stream, mending);
   }
 
+  void gap(std::size_t stream, const streams::Gap& /*gap*/) override {
+    if (of_transcript_) transcribers_[stream].builder.break_line();
+  }
+
+  void finish() override {
+    for (Transcriber& transcriber : transcribers_) transcriber.builder.finish();
+  }
+
   const std::vector<Measure>& measures() const { return measures_; }
 
  private:
+  bool of_transcript_;
   std::vector<Measure> measures_;
+  std::deque<Transcriber> transcribers_;
 };
 
 /// What to leave out at the start of a stream.
 struct Surplus {
   u64 line_ends = 0;
   u64 bytes = 0;
+  u64 transcript_lines = 0;  // The printer leaves these out, since only it knows which they are.
 
   bool is_left() const { return line_ends != 0 || bytes != 0; }
 };
@@ -63,6 +92,7 @@ class Trimmer final : public Printer {
   void add(const streams::Info& info) override {
     surplus_.push_back(by_key_[info.key]);
     printer_.add(info);
+    printer_.skip_transcript(surplus_.size() - 1, surplus_.back().transcript_lines);
   }
 
   void record(std::size_t stream, const ring::Record& record) override {
@@ -111,6 +141,7 @@ class Trimmer final : public Printer {
 
 void read_last_lines(const protocol::Read& request, LastLines last, Printer& printer, Tty* tty, const Filter& filter) {
   const u64 lines = last.lines;
+  const bool of_transcript = last.of_transcript && lines != 0;
   protocol::Read probe = request;
   probe.follow = protocol::Follow::no;
   protocol::Resume resume;
@@ -118,18 +149,20 @@ void read_last_lines(const protocol::Read& request, LastLines last, Printer& pri
 
   for (u64 bytes = kFirstGuess; !probe.resume || !probe.resume->bookmarks.empty(); bytes *= kGrowth) {
     probe.last_bytes = bytes;
-    LineCounter counter;
+    LineCounter counter(of_transcript);
     resume.since = read(probe, counter, tty, filter);
     probe.resume = protocol::Resume{resume.since};
     for (const Measure& measure : counter.measures()) {
       // The first line that was counted may have begun earlier, unless the stream did too.
-      if (measure.start.position.chunk != 0 && lines != 0 && measure.lines() <= lines && bytes < last.most_bytes) {
+      const u64 extra = measure.lines() - std::min(measure.lines(), lines);
+      const bool too_few = extra <= (of_transcript ? kUnsureLines : 0);
+      if (measure.start.position.chunk != 0 && lines != 0 && too_few && bytes < last.most_bytes) {
         probe.resume->bookmarks.push_back({measure.start.key});
         continue;
       }
       resume.bookmarks.push_back(measure.start);
-      surplus[measure.start.key] =
-          lines == 0 ? Surplus{.bytes = measure.bytes} : Surplus{measure.lines() - std::min(measure.lines(), lines)};
+      const Surplus extra_lines = of_transcript ? Surplus{.transcript_lines = extra} : Surplus{.line_ends = extra};
+      surplus[measure.start.key] = lines == 0 ? Surplus{.bytes = measure.bytes} : extra_lines;
     }
   }
 

@@ -84,6 +84,20 @@ TEST_F(Plain, ALineRedrawnAfterAFollowerPrintedItComesAgain) {
   EXPECT_EQ(tail.finish().out, "a 0\nb 0\na 1\nend\n");
 }
 
+TEST_F(Plain, TailCountsTheTranscriptsLines) {
+  Producer producer({.ring_bytes = std::size_t{64} << 10});
+  const Stream log = producer.open("log");
+  for (int i = 0; i < 20000; ++i) log.write("line " + std::to_string(i) + "\n");
+  log.write("a 0\nstill\nb 0\n");
+  for (int i = 1; i <= 9000; ++i) log.write("\x1b[3Aa " + std::to_string(i) + "\n\nb " + std::to_string(i) + "\n");
+  EXPECT_EQ(output_of({"tail", "--plain", "-n", "4", "log"}), "line 19999\na 9000\nstill\nb 9000\n");
+  EXPECT_EQ(output_of({"tail", "--plain", "-n", "0", "log"}), "");
+  const Stream chat = producer.open("chat");
+  chat.write("why?", Level::info, Role::user);
+  chat.write("because", Level::info, Role::assistant);
+  EXPECT_EQ(output_of({"tail", "--plain", "-n", "1", "log", "chat"}), "log  | b 9000\nchat | assistant: because\n");
+}
+
 TEST_F(Plain, ExcludesRawAndJson) {
   EXPECT_EQ(perdix({"cat", "--plain", "--raw", "s"}).status, 2);
   EXPECT_EQ(perdix({"tail", "--json", "--plain", "s"}).status, 2);
