@@ -142,6 +142,10 @@ class Trimmer final : public Printer {
 void read_last_lines(const protocol::Read& request, LastLines last, Printer& printer, Tty* tty, const Filter& filter) {
   const u64 lines = last.lines;
   const bool of_transcript = last.of_transcript && lines != 0;
+  // With no lines to count, bytes are left out, and that comes before the filter: it holds back cut characters.
+  const bool filters_last = lines == 0 && !filter.passes_all();
+  const std::unique_ptr<Printer> filtering = filters_last ? make_filtering_printer(filter, printer) : nullptr;
+  const Filter first_filter = filters_last ? Filter{} : filter;
   protocol::Read probe = request;
   probe.follow = protocol::Follow::no;
   protocol::Resume resume;
@@ -150,7 +154,7 @@ void read_last_lines(const protocol::Read& request, LastLines last, Printer& pri
   for (u64 bytes = kFirstGuess; !probe.resume || !probe.resume->bookmarks.empty(); bytes *= kGrowth) {
     probe.last_bytes = bytes;
     LineCounter counter(of_transcript);
-    resume.since = read(probe, counter, tty, filter);
+    resume.since = read(probe, counter, tty, first_filter);
     probe.resume = protocol::Resume{resume.since};
     for (const Measure& measure : counter.measures()) {
       // The first line that was counted may have begun earlier, unless the stream did too.
@@ -168,8 +172,8 @@ void read_last_lines(const protocol::Read& request, LastLines last, Printer& pri
 
   protocol::Read rest = request;
   rest.resume = std::move(resume);
-  Trimmer trimmer(printer, std::move(surplus));
-  read(rest, trimmer, tty, filter);
+  Trimmer trimmer(filters_last ? *filtering : printer, std::move(surplus));
+  read(rest, trimmer, tty, first_filter);
 }
 
 int tail(const CatOptions& options, u64 lines) {

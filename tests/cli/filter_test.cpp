@@ -1,6 +1,7 @@
 #include <gmock/gmock.h>
 
 #include <perdix/perdix.hpp>
+#include <thread>
 
 #include "os/clock.hpp"
 #include "support/sandbox.hpp"
@@ -92,6 +93,26 @@ TEST_F(Filters, WhatIsLeftOutBreaksNoCharacterEscapeColourOrLine) {
   EXPECT_THAT(output_of({"cat", "--level", "warning", "--raw", "log"}), testing::EndsWith("32mgreen\n\x1b[0m"));
   EXPECT_EQ(output_of({"cat", "--level", "warning", "--plain", "log"}), "🙂 one \nred\ncafé\ngreen\n");
   EXPECT_EQ(parse_json_lines(output_of({"cat", "--level", "warning", "--json", "log"})).at(0).at("text"), "🙂 one ");
+}
+
+TEST_F(Filters, ATailOfNoLinesThatStartsInMidCharacterSkipsNothingNew) {
+  Producer producer;
+  const Stream log = producer.open("g/log");
+  log.write("old \xf0\x9f", Level::error);
+  Process tail(command({"tail", "-f", "-n", "0", "--level", "error", "g"}));
+  // A stream that opens later is shown whole, so one of these shows that the tail has begun to follow.
+  std::jthread opener([&](const std::stop_token& stop) {
+    for (int i = 0; !stop.stop_requested(); ++i) {
+      producer.open("g/" + std::to_string(i)).write("following\n", Level::error);
+      producer.flush();
+    }
+  });
+  tail.await("following\n");
+  opener = {};
+  log.write("\x99\x82 hidden\n");
+  log.write("all of this\n", Level::error);
+  producer.close();
+  EXPECT_THAT(tail.finish().out, HasSubstr("error: all of this\n"));
 }
 
 TEST_F(Filters, NoGapIsHidden) {
