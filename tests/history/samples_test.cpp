@@ -45,6 +45,16 @@ TEST_P(Sample, VersionOneOpensWhole) {
   EXPECT_EQ(listing("job").at("state"), "lost");
 }
 
+TEST_P(Sample, VersionOneFromAKernelOpensWhole) {
+  install("1-gpu");
+  std::string expected = "from the host\n";
+  for (std::size_t lane = 0; lane < 4; ++lane) expected += std::string(lane * 11, static_cast<char>('a' + lane)) + "\n";
+  for (int lane = 0; lane < 4; ++lane) expected += "lane " + std::to_string(lane) + " of equal ones\n";
+  EXPECT_EQ(raw("kernel"), expected + std::string(9000, 'x'));
+  EXPECT_THAT(records("kernel").at(3),
+              IsSupersetOf(Fields{{"level", "warning"}, {"block", "[0,0,0]"}, {"thread", "[2,0,0]"}}));
+}
+
 INSTANTIATE_TEST_SUITE_P(WithAndWithoutIndexes, Sample, testing::Bool());
 
 }  // namespace
