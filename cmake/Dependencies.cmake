@@ -21,6 +21,8 @@ target_link_libraries(perdix_libuv INTERFACE Threads::Threads ${CMAKE_DL_LIBS})
 
 perdix_import(utf8proc utf8proc.h libutf8proc.a utf8proc)
 
+perdix_import(libvterm vterm.h libvterm.a vterm)
+
 perdix_import(xxhash xxhash.h)
 target_compile_definitions(perdix_xxhash INTERFACE XXH_INLINE_ALL)
 

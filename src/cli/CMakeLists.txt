@@ -5,3 +5,7 @@ perdix_program(perdix
   USES perdix_os perdix_streams perdix_ring perdix_protocol perdix_producer perdix_text perdix_terminal
        CLI11::CLI11 nlohmann_json::nlohmann_json)
 target_compile_definitions(perdix PRIVATE PERDIX_VERSION="${PROJECT_VERSION}")
+
+add_subdirectory(jobs)
+add_subdirectory(view)
+add_subdirectory(overview)

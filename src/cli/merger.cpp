@@ -24,9 +24,11 @@ void Merger::pass_on(std::size_t index, const streams::Event& event) {
     // What was held would otherwise be joined to pieces from beyond the damage.
     if (gap->reason != "dropped") stream.assembler.finish(stream.sink);
     printer_.gap(index, *gap);
-  } else {
+  } else if (const auto* ending = std::get_if<streams::Ending>(&event.what)) {
     stream.assembler.finish(stream.sink);
-    printer_.end(index, std::get<streams::Ending>(event.what));
+    printer_.end(index, *ending);
+  } else {
+    printer_.checkpoint(index, std::get<streams::Checkpoint>(event.what));
   }
 }
 

@@ -27,6 +27,7 @@ class Printer {
   /// Text of ours that makes up for records which a filter left out: a line end, or a change of colour.
   virtual void mend(std::size_t stream, const ring::Record& mending) { record(stream, mending); }
   virtual void gap(std::size_t /*stream*/, const streams::Gap& /*gap*/) {}
+  virtual void checkpoint(std::size_t /*stream*/, const streams::Checkpoint& /*checkpoint*/) {}
   virtual void end(std::size_t /*stream*/, const streams::Ending& /*ending*/) {}
 
   /// A follower has read all that there is. Returns how soon to say so again if nothing comes.

@@ -77,6 +77,8 @@ std::optional<protocol::Message> Subscription::poll() {
       channel_->flush();
       std::optional<protocol::Message> message = channel_->poll();
       if (!message || is_news(*message)) return message;
+      // What has become of a known stream while no daemon was there to say.
+      if (auto* info = std::get_if<streams::Info>(&*message)) return protocol::Update{std::move(*info)};
     } catch (const protocol::Disconnected&) {
       if (++fruitless_attempts_ >= kMostAttempts) throw;
       channel_.reset();

@@ -13,7 +13,7 @@ class Subscription {
  public:
   explicit Subscription(protocol::Read request);
 
-  /// The next message if one has come: each stream's Info once, Begin once, Events, CaughtUp, and Done last.
+  /// The next message if one has come: each stream's Info once, Begin once, Events, Updates, CaughtUp, and Done last.
   /// Its frames are valid until the next call. Throws what the daemon refuses with.
   std::optional<protocol::Message> poll();
 

@@ -26,6 +26,7 @@ class Instance {
   os::Path stop_marker() const { return runtime_ / "stopped"; }
   /// Held for as long as the producer lives.
   os::Path producer_lock(std::uint64_t producer) const;
+  os::Path job_socket(std::uint64_t producer) const { return producer_lock(producer) += ".job"; }
 
   os::Path history() const { return state_ / "history"; }
   os::Path history_lock() const { return state_ / "history.lock"; }

@@ -20,17 +20,24 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(List, patterns, every_run, most_ended)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Describe, key)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Bookmark, key, position)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Resume, since, bookmarks)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Read, patterns, single, may_be_empty, most_ended, follow, last_bytes, resume)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Read, patterns, single, may_be_empty, most_ended, follow, last_bytes, resume,
+                                   screens, most_behind)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Begin, time)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(OpenPty, name)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(PtyOpened, path)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Status, pid, version, socket, history, started, producers, clients, live_streams,
                                    streams, history_bytes, stored, dropped, failed_writes, refused_peers)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Stop, force)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Update, info)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(LookAt, key)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Remove, patterns)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Resize, columns, rows)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Send, keys, enter)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Signal, number)
 
 namespace {
 
-/// An Event's payload is this, and then its frames, or its gap or ending in JSON.
+/// An Event's payload is this, and then its frames, or whatever else it has in JSON.
 struct EventHeader {
   u64 producer;
   u32 stream;
@@ -41,11 +48,16 @@ struct EventHeader {
 };
 
 template <class T>
-void append_payload(const T& message, std::string& out) {
-  if constexpr (!std::is_empty_v<T>) out += streams::to_text(json(message));
-}
+concept Raw = std::is_same_v<decltype(T::bytes), std::string_view>;
 
-void append_payload(const streams::Frames& frames, std::string& out) { out += frames.bytes; }
+template <class T>
+void append_payload(const T& message, std::string& out) {
+  if constexpr (Raw<T>) {
+    out += message.bytes;
+  } else if constexpr (!std::is_empty_v<T>) {
+    out += streams::to_text(json(message));
+  }
+}
 
 void append_payload(const Event& event, std::string& out) {
   const auto kind = static_cast<u32>(event.what.index());
@@ -60,7 +72,7 @@ template <class T>
 T parse_payload(std::string_view payload) {
   if constexpr (std::is_empty_v<T>) {
     return {};
-  } else if constexpr (std::is_same_v<T, streams::Frames>) {
+  } else if constexpr (Raw<T>) {
     return {payload};
   } else if constexpr (std::is_same_v<T, Event>) {
     if (payload.size() < sizeof(EventHeader)) throw Error("an event is shorter than its header");

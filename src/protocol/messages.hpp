@@ -1,6 +1,6 @@
-// What goes over perdixd's socket. A connection carries one request and the answers to it.
+// What goes over perdixd's socket, where a connection carries one request and the answers to it, and over a job's.
 //
-// Each message is an Envelope and a payload: JSON, except for an event with frames, which go as they are.
+// Each message is an Envelope and a payload: JSON, except for frames and typed bytes, which go as they are.
 #pragma once
 
 #include <optional>
@@ -68,7 +68,8 @@ struct Resume {
 };
 
 /// Answered by an Info for each stream, Begin, and Events, with an Info before those of each new match and CaughtUp
-/// whenever there are no more for now. Done ends it.
+/// whenever there are no more for now. Done ends it. A follower gets an Update when a stream's `attention` or `removed`
+/// changes.
 struct Read {
   std::vector<std::string> patterns;
   bool single = false;        // Exactly one stream.
@@ -77,6 +78,15 @@ struct Read {
   Follow follow = Follow::no;
   std::optional<u64> last_bytes;  // Start this far, or a little further, from each stream's end.
   std::optional<Resume> resume;
+  /// A job on a terminal starts at its screen's origin, or as near it as `last_bytes` allows. A checkpoint follows.
+  bool screens = false;
+  /// A stream that is more than this many bytes behind jumps ahead, with a "skipped" gap. With `screens`, a checkpoint
+  /// follows that too.
+  std::optional<u64> most_behind;
+};
+
+struct Update {
+  streams::Info info;
 };
 
 struct Begin {
@@ -119,14 +129,54 @@ struct Stop {
   bool force = false;
 };
 
+/// Clears the stream's `attention`. Answered by Done.
+struct LookAt {
+  streams::Key key;
+};
+
+/// Removes the ended streams that match, earlier runs too. Answered by an Info for each live one, and Done.
+struct Remove {
+  std::vector<std::string> patterns;
+};
+
+// To a job's holder. Only Send and Signal are answered, by Done.
+
+/// A viewer's keys, as its terminal sent them.
+struct Keys {
+  std::string_view bytes;
+};
+
+/// A viewer's size. The job has that of the viewer who last resized or typed.
+struct Resize {
+  int columns = 0;
+  int rows = 0;
+};
+
+struct Repaint {};
+
+/// Comes after the text, which is sent as Pasted pieces. Answered once the job's terminal has taken all of it.
+struct Send {
+  std::vector<std::string> keys;
+  bool enter = false;
+};
+
+struct Pasted {
+  std::string_view bytes;
+};
+
+struct Signal {
+  int number = 0;
+};
+
 /// New kinds go at the end.
 using Message = std::variant<Failure, Done, Produce, OfferRing, List, Describe, Read, streams::Info, Begin,
-                             streams::Event, CaughtUp, OpenPty, PtyOpened, GetStatus, Status, Stop>;
+                             streams::Event, CaughtUp, OpenPty, PtyOpened, GetStatus, Status, Stop, Update, LookAt,
+                             Remove, Keys, Resize, Repaint, Send, Pasted, Signal>;
 
 /// Appends the envelope and the payload.
 void encode(const Message& message, std::string& out);
 
-/// An event's frames point into `payload`. Throws an Error for anything malformed.
+/// Frames and typed bytes point into `payload`. Throws an Error for anything malformed.
 Message decode(const Envelope& envelope, std::string_view payload);
 
 }  // namespace perdix::protocol

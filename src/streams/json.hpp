@@ -1,4 +1,4 @@
-// The JSON forms of stream.hpp. History stores Definition and Ending in these forms.
+// The JSON forms of stream.hpp. History stores Definition, Ending and Checkpoint in these forms.
 #pragma once
 
 #include <nlohmann/json.hpp>
@@ -22,9 +22,36 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Count, records, bytes)
 namespace perdix::streams {
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Key, producer, stream)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Definition, name, run, labels, opened)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Ending, lost, reason)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Info, key, definition, superseded, stored, dropped, updated, ending)
+NLOHMANN_JSON_SERIALIZE_ENUM(Job, {{Job::none, nullptr}, {Job::terminal, "terminal"}, {Job::pipes, "pipes"}})
+
+// Only a job's stream has `job` and `exit`.
+inline void to_json(nlohmann::json& json, const Definition& from) {
+  json = {{"name", from.name}, {"run", from.run}, {"labels", from.labels}, {"opened", from.opened}};
+  if (from.job != Job::none) json["job"] = from.job;
+}
+
+inline void from_json(const nlohmann::json& json, Definition& to) {
+  json.at("name").get_to(to.name);
+  json.at("run").get_to(to.run);
+  json.at("labels").get_to(to.labels);
+  json.at("opened").get_to(to.opened);
+  to.job = json.value("job", Job::none);
+}
+
+inline void to_json(nlohmann::json& json, const Ending& from) {
+  json = {{"lost", from.lost}, {"reason", from.reason}};
+  if (from.exit) json["exit"] = *from.exit;
+}
+
+inline void from_json(const nlohmann::json& json, Ending& to) {
+  json.at("lost").get_to(to.lost);
+  json.at("reason").get_to(to.reason);
+  if (json.contains("exit")) to.exit = json.at("exit").get<int>();
+}
+
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Checkpoint, at, columns, rows, modes, origin, sent, calls, call)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Info, key, definition, superseded, stored, dropped, updated, ending, checkpoint,
+                                   attention, removed)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Position, chunk, before)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Gap, reason, missing)
 

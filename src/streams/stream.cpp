@@ -12,7 +12,8 @@ std::string describe(const Gap& gap) {
 }
 
 std::string describe(const Ending& ending) {
-  return (ending.lost ? "lost" : "ended") + (ending.reason.empty() ? "" : ": " + ending.reason);
+  const std::string status = ending.exit.value_or(0) != 0 ? " with status " + std::to_string(*ending.exit) : "";
+  return (ending.lost ? "lost" : "ended") + status + (ending.reason.empty() ? "" : ": " + ending.reason);
 }
 
 }  // namespace perdix::streams

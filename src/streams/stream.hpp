@@ -24,17 +24,39 @@ struct Key {
   friend auto operator<=>(const Key&, const Key&) = default;
 };
 
+/// Whether `perdix run` writes a stream, and through what its command does.
+enum class Job { none, terminal, pipes };
+
 struct Definition {
   std::string name;
   u32 run = 1;  // Counts the uses of the name.
   std::map<std::string, std::string> labels;
   u64 opened = 0;  // When the daemon stored it. Rises from each stream to the next.
+  Job job = Job::none;
 };
 
 struct Ending {
-  bool lost = false;   // The producer vanished without closing the stream.
-  std::string reason;  // Empty for an ordinary end.
+  bool lost = false;        // The producer vanished without closing the stream.
+  std::string reason;       // Empty for an ordinary end.
+  std::optional<int> exit;  // A job's status, or 128 + N for signal N.
 };
+
+/// A job's state at one place in its stream. Places are counted in the stream's bytes.
+///
+/// A job on a terminal has one at its start, every kCheckpointBytes, and wherever its size, its screen or one of the
+/// counts below changes. A replay may begin at any of them.
+struct Checkpoint {
+  u64 at = 0;
+  int columns = 0;
+  int rows = 0;
+  std::string modes;  // Escapes that bring a new terminal to the job's modes, margins, colours and cursor.
+  u64 origin = 0;     // A replay from the checkpoint here, or from an earlier one, gives the whole screen.
+  u64 sent = 0;       // Where `perdix send` last began to type.
+  u64 calls = 0;      // How often the job has asked for attention.
+  std::string call;   // What it said the last time, if anything.
+};
+
+constexpr u64 kCheckpointBytes = u64{64} << 10;
 
 struct Info {
   Key key;
@@ -44,6 +66,9 @@ struct Info {
   Count dropped{};
   u64 updated = 0;
   std::optional<Ending> ending;
+  std::optional<Checkpoint> checkpoint;  // The latest.
+  bool attention = false;                // The job has asked for it since it was last looked at.
+  bool removed = false;                  // Only followers hear of such a stream.
 
   /// The name that selects this run.
   std::string title() const { return definition.name + (superseded ? "@" + std::to_string(definition.run) : ""); }
@@ -65,7 +90,7 @@ struct Frames {
 };
 
 struct Gap {
-  std::string reason;  // "dropped" or "damaged".
+  std::string reason;  // "dropped", "damaged", or for a reader that asked to be kept up to date, "skipped".
   Count missing{};
 };
 
@@ -75,13 +100,13 @@ struct Event {
   Position at;
   Position next;
   u64 time = 0;
-  std::variant<Frames, Gap, Ending> what;
+  std::variant<Frames, Gap, Ending, Checkpoint> what;
 };
 
 /// "1 record", "12 records".
 std::string counted(u64 count, std::string_view noun);
 
-/// As users are told: "12 records (480 bytes) dropped", "lost: its producer vanished".
+/// As users are told: "12 records (480 bytes) dropped", "lost: its producer vanished", "ended with status 3".
 std::string describe(const Gap& gap);
 std::string describe(const Ending& ending);
 

@@ -40,6 +40,19 @@ unsigned leading_number(std::string_view parameters) {
   return number;
 }
 
+unsigned ControlSequence::number(std::size_t index, unsigned otherwise) const {
+  std::string_view rest = parameters;
+  for (; index != 0; --index) {
+    const std::size_t end = rest.find(';');
+    if (end == std::string_view::npos) return otherwise;
+    rest.remove_prefix(end + 1);
+  }
+  const unsigned value = leading_number(rest);
+  return value != 0 ? value : otherwise;
+}
+
+std::size_t ControlSequence::count() const { return std::ranges::count(parameters, ';') + 1; }
+
 void EscapeParser::feed(std::string_view bytes, Handler& handler) {
   while (!bytes.empty()) parse(repair_.take(bytes), handler);
 }
@@ -71,9 +84,11 @@ void EscapeParser::step(char32_t character, std::string_view utf8, Handler& hand
   if (character < 0x20) {
     control(byte, handler);
   } else if (character >= 0x80 && character < 0xA0) {
-    begin(static_cast<char>(character - 0x40));  // A C1 control is short for ESC and this byte.
+    end_string(handler);
+    begin(static_cast<char>(character - 0x40), handler);  // A C1 control is short for ESC and this byte.
   } else if (in_string() && string_bytes_ < kMaxControlStringBytes) {
     string_bytes_ += utf8.size();
+    if (collected_.size() < kMaxSequenceBytes) collected_ += utf8;
   } else if (in_string() || character >= 0x80 || collected_.size() > kMaxSequenceBytes) {
     state_ = State::ground;
     handler.on_text(utf8);
@@ -82,18 +97,22 @@ void EscapeParser::step(char32_t character, std::string_view utf8, Handler& hand
   } else if (state_ == State::sequence) {
     dispatch(byte, handler);
   } else if (collected_.empty()) {
-    begin(byte);
+    begin(byte, handler);
   } else {
-    state_ = State::ground;  // The last byte of an escape such as `ESC ( B`.
+    state_ = State::ground;
+    handler.on_escape(collected_, byte);
   }
 }
 
 void EscapeParser::control(char byte, Handler& handler) {
   if (byte == kEscape) {
     // This also ends a string: its terminator, `ESC \`, is then an escape like any other.
+    end_string(handler);
     state_ = State::escape;
     collected_.clear();
-  } else if (byte == kCancel || byte == kSubstitute || (byte == kBell && state_ == State::command_string)) {
+  } else if (byte == kBell && in_string() && introducer_ == ']') {
+    end_string(handler);
+  } else if (byte == kCancel || byte == kSubstitute) {
     state_ = State::ground;
   } else {
     if (byte == '\n') state_ = State::ground;
@@ -101,18 +120,27 @@ void EscapeParser::control(char byte, Handler& handler) {
   }
 }
 
-void EscapeParser::begin(char introducer) {
+void EscapeParser::begin(char introducer, Handler& handler) {
   collected_.clear();
   string_bytes_ = 0;
+  introducer_ = introducer;
   switch (introducer) {
     case '[': state_ = State::sequence; break;
-    case ']': state_ = State::command_string; break;
+    case ']':
     case 'P':
     case 'X':
     case '^':
-    case '_': state_ = State::other_string; break;
-    default: state_ = State::ground;
+    case '_': state_ = State::string; break;
+    default:
+      state_ = State::ground;
+      if (introducer != '\\') handler.on_escape({}, introducer);
   }
+}
+
+void EscapeParser::end_string(Handler& handler) {
+  if (!in_string()) return;
+  state_ = State::ground;
+  handler.on_string(introducer_, collected_);
 }
 
 void EscapeParser::dispatch(char command, Handler& handler) {

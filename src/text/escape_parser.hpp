@@ -28,10 +28,13 @@ struct ControlSequence {
 
   /// Whether `command` has its ECMA-48 meaning: `ESC [ > 4 m` sets a keyboard mode, not a colour.
   bool standard() const { return marker == 0 && intermediates.empty(); }
+
+  std::size_t count() const;
+  /// One of the parameters, or `otherwise` if it is missing or 0.
+  unsigned number(std::size_t index, unsigned otherwise = 0) const;
 };
 
 /// Splits a stream's bytes as ECMA-48 does, in bounded memory, and the same way however they are cut into feeds.
-/// Control strings (OSC, DCS, APC, PM, SOS) and escapes other than control sequences are consumed unreported.
 class EscapeParser {
  public:
   class Handler {
@@ -42,6 +45,11 @@ class EscapeParser {
     /// A C0 control other than ESC, CAN and SUB.
     virtual void on_control(char control) = 0;
     virtual void on_sequence(const ControlSequence& sequence) = 0;
+    /// Any other escape: `ESC ( B` has the intermediates `(` and the command `B`.
+    virtual void on_escape(std::string_view /*intermediates*/, char /*command*/) {}
+    /// A control string that was not abandoned, cut to about kMaxSequenceBytes. The introducer is `]` for OSC, `P` for
+    /// DCS, and `X`, `^` or `_` for the others.
+    virtual void on_string(char /*introducer*/, std::string_view /*utf8*/) {}
   };
 
   void feed(std::string_view bytes, Handler& handler);
@@ -53,18 +61,20 @@ class EscapeParser {
   bool in_character() const { return repair_.in_character(); }
 
  private:
-  enum class State : unsigned char { ground, escape, sequence, command_string, other_string };
+  enum class State : unsigned char { ground, escape, sequence, string };
 
   void parse(std::string_view utf8, Handler& handler);
   void step(char32_t character, std::string_view utf8, Handler& handler);
   void control(char byte, Handler& handler);
-  void begin(char introducer);
+  void begin(char introducer, Handler& handler);
+  void end_string(Handler& handler);
   void dispatch(char command, Handler& handler);
-  bool in_string() const { return state_ == State::command_string || state_ == State::other_string; }
+  bool in_string() const { return state_ == State::string; }
 
   Utf8Repair repair_;
   State state_ = State::ground;
   std::string collected_;  // What lies between an escape's introducer and its last byte.
+  char introducer_ = 0;
   std::size_t string_bytes_ = 0;
 };
 

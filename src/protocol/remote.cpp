@@ -1,0 +1,48 @@
+#include "protocol/remote.hpp"
+
+#include <poll.h>
+
+#include "os/socket.hpp"
+#include "protocol/dial.hpp"
+
+namespace perdix::protocol {
+
+Remote::Remote(const Instance& instance, streams::Key job) {
+  instance.check_runtime();
+  if (std::optional<os::Fd> socket = os::connect_to(instance.job_socket(job.producer))) {
+    channel_.emplace(std::move(*socket));
+  }
+}
+
+void Remote::post(const Message& message) {
+  if (channel_) channel_->queue(message);
+  flush();
+}
+
+void Remote::flush() {
+  try {
+    if (channel_) channel_->flush();
+  } catch (const Disconnected&) {
+    channel_.reset();
+  }
+}
+
+bool Remote::call(const Message& request) {
+  for (post(request); waiting_fd() >= 0; flush()) os::wait_for(waiting_fd(), POLLOUT);
+  try {
+    if (channel_) channel_->expect<Done>(std::nullopt);
+  } catch (const Disconnected&) {
+    channel_.reset();
+  }
+  return channel_.has_value();
+}
+
+void look_at(const Instance& instance, streams::Key key) {
+  try {
+    if (std::optional<Channel> daemon = connect_if_running(instance)) daemon->send(LookAt{key});
+  } catch (const Error&) {
+    return;  // The flag stays up, which the next look mends.
+  }
+}
+
+}  // namespace perdix::protocol

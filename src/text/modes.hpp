@@ -1,0 +1,59 @@
+#pragma once
+
+#include <bitset>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "text/escape_parser.hpp"
+
+namespace perdix::text {
+
+/// The modes that a program sets on its terminal. A new one is a terminal's state after a reset.
+class Modes {
+ public:
+  /// DEC private modes, by their numbers.
+  static constexpr unsigned kCursorKeys = 1;
+  static constexpr unsigned kOrigin = 6;
+  static constexpr unsigned kAutowrap = 7;
+  static constexpr unsigned kCursorVisible = 25;
+  static constexpr unsigned kAlternateScreen = 1049;  // Also stands for 47 and 1047.
+  static constexpr unsigned kBracketedPaste = 2004;
+
+  enum class Scope {
+    input,  // What changes the bytes that keys, pastes and the mouse send, and the cursor's shape.
+    all,    // Also what changes how output is drawn.
+  };
+
+  Modes();
+
+  void apply(const ControlSequence& sequence);
+  void apply_escape(std::string_view intermediates, char command);
+
+  /// Nothing for a private mode that is not tracked.
+  std::optional<bool> find(unsigned mode) const;
+  bool has(unsigned mode) const { return find(mode).value_or(false); }
+  bool inserts() const { return insert_; }
+  /// Whether keys with modifiers are wanted as CSI u, or else as modifyOtherKeys.
+  bool wants_csi_u() const { return keyboard().back() != 0; }
+  unsigned other_keys_level() const { return other_keys_; }
+
+  /// Appends the escapes that take a terminal from these modes to `wanted`: nothing if they are the same.
+  void append_change(const Modes& wanted, Scope scope, std::string& out) const;
+
+ private:
+  void set_private(unsigned mode, bool on);
+  void apply_keyboard(const ControlSequence& sequence);
+  void soft_reset();
+  const std::vector<unsigned>& keyboard() const { return keyboards_[has(kAlternateScreen) ? 1 : 0]; }
+
+  std::bitset<32> private_;
+  bool insert_ = false;
+  bool keypad_ = false;
+  unsigned cursor_shape_ = 0;
+  unsigned other_keys_ = 0;
+  std::vector<unsigned> keyboards_[2] = {{0}, {0}};  // The stack of CSI u flags, for each screen. Never empty.
+};
+
+}  // namespace perdix::text
