@@ -20,7 +20,7 @@ function(perdix_system_test name)
   add_dependencies(${name}-tests perdix perdixd)
 endfunction()
 
-foreach(folder support streams ring history text terminal overview producer daemon cli jobs view)
+foreach(folder support streams ring history text terminal overview producer daemon cli jobs view tmux)
   add_subdirectory(${folder})
 endforeach()
 if(PERDIX_HAS_CUDA)

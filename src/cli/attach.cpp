@@ -9,7 +9,12 @@ constexpr LastLines kEarlierLines{.lines = 20, .most_bytes = detail::u64{128} <<
 
 }  // namespace
 
-int attach(const Patterns& patterns) {
+int attach(Flags& flags) {
+  Patterns patterns;
+  bool read_only = false;
+  add_patterns(flags, patterns);
+  flags.toggle("-r,--read-only", read_only, "Send nothing to the streams' producers");
+  flags.parse();
   if (!screen_size()) throw Error("attach needs a terminal; 'perdix tail -F PATTERN' follows streams into a pipe");
   // With no pattern, what has ended would only be noise.
   const protocol::Read request{.patterns = patterns,

@@ -1,10 +1,56 @@
 #include <algorithm>
+#include <charconv>
 
 #include "cli/reading.hpp"
+#include "cli/values.hpp"
 #include "os/clock.hpp"
 
 namespace perdix::cli {
 namespace {
+
+struct CatOptions {
+  Patterns patterns;
+  protocol::Follow follow = protocol::Follow::no;
+  bool raw = false;
+  bool plain = false;
+  bool json = false;
+  std::optional<std::chrono::nanoseconds> since;
+  Level level = Level::trace;
+};
+
+void add_filters(Flags& flags, CatOptions& options) {
+  const auto take_since = [&options](const std::string& text) {
+    options.since = parse_duration(text);
+    if (!options.since) throw WrongUsage("'" + text + "' is not a duration with units, such as 90s, 10m, 1h30m or 2d");
+  };
+  const auto take_level = [&options](const std::string& text) {
+    const std::optional<Level> level = parse_level(text);
+    if (!level) throw WrongUsage("'" + text + "' is not trace, debug, info, warning or error");
+    options.level = *level;
+  };
+  flags.option("--since", "DURATION", take_since, "Only records this recent: 90s, 10m, 1h30m");
+  flags.option("--level", "LEVEL", take_level, "Only this level and above: trace, debug, info, warning, error")
+      .completes(kLevelNames);
+}
+
+void add_flags(Flags& flags, CatOptions& options) {
+  using protocol::Follow;
+  add_patterns(flags, options.patterns).required();
+  Flag& follow = flags.toggle(
+      "-f,--follow", [&options] { options.follow = Follow::until_ended; },
+      "Follow, new matches too, until all have ended");
+  flags
+      .toggle(
+          "-F,--follow-forever", [&options] { options.follow = Follow::forever; },
+          "Also wait for a first match, follow new runs, and never end")
+      .excludes(follow);
+  Flag& raw = flags.toggle("--raw", options.raw, "One stream's bytes, exactly");
+  Flag& json = flags.toggle("--json", options.json, "A JSON object for each record").excludes(raw);
+  flags.toggle("--plain", options.plain, "The transcript: no escapes, and redrawn lines in their final state")
+      .excludes(raw)
+      .excludes(json);
+  add_filters(flags, options);
+}
 
 std::unique_ptr<Printer> printer_for(const CatOptions& options) {
   const bool for_ever = options.follow == protocol::Follow::forever;
@@ -19,8 +65,6 @@ Filter filter_for(const CatOptions& options) {
   return {.earliest = options.since ? now - std::min<detail::u64>(now, options.since->count()) : 0,
           .lowest = options.level};
 }
-
-}  // namespace
 
 void print_streams(const CatOptions& options, std::optional<detail::u64> lines) {
   const bool for_ever = options.follow == protocol::Follow::forever;
@@ -38,8 +82,29 @@ void print_streams(const CatOptions& options, std::optional<detail::u64> lines) 
   }
 }
 
-int cat(const CatOptions& options) {
+}  // namespace
+
+int cat(Flags& flags) {
+  CatOptions options;
+  add_flags(flags, options);
+  flags.parse();
   print_streams(options, std::nullopt);
+  return 0;
+}
+
+int tail(Flags& flags) {
+  CatOptions options;
+  detail::u64 lines = 10;
+  add_flags(flags, options);
+  const auto take_lines = [&lines](const std::string& text) {
+    const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), lines);
+    if (error != std::errc() || end != text.data() + text.size()) {
+      throw WrongUsage("'" + text + "' is not a number of lines");
+    }
+  };
+  flags.option("-n,--lines", "LINES", take_lines, "How many lines of each stream (10)");
+  flags.parse();
+  print_streams(options, lines);
   return 0;
 }
 

@@ -17,6 +17,12 @@ constexpr std::size_t kTailBytes = 4096;
 constexpr std::size_t kLastLineColumns = 80;  // Where there is no screen to fit.
 constexpr std::size_t kFewestColumns = 16;
 
+struct LsOptions {
+  Patterns patterns;
+  bool all = false;
+  bool json = false;
+};
+
 std::vector<Info> list(const LsOptions& options) {
   protocol::Channel daemon = protocol::connect_or_start(protocol::Instance::from_environment());
   daemon.send(
@@ -98,7 +104,12 @@ void print_table(const std::vector<Info>& streams) {
 
 }  // namespace
 
-int ls(const LsOptions& options) {
+int ls(Flags& flags) {
+  LsOptions options;
+  add_patterns(flags, options.patterns);
+  flags.toggle("-a,--all", options.all, "Every stream, earlier runs too");
+  flags.toggle("--json", options.json, "A JSON object for each stream");
+  flags.parse();
   const std::vector<Info> streams = list(options);
   if (options.json) {
     Output output;

@@ -93,15 +93,20 @@ void store(const std::string& name, Input& input, bool tee) {
 
 }  // namespace
 
-int pipe(const PipeOptions& options) {
-  const std::string name = streams::expand_name(options.name);
+int pipe(Flags& flags) {
+  std::string name;
+  bool tee = false;
+  flags.positional("NAME", name, "The stream's name, such as train/loss").required().completes(Kind::stream);
+  flags.toggle("--tee", tee, "Copy it to standard output too");
+  flags.parse();
+  name = streams::expand_name(name);
   streams::check_name(name);
   Input input;
   int status = 0;
   try {
-    store(name, input, options.tee);
+    store(name, input, tee);
   } catch (const Error& error) {
-    if (!options.tee || !input.may_go_on()) throw;
+    if (!tee || !input.may_go_on()) throw;
     // The pipeline goes on without history: logging never takes a job down.
     complain(error.what());
     for (std::string_view bytes; !(bytes = input.read()).empty();) print(bytes);

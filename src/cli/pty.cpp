@@ -4,7 +4,10 @@
 
 namespace perdix::cli {
 
-int pty(const std::string& name) {
+int pty(Flags& flags) {
+  std::string name;
+  flags.positional("NAME", name, "The stream").required().completes(Kind::stream);
+  flags.parse();
   protocol::Channel daemon = protocol::connect_or_start(protocol::Instance::from_environment());
   daemon.send(protocol::OpenPty{name});
   print(daemon.expect<protocol::PtyOpened>(protocol::kAnswerTime).path + '\n');

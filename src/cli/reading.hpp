@@ -5,6 +5,7 @@
 #include "cli/filter.hpp"
 #include "cli/printer.hpp"
 #include "cli/tty.hpp"
+#include "protocol/messages.hpp"
 
 namespace perdix::cli {
 
@@ -21,8 +22,5 @@ struct LastLines {
 /// The same from the last lines of each stream that pass the filter.
 void read_last_lines(const protocol::Read& request, LastLines last, Printer& printer, Tty* tty,
                      const Filter& filter = {});
-
-/// `cat`, or with `lines`, `tail`.
-void print_streams(const CatOptions& options, std::optional<detail::u64> lines);
 
 }  // namespace perdix::cli

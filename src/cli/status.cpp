@@ -50,7 +50,10 @@ std::string to_lines(const protocol::Status& status) {
 
 }  // namespace
 
-int status(bool json) {
+int status(Flags& flags) {
+  bool json = false;
+  flags.toggle("--json", json, "As one JSON object");
+  flags.parse();
   std::optional<protocol::Channel> daemon = protocol::connect_if_running(protocol::Instance::from_environment());
   if (!daemon) throw Error("perdixd is not running; any other command starts it");
   daemon->send(protocol::GetStatus{});

@@ -11,7 +11,10 @@ namespace perdix::cli {
 
 using namespace std::chrono_literals;
 
-int stop(bool force) {
+int stop(Flags& flags) {
+  bool force = false;
+  flags.toggle("--force", force, "Even while producers live, which hangs up jobs");
+  flags.parse();
   const protocol::Instance instance = protocol::Instance::from_environment();
   std::optional<protocol::Channel> daemon = protocol::connect_if_running(instance);
   if (!daemon) return 0;

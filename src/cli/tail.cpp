@@ -176,9 +176,4 @@ void read_last_lines(const protocol::Read& request, LastLines last, Printer& pri
   read(rest, trimmer, tty, first_filter);
 }
 
-int tail(const CatOptions& options, u64 lines) {
-  print_streams(options, lines);
-  return 0;
-}
-
 }  // namespace perdix::cli

@@ -1,0 +1,7 @@
+#include "cli/jobs/commands.hpp"
+
+namespace perdix::cli {
+
+std::vector<Command> job_commands() { return {}; }
+
+}  // namespace perdix::cli
