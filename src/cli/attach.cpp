@@ -21,7 +21,7 @@ int attach(Flags& flags) {
                                .may_be_empty = true,
                                .most_ended = patterns.empty() ? 0 : kRecentlyEnded,
                                .follow = protocol::Follow::forever};
-  Tty tty(Tty::Keys::leave);
+  Tty tty(Tty::Mode::raw);
   print("perdix: showing streams as they come; q or Ctrl-\\ leaves\r\n");
   read_last_lines(request, kEarlierLines, *make_text_printer(TextStyle::merged), &tty);
   return 0;

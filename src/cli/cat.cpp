@@ -73,7 +73,7 @@ void print_streams(const CatOptions& options, std::optional<detail::u64> lines) 
   const std::unique_ptr<Printer> printer = printer_for(options);
   const Filter filter = filter_for(options);
   std::optional<Tty> tty;
-  if (screen_size() && !options.raw && !options.plain && !options.json) tty.emplace(Tty::Keys::ignored);
+  if (screen_size() && !options.raw && !options.plain && !options.json) tty.emplace(Tty::Mode::quiet);
   if (lines) {
     read_last_lines(request, {.lines = *lines, .of_transcript = options.plain}, *printer, tty ? &*tty : nullptr,
                     filter);

@@ -59,17 +59,13 @@ class Reading {
   }
 
   /// How long to wait for the next message.
-  os::Timeout patience() {
-    const os::Timeout for_daemon = subscription_.timeout();
-    const os::Timeout for_printer = caught_up_ ? printer_.idle() : std::nullopt;
-    return for_printer && (!for_daemon || *for_printer < *for_daemon) ? for_printer : for_daemon;
-  }
+  os::Timeout patience() { return os::sooner(subscription_.timeout(), caught_up_ ? printer_.idle() : std::nullopt); }
 
   bool pause(os::Timeout timeout) {
     printer_.flush();
-    Tty::Input input = Tty::Input::none;
+    Tty::Input input;
     if (tty_ != nullptr) {
-      input = tty_->wait(subscription_.fd(), timeout);
+      input = tty_->wait({{subscription_.fd(), POLLIN, 0}}, timeout);
     } else {
       // A follower with nothing to write would otherwise never learn that its reader has gone.
       std::array<pollfd, 2> events{{{subscription_.fd(), POLLIN, 0}, {STDOUT_FILENO, 0, 0}}};
@@ -77,9 +73,9 @@ class Reading {
       if ((events[1].revents & POLLNVAL) != 0) throw Error("standard output is closed");
       if (events[1].revents != 0) throw Interrupted(SIGPIPE);
     }
-    if (const auto size = input == Tty::Input::resized ? screen_size() : std::nullopt) printer_.resize(*size);
+    if (const auto size = input.resized ? screen_size() : std::nullopt) printer_.resize(*size);
     paused_at_ = os::Clock::now();
-    return input != Tty::Input::leave;
+    return input.typed.find_first_of("q\x1c") == std::string_view::npos;
   }
 
   Subscription subscription_;

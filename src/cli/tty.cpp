@@ -5,21 +5,34 @@
 #include <sys/signalfd.h>
 #include <unistd.h>
 
-#include <array>
+#include <vector>
 
 #include "cli/output.hpp"
 #include "os/process.hpp"
+#include "streams/name.hpp"
 
 namespace perdix::cli {
-namespace {
-
-constexpr std::string_view kLeavingKeys = "q\x1c\x03\x04";  // q, Ctrl-\, Ctrl-C and Ctrl-D.
 
 bool is_in_foreground() {
   return tcgetpgrp(STDIN_FILENO) == getpgrp() || (isatty(STDIN_FILENO) != 0 && errno == ENOTTY);
 }
 
-}  // namespace
+terminal::Key detach_key() {
+  const std::string name = os::variable("PERDIX_DETACH_KEY").value_or("C-\\");
+  const std::optional<terminal::Key> key = terminal::parse_key(name);
+  if (!key) throw Error("PERDIX_DETACH_KEY is " + streams::quoted(name) + ", which is no key; try C-] or F12");
+  // As the terminal will send it: Ctrl-I is Tab, for one.
+  terminal::Key sent = *key;
+  terminal::KeyReader reader;
+  const auto take = [&sent](const terminal::KeyReader::Typed& typed) { sent = typed.key.value_or(sent); };
+  reader.feed(terminal::encode_key(*key, {}), take);
+  reader.give_up(take);
+  if (sent != *key) {
+    throw Error("PERDIX_DETACH_KEY is " + streams::quoted(name) + ", which terminals send as " +
+                terminal::key_name(sent) + "; try C-] or F12");
+  }
+  return sent;
+}
 
 std::optional<terminal::Size> screen_size() {
   winsize size{};
@@ -29,10 +42,10 @@ std::optional<terminal::Size> screen_size() {
 
 bool wants_colour() { return !os::variable("NO_COLOR"); }
 
-Tty::Tty(Keys keys) : keys_(keys) {
+Tty::Tty(Mode mode) : mode_(mode) {
   sigset_t watched;
   sigemptyset(&watched);
-  for (const int signal : {SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGWINCH, SIGCONT}) {
+  for (const int signal : {SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGUSR1, SIGUSR2, SIGALRM, SIGWINCH, SIGCONT}) {
     // One that is ignored, as under nohup, stays so.
     struct sigaction action{};
     if (sigaction(signal, nullptr, &action) == 0 && action.sa_handler != SIG_IGN) sigaddset(&watched, signal);
@@ -51,11 +64,8 @@ void Tty::take_modes() {
   termios modes{};
   if (!is_in_foreground() || tcgetattr(STDIN_FILENO, &modes) != 0) return;
   if (!found_) found_ = modes;
-  modes.c_lflag &= ~static_cast<tcflag_t>(keys_ == Keys::leave ? ECHO | ICANON | ISIG : ECHO);
-  if (keys_ == Keys::leave) {
-    modes.c_cc[VMIN] = 1;
-    modes.c_cc[VTIME] = 0;
-  }
+  modes.c_lflag &= ~static_cast<tcflag_t>(ECHO);
+  if (mode_ == Mode::raw) cfmakeraw(&modes);
   tcsetattr(STDIN_FILENO, TCSANOW, &modes);
 }
 
@@ -63,31 +73,30 @@ void Tty::restore_modes() {
   if (found_ && is_in_foreground()) tcsetattr(STDIN_FILENO, TCSANOW, &*found_);
 }
 
-Tty::Input Tty::take_signal() {
+/// True for a resize.
+bool Tty::take_signal() {
   signalfd_siginfo received{};
-  if (read(signals_.get(), &received, sizeof received) <= 0) return Input::none;
+  if (read(signals_.get(), &received, sizeof received) <= 0) return false;
   const auto signal = static_cast<int>(received.ssi_signo);
   if (signal == SIGCONT) take_modes();  // The shell has had the terminal meanwhile.
-  if (signal == SIGCONT || signal == SIGWINCH) return Input::resized;
+  if (signal == SIGCONT || signal == SIGWINCH) return true;
   throw Interrupted(signal);
 }
 
-Tty::Input Tty::take_keys() {
-  std::array<char, 256> typed{};
-  const ssize_t count = read(STDIN_FILENO, typed.data(), typed.size());
-  if (count < 0 && (errno == EAGAIN || errno == EINTR)) return Input::none;
+std::string_view Tty::take_keys() {
+  const ssize_t count = read(STDIN_FILENO, typed_.data(), typed_.size());
+  if (count < 0 && (errno == EAGAIN || errno == EINTR)) return {};
   if (count <= 0) throw Interrupted(SIGHUP);
-  has_left_ = std::string_view(typed.data(), count).find_first_of(kLeavingKeys) != std::string_view::npos;
-  return has_left_ ? Input::leave : Input::none;
+  return {typed_.data(), static_cast<std::size_t>(count)};
 }
 
-Tty::Input Tty::wait(int fd, os::Timeout timeout) {
-  if (has_left_) return Input::leave;
-  const int keyboard = keys_ == Keys::leave && found_ ? STDIN_FILENO : -1;
-  std::array<pollfd, 3> events{{{signals_.get(), POLLIN, 0}, {keyboard, POLLIN, 0}, {fd, POLLIN, 0}}};
+Tty::Input Tty::wait(std::initializer_list<pollfd> others, os::Timeout timeout) {
+  const int keyboard = mode_ == Mode::raw && found_ ? STDIN_FILENO : -1;
+  std::vector<pollfd> events{{signals_.get(), POLLIN, 0}, {keyboard, POLLIN, 0}};
+  events.insert(events.end(), others);
   os::wait_for_any(events, timeout);
-  if (events[0].revents != 0) return take_signal();
-  return events[1].revents != 0 ? take_keys() : Input::none;
+  if (events[0].revents != 0) return {.resized = take_signal()};
+  return {.typed = events[1].revents != 0 ? take_keys() : std::string_view()};
 }
 
 }  // namespace perdix::cli

@@ -2,10 +2,13 @@
 
 #include <termios.h>
 
+#include <array>
 #include <csignal>
+#include <initializer_list>
 #include <optional>
 
 #include "os/fd.hpp"
+#include "terminal/keys.hpp"
 #include "terminal/size.hpp"
 
 namespace perdix::cli {
@@ -16,32 +19,45 @@ std::optional<terminal::Size> screen_size();
 /// Whether the user has left colour allowed.
 bool wants_colour();
 
+/// `PERDIX_DETACH_KEY`, or Ctrl-\. Throws if the variable names no key.
+terminal::Key detach_key();
+
+/// Whether standard input is a terminal that this process may read.
+bool is_in_foreground();
+
 /// The terminal while a live view is on it. Echo is off, since it would land in the view, and signals arrive as events,
 /// so that the terminal can be put back first.
 class Tty {
  public:
-  enum class Keys { ignored, leave };
-  enum class Input { none, resized, leave };
+  enum class Mode {
+    quiet,  // Keys are left to the terminal.
+    raw,    // Every key comes from `wait`, and output is not translated.
+  };
 
-  explicit Tty(Keys keys);
+  struct Input {
+    bool resized = false;    // Or continued after a stop: the screen may show anything.
+    std::string_view typed;  // Valid until the next wait.
+  };
+
+  explicit Tty(Mode mode);
   Tty(const Tty&) = delete;
   Tty& operator=(const Tty&) = delete;
   ~Tty();
 
-  /// Waits until `fd` is readable, the time has run out or the user has done something. Throws Interrupted.
-  Input wait(int fd, os::Timeout timeout);
+  /// Waits until one of `others` is ready, the time has run out or the user has done something. Throws Interrupted.
+  Input wait(std::initializer_list<pollfd> others, os::Timeout timeout);
 
  private:
   void take_modes();
   void restore_modes();
-  Input take_signal();
-  Input take_keys();
+  bool take_signal();
+  std::string_view take_keys();
 
-  Keys keys_;
-  bool has_left_ = false;
+  Mode mode_;
   std::optional<termios> found_;
   sigset_t blocked_before_{};
   os::Fd signals_;
+  std::array<char, 4096> typed_{};
 };
 
 }  // namespace perdix::cli

@@ -60,6 +60,8 @@ class Fd {
 
 using Timeout = std::optional<std::chrono::nanoseconds>;
 
+inline Timeout sooner(Timeout a, Timeout b) { return a && (!b || *a < *b) ? a : b; }
+
 /// False if the time ran out first. An error or a hang-up counts as ready.
 bool wait_for(int fd, short events, Timeout timeout = std::nullopt);
 

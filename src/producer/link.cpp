@@ -22,11 +22,6 @@ constexpr auto kRetryInterval = 20ms;
 constexpr auto kStoppedInterval = 200ms;
 constexpr const char* kStopped = "perdixd was stopped";
 
-os::Timeout sooner(os::Timeout a, os::Timeout b) {
-  if (!a) return b;
-  return b ? std::min(a, b) : a;
-}
-
 }  // namespace
 
 Link::Link(Setup setup, const ring::Pages& host_ring, std::chrono::nanoseconds patience)
@@ -182,10 +177,10 @@ os::Timeout Link::step() {
   if (printer_) {
     for (const ring::Pages* ring : take_new_rings()) printer_->add(*ring);
     os::clear_event(setup_.reader_event);
-    return sooner(chores, printer_->print());
+    return os::sooner(chores, printer_->print());
   }
   serve_daemon();
-  return channel_ ? chores : sooner(chores, reconnect());
+  return channel_ ? chores : os::sooner(chores, reconnect());
 }
 
 void Link::run() {

@@ -1,1 +1,1 @@
-perdix_library(terminal SOURCES canvas.cpp footer.cpp label.cpp merged_view.cpp painter.cpp USES perdix_text)
+perdix_library(terminal SOURCES canvas.cpp footer.cpp keys.cpp label.cpp merged_view.cpp painter.cpp USES perdix_text)

@@ -56,7 +56,12 @@ Process::Process(const std::vector<std::string>& arguments, Io io, std::vector<s
     their_output = os::Fd::copy_of(their_input.get());
   }
   fcntl(input_.get(), F_SETFL, O_NONBLOCK);
-  pid_ = os::spawn({arguments, std::move(variables), their_input.get(), their_output.get(), errors.writing.get()});
+  os::Command command{arguments, std::move(variables), their_input.get(), their_output.get(), errors.writing.get()};
+  if (io == Io::session) {
+    command.arguments.insert(command.arguments.begin(), {"setsid", "--ctty"});
+    command.errors = command.output;
+  }
+  pid_ = os::spawn(command);
 }
 
 Process::~Process() {

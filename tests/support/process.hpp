@@ -27,7 +27,11 @@ struct Outcome {
 /// A running program, which is killed if the test leaves it behind. Calls throw when the deadline passes.
 class Process {
  public:
-  enum class Io { pipes, terminal };
+  enum class Io {
+    pipes,
+    terminal,  // For standard input and output.
+    session,   // As after a login: a controlling terminal, for standard error too.
+  };
 
   explicit Process(const std::vector<std::string>& arguments, Io io = Io::pipes,
                    std::vector<std::string> variables = {});
@@ -36,7 +40,7 @@ class Process {
   ~Process();
 
   pid_t pid() const { return pid_; }
-  /// The master side, for Io::terminal.
+  /// The master side, unless Io::pipes.
   int terminal() const { return output_.get(); }
   void signal(int number) const;
 

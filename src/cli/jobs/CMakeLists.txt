@@ -1,0 +1,1 @@
+target_sources(perdix PRIVATE keyboard.cpp)
