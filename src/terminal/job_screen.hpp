@@ -1,0 +1,50 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "streams/stream.hpp"
+#include "terminal/canvas.hpp"
+#include "terminal/screen.hpp"
+
+namespace perdix::terminal {
+
+/// A job's screen, from the events of a Read with `screens`. Bytes count only once a checkpoint has said what they
+/// mean: at the start, and again after a gap.
+class JobScreen {
+ public:
+  void checkpoint(const streams::Checkpoint& checkpoint);
+  void feed(std::string_view bytes);
+  /// The cells stay, as the best guess at what the missing bytes left.
+  void gap() { start_.reset(); }
+
+  /// Whether any checkpoint has come. Until then the screen is blank.
+  bool has_begun() const { return has_begun_; }
+  /// Whether it has had every byte since the latest checkpoint's origin. Otherwise cells may be missing or stale.
+  bool is_exact() const { return start_ && *start_ <= origin_; }
+  /// That origin, and how far into the stream's bytes it has been fed.
+  streams::u64 origin() const { return origin_; }
+  streams::u64 position() const { return position_; }
+
+  const Screen& screen() const { return *screen_; }
+  std::string text() const { return screen_->text(); }
+
+  /// Fills `area` and draws nothing outside it. Of a larger screen it shows the left part, and the rows around the
+  /// cursor or the last text.
+  void draw(Canvas& canvas, Rect area) const;
+  /// Where `draw` puts the cursor, unless that is hidden or cut off.
+  std::optional<Point> cursor(Rect area) const;
+
+ private:
+  int first_shown(int rows) const;
+
+  std::unique_ptr<Screen> screen_ = std::make_unique<Screen>(Screen::kSmallest);
+  bool has_begun_ = false;
+  std::optional<streams::u64> start_;  // Where the unbroken replay began.
+  streams::u64 origin_ = 0;
+  streams::u64 position_ = 0;
+};
+
+}  // namespace perdix::terminal
