@@ -1,0 +1,49 @@
+#pragma once
+
+#include <initializer_list>
+#include <optional>
+#include <string>
+
+#include "cli/tty.hpp"
+#include "terminal/canvas.hpp"
+#include "terminal/painter.hpp"
+#include "text/modes.hpp"
+
+namespace perdix::cli {
+
+/// The whole terminal, for a view: raw keys and the alternate screen. It puts everything back however the view ends.
+class Console {
+ public:
+  /// Throws unless standard input and output are a terminal.
+  Console();
+  Console(const Console&) = delete;
+  Console& operator=(const Console&) = delete;
+  ~Console();
+
+  /// As of the last wait. Never empty.
+  terminal::Size size() const { return size_; }
+
+  /// As Tty::wait. After a resize, the next frame is a whole one.
+  Tty::Input wait(std::initializer_list<pollfd> others, os::Timeout timeout);
+
+  // These wait for a slow terminal, and throw Interrupted.
+  void show(const terminal::Canvas& canvas, std::optional<terminal::Point> cursor = std::nullopt);
+  /// Sets those of the modes that change what keys, pastes and the mouse send.
+  void set_modes(const text::Modes& modes);
+  void ring_bell();
+
+ private:
+  void send();
+  void wait_for_terminal(std::initializer_list<pollfd> others, os::Timeout timeout);
+
+  terminal::Size size_;
+  Tty tty_{Tty::Mode::raw};
+  terminal::Painter painter_{wants_colour()};
+  text::Modes modes_;
+  std::string unsent_;
+  bool resized_ = false;  // With `typed_`, what has happened since `wait` last returned.
+  std::string typed_;
+  std::string returned_;
+};
+
+}  // namespace perdix::cli

@@ -1,0 +1,186 @@
+#include "cli/view/job_view.hpp"
+
+#include <algorithm>
+#include <ctime>
+
+#include "cli/jobs/keyboard.hpp"
+#include "cli/view/pacer.hpp"
+#include "cli/view/screen_mender.hpp"
+#include "protocol/remote.hpp"
+#include "text/width.hpp"
+
+namespace perdix::cli {
+
+using namespace std::chrono_literals;
+
+namespace {
+
+using Time = os::Clock::time_point;
+
+constexpr auto kFrameInterval = 16667us;
+// How long a frame waits for the first catching up, or for the end of a synchronized update.
+constexpr auto kLongestHold = 150ms;
+constexpr auto kReadingSlice = 4ms;
+constexpr auto kHintTime = 2s;
+
+std::chrono::nanoseconds processor_time() {
+  timespec time{};
+  clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time);
+  return std::chrono::seconds(time.tv_sec) + std::chrono::nanoseconds(time.tv_nsec);
+}
+
+os::Timeout until(std::optional<Time> time) { return time ? os::Timeout(*time - os::Clock::now()) : std::nullopt; }
+
+os::Timeout soonest(std::initializer_list<os::Timeout> timeouts) {
+  os::Timeout result;
+  for (const os::Timeout timeout : timeouts) result = os::sooner(result, timeout);
+  return result ? os::Timeout(std::max(*result, 0ns)) : result;
+}
+
+// At the right end of a row, where it covers least.
+void draw_notice(terminal::Canvas& canvas, int row, const std::string& notice) {
+  const int columns = canvas.size().columns;
+  const std::string text = text::keep_end(" " + notice + " ", columns);
+  const int width = static_cast<int>(text::display_width(text));
+  terminal::Region(canvas, {columns - width, row, width, 1}).write(0, text, {.attributes = text::Style::inverse});
+}
+
+class JobView {
+ public:
+  JobView(Console& console, const streams::Info& job, bool read_only)
+      : console_(console),
+        job_(job),
+        passive_(read_only || job.ending),
+        keyboard_(job, read_only),
+        reader_(job, ScreenReader::Reach::recent) {}
+
+  ViewEnd run(AtEnd at_end) {
+    protocol::look_at(instance_, job_.key);
+    while (true) {
+      read();
+      show();
+      if (mender_.work()) keyboard_.ask_for_repaint();
+      take_news();
+      if (reader_.is_done() && !job_.ending) {
+        if (at_end == AtEnd::leave) return ViewEnd::ended;
+        take_ending();
+      }
+      if (!wait()) return ViewEnd::detached;
+    }
+  }
+
+ private:
+  bool is_resting() const { return os::Clock::now() < pacer_.ready_at(); }
+
+  void read() {
+    if (is_resting()) return;
+    const Time began = os::Clock::now();
+    const auto used = processor_time();
+    do {
+      has_more_ = reader_.step();
+    } while (has_more_ && os::Clock::now() - began < kReadingSlice);
+    const detail::u64 bytes = take_news();
+    if (reader_.is_caught_up()) has_caught_up_ = true;
+    pacer_.charge(began, processor_time() - used + std::exchange(painting_time_, {}), bytes);
+  }
+
+  /// Returns how many bytes were read.
+  detail::u64 take_news() {
+    const ScreenReader::News news = reader_.take_news();
+    if (news.changed) touch();
+    if (news.flagged) protocol::look_at(instance_, job_.key);
+    if (news.called) console_.ring_bell();
+    if (news.loss) marker_ = "* " + streams::describe(*news.loss);
+    return news.bytes;
+  }
+
+  void take_ending() {
+    job_.ending = reader_.ending().value_or(streams::Ending{});
+    passive_ = true;
+    keyboard_.disconnect();
+    console_.set_modes({});
+    touch();
+  }
+
+  void touch() { changed_at_ = changed_at_.value_or(os::Clock::now()); }
+
+  std::optional<Time> frame_due() const {
+    if (!changed_at_) return hint_ends_at_;
+    if (!has_caught_up_ && !shown_at_) return *changed_at_ + kLongestHold;
+    if (reader_.screen().screen().is_mid_frame() && !job_.ending) return *changed_at_ + kLongestHold;
+    return awaits_echo_ || !shown_at_ ? *changed_at_ : *shown_at_ + kFrameInterval;
+  }
+
+  void show() {
+    const Time now = os::Clock::now();
+    if (const std::optional<Time> due = frame_due(); !due || now < *due) return;
+    const auto used = processor_time();
+    if (!shown_at_) hint_ends_at_ = now + kHintTime;
+    if (hint_ends_at_ && *hint_ends_at_ <= now) hint_ends_at_.reset();
+    if (canvas_.size() != console_.size()) canvas_ = terminal::Canvas(console_.size());
+
+    const terminal::JobScreen& screen = reader_.screen();
+    screen.draw(canvas_, canvas_.bounds());
+    if (hint_ends_at_ || job_.ending) draw_notice(canvas_, canvas_.size().rows - 1, hint());
+    if (!marker_.empty()) draw_notice(canvas_, 0, marker_);
+    if (!passive_) console_.set_modes(screen.screen().modes());
+    console_.show(canvas_, job_.ending ? std::nullopt : screen.cursor(canvas_.bounds()));
+
+    changed_at_.reset();
+    shown_at_ = now;
+    awaits_echo_ = false;
+    painting_time_ += processor_time() - used;
+  }
+
+  std::string hint() const {
+    if (job_.ending) return job_.title() + " " + streams::describe(*job_.ending) + " · q leaves";
+    if (passive_) return job_.title() + " · read-only · q leaves";
+    return job_.title() + " · " + terminal::key_name(detach_key()) + " leaves";
+  }
+
+  /// False once the user has left.
+  bool wait() {
+    const bool resting = is_resting() && !reader_.is_done();
+    const os::Timeout for_reader = resting ? until(pacer_.ready_at()) : has_more_ ? 0ms : reader_.timeout();
+    const Tty::Input input =
+        console_.wait({resting ? pollfd{-1, 0, 0} : reader_.waiting(), mender_.waiting(), keyboard_.waiting()},
+                      soonest({for_reader, mender_.timeout(), keyboard_.timeout(), until(frame_due())}));
+    if (!keyboard_.take(input)) return false;
+    if (input.resized) touch();
+    if (!input.typed.empty()) {
+      awaits_echo_ = !passive_;
+      if (!marker_.empty()) touch();
+      marker_.clear();
+    }
+    return true;
+  }
+
+  Console& console_;
+  streams::Info job_;
+  bool passive_;  // Keys go nowhere.
+  protocol::Instance instance_ = protocol::Instance::from_environment();
+  JobKeyboard keyboard_;
+  ScreenReader reader_;
+  ScreenMender mender_{job_, reader_};
+  Pacer pacer_;
+  std::chrono::nanoseconds painting_time_{};  // Not yet charged.
+  bool has_more_ = false;
+  bool has_caught_up_ = false;
+
+  terminal::Canvas canvas_{console_.size()};
+  std::optional<Time> changed_at_ = os::Clock::now();  // The first change that has not been shown.
+  std::optional<Time> shown_at_;
+  std::optional<Time> hint_ends_at_;
+  bool awaits_echo_ = false;  // The frame after a key does not wait its turn.
+  std::string marker_;        // For a gap, until the next key.
+};
+
+}  // namespace
+
+ViewEnd view_job(Console& console, const streams::Info& job, bool read_only, AtEnd at_end) {
+  const ViewEnd end = JobView(console, job, read_only).run(at_end);
+  console.set_modes({});
+  return end;
+}
+
+}  // namespace perdix::cli
