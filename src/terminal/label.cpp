@@ -22,17 +22,20 @@ constexpr Colour kCyan = Colour::basic(6);
 // Middle tones, legible on dark and on light, and none of them an error's red or a warning's yellow.
 constexpr std::uint8_t kNameColours[] = {33, 35, 170, 37, 137, 99, 70, 168, 39, 101, 135, 72, 67};
 
-// Names that differ only in their last digit, as ranks do, never share a colour.
+void append_styled(std::string_view words, const Style& style, bool colour, std::string& out) {
+  if (words.empty()) return;
+  if (colour) text::append_style_change({}, style, out);
+  out += words;
+  if (colour) text::append_style_change(style, {}, out);
+}
+
+}  // namespace
+
 Colour name_colour(std::string_view name) {
   std::size_t hash = 0;
   for (const char byte : name) hash = ((hash * 10) + static_cast<unsigned char>(byte)) % std::size(kNameColours);
   return Colour::indexed(kNameColours[hash]);
 }
-
-struct Tag {
-  std::string_view text;
-  Style style;
-};
 
 Tag tag_of(Level level) {
   switch (level) {
@@ -52,15 +55,6 @@ Tag tag_of(Role role) {
     default: return {};
   }
 }
-
-void append_styled(std::string_view words, const Style& style, bool colour, std::string& out) {
-  if (words.empty()) return;
-  if (colour) text::append_style_change({}, style, out);
-  out += words;
-  if (colour) text::append_style_change(style, {}, out);
-}
-
-}  // namespace
 
 Name::Name(std::string_view bytes)
     : text_(text::printable(bytes)), columns_(text::display_width(text_)), style_{.foreground = name_colour(text_)} {}

@@ -17,6 +17,17 @@ inline constexpr std::size_t kMaxNamePadding = 32;
 inline constexpr std::string_view kTextSeparator = " | ";
 inline constexpr std::string_view kNoteSeparator = " * ";
 
+/// Names that differ only in their last digit, as ranks do, never share a colour.
+text::Colour name_colour(std::string_view name);
+
+/// `warning: ` or `user: `. Empty for `info`, and for no role.
+struct Tag {
+  std::string_view text;
+  text::Style style;
+};
+Tag tag_of(Level level);
+Tag tag_of(Role role);
+
 /// A stream's name, safe to show.
 class Name {
  public:

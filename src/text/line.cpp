@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "text/utf8.hpp"
+#include "text/width.hpp"
 
 namespace perdix::text {
 namespace {
@@ -121,6 +122,35 @@ void Line::append_to(std::string& out, const Format& format, Range range) const 
     range.begin = end;
   }
   append_style_change(shown, {}, out);
+}
+
+StyledText Line::styled_text() const {
+  StyledText styled{leading_marks_};
+  Style last;
+  for (Range rest{0, cells_.size()}; rest.begin < rest.end;) {
+    const Style style = rest.begin < styles_.size() ? styles_[rest.begin] : Style{};
+    if (style != last) styled.spans.push_back({styled.text.size(), style});
+    last = style;
+    const std::size_t end = end_of_style(rest);
+    append_text(styled.text, false, {rest.begin, end});
+    rest.begin = end;
+  }
+  return styled;
+}
+
+void Line::assign(const StyledText& styled) {
+  clear();
+  Style style;
+  auto span = styled.spans.begin();
+  for (std::string_view rest = styled.text; !rest.empty();) {
+    for (; span != styled.spans.end() && span->begin <= styled.text.size() - rest.size(); ++span) style = span->style;
+    const char32_t character = take_character(rest);
+    if (const std::size_t width = character_width(character); width > 0) {
+      put(columns(), character, width, style);
+    } else {
+      put_mark(columns(), character);
+    }
+  }
 }
 
 // A column up to which the cells of `range` have the style of its first.

@@ -18,6 +18,22 @@ inline constexpr std::size_t kMaxMarkBytes = 32;
 
 constexpr std::size_t next_tab_stop(std::size_t column) { return ((column / kTabColumns) + 1) * kTabColumns; }
 
+/// UTF-8 with no controls, and its styles: a line in little room.
+struct StyledText {
+  /// A style, from a byte up to the next span. What lies before the first has the default style.
+  struct Span {
+    std::size_t begin;
+    Style style;
+
+    bool operator==(const Span&) const = default;
+  };
+
+  std::string text;
+  std::vector<Span> spans;
+
+  bool operator==(const StyledText&) const = default;
+};
+
 /// A row of styled cells, one a column. Writing past its end fills the gap with spaces, and overwriting or erasing
 /// half of a wide character blanks the other half.
 class Line {
@@ -53,6 +69,10 @@ class Line {
   std::vector<Range> wrap(std::size_t width) const;
 
   void append_to(std::string& out, const Format& format, Range range) const;
+
+  /// Tabs become spaces.
+  StyledText styled_text() const;
+  void assign(const StyledText& styled);
 
  private:
   // A cell is a character, or one of these, which lie past Unicode. So a cell below 0x80 is plain ASCII.

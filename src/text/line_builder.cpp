@@ -18,7 +18,7 @@ static_assert(kMaxLineColumns % kTabColumns == 0, "a tab that starts within the 
 
 LineBuilder::LineBuilder(Sink sink) : sink_(std::move(sink)) {}
 
-LineBuilder::LineBuilder(Page& page) : page_(&page) {}
+LineBuilder::LineBuilder(Sheet& sheet) : sheet_(&sheet) {}
 
 void LineBuilder::feed(std::string_view bytes, Level level) {
   record_level_ = level;
@@ -28,8 +28,8 @@ void LineBuilder::feed(std::string_view bytes, Level level) {
 void LineBuilder::break_line() {
   cursor_ = 0;
   const bool in_line = !draft_.line.empty();
-  if (page_ != nullptr) {
-    page_->close(draft_);
+  if (sheet_ != nullptr) {
+    sheet_->close(draft_);
   } else if (in_line) {
     end_line();
   }
@@ -79,12 +79,13 @@ void LineBuilder::on_control(char control) {
 }
 
 void LineBuilder::on_sequence(const ControlSequence& sequence) {
+  if (sheet_ != nullptr && sheet_->is_screen() && move_on_screen(sequence)) return;
   if (!sequence.standard()) return;
   const std::size_t number = leading_number(sequence.parameters);
   const std::size_t count = std::max<std::size_t>(number, 1);
   switch (sequence.command) {
     case 'm':
-      if (page_ == nullptr) style_.apply(sequence.parameters);
+      if (sheet_ == nullptr || sheet_->is_screen()) style_.apply(sequence.parameters);
       break;
     case 'C':
     case 'a': move_to(cursor_ + count); break;
@@ -97,28 +98,47 @@ void LineBuilder::on_sequence(const ControlSequence& sequence) {
       if (number == 2) draft_.line.erase_from(0);
       break;
     default:
-      if (page_ != nullptr) move_on_page(sequence);
+      if (sheet_ != nullptr) move_on_sheet(sequence);
   }
 }
 
-void LineBuilder::move_on_page(const ControlSequence& sequence) {
+void LineBuilder::move_on_sheet(const ControlSequence& sequence) {
   const std::size_t number = leading_number(sequence.parameters);
   const std::size_t count = std::max<std::size_t>(number, 1);
   switch (sequence.command) {
     case 'A':
-    case 'F': page_->up(draft_, count); break;
+    case 'F': sheet_->up(draft_, count); break;
     case 'B':
-    case 'E': page_->down(draft_, count); break;
+    case 'E': sheet_->down(draft_, count); break;
     case 'J':
       // Clearing the whole screen redraws nothing, and a transcript keeps what was there.
       if (number != 0) return;
       draft_.line.erase_from(cursor_);
-      page_->erase_below();
+      sheet_->erase_below();
       return;
     default: return;
   }
   just_broken_ = false;
   move_to(sequence.command == 'E' || sequence.command == 'F' ? 0 : cursor_);
+}
+
+// False if the sequence is not one that needs a screen.
+bool LineBuilder::move_on_screen(const ControlSequence& sequence) {
+  const unsigned first = sequence.number(0);
+  const bool is_mode = sequence.marker == '?' && (sequence.command == 'h' || sequence.command == 'l');
+  if (is_mode && (first == 47 || first == 1047 || first == 1049)) {
+    sheet_->switch_screen(draft_, sequence.command == 'h');
+    cursor_ = 0;
+  } else if (sequence.standard() && (sequence.command == 'H' || sequence.command == 'f' || sequence.command == 'd')) {
+    sheet_->go_to_row(draft_, sequence.number(0, 1) - 1);
+    move_to(sequence.command == 'd' ? cursor_ : sequence.number(1, 1) - 1);
+  } else if (sequence.standard() && sequence.command == 'J' && first == 2) {
+    sheet_->clear_screen(draft_);
+  } else {
+    return false;
+  }
+  just_broken_ = false;
+  return true;
 }
 
 void LineBuilder::put(char32_t character) {
@@ -135,8 +155,8 @@ void LineBuilder::put(char32_t character) {
 // Makes sure that `width` more columns fit, and counts the present record as part of the line.
 void LineBuilder::prepare_for(std::size_t width) {
   const bool full = cursor_ + width > kMaxLineColumns;
-  if (full && page_ != nullptr) {
-    page_->overflow(draft_);
+  if (full && sheet_ != nullptr) {
+    sheet_->overflow(draft_);
     cursor_ = 0;
   } else if (full) {
     end_line();
@@ -151,8 +171,8 @@ void LineBuilder::move_to(std::size_t column) {
 }
 
 void LineBuilder::end_line() {
-  if (page_ != nullptr) {
-    page_->newline(draft_);
+  if (sheet_ != nullptr) {
+    sheet_->newline(draft_);
   } else {
     sink_(draft_.line, draft_.level);
     draft_.line.clear();

@@ -26,8 +26,8 @@ class LineBuilder : private EscapeParser::Handler {
   using Sink = std::function<void(const Line&, Level)>;
 
   explicit LineBuilder(Sink sink);
-  /// Builds a transcript: lines go to `page` without their colours, and vertical moves and erase-below count too.
-  explicit LineBuilder(Page& page);
+  /// Lines go to `sheet`, and vertical moves and erase-below count too. With a Page, that makes a transcript.
+  explicit LineBuilder(Sheet& sheet);
 
   void feed(std::string_view bytes, Level level = Level::info);
 
@@ -38,6 +38,7 @@ class LineBuilder : private EscapeParser::Handler {
   void finish();
 
   const Line& unfinished() const { return draft_.line; }
+  const Draft& draft() const { return draft_; }
   Level unfinished_level() const { return draft_.level; }
 
  private:
@@ -48,11 +49,12 @@ class LineBuilder : private EscapeParser::Handler {
   void put(char32_t character);
   void prepare_for(std::size_t width);
   void move_to(std::size_t column);
-  void move_on_page(const ControlSequence& sequence);
+  void move_on_sheet(const ControlSequence& sequence);
+  bool move_on_screen(const ControlSequence& sequence);
   void end_line();
 
   Sink sink_;
-  Page* page_ = nullptr;  // In place of the sink.
+  Sheet* sheet_ = nullptr;  // In place of the sink.
   EscapeParser parser_;
   Draft draft_;
   Style style_;

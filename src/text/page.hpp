@@ -10,7 +10,7 @@
 #include <string_view>
 
 #include "perdix/level.hpp"
-#include "text/line.hpp"
+#include "text/sheet.hpp"
 
 namespace perdix::text {
 
@@ -21,16 +21,9 @@ inline constexpr std::size_t kReachLines = 200;
 inline constexpr std::chrono::milliseconds kOrdinaryRest{250};
 inline constexpr std::chrono::milliseconds kRevisitedRest{5000};
 
-/// A line that may still change.
-struct Draft {
-  Line line;
-  Level level = Level::info;  // The highest of the records in it.
-  bool overdrawn = false;     // Spaces at its end then only wipe out what was there before.
-};
-
 /// Holds the lines around a LineBuilder's cursor for as long as a cursor-up may redraw them, and then gives them out
 /// as plain text. What is drawn on a line that has been given out becomes a new line, so no text is lost.
-class Page {
+class Page final : public Sheet {
  public:
   using Time = std::chrono::steady_clock::time_point;
 
@@ -59,15 +52,14 @@ class Page {
   /// Gives out the lines above the cursor, as far as the first that a cursor-up has reached.
   void settle_ordinary();
 
-  // For the builder, which keeps the cursor's line. Each of these leaves the line that the cursor comes to in `draft`.
-  void newline(Draft& draft);
-  void up(Draft& draft, std::size_t count);
-  void down(Draft& draft, std::size_t count);
+  void newline(Draft& draft) override;
+  void up(Draft& draft, std::size_t count) override;
+  void down(Draft& draft, std::size_t count) override;
   /// Gives out the cursor's line, which is full, as a piece.
-  void overflow(Draft& draft);
+  void overflow(Draft& draft) override;
   /// Gives out everything.
-  void close(Draft& draft);
-  void erase_below();
+  void close(Draft& draft) override;
+  void erase_below() override;
 
  private:
   struct Row {
