@@ -57,6 +57,10 @@ void Canvas::put(int column, int row, std::string_view character, int width, con
   if (width == 2) cells_[index(column + 1, row)] = {"", 0, style};
 }
 
+void Canvas::copy_row(const Canvas& other, int row) {
+  std::copy_n(other.cells_.data() + index(0, row), size_.columns, cells_.data() + index(0, row));
+}
+
 std::string Canvas::text(int row) const {
   std::string out;
   for (int column = 0; column < size_.columns; ++column) out += at(column, row).text;

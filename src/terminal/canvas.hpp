@@ -48,6 +48,9 @@ class Canvas {
   /// half of a wide character blanks the other half.
   void put(int column, int row, std::string_view character, int width, const text::Style& style);
 
+  /// `other` has the same size.
+  void copy_row(const Canvas& other, int row);
+
   /// A row's characters, without the blanks at its end.
   std::string text(int row) const;
 

@@ -1,5 +1,7 @@
 #include "terminal/painter.hpp"
 
+#include <algorithm>
+
 #include "text/utf8.hpp"
 
 namespace perdix::terminal {
@@ -21,7 +23,7 @@ bool has_sure_width(const Cell& cell) {
 
 }  // namespace
 
-void Painter::paint(const Canvas& canvas, std::optional<Point> cursor, std::string& out) {
+void Painter::paint(const Canvas& canvas, std::optional<Point> cursor, std::string& out, std::optional<Rect> changed) {
   std::string cells;
   const bool whole = !shown_ || shown_->size() != canvas.size();
   if (whole) {
@@ -29,11 +31,15 @@ void Painter::paint(const Canvas& canvas, std::optional<Point> cursor, std::stri
     shown_.emplace(canvas.size());
     cursor_ = {0, 0};
   }
-  for (int row = 0; row < canvas.size().rows; ++row) paint_row(canvas, row, cells);
+  const Rect rows = whole ? canvas.bounds() : changed.value_or(canvas.bounds());
+  for (int row = std::max(rows.row, 0); row < std::min(rows.row + rows.rows, canvas.size().rows); ++row) {
+    const std::size_t before = cells.size();
+    paint_row(canvas, row, cells);
+    if (cells.size() != before) shown_->copy_row(canvas, row);
+  }
   set_style({}, cells);
   if (!wraps_) cells += "\x1b[?7h";
   wraps_ = true;
-  if (!cells.empty()) shown_ = canvas;
 
   const bool large = whole || cells.size() > kSmallFrameBytes;
   if (large) out += kBeginFrame;

@@ -20,8 +20,9 @@ class Painter {
   explicit Painter(bool colour) : colour_(colour) {}
 
   /// Appends nothing if nothing changed. The first canvas, and one of another size, clears the screen first. With no
-  /// `cursor`, the cursor is hidden.
-  void paint(const Canvas& canvas, std::optional<Point> cursor, std::string& out);
+  /// `cursor`, the cursor is hidden. `changed` promises that the rows outside it are as in the last canvas.
+  void paint(const Canvas& canvas, std::optional<Point> cursor, std::string& out,
+             std::optional<Rect> changed = std::nullopt);
 
   /// For when something else has drawn on the terminal: the next frame is a whole one.
   void forget();
