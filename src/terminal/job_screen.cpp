@@ -34,8 +34,22 @@ int JobScreen::first_shown(int rows) const {
   return std::max(last + 1 - rows, 0);
 }
 
-void JobScreen::draw(Canvas& canvas, Rect area) const {
+void JobScreen::draw(Canvas& canvas, Rect area) const { draw_from(first_shown(area.rows), canvas, area); }
+
+Rect JobScreen::redraw(Canvas& canvas, Rect area, bool all) {
+  const Rect changes = screen_->take_changes();
   const int first = first_shown(area.rows);
+  all = all || first != redrawn_from_ || screen_->size() != redrawn_size_;
+  redrawn_from_ = first;
+  redrawn_size_ = screen_->size();
+  const int top = all ? 0 : std::clamp(changes.row - first, 0, area.rows);
+  const int end = all ? area.rows : std::clamp(changes.row + changes.rows - first, top, area.rows);
+  const Rect rows{area.column, area.row + top, area.columns, end - top};
+  draw_from(first + top, canvas, rows);
+  return rows;
+}
+
+void JobScreen::draw_from(int first, Canvas& canvas, Rect area) const {
   for (int row = 0; row < area.rows; ++row) {
     int column = 0;
     if (first + row < screen_->size().rows) {

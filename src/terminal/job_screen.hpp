@@ -34,14 +34,19 @@ class JobScreen {
   /// Fills `area` and draws nothing outside it. Of a larger screen it shows the left part, and the rows around the
   /// cursor or the last text.
   void draw(Canvas& canvas, Rect area) const;
+  /// The same for a canvas that is as the last `redraw` left it, unless `all` says otherwise. Returns the rows drawn.
+  Rect redraw(Canvas& canvas, Rect area, bool all);
   /// Where `draw` puts the cursor, unless that is hidden or cut off.
   std::optional<Point> cursor(Rect area) const;
 
  private:
   int first_shown(int rows) const;
+  void draw_from(int first, Canvas& canvas, Rect area) const;
 
   std::unique_ptr<Screen> screen_ = std::make_unique<Screen>(Screen::kSmallest);
   bool has_begun_ = false;
+  int redrawn_from_ = -1;  // The first row that the last `redraw` showed.
+  Size redrawn_size_{};
   std::optional<streams::u64> start_;  // Where the unbroken replay began.
   streams::u64 origin_ = 0;
   streams::u64 position_ = 0;

@@ -58,6 +58,7 @@ void Screen::resize(Size size) {
 
 void Screen::reset() {
   surface_ = {&primary_};
+  primary_.touch(0, size_.rows);
   modes_ = {};
   charsets_ = {};
   saved_ = {};
@@ -188,6 +189,7 @@ void Screen::switch_screen(unsigned mode, bool to_alternate) {
   const bool with_cursor = mode == Modes::kAlternateScreen;
   if (to_alternate && with_cursor) save_cursor();
   surface_.grid = to_alternate ? &alternate_ : &primary_;
+  surface_.grid->touch(0, size_.rows);
   if (to_alternate && !keeps_alternate_) clear();
   if (!to_alternate && with_cursor) restore_cursor();
 }

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstdlib>
 #include <iterator>
+#include <utility>
 
 namespace perdix::terminal {
 namespace {
@@ -32,7 +33,18 @@ int Grid::last_row_with_text() const {
   return index;
 }
 
+void Grid::touch(int first_row, int end_row) {
+  first_changed_ = std::min(first_changed_, first_row);
+  end_changed_ = std::max(end_changed_, end_row);
+}
+
+Rect Grid::take_changes() {
+  const int first = std::exchange(first_changed_, static_cast<int>(rows_.size()));
+  return {0, first, columns_, std::max(std::exchange(end_changed_, 0) - first, 0)};
+}
+
 std::span<Grid::Cell> Grid::claim(Point place, int count) {
+  touch(place.row, place.row + 1);
   Row& cells = rows_[place.row];
   const int end = place.column + count;
   split_at(cells, place.column);
@@ -66,6 +78,7 @@ void Grid::add_mark(Point place, std::string_view mark) {
   Row& cells = rows_[place.row];
   Cell& cell = cells[cells[place.column].width == 0 ? place.column - 1 : place.column];
   if (cell.size + mark.size() > sizeof cell.bytes) return;
+  touch(place.row, place.row + 1);
   cell.size += static_cast<std::uint8_t>(mark.copy(cell.bytes + cell.size, mark.size()));
 }
 
@@ -73,6 +86,7 @@ void Grid::erase(int row, int first_column, int end_column, text::Colour backgro
   end_column = std::min(end_column, columns_);
   if (!holds({first_column, row}) || end_column <= first_column) return;
   if (!background.is_set() && end_column >= std::ssize(rows_[row])) {
+    touch(row, row + 1);
     crop(rows_[row], first_column);
   } else {
     std::ranges::fill(claim({first_column, row}, end_column - first_column), blank(background));
@@ -84,6 +98,7 @@ void Grid::scroll_up(int first_row, int end_row, int count, text::Colour backgro
   if (first_row < 0 || end_row <= first_row) return;
   const int freed = std::min(std::abs(count), end_row - first_row);
   const int new_first = count > 0 ? first_row + freed : end_row - freed;
+  touch(first_row, end_row);
   std::rotate(rows_.begin() + first_row, rows_.begin() + new_first, rows_.begin() + end_row);
   for (int i = 0; i < freed; ++i) erase(count > 0 ? end_row - 1 - i : first_row + i, 0, columns_, background);
 }
@@ -92,6 +107,7 @@ void Grid::shift_right(Point from, int count, text::Colour background) {
   if (!holds(from)) return;
   Row& cells = rows_[from.row];
   const int freed = std::min(std::abs(count), columns_ - from.column);
+  touch(from.row, from.row + 1);
   cells.resize(columns_);
   split_at(cells, from.column);
   if (count > 0) {
@@ -108,6 +124,8 @@ void Grid::resize(Size size, int first_kept) {
   rows_.erase(rows_.begin(), rows_.begin() + std::clamp(first_kept, 0, static_cast<int>(rows_.size())));
   rows_.resize(size.rows);
   columns_ = size.columns;
+  first_changed_ = 0;
+  end_changed_ = size.rows;
   for (Row& cells : rows_) crop(cells, columns_);
 }
 

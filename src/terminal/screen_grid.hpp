@@ -24,12 +24,15 @@ class Grid {
     bool is_space() const { return size == 1 && bytes[0] == ' '; }
   };
 
-  explicit Grid(Size size) : columns_(size.columns), rows_(size.rows) {}
+  explicit Grid(Size size) : columns_(size.columns), rows_(size.rows), end_changed_(size.rows) {}
 
   /// The cells past its end are blank.
   std::span<const Cell> row(int index) const { return rows_.at(index); }
   /// -1 if there is no text.
   int last_row_with_text() const;
+  /// Whole rows that include all that have changed since the last call.
+  Rect take_changes();
+  void touch(int first_row, int end_row);
 
   void put(Point place, std::string_view character, int width, const text::Style& style);
   void put_ascii(Point place, std::string_view ascii, const text::Style& style);
@@ -54,6 +57,8 @@ class Grid {
 
   int columns_;
   std::vector<Row> rows_;
+  int first_changed_ = 0;
+  int end_changed_;
 };
 
 }  // namespace perdix::terminal

@@ -117,10 +117,12 @@ class JobView {
     const auto used = processor_time();
     if (!shown_at_) hint_ends_at_ = now + kHintTime;
     if (hint_ends_at_ && *hint_ends_at_ <= now) hint_ends_at_.reset();
-    if (canvas_.size() != console_.size()) canvas_ = terminal::Canvas(console_.size());
+    const bool is_new = canvas_.size() != console_.size();
+    if (is_new) canvas_ = terminal::Canvas(console_.size());
 
-    const terminal::JobScreen& screen = reader_.screen();
-    screen.draw(canvas_, canvas_.bounds());
+    terminal::JobScreen& screen = reader_.screen();
+    const bool had_notice = std::exchange(has_notice_, hint_ends_at_ || job_.ending || !marker_.empty());
+    screen.redraw(canvas_, canvas_.bounds(), is_new || had_notice || has_notice_);
     if (hint_ends_at_ || job_.ending) draw_notice(canvas_, canvas_.size().rows - 1, hint());
     if (!marker_.empty()) draw_notice(canvas_, 0, marker_);
     if (!passive_) console_.set_modes(screen.screen().modes());
@@ -128,7 +130,7 @@ class JobView {
 
     changed_at_.reset();
     shown_at_ = now;
-    awaits_echo_ = false;
+    awaits_echo_ = awaits_echo_ && had_notice && !has_notice_;  // That frame may only have taken the notice away.
     painting_time_ += processor_time() - used;
   }
 
@@ -149,7 +151,8 @@ class JobView {
     if (input.resized) touch();
     if (!input.typed.empty()) {
       awaits_echo_ = !passive_;
-      if (!marker_.empty()) touch();
+      if (has_notice_) touch();
+      hint_ends_at_.reset();
       marker_.clear();
     }
     return true;
@@ -171,6 +174,7 @@ class JobView {
   std::optional<Time> changed_at_ = os::Clock::now();  // The first change that has not been shown.
   std::optional<Time> shown_at_;
   std::optional<Time> hint_ends_at_;
+  bool has_notice_ = false;
   bool awaits_echo_ = false;  // The frame after a key does not wait its turn.
   std::string marker_;        // For a gap, until the next key.
 };

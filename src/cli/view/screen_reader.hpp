@@ -36,6 +36,7 @@ class ScreenReader {
   os::Timeout timeout() const { return done_ ? std::nullopt : subscription_.timeout(); }
 
   const terminal::JobScreen& screen() const { return screen_; }
+  terminal::JobScreen& screen() { return screen_; }
   /// Takes the screen of a reader that has come exactly as far.
   void adopt_screen(ScreenReader& other);
 
