@@ -92,8 +92,9 @@ void Console::send() {
   }
 }
 
-void Console::show(const terminal::Canvas& canvas, std::optional<terminal::Point> cursor) {
-  painter_.paint(canvas, cursor, unsent_);
+void Console::show(const terminal::Canvas& canvas, std::optional<terminal::Point> cursor,
+                   std::optional<terminal::Rect> changed) {
+  painter_.paint(canvas, cursor, unsent_, changed);
   send();
 }
 

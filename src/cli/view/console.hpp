@@ -27,7 +27,10 @@ class Console {
   Tty::Input wait(std::initializer_list<pollfd> others, os::Timeout timeout);
 
   // These wait for a slow terminal, and throw Interrupted.
-  void show(const terminal::Canvas& canvas, std::optional<terminal::Point> cursor = std::nullopt);
+
+  /// As Painter::paint.
+  void show(const terminal::Canvas& canvas, std::optional<terminal::Point> cursor = std::nullopt,
+            std::optional<terminal::Rect> changed = std::nullopt);
   /// Sets those of the modes that change what keys, pastes and the mouse send.
   void set_modes(const text::Modes& modes);
   void ring_bell();

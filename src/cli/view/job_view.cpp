@@ -122,11 +122,12 @@ class JobView {
 
     terminal::JobScreen& screen = reader_.screen();
     const bool had_notice = std::exchange(has_notice_, hint_ends_at_ || job_.ending || !marker_.empty());
-    screen.redraw(canvas_, canvas_.bounds(), is_new || had_notice || has_notice_);
+    const terminal::Rect changed =
+        screen.redraw(canvas_, canvas_.bounds(), is_new || !shown_at_ || had_notice || has_notice_);
     if (hint_ends_at_ || job_.ending) draw_notice(canvas_, canvas_.size().rows - 1, hint());
     if (!marker_.empty()) draw_notice(canvas_, 0, marker_);
     if (!passive_) console_.set_modes(screen.screen().modes());
-    console_.show(canvas_, job_.ending ? std::nullopt : screen.cursor(canvas_.bounds()));
+    console_.show(canvas_, job_.ending ? std::nullopt : screen.cursor(canvas_.bounds()), changed);
 
     changed_at_.reset();
     shown_at_ = now;
