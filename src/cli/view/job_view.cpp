@@ -143,7 +143,7 @@ class JobView {
 
   /// False once the user has left.
   bool wait() {
-    const bool resting = is_resting() && !reader_.is_done();
+    const bool resting = is_resting();
     const os::Timeout for_reader = resting ? until(pacer_.ready_at()) : has_more_ ? 0ms : reader_.timeout();
     const Tty::Input input =
         console_.wait({resting ? pollfd{-1, 0, 0} : reader_.waiting(), mender_.waiting(), keyboard_.waiting()},
