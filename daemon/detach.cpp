@@ -1,13 +1,10 @@
 #include "detach.hpp"
 
-#include <fcntl.h>
 #include <unistd.h>
 
 #include <array>
 #include <cstdio>
 #include <cstdlib>
-#include <filesystem>
-#include <vector>
 
 #include "os/process.hpp"
 
@@ -15,16 +12,6 @@ namespace perdix::daemon {
 namespace {
 
 constexpr std::string_view kReady = "\n";
-
-void close_inherited_descriptors() {
-  std::vector<int> inherited;
-  for (const auto& entry : std::filesystem::directory_iterator("/proc/self/fd")) {
-    inherited.push_back(std::stoi(entry.path().filename()));
-  }
-  for (const int fd : inherited) {
-    if (fd > STDERR_FILENO) close(fd);
-  }
-}
 
 [[noreturn]] void await_report(const os::Fd& report) {
   std::array<char, 1024> buffer{};
@@ -38,7 +25,6 @@ void close_inherited_descriptors() {
 }  // namespace
 
 Detachment::Detachment() {
-  close_inherited_descriptors();
   os::Pipe pipe = os::make_pipe();
   const pid_t child = fork();
   if (child < 0) os::fail("cannot fork");
@@ -47,9 +33,9 @@ Detachment::Detachment() {
     await_report(pipe.reading);
   }
   report_ = std::move(pipe.writing);
-  if (setsid() < 0 || chdir("/") != 0) os::fail("cannot detach");
-  const os::Fd nothing = os::open_file("/dev/null", O_RDWR);
-  for (const int fd : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}) dup2(nothing.get(), fd);
+  pipe.reading.reset();
+  os::leave_session(report_);
+  if (chdir("/") != 0) os::fail("cannot detach");
 }
 
 void Detachment::report_ready() { report_failure(kReady); }

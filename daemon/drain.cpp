@@ -163,6 +163,7 @@ void Drain::reap() {
       entry.source.lose("its producer vanished");
       callbacks_.stored();
       unlink(lock.c_str());
+      unlink(instance_.job_socket(producer).c_str());
     }
     if (entry.source.has_backlog()) continue;
     // Closing the descriptor would not end the watch while the producer has the same eventfd open.

@@ -8,7 +8,13 @@ using protocol::Follow;
 using streams::Key;
 
 Feed::Feed(const history::Store& store, const protocol::Read& request)
-    : store_(store), follow_(request.follow), single_(request.single), cursor_(store) {
+    : store_(store),
+      follow_(request.follow),
+      single_(request.single),
+      screens_(request.screens),
+      states_only_(request.states_only),
+      most_behind_(request.most_behind),
+      cursor_(store) {
   std::vector<protocol::Bookmark> starts;
   std::vector<Key> missed;
   {
@@ -25,8 +31,15 @@ Feed::Feed(const history::Store& store, const protocol::Read& request)
     for (const protocol::Bookmark& start : starts) announce(start.key, start.position);
   }
   for (const protocol::Bookmark& start : starts) {
-    if (request.last_bytes) {
-      cursor_.add_tail(start.key, *request.last_bytes);
+    if (states_only_) break;
+    if (request.first_byte && start.position.chunk == 0) {
+      cursor_.add_from_byte(start.key, *request.first_byte);
+    } else if ((request.last_bytes || screens_) && start.position.chunk == 0) {
+      auto held = store_.lock();
+      const detail::u64 byte = start_of_tail(start.key, request.last_bytes.value_or(~detail::u64{0}));
+      if (most_behind_ && request.last_bytes) jumps_[start.key].reach = store_.find(start.key)->end.before.bytes;
+      held.unlock();
+      cursor_.add_from_byte(start.key, byte);
     } else {
       cursor_.add(start.key, start.position);
     }
@@ -61,10 +74,17 @@ bool Feed::is_new_match(Key key) const {
 void Feed::announce(Key key, streams::Position from) {
   const history::StreamState& stream = *store_.find(key);
   const bool may_grow = follow_ != Follow::no && !stream.ending;
-  if (may_grow || from.chunk < stream.end.chunk) unfinished_[key] = stream.end.chunk;
+  if (may_grow || (!states_only_ && from.chunk < stream.end.chunk)) unfinished_[key] = stream.end.chunk;
   chosen_.insert(key);
   chosen_names_.insert(stream.definition.name);
   announcements_.emplace_back(store_.info(key));
+}
+
+detail::u64 Feed::start_of_tail(Key key, detail::u64 bytes) const {
+  const history::StreamState& stream = *store_.find(key);
+  const detail::u64 start = stream.end.before.bytes - std::min(bytes, stream.end.before.bytes);
+  if (!screens_ || stream.definition.job != streams::Job::terminal || !stream.checkpoint) return start;
+  return std::clamp(start, stream.checkpoint->origin, stream.checkpoint->at);
 }
 
 void Feed::add_new_matches(const std::vector<Key>& candidates) {
@@ -73,13 +93,38 @@ void Feed::add_new_matches(const std::vector<Key>& candidates) {
     if (!is_new_match(key)) continue;
     announce(key, {});
     held.unlock();
-    cursor_.add(key, {});
+    if (!states_only_) cursor_.add(key, {});
   }
 }
 
 void Feed::notice(const history::Store::Changes& changes) {
   add_new_matches(changes.named);
   for (const detail::u64 producer : changes.logs) cursor_.notice(producer);
+  for (const Key key : changes.ended) {
+    if (!states_only_ || unfinished_.erase(key) == 0) continue;
+    const auto held = store_.lock();
+    announcements_.emplace_back(protocol::Update{store_.info(key)});
+  }
+  for (const Key key : changes.marked) {
+    if (follow_ != Follow::no && chosen_.contains(key)) updated_.insert(key);
+  }
+}
+
+streams::Event Feed::keep_up(streams::Event event) {
+  Jump& jump = jumps_[event.key];
+  if (const auto from = std::exchange(jump.from, std::nullopt); from && from->chunk != event.at.chunk) {
+    announcements_.emplace_back(event);
+    return {event.key, *from, event.at, event.time, streams::Gap{"skipped", event.at.before - from->before}};
+  }
+  const auto held = store_.lock();
+  const detail::u64 reached = event.next.before.bytes;
+  const detail::u64 end = store_.find(event.key)->end.before.bytes;
+  if (reached < jump.reach || end - reached <= *most_behind_) return event;
+  if (const detail::u64 target = start_of_tail(event.key, *most_behind_ / 2); target > reached) {
+    cursor_.skip_to_byte(event.key, target);
+    jump = {event.next, end};
+  }
+  return event;
 }
 
 std::optional<streams::Event> Feed::next_event() {
@@ -92,12 +137,16 @@ std::optional<streams::Event> Feed::next_event() {
     const bool is_last = follow_ == Follow::no ? event->next.chunk >= stream->second
                                                : std::holds_alternative<streams::Ending>(event->what);
     if (is_last) unfinished_.erase(event->key);
-    return event;
+    return most_behind_ ? keep_up(std::move(*event)) : event;
   }
   return std::nullopt;
 }
 
 std::optional<protocol::Message> Feed::next() {
+  if (announcements_.empty() && !updated_.empty()) {
+    const auto held = store_.lock();
+    announcements_.emplace_back(protocol::Update{store_.info(updated_.extract(updated_.begin()).value())});
+  }
   if (announcements_.empty()) {
     if (std::optional<streams::Event> event = next_event()) {
       said_caught_up_ = false;

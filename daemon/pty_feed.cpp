@@ -1,14 +1,13 @@
 #include "pty_feed.hpp"
 
-#include <fcntl.h>
 #include <poll.h>
 #include <termios.h>
 #include <unistd.h>
 
 #include <array>
-#include <cstdlib>
 
 #include "log.hpp"
+#include "os/pty.hpp"
 
 namespace perdix::daemon {
 
@@ -26,22 +25,17 @@ constexpr auto kLookInterval = 50ms;
 constexpr int kMostIdleLooks = 1h / kLookInterval;
 
 os::Fd open_master(std::string& path) {
-  os::Fd master = os::Fd::checked(posix_openpt(O_RDWR | O_NOCTTY | O_NONBLOCK | O_CLOEXEC), "cannot open a PTY");
-  std::array<char, 64> name{};
-  if (unlockpt(master.get()) != 0 || ptsname_r(master.get(), name.data(), name.size()) != 0)
-    os::fail("cannot set up a PTY");
-  path = name.data();
-
   // Having been opened and closed, the other side shows as hung up until a reader comes.
-  const os::Fd other_side = os::open_file(path, O_RDWR | O_NOCTTY);
+  os::Pty pty = os::open_pty(0, 0);
+  path = pty.path;
   termios modes{};
-  tcgetattr(other_side.get(), &modes);
+  tcgetattr(pty.slave.get(), &modes);
   cfmakeraw(&modes);
   modes.c_lflag |= ICANON;
   modes.c_cc[VERASE] = modes.c_cc[VKILL] = _POSIX_VDISABLE;
   modes.c_cc[VEOF] = kEndOfFile;
-  if (tcsetattr(other_side.get(), TCSANOW, &modes) != 0) os::fail("cannot set up a PTY");
-  return master;
+  if (tcsetattr(pty.slave.get(), TCSANOW, &modes) != 0) os::fail("cannot set up a PTY");
+  return std::move(pty.master);
 }
 
 }  // namespace

@@ -87,7 +87,7 @@ void Server::accept_peers() {
 
 void Server::pass_changes_on() {
   const history::Store::Changes changes = store_.take_changes();
-  if (changes.logs.empty()) return;
+  if (changes.logs.empty() && changes.marked.empty()) return;
   for (auto next = sessions_.begin(); next != sessions_.end();) (next++)->second.notice(changes);
   for (auto& [id, pty] : ptys_) pty.notice(changes);
 }
@@ -98,6 +98,18 @@ Callback Server::later(u64 session, Callback work) {
       if (const auto found = sessions_.find(session); found != sessions_.end()) found->second.act(work);
     });
   };
+}
+
+void Server::change_store(u64 session, std::function<void(history::Store&)> change) {
+  drain_->settle([this, session, change = std::move(change)] {
+    protocol::Message answer = protocol::Done{};
+    try {
+      change(store_);
+    } catch (const Error& error) {
+      answer = protocol::Failure{error.what()};
+    }
+    later(session, [this, session, answer] { sessions_.at(session).finish_with(answer); })();
+  });
 }
 
 void Server::cut_off_producer(u64 producer, const std::string& reason) {
@@ -132,9 +144,13 @@ protocol::Status Server::status() const {
       ptys_.size() - 1 + std::ranges::count_if(sessions_, [](const auto& entry) { return !entry.second.producer(); });
   const auto held = store_.lock();
   for (const auto& [producer, log] : store_.logs()) {
-    if (!log.finished) ++status.producers;
+    if (log.deleted) continue;
+    // A job's holder closes its log a moment after its one stream, and `perdix wait` does not wait for that.
+    const auto is_ended_job = [](const auto& each) { return each.second.ending && each.second.ending->exit; };
+    if (!log.finished && std::ranges::none_of(log.streams, is_ended_job)) ++status.producers;
     for (const auto& [number, bytes] : log.segments) status.history_bytes += bytes;
     for (const auto& [id, stream] : log.streams) {
+      if (log.mark(id).removed) continue;
       ++status.streams;
       if (!stream.ending) ++status.live_streams;
       status.stored = status.stored + stream.end.before;

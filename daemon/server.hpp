@@ -26,6 +26,8 @@ class Server {
   const history::Store& store() const { return store_; }
   /// Wraps `work` so that the drain can call it: it then runs on the loop, in the session, if that still exists.
   Callback later(u64 session, Callback work);
+  /// Runs `change` on the drain's thread, which alone may, and ends the session with Done or with what it threw.
+  void change_store(u64 session, std::function<void(history::Store&)> change);
   void forget(u64 session) { sessions_.erase(session); }
   void note_refusal(const std::string& who, const std::string& reason);
   protocol::Status status() const;

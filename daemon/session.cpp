@@ -97,6 +97,12 @@ void Session::begin(const Message& request) {
     server_.drain().attach(*producer_, std::move(event), server_.later(id_, [this] { channel_.queue(Done{}); }));
   } else if (is_any_of<GetStatus>(request)) {
     finish_with(server_.status());  // Also while the drain is stuck on its disk.
+  } else if (const auto* look = std::get_if<LookAt>(&request)) {
+    server_.change_store(id_, [key = look->key](history::Store& store) { store.look_at(key); });
+  } else if (const auto* remove = std::get_if<Remove>(&request)) {
+    server_.change_store(id_, [patterns = remove->patterns](history::Store& store) {
+      store.remove(history::Selector(store, patterns).removable());
+    });
   } else if (is_any_of<List, Describe, Read, OpenPty, Stop>(request)) {
     // So that a command sees all that was written before it started.
     server_.drain().settle(server_.later(id_, [this, request] { answer(request); }));

@@ -17,6 +17,7 @@ class Session {
   ~Session();
 
   std::optional<detail::u64> producer() const { return producer_; }
+  void finish_with(const protocol::Message& last);
 
   // Each of these may end by having the server destroy the session.
   void notice(const history::Store::Changes& changes);
@@ -29,7 +30,6 @@ class Session {
   void read_requests();
   void begin(const protocol::Message& request);
   void answer(const protocol::Message& request);
-  void finish_with(const protocol::Message& last);
   /// False once the session is over.
   bool send();
 

@@ -39,7 +39,7 @@ void Source::open_stream(const ring::Frame& frame) {
   for (unsigned number = 2; store_.is_live(name); ++number) name = streams::numbered_name(opening.name, number);
   log::debug("producer " + streams::producer_text(producer_) + " opens " + streams::quoted(name));
   const u64 now = std::max(os::wall_time(), store_.next_opening());
-  log_.open(stream, {name, store_.next_run(name), std::move(opening.labels), now});
+  log_.open(stream, {name, store_.next_run(name), std::move(opening.labels), now, opening.job});
 }
 
 bool Source::take(const ring::RingSet::Taken& taken) {
@@ -62,10 +62,11 @@ bool Source::take(const ring::RingSet::Taken& taken) {
       log_.note_drops(header.stream, drops.ring, drops.count, header.time);
       return true;
     }
+    case FrameKind::checkpoint: log_.add(header.stream, ring::parse_checkpoint(frame), header.time); return true;
     // The rest change which names are live. That has to be in the store before the next name is given.
     case FrameKind::open: open_stream(frame); return false;
     case FrameKind::end:
-      log_.end(header.stream, {.reason = std::string(frame.only_record())}, header.time);
+      log_.end(header.stream, ring::parse_ending(frame), header.time);
       return false;
     default:
       log_.finish({}, header.time);

@@ -84,7 +84,7 @@ void store(const std::string& name, Input& input, bool tee) {
     }
   } catch (const std::exception& error) {
     input.give_up();
-    producer.close_stream(stream.stream, std::string("its input was cut short: ") + error.what());
+    producer.close_stream(stream.stream, {.reason = std::string("its input was cut short: ") + error.what()});
     producer.close();
     throw;
   }

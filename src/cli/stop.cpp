@@ -3,6 +3,7 @@
 #include <thread>
 
 #include "cli/commands.hpp"
+#include "cli/jobs/commands.hpp"
 #include "os/clock.hpp"
 #include "os/socket.hpp"
 #include "protocol/dial.hpp"
@@ -18,6 +19,11 @@ int stop(Flags& flags) {
   const protocol::Instance instance = protocol::Instance::from_environment();
   std::optional<protocol::Channel> daemon = protocol::connect_if_running(instance);
   if (!daemon) return 0;
+  if (force) {
+    hang_up_jobs(instance, std::move(*daemon));
+    daemon = protocol::connect_if_running(instance);
+    if (!daemon) return 0;
+  }
   const os::Fd process = os::watch_peer(daemon->fd());
   daemon->send(protocol::Stop{force});
   daemon->expect<protocol::Done>(protocol::kAnswerTime);

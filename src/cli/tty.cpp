@@ -2,7 +2,6 @@
 
 #include <poll.h>
 #include <sys/ioctl.h>
-#include <sys/signalfd.h>
 #include <unistd.h>
 
 #include <vector>
@@ -34,31 +33,17 @@ terminal::Key detach_key() {
   return sent;
 }
 
-std::optional<terminal::Size> screen_size() {
+std::optional<terminal::Size> screen_size(int fd) {
   winsize size{};
-  if (ioctl(STDOUT_FILENO, TIOCGWINSZ, &size) != 0) return std::nullopt;
+  if (ioctl(fd, TIOCGWINSZ, &size) != 0) return std::nullopt;
   return terminal::Size{size.ws_col, size.ws_row};
 }
 
 bool wants_colour() { return !os::variable("NO_COLOR"); }
 
-Tty::Tty(Mode mode) : mode_(mode) {
-  sigset_t watched;
-  sigemptyset(&watched);
-  for (const int signal : {SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGUSR1, SIGUSR2, SIGALRM, SIGWINCH, SIGCONT}) {
-    // One that is ignored, as under nohup, stays so.
-    struct sigaction action{};
-    if (sigaction(signal, nullptr, &action) == 0 && action.sa_handler != SIG_IGN) sigaddset(&watched, signal);
-  }
-  signals_ = os::Fd::checked(signalfd(-1, &watched, SFD_CLOEXEC | SFD_NONBLOCK), "cannot watch for signals");
-  sigprocmask(SIG_BLOCK, &watched, &blocked_before_);
-  take_modes();
-}
+Tty::Tty(Mode mode) : mode_(mode) { take_modes(); }
 
-Tty::~Tty() {
-  restore_modes();
-  sigprocmask(SIG_SETMASK, &blocked_before_, nullptr);
-}
+Tty::~Tty() { restore_modes(); }
 
 void Tty::take_modes() {
   termios modes{};
@@ -75,9 +60,9 @@ void Tty::restore_modes() {
 
 /// True for a resize.
 bool Tty::take_signal() {
-  signalfd_siginfo received{};
-  if (read(signals_.get(), &received, sizeof received) <= 0) return false;
-  const auto signal = static_cast<int>(received.ssi_signo);
+  const std::optional<os::Signals::Received> received = signals_.take();
+  if (!received) return false;
+  const int signal = received->number;
   if (signal == SIGCONT) take_modes();  // The shell has had the terminal meanwhile.
   if (signal == SIGCONT || signal == SIGWINCH) return true;
   throw Interrupted(signal);
@@ -92,7 +77,7 @@ std::string_view Tty::take_keys() {
 
 Tty::Input Tty::wait(std::initializer_list<pollfd> others, os::Timeout timeout) {
   const int keyboard = mode_ == Mode::raw && found_ ? STDIN_FILENO : -1;
-  std::vector<pollfd> events{{signals_.get(), POLLIN, 0}, {keyboard, POLLIN, 0}};
+  std::vector<pollfd> events{{signals_.fd(), POLLIN, 0}, {keyboard, POLLIN, 0}};
   events.insert(events.end(), others);
   os::wait_for_any(events, timeout);
   if (events[0].revents != 0) return {.resized = take_signal()};

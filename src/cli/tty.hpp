@@ -1,20 +1,20 @@
 #pragma once
 
 #include <termios.h>
+#include <unistd.h>
 
 #include <array>
-#include <csignal>
 #include <initializer_list>
 #include <optional>
 
-#include "os/fd.hpp"
+#include "os/signals.hpp"
 #include "terminal/keys.hpp"
 #include "terminal/size.hpp"
 
 namespace perdix::cli {
 
-/// Nothing unless standard output is a terminal.
-std::optional<terminal::Size> screen_size();
+/// Nothing unless it is a terminal.
+std::optional<terminal::Size> screen_size(int fd = STDOUT_FILENO);
 
 /// Whether the user has left colour allowed.
 bool wants_colour();
@@ -55,8 +55,7 @@ class Tty {
 
   Mode mode_;
   std::optional<termios> found_;
-  sigset_t blocked_before_{};
-  os::Fd signals_;
+  os::Signals signals_{{SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGUSR1, SIGUSR2, SIGALRM, SIGWINCH, SIGCONT}};
   std::array<char, 4096> typed_{};
 };
 

@@ -4,6 +4,7 @@
 
 #include <perdix/error.hpp>
 
+#include <algorithm>
 #include <cstddef>
 
 #include "os/bytes.hpp"
@@ -43,9 +44,19 @@ bool is_intact(const ChunkHeader& header, const Place& place) {
 
 std::string encode(const streams::Definition& definition) { return streams::to_text(nlohmann::json(definition)); }
 std::string encode(const streams::Ending& ending) { return streams::to_text(nlohmann::json(ending)); }
+std::string encode(const streams::Checkpoint& checkpoint) { return streams::to_text(nlohmann::json(checkpoint)); }
 
 streams::Definition parse_definition(std::string_view payload) { return parse_json<streams::Definition>(payload); }
 streams::Ending parse_ending(std::string_view payload) { return parse_json<streams::Ending>(payload); }
+
+streams::Checkpoint parse_checkpoint(std::string_view payload, u64 at) {
+  auto checkpoint = parse_json<streams::Checkpoint>(payload);
+  for (u64* place : {&checkpoint.origin, &checkpoint.sent}) {
+    *place = at - std::min(at, checkpoint.at - std::min(checkpoint.at, *place));
+  }
+  checkpoint.at = at;
+  return checkpoint;
+}
 
 StoredGap parse_gap(std::string_view payload) {
   if (payload.size() != sizeof(StoredGap)) throw Error("a gap chunk has the wrong size");

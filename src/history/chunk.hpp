@@ -24,6 +24,7 @@ enum class ChunkKind : u32 {
   end = 4,       // An Ending in JSON.
   progress = 5,  // A RingPosition for each ring. It closes a batch: all before these positions is stored.
   finish = 6,    // Empty. Nothing more will be added to the log.
+  checkpoint = 7,  // A job's Checkpoint in JSON.
 };
 
 struct ChunkHeader {
@@ -31,7 +32,7 @@ struct ChunkHeader {
   ChunkKind kind = ChunkKind::frames;
   u32 size = 0;  // Of the payload, which is then padded to kChunkAlignment.
   u32 stream = 0;
-  u64 sequence = 0;  // Numbers a stream's frames, gap and end chunks from 0.
+  u64 sequence = 0;  // Numbers a stream's frames, gap, checkpoint and end chunks from 0.
   Count before{};    // What the stream's earlier chunks hold.
   u32 records = 0;
   u32 bytes = 0;
@@ -39,7 +40,7 @@ struct ChunkHeader {
   u64 payload_checksum = 0;
   u64 header_checksum = 0;
 
-  bool in_sequence() const { return kind == ChunkKind::frames || kind == ChunkKind::gap || kind == ChunkKind::end; }
+  bool in_sequence() const { return kind == ChunkKind::frames || kind == ChunkKind::gap || kind == ChunkKind::checkpoint || kind == ChunkKind::end; }
   u64 stride() const { return sizeof(ChunkHeader) + detail::round_up(size, kChunkAlignment); }
   streams::Position position() const { return {sequence, before}; }
   streams::Position next() const { return {sequence + 1, before + Count{records, bytes}}; }
@@ -76,9 +77,12 @@ bool is_intact(const ChunkHeader& header, const Place& place);
 
 std::string encode(const streams::Definition& definition);
 std::string encode(const streams::Ending& ending);
+std::string encode(const streams::Checkpoint& checkpoint);
 /// These throw an Error if the payload is not what it should be.
 streams::Definition parse_definition(std::string_view payload);
 streams::Ending parse_ending(std::string_view payload);
+/// Its places are counted in the bytes that the job wrote. They come back in those that were stored, `at` so far.
+streams::Checkpoint parse_checkpoint(std::string_view payload, u64 at);
 StoredGap parse_gap(std::string_view payload);
 
 }  // namespace perdix::history

@@ -22,12 +22,11 @@ bool Cursor::Want::covers(const ChunkHeader& header) const {
 
 void Cursor::add(streams::Key key, Position from) { start(key, Want{from}); }
 
-void Cursor::add_tail(streams::Key key, u64 bytes) {
-  auto held = store_.lock();
-  const u64 stored = store_.find(key)->end.before.bytes;
-  held.unlock();
-  start(key, stored <= bytes ? Want{Position{}} : Want{std::nullopt, stored - bytes});
+void Cursor::add_from_byte(streams::Key key, u64 byte) {
+  start(key, byte == 0 ? Want{Position{}} : Want{std::nullopt, byte});
 }
+
+void Cursor::skip_to_byte(streams::Key key, u64 byte) { scans_.at(key.producer).wants.at(key.stream) = {std::nullopt, byte}; }
 
 void Cursor::start(streams::Key key, const Want& want) {
   const auto held = store_.lock();
@@ -150,11 +149,21 @@ Event Cursor::take_head(Scan& scan) {
   if (payload && header.kind == ChunkKind::frames) event.what = streams::Frames{*payload};
   if (payload && header.kind == ChunkKind::gap) event.what = streams::Gap{"dropped", parse_gap(*payload).missing};
   if (payload && header.kind == ChunkKind::end) event.what = parse_ending(*payload);
+  if (payload && header.kind == ChunkKind::checkpoint) event.what = parse_checkpoint(*payload, header.before.bytes);
   if (!payload && header.kind == ChunkKind::end) {
     // A follower waits for this, so it is given whatever became of it.
     const auto held = store_.lock();
     const streams::Ending ending = store_.find(key)->ending.value_or(streams::Ending{true, "its end is damaged"});
     reports_.push_back({key, header.next(), header.next(), header.time, ending});
+  }
+  return event;
+}
+
+/// What was deleted under a reader is no damage.
+Event Cursor::with_cause(Event event) const {
+  if (auto* gap = std::get_if<streams::Gap>(&event.what); gap != nullptr && gap->reason == "damaged") {
+    const auto held = store_.lock();
+    if (store_.logs().at(event.key.producer).deleted) gap->reason = "expired";
   }
   return event;
 }
@@ -166,7 +175,7 @@ std::optional<Event> Cursor::next() {
   if (!reports_.empty()) {
     Event report = std::move(reports_.front());
     reports_.pop_front();
-    return report;
+    return with_cause(std::move(report));
   }
   if (heads_.empty()) {
     reader_.reset();  // An idle cursor holds no descriptor and no buffer.
@@ -174,7 +183,7 @@ std::optional<Event> Cursor::next() {
   }
   const u64 producer = heads_.extract(heads_.begin()).value().second;
   unsettled_.insert(producer);
-  return take_head(scans_.at(producer));
+  return with_cause(take_head(scans_.at(producer)));
 }
 
 }  // namespace perdix::history

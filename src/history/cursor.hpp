@@ -16,8 +16,10 @@ class Cursor {
   explicit Cursor(const Store& store) : store_(store) {}
 
   void add(streams::Key key, streams::Position from);
-  /// Starts at a chunk from which there are at least `bytes` to the stream's end, or at its beginning.
-  void add_tail(streams::Key key, u64 bytes);
+  /// Starts at the first chunk that reaches this byte of the stream.
+  void add_from_byte(streams::Key key, u64 byte);
+  /// Jumps ahead likewise in the stream of the last event.
+  void skip_to_byte(streams::Key key, u64 byte);
 
   /// Tells the cursor that a log has grown.
   void notice(u64 producer);
@@ -27,7 +29,7 @@ class Cursor {
 
  private:
   struct Want {
-    std::optional<streams::Position> next;  // Unknown until a tail's first chunk is found.
+    std::optional<streams::Position> next;  // Unknown until the chunk at `from_byte` is found.
     u64 from_byte = 0;
 
     bool covers(const ChunkHeader& header) const;
@@ -53,6 +55,7 @@ class Cursor {
   static void narrow(Scan& scan, const Index& index);
   void report_missing_ends(Scan& scan);
   streams::Event take_head(Scan& scan);
+  streams::Event with_cause(streams::Event event) const;
 
   const Store& store_;
   std::map<u64, Scan> scans_;

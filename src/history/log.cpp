@@ -27,6 +27,8 @@ void apply_to_stream(StreamState& stream, const ChunkHeader& header, std::string
     stream.dropped[gap.ring] = gap.running;
   } else if (header.kind == ChunkKind::end) {
     stream.ending = parse_ending(payload);
+  } else if (header.kind == ChunkKind::checkpoint) {
+    stream.checkpoint = parse_checkpoint(payload, header.before.bytes);
   }
 }
 
@@ -65,7 +67,7 @@ void Log::apply(u32 segment, u64 offset, const ChunkHeader& header, std::string_
 }
 
 Log Log::load(const os::Path& root, u64 producer, bool producer_alive) {
-  Log log{.producer = producer};
+  Log log{.producer = producer, .marks = read_marks(root, producer)};
   const std::vector<u32> numbers = list_segments(root, producer);
   if (producer_alive && !numbers.empty()) cut_unfinished_batch({root, producer, numbers.back()});
   for (const u32 number : numbers) {

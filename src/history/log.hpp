@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "history/index.hpp"
+#include "history/marks.hpp"
 
 namespace perdix::history {
 
@@ -14,6 +15,7 @@ struct StreamState {
   streams::Position end;
   std::map<u64, Count> dropped;  // By ring.
   std::optional<streams::Ending> ending;
+  std::optional<streams::Checkpoint> checkpoint;
   u64 updated = 0;
   u32 first_segment = 0;
   u32 last_segment = 0;
@@ -31,7 +33,11 @@ struct Log {
   std::optional<Index> open_index;
   std::map<u32, StreamState> streams;
   std::map<u32, u64> ring_positions;
+  Marks marks;
   bool finished = false;
+  bool deleted = false;  // Its files are gone. The rest stays for the cursors that are still in it.
+
+  Mark mark(u32 stream) const { return marks.contains(stream) ? marks.at(stream) : Mark{}; }
 
   /// Reads a log's state from disk. If its producer is alive, a last batch that is not whole is cut off, since its
   /// frames are still in the ring. Throws TooNew.

@@ -75,6 +75,10 @@ void LogWriter::add(u32 stream, std::string_view frame, Count count, u64 time) {
   }
 }
 
+void LogWriter::add(u32 stream, const streams::Checkpoint& checkpoint, u64 time) {
+  push(ChunkKind::checkpoint, stream, time, encode(checkpoint));
+}
+
 Count LogWriter::dropped(u32 stream, u64 ring) const {
   if (const auto found = pending_drops_.find({stream, ring}); found != pending_drops_.end()) return found->second;
   const StreamState* state = store_.find({log_.producer, stream});
@@ -183,13 +187,20 @@ void LogWriter::commit(const std::map<u32, u64>& ring_positions) {
   pending_drops_.clear();
   pending_liveness_.clear();
   if (log_.finished || log_.open_index->size() >= segment_bytes_) seal_segment();
+  store_.delete_if_unwanted(log_);
 }
 
 void LogWriter::discard_frames() {
-  // Each stream keeps one gap for each ring, so that memory stays bounded however long the disk fails.
+  // Each stream keeps one gap for each ring and its last checkpoint, so that memory stays bounded however long the disk fails.
   std::map<std::pair<u32, u64>, std::size_t> gaps;
+  std::map<u32, std::size_t> checkpoints;
   growing_.clear();
   for (Pending& chunk : std::exchange(pending_, {})) {
+    if (chunk.kind == ChunkKind::checkpoint) {
+      const auto [found, is_new] = checkpoints.try_emplace(chunk.stream, pending_.size());
+      (is_new ? pending_.emplace_back() : pending_[found->second]) = std::move(chunk);
+      continue;
+    }
     if (chunk.kind != ChunkKind::frames && chunk.kind != ChunkKind::gap) {
       pending_.push_back(std::move(chunk));
       continue;

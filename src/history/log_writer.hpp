@@ -23,6 +23,7 @@ class LogWriter {
   void open(u32 stream, const streams::Definition& definition);
   /// `frame` must stay valid until `commit`.
   void add(u32 stream, std::string_view frame, Count count, u64 time);
+  void add(u32 stream, const streams::Checkpoint& checkpoint, u64 time);
   /// Takes a stream's running count of drops in one ring, and stores a gap if it has risen.
   void note_drops(u32 stream, u64 ring, Count running, u64 time);
   /// What the stream is known to have dropped in that ring.

@@ -26,6 +26,9 @@ class Selector {
   /// The stream that the only pattern spells out, or else its only match. Throws if there is no such stream.
   streams::Info only() const;
 
+  /// The ended runs that match. Throws if there are none, or if a pattern spells out a stream that is live.
+  std::vector<streams::Key> removable() const;
+
  private:
   bool chooses(const streams::Pattern& pattern, const std::string& name, const std::vector<streams::Key>& runs) const;
 

@@ -3,11 +3,23 @@
 #include <algorithm>
 
 namespace perdix::history {
+namespace {
+
+bool is_unwanted(const Log& log, const Marks& marks) {
+  return log.finished && std::ranges::all_of(log.streams, [&](const auto& stream) {
+           return marks.contains(stream.first) && marks.at(stream.first).removed;
+         });
+}
+
+}  // namespace
 
 Store::Store(os::Path root, const std::function<bool(u64)>& is_alive) : root_(std::move(root)) {
   for (const u64 producer : list_logs(root_)) {
-    const Log& log = logs_[producer] = Log::load(root_, producer, is_alive(producer));
-    for (const auto& [id, stream] : log.streams) enlist({producer, id});
+    Log& log = logs_[producer] = Log::load(root_, producer, is_alive(producer));
+    for (const auto& [id, stream] : log.streams) {
+      if (!log.mark(id).removed) enlist({producer, id});
+    }
+    delete_if_unwanted(log);
   }
 }
 
@@ -20,13 +32,74 @@ const StreamState* Store::find(streams::Key key) const {
 
 streams::Info Store::info(streams::Key key) const {
   const StreamState& stream = *find(key);
+  const bool removed = logs_.at(key.producer).mark(key.stream).removed;
   return {.key = key,
           .definition = stream.definition,
-          .superseded = names_.at(stream.definition.name).back() != key,
+          .superseded = !removed && names_.at(stream.definition.name).back() != key,
           .stored = stream.end.before,
           .dropped = stream.all_dropped(),
           .updated = stream.updated,
-          .ending = stream.ending};
+          .ending = stream.ending,
+          .checkpoint = stream.checkpoint,
+          .attention = wants_attention(key),
+          .removed = removed};
+}
+
+bool Store::wants_attention(streams::Key key) const {
+  const StreamState* stream = find(key);
+  return stream != nullptr && stream->checkpoint &&
+         stream->checkpoint->calls > logs_.at(key.producer).mark(key.stream).seen_calls;
+}
+
+void Store::look_at(streams::Key key) {
+  if (!wants_attention(key)) return;
+  Log& log = logs_.at(key.producer);
+  {
+    const auto held = lock();
+    log.marks[key.stream].seen_calls = find(key)->checkpoint->calls;
+    changes_.marked.insert(key);
+  }
+  if (!log.deleted) write_marks(root_, key.producer, log.marks);
+}
+
+void Store::remove(const std::vector<streams::Key>& keys) {
+  std::map<u64, Marks> by_log;
+  for (const streams::Key key : keys) {
+    by_log.try_emplace(key.producer, logs_.at(key.producer).marks).first->second[key.stream].removed = true;
+  }
+  for (auto& [producer, marks] : by_log) {
+    Log& log = logs_.at(producer);
+    try {
+      write_marks(root_, producer, marks);
+    } catch (const os::SystemError&) {
+      // Removing is how room is made on a full disk. A log that goes altogether can do without its marks.
+      if (!is_unwanted(log, marks)) throw;
+    }
+    {
+      const auto held = lock();
+      for (const auto& [id, mark] : marks) {
+        if (!mark.removed || log.mark(id).removed) continue;
+        strike(log.streams.at(id).definition.name, {producer, id});
+        changes_.marked.insert({producer, id});
+      }
+      log.marks = std::move(marks);
+    }
+    delete_if_unwanted(log);
+  }
+}
+
+void Store::delete_if_unwanted(Log& log) {
+  if (log.deleted || log.marks.empty() || !is_unwanted(log, log.marks)) return;
+  {
+    const auto held = lock();
+    log.deleted = true;
+  }
+  // The marks go last, so that a crash meanwhile brings nothing back.
+  std::error_code ignored;
+  for (const auto& [number, size] : log.segments) {
+    std::filesystem::remove(SegmentName{root_, log.producer, number}.path(), ignored);
+  }
+  std::filesystem::remove_all(SegmentName{root_, log.producer}.folder(), ignored);
 }
 
 bool Store::is_live(std::string_view name) const {
@@ -54,19 +127,26 @@ void Store::apply(Log& log, u32 segment, u64 offset, const ChunkHeader& header, 
   // A LogWriter puts an open chunk before any other of a stream, so only these bring new names.
   const StreamState* known = header.kind == ChunkKind::open ? find(key) : nullptr;
   const std::string old_name = known != nullptr ? known->definition.name : "";
+  const bool was_calm = header.kind == ChunkKind::checkpoint && !wants_attention(key);
 
   log.apply(segment, offset, header, payload);
+  if (header.kind == ChunkKind::end) changes_.ended.push_back(key);
+  if (was_calm && wants_attention(key)) changes_.marked.insert(key);
   log.open_index->add(offset, header, payload);
   log.segments[segment] = log.open_index->size();
   changes_.logs.insert(log.producer);
 
   if (header.kind != ChunkKind::open || find(key)->definition.name == old_name) return;
-  if (const auto runs = names_.find(old_name); runs != names_.end()) {
-    std::erase(runs->second, key);
-    if (runs->second.empty()) names_.erase(runs);
-  }
+  strike(old_name, key);
   enlist(key);
   changes_.named.push_back(key);
+}
+
+void Store::strike(const std::string& name, streams::Key key) {
+  const auto runs = names_.find(name);
+  if (runs == names_.end()) return;
+  std::erase(runs->second, key);
+  if (runs->second.empty()) names_.erase(runs);
 }
 
 void Store::enlist(streams::Key key) {

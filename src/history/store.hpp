@@ -22,6 +22,8 @@ class Store {
   struct Changes {
     std::set<u64> logs;
     std::vector<streams::Key> named;
+    std::set<streams::Key> marked;  // Their `attention` or `removed` has changed.
+    std::vector<streams::Key> ended;
   };
 
   /// Throws TooNew.
@@ -40,6 +42,12 @@ class Store {
   /// Later than the `opened` of every stream so far. New streams are opened no earlier, whatever the clock does.
   u64 next_opening() const { return next_opening_; }
 
+  // For the thread that writes.
+  /// Clears the stream's `attention`.
+  void look_at(streams::Key key);
+  /// Takes ended streams' names away for good. A log's files go once it is finished and all its streams are removed.
+  void remove(const std::vector<streams::Key>& keys);
+
   /// What has been stored since the last call. Takes the lock.
   Changes take_changes();
 
@@ -49,6 +57,9 @@ class Store {
   Log& log_of(u64 producer);
   void apply(Log& log, u32 segment, u64 offset, const ChunkHeader& header, std::string_view payload);
   void enlist(streams::Key key);
+  void strike(const std::string& name, streams::Key key);
+  bool wants_attention(streams::Key key) const;
+  void delete_if_unwanted(Log& log);
 
   os::Path root_;
   mutable std::mutex mutex_;

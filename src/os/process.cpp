@@ -75,7 +75,9 @@ pid_t spawn(const Command& command) {
   posix_spawn_file_actions_init(&actions);
   int target = STDIN_FILENO;
   for (const int source : {command.input, command.output, command.errors}) {
-    if (source < 0) {
+    if (command.terminal) {
+      posix_spawn_file_actions_addopen(&actions, target++, command.terminal->c_str(), O_RDWR, 0);
+    } else if (source < 0) {
       posix_spawn_file_actions_addopen(&actions, target++, "/dev/null", O_RDWR, 0);
     } else {
       posix_spawn_file_actions_adddup2(&actions, source, target++);
@@ -86,9 +88,12 @@ pid_t spawn(const Command& command) {
   sigset_t signals;
   sigemptyset(&signals);
   posix_spawnattr_setsigmask(&attributes, &signals);
-  sigfillset(&signals);
+  sigaddset(&signals, SIGPIPE);
+  if (!command.keeps_ignored_signals) sigfillset(&signals);
   posix_spawnattr_setsigdefault(&attributes, &signals);
-  posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF);
+  posix_spawnattr_setflags(&attributes, static_cast<short>(POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF |
+                                                           (command.terminal ? POSIX_SPAWN_SETSID : 0) |
+                                                           (command.has_own_group ? POSIX_SPAWN_SETPGROUP : 0)));
 
   pid_t process = 0;
   const std::string& program = command.arguments.at(0);
@@ -103,6 +108,31 @@ std::optional<int> wait_for_exit(pid_t process) {
   int status = 0;
   if (retry([&] { return waitpid(process, &status, 0); }) < 0) return std::nullopt;
   return WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status);
+}
+
+bool fork_orphan() {
+  const pid_t parent = fork();
+  if (parent < 0) fail("cannot fork");
+  if (parent > 0) {
+    if (wait_for_exit(parent).value_or(0) != 0) throw SystemError("cannot fork", EAGAIN);
+    return false;
+  }
+  const pid_t orphan = fork();
+  if (orphan != 0) std::_Exit(orphan < 0 ? 1 : 0);
+  return true;
+}
+
+void leave_session(const Fd& kept) {
+  if (setsid() < 0) fail("cannot start a session");
+  std::vector<int> inherited;
+  for (const auto& entry : std::filesystem::directory_iterator("/proc/self/fd")) {
+    inherited.push_back(std::stoi(entry.path().filename()));
+  }
+  for (const int fd : inherited) {
+    if (fd > STDERR_FILENO && fd != kept.get()) close(fd);
+  }
+  const Fd nothing = open_file("/dev/null", O_RDWR);
+  for (const int fd : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}) dup2(nothing.get(), fd);
 }
 
 std::thread background_thread(const char* name, std::function<void()> work) {

@@ -30,6 +30,10 @@ struct Command {
   int input = -1;
   int output = -1;
   int errors = -1;
+  /// In their place: a terminal that becomes the controlling one of a new session.
+  std::optional<Path> terminal;
+  bool has_own_group = false;
+  bool keeps_ignored_signals = false;  // Except SIGPIPE, which perdix's programs ignore for their own sake.
 };
 
 /// Starts a program with default signal handling. Safe in a process with threads or a CUDA context.
@@ -37,6 +41,12 @@ pid_t spawn(const Command& command);
 
 /// The exit status, or 128 + N for signal N. Nothing if something else reaped the process first.
 std::optional<int> wait_for_exit(pid_t process);
+
+/// Forks a process that is no child of this one, and returns true in it. Call it before any thread is started.
+bool fork_orphan();
+
+/// Starts a session, closes every descriptor but `kept`, and puts /dev/null in place of the standard three.
+void leave_session(const Fd& kept);
 
 /// A thread that takes none of the program's signals.
 std::thread background_thread(const char* name, std::function<void()> work);

@@ -30,12 +30,18 @@ ProducerOptions checked(ProducerOptions options, ProducerCore::Manner manner) {
   }
   if (options.patience <= 0ms)
     throw Error("patience must be positive; for writers that never wait, use Overflow::drop");
-  options.patience = manner == ProducerCore::Manner::pipe ? kForEver : std::min(options.patience, kForEver);
+  const bool waits = manner == ProducerCore::Manner::pipe || manner == ProducerCore::Manner::holder;
+  options.patience = waits ? kForEver : std::min(options.patience, kForEver);
   return options;
 }
 
 u64 writers_patience(const ProducerOptions& options) {
   return options.overflow == Overflow::drop ? 0 : std::chrono::nanoseconds(options.patience).count();
+}
+
+Link::Fallback fallback_of(ProducerCore::Manner manner) {
+  if (manner == ProducerCore::Manner::library) return Link::Fallback::print;
+  return manner == ProducerCore::Manner::pipe ? Link::Fallback::fail : Link::Fallback::retry;
 }
 
 u64 random_id() {
@@ -58,7 +64,7 @@ ProducerCore::ProducerCore(const ProducerOptions& options, Manner manner)
       id_(random_id()),
       host_(ring::Pages::create(id_, ring::kHostRing, options_.ring_bytes), writers_patience(options_),
             reader_event_.get(), link_event_.get()),
-      link_({id_, reader_event_.get(), link_event_.get(), manner == Manner::library, [this] { return chores(); },
+      link_({id_, reader_event_.get(), link_event_.get(), fallback_of(manner), [this] { return chores(); },
              [this] { host_.stop_waiting(); }},
             host_.pages(), options_.patience) {
   link_.start();
@@ -193,7 +199,7 @@ void ProducerCore::end_stream(u32 id) {
     }
   }
   queue_drops(id, stream, ring::kHostRing, drops_in(slots_[stream.slot].slot));
-  queue(FrameKind::end, id, stream.reason);
+  queue(FrameKind::end, id, ring::encode(streams::Ending{.reason = stream.reason, .exit = stream.exit}));
   free_slots_.push_back(stream.slot);
   closing_streams_.erase(id);
   streams_.erase(id);
@@ -211,7 +217,15 @@ bool ProducerCore::await_work(const Marks& marks) const {
   return std::ranges::all_of(marks, [&](const auto& work) { return work.first->await_work(work.second, deadline); });
 }
 
-void ProducerCore::close_stream(u32 id, const std::string& reason) noexcept try {
+bool ProducerCore::has_room() const {
+  return link_.state() == Link::State::failed || host_.head() - host_.tail() <= options_.ring_bytes / 8 * 6;
+}
+
+void ProducerCore::write_checkpoint(u32 stream, const streams::Checkpoint& checkpoint) {
+  host_.write_control(FrameKind::checkpoint, stream, ring::encode(checkpoint));
+}
+
+void ProducerCore::close_stream(u32 id, const streams::Ending& ending) noexcept try {
   if (disowned_) return;
   std::unique_lock held(mutex_);
   const auto found = streams_.find(id);
@@ -219,7 +233,8 @@ void ProducerCore::close_stream(u32 id, const std::string& reason) noexcept try 
   Marks marks;
   for (DeviceRing* device : found->second.devices) marks[device] = device->mark_work();
   found->second.awaited_work = marks;
-  if (!reason.empty()) found->second.reason = reason;
+  if (!ending.reason.empty()) found->second.reason = ending.reason;
+  found->second.exit = ending.exit;
   closing_streams_.insert(id);
 
   // If the kernels outlast the wait, the stream stays open to them, and the chores end it once they have finished.

@@ -24,10 +24,14 @@ class ProducerCore {
   enum class Manner {
     library,  // Never holds its program up for long, and prints when there is no daemon.
     pipe,     // Waits for the daemon as long as it takes, and fails when there is none.
+    holder,   // Waits as long as it takes, and once it has had a daemon, never gives up on another.
+    wrapper,  // The same, but never holds its job up for long.
   };
   using MakeRing = std::function<std::unique_ptr<producer::DeviceRing>(ring::Pages, u64 patience)>;
 
   static ProducerCore& create(const ProducerOptions& options, Manner manner);
+
+  u64 id() const { return id_; }
 
   /// Throws for a bad name or label, or if the producer has closed.
   WriterState open(const ring::Opening& opening);
@@ -35,7 +39,11 @@ class ProducerCore {
   void route(WriterState& writer, const std::function<int()>& current_device, const MakeRing& make_ring);
   /// The name under which the daemon stored the stream. Nothing if it has not, or cannot be asked.
   std::optional<std::string> stored_name(u32 stream);
-  void close_stream(u32 id, const std::string& reason = {}) noexcept;
+  /// Whether a lone writer could put two frames in the host ring without waiting.
+  bool has_room() const;
+  /// It waits for room as a record does, and keeps its place among this thread's.
+  void write_checkpoint(u32 stream, const streams::Checkpoint& checkpoint);
+  void close_stream(u32 id, const streams::Ending& ending = {}) noexcept;
 
   bool flush() noexcept;
   bool close() noexcept;
@@ -53,6 +61,7 @@ class ProducerCore {
     // While it is closing: the work on each GPU that has to finish first, and what its end will say.
     std::optional<std::map<producer::DeviceRing*, u64>> awaited_work;
     std::string reason;
+    std::optional<int> exit;
   };
   struct Control {
     FrameKind kind;

@@ -55,13 +55,16 @@ void HostRing::add_barriers() {
     if (load_acquire_shared(device.view.commit_word(passed)) <= passed) continue;
 
     const ring::Barrier barrier{device.index, committed_end(device.view, passed)};
-    const std::string_view bytes = os::bytes_of(barrier);
     if (barrier.position <= load_acquire_shared(device.view.header().tail) ||
-        detail::write_records(lanes_, lanes_, {view_, &control_, &control_slot_, 0}, {FrameKind::barrier}, 1,
-                              bytes.data(), bytes.size())) {
+        write_control(FrameKind::barrier, 0, os::bytes_of(barrier))) {
       detail::raise_release(device.passed, barrier.position);
     }
   }
+}
+
+bool HostRing::write_control(FrameKind kind, u32 stream, std::string_view payload) {
+  return detail::write_records(lanes_, lanes_, {view_, &control_, &control_slot_, stream}, {kind}, 1, payload.data(),
+                               payload.size());
 }
 
 bool HostRing::try_control(FrameKind kind, u32 stream, std::string_view payload) {

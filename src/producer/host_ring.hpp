@@ -37,6 +37,9 @@ class HostRing {
 
   bool write(detail::StreamSlot& slot, u32 stream, detail::FrameTraits traits, std::string_view text);
 
+  /// Waits for room as `write` does. If it gives up, nothing is counted.
+  bool write_control(detail::FrameKind kind, u32 stream, std::string_view payload);
+
   /// Never waits. It may use the room that records leave free, so it rarely fails.
   bool try_control(detail::FrameKind kind, u32 stream, std::string_view payload);
 

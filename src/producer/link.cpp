@@ -20,6 +20,7 @@ namespace {
 constexpr int kMostAttempts = 5;
 constexpr auto kRetryInterval = 20ms;
 constexpr auto kStoppedInterval = 200ms;
+constexpr auto kFailedInterval = 2s;
 constexpr const char* kStopped = "perdixd was stopped";
 
 }  // namespace
@@ -33,7 +34,7 @@ Link::Link(Setup setup, const ring::Pages& host_ring, std::chrono::nanoseconds p
     serve_daemon();
     if (channel_ && !accepted_ && os::wait_for(channel_->fd(), POLLIN, patience)) serve_daemon();
   } catch (const Error& error) {
-    if (!setup_.may_print) {
+    if (setup_.fallback != Fallback::print) {
       stop();
       throw;
     }
@@ -139,14 +140,16 @@ os::Timeout Link::reconnect() {
     hold_life_lock();
     channel = protocol::reconnect(*instance_);
   } catch (const Error&) {
-    if (failed_attempts_ >= kMostAttempts) throw;
-    return 0ms;
+    if (failed_attempts_ < kMostAttempts) return 0ms;
+    if (setup_.fallback != Fallback::retry || impatient_) throw;
+    state_ = State::daemon_stopped;
+    return kFailedInterval;
   }
   if (channel) {
     greet(std::move(*channel));
     return 0ms;
   }
-  if (impatient_ || !setup_.may_print) throw Error(kStopped);
+  if (impatient_ || setup_.fallback == Fallback::fail) throw Error(kStopped);
   failed_attempts_ = 0;
   state_ = State::daemon_stopped;
   return kStoppedInterval;
@@ -154,14 +157,14 @@ os::Timeout Link::reconnect() {
 
 void Link::fall_back(const std::string& cause) {
   hang_up();
-  if (setup_.may_print && !printer_) {
+  if (setup_.fallback == Fallback::print && !printer_) {
     warn(cause + "; printing to standard output instead");
     printer_.emplace();
     offered_ = 0;
     state_ = State::printed;
     return;
   }
-  if (setup_.may_print) warn(cause + "; all further output is dropped");
+  if (setup_.fallback == Fallback::print) warn(cause + "; all further output is dropped");
   printer_.reset();
   {
     const std::scoped_lock held(mutex_);

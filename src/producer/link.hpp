@@ -17,12 +17,14 @@ namespace perdix::producer {
 /// producer's chores. With nothing to do it never wakes.
 class Link {
  public:
+  /// What to do when no daemon can be had. Unless it is to print, the constructor throws.
+  enum class Fallback { print, fail, retry };
+
   struct Setup {
     detail::u64 producer;
     int reader_event;  // Goes to whoever reads the rings.
     int link_event;    // Wakes this thread.
-    /// Whether to print the rings when there is no daemon. If not, the constructor throws and later the link fails.
-    bool may_print;
+    Fallback fallback;
     /// Called at each wake-up. Returns how soon it wants to be called again.
     std::function<os::Timeout()> chores;
     /// Called when nobody will read the rings any more.

@@ -44,6 +44,11 @@ std::optional<Message> Channel::parse_buffered() {
   return decode(envelope, bytes.substr(sizeof envelope, envelope.size));
 }
 
+bool Channel::has_buffered() const {
+  const std::string_view bytes(incoming_.data() + parsed_, received_ - parsed_);
+  return bytes.size() >= sizeof(Envelope) && bytes.size() - sizeof(Envelope) >= os::load<Envelope>(bytes).size;
+}
+
 std::optional<Message> Channel::poll() {
   for (;;) {
     if (auto message = parse_buffered()) return message;

@@ -38,6 +38,8 @@ class Channel {
   /// A message, if a whole one has come. What it points into lasts until the next call. Throws Disconnected, or an
   /// Error for junk.
   std::optional<Message> poll();
+  /// Whether `poll` has a message that it will give although the socket may not be readable.
+  bool has_buffered() const;
   /// The descriptor that came with the last message. Throws if none did.
   os::Fd take_descriptor();
 

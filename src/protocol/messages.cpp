@@ -21,7 +21,7 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Describe, key)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Bookmark, key, position)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Resume, since, bookmarks)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Read, patterns, single, may_be_empty, most_ended, follow, last_bytes, resume,
-                                   screens, most_behind)
+                                   screens, most_behind, first_byte, states_only)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Begin, time)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(OpenPty, name)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(PtyOpened, path)

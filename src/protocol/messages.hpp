@@ -83,6 +83,8 @@ struct Read {
   /// A stream that is more than this many bytes behind jumps ahead, with a "skipped" gap. With `screens`, a checkpoint
   /// follows that too.
   std::optional<u64> most_behind;
+  std::optional<u64> first_byte;  // Start at the chunk that reaches this byte.
+  bool states_only = false;       // No Events, but an Update for each end.
 };
 
 struct Update {
@@ -134,12 +136,12 @@ struct LookAt {
   streams::Key key;
 };
 
-/// Removes the ended streams that match, earlier runs too. Answered by an Info for each live one, and Done.
+/// Removes the ended streams that match, earlier runs too. Answered by Done.
 struct Remove {
   std::vector<std::string> patterns;
 };
 
-// To a job's holder. Only Send and Signal are answered, by Done.
+// To a job's holder. Only Send and Signal are answered, by Done. Stop hangs the job up.
 
 /// A viewer's keys, as its terminal sent them.
 struct Keys {
@@ -154,7 +156,7 @@ struct Resize {
 
 struct Repaint {};
 
-/// Comes after the text, which is sent as Pasted pieces. Answered once the job's terminal has taken all of it.
+/// Comes after the text, which is one Pasted. Answered once the job's terminal has taken all of it.
 struct Send {
   std::vector<std::string> keys;
   bool enter = false;

@@ -6,6 +6,11 @@
 #include "protocol/dial.hpp"
 
 namespace perdix::protocol {
+namespace {
+
+constexpr std::chrono::milliseconds kTimeToLook{500};
+
+}  // namespace
 
 Remote::Remote(const Instance& instance, streams::Key job) {
   instance.check_runtime();
@@ -39,7 +44,10 @@ bool Remote::call(const Message& request) {
 
 void look_at(const Instance& instance, streams::Key key) {
   try {
-    if (std::optional<Channel> daemon = connect_if_running(instance)) daemon->send(LookAt{key});
+    std::optional<Channel> daemon = connect_if_running(instance);
+    if (!daemon) return;
+    daemon->send(LookAt{key});
+    daemon->expect<Done>(kTimeToLook);
   } catch (const Error&) {
     return;  // The flag stays up, which the next look mends.
   }

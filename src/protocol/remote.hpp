@@ -27,7 +27,7 @@ class Remote {
   std::optional<Channel> channel_;
 };
 
-/// Clears a stream's `attention`. It does not wait, and does nothing if no daemon runs.
+/// Clears a stream's `attention`. It waits only briefly, and does nothing if no daemon runs.
 void look_at(const Instance& instance, streams::Key key);
 
 }  // namespace perdix::protocol

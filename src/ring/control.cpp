@@ -1,9 +1,28 @@
 #include "ring/control.hpp"
 
 namespace perdix::ring {
+namespace {
+
+struct CheckpointNumbers {
+  u64 at;
+  u64 origin;
+  u64 sent;
+  u64 calls;
+  detail::u16 columns;
+  detail::u16 rows;
+  u32 modes_bytes;
+};
+
+template <class T>
+T take(std::string_view& bytes) {
+  if (bytes.size() < sizeof(T)) throw Corrupt("a control frame is cut short");
+  return os::load<T>(std::exchange(bytes, bytes.substr(sizeof(T))));
+}
+
+}  // namespace
 
 std::string encode(const Opening& opening) {
-  std::string bytes = (opening.exclusive ? "x" : "-") + opening.name + '\0';
+  std::string bytes = (opening.exclusive ? "x" : "-") + std::to_string(static_cast<int>(opening.job)) + opening.name + '\0';
   for (const auto& [key, value] : opening.labels) bytes.append(key).append(1, '\0').append(value).append(1, '\0');
   return bytes;
 }
@@ -18,13 +37,45 @@ Opening parse_opening(const Frame& frame) {
     return field;
   };
   const std::string head = next_field();
-  if (head.empty()) throw Corrupt("a stream's definition is empty");
-  Opening opening{.name = head.substr(1), .exclusive = head.front() == 'x'};
+  if (head.size() < 2) throw Corrupt("a stream's definition is empty");
+  if (head[1] < '0' || head[1] > '2') throw Corrupt("a stream is of an unknown kind");
+  Opening opening{.name = head.substr(2), .exclusive = head[0] == 'x', .job = static_cast<streams::Job>(head[1] - '0')};
   while (!rest.empty()) {
     const std::string key = next_field();
     opening.labels[key] = next_field();
   }
   return opening;
+}
+
+std::string encode(const streams::Ending& ending) {
+  return std::string(os::bytes_of(ending.exit.value_or(-1))) + ending.reason;
+}
+
+streams::Ending parse_ending(const Frame& frame) {
+  std::string_view rest = frame.only_record();
+  const int exit = take<int>(rest);
+  return {.reason = std::string(rest), .exit = exit < 0 ? std::nullopt : std::optional(exit)};
+}
+
+std::string encode(const streams::Checkpoint& checkpoint) {
+  const CheckpointNumbers numbers{checkpoint.at, checkpoint.origin, checkpoint.sent, checkpoint.calls,
+                                  static_cast<detail::u16>(checkpoint.columns), static_cast<detail::u16>(checkpoint.rows),
+                                  static_cast<u32>(checkpoint.modes.size())};
+  return std::string(os::bytes_of(numbers)) + checkpoint.modes + checkpoint.call;
+}
+
+streams::Checkpoint parse_checkpoint(const Frame& frame) {
+  std::string_view rest = frame.only_record();
+  const auto numbers = take<CheckpointNumbers>(rest);
+  if (numbers.modes_bytes > rest.size()) throw Corrupt("a checkpoint is shorter than its modes");
+  return {.at = numbers.at,
+          .columns = numbers.columns,
+          .rows = numbers.rows,
+          .modes = std::string(rest.substr(0, numbers.modes_bytes)),
+          .origin = numbers.origin,
+          .sent = numbers.sent,
+          .calls = numbers.calls,
+          .call = std::string(rest.substr(numbers.modes_bytes))};
 }
 
 }  // namespace perdix::ring

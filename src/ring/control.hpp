@@ -8,21 +8,31 @@
 
 #include "os/bytes.hpp"
 #include "ring/frame.hpp"
+#include "streams/stream.hpp"
 
 namespace perdix::ring {
 
-/// FrameKind::open. As bytes: `x` if exclusive, else `-`; then the name, and each label's key and value, each ended
-/// by a NUL.
+/// FrameKind::open. As bytes: `x` if exclusive, else `-`; `job` as a digit; then the name, and each label's key and
+/// value, each ended by a NUL.
 struct Opening {
   std::string name;
   std::map<std::string, std::string> labels;
   bool exclusive = false;  // If the name is live, refuse the stream rather than add `-2`.
+  streams::Job job = streams::Job::none;
 };
 
 std::string encode(const Opening& opening);
 Opening parse_opening(const Frame& frame);
 
-// FrameKind::end holds the reason as text, and is empty for an ordinary end. FrameKind::close is empty.
+/// FrameKind::end. As bytes: the exit status in 4, or -1; then the reason.
+std::string encode(const streams::Ending& ending);
+streams::Ending parse_ending(const Frame& frame);
+
+/// FrameKind::checkpoint. As bytes: the numbers, and then the modes and the call.
+std::string encode(const streams::Checkpoint& checkpoint);
+streams::Checkpoint parse_checkpoint(const Frame& frame);
+
+// FrameKind::close is empty.
 // FrameKind::padding fills a ticket that was taken just as its stream closed.
 
 /// FrameKind::drops: a stream's running count in one ring, for drops that no later frame has carried.

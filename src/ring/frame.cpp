@@ -17,7 +17,7 @@ constexpr detail::u8 kPieceFlags = detail::kUnfinished | detail::kResumed;
 constexpr detail::u8 kKnownFlags = detail::kFromDevice | detail::kHasDrops | detail::kRagged | kPieceFlags;
 
 bool is_known(FrameKind kind) {
-  return kind == FrameKind::text || (kind >= FrameKind::open && kind <= FrameKind::padding);
+  return kind == FrameKind::text || (kind >= FrameKind::open && kind <= FrameKind::checkpoint);
 }
 
 u64 table_bytes(u32 records) { return round_up(records * sizeof(u32), kCellBytes); }

@@ -71,10 +71,15 @@ void check_labels(const std::map<std::string, std::string>& labels) {
   }
 }
 
-std::string expand_name(std::string_view name) {
-  const std::string rank = first_variable({"RANK", "SLURM_PROCID"}, "0");
+std::optional<std::string> rank() { return os::variable("RANK") ? os::variable("RANK") : os::variable("SLURM_PROCID"); }
+
+bool is_one_of_several_ranks() {
   // A batch script has SLURM_NTASKS too, but is one process. Only the tasks of a step have SLURM_STEP_NUM_TASKS.
-  const std::string ranks = first_variable({"WORLD_SIZE", "SLURM_STEP_NUM_TASKS"}, "1");
+  return std::strtol(first_variable({"WORLD_SIZE", "SLURM_STEP_NUM_TASKS"}, "1").c_str(), nullptr, 10) > 1;
+}
+
+std::string expand_name(std::string_view name) {
+  const std::string rank = streams::rank().value_or("0");
   const std::array<std::pair<std::string_view, std::string>, 3> fields{
       {{"{rank}", rank},
        {"{host}", host_name()},
@@ -86,7 +91,7 @@ std::string expand_name(std::string_view name) {
     expanded += field == fields.end() ? rest.substr(0, 1) : field->second;
     rest.remove_prefix(field == fields.end() ? 1 : field->first.size());
   }
-  const bool several = std::strtol(ranks.c_str(), nullptr, 10) > 1;
+  const bool several = is_one_of_several_ranks();
   if (several && !name.empty() && name.find("{rank}") == std::string_view::npos) expanded += "/rank" + rank;
   return expanded;
 }

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <map>
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -13,6 +14,10 @@ constexpr std::size_t kMostLabelBytes = 4096;
 /// These throw an Error that says what is wrong.
 void check_name(std::string_view name);
 void check_labels(const std::map<std::string, std::string>& labels);
+
+/// This process's rank, if torchrun or Slurm has given it one.
+std::optional<std::string> rank();
+bool is_one_of_several_ranks();
 
 /// Fills in `{rank}`, `{host}` and `{job}`. One of several ranks gets `/rankN` added, unless it has used `{rank}`.
 std::string expand_name(std::string_view name);

@@ -90,7 +90,7 @@ struct Frames {
 };
 
 struct Gap {
-  std::string reason;  // "dropped", "damaged", or for a reader that asked to be kept up to date, "skipped".
+  std::string reason;  // "dropped", "damaged", "expired", or for a reader that asked to keep up, "skipped".
   Count missing{};
 };
 

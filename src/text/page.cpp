@@ -23,6 +23,13 @@ std::optional<Page::Oldest> Page::oldest() const {
   return Oldest{*first.turn, first.revisited, cursor_ > 0 ? std::optional(first.due()) : std::nullopt};
 }
 
+void Page::look(const Draft& draft, const std::function<void(std::string_view)>& visit) {
+  for (std::size_t row = 0; row < rows_.size(); ++row) {
+    const std::string_view text = text_of(row == cursor_ ? draft : rows_[row].draft);
+    if (!text.empty() || (rows_[row].turn && !rows_[row].stand_in)) visit(text);
+  }
+}
+
 void Page::settle_rested(Time now) {
   for (; cursor_ > 0 && rows_.front().due() <= now; --cursor_) settle_first();
 }

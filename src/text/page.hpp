@@ -47,6 +47,8 @@ class Page final : public Sheet {
   /// Dates what is drawn from here on. Turns let the caller keep the lines of several pages in order.
   void begin_turn(std::uint64_t turn, Time now);
   std::optional<Oldest> oldest() const;
+  /// Shows the text of each line that is held, from the top. `draft` is the cursor's.
+  void look(const Draft& draft, const std::function<void(std::string_view)>& visit);
   /// Gives out the lines above the cursor that have rested for long enough.
   void settle_rested(Time now);
   /// Gives out the lines above the cursor, as far as the first that a cursor-up has reached.

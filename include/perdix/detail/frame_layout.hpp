@@ -32,6 +32,7 @@ enum class FrameKind : u8 {
   barrier = 131,
   close = 132,
   padding = 133,
+  checkpoint = 134,
 };
 
 constexpr u8 kFromDevice = 1;

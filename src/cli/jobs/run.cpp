@@ -1,0 +1,73 @@
+#include <unistd.h>
+
+#include "cli/jobs/commands.hpp"
+#include "cli/jobs/inline_view.hpp"
+#include "cli/output.hpp"
+#include "cli/tty.hpp"
+#include "job/child.hpp"
+#include "job/wrapper.hpp"
+#include "streams/name.hpp"
+#include "text/harmless.hpp"
+
+namespace perdix::cli {
+namespace {
+
+constexpr std::size_t kLongestDefaultName = 64;  // Repairing it to UTF-8 may triple it.
+
+std::string default_name(const std::string& program) {
+  const std::string name = text::printable(os::Path(program).filename().native().substr(0, kLongestDefaultName));
+  return name.empty() ? "job" : name;
+}
+
+/// The ranks of a launcher inherit its terminal, but it is none of theirs.
+bool is_run_from_terminal() {
+  return isatty(STDOUT_FILENO) != 0 && isatty(STDERR_FILENO) != 0 && is_in_foreground() &&
+         !os::variable("TORCHELASTIC_RUN_ID") && !streams::is_one_of_several_ranks();
+}
+
+std::optional<terminal::Size> callers_size() {
+  for (const int fd : {STDOUT_FILENO, STDERR_FILENO, STDIN_FILENO}) {
+    if (const auto size = screen_size(fd)) return size;
+  }
+  return std::nullopt;
+}
+
+int run_on_terminal(const job::Order& order, bool detached) {
+  const bool shares_terminal = !detached && screen_size() && is_in_foreground();
+  if (shares_terminal) detach_key();  // A bad one is refused before the job starts.
+  termios modes{};
+  const bool has_modes = shares_terminal && tcgetattr(STDIN_FILENO, &modes) == 0;
+  const job::Held held =
+      job::hold(order, job::first_size(callers_size()), has_modes ? std::optional(modes) : std::nullopt);
+  if (!detached) return view_inline(held);
+  print(held.name + "\n");
+  return 0;
+}
+
+}  // namespace
+
+int run_job(Flags& flags) {
+  job::Order order;
+  std::optional<std::string> name;
+  bool detached = false;
+  bool wants_terminal = false;
+  flags.toggle("-d,--detach", detached, "Start it on a terminal of its own, print its name and return");
+  flags.toggle("-t,--tty", wants_terminal, "Give it a terminal even in a script or a pipeline");
+  flags.option("-n,--name", "NAME", name, "The stream's name; by default the command's, made unique");
+  flags.rest("CMD", order.command, "The command and its arguments").required().completes(Kind::command);
+  flags.parse();
+  order.name = streams::expand_name(name.value_or(default_name(order.command.front())));
+  order.is_named = name.has_value();
+  streams::check_name(order.name);
+
+  std::signal(SIGCHLD, SIG_DFL);  // Where it is ignored, no exit status is kept.
+  try {
+    if (detached || wants_terminal || is_run_from_terminal()) return run_on_terminal(order, detached);
+    return job::wrap(order, [](const std::string& message) { complain(message); });
+  } catch (const job::CannotStart& error) {
+    complain(error.what());
+    return error.status();
+  }
+}
+
+}  // namespace perdix::cli

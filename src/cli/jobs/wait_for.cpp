@@ -1,0 +1,142 @@
+#include "cli/jobs/wait_for.hpp"
+
+#include "cli/output.hpp"
+#include "cli/transcriber.hpp"
+#include "streams/name.hpp"
+
+namespace perdix::cli {
+namespace {
+
+using detail::u64;
+
+constexpr std::size_t kMostHeldBytes = std::size_t{1} << 20;
+constexpr u64 kMostBehindForIdle = u64{256} << 10;
+
+/// Searches a stream's transcript as it grows.
+class Search {
+ public:
+  explicit Search(text::Regex regex) : regex_(std::move(regex)) {}
+
+  const std::optional<std::string>& found() const { return found_; }
+
+  void take(const streams::Event& event) {
+    const ring::Assembler::Sink sink = [this](const ring::Record& record) { transcriber_.feed(record); };
+    if (const auto* frames = std::get_if<streams::Frames>(&event.what)) assembler_.feed(frames->bytes, sink);
+    if (std::holds_alternative<streams::Gap>(event.what)) transcriber_.builder.break_line();
+    if (!std::holds_alternative<streams::Ending>(event.what)) return;
+    assembler_.finish(sink);
+    transcriber_.builder.finish();
+  }
+
+  /// Also looks at the lines that may still change, the unfinished one among them.
+  void look_at_drafts() {
+    transcriber_.page.look(transcriber_.builder.draft(), [this](std::string_view line) { look(line); });
+  }
+
+ private:
+  void look(std::string_view line) {
+    if (const auto match = found_ ? std::nullopt : regex_.find(line)) {
+      found_ = line.substr(match->begin, match->end - match->begin);
+    }
+  }
+
+  text::Regex regex_;
+  std::optional<std::string> found_;
+  ring::Assembler assembler_{kMostHeldBytes};
+  Transcriber transcriber_{[this](const text::Page::Settled& line) { look(line.text); }};
+};
+
+class Watch {
+ public:
+  Watch(const streams::Info& stream, const Conditions& conditions)
+      : title_(stream.title()),
+        conditions_(conditions),
+        first_byte_(conditions.after_send && stream.checkpoint ? stream.checkpoint->sent : 0),
+        known_bytes_(stream.stored.bytes),
+        subscription_(request_for(stream)) {
+    if (conditions.match) search_.emplace(*conditions.match);
+    const u64 now = os::wall_time();
+    active_at_ = os::Clock::now() - std::chrono::nanoseconds(now - std::min(now, stream.updated));
+  }
+
+  bool run(Deadline deadline) {
+    while (!is_met_) {
+      const Deadline idle_at = conditions_.idle ? Deadline(active_at_ + *conditions_.idle) : std::nullopt;
+      const bool idle_first = caught_up_ && idle_at && (!deadline || *idle_at <= *deadline);
+      const auto message = next_message(subscription_, idle_first ? idle_at : deadline, is_current_);
+      if (!message) return idle_first;
+      take(*message);
+    }
+    return true;
+  }
+
+ private:
+  protocol::Read request_for(const streams::Info& stream) const {
+    protocol::Read request = following({stream});
+    if (conditions_.match) {
+      request.first_byte = first_byte_;
+    } else if (conditions_.idle) {
+      request.last_bytes = 0;
+      request.most_behind = kMostBehindForIdle;
+    } else {
+      request.states_only = true;
+    }
+    return request;
+  }
+
+  void take(const protocol::Message& message) {
+    const auto* update = std::get_if<protocol::Update>(&message);
+    if (const auto* info = update != nullptr ? &update->info : std::get_if<streams::Info>(&message)) {
+      // An attached viewer may clear the flag before it is seen here, but not the count.
+      const u64 calls = info->checkpoint ? info->checkpoint->calls : 0;
+      is_met_ |= conditions_.attention && (info->attention || calls > calls_.value_or(calls));
+      calls_ = calls;
+      ending_ = info->ending;
+    }
+    if (const auto* event = std::get_if<streams::Event>(&message)) take(*event);
+    caught_up_ = std::holds_alternative<protocol::CaughtUp>(message);
+    is_current_ |= caught_up_;
+    if (search_ && caught_up_) search_->look_at_drafts();
+    if (search_ && search_->found()) {
+      print(*search_->found() + "\n");
+      is_met_ = true;
+    }
+    if (!is_met_ && std::holds_alternative<protocol::Done>(message)) {
+      throw Error(streams::quoted(title_) + " was not seen to do that: it " + (ending_ && ending_->lost ? "was " : "") +
+                  describe(ending_.value_or(streams::Ending{})));
+    }
+  }
+
+  void take(const streams::Event& event) {
+    if (const auto* ending = std::get_if<streams::Ending>(&event.what)) ending_ = *ending;
+    const auto* gap = std::get_if<streams::Gap>(&event.what);
+    if (event.next.before.bytes > known_bytes_) {
+      active_at_ = os::Clock::now();
+      is_current_ = true;  // In a flood the reader may never catch up.
+    }
+    if (!search_ || event.at.before.bytes < first_byte_) return;
+    if (gap != nullptr) complain(title_ + ": " + describe(*gap));
+    search_->take(event);
+  }
+
+  std::string title_;
+  const Conditions& conditions_;
+  u64 first_byte_;
+  u64 known_bytes_;
+  Subscription subscription_;
+  std::optional<Search> search_;
+  os::Clock::time_point active_at_;
+  std::optional<u64> calls_;
+  std::optional<streams::Ending> ending_;
+  bool caught_up_ = false;
+  bool is_current_ = false;
+  bool is_met_ = false;
+};
+
+}  // namespace
+
+bool wait_for(const streams::Info& stream, const Conditions& conditions, Deadline deadline) {
+  return Watch(stream, conditions).run(deadline);
+}
+
+}  // namespace perdix::cli

@@ -1,0 +1,20 @@
+#pragma once
+
+#include <map>
+
+#include "history/segment.hpp"
+
+namespace perdix::history {
+
+/// What readers have done to a stream. It lies in a file beside the segments, since a finished log takes no more chunks.
+struct Mark {
+  u64 seen_calls = 0;  // Of the job's calls for attention.
+  bool removed = false;
+};
+using Marks = std::map<u32, Mark>;  // By stream.
+
+/// None if the file is missing or damaged, which brings streams back but never hides one.
+Marks read_marks(const os::Path& root, u64 producer);
+void write_marks(const os::Path& root, u64 producer, const Marks& marks);
+
+}  // namespace perdix::history

@@ -1,0 +1,68 @@
+#include "job/control.hpp"
+
+#include <algorithm>
+
+#include "os/socket.hpp"
+
+namespace perdix::job {
+namespace {
+
+constexpr std::chrono::milliseconds kAcceptPause{200};
+
+}  // namespace
+
+void Control::accept_peers() {
+  try {
+    while (std::optional<os::Fd> socket = os::accept_from(listener_)) {
+      if (os::peer_is_this_user(*socket)) peers_.try_emplace(++last_peer_, std::move(*socket));
+    }
+  } catch (const Error&) {
+    can_accept_ = false;  // Out of descriptors. The listener would stay readable, and the loop would spin.
+  }
+}
+
+void Control::answer(PeerId peer, const protocol::Message& message) {
+  const auto found = peers_.find(peer);
+  if (found == peers_.end()) return;
+  try {
+    found->second.queue(message);
+    found->second.flush();
+  } catch (const Error&) {
+    return;  // Reading from it will show that it has gone.
+  }
+}
+
+void Control::read_from(PeerId peer) {
+  try {
+    do {
+      const std::optional<protocol::Message> message = peers_.at(peer).poll();
+      if (!message) return;
+      handler_.on_message(peer, *message);
+    } while (handler_.has_room_for(peer) || peers_.at(peer).has_buffered());
+  } catch (const Error& error) {
+    answer(peer, protocol::Failure{error.what()});
+    peers_.erase(peer);
+    handler_.on_leave(peer);
+  }
+}
+
+void Control::serve(std::span<pollfd> others, os::Timeout timeout) {
+  const bool accepts = std::exchange(can_accept_, true);
+  events_.assign(others.begin(), others.end());
+  events_.push_back({accepts ? listener_.get() : -1, POLLIN, 0});
+  for (const auto& [peer, channel] : peers_) {
+    events_.push_back({channel.fd(), static_cast<short>(handler_.has_room_for(peer) ? POLLIN : 0), 0});
+  }
+  os::wait_for_any(events_, accepts ? timeout : os::sooner(timeout, kAcceptPause));
+  std::copy_n(events_.begin(), others.size(), others.begin());
+
+  auto event = events_.begin() + std::ssize(others);
+  const bool has_callers = event->revents != 0;
+  for (auto next = peers_.begin(); next != peers_.end();) {
+    const PeerId peer = (next++)->first;
+    if ((++event)->revents != 0) read_from(peer);
+  }
+  if (has_callers) accept_peers();
+}
+
+}  // namespace perdix::job

@@ -1,0 +1,45 @@
+#pragma once
+
+#include <map>
+#include <vector>
+
+#include "protocol/channel.hpp"
+
+namespace perdix::job {
+
+using PeerId = detail::u64;
+
+/// A job's socket, through which viewers and commands reach it. It never waits for any of them.
+class Control {
+ public:
+  class Handler {
+   public:
+    virtual ~Handler() = default;
+    /// An Error that it throws goes to the peer.
+    virtual void on_message(PeerId peer, const protocol::Message& message) = 0;
+    virtual void on_leave(PeerId /*peer*/) {}
+    /// False leaves the peer's messages in its socket for now.
+    virtual bool has_room_for(PeerId /*peer*/) const { return true; }
+  };
+
+  Control(const os::Fd& listener, Handler& handler) : listener_(listener), handler_(handler) {}
+
+  /// Waits for one of `others`, the timeout or a peer, and serves the peers. It sets the `revents` of `others`.
+  void serve(std::span<pollfd> others, os::Timeout timeout);
+
+  /// Does nothing if the peer has gone.
+  void answer(PeerId peer, const protocol::Message& message);
+
+ private:
+  void accept_peers();
+  void read_from(PeerId peer);
+
+  const os::Fd& listener_;
+  Handler& handler_;
+  bool can_accept_ = true;
+  std::map<PeerId, protocol::Channel> peers_;
+  PeerId last_peer_ = 0;
+  std::vector<pollfd> events_;
+};
+
+}  // namespace perdix::job

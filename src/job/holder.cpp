@@ -1,0 +1,250 @@
+#include "job/holder.hpp"
+
+#include <sys/prctl.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <list>
+
+#include "job/child.hpp"
+#include "job/control.hpp"
+#include "job/typist.hpp"
+#include "os/bytes.hpp"
+#include "os/pty.hpp"
+#include "os/signals.hpp"
+
+namespace perdix::job {
+
+using namespace std::chrono_literals;
+using terminal::Size;
+
+namespace {
+
+constexpr Size kDefaultSize{120, 40};
+constexpr int kLargestSide = 2000;
+constexpr std::size_t kMostBacklog = std::size_t{64} << 10;
+// A terminal gives 4 KiB at most for each read. In a flood they are gathered into one record, since the drain's and the
+// viewers' costs go by records. Anything shorter goes at once.
+constexpr std::size_t kFloodBytes = 1024;
+constexpr auto kGatheringTime = 1ms;
+// The drain does not say when it has made room.
+constexpr os::Clock::duration kShortestNap = 100us;
+constexpr os::Clock::duration kLongestNap = 100ms;
+
+Size sane(Size size) { return {std::clamp(size.columns, 1, kLargestSide), std::clamp(size.rows, 1, kLargestSide)}; }
+
+class Holder final : Control::Handler {
+ public:
+  Holder(const Order& order, Size size, const std::optional<termios>& modes)
+      : pty_(os::open_pty(size.columns, size.rows, modes)),
+        recorder_(order, size),
+        control_(recorder_.listener(), *this),
+        job_(start({.arguments = order.command, .variables = {"TERM=xterm-256color"}, .terminal = pty_.path},
+                   recorder_)) {}
+
+  Held held() const { return {recorder_.key(), recorder_.name()}; }
+
+  void run() {
+    std::optional<int> status;
+    while (!status) status = step();
+    read_tail();
+    pty_.master.reset();
+    recorder_.finish({.exit = status});
+  }
+
+ private:
+  std::optional<int> step() {
+    if (recorder_.has_room()) recorder_.record({});
+    const Typist::Wait typing = typist_.type(pty_.master);
+    const bool has_room = recorder_.has_room();
+    nap_ = has_room ? kShortestNap : std::min(2 * nap_, kLongestNap);
+    const auto wanted = static_cast<short>((has_room ? POLLIN : 0) | (typing.for_room ? POLLOUT : 0));
+    std::array<pollfd, 2> events{{{pty_.master.get(), wanted, 0}, {signals_.fd(), POLLIN, 0}}};
+    control_.serve(events, has_room ? typing.timeout : os::sooner(typing.timeout, nap_));
+
+    if ((events[0].revents & POLLIN) != 0) read_output();
+    if (events[1].revents == 0) return std::nullopt;
+    while (const auto signal = signals_.take()) {
+      if (signal->number != SIGCHLD) kill(-job_, signal->number);
+    }
+    return peek_at_exit(job_);
+  }
+
+  /// How much it has recorded, or nothing once no process has the terminal open.
+  std::optional<std::size_t> read_output() {
+    std::size_t size = 0;
+    bool is_open = true;
+    for (const auto deadline = os::Clock::now() + kGatheringTime; size < buffer_.size();) {
+      const ssize_t count = read(pty_.master.get(), &buffer_[size], buffer_.size() - size);
+      is_open = count > 0 || (count < 0 && (errno == EAGAIN || errno == EINTR));
+      size += std::max<ssize_t>(count, 0);
+      if (!is_open || size < kFloodBytes) break;
+      const auto left = deadline - os::Clock::now();
+      if (left <= 0ms || (count < 0 && !os::wait_for(pty_.master.get(), POLLIN, left))) break;
+    }
+    recorder_.record({buffer_.data(), size});
+    std::string answers = recorder_.scanner().take_answers();
+    // A job that asks and never reads must not fill the holder.
+    if (!answers.empty() && typist_.backlog(0) < kMostBacklog) typist_.add({.bytes = std::move(answers)});
+    return is_open || size != 0 ? std::optional(size) : std::nullopt;
+  }
+
+  /// Reads to the end, which comes when the last process closes the terminal, unless that takes long.
+  void read_tail() {
+    pty_.slave.reset();
+    const auto deadline = os::Clock::now() + kTimeForStragglers;
+    std::size_t total = 0;
+    while (const std::optional<std::size_t> size = read_output()) {
+      total += *size;
+      const auto left = deadline - os::Clock::now();
+      if (left <= 0ms && (*size == 0 || total > kMostBufferedBytes)) return;
+      if (*size == 0) os::wait_for(pty_.master.get(), POLLIN, left);
+    }
+  }
+
+  void on_message(PeerId peer, const protocol::Message& message) override {
+    if (const auto* keys = std::get_if<protocol::Keys>(&message)) {
+      if (const auto viewer = find_viewer(peer); viewer != viewers_.end()) give_turn(peer, viewer->second);
+      typist_.add({peer, std::string(keys->bytes)});
+    } else if (const auto* resize = std::get_if<protocol::Resize>(&message)) {
+      give_turn(peer, sane({resize->columns, resize->rows}));
+    } else if (std::holds_alternative<protocol::Repaint>(message)) {
+      if (const pid_t group = tcgetpgrp(pty_.master.get()); group > 0) kill(-group, SIGWINCH);
+    } else if (const auto* pasted = std::get_if<protocol::Pasted>(&message)) {
+      pastes_[peer] = pasted->bytes;
+    } else if (const auto* request = std::get_if<protocol::Send>(&message)) {
+      send(peer, *request);
+    } else if (const auto* signal = std::get_if<protocol::Signal>(&message)) {
+      if (kill(-job_, signal->number) != 0) os::fail("cannot signal the job");
+      control_.answer(peer, protocol::Done{});
+    } else if (std::holds_alternative<protocol::Stop>(message)) {
+      hang_up();
+    } else {
+      throw Error("the message is not for a job");
+    }
+  }
+
+  void on_leave(PeerId peer) override {
+    pastes_.erase(peer);
+    if (const auto viewer = find_viewer(peer); viewer != viewers_.end()) viewers_.erase(viewer);
+    if (!viewers_.empty()) set_size(viewers_.front().second);
+  }
+
+  bool has_room_for(PeerId peer) const override { return typist_.backlog(peer) < kMostBacklog; }
+
+  using Viewers = std::list<std::pair<PeerId, Size>>;
+  Viewers::iterator find_viewer(PeerId peer) { return std::ranges::find(viewers_, peer, &Viewers::value_type::first); }
+
+  void give_turn(PeerId peer, Size size) {
+    if (const auto viewer = find_viewer(peer); viewer != viewers_.end()) viewers_.erase(viewer);
+    viewers_.emplace_front(peer, size);
+    set_size(size);
+  }
+
+  void set_size(Size size) {
+    if (size == recorder_.scanner().size() || !pty_.master) return;
+    if (recorder_.has_room()) read_output();  // That was drawn for the old size.
+    recorder_.scanner().resize(size);
+    if (recorder_.has_room()) recorder_.record({});
+    os::set_size(pty_.master, size.columns, size.rows);
+  }
+
+  void send(PeerId peer, const protocol::Send& request) {
+    termios modes{};
+    if (tcgetattr(pty_.master.get(), &modes) != 0) throw Error("the job's terminal has been hung up");
+    const std::string text = std::move(pastes_[peer]);
+    pastes_.erase(peer);
+    std::vector<Typist::Step> steps =
+        plan_send(text, request, recorder_.scanner().modes(), (modes.c_lflag & ICANON) != 0);
+    typist_.add({.first = [this] { return mark_send(); }});
+    for (Typist::Step& step : steps) {
+      step.peer = peer;
+      typist_.add(std::move(step));
+    }
+    typist_.add({.first = [this, peer] {
+      control_.answer(peer, protocol::Done{});
+      return true;
+    }});
+  }
+
+  /// Whoever waits for a reply must find the mark in history, and after it nothing that was written before.
+  bool mark_send() {
+    for (std::size_t total = 0; total <= kMostBufferedBytes && recorder_.has_room();) {
+      const std::size_t size = read_output().value_or(0);
+      total += size;
+      if (size == 0) break;
+    }
+    if (!recorder_.has_room()) return false;
+    recorder_.scanner().note_send();
+    recorder_.record({});
+    return true;
+  }
+
+  void hang_up() {
+    if (recorder_.has_room()) read_output();
+    pty_.master.reset();  // This signals only the session's leader.
+    kill(-job_, SIGHUP);
+  }
+
+  os::Signals signals_{{SIGCHLD, SIGHUP, SIGINT, SIGTERM}};
+  os::Pty pty_;  // Its slave stays open, so that a job may close its own descriptors and open the terminal again.
+  Recorder recorder_;
+  Control control_;
+  pid_t job_;
+  Typist typist_;
+  Viewers viewers_;  // The last to resize or type comes first.
+  std::map<PeerId, std::string> pastes_;
+  os::Clock::duration nap_ = kShortestNap;
+  std::vector<char> buffer_ = std::vector<char>(Recorder::kRecordBytes);
+};
+
+/// Then comes the job's name, or what went wrong.
+struct Report {
+  detail::u64 producer = 0;
+  detail::u32 stream = 0;
+  int status = 0;
+};
+
+[[noreturn]] void be_holder(os::Fd to_starter, const Order& order, Size size, const std::optional<termios>& modes) {
+  const auto report = [&to_starter](const Report& outcome, const std::string& text) {
+    const std::string bytes = std::string(os::bytes_of(outcome)) + text;
+    // A starter that has gone needs no report.
+    if (to_starter) os::retry([&] { return write(to_starter.get(), bytes.data(), bytes.size()); });
+    to_starter.reset();
+  };
+  try {
+    os::leave_session(to_starter);
+    prctl(PR_SET_NAME, "perdix-holder");
+    Holder holder(order, size, modes);
+    const Held held = holder.held();
+    report({held.key.producer, held.key.stream}, held.name);
+    holder.run();
+  } catch (const CannotStart& error) {
+    report({.status = error.status()}, error.what());
+  } catch (const std::exception& error) {
+    report({.status = 1}, error.what());
+  }
+  std::_Exit(0);
+}
+
+}  // namespace
+
+Size first_size(std::optional<Size> callers) {
+  return callers && callers->columns > 0 && callers->rows > 0 ? sane(*callers) : kDefaultSize;
+}
+
+Held hold(const Order& order, Size size, const std::optional<termios>& modes) {
+  os::Pipe pipe = os::make_pipe();
+  if (os::fork_orphan()) be_holder(std::move(pipe.writing), order, size, modes);
+  pipe.writing.reset();
+  std::array<char, PIPE_BUF> buffer{};
+  const std::string_view said = os::read_some(pipe.reading.get(), buffer, "the holder's report");
+  if (said.size() < sizeof(Report)) throw Error("the job's holder died while starting");
+  const auto report = os::load<Report>(said);
+  const std::string text(said.substr(sizeof report));
+  if (report.status != 0) throw CannotStart(text, report.status);
+  return {{report.producer, report.stream}, text};
+}
+
+}  // namespace perdix::job

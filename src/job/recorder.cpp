@@ -1,0 +1,69 @@
+#include "job/recorder.hpp"
+
+#include <unistd.h>
+
+#include "os/socket.hpp"
+#include "streams/name.hpp"
+#include "text/harmless.hpp"
+#include "text/width.hpp"
+
+namespace perdix::job {
+namespace {
+
+using detail::ProducerCore;
+
+// A terminal is slower than the drain, and there may be hundreds of holders. Pipes are faster.
+constexpr std::size_t kHolderRing = std::size_t{256} << 10;
+constexpr std::size_t kWrapperRing = std::size_t{1} << 20;
+constexpr std::size_t kLongestLabel = 250;
+
+std::string label(std::string_view value) {
+  return text::keep_start(text::printable(value.substr(0, 4 * kLongestLabel)), kLongestLabel);
+}
+
+ring::Opening opening_for(const Order& order, bool has_terminal) {
+  std::string command;
+  for (const std::string& word : order.command) command.append(command.empty() ? "" : " ").append(word);
+  Labels labels{{"command", label(command)}, {"host", label(streams::host_name().substr(0, kLongestLabel))}};
+  if (const auto rank = streams::rank()) labels["rank"] = label(rank->substr(0, kLongestLabel));
+  return {order.name, std::move(labels), order.is_named, has_terminal ? streams::Job::terminal : streams::Job::pipes};
+}
+
+}  // namespace
+
+Recorder::Recorder(const Order& order, std::optional<terminal::Size> size)
+    : producer_(size ? ProducerCore::create({.ring_bytes = kHolderRing}, ProducerCore::Manner::holder)
+                     : ProducerCore::create({.ring_bytes = kWrapperRing}, ProducerCore::Manner::wrapper)),
+      socket_(protocol::Instance::from_environment().job_socket(producer_.id())),
+      listener_(os::listen_at(socket_)),
+      scanner_(size),
+      stream_(producer_.open(opening_for(order, size.has_value()))) {
+  const std::optional<std::string> stored = producer_.stored_name(stream_.stream);
+  if (!stored) {
+    const std::string failure = producer_.failure();
+    producer_.close();
+    unlink(socket_.c_str());
+    if (!failure.empty()) throw Error(failure);
+    throw NameInUse(streams::quoted(order.name) + " is live; choose another name, or wait for it to end");
+  }
+  name_ = *stored;
+  record({});
+}
+
+Recorder::~Recorder() { finish({}); }
+
+void Recorder::record(std::string_view bytes) {
+  if (!bytes.empty()) has_dropped_ |= !detail::WriterAccess::make(stream_).write(bytes);
+  scanner_.feed(bytes);
+  if (scanner_.wants_checkpoint()) producer_.write_checkpoint(stream_.stream, scanner_.take_checkpoint());
+}
+
+std::optional<std::string> Recorder::finish(const streams::Ending& ending) {
+  unlink(socket_.c_str());
+  producer_.close_stream(stream_.stream, ending);
+  if (!producer_.close()) return producer_.failure();
+  return has_dropped_ ? std::optional("perdixd stood still, and what was dropped meanwhile shows as a gap")
+                      : std::nullopt;
+}
+
+}  // namespace perdix::job

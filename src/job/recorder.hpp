@@ -1,0 +1,61 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "job/scanner.hpp"
+#include "producer/core.hpp"
+
+namespace perdix::job {
+
+/// What `perdix run` was asked for.
+struct Order {
+  std::vector<std::string> command;
+  std::string name;
+  bool is_named = false;  // By the user. Otherwise a name that is live gets a number added.
+};
+
+/// The name that was asked for is live.
+class NameInUse : public Error {
+ public:
+  using Error::Error;
+};
+
+/// A job's stream: its output, with checkpoints where they are due.
+class Recorder {
+ public:
+  /// With this much, a holder's record fits one frame.
+  static constexpr std::size_t kRecordBytes = (std::size_t{32} << 10) - detail::kLongestHeader;
+
+  /// A job on pipes has no size. Returns once the stream exists. Throws NameInUse, or an Error if no daemon can be had.
+  Recorder(const Order& order, std::optional<terminal::Size> size);
+  Recorder(const Recorder&) = delete;
+  Recorder& operator=(const Recorder&) = delete;
+  ~Recorder();
+
+  const std::string& name() const { return name_; }
+  streams::Key key() const { return {producer_.id(), stream_.stream}; }
+  /// The job's socket. It listens before the stream exists, so that whoever sees the stream can connect.
+  const os::Fd& listener() const { return listener_; }
+  Scanner& scanner() { return scanner_; }
+
+  /// Whether a record of kRecordBytes, and a checkpoint, would be taken without waiting.
+  bool has_room() const { return producer_.has_room(); }
+  /// `bytes` may be empty, for the sake of a checkpoint.
+  void record(std::string_view bytes);
+
+  /// Ends the stream and waits for history. Returns why something is missing from there, if it is.
+  std::optional<std::string> finish(const streams::Ending& ending);
+
+ private:
+  detail::ProducerCore& producer_;
+  os::Path socket_;
+  os::Fd listener_;
+  Scanner scanner_;
+  detail::WriterState stream_;
+  std::string name_;
+  bool has_dropped_ = false;
+};
+
+}  // namespace perdix::job

@@ -1,0 +1,28 @@
+#include "os/signals.hpp"
+
+#include <pthread.h>
+#include <sys/signalfd.h>
+#include <unistd.h>
+
+namespace perdix::os {
+
+Signals::Signals(const std::vector<int>& numbers) {
+  sigset_t watched;
+  sigemptyset(&watched);
+  for (const int number : numbers) {
+    struct sigaction action{};
+    if (sigaction(number, nullptr, &action) == 0 && action.sa_handler != SIG_IGN) sigaddset(&watched, number);
+  }
+  fd_ = Fd::checked(signalfd(-1, &watched, SFD_CLOEXEC | SFD_NONBLOCK), "cannot watch for signals");
+  pthread_sigmask(SIG_BLOCK, &watched, &blocked_before_);
+}
+
+Signals::~Signals() { pthread_sigmask(SIG_SETMASK, &blocked_before_, nullptr); }
+
+std::optional<Signals::Received> Signals::take() {
+  signalfd_siginfo received{};
+  if (read(fd_.get(), &received, sizeof received) <= 0) return std::nullopt;
+  return Received{static_cast<int>(received.ssi_signo), received.ssi_code == SI_KERNEL};
+}
+
+}  // namespace perdix::os
