@@ -1,13 +1,12 @@
-#include "cli/output.hpp"
-#include "cli/reading.hpp"
+#include <limits>
+
+#include "cli/commands.hpp"
+#include "cli/overview/watch.hpp"
 #include "cli/view/job_view.hpp"
 #include "protocol/dial.hpp"
 
 namespace perdix::cli {
 namespace {
-
-// A progress bar can make one line of any length.
-constexpr LastLines kEarlierLines{.lines = 20, .most_bytes = detail::u64{128} << 10};
 
 std::optional<streams::Info> find_exactly(const std::string& name) {
   protocol::Channel daemon = protocol::connect_or_start(protocol::Instance::from_environment());
@@ -17,8 +16,7 @@ std::optional<streams::Info> find_exactly(const std::string& name) {
       const protocol::Message message = daemon.receive(protocol::kAnswerTime);
       const auto* info = std::get_if<streams::Info>(&message);
       if (info == nullptr) return std::nullopt;
-      const streams::Definition& stream = info->definition;
-      if (name == stream.name || name == stream.name + "@" + std::to_string(stream.run)) return *info;
+      if (overview::is_called(*info, name)) return *info;
     }
   } catch (const protocol::Refused&) {
     return std::nullopt;  // Nothing matches yet.
@@ -28,26 +26,27 @@ std::optional<streams::Info> find_exactly(const std::string& name) {
 }  // namespace
 
 int attach(Flags& flags) {
-  Patterns patterns;
+  overview::Overview::Options options{.most_ended = kRecentlyEnded};
   bool read_only = false;
-  add_patterns(flags, patterns);
-  flags.toggle("-r,--read-only", read_only, "Send nothing to the streams' producers");
+  add_patterns(flags, options.patterns);
+  flags.toggle("-r,--read-only", read_only, "Send no keys or sizes to jobs");
+  const auto add_highlight = [&](const std::string& regex) { options.highlights.emplace_back(regex); };
+  flags.option("--highlight", "REGEX", add_highlight, "Highlight this, as errors and warnings are")
+      .repeatable()
+      .configurable();
   flags.parse();
+  options.detach_key = detach_key();
   if (!screen_size()) throw Error("attach needs a terminal; 'perdix tail -F PATTERN' follows streams into a pipe");
-  const std::optional<streams::Info> exact = patterns.size() == 1 ? find_exactly(patterns[0]) : std::nullopt;
+
+  const auto exact = options.patterns.size() == 1 ? find_exactly(options.patterns[0]) : std::nullopt;
+  Console console;
   if (exact && exact->definition.job == streams::Job::terminal) {
-    Console console;
     view_job(console, *exact, read_only, AtEnd::stay);
     return 0;
   }
-  // With no pattern, what has ended would only be noise.
-  const protocol::Read request{.patterns = patterns,
-                               .may_be_empty = true,
-                               .most_ended = patterns.empty() ? 0 : kRecentlyEnded,
-                               .follow = protocol::Follow::forever};
-  Tty tty(Tty::Mode::raw);
-  print("perdix: showing streams as they come; q or Ctrl-\\ leaves\r\n");
-  read_last_lines(request, kEarlierLines, *make_text_printer(TextStyle::merged), &tty);
+  // Otherwise streams below it that ended later could crowd it out.
+  if (exact && exact->ending) options.most_ended = std::numeric_limits<std::size_t>::max();
+  watch(console, options, read_only);
   return 0;
 }
 

@@ -116,40 +116,51 @@ start_in_terminal() {
 
 screen_shows() { terminal capture-pane -p >out && grep -qE -- "$1" out; }
 
+no_perdix_is_left() {
+  local process
+  for process in $(marked_processes); do
+    ! grep -qs ^perdix "/proc/$process/comm" || return
+  done
+}
+
 close_terminal() {
   terminal kill-server
   eventually no_process_is_left
   expect_nothing_left
 }
 
-test_runs_to_its_end_in_a_terminal() {
+test_opens_the_overview_in_a_terminal_and_checks_afterwards() {
   seq 5 >first
   seq 6 10 >second
-  start_in_terminal "$demo" first second
+  start_in_terminal env PERDIX_DEMO_SECONDS=0 "$demo" first second
+  eventually screen_shows ' demo/first +ended .* 5$'
+  eventually screen_shows ' demo/second +ended .* 10$'
+  eventually screen_shows ' jobs/shell +live .* type here\$$'
+  terminal send-keys q
   eventually screen_shows '^status'
   expect_line out '^status 0$'
-  expect_line out '^demo/first .* 5$'
-  expect_line out '^demo/second .* 10$'
   expect_checked out 2
   close_terminal
 }
 
-test_is_live_in_a_terminal_and_ends_on_ctrl_c() {
+test_is_live_in_a_terminal_and_can_be_left_early() {
   printf 'early\nlate\n' | tee first >second
   start_in_terminal env PERDIX_DEMO_SECONDS=1000 "$demo" first second
-  eventually screen_shows '^demo/first .* early$'
-  eventually screen_shows '^demo/second .* early$'
+  eventually screen_shows ' demo/first +live .* early$'
+  eventually screen_shows ' demo/second +live .* early$'
+  ! grep -q 'late$' out || fail 'the lines were not paced'
   terminal send-keys C-c
-  eventually screen_shows 'status'
-  expect_line out 'status 130$'
-  ! grep -q ' late$' out || fail 'the lines were not paced'
+  eventually screen_shows '^status'
+  expect_line out '^status 0$'
+  expect_line out 'were not checked$'
+  eventually no_perdix_is_left
   close_terminal
 }
 
 test_cleans_up_when_its_terminal_closes() {
   seq 2 >numbers
   start_in_terminal env PERDIX_DEMO_SECONDS=1000 "$demo" numbers
-  eventually screen_shows '^1$'
+  eventually screen_shows ' demo/numbers +live .* 1$'
   close_terminal
 }
 

@@ -1,0 +1,187 @@
+#include "overview/board.hpp"
+
+#include <algorithm>
+#include <utility>
+
+#include "streams/name.hpp"
+#include "text/harmless.hpp"
+
+namespace perdix::overview {
+namespace {
+
+constexpr std::size_t kRateTicks = 3;
+constexpr std::uint64_t kFewestEarlierBytes = 1024;
+
+std::shared_ptr<const Source> source_of(const streams::Info& info) {
+  const auto host = info.definition.labels.find("host");
+  return std::make_shared<Source>(Source{info.key, text::printable(info.title()),
+                                         host == info.definition.labels.end() ? "" : text::printable(host->second)});
+}
+
+bool is_failure(const streams::Ending& ending) {
+  return ending.lost || ending.exit.value_or(0) != 0 || !ending.reason.empty();
+}
+
+}  // namespace
+
+void Meter::add(std::uint64_t bytes, Time time) {
+  if (samples_.empty()) samples_.push_back({time, total_});
+  total_ += bytes;
+}
+
+void Meter::tick(Time now) {
+  if (samples_.empty()) return;
+  const Sample first = samples_.front();
+  const Time span = std::max(now - std::min(now, first.time), kSecond);
+  rate_ = static_cast<double>(total_ - first.total) * kSecond / static_cast<double>(span);
+  samples_.push_back({now, total_});
+  if (samples_.size() > kRateTicks) samples_.erase(samples_.begin());
+  if (total_ == first.total) samples_.clear();
+}
+
+Stream::Stream(const streams::Info& described, const Highlighter& highlighter, Timeline& timeline)
+    : info(described), source(source_of(described)), lines(source, highlighter, timeline) {}
+
+bool Stream::has_failed() const { return info.ending && is_failure(*info.ending); }
+
+Board::Board(Options options, const Highlighter& highlighter, Time now)
+    : options_(options), highlighter_(highlighter), began_(now), timeline_(options.timeline) {}
+
+void Board::add(const streams::Info& info) {
+  if (info.removed || streams_.contains(info.key)) return;
+  auto stream = std::make_unique<Stream>(info, highlighter_, timeline_);
+  stream->lines.mark_read(began_);
+  // A run that came and went between two messages is announced as an earlier one, but was not asked for as such.
+  const bool is_new = info.definition.opened > began_;
+  const auto is_older_run = [&](const Stream* other) {
+    return other->info.definition.name == info.definition.name && other->info.definition.run < info.definition.run &&
+           (!other->info.superseded || other->info.definition.opened > began_) && (is_new || !info.superseded);
+  };
+  if (const auto old = std::ranges::find_if(order_, is_older_run); old != order_.end()) remove((*old)->info.key);
+
+  const auto place = std::ranges::upper_bound(order_, stream->source->title, streams::natural_less,
+                                              [](const Stream* other) -> auto& { return other->source->title; });
+  order_.insert(place, stream.get());
+  if (first_host_.empty()) first_host_ = stream->source->host;
+  has_several_hosts_ = has_several_hosts_ || (!stream->source->host.empty() && stream->source->host != first_host_);
+  streams_.emplace(info.key, std::move(stream));
+  if (info.checkpoint) checkpoint(info.key, *info.checkpoint);
+}
+
+void Board::update(const streams::Info& info) {
+  Stream* const stream = find(info.key);
+  if (stream == nullptr) return;
+  stream->info.attention = info.attention;
+  if (info.checkpoint) stream->info.checkpoint = info.checkpoint;
+  if (info.removed) remove(info.key);
+}
+
+void Board::start(streams::Key key, std::uint64_t offset) {
+  Stream* const stream = find(key);
+  if (stream == nullptr) return;
+  const std::uint64_t wanted = std::min(
+      options_.earlier_bytes, std::max<std::uint64_t>(options_.all_earlier_bytes / order_.size(), kFewestEarlierBytes));
+  const std::uint64_t stored = stream->info.definition.opened > began_ ? 0 : stream->info.stored.bytes;
+  const std::uint64_t first = std::max(offset, stored - std::min(stored, wanted));
+  stream->to_pass = first - offset;
+  stream->in_line = first > 0;
+  stream->begins_late = first > 0;
+}
+
+void Board::write(streams::Key key, std::string_view bytes, Time time, Level level, Role role) {
+  Stream* const stream = find(key);
+  if (stream == nullptr) return;
+  stream->time = time;
+  if (time > began_) stream->meter.add(bytes.size(), time);
+  const std::size_t passed = std::min<std::uint64_t>(stream->to_pass, bytes.size());
+  stream->to_pass -= passed;
+  bytes.remove_prefix(passed);
+  if (bytes.empty()) return;
+  // Half a line, perhaps from the middle of an escape, would mislead. A record that is one line is likely to be whole.
+  if (std::exchange(stream->in_line, false)) {
+    const std::size_t end = bytes.find_first_of("\r\n");
+    if (end != std::string_view::npos && (passed > 0 || end + 2 < bytes.size())) {
+      bytes.remove_prefix(end + (bytes.substr(end).starts_with("\r\n") ? 2 : 1));
+    }
+  }
+  stream->lines.write(bytes, time, level, role);
+}
+
+void Board::gap(streams::Key key, const streams::Gap& gap) {
+  Stream* const stream = find(key);
+  if (stream == nullptr) return;
+  const bool skipped = gap.reason == "skipped";
+  if (gap.reason != "dropped") {
+    const bool was_unwanted = skipped && gap.missing.bytes <= stream->to_pass;
+    stream->to_pass -= std::min<std::uint64_t>(stream->to_pass, gap.missing.bytes);
+    if (was_unwanted) return;
+    stream->lines.cut();
+    stream->in_line = true;
+  }
+  if (skipped) {
+    stream->meter.add(gap.missing.bytes, std::max(stream->time, began_));
+    stream->has_unseen_gap = true;
+  }
+  stream->lines.note(text::printable(describe(gap)) + (skipped ? "; perdix cat has them" : ""),
+                     skipped ? Concern::none : Concern::warning, true);
+}
+
+void Board::checkpoint(streams::Key key, const streams::Checkpoint& checkpoint) {
+  Stream* const stream = find(key);
+  if (stream == nullptr) return;
+  if (checkpoint.rows > 0) stream->lines.set_screen_rows(static_cast<std::size_t>(checkpoint.rows));
+  if (!stream->info.checkpoint || stream->info.checkpoint->at <= checkpoint.at) stream->info.checkpoint = checkpoint;
+}
+
+void Board::end(streams::Key key, const streams::Ending& ending) {
+  Stream* const stream = find(key);
+  if (stream == nullptr || stream->end_number != 0) return;
+  // Those that end while they are watched come after all that had ended before, in the order of their ends.
+  stream->end_number = stream->info.ending && stream->info.definition.opened <= began_ ? 1 : ++ends_;
+  stream->info.ending = ending;
+  stream->lines.finish();
+  stream->lines.note(text::printable(describe(ending)), is_failure(ending) ? Concern::error : Concern::none, false);
+  limit_ended();
+}
+
+void Board::flush() {
+  for (Stream* const stream : order_) stream->lines.flush();
+}
+
+void Board::mark_read(streams::Key key, Time now) {
+  Stream* const stream = find(key);
+  if (stream == nullptr) return;
+  stream->lines.mark_read(now);
+  stream->has_unseen_gap = false;
+  stream->info.attention = false;
+}
+
+void Board::tick(Time now) {
+  for (Stream* const stream : order_) stream->meter.tick(now);
+}
+
+bool Board::has_rates() const {
+  return std::ranges::any_of(order_, [](const Stream* stream) { return stream->meter.is_active(); });
+}
+
+Stream* Board::find(streams::Key key) const {
+  const auto found = streams_.find(key);
+  return found == streams_.end() ? nullptr : found->second.get();
+}
+
+void Board::remove(streams::Key key) {
+  Stream* const stream = find(key);
+  stream->lines.finish();
+  std::erase(order_, stream);
+  streams_.erase(key);
+}
+
+void Board::limit_ended() {
+  std::vector<const Stream*> ended;
+  std::ranges::copy_if(order_, std::back_inserter(ended), [](const Stream* stream) { return stream->end_number != 0; });
+  if (ended.size() <= options_.most_ended) return;
+  const auto age = [](const Stream* stream) { return std::pair(stream->end_number, stream->info.updated); };
+  remove(std::ranges::min(ended, {}, age)->info.key);
+}
+
+}  // namespace perdix::overview

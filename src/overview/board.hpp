@@ -1,0 +1,103 @@
+#pragma once
+
+#include <map>
+#include <memory>
+#include <vector>
+
+#include "overview/lines.hpp"
+
+namespace perdix::overview {
+
+/// Bytes a second, over the last few ticks.
+class Meter {
+ public:
+  void add(std::uint64_t bytes, Time time);
+  /// To be called once a second while it `is_active`.
+  void tick(Time now);
+
+  bool is_active() const { return !samples_.empty(); }
+  double rate() const { return rate_; }
+
+ private:
+  struct Sample {
+    Time time;
+    std::uint64_t total;
+  };
+
+  std::vector<Sample> samples_;
+  std::uint64_t total_ = 0;
+  double rate_ = 0;
+};
+
+struct Stream {
+  Stream(const streams::Info& described, const Highlighter& highlighter, Timeline& timeline);
+
+  bool is_live_terminal() const { return info.definition.job == streams::Job::terminal && !info.ending; }
+  bool has_failed() const;
+
+  streams::Info info;
+  std::shared_ptr<const Source> source;
+  Lines lines;
+  Meter meter;
+  Time time = 0;                 // Of the last record.
+  std::uint64_t to_pass = 0;     // Bytes yet to come that lie before what is wanted.
+  bool in_line = false;          // The next bytes may be the end of a line whose start was not read.
+  bool has_unseen_gap = false;   // So there are more unread lines than were counted.
+  bool begins_late = false;      // Its first bytes were not read.
+  std::uint64_t end_number = 0;  // 0 until it has been read to its end, which `info.ending` does not wait for.
+};
+
+/// The streams that a Read follows, and their timeline. Calls about a stream that it does not hold do nothing.
+class Board {
+ public:
+  struct Options {
+    Timeline::Options timeline;
+    std::size_t most_ended = 0;
+    /// How much of what they wrote before they were added is taken: of each stream, and of all together.
+    std::uint64_t earlier_bytes = 0;
+    std::uint64_t all_earlier_bytes = 0;
+  };
+
+  /// What was written before `now` counts as read.
+  Board(Options options, const Highlighter& highlighter, Time now);
+
+  /// A new run takes the place of the old.
+  void add(const streams::Info& info);
+  void update(const streams::Info& info);
+  /// Says how many bytes lie before the stream's first event.
+  void start(streams::Key key, std::uint64_t offset);
+  void write(streams::Key key, std::string_view bytes, Time time, Level level = Level::info, Role role = Role::none);
+  void gap(streams::Key key, const streams::Gap& gap);
+  void checkpoint(streams::Key key, const streams::Checkpoint& checkpoint);
+  void end(streams::Key key, const streams::Ending& ending);
+  /// Makes all that was written visible.
+  void flush();
+
+  void mark_read(streams::Key key, Time now);
+  /// Brings the rates up to date: once a second, while it `has_rates`.
+  void tick(Time now);
+  bool has_rates() const;
+
+  /// In natural order.
+  const std::vector<Stream*>& streams() const { return order_; }
+  Stream* find(streams::Key key) const;
+  Timeline& timeline() { return timeline_; }
+  const Timeline& timeline() const { return timeline_; }
+  bool has_several_hosts() const { return has_several_hosts_; }
+
+ private:
+  void remove(streams::Key key);
+  void limit_ended();
+
+  Options options_;
+  const Highlighter& highlighter_;
+  Time began_;
+  Timeline timeline_;
+  std::map<streams::Key, std::unique_ptr<Stream>> streams_;
+  std::vector<Stream*> order_;
+  std::uint64_t ends_ = 1;
+  std::string first_host_;
+  bool has_several_hosts_ = false;
+};
+
+}  // namespace perdix::overview

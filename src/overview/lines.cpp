@@ -1,0 +1,223 @@
+#include "overview/lines.hpp"
+
+#include <algorithm>
+#include <cctype>
+#include <utility>
+
+namespace perdix::overview {
+namespace {
+
+// What each stream keeps for its tile, and for a cursor to come back to.
+constexpr std::size_t kMostRows = 120;
+constexpr std::size_t kMostMemory = std::size_t{96} << 10;
+
+// Coming back to a line takes time for each of its bytes, so the cursor never comes back to a longer one.
+constexpr std::size_t kLongestRedrawn = 2048;
+
+// How far a program may have moved a line that it draws again.
+constexpr std::size_t kNearbyRows = 24;
+
+// Borders and spinners lie between these two ranges of UTF-8.
+bool has_words(std::string_view text) {
+  return std::ranges::any_of(text, [](unsigned char byte) {
+    return std::isalnum(byte) != 0 || (byte >= 0xC3 && byte <= 0xE1) || (byte >= 0xE3 && byte <= 0xED);
+  });
+}
+
+}  // namespace
+
+Lines::Lines(std::shared_ptr<const Source> source, const Highlighter& highlighter, Timeline& timeline)
+    : source_(std::move(source)), highlighter_(highlighter), timeline_(timeline) {
+  builder_.emplace(static_cast<Sheet&>(*this));
+  rows_.push_back({std::make_shared<Entry>(Entry{source_})});
+}
+
+void Lines::write(std::string_view bytes, Time time, Level level, Role role) {
+  if (bytes.empty()) return;
+  if (role != role_) builder_->break_line();
+  role_ = role;
+  time_ = time;
+  builder_->feed(bytes, level);
+  stale_ = true;
+}
+
+void Lines::flush() {
+  if (std::exchange(stale_, false)) store(builder_->draft());
+}
+
+void Lines::note(std::string words, Concern concern, bool is_gap) {
+  builder_->break_line();
+  Entry& entry = *rows_.back().entry;
+  memory_ += words.size();
+  entry = {.source = source_,
+           .styled = {std::move(words)},
+           .concern = concern,
+           .is_note = true, .is_gap = is_gap, 
+           .time = time_,
+           .place = entry.place};
+  grow();
+  begin_page();
+}
+
+void Lines::cut() {
+  if (builder_->draft().overdrawn && cursor_ + 1 == rows_.size()) {
+    change(rows_.back(), {});  // A bar, which will be drawn again.
+  } else {
+    builder_->break_line();
+  }
+  builder_.emplace(static_cast<Sheet&>(*this));
+}
+
+const Entry* Lines::latest() const {
+  if (latest_ && !latest_->is_blank() && !latest_->is_note) return latest_.get();
+  for (std::size_t i = rows_.size(); i-- > 0;) {
+    if (!(*this)[i].is_blank() && !(*this)[i].is_note) return &(*this)[i];
+  }
+  return nullptr;
+}
+
+void Lines::mark_read(Time time) {
+  read_until_ = time;
+  unread_ = 0;
+  unread_concern_ = Concern::none;
+}
+
+void Lines::store(const text::Draft& draft) {
+  Row& row = rows_[cursor_];
+  text::StyledText styled = draft.line.styled_text();
+  if (styled == row.entry->styled) return;
+  row.entry->level = draft.level;
+  row.entry->role = role_;
+  change(row, std::move(styled));
+}
+
+void Lines::change(Row& row, text::StyledText styled) {
+  Entry& entry = *row.entry;
+  memory_ -= entry.memory() - sizeof(Entry);
+  entry.styled = std::move(styled);
+  memory_ += entry.memory() - sizeof(Entry);
+  entry.time = time_;
+  entry.concern = entry.is_blank() ? Concern::none : highlighter_.concern(entry.text(), entry.level);
+  timeline_.changed(row.entry);
+  if (entry.is_blank()) return;
+  count(row);
+  const std::size_t hash = std::hash<std::string>()(entry.text());
+  if (hash == row.hashes[0]) return;
+  row.hashes[1] = std::exchange(row.hashes[0], hash);
+  if (redraws_ && !says_something_new(row)) return;
+  latest_ = row.entry;
+  // A word that has only begun to come, such as the `nan` of `nanny`, is judged when its line is finished.
+  if (entry.is_finished && is_unread(time_)) unread_concern_ = std::max(unread_concern_, entry.concern);
+}
+
+void Lines::count(Row& row) {
+  const Entry& entry = *row.entry;
+  if (!entry.is_finished || entry.is_blank() || entry.is_note || std::exchange(row.counted, true)) return;
+  if (!is_unread(entry.time)) return;
+  ++unread_;
+  unread_concern_ = std::max(unread_concern_, entry.concern);
+}
+
+// An interface that is drawn again, or pushed down by a new message, repeats its frame and its hints.
+bool Lines::says_something_new(const Row& row) const {
+  for (std::size_t i = cursor_ - std::min(cursor_, kNearbyRows); i < rows_.size(); ++i) {
+    const Row& other = rows_[i];
+    if (&other != &row && (other.hashes[0] == row.hashes[0] || other.hashes[1] == row.hashes[0])) return false;
+  }
+  return has_words(row.entry->text());
+}
+
+// The cursor's line has been stored.
+void Lines::move(text::Draft& draft, std::size_t index) {
+  if ((*this)[cursor_].text().size() > kLongestRedrawn) {
+    floor_ = cursor_ + 1;
+    top_ = std::max(top_, floor_);
+  }
+  index = std::max(index, floor_);
+  redraws_ = redraws_ || index < cursor_;
+  while (rows_.size() <= index) grow();
+  cursor_ = index;
+  draft.line.assign((*this)[index].styled);
+  draft.level = (*this)[index].level;
+  draft.overdrawn = false;
+  trim();
+}
+
+void Lines::grow() {
+  rows_.back().entry->is_finished = true;
+  count(rows_.back());
+  timeline_.finished(rows_.back().entry);
+  rows_.push_back({std::make_shared<Entry>(Entry{.source = source_, .time = time_})});
+  top_ = std::max(top_, rows_.size() - std::min(rows_.size(), screen_rows_));
+}
+
+void Lines::trim() {
+  while (cursor_ > 1 && (rows_.size() > kMostRows || memory_ > kMostMemory)) {
+    memory_ -= rows_.front().entry->memory() - sizeof(Entry);
+    rows_.pop_front();
+    --cursor_;
+    floor_ -= std::min<std::size_t>(floor_, 1);
+    top_ -= std::min<std::size_t>(top_, 1);
+  }
+}
+
+// Leaves every row so far as it is, and goes on in the last, which is empty.
+void Lines::begin_page() {
+  cursor_ = floor_ = top_ = rows_.size() - 1;
+  trim();
+}
+
+void Lines::newline(text::Draft& draft) {
+  store(draft);
+  move(draft, cursor_ + 1);
+}
+
+void Lines::up(text::Draft& draft, std::size_t count) {
+  store(draft);
+  move(draft, cursor_ - std::min(cursor_, count));
+}
+
+void Lines::down(text::Draft& draft, std::size_t count) {
+  store(draft);
+  move(draft, std::min(cursor_ + count, std::max(rows_.size(), top_ + std::min(screen_rows_, kMostRows)) - 1));
+}
+
+void Lines::close(text::Draft& draft) {
+  store(draft);
+  if (!rows_.back().entry->text().empty()) grow();
+  begin_page();
+  draft = {};
+}
+
+void Lines::erase_below() {
+  for (std::size_t i = cursor_ + 1; i < rows_.size(); ++i) {
+    if (!(*this)[i].text().empty()) change(rows_[i], {});
+  }
+}
+
+void Lines::go_to_row(text::Draft& draft, std::size_t row) {
+  store(draft);
+  row = std::min(row, kMostRows - 1);
+  screen_rows_ = std::max(screen_rows_, row + 1);
+  move(draft, top_ + row);
+}
+
+// On the main screen, what was there stays as scroll-back.
+void Lines::clear_screen(text::Draft& draft) {
+  if (!alternate_) {
+    close(draft);
+    return;
+  }
+  draft = {};
+  for (std::size_t i = top_; i < rows_.size(); ++i) {
+    if (!(*this)[i].text().empty()) change(rows_[i], {});
+  }
+}
+
+void Lines::switch_screen(text::Draft& draft, bool alternate) {
+  close(draft);
+  alternate_ = alternate;
+  redraws_ = alternate;
+}
+
+}  // namespace perdix::overview

@@ -1,0 +1,131 @@
+#include <algorithm>
+
+#include "overview/stream_views.hpp"
+#include "overview/theme.hpp"
+#include "overview/wording.hpp"
+
+namespace perdix::overview {
+namespace {
+
+using terminal::Region;
+
+constexpr int kNarrowestColumn = 40;
+constexpr int kRoomyColumn = 64;
+constexpr int kNameColumn = 2;  // After the selection's mark and the flag.
+constexpr int kNumberColumns = 4;
+constexpr int kFewestPreviewRows = 3;
+
+/// The widths of a row's fields.
+struct Fields {
+  bool brief;
+  int gap;
+  std::size_t hidden = 0;  // The bytes of a group that all names share, and that there is no room for.
+  int name = 4;
+  int state = 4;
+  int unread = 3;
+};
+
+Fields fields_for(std::span<const Stream* const> streams, int columns) {
+  const bool brief = columns < kRoomyColumn;
+  Fields fields{.brief = brief, .gap = brief ? 1 : 2, .state = brief ? 4 : 6, .unread = brief ? 3 : 5};
+  std::vector<std::string_view> names;
+  for (const Stream* stream : streams) {
+    names.emplace_back(stream->source->title);
+    fields.name = std::max(fields.name, columns_of(names.back()));
+    fields.state = std::max(fields.state, columns_of(state_text(stream->info, brief)));
+    fields.unread = std::max(fields.unread, columns_of(unread_text(*stream)));
+  }
+  const int most = std::max(columns / 3, std::min(columns - kNameColumn, 10));
+  if (fields.name > most) {
+    fields.hidden = shared_group(names);
+    fields.name = std::clamp(fields.name - columns_of(names[0].substr(0, fields.hidden)), std::min(4, most), most);
+  }
+  fields.name = std::max(fields.name, 1);
+  return fields;
+}
+
+/// Writes fields one after another.
+class Cursor {
+ public:
+  Cursor(const Region& row, int gap) : row_(row), gap_(gap) {}
+
+  void left(std::string_view text, int columns, const text::Style& style) {
+    row_.part({column_, 0, columns, 1}).write(0, text, style);
+    column_ += columns + gap_;
+  }
+  void right(std::string_view text, int columns, const text::Style& style) {
+    row_.write(column_ + columns - columns_of(text), text, style);
+    column_ += columns + gap_;
+  }
+  Region rest() const { return row_.from(column_); }
+
+ private:
+  Region row_;
+  int gap_;
+  int column_ = kNameColumn;
+};
+
+void draw_heads(const Region& row, const Fields& fields, std::string_view group) {
+  Cursor cursor(row, fields.gap);
+  cursor.left(group.empty() ? "NAME" : shortened(group, fields.name), fields.name, theme::kFaint);
+  cursor.left(fields.brief ? "STAT" : "STATE", fields.state, theme::kFaint);
+  cursor.right("B/s", kNumberColumns, theme::kFaint);
+  cursor.right("NEW", fields.unread, theme::kFaint);
+  cursor.rest().write(0, "LAST LINE", theme::kFaint);
+}
+
+void draw_row(const Region& row, const Fields& fields, const Stream& stream, const Look& look, bool selected) {
+  if (selected) {
+    row.write(0, "›", theme::kKey);
+    row.part({kNameColumn, 0, fields.name, 1}).fill(" ", theme::kSelected);
+  }
+  if (stream.info.attention) row.write(1, "!", theme::kAttention);
+  const std::string& title = stream.source->title;
+  const text::Style plain = stream.info.attention ? theme::kNotice : name_style(*stream.source);
+  const text::Style unselected = look.search.find(title).empty() ? plain : theme::kFound;
+  Cursor cursor(row, fields.gap);
+  cursor.left(shortened(std::string_view(title).substr(fields.hidden), fields.name), fields.name,
+              selected ? theme::kSelected : unselected);
+  cursor.left(state_text(stream.info, fields.brief), fields.state, state_style(stream));
+  const double rate = stream.meter.rate();
+  cursor.right(rate > 0 ? short_number(rate) : "-", kNumberColumns, rate > 0 ? text::Style{} : theme::kFaint);
+  const std::string unread = unread_text(stream);
+  cursor.right(unread.empty() ? "-" : unread, fields.unread, unread.empty() ? theme::kFaint : unread_style(stream));
+  if (const std::string call = call_text(stream); !call.empty()) {
+    const Entry said{.styled = {call, {{0, theme::kNotice}}}};
+    LineView(said, look).draw_brief(cursor.rest());
+  } else if (const Entry* latest = stream.lines.latest()) {
+    LineView(*latest, look).draw_brief(cursor.rest());
+  }
+}
+
+}  // namespace
+
+Grid draw_list(const Region& region, const Scene& scene) {
+  const int count = static_cast<int>(scene.streams.size());
+  const int heads = region.rows() > 3 ? 1 : 0;
+  const int room = std::max(region.rows() - heads, 1);
+  const int across = std::clamp((count + room - 1) / room, 1, std::max(region.columns() / kNarrowestColumn, 1));
+  const int down = std::min((count + across - 1) / across, room);
+  const int page = across * down;
+  const int first = scene.selected / page * page;
+  const auto shown = scene.streams.subspan(first, std::min(page, count - first));
+  const int width = region.columns() / across;
+  const Fields fields = fields_for(shown, width);
+
+  for (int i = 0; i < static_cast<int>(shown.size()); ++i) {
+    const Region column = region.part({i / down * width, 0, width, heads + down});
+    if (i % down == 0) {
+      if (i > 0) column.part({0, 0, 1, column.rows()}).fill("│", theme::kFaint);
+      if (heads > 0) draw_heads(column, fields, std::string_view(shown[0]->source->title).substr(0, fields.hidden));
+    }
+    draw_row(column.row(heads + (i % down)), fields, *shown[i], scene.look, first + i == scene.selected);
+  }
+  if (room - down >= kFewestPreviewRows) {
+    draw_tile(region.part({0, heads + down, region.columns(), room - down}), scene, *scene.streams[scene.selected],
+              false);
+  }
+  return {.down = 1, .across = across > 1 || count > page ? down : 0, .page = page};
+}
+
+}  // namespace perdix::overview

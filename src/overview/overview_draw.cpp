@@ -1,0 +1,141 @@
+// The overview's state as cells.
+#include <algorithm>
+
+#include "overview/overview.hpp"
+#include "overview/theme.hpp"
+#include "overview/wording.hpp"
+#include "text/harmless.hpp"
+
+namespace perdix::overview {
+namespace {
+
+using terminal::Region;
+
+constexpr int kRowsForHeader = 5;
+constexpr int kRowsForKeys = 3;
+
+constexpr Hint kStreamKeys[] = {{"Enter", "zoom"}, {"Tab", "view"},      {"a", "next !"}, {"/", "search"},
+                                {"f", "filter"},   {"s", "history"}, {"e", "errors"}, {"m", "mark read"},
+                                {"?", "help"},     {"q", "quit"}};
+constexpr Hint kTimelineKeys[] = {{"Enter", "zoom"}, {"Tab", "view"}, {"z", "fold"}, {"/", "search"}, {"f", "filter"},
+                                  {"↑↓", "scroll"},  {"e", "errors"}, {"?", "help"}, {"q", "quit"}};
+constexpr Hint kTextKeys[] = {{"↑↓", "scroll"}, {"End", "follow"}, {"/", "search"}, {"n", "next"},
+                              {"f", "filter"},  {"e", "errors"},   {"?", "help"},   {"q", "leave"}};
+constexpr Hint kHelpKeys[] = {{"↑↓", "scroll"}, {"q", "back"}};
+
+std::string waiting_for(const std::vector<std::string>& patterns) {
+  if (patterns.empty()) return "waiting for streams; perdix run -d -- COMMAND starts one";
+  std::string words = "waiting for";
+  for (const std::string& pattern : patterns) words += " " + text::printable(pattern);
+  return words;
+}
+
+}  // namespace
+
+std::optional<terminal::Point> Overview::draw(terminal::Canvas& canvas, const DrawScreen& draw_screen) {
+  const Region all(canvas, canvas.bounds());
+  const int header = all.rows() >= kRowsForHeader ? 1 : 0;
+  const int keys = all.rows() >= kRowsForKeys || prompt_ ? 1 : 0;
+  const Region body = all.part({0, header, all.columns(), all.rows() - header - keys});
+  if (body.rows() > 0 && body.columns() > 0) draw_body(body, draw_screen);
+  if (header > 0) draw_header(all.row(0));
+  const Region last = all.row(all.rows() - keys);
+  if (prompt_) return draw_prompt(last, prompt_->filters ? " filter: " : " search: ", prompt_->typed);
+  draw_keys(last);
+  return std::nullopt;
+}
+
+void Overview::draw_body(const Region& body, const DrawScreen& draw_screen) {
+  const std::string nothing_passes = "nothing passes the filter; Escape clears it";
+  const bool sifts = !sieve_.filter.empty() || sieve_.only_concerns;
+  if (help_) {
+    help_ = draw_help(body, *help_, terminal::key_name(options_.detach_key));
+  } else if (text_) {
+    draw_text(body);
+  } else if (view_ == View::timeline) {
+    labels_.hosts = board_.has_several_hosts();
+    for (const Stream* stream : board_.streams()) {
+      const int host = labels_.hosts ? columns_of(stream->source->host) + 1 : 0;
+      labels_.columns = std::max(labels_.columns, host + columns_of(stream->source->title));
+    }
+    const bool is_whole =
+        board_.timeline().begin() == 0 && std::ranges::none_of(board_.streams(), &Stream::begins_late);
+    timeline_.set_preface(is_whole ? "" : "earlier lines: zoom into a stream, or use perdix cat");
+    if (timeline_.draw(body, highlighter_, labels_)) return;
+    if (sifts) draw_centred(body, nothing_passes);
+    if (!sifts) draw_centred(body, board_.streams().empty() ? waiting_for(options_.patterns) : "no lines yet");
+  } else if (listed_.empty()) {
+    grid_ = {};
+    draw_centred(body, board_.streams().empty() ? waiting_for(options_.patterns) : nothing_passes);
+  } else {
+    const Scene scene{listed_, selected_, {highlighter_, sieve_.search}, draw_screen};
+    grid_ = view_ == View::list ? draw_list(body, scene) : draw_tiles(body, scene);
+  }
+}
+
+void Overview::draw_text(const Region& body) {
+  const Stream* const stream = text_->board->find(text_->info.key);
+  const bool is_cut = text_->board->timeline().begin() > 0 || (stream != nullptr && stream->begins_late);
+  text_->pager.set_preface(is_cut ? "the scroll-back stops here; perdix cat has the rest" : "");
+  if (text_->pager.draw(body, highlighter_, {})) return;
+  if (!text_->sieve.filter.empty() || text_->sieve.only_concerns) draw_centred(body, "no line passes the filter");
+}
+
+void Overview::draw_header(const Region& row) {
+  if (!text_) {
+    draw_top(row, view_tabs(view_), facts());
+    return;
+  }
+  std::vector<Words> title{
+      {" " + shortened(text::printable(text_->info.title()), row.columns() / 2) + " ", theme::kSelected}};
+  const Stream* stream = board_.find(text_->info.key);
+  if (stream == nullptr) stream = text_->board->find(text_->info.key);
+  if (stream != nullptr) {
+    title.push_back({" " + state_text(stream->info, false), state_style(*stream)});
+    if (stream->meter.rate() > 0) title.push_back({" " + short_number(stream->meter.rate()) + "B/s", theme::kFaint});
+  }
+  draw_top(row, title, facts());
+}
+
+std::vector<Words> Overview::facts() {
+  std::vector<Words> facts;
+  const auto count = [&](const auto& condition) { return std::ranges::count_if(board_.streams(), condition); };
+  const auto add = [&](std::ptrdiff_t number, const std::string& words, const text::Style& style) {
+    if (number > 0) facts.push_back({std::to_string(number) + words, style});
+  };
+  if (!connected_) facts.push_back({"perdixd has stopped", theme::kFailed});
+  if (!sieve().filter.empty()) facts.push_back({"filter " + shortened(sieve().filter.typed(), 16), theme::kNotice});
+  if (sieve().only_concerns) facts.push_back({"errors only", theme::kNotice});
+  if (const Pager* const lines = pager(); lines != nullptr && !lines->is_following()) {
+    const bool is_paused = (text_ ? *text_->board : board_).timeline().is_full();
+    facts.push_back({std::string(is_paused ? "paused" : "scrolled") + ": End follows", theme::kNotice});
+  }
+  const std::ptrdiff_t flagged = count([](const Stream* stream) { return stream->info.attention; });
+  if (flagged > 0) facts.push_back({" " + std::to_string(flagged) + " ! ", theme::kAttention});
+  if (text_) return facts;
+
+  if (view_ == View::timeline && sieve_.folds) facts.push_back({"folded", theme::kKey});
+  if (const int listed = static_cast<int>(listed_.size()); view_ != View::timeline && listed > grid_.page) {
+    const int pages = (listed + grid_.page - 1) / grid_.page;
+    facts.push_back({"page " + std::to_string((selected_ / grid_.page) + 1) + "/" + std::to_string(pages), {}});
+  }
+  add(count([](const Stream* stream) { return !stream->info.ending; }), " live", theme::kLive);
+  add(count([](const Stream* stream) { return stream->has_failed(); }), " failed", theme::kFailed);
+  add(count([](const Stream* stream) { return stream->info.ending && !stream->has_failed(); }), " ended",
+      theme::kFaint);
+  return facts;
+}
+
+void Overview::draw_keys(const Region& row) const {
+  if (!message_.empty()) {
+    row.write(1, message_, theme::kNotice);
+  } else if (help_) {
+    draw_hints(row, kHelpKeys);
+  } else if (text_) {
+    draw_hints(row, kTextKeys);
+  } else {
+    draw_hints(row, view_ == View::timeline ? std::span<const Hint>(kTimelineKeys) : kStreamKeys);
+  }
+}
+
+}  // namespace perdix::overview

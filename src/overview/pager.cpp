@@ -1,0 +1,220 @@
+#include "overview/pager.hpp"
+
+#include <algorithm>
+
+#include "overview/stream_views.hpp"
+#include "overview/theme.hpp"
+#include "overview/wording.hpp"
+#include "streams/name.hpp"
+
+namespace perdix::overview {
+namespace {
+
+using terminal::Region;
+
+// Around a label: the mark before it, and the rule after it.
+constexpr int kLabelFrame = 4;
+// What a fold of ranks adds to a label: `rank12` becomes `rank{12-15}`.
+constexpr int kFoldColumns = 5;
+constexpr int kNarrowestLabelled = 12;
+
+}  // namespace
+
+std::optional<Item> Pager::item(Number number) const {
+  if (number < static_cast<Number>(timeline_.begin())) return Item{&preface_};
+  return item_at(timeline_, static_cast<Timeline::Number>(number), sieve_);
+}
+
+Pager::Layout Pager::lay_out(Item item) const {
+  Layout layout{std::move(item)};
+  const int room = std::max(columns_ - margin_, 1);
+  layout.rows = wrap(*layout.item.entry, room);
+  if (margin_ == 0) return layout;
+  layout.label = label_of(layout.item.sources, labels_.hosts);
+  if (layout.item.sources.size() > 1 && columns_of(layout.label) > margin_ - kLabelFrame) {
+    layout.label_rows = wrap(layout.label, room);
+  }
+  return layout;
+}
+
+int Pager::height(Number number) const {
+  std::optional<Item> shown = item(number);
+  return shown ? lay_out(std::move(*shown)).height() : 0;
+}
+
+Pager::Position Pager::back(Position from, int rows) const {
+  from.row -= rows;
+  while (from.row < 0 && from.number > begin()) from.row += height(--from.number);
+  return {from.number, std::max(from.row, 0)};
+}
+
+Pager::Position Pager::forward(Position from, int rows) const {
+  for (from.row += rows; from.number < end(); ++from.number) {
+    const int passed = height(from.number);
+    if (from.row < passed) return from;
+    from.row -= passed;
+  }
+  return {end(), 0};
+}
+
+std::optional<Pager::Number> Pager::next(Number from, int direction) const {
+  for (from += direction; from >= static_cast<Number>(timeline_.begin()) && from < end(); from += direction) {
+    if (item(from)) return from;
+  }
+  return std::nullopt;
+}
+
+std::optional<Pager::Number> Pager::last_on_screen() const {
+  return next(std::min(forward(top(), rows_ - 1).number + 1, end()), -1);
+}
+
+const Entry* Pager::current() const {
+  const std::optional<Number> number = mark_ && *mark_ >= begin() ? mark_ : last_on_screen();
+  const std::optional<Item> shown = number ? item(*number) : std::nullopt;
+  if (shown && shown->entry->source) return shown->entry;
+  return timeline_.growing().empty() ? nullptr : timeline_.growing().back().get();
+}
+
+void Pager::stay_at(Position top) {
+  top_ = top;
+  timeline_.hold(static_cast<Timeline::Number>(std::max<Number>(top.number, 0)));
+}
+
+void Pager::follow() {
+  top_.reset();
+  mark_.reset();
+  timeline_.hold(std::nullopt);
+}
+
+void Pager::go_to_start() {
+  mark_.reset();
+  stay_at({begin(), 0});
+}
+
+void Pager::scroll(int rows) {
+  const Position wanted = rows < 0 ? back(top(), -rows) : forward(top(), rows);
+  if (wanted >= last_top()) {
+    follow();
+    return;
+  }
+  stay_at(wanted);
+  if (mark_ && (*mark_ < wanted.number || mark_ > last_on_screen())) mark_.reset();
+}
+
+void Pager::reveal(Position first, int rows) {
+  const Position lowest = back({first.number, first.row + std::min(rows, rows_)}, rows_);
+  stay_at(std::clamp(top(), std::min(lowest, first), first));
+}
+
+void Pager::move_mark(int direction) {
+  if (mark_ < begin()) mark_.reset();
+  if (!mark_ && direction > 0 && is_following()) return;
+  const std::optional<Number> wanted = mark_ ? next(*mark_, direction) : last_on_screen();
+  if (wanted) {
+    mark_ = wanted;
+    reveal({*wanted, 0}, height(*wanted));
+  } else if (direction > 0) {
+    follow();
+  } else if (mark_) {
+    stay_at({begin(), 0});
+  }
+}
+
+bool Pager::find(int direction) {
+  const auto first = static_cast<Number>(timeline_.begin());
+  const Number count = end() - first;
+  const Number from = mark_ >= first ? *mark_ : last_on_screen().value_or(end() - 1) + (direction < 0 ? 1 : 0);
+  for (Number step = 1; step <= count; ++step) {
+    const Number number = first + ((from - first + (step * direction) + count) % count);
+    const std::optional<Item> shown = item(number);
+    if (!shown || !sieve_.search.matches(shown->entry->text())) continue;
+    const Matches found = sieve_.search.find(shown->entry->text());
+    const Layout layout = lay_out(*shown);
+    const auto after = std::ranges::upper_bound(layout.rows, found.empty() ? 0 : found[0].begin);
+    const Position place{number, static_cast<int>(after - layout.rows.begin()) - 1};
+    const bool is_on_screen = place >= top() && place < forward(top(), rows_);
+    stay_at(is_on_screen ? top() : std::min(back(place, rows_ / 2), last_top()));
+    mark_ = number;
+    return true;
+  }
+  return std::ranges::any_of(timeline_.growing(), [&](const EntryPtr& entry) {
+    return passes(sieve_, *entry, true) && sieve_.search.matches(entry->text());
+  });
+}
+
+// The ones written last, by name so that they keep their places.
+std::vector<Pager::Layout> Pager::lay_out_growing(int room, std::size_t& left_out) const {
+  std::vector<const Entry*> entries;
+  for (const EntryPtr& entry : timeline_.growing()) {
+    if (passes(sieve_, *entry, true)) entries.push_back(entry.get());
+  }
+  const auto most = static_cast<std::size_t>(room);
+  left_out = entries.size() > most ? entries.size() - std::max<std::size_t>(most - 1, 1) : 0;
+  entries.erase(entries.begin(), entries.begin() + static_cast<std::ptrdiff_t>(left_out));
+  std::ranges::sort(entries, streams::natural_less, [](const Entry* entry) -> auto& { return entry->source->title; });
+  std::vector<Layout> layouts;
+  layouts.reserve(entries.size());
+  for (const Entry* entry : entries) layouts.push_back(lay_out({entry, {entry->source.get()}}));
+  return layouts;
+}
+
+bool Pager::draw(const Region& region, const Highlighter& highlighter, Labels labels) {
+  labels_ = labels;
+  columns_ = region.columns();
+  const int widest = labels.columns + (sieve_.folds ? kFoldColumns : 0);
+  const bool has_labels = timeline_.is_merged() && columns_ >= kNarrowestLabelled;
+  margin_ = has_labels ? std::min(widest, columns_ * 2 / 5) + kLabelFrame : 0;
+
+  const int room = std::max(region.rows() / 2, 1);
+  std::size_t left_out = 0;
+  const std::vector<Layout> growing = lay_out_growing(room, left_out);
+  const int each = growing.empty() ? 0 : std::max(room / static_cast<int>(growing.size()), 1);
+  rows_ = region.rows() - (left_out > 0 ? 1 : 0);
+  for (const Layout& layout : growing) rows_ -= std::min(layout.height(), each);
+  rows_ = std::max(rows_, 0);
+
+  const Look look{highlighter, sieve_.search};
+  int row = 0;
+  for (Position at = forward(top(), 0); at.number < end() && row < rows_; at = {at.number + 1, 0}) {
+    std::optional<Item> shown = item(at.number);
+    if (!shown) continue;
+    const Region rest = region.part({0, row, columns_, rows_ - row});
+    row += draw_rows(rest, lay_out(std::move(*shown)), at.row, look, at.number == mark_);
+  }
+  for (const Layout& layout : growing) {
+    row += draw_rows(region.part({0, row, columns_, each}), layout, std::max(layout.height() - each, 0), look, false);
+  }
+  if (left_out > 0)
+    region.row(row).write(margin_, "and " + std::to_string(left_out) + " more unfinished", theme::kFaint);
+  rows_ = std::max(rows_, 1);
+  return row > 0;
+}
+
+int Pager::draw_rows(const Region& region, const Layout& layout, int first, const Look& look, bool marked) const {
+  const LineView line(*layout.item.entry, look);
+  const auto& sources = layout.item.sources;
+  const int count = std::min(layout.height() - first, region.rows());
+  for (int i = 0; i < count; ++i) {
+    const Region row = region.row(i);
+    const std::size_t index = static_cast<std::size_t>(first) + static_cast<std::size_t>(i);
+    if (index < layout.rows.size()) {
+      line.draw(row.from(margin_), layout.rows, index);
+    } else {
+      const std::size_t part = index - layout.rows.size();
+      const std::size_t from = layout.label_rows[part];
+      const std::size_t to = part + 1 < layout.label_rows.size() ? layout.label_rows[part + 1] : layout.label.size();
+      row.write(margin_, std::string_view(layout.label).substr(from, to - from), theme::kFaint);
+    }
+    if (margin_ == 0) continue;
+    row.write(margin_ - 2, "│", theme::kFaint);
+    if (i > 0 || sources.empty()) continue;
+    const int room = margin_ - kLabelFrame;
+    const std::string label = layout.label_rows.empty() ? layout.label : "×" + std::to_string(sources.size());
+    const text::Style style = sources.size() > 1 ? theme::kStrong : name_style(*sources[0]);
+    if (marked) row.write(0, "›", theme::kKey);
+    row.write(1, shortened(label, room), marked ? theme::kSelected : style);
+  }
+  return count;
+}
+
+}  // namespace perdix::overview

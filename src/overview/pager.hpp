@@ -1,0 +1,90 @@
+#pragma once
+
+#include <compare>
+
+#include "overview/line_view.hpp"
+#include "overview/sieve.hpp"
+
+namespace perdix::overview {
+
+/// Shows a timeline: its end as it grows, or a place that the user has scrolled to. Moves go by the size at which it
+/// was last drawn.
+class Pager {
+ public:
+  struct Labels {
+    int columns = 0;  // Of the widest.
+    bool hosts = false;
+  };
+
+  Pager(Timeline& timeline, const Sieve& sieve) : timeline_(timeline), sieve_(sieve) {}
+
+  /// A line of ours before the first. Empty for none.
+  void set_preface(std::string words) { preface_.styled.text = std::move(words); }
+  /// False if there is no line to show.
+  bool draw(const terminal::Region& region, const Highlighter& highlighter, Labels labels);
+
+  bool is_following() const { return !top_; }
+  int page() const { return std::max(rows_ - 1, 1); }
+  /// How many lines lie below the top of the screen, roughly.
+  std::int64_t lines_back() const { return top_ ? end() - top_->number : 0; }
+  /// The marked line, or else the last on screen.
+  const Entry* current() const;
+
+  void follow();
+  void go_to_start();
+  /// Upwards if negative.
+  void scroll(int rows);
+  void move_mark(int direction);
+  /// Marks the nearest match of the search, earlier if `direction` is negative, going round at the ends.
+  bool find(int direction);
+
+ private:
+  using Number = std::int64_t;  // The preface comes before 0.
+
+  struct Position {
+    Number number;
+    int row;
+
+    auto operator<=>(const Position&) const = default;
+  };
+
+  struct Layout {
+    Item item;
+    std::string label;
+    std::vector<std::size_t> label_rows;  // Only for a fold whose label is too long to stand beside it.
+    std::vector<std::size_t> rows;
+
+    int height() const { return static_cast<int>(label_rows.size() + rows.size()); }
+  };
+
+  Number begin() const { return static_cast<Number>(timeline_.begin()) - (preface_.text().empty() ? 0 : 1); }
+  Number end() const { return static_cast<Number>(timeline_.end()); }
+  std::optional<Item> item(Number number) const;
+  Layout lay_out(Item item) const;
+  int height(Number number) const;
+  Position back(Position from, int rows) const;
+  Position forward(Position from, int rows) const;
+  Position last_top() const { return back({end(), 0}, rows_); }
+  Position top() const { return top_ ? std::max(*top_, Position{begin(), 0}) : last_top(); }
+  /// Where the next line that is shown lies, before or after `from`.
+  std::optional<Number> next(Number from, int direction) const;
+  std::optional<Number> last_on_screen() const;
+  void stay_at(Position top);
+  void reveal(Position first, int rows);
+
+  std::vector<Layout> lay_out_growing(int room, std::size_t& left_out) const;
+  /// Returns how many rows it drew.
+  int draw_rows(const terminal::Region& region, const Layout& layout, int first, const Look& look, bool marked) const;
+
+  Timeline& timeline_;
+  const Sieve& sieve_;
+  Entry preface_{.is_note = true};
+  std::optional<Position> top_;
+  std::optional<Number> mark_;
+  Labels labels_;
+  int columns_ = 80;
+  int margin_ = 0;
+  int rows_ = 24;
+};
+
+}  // namespace perdix::overview

@@ -1,0 +1,100 @@
+#include "overview/timeline.hpp"
+
+#include <algorithm>
+
+namespace perdix::overview {
+
+void Timeline::changed(const EntryPtr& entry) {
+  if (entry->is_finished || !options_.merged) {
+    if (Slot* const kept = find(*entry)) {
+      memory_ += entry->memory() - kept->memory;
+      kept->memory = entry->memory();
+      trim();
+    } else if (!entry->place) {
+      append(entry);
+    }
+    return;
+  }
+  withdraw(*entry);
+  if (!entry->is_blank()) growing_.push_back(entry);
+}
+
+void Timeline::finished(const EntryPtr& entry) {
+  if (!options_.merged) {
+    changed(entry);
+    return;
+  }
+  // A prompt that has rested and gets only its line end stays where it is.
+  if (find(*entry) == nullptr || entry->is_note) {
+    withdraw(*entry);
+    const auto is_active = [&](const EntryPtr& other) { return other->time + kRestTime > entry->time; };
+    const auto active = std::ranges::find_if(growing_, is_active);
+    std::for_each(growing_.begin(), active, [&](const EntryPtr& rested) { append(rested); });
+    growing_.erase(growing_.begin(), active);
+    append(entry);
+  }
+  if (Slot* const added = find(*entry); added != nullptr && !entry->is_blank()) note_repeat(*added);
+}
+
+void Timeline::hold(std::optional<Number> number) {
+  held_ = number;
+  trim();
+}
+
+Timeline::Slot* Timeline::find(const Entry& entry) {
+  return entry.place && *entry.place >= begin_ ? &slots_[*entry.place - begin_] : nullptr;
+}
+
+void Timeline::append(const EntryPtr& entry) {
+  entry->place = end();
+  slots_.push_back({entry, entry->memory()});
+  memory_ += entry->memory();
+  trim();
+}
+
+void Timeline::withdraw(Entry& entry) {
+  if (Slot* const kept = find(entry)) {
+    memory_ -= kept->memory;
+    *kept = {};
+  }
+  entry.place.reset();
+  const auto found =
+      std::find_if(growing_.rbegin(), growing_.rend(), [&](auto& other) { return other.get() == &entry; });
+  if (found != growing_.rend()) growing_.erase(std::next(found).base());
+}
+
+void Timeline::note_repeat(Slot& added) {
+  const Entry& entry = *added.entry;
+  const std::size_t hash = std::hash<std::string>()(entry.text());
+  auto& [firsts, joined] = texts_[hash];
+  while (!firsts.empty() && firsts.begin()->second + kRepeatTime < entry.time) firsts.erase(firsts.begin());
+  if (firsts.empty()) joined.clear();
+
+  const auto [last, is_new] = joined.try_emplace(entry.source->key);
+  const auto round = is_new ? firsts.begin() : firsts.upper_bound(last->second);
+  if (round == firsts.end()) {
+    last->second = *entry.place;
+    firsts.emplace(*entry.place, entry.time);
+    added.hash = hash;
+    return;
+  }
+  last->second = round->first;
+  Repeats& repeats = slots_[round->first - begin_].repeats;
+  if (!repeats) repeats = std::make_shared<std::vector<Number>>(1, round->first);
+  repeats->push_back(*entry.place);
+  added.repeats = repeats;
+}
+
+void Timeline::trim() {
+  for (; is_full() && slots_.size() > 1 && (!held_ || begin_ < *held_); ++begin_) {
+    const Slot& oldest = slots_.front();
+    if (const auto text = oldest.hash ? texts_.find(*oldest.hash) : texts_.end(); text != texts_.end()) {
+      text->second.firsts.erase(begin_);
+      if (text->second.firsts.empty()) texts_.erase(text);
+    }
+    memory_ -= oldest.memory;
+    slots_.pop_front();
+  }
+}
+
+}  // namespace perdix::overview

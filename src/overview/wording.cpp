@@ -1,0 +1,111 @@
+#include "overview/wording.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <map>
+
+#include "streams/name.hpp"
+#include "text/width.hpp"
+
+namespace perdix::overview {
+namespace {
+
+constexpr std::string_view kDigits = "0123456789";
+constexpr std::size_t kMostDigits = 9;
+
+/// A name, around its last number.
+struct Numbered {
+  std::string_view before;
+  std::string_view digits;
+  std::string_view after;
+
+  explicit Numbered(std::string_view name) : before(name) {
+    const std::size_t end = name.find_last_of(kDigits) + 1;
+    const std::size_t begin = end == 0 ? 0 : name.find_last_not_of(kDigits, end - 1) + 1;
+    if (end == 0 || end - begin > kMostDigits) return;
+    before = name.substr(0, begin);
+    digits = name.substr(begin, end - begin);
+    after = name.substr(end);
+  }
+
+  bool is_like(const Numbered& other) const {
+    return !digits.empty() && !other.digits.empty() && before == other.before && after == other.after;
+  }
+  bool follows(const Numbered& other) const {
+    return std::stol(std::string(digits)) == std::stol(std::string(other.digits)) + 1;
+  }
+};
+
+std::string ranges_of(std::span<const Numbered> names) {
+  std::string out;
+  for (std::size_t first = 0, last = 0; first < names.size(); first = ++last) {
+    while (last + 1 < names.size() && names[last + 1].follows(names[last])) ++last;
+    out.append(first == 0 ? "" : ",").append(names[first].digits);
+    if (last > first) out.append(last == first + 1 ? "," : "-").append(names[last].digits);
+  }
+  return names.size() == 1 ? out : "{" + out + "}";
+}
+
+}  // namespace
+
+int columns_of(std::string_view utf8) { return static_cast<int>(text::display_width(utf8)); }
+
+std::string short_number(double number) {
+  std::string_view units = " kMGTPE";
+  for (; number >= 999.5 && units.size() > 1; number /= 1000) units.remove_prefix(1);
+  if (units[0] == ' ') return std::to_string(std::lround(number > 0 ? std::max(number, 1.0) : 0));
+  const long tenths = std::lround(number * 10);
+  if (tenths >= 100) return std::to_string(std::lround(number)) + units[0];
+  return std::to_string(tenths / 10) + "." + std::to_string(tenths % 10) + units[0];
+}
+
+std::string state_text(const streams::Info& info, bool brief) {
+  if (!info.ending || info.ending->lost) return std::string(info.state());
+  const streams::Ending& ending = *info.ending;
+  if (ending.exit.value_or(0) != 0) return (brief ? "✗" : "exit ") + std::to_string(*ending.exit);
+  if (!ending.reason.empty()) return brief ? "fail" : "failed";
+  if (ending.exit) return "done";
+  return brief ? "end" : "ended";
+}
+
+std::string shortened(std::string_view name, int columns) {
+  if (columns_of(name) <= columns) return std::string(name);
+  if (columns <= 0) return {};
+  std::string start = text::keep_start(name, static_cast<std::size_t>((columns / 3) + 1));
+  start.resize(start.size() - text::kEllipsis.size());
+  return start + text::keep_end(name, static_cast<std::size_t>(columns - columns_of(start)));
+}
+
+std::size_t shared_group(std::span<const std::string_view> names) {
+  if (names.empty()) return 0;
+  std::string_view shared = names[0];
+  for (const std::string_view name : names) {
+    shared = shared.substr(0, static_cast<std::size_t>(std::ranges::mismatch(shared, name).in1 - shared.begin()));
+  }
+  return shared.find_last_of('/') + 1;
+}
+
+std::string joined_names(std::vector<std::string_view> names) {
+  std::ranges::sort(names, streams::natural_less);
+  const std::vector<Numbered> parts(names.begin(), names.end());
+  std::string out;
+  for (std::size_t first = 0, end = 1; first < parts.size(); first = end++) {
+    while (end < parts.size() && parts[end].is_like(parts[first])) ++end;
+    out.append(first == 0 ? "" : " ").append(parts[first].before);
+    out.append(ranges_of(std::span(parts).subspan(first, end - first))).append(parts[first].after);
+  }
+  return out;
+}
+
+std::string label_of(std::span<const Source* const> sources, bool hosts) {
+  std::map<std::string_view, std::vector<std::string_view>, decltype(&streams::natural_less)> by_host(
+      streams::natural_less);
+  for (const Source* source : sources) by_host[hosts ? std::string_view(source->host) : ""].push_back(source->title);
+  std::string out;
+  for (const auto& [host, names] : by_host) {
+    out.append(out.empty() ? "" : ", ").append(host).append(host.empty() ? "" : " ").append(joined_names(names));
+  }
+  return out;
+}
+
+}  // namespace perdix::overview

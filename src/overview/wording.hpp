@@ -1,0 +1,33 @@
+// Names, numbers and states in few columns.
+#pragma once
+
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "overview/entry.hpp"
+
+namespace perdix::overview {
+
+int columns_of(std::string_view utf8);
+
+/// At most four columns: `999`, `1.2k`, `55M`.
+std::string short_number(double number);
+
+/// `live`, `done` for a job's status 0, `exit 3`, `ended`, `failed` or `lost`. The `brief` ones take four columns.
+std::string state_text(const streams::Info& info, bool brief);
+
+/// Leaves out the middle, since both ends of a name tell it from others.
+std::string shortened(std::string_view name, int columns);
+
+/// The length of the groups that all the names are in: 6 for `train/a` and `train/b`.
+std::size_t shared_group(std::span<const std::string_view> names);
+
+/// All of the names, as a shell would spell them: `train/rank{0-3,7} eval`.
+std::string joined_names(std::vector<std::string_view> names);
+
+/// The same for lines' sources. With `hosts`, each host comes before its streams: `node1 rank{0-3}, node2 rank{4-7}`.
+std::string label_of(std::span<const Source* const> sources, bool hosts);
+
+}  // namespace perdix::overview
