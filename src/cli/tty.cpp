@@ -75,10 +75,10 @@ std::string_view Tty::take_keys() {
   return {typed_.data(), static_cast<std::size_t>(count)};
 }
 
-Tty::Input Tty::wait(std::initializer_list<pollfd> others, os::Timeout timeout) {
+Tty::Input Tty::wait(const std::vector<pollfd>& others, os::Timeout timeout) {
   const int keyboard = mode_ == Mode::raw && found_ ? STDIN_FILENO : -1;
   std::vector<pollfd> events{{signals_.fd(), POLLIN, 0}, {keyboard, POLLIN, 0}};
-  events.insert(events.end(), others);
+  events.insert(events.end(), others.begin(), others.end());
   os::wait_for_any(events, timeout);
   if (events[0].revents != 0) return {.resized = take_signal()};
   return {.typed = events[1].revents != 0 ? take_keys() : std::string_view()};

@@ -4,8 +4,8 @@
 #include <unistd.h>
 
 #include <array>
-#include <initializer_list>
 #include <optional>
+#include <vector>
 
 #include "os/signals.hpp"
 #include "terminal/keys.hpp"
@@ -45,7 +45,7 @@ class Tty {
   ~Tty();
 
   /// Waits until one of `others` is ready, the time has run out or the user has done something. Throws Interrupted.
-  Input wait(std::initializer_list<pollfd> others, os::Timeout timeout);
+  Input wait(const std::vector<pollfd>& others, os::Timeout timeout);
 
  private:
   void take_modes();

@@ -120,6 +120,15 @@ const Stream* Overview::chosen() {
 }
 
 void Overview::press(Key key, Time now) {
+  // Escape and the key after it, typed quickly or sent over a slow line, arrive as one key with Alt.
+  if (key.modifiers == Key::alt && key != options_.detach_key) {
+    take({Key::escape}, now);
+    key.modifiers = 0;
+  }
+  take(key, now);
+}
+
+void Overview::take(Key key, Time now) {
   message_.clear();
   if (prompt_) {
     press_in_prompt(key);

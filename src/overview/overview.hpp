@@ -84,6 +84,7 @@ class Overview {
   void select(int index);
   void find_name(Time now);
 
+  void take(terminal::Key key, Time now);
   void press_in_prompt(terminal::Key key);
   void press_in_help(terminal::Key key);
   bool press_to_move(terminal::Key key);

@@ -111,14 +111,14 @@ TEST_F(Attach, SkipsAheadInAFloodWhileHistoryKeepsAll) {
 }
 
 TEST_F(Attach, HighlightsComeFromFlagsOrTheEnvironmentAndShowWithoutColour) {
-  output_of({"pipe", "s"}, "\x1b[32mgreen\x1b[0m alpha beta gamma\n");
+  output_of({"pipe", "s"}, "so \x1b[32mgreen\x1b[0m and alpha and gamma\n");
   const auto first_frame = [&](std::vector<std::string> arguments) {
     arguments.insert(arguments.begin(), {"attach", "s"});
     Process view(command(arguments), Process::Io::terminal, {"NO_COLOR=1", "PERDIX_HIGHLIGHT=gam+a"});
     return view.await("* ended");
   };
-  const std::string by_flags = first_frame({"--highlight", "al.ha", "--highlight", "beta"});
-  EXPECT_THAT(by_flags, AllOf(HasSubstr("\x1b[1;7malpha"), HasSubstr("\x1b[1;7mbeta"), Not(HasSubstr("7mgamma"))));
+  const std::string by_flags = first_frame({"--highlight", "al.ha", "--highlight", "gre+n"});
+  EXPECT_THAT(by_flags, AllOf(HasSubstr("\x1b[1;7malpha"), HasSubstr("\x1b[1;7mgreen"), Not(HasSubstr("7mgamma"))));
   EXPECT_THAT(by_flags, Not(ContainsRegex("[[;][349][0-8](;[0-9]+)*m")));
   EXPECT_THAT(first_frame({}), HasSubstr("\x1b[1;7mgamma"));
 

@@ -82,9 +82,9 @@ TEST_F(Cases, RedThatOneStreamOpensStaysOffAnother) {
 }
 
 TEST_F(Cases, ARestlessProgramCostsOnlyItsChangedCellsSixtyTimesASecond) {
-  // It repaints as fast as it can, which is well over 4,000 times a second, and 16,000 times in all.
+  // It repaints as fast as a shell can, with one cell that changes.
   start_job("restless", R"(stty -echo; printf '\e[?1049hREADY'; read -r
-    for ((i = 0; i < 16000; i++)); do printf '\e[HSTEADY\e[2;1H%05d' $i; done; printf '\e[3;1HFINISHED'; read -r)");
+    for ((i = 0; i < 20000; i++)); do printf '\e[HSTEADY\e[2;77H%d' $((i % 10)); done; printf '\e[3;1HFINISHED'; read -r)");
   Process view(command({"attach"}), Process::Io::terminal, {"NO_COLOR=1"});
   view.send("2");
   view.await("━");
@@ -94,10 +94,11 @@ TEST_F(Cases, ARestlessProgramCostsOnlyItsChangedCellsSixtyTimesASecond) {
   const std::string sent = view.await("FINISHED").substr(before);
   const std::chrono::duration<double> elapsed = std::chrono::steady_clock::now() - began;
 
-  // A frame moves to the counter's row at most once, and begins with a move or a mode whatever else it does.
+  const std::size_t frames = count_of(sent, "\x1b[77G") + count_of(sent, "\x1b[4;77H");
   const auto most_frames = static_cast<std::size_t>(elapsed.count() * 60) + 2;
-  EXPECT_LE(count_of(sent, "\x1b[4;"), most_frames);
-  EXPECT_LE(sent.size(), 400 + (40 * most_frames));
+  EXPECT_GE(frames, 1);
+  EXPECT_LE(frames, most_frames);
+  EXPECT_LE(sent.size(), 400 + (20 * most_frames) + (200 * static_cast<std::size_t>(elapsed.count())));
   EXPECT_EQ(count_of(sent, "STEADY"), 1);
   EXPECT_THAT(sent, Not(HasSubstr("\x1b[2J")));
 }
@@ -109,14 +110,14 @@ TEST_F(Cases, ABellOrANotificationFlagsAJobUntilItIsLookedAt) {
   attach();
   shows(AllOf(HasSubstr("3 live"), Not(ContainsRegex("![bo]"))));
   for (const auto& [name, call] : calls) output_of({"send", name, "--key", "Enter"});
-  shows("!bel .*!osc777 [^\n]*may I\\?.*!osc9 [^\n]*review me");
-  press({"a"});
+  shows("!bel .*!osc9 [^\n]*review me.*!osc777 [^\n]*may I\\?");
+  press({"a", "a"});
   shows("›!osc777");
   EXPECT_EQ(listing("osc777").at("attention"), "true") << "a preview is no look";
   press({"Enter"});
   shows(Not(HasSubstr("LAST LINE")));
   press({"C-\\"});
-  shows("!bel .*› osc777 .*!osc9");
+  shows("!bel .*!osc9 .*› osc777 ");
   EXPECT_TRUE(eventually([&] { return listing("osc777").at("attention") == "false"; }));
 
   start_pane("other", 80, 24, command({"attach", "-r", "bel"}));
@@ -153,11 +154,10 @@ TEST_F(Cases, AThousandStreamsCanBePagedSearchedAndFiltered) {
   shows("› w999 [^\n]* fine");
   press({"/", "odd", "Enter"});
   shows("› w777 ");
-  press({"Escape"});
-  press({"2"});
+  press({"Escape", "2"});
   shows("page 130/167");
   press({"f", "w77[67]", "Enter"});
-  EXPECT_EQ(count_of(shows("filter w77.67.  "), " live "), 2);
+  EXPECT_EQ(count_of(shows("filter w77.67.  .*q quit"), " w77"), 3) << "the filter and two tiles";
 }
 
 }  // namespace

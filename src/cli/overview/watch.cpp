@@ -1,7 +1,5 @@
 #include "cli/overview/watch.hpp"
 
-#include <sys/epoll.h>
-
 #include <ctime>
 
 #include "cli/jobs/keyboard.hpp"
@@ -57,13 +55,6 @@ text::Modes pasting_modes() {
   text::Modes modes;
   modes.apply({.marker = '?', .parameters = "2004", .command = 'h'});
   return modes;
-}
-
-os::Fd any_of(const std::vector<pollfd>& events) {
-  os::Fd any = os::Fd::checked(epoll_create1(EPOLL_CLOEXEC), "cannot wait for the streams");
-  epoll_event event{.events = EPOLLIN};
-  for (const pollfd& one : events) epoll_ctl(any.get(), EPOLL_CTL_ADD, one.fd, &event);
-  return any;
 }
 
 class Watch {
@@ -182,8 +173,7 @@ class Watch {
     }
     if (stale_) timeout = os::sooner(timeout, std::max(draw_at_, hold_until_) - now);
     if (const auto patience = keys_.patience()) timeout = os::sooner(timeout, typed_at_ + *patience - now);
-    const os::Fd any = any_of(events);
-    take(console_.wait({{any.get(), POLLIN, 0}}, timeout ? std::max(*timeout, 0ns) : timeout));
+    take(console_.wait(events, timeout ? std::max(*timeout, 0ns) : timeout));
   }
 
   void take(const Tty::Input& input) {

@@ -68,13 +68,13 @@ Console::~Console() {
   }
 }
 
-void Console::wait_for_terminal(std::initializer_list<pollfd> others, os::Timeout timeout) {
+void Console::wait_for_terminal(const std::vector<pollfd>& others, os::Timeout timeout) {
   const Tty::Input input = tty_.wait(others, timeout);
   resized_ = resized_ || input.resized;
   typed_ += input.typed;
 }
 
-Tty::Input Console::wait(std::initializer_list<pollfd> others, os::Timeout timeout) {
+Tty::Input Console::wait(const std::vector<pollfd>& others, os::Timeout timeout) {
   if (!resized_ && typed_.empty()) wait_for_terminal(others, timeout);
   if (resized_) {
     size_ = usable_size();

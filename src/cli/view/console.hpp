@@ -1,8 +1,8 @@
 #pragma once
 
-#include <initializer_list>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "cli/tty.hpp"
 #include "terminal/canvas.hpp"
@@ -24,7 +24,7 @@ class Console {
   terminal::Size size() const { return size_; }
 
   /// As Tty::wait. After a resize, the next frame is a whole one.
-  Tty::Input wait(std::initializer_list<pollfd> others, os::Timeout timeout);
+  Tty::Input wait(const std::vector<pollfd>& others, os::Timeout timeout);
 
   // These wait for a slow terminal, and throw Interrupted.
 
@@ -37,7 +37,7 @@ class Console {
 
  private:
   void send();
-  void wait_for_terminal(std::initializer_list<pollfd> others, os::Timeout timeout);
+  void wait_for_terminal(const std::vector<pollfd>& others, os::Timeout timeout);
 
   terminal::Size size_;
   Tty tty_{Tty::Mode::raw};
