@@ -1,6 +1,7 @@
 #include "child.hpp"
 
 #include <sys/wait.h>
+#include <unistd.h>
 
 #include <csignal>
 
@@ -24,6 +25,15 @@ void Child::await_success() {
   const int status = *status_;
   if (WIFSIGNALED(status)) throw Error(name_ + " was ended by signal " + std::to_string(WTERMSIG(status)));
   if (WEXITSTATUS(status) != 0) throw Error(name_ + " exited with status " + std::to_string(WEXITSTATUS(status)));
+}
+
+void end_descendants() {
+  do {
+    for (const pid_t process : os::descendants_of(getpid())) kill(process, SIGKILL);
+    os::retry([] { return waitpid(-1, nullptr, 0); });
+    while (waitpid(-1, nullptr, WNOHANG) > 0) {
+    }
+  } while (os::retry([] { return waitpid(-1, nullptr, WNOHANG); }) >= 0);
 }
 
 }  // namespace perdix::bench

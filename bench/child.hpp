@@ -26,4 +26,7 @@ class Child {
   std::optional<int> status_;  // As waitpid gives it.
 };
 
+/// Kills and reaps all that this process has started, which must be a subreaper. No Child may be left.
+void end_descendants();
+
 }  // namespace perdix::bench

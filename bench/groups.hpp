@@ -12,6 +12,10 @@ void measure_latency(Run& run);
 void measure_history(Run& run);
 void measure_client(Run& run);
 void measure_pipe(Run& run);
+void measure_flood(Run& run);
+void measure_echo(Run& run);
+void measure_attach(Run& run);
+void measure_idle(Run& run);
 
 struct Group {
   const char* name;
@@ -25,6 +29,10 @@ inline constexpr std::array kGroups{
     Group{"history", "records through perdixd into history", measure_history},
     Group{"client", "records through perdixd to a checking client: rate and latency", measure_client},
     Group{"pipe", "perdix pipe, perdix cat --raw, and perdixd's memory", measure_pipe},
+    Group{"flood", "a job's flood with a viewer attached, beside a bare terminal, tmux and dtach", measure_flood},
+    Group{"echo", "a key to its echo, beside the same", measure_echo},
+    Group{"attach", "attaching to a job with a long history", measure_attach},
+    Group{"idle", "the wake-ups and memory of idle jobs", measure_idle},
 };
 
 }  // namespace perdix::bench

@@ -8,7 +8,7 @@ namespace {
 using Json = nlohmann::ordered_json;
 
 Json json_of(const Figure& figure) {
-  constexpr const char* kUnits[] = {"records/s", "bytes/s", "seconds", "bytes"};
+  constexpr const char* kUnits[] = {"records/s", "bytes/s", "seconds", "bytes", "count"};
   const auto& [subject, unit, spread] = figure;
   Json json;
   json["name"] = subject.name;

@@ -6,6 +6,7 @@
 
 #include "daemon.hpp"
 #include "groups.hpp"
+#include "job.hpp"
 #include "options.hpp"
 #include "proc.hpp"
 #include "supervisor.hpp"
@@ -64,6 +65,7 @@ int present(const Options& options, const Report& report) {
 
 int start(int count, const char* const* arguments) {
   if (count == 2 && arguments[1] == kPeerArgument) return run_peer();
+  if (count == 4 && arguments[1] == kJobArgument) return run_job(arguments[2], arguments[3]);
   std::vector<Choice> choices;
   choices.reserve(kGroups.size());
   for (const Group& group : kGroups) choices.push_back({group.name, group.description});

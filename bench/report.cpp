@@ -14,6 +14,28 @@ std::optional<double> ratio(std::optional<double> above, std::optional<double> b
   return above && below ? std::optional(scale * *above / *below) : std::nullopt;
 }
 
+void add_terminal_targets(const Report& report, std::vector<Target>& targets) {
+  using enum Target::Side;
+  for (const std::string way : {ways::kRun, ways::kAttach}) {
+    const auto against = [&](const char* name, const char* other) {
+      return ratio(median(report, {name, way}), median(report, {name, other}));
+    };
+    targets.insert(
+        targets.end(),
+        {{way + "-flood-bare", way + ": flood", at_least, 0.75, "x bare", against(names::kFlood, ways::kBare)},
+         {way + "-flood-tmux", way + ": flood", at_least, 2.2, "x tmux", against(names::kFlood, ways::kTmux)},
+         {way + "-flood-cpu", way + ": flood's CPU time", at_most, 0.333, "x tmux",
+          against(names::kFloodCpu, ways::kTmux)},
+         {way + "-echo", way + ": key to echo", at_most, 2, "x tmux", against(names::kEcho, ways::kTmux)}});
+  }
+  targets.insert(targets.end(), {{"attach-time", "attaching, long history", under, 50, "ms",
+                                  ratio(median(report, {names::kAttach, ways::kAttach}), 1e-3)},
+                                 {"idle-wake-ups", "idle jobs", at_most, 0, "wake-ups",
+                                  median(report, {names::kIdleWakeUps, ways::kRun})},
+                                 {"idle-memory", "idle jobs' memory, each", at_most, 1, "MiB",
+                                  ratio(median(report, {names::kIdleMemory, ways::kRun}), 1 << 20)}});
+}
+
 }  // namespace
 
 void Report::add(Subject subject, Unit unit, const std::vector<double>& samples) {
@@ -45,12 +67,14 @@ std::vector<Target> targets_of(const Report& report) {
   const auto record_trip = median(report, {names::kRecordTrip, kKernel, kSmallRecord, 50});
   const Spread* memory = report.find({names::kDaemonMemory});
   const auto most_memory = memory != nullptr ? std::optional(memory->most) : std::nullopt;
-  return {
+  std::vector<Target> targets{
       {"small-records", "kernel to reader, 16 B", at_least, 200, "M records/s", ratio(small, 1e6)},
       {"large-records", "kernel to reader, 256 B", at_least, 0.8, "x memcpy", ratio(large, copy, kLargeRecord)},
       {"round-trip", "flag out, record back, p50", at_most, 2, "x bare", ratio(record_trip, bare_trip)},
       {"daemon-memory", "perdixd's peak memory", under, 64, "MiB", ratio(most_memory, 1 << 20)},
   };
+  add_terminal_targets(report, targets);
+  return targets;
 }
 
 }  // namespace perdix::bench

@@ -24,9 +24,25 @@ constexpr const char* kClientTrip = "write-to-client";
 constexpr const char* kPipe = "pipe";
 constexpr const char* kCat = "cat-raw";
 constexpr const char* kDaemonMemory = "daemon-peak-memory";
+constexpr const char* kFlood = "flood";
+constexpr const char* kFloodCpu = "flood-cpu-time";
+constexpr const char* kFloodShown = "flood-sent-to-screen";
+constexpr const char* kEcho = "key-to-echo";
+constexpr const char* kAttach = "attach";
+constexpr const char* kIdleWakeUps = "idle-wake-ups";
+constexpr const char* kIdleMemory = "idle-memory-per-job";
 }  // namespace names
 
-enum class Unit { records_per_second, bytes_per_second, seconds, bytes };
+/// The sources of the figures for terminals: how the job is run and shown.
+namespace ways {
+constexpr const char* kBare = "bare";
+constexpr const char* kRun = "run";
+constexpr const char* kAttach = "attach";  // After `perdix run -d`.
+constexpr const char* kTmux = "tmux";
+constexpr const char* kDtach = "dtach";
+}  // namespace ways
+
+enum class Unit { records_per_second, bytes_per_second, seconds, bytes, count };
 
 /// Tells one figure from another. What does not apply is empty or zero.
 struct Subject {

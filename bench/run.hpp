@@ -20,10 +20,19 @@ struct Effort {
   u32 client_trips;
   u64 pipe_bytes;
   u32 pipe_trials;
+  u32 terminal_trials;
+  u64 flood_bytes;
+  u32 echo_keys;  // In each trial.
+  u64 attach_bytes;
+  u32 idle_jobs;
+  Seconds idle_time;
 };
 
-constexpr Effort kFullEffort{7, Seconds(0.1), u64{192} << 20, 20'000, 300, u64{1} << 30, 3};
-constexpr Effort kQuickEffort{3, Seconds(0.02), u64{32} << 20, 2'000, 40, u64{128} << 20, 1};
+constexpr Effort kFullEffort{7,         Seconds(0.1), u64{192} << 20, 20'000, 300,          u64{1} << 30,
+                             3,         11,           u64{64} << 20,  50,     u64{1} << 30, 100,
+                             Seconds(1)};
+constexpr Effort kQuickEffort{
+    3, Seconds(0.02), u64{32} << 20, 2'000, 40, u64{128} << 20, 1, 1, u64{2} << 20, 10, u64{4} << 20, 5, Seconds(0.2)};
 static_assert(kFullEffort.trials <= kMostTrials);
 
 /// What the groups work with, and where they put their figures.

@@ -9,6 +9,7 @@
 #include <cstring>
 #include <string>
 
+#include "child.hpp"
 #include "os/clock.hpp"
 
 namespace perdix::bench {
@@ -79,9 +80,7 @@ int supervise(const std::function<int(const os::Path& folder)>& work) {
 
   siginfo_t end{};
   const int signal = await_end(worker, signals, end);
-  kill(-worker, SIGKILL);
-  while (os::retry([&] { return waitpid(-worker, nullptr, 0); }) > 0) {
-  }
+  end_descendants();
 
   if (signal == SIGALRM) throw Error("gave up after " + std::to_string(kLongestRun.count()) + " minutes");
   if (signal != SIGCHLD) return kSignalStatus + signal;

@@ -10,11 +10,12 @@ struct Scale {
   const char* name;
 };
 
-Scale scale_of(Unit unit) {
+Scale scale_of(Unit unit, double value) {
   switch (unit) {
     case Unit::records_per_second: return {1e6, "M records/s"};
-    case Unit::bytes_per_second: return {1e9, "GB/s"};
-    case Unit::seconds: return {1e-6, "us"};
+    case Unit::bytes_per_second: return value < 5e8 ? Scale{1e6, "MB/s"} : Scale{1e9, "GB/s"};
+    case Unit::seconds: return value < 2e-3 ? Scale{1e-6, "us"} : Scale{1e-3, "ms"};
+    case Unit::count: return {1, ""};
     default: return {1 << 20, "MiB"};
   }
 }
@@ -32,7 +33,7 @@ std::string row(const std::string& name, const std::string& source, const std::s
 
 std::string row(const Figure& figure) {
   const auto& [subject, unit, spread] = figure;
-  const Scale scale = scale_of(unit);
+  const Scale scale = scale_of(unit, spread.median);
   const bool counts_records = unit == Unit::records_per_second;
   return row(subject.name + (subject.percentile != 0 ? fmt::format(" p{}", subject.percentile) : ""), subject.source,
              subject.record_bytes != 0 ? fmt::format("{} B", subject.record_bytes) : "",

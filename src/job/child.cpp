@@ -4,7 +4,6 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <fstream>
 #include <system_error>
 
 #include "streams/name.hpp"
@@ -62,21 +61,9 @@ std::optional<int> peek_at_exit(pid_t child) {
 }
 
 void signal_tree(pid_t root, int signal) {
-  std::multimap<pid_t, pid_t> children;
-  std::error_code ignored;
-  for (const auto& entry : std::filesystem::directory_iterator("/proc", ignored)) {
-    // As in "42 (a name) S 17 …".
-    std::string stat;
-    std::getline(std::ifstream(entry.path() / "stat"), stat, '\0');
-    const std::size_t name_end = stat.rfind(") ");
-    if (name_end == std::string::npos || name_end + 4 >= stat.size()) continue;
-    children.emplace(std::strtol(&stat[name_end + 4], nullptr, 10), std::strtol(stat.c_str(), nullptr, 10));
-  }
-  std::vector<pid_t> tree{root};
-  for (std::size_t i = 0; i < tree.size(); ++i) {
-    while (const auto child = children.extract(tree[i])) tree.push_back(child.mapped());
-  }
-  for (const pid_t process : tree) kill(process, signal);
+  const std::vector<pid_t> descendants = os::descendants_of(root);
+  kill(root, signal);
+  for (const pid_t process : descendants) kill(process, signal);
 }
 
 }  // namespace perdix::job

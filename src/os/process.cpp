@@ -10,6 +10,8 @@
 #include <array>
 #include <csignal>
 #include <cstdlib>
+#include <fstream>
+#include <map>
 
 namespace perdix::os {
 namespace {
@@ -108,6 +110,24 @@ std::optional<int> wait_for_exit(pid_t process) {
   int status = 0;
   if (retry([&] { return waitpid(process, &status, 0); }) < 0) return std::nullopt;
   return WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status);
+}
+
+std::vector<pid_t> descendants_of(pid_t root) {
+  std::multimap<pid_t, pid_t> children;
+  std::error_code ignored;
+  for (const auto& entry : std::filesystem::directory_iterator("/proc", ignored)) {
+    if (entry.path().filename().native().find_first_not_of("0123456789") != std::string::npos) continue;
+    std::string stat;  // As in "42 (a name) S 17 …".
+    std::getline(std::ifstream(entry.path() / "stat"), stat, '\0');
+    const std::size_t name_end = stat.rfind(") ");
+    if (name_end == std::string::npos || name_end + 4 >= stat.size()) continue;
+    children.emplace(std::strtol(&stat[name_end + 4], nullptr, 10), std::strtol(stat.c_str(), nullptr, 10));
+  }
+  std::vector<pid_t> tree{root};
+  for (std::size_t i = 0; i < tree.size(); ++i) {
+    while (const auto child = children.extract(tree[i])) tree.push_back(child.mapped());
+  }
+  return {tree.begin() + 1, tree.end()};
 }
 
 bool fork_orphan() {

@@ -42,6 +42,9 @@ pid_t spawn(const Command& command);
 /// The exit status, or 128 + N for signal N. Nothing if something else reaped the process first.
 std::optional<int> wait_for_exit(pid_t process);
 
+/// Parents come before their children.
+std::vector<pid_t> descendants_of(pid_t root);
+
 /// Forks a process that is no child of this one, and returns true in it. Call it before any thread is started.
 bool fork_orphan();
 

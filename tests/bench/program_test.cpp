@@ -87,8 +87,12 @@ TEST_F(Program, MeasuresEverythingAndSaysWhatItLeftOut) {
     }
   }
   for (const char* row : {"\nmemcpy", "\nplain-write", "\nbare-round-trip p50", "\nrecord-round-trip p99",
-                          "\nwrite-to-client p99", "\npipe", "\ncat-raw", "\nLeft out: kernels"}) {
+                          "\nwrite-to-client p99", "\npipe", "\ncat-raw", "\nLeft out: kernels", "\nflood-cpu-time", "\nidle-wake-ups"}) {
     EXPECT_THAT(table, HasSubstr(row));
+  }
+  for (const std::string way : {"bare", "run", "attach", "tmux", "dtach"}) {
+    EXPECT_THAT(table, ContainsRegex("\nflood +" + way));
+    EXPECT_THAT(table, ContainsRegex("\nkey-to-echo +" + way));
   }
 }
 
@@ -116,6 +120,12 @@ TEST_F(Program, FailsWhenBytesComeBackShort) {
   replace("perdix", R"(if [ "$1" = pipe ]; then head -c 1000 | "$real" "$@"; else exec "$real" "$@"; fi)");
   EXPECT_EQ(run({"--quick", "pipe"}), 1);
   EXPECT_THAT(errors(), HasSubstr("ended early, at byte 1000"));
+}
+
+TEST_F(Program, FailsWhenAFloodIsNotAllInHistory) {
+  replace("perdix", R"(if [ "$1" = cat ]; then "$real" "$@" | sed 5000d; else exec "$real" "$@"; fi)");
+  EXPECT_EQ(run({"--quick", "flood"}), 1);
+  EXPECT_THAT(errors(), HasSubstr("history differs from what the job wrote"));
 }
 
 TEST_F(Program, AMissedTargetFailsOnlyUnderCheck) {

@@ -11,10 +11,13 @@ using testing::ContainsRegex;
 using testing::Each;
 using testing::ElementsAre;
 
-std::vector<std::string> verdicts(const Report& report) {
+constexpr std::size_t kRingTargets = 4;  // Those for terminals follow.
+
+std::vector<std::string> verdicts(const Report& report, bool of_terminals = false) {
   std::vector<std::string> all;
   for (const Target& target : targets_of(report)) all.emplace_back(target.verdict());
-  return all;
+  const auto middle = all.begin() + kRingTargets;
+  return of_terminals ? std::vector(middle, all.end()) : std::vector(all.begin(), middle);
 }
 
 Report report_with(const char* source, double small_rate, double large_rate, double trip, double memory) {
@@ -47,6 +50,25 @@ TEST(Targets, AreMissedJustBeyondThem) {
 TEST(Targets, ForKernelsAreNotJudgedByHostThreads) {
   EXPECT_THAT(verdicts(report_with(kHost, 1, 1, 1, 1)),
               ElementsAre("not measured", "not measured", "not measured", "met"));
+}
+
+TEST(Targets, ForTerminalsHoldEachOfPerdixsWaysAgainstItsRivals) {
+  for (const double worse : {0.98, 1.02}) {
+    Report report;
+    report.add({names::kFlood, ways::kBare}, Unit::bytes_per_second, {88});
+    report.add({names::kFlood, ways::kTmux}, Unit::bytes_per_second, {30});
+    report.add({names::kFloodCpu, ways::kTmux}, Unit::seconds, {3});
+    report.add({names::kEcho, ways::kTmux}, Unit::seconds, {1e-4});
+    for (const char* way : {ways::kRun, ways::kAttach}) {
+      report.add({names::kFlood, way}, Unit::bytes_per_second, {66 / worse});
+      report.add({names::kFloodCpu, way}, Unit::seconds, {worse});
+      report.add({names::kEcho, way}, Unit::seconds, {2e-4 * worse});
+    }
+    report.add({names::kAttach, ways::kAttach}, Unit::seconds, {0.05 * worse});
+    report.add({names::kIdleWakeUps, ways::kRun}, Unit::count, {worse < 1 ? 0.0 : 1.0});
+    report.add({names::kIdleMemory, ways::kRun}, Unit::bytes, {(1 << 20) * worse});
+    EXPECT_THAT(verdicts(report, true), Each(worse < 1 ? "met" : "missed"));
+  }
 }
 
 TEST(Table, GivesTheMedianItsSpreadAndThePayload) {

@@ -1,0 +1,63 @@
+#include "job.hpp"
+
+#include <fcntl.h>
+#include <fmt/format.h>
+#include <termios.h>
+#include <unistd.h>
+
+namespace perdix::bench {
+namespace {
+
+void say(std::string_view text) { os::write_all(STDOUT_FILENO, text, "the terminal"); }
+
+void stamp(std::string& block, std::uint64_t number) { fmt::format_to(block.begin(), "block {:010}", number); }
+
+void flood(std::uint64_t bytes) {
+  std::string block = flood_block(0);
+  for (std::uint64_t number = 0; number < bytes / kFloodBlock; ++number) {
+    stamp(block, number);
+    say(block);
+  }
+  say(kFloodIsOver);
+}
+
+}  // namespace
+
+std::vector<std::string> job_command(const os::Path& program, std::uint64_t bytes, const os::Path& report_to) {
+  return {program, std::string(kJobArgument), std::to_string(bytes), report_to.empty() ? "-" : report_to.native()};
+}
+
+std::string flood_block(std::uint64_t number) {
+  std::string block;
+  for (unsigned line = 0; block.size() < kFloodBlock; ++line) {
+    block += fmt::format("{:<79}\n",
+                         fmt::format("step {:06} loss 0.{:04} rate 3.0e-4 tokens {:07} norm 1.{:03} all is well so far",
+                                     line, line * 7919 % 10'000, line * 4096, line * 31 % 1000));
+  }
+  block.resize(kFloodBlock);
+  block.back() = '\n';
+  stamp(block, number);
+  return block;
+}
+
+int run_job(const char* bytes, const char* report_to) {
+  termios modes{};
+  tcgetattr(STDIN_FILENO, &modes);
+  modes.c_lflag &= ~static_cast<tcflag_t>(ICANON | ECHO);
+  tcsetattr(STDIN_FILENO, TCSANOW, &modes);
+  say(std::string(kReady) + "\n");
+  if (std::string_view(report_to) != "-") {
+    flood(std::stoull(bytes));
+    os::write_all(os::open_file(report_to, O_WRONLY | O_CREAT | O_APPEND).get(), "x", report_to);
+  }
+  for (char key = 0; read(STDIN_FILENO, &key, 1) == 1;) {
+    if (kEchoKeys.find(key) == std::string_view::npos) {
+      flood(std::stoull(bytes));
+    } else {
+      say({&key, 1});
+    }
+  }
+  return 0;
+}
+
+}  // namespace perdix::bench

@@ -1,0 +1,135 @@
+#include <csignal>
+
+#include "jobs/jobs.hpp"
+
+namespace perdix::test {
+namespace {
+
+using Holder = Jobs;
+
+TEST_F(Holder, GivesAControllingTerminalAndTheCallersFolderVariablesAndLimits) {
+  const std::string job =
+      R"(echo "$TERM $PERDIX_STREAM $MINE $(stty size </dev/tty) $(ulimit -n) ${PWD##*/}"; ls /proc/$$/fd | xargs; :)";
+  Process caller({"bash", "-c", R"(cd /usr; ulimit -n 321; exec 7</dev/null; MINE=kept "$@")", "-", program("perdix"),
+                  "run", "-d", "-n", "a/b", "sh", "-c", job});
+  EXPECT_EQ(caller.finish().out, "a/b\n");
+  EXPECT_EQ(await_end("a/b"), 0);
+  EXPECT_THAT(raw("a/b"), testing::StartsWith("xterm-256color a/b kept 40 120 321 usr\r\n0 1 2"));
+  EXPECT_THAT(raw("a/b"), Not(HasSubstr(" 7")));
+}
+
+TEST_F(Holder, LosesNotOneByteOfTheTail) {
+  for (int run = 0; run < 25; ++run) {
+    const int last = 1 + (run * 997);
+    output_of({"run", "-d", "-n", "tail", "seq", std::to_string(last)});
+    ASSERT_EQ(await_end("tail"), 0);
+    ASSERT_TRUE(raw("tail") == numbers(last, "\r\n")) << last;
+  }
+}
+
+TEST_F(Holder, EndsWithTheJobThoughSomethingLeftBehindHasTheTerminal) {
+  start("j", R"(trap '' HUP; sleep 600 & echo "left $!."; exit 4)");
+  EXPECT_EQ(await_end("j"), 4);
+  kill(number_after("j", "left"), SIGKILL);
+}
+
+TEST_F(Holder, AJobMayCloseItsTerminalAndOpenItAgain) {
+  start("j", "exec <&- >&- 2>&-; read -r line </dev/tty; echo \"got $line\" >/dev/tty");
+  output_of({"send", "j", "it\n"});
+  EXPECT_EQ(await_end("j"), 0);
+  EXPECT_THAT(raw("j"), HasSubstr("got it"));
+}
+
+TEST_F(Holder, AJobOutlivesTheDaemon) {
+  start("j", "stty -echo; echo ready; read; seq 100000; read; exit 7");
+  await_text("j", "ready");
+  output_of({"send", "j", "--enter"});
+  kill_daemon();
+  await_text("j", "^100000$");
+  kill_daemon();
+  output_of({"send", "j", "--enter"});
+  EXPECT_EQ(await_end("j"), 7);
+  EXPECT_TRUE(raw("j") == "ready\r\n" + numbers(100000, "\r\n"));
+}
+
+TEST_F(Holder, AJobWaitsForADaemonThatStandsStillAndLosesNothing) {
+  const std::string go = folder() / "go";
+  start("j", "echo \"pid $$.\"; until [ -e '" + go + "' ]; do sleep 0.01; done; exec seq 200000");
+  const pid_t job = number_after("j", "pid");
+  {
+    const Frozen daemon(daemon_pid());
+    std::ofstream(go).close();
+    // More than the terminal holds: the ring has taken it.
+    EXPECT_TRUE(eventually([&] {
+      std::ifstream counts("/proc/" + std::to_string(job) + "/io");
+      std::string name;
+      long bytes = 0;
+      return counts >> name >> bytes >> name >> bytes && bytes > 120'000;
+    }));
+  }
+  EXPECT_EQ(await_end("j"), 0);
+  EXPECT_TRUE(raw("j").ends_with(".\r\n" + numbers(200000, "\r\n")));
+}
+
+TEST_F(Holder, AKilledHolderHangsItsJobUpAndTheStreamIsLost) {
+  start("j", R"(echo "holder $PPID. job $$."; read)");
+  kill(number_after("j", "holder"), SIGKILL);
+  const Outcome outcome = perdix({"wait", "j"});
+  EXPECT_EQ(outcome.status, 1);
+  EXPECT_THAT(outcome.err, HasSubstr("lost"));
+  EXPECT_TRUE(eventually([job = number_after("j", "job")] { return !is_running(job); }));
+}
+
+TEST_F(Holder, AnswersAQueryOnceWithNobodyAttached) {
+  start("j", R"(stty raw -echo; printf 'one\r\ntwo \xe7\x8b\x90\e[6n'; IFS= read -rd R first
+                printf '\r\nwaiting'; IFS= read -rd . second; printf '\r\n<%s><%s>' "${first#?}" "$second")");
+  await_text("j", "waiting");
+  output_of({"send", "j", "nothing more."});
+  EXPECT_EQ(await_text("j", "<.*>"), "<[2;7><nothing more>");
+}
+
+TEST_F(Holder, AJobThatAsksAndNeverReadsGoesOn) {
+  start("j", R"(stty raw -echo; yes $'\e[6n' | head -n 200000; echo done)");
+  EXPECT_EQ(await_end("j"), 0);
+}
+
+TEST_F(Holder, NamesAreRefusedWhileLiveOrMadeUnique) {
+  EXPECT_EQ(output_of({"run", "-d", "/bin/cat"}), "cat\n");
+  EXPECT_EQ(output_of({"run", "-d", "cat"}), "cat-2\n");
+  const std::string trace = folder() / "ran";
+  for (const char* mode : {"-d", "-t", "--"}) {
+    const Outcome outcome = perdix({"run", "-n", "cat", mode, "touch", trace});
+    EXPECT_EQ(outcome.status, 1);
+    EXPECT_THAT(outcome.err, HasSubstr("'cat' is live"));
+  }
+  EXPECT_FALSE(std::filesystem::exists(trace));
+  EXPECT_EQ(perdix({"run", "-n", "a\nb", "true"}).status, 1);
+  EXPECT_EQ(perdix({"run", "-d"}).status, 2);
+}
+
+TEST_F(Holder, AJobThatCannotStartGives126Or127) {
+  const std::string script = folder() / "script";
+  std::ofstream(script) << "exit 9\n";
+  for (const char* mode : {"-d", "-t", "--"}) {
+    const Outcome missing = perdix({"run", mode, "no-such-command"});
+    EXPECT_EQ(missing.status, 127);
+    EXPECT_EQ(missing.err, "perdix: cannot run 'no-such-command': command not found\n");
+    EXPECT_EQ(perdix({"run", mode, script}).status, 126);
+  }
+  EXPECT_EQ(await_end("script"), 126);
+  std::filesystem::permissions(script, std::filesystem::perms::owner_all);
+  EXPECT_EQ(perdix({"run", script}).status, 9);
+}
+
+TEST_F(Holder, StopRefusesWhileJobsLiveAndWithForceHangsThemUp) {
+  start("j", R"(echo "holder $PPID."; exec sleep 600)");
+  const pid_t holder = number_after("j", "holder");
+  EXPECT_EQ(perdix({"stop"}).status, 1);
+  EXPECT_EQ(perdix({"stop", "--force"}).status, 0);
+  EXPECT_TRUE(eventually([&] { return !is_running(holder); }));
+  EXPECT_EQ(await_end("j"), 128 + SIGHUP);
+  EXPECT_EQ(perdix({"stop"}).status, 0);
+}
+
+}  // namespace
+}  // namespace perdix::test

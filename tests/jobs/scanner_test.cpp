@@ -1,0 +1,134 @@
+#include "job/scanner.hpp"
+
+#include <gmock/gmock.h>
+
+#include "job/relay.hpp"
+
+namespace perdix::job {
+namespace {
+
+using testing::HasSubstr;
+using testing::Not;
+
+constexpr terminal::Size kSize{10, 5};
+
+std::string answers_to(const std::string& output) {
+  Scanner scanner(kSize);
+  for (const char& byte : output) scanner.feed({&byte, 1});
+  return scanner.take_answers();
+}
+
+TEST(Scanner, ReportsTheCursorWhereXtermHasIt) {
+  for (const auto& [output, place] :
+       std::vector<std::pair<std::string, std::string>>{{"", "1;1"},
+                                                        {"0123456789", "1;10"},
+                                                        {"0123456789a", "2;2"},
+                                                        {"012345678狐", "2;3"},
+                                                        {"e\u0301\t", "1;9"},
+                                                        {"\n\n\n\n\n\nab\b", "5;2"},
+                                                        {"\x1b[999;999H", "5;10"},
+                                                        {"\x1b[3;4H\x1b"
+                                                         "7\x1b[H\x1b"
+                                                         "8\x1b[A\x1b[2C",
+                                                         "2;6"},
+                                                        {"\x1b[2;3r\x1b[2H\n\n\n", "3;1"},
+                                                        {"\x1b[2;4r\x1b[?6h\x1b[9B", "3;1"},
+                                                        {"\x1b[?7l0123456789abc", "1;10"},
+                                                        {"ab\x1b[?1049h\x1b[4;4H\x1b[?1049l", "1;3"},
+                                                        {"ab\n\x1b"
+                                                         "c",
+                                                         "1;1"}}) {
+    EXPECT_EQ(answers_to(output + "\x1b[6n"), "\x1b[" + place + "R") << testing::PrintToString(output);
+  }
+}
+
+TEST(Scanner, AnswersWhatDoesNotDependOnAViewer) {
+  EXPECT_EQ(answers_to("\x1b[c\x1b[5n\x1b[18t"), "\x1b[?62;22c\x1b[0n\x1b[8;5;10t");
+  EXPECT_EQ(answers_to("\x1b[?2004h\x1b[?2004$p\x1b[?1$p\x1b[?77$p"), "\x1b[?2004;1$y\x1b[?1;2$y\x1b[?77;0$y");
+  EXPECT_EQ(answers_to("\x1b]11;?\a\x1b]52;c;?\a\x1b[21t\x05\x1b[?u"), "");
+  // Its own answers, which the terminal may echo, ask nothing.
+  EXPECT_EQ(answers_to(answers_to("\x1b[c\x1b[>c\x1b[>q\x1b[5n\x1b[6n\x1b[18t\x1b[?1$p\x1bP$qm\x1b\\")), "");
+}
+
+TEST(Scanner, ACheckpointBringsANewTerminalToTheSameState) {
+  Scanner first(kSize);
+  first.feed(
+      "\x1b[?1049;2004;1002;1006h\x1b[?25l\x1b=\x1b[>1u\x1b[>4;2m\x1b[5 "
+      "q\x1b[2;4r\x1b(0\x1b[1;31m\x1b[3;7H\x1b[?1003h");
+  const std::string setting = first.take_checkpoint().modes;
+  for (const char* part : {"[?1049h", "[?2004h", "[?1003h", "[?1006h", "[?25l", "\x1b=", "[>1u", "[>4;2m", "[5 q",
+                           "[2;4r", "(0", "31m", "[3;7H"}) {
+    EXPECT_THAT(setting, HasSubstr(part));
+  }
+  EXPECT_THAT(setting, Not(HasSubstr("1002")));
+  Scanner second(kSize);
+  second.feed(setting);
+  EXPECT_EQ(second.take_checkpoint().modes, setting);
+}
+
+TEST(Scanner, TheOriginMovesOnlyWhenNothingOlderIsOnTheScreen) {
+  Scanner scanner(kSize);
+  const auto after = [&scanner](std::string_view output) {
+    scanner.feed(output);
+    return scanner.take_checkpoint();
+  };
+  after("");
+  EXPECT_EQ(after("header\n\n\n\n").origin, 0);
+  EXPECT_EQ(after("\rbar\rbar").origin, 0);
+  const auto scrolled = after("\n\n\n\n\n");
+  EXPECT_LT(scrolled.origin, scrolled.at);
+  const auto scrolled_again = after("\n\n\n\n\n");
+  EXPECT_EQ(scrolled_again.origin, scrolled.at);
+  const auto within_margins = after("\x1b[1;4r\x1b[4H\n\n\n\n\n\n\x1b[r");
+  EXPECT_EQ(within_margins.origin, scrolled.at);
+  EXPECT_EQ(after("\x1b[?1049h").origin, within_margins.at);
+  const auto back = after("\x1b[?1049l");
+  EXPECT_EQ(back.origin, scrolled.at);
+  after("\x1b[3");
+  EXPECT_EQ(after("1m\x1b[H\x1b[J").origin, back.at);
+}
+
+TEST(Scanner, WantsACheckpointBetweenEscapesIfItCan) {
+  Scanner scanner(kSize);
+  scanner.take_checkpoint();
+  scanner.feed(std::string(streams::kCheckpointBytes - 1, 'x'));
+  EXPECT_FALSE(scanner.wants_checkpoint());
+  scanner.feed("\x1b[3");
+  EXPECT_FALSE(scanner.wants_checkpoint());
+  scanner.feed("1m");
+  EXPECT_TRUE(scanner.wants_checkpoint());
+}
+
+TEST(Scanner, CountsCallsForAttention) {
+  Scanner scanner(std::nullopt);
+  scanner.feed("\x1b]0;title\a\x1b]9;4;1;50\a\x1b]777;preexec\a\x1b[6n");
+  EXPECT_FALSE(scanner.wants_checkpoint());
+  EXPECT_EQ(scanner.take_answers(), "");
+  scanner.feed("\x1b]777;notify;Build;3 errors\x1b\\\a");
+  EXPECT_EQ(scanner.take_checkpoint().call, "Build: 3 errors");
+  scanner.feed("\x1b]9;3 files done\a");
+  EXPECT_EQ(scanner.take_checkpoint().calls, 3);
+}
+
+TEST(Relay, PassesWhatDrawsAndNothingThatAsks) {
+  const std::string drawing =
+      "a\x1b[1;31m狐\x1b[0m\r\n\x1b[2J\x1b[3;4H\x1bM\x1b[?25l\x1b[?25h\x1b]8;;x\x1b\\link\x1b]8;;\x1b\\\a\r";
+  Relay relay(kSize);
+  std::string out;
+  relay.feed("\x1b[c\x1b[5n\x1b]0;title\a\x1b]52;c;eA==\a\x1b]11;?\a\x1b[21t\x1bP$qm\x1b\\\x1bZ\x05\x1b[?u" + drawing,
+             out);
+  relay.leave(out);
+  EXPECT_EQ(out, drawing);
+}
+
+TEST(Relay, UndoesEachScreensKeyboardFlags) {
+  Relay relay(kSize);
+  std::string out;
+  relay.feed("\x1b[>1u\x1b[?1049h\x1b[>3u\x1b[>5u", out);
+  out.clear();
+  relay.leave(out);
+  EXPECT_EQ(out, "\x1b[<2u\x1b[?1049l\x1b[<1u");
+}
+
+}  // namespace
+}  // namespace perdix::job
