@@ -2,14 +2,17 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include <CLI/CLI.hpp>
+#include <algorithm>
+#include <array>
 #include <csignal>
 #include <cstdio>
 #include <thread>
 
 #include "detach.hpp"
+#include "flags/flags.hpp"
 #include "log.hpp"
 #include "server.hpp"
+#include "text/harmless.hpp"
 
 namespace perdix::daemon {
 namespace {
@@ -60,27 +63,28 @@ void serve(const protocol::Instance& instance, const Options& options, std::opti
   server.run();
 }
 
-int run(int argc, char** argv) {
+Options parse_options(std::vector<std::string> arguments) {
+  flags::Flags flags({.name = "perdixd",
+                      .summary = "Drains perdix producers into history, and serves it. Any perdix command starts it.",
+                      .version = PERDIX_VERSION},
+                     std::move(arguments));
   Options options;
-  CLI::App app("Drains perdix producers into history, and serves it. Any perdix command starts it.", "perdixd");
-  app.set_version_flag("--version", "perdixd " PERDIX_VERSION);
-  app.add_flag("--detach", options.detach, "Run in the background, and log to a file beside the history")
-      ->envname("PERDIX_DETACH");
-  app.add_option("--log-level", options.log_level, "What the daemon logs about itself: debug, info, warning or error")
-      ->envname("PERDIX_LOG_LEVEL")
-      ->capture_default_str();
-  try {
-    app.parse(argc, argv);
-    // Not as a check on the option: newer versions of CLI11 pass over a variable that fails one, in silence.
-    const std::string problem = CLI::IsMember({"debug", "info", "warning", "error"})(options.log_level);
-    if (!problem.empty()) throw CLI::ValidationError("--log-level", problem);
-  } catch (const CLI::Success& request) {
-    return app.exit(request);
-  } catch (const CLI::ParseError& error) {
-    std::fprintf(stderr, "perdixd: %s; see 'perdixd --help'\n", error.what());
-    return 2;
-  }
+  flags.toggle("--detach", options.detach, "Run in the background, and log to a file beside the history")
+      .configurable();
+  const auto take_level = [&options](const std::string& level) {
+    constexpr std::array kLevels{"debug", "info", "warning", "error"};
+    if (std::ranges::count(kLevels, level) == 0) throw Error("'" + level + "' is not debug, info, warning or error");
+    options.log_level = level;
+  };
+  flags
+      .option("--log-level", "LEVEL", take_level,
+              "What it logs about itself: debug, info (the default), warning or error")
+      .configurable();
+  flags.parse();
+  return options;
+}
 
+int run(const Options& options) {
   prepare_process();
   const protocol::Instance instance = protocol::Instance::from_environment();
   std::optional<Detachment> detachment;
@@ -99,9 +103,15 @@ int run(int argc, char** argv) {
 
 int main(int argc, char** argv) {
   try {
-    return perdix::daemon::run(argc, argv);
+    return perdix::daemon::run(perdix::daemon::parse_options({argv + 1, argv + argc}));
+  } catch (const perdix::flags::Answer& answer) {
+    std::fputs(answer.text.c_str(), stdout);
+    return 0;
+  } catch (const perdix::flags::WrongUsage& error) {
+    std::fprintf(stderr, "perdixd: %s; see 'perdixd --help'\n", perdix::text::printable(error.what()).c_str());
+    return 2;
   } catch (const std::exception& error) {
-    std::fprintf(stderr, "perdixd: %s\n", error.what());
+    std::fprintf(stderr, "perdixd: %s\n", perdix::text::printable(error.what()).c_str());
     return 1;
   }
 }

@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "feed.hpp"
+#include "feed/feed.hpp"
 #include "handles.hpp"
 #include "ring/assembler.hpp"
 #include "text/harmless.hpp"
@@ -32,7 +32,7 @@ class PtyFeed {
   bool take_text();
   void encode_piece();
 
-  Feed feed_;
+  feed::Feed feed_;
   Callback on_finished_;
   std::string path_;
   os::Fd master_;

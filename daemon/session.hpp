@@ -2,7 +2,7 @@
 
 #include <optional>
 
-#include "feed.hpp"
+#include "feed/feed.hpp"
 #include "handles.hpp"
 #include "protocol/channel.hpp"
 
@@ -41,7 +41,7 @@ class Session {
   bool has_request_ = false;
   bool finished_ = false;
   std::optional<detail::u64> producer_;
-  std::optional<Feed> feed_;
+  std::optional<feed::Feed> feed_;
 };
 
 }  // namespace perdix::daemon

@@ -1,8 +1,10 @@
 #include <algorithm>
 #include <charconv>
 
+#include "cli/archive.hpp"
 #include "cli/reading.hpp"
 #include "cli/values.hpp"
+#include "cli/view/screen_printer.hpp"
 #include "os/clock.hpp"
 
 namespace perdix::cli {
@@ -10,10 +12,12 @@ namespace {
 
 struct CatOptions {
   Patterns patterns;
+  Patterns hosts;
   protocol::Follow follow = protocol::Follow::no;
   bool raw = false;
   bool plain = false;
   bool json = false;
+  bool screen = false;
   std::optional<std::chrono::nanoseconds> since;
   Level level = Level::trace;
 };
@@ -33,6 +37,7 @@ void add_filters(Flags& flags, CatOptions& options) {
       .completes(kLevelNames);
 }
 
+/// Those that `cat` and `tail` share, but for --host.
 void add_flags(Flags& flags, CatOptions& options) {
   using protocol::Follow;
   add_patterns(flags, options.patterns).required();
@@ -54,6 +59,7 @@ void add_flags(Flags& flags, CatOptions& options) {
 
 std::unique_ptr<Printer> printer_for(const CatOptions& options) {
   const bool for_ever = options.follow == protocol::Follow::forever;
+  if (options.screen) return make_screen_printer();
   if (options.json) return make_json_printer();
   if (options.plain) return make_plain_printer(for_ever);
   if (options.raw) return make_text_printer(TextStyle::raw);
@@ -68,17 +74,24 @@ Filter filter_for(const CatOptions& options) {
 
 void print_streams(const CatOptions& options, std::optional<detail::u64> lines) {
   const bool for_ever = options.follow == protocol::Follow::forever;
-  const protocol::Read request{
-      .patterns = options.patterns, .single = options.raw, .may_be_empty = for_ever, .follow = options.follow};
+  if (options.follow != protocol::Follow::no && !options.hosts.empty()) {
+    throw WrongUsage("--host reads what is on disk now, and cannot follow; for that, run perdix on the host, by ssh");
+  }
+  const std::unique_ptr<Archive> archive = Archive::open(options.hosts);
+  const protocol::Read request{.patterns = options.patterns,
+                               .single = options.raw || options.screen,
+                               .may_be_empty = for_ever,
+                               .follow = options.follow,
+                               .screens = options.screen};
   const std::unique_ptr<Printer> printer = printer_for(options);
   const Filter filter = filter_for(options);
   std::optional<Tty> tty;
   if (screen_size() && !options.raw && !options.plain && !options.json) tty.emplace(Tty::Mode::quiet);
   if (lines) {
-    read_last_lines(request, {.lines = *lines, .of_transcript = options.plain}, *printer, tty ? &*tty : nullptr,
-                    filter);
+    read_last_lines(request, {.lines = *lines, .of_transcript = options.plain}, *printer, tty ? &*tty : nullptr, filter,
+                    archive.get());
   } else {
-    read(request, *printer, tty ? &*tty : nullptr, filter);
+    read(request, *printer, tty ? &*tty : nullptr, filter, archive.get());
   }
 }
 
@@ -87,6 +100,11 @@ void print_streams(const CatOptions& options, std::optional<detail::u64> lines) 
 int cat(Flags& flags) {
   CatOptions options;
   add_flags(flags, options);
+  Flag& screen = flags.toggle("--screen", options.screen, "A job's present screen, as text");
+  for (Flag& other : flags.declared()) {
+    if (other.is_named() && &other != &screen) screen.excludes(other);
+  }
+  add_hosts(flags, options.hosts);
   flags.parse();
   print_streams(options, std::nullopt);
   return 0;
@@ -103,6 +121,7 @@ int tail(Flags& flags) {
     }
   };
   flags.option("-n,--lines", "LINES", take_lines, "How many lines of each stream (10)");
+  add_hosts(flags, options.hosts);
   flags.parse();
   print_streams(options, lines);
   return 0;

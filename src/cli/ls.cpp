@@ -1,10 +1,12 @@
 #include <algorithm>
 #include <array>
 
+#include "cli/archive.hpp"
+#include "cli/commands.hpp"
 #include "cli/json.hpp"
+#include "cli/listing.hpp"
 #include "cli/output.hpp"
-#include "cli/reading.hpp"
-#include "protocol/dial.hpp"
+#include "cli/tty.hpp"
 #include "text/last_line.hpp"
 #include "text/width.hpp"
 
@@ -13,54 +15,18 @@ namespace {
 
 using streams::Info;
 
-constexpr std::size_t kTailBytes = 4096;
 constexpr std::size_t kLastLineColumns = 80;  // Where there is no screen to fit.
 constexpr std::size_t kFewestColumns = 16;
-
-struct LsOptions {
-  Patterns patterns;
-  bool all = false;
-  bool json = false;
-};
-
-std::vector<Info> list(const LsOptions& options) {
-  protocol::Channel daemon = protocol::connect_or_start(protocol::Instance::from_environment());
-  daemon.send(
-      protocol::List{options.patterns, options.all, options.all ? std::nullopt : std::optional(kRecentlyEnded)});
-  std::vector<Info> streams;
-  for (;;) {
-    protocol::Message message = daemon.receive(protocol::kAnswerTime);
-    if (!std::holds_alternative<Info>(message)) return streams;
-    streams.push_back(std::get<Info>(std::move(message)));
-  }
-}
-
-class TailKeeper final : public Printer {
- public:
-  void add(const Info& info) override { by_index_.push_back(&tails_[info.key]); }
-
-  void record(std::size_t stream, const ring::Record& record) override {
-    std::string& tail = *by_index_[stream];
-    tail += record.text.substr(record.text.size() - std::min(record.text.size(), kTailBytes));
-    if (tail.size() > 2 * kTailBytes) tail.erase(0, tail.size() - kTailBytes);
-  }
-
-  const std::string& tail(streams::Key key) { return tails_[key]; }
-
- private:
-  std::map<streams::Key, std::string> tails_;
-  std::vector<std::string*> by_index_;
-};
 
 Json to_json(const Info& info) {
   Json line{{"name", info.definition.name},
             {"run", info.definition.run},
             {"state", info.state()},
-            {"exit", nullptr},  // Only a job has an exit status, or asks for attention.
+            {"exit", info.ending && info.ending->exit ? Json(*info.ending->exit) : Json()},
             {"records", info.stored.records},
             {"bytes", info.stored.bytes},
             {"dropped", info.dropped.records},
-            {"attention", false},
+            {"attention", info.attention},
             {"labels", info.definition.labels},
             {"opened", json_time(info.definition.opened)},
             {"updated", json_time(info.updated)}};
@@ -68,16 +34,12 @@ Json to_json(const Info& info) {
   return line;
 }
 
-void print_table(const std::vector<Info>& streams) {
-  protocol::Read request{.last_bytes = kTailBytes, .resume = protocol::Resume{}};
+void print_table(const std::vector<Info>& streams, const std::vector<std::string>& tails) {
   std::vector<std::array<std::string, 4>> rows{{"NAME", "STATE", "SIZE", "DROPPED"}};
   for (const Info& info : streams) {
-    request.resume->bookmarks.push_back({info.key});
-    rows.push_back(
-        {info.title(), std::string(info.state()), size_text(info.stored.bytes), std::to_string(info.dropped.records)});
+    rows.push_back({info.title(), state_text(info) + (info.attention ? " !" : ""), size_text(info.stored.bytes),
+                    std::to_string(info.dropped.records)});
   }
-  TailKeeper tails;
-  read(request, tails);
 
   std::array<std::size_t, 4> widths{};
   for (const auto& row : rows) {
@@ -95,7 +57,7 @@ void print_table(const std::vector<Info>& streams) {
     const std::size_t room = screen && screen->columns > 0
                                  ? std::max(static_cast<std::size_t>(screen->columns), used + kFewestColumns) - used
                                  : kLastLineColumns;
-    line += row == 0 ? "LAST LINE" : text::last_line(tails.tail(streams[row - 1].key), room);
+    line += row == 0 ? "LAST LINE" : text::last_line(tails[row - 1], room);
     line.erase(line.find_last_not_of(' ') + 1);
     output.write(line + '\n');
   }
@@ -105,18 +67,24 @@ void print_table(const std::vector<Info>& streams) {
 }  // namespace
 
 int ls(Flags& flags) {
-  LsOptions options;
-  add_patterns(flags, options.patterns);
-  flags.toggle("-a,--all", options.all, "Every stream, earlier runs too");
-  flags.toggle("--json", options.json, "A JSON object for each stream");
+  protocol::List request;
+  Patterns hosts;
+  bool json = false;
+  add_patterns(flags, request.patterns);
+  flags.toggle("-a,--all", request.every_run, "Every stream, earlier runs too");
+  flags.toggle("--json", json, "A JSON object for each stream");
+  add_hosts(flags, hosts);
   flags.parse();
-  const std::vector<Info> streams = list(options);
-  if (options.json) {
+
+  if (!request.every_run) request.most_ended = kRecentlyEnded;
+  const std::unique_ptr<Archive> archive = Archive::open(hosts);
+  const std::vector<Info> streams = list_streams(request, archive.get());
+  if (json) {
     Output output;
     for (const Info& info : streams) output.write(json_line(to_json(info)));
     output.flush();
   } else if (!streams.empty()) {
-    print_table(streams);
+    print_table(streams, read_tails(streams, archive.get()));
   }
   return 0;
 }

@@ -14,13 +14,18 @@ std::vector<Command> all_commands() {
       {"ls", "List live streams and the 20 last ended", ls},
       {"cat", "Print streams' history", cat},
       {"tail", "Print streams' last lines", tail},
+      {"grep", "Search streams' transcripts", grep},
       {"attach", "Show one stream full screen, or an overview of many", attach},
       {"pty", "Open a pseudo-terminal that carries a stream, and print its path", pty},
-      {"status", "Show the daemon's state; fail if none runs", status},
-      {"stop", "Stop the daemon", stop},
   };
   const std::vector<Command> jobs = job_commands();
-  commands.insert(commands.end() - 2, jobs.begin(), jobs.end());
+  commands.insert(commands.end(), jobs.begin(), jobs.end());
+  commands.insert(commands.end(), {{"status", "Show the daemon's state; fail if none runs", status},
+                                   {"stop", "Stop the daemon", stop},
+                                   {"__complete", nullptr, complete},
+                                   {"__tmux-pick", nullptr, tmux_pick},
+                                   {"__tmux-record", nullptr, tmux_record},
+                                   {"__tmux-segment", nullptr, tmux_segment}});
   return commands;
 }
 

@@ -5,6 +5,7 @@
 
 #include <array>
 
+#include "cli/archive.hpp"
 #include "cli/merger.hpp"
 #include "cli/output.hpp"
 #include "cli/subscription.hpp"
@@ -21,8 +22,14 @@ constexpr auto kBusyInterval = 20ms;
 
 class Reading {
  public:
-  Reading(const protocol::Read& request, Printer& printer, Tty* tty)
-      : subscription_(request), printer_(printer), merger_(printer), tty_(tty) {}
+  Reading(const protocol::Read& request, Printer& printer, Tty* tty, const Archive* archive)
+      : printer_(printer), merger_(printer), tty_(tty) {
+    if (archive != nullptr) {
+      archived_.emplace(*archive, request);
+    } else {
+      subscription_.emplace(request);
+    }
+  }
 
   detail::u64 run() {
     try {
@@ -47,7 +54,7 @@ class Reading {
 
   /// False when the reading is over.
   bool step() {
-    const std::optional<protocol::Message> message = subscription_.poll();
+    const std::optional<protocol::Message> message = archived_ ? archived_->next() : subscription_->poll();
     if (!message) return pause(patience());
     caught_up_ = std::holds_alternative<protocol::CaughtUp>(*message);
     if (const auto* event = std::get_if<streams::Event>(&*message)) merger_.push(*event);
@@ -59,16 +66,17 @@ class Reading {
   }
 
   /// How long to wait for the next message.
-  os::Timeout patience() { return os::sooner(subscription_.timeout(), caught_up_ ? printer_.idle() : std::nullopt); }
+  os::Timeout patience() { return os::sooner(subscription_->timeout(), caught_up_ ? printer_.idle() : std::nullopt); }
 
   bool pause(os::Timeout timeout) {
     printer_.flush();
+    const int daemon = subscription_ ? subscription_->fd() : -1;
     Tty::Input input;
     if (tty_ != nullptr) {
-      input = tty_->wait({{subscription_.fd(), POLLIN, 0}}, timeout);
+      input = tty_->wait({{daemon, POLLIN, 0}}, timeout);
     } else {
       // A follower with nothing to write would otherwise never learn that its reader has gone.
-      std::array<pollfd, 2> events{{{subscription_.fd(), POLLIN, 0}, {STDOUT_FILENO, 0, 0}}};
+      std::array<pollfd, 2> events{{{daemon, POLLIN, 0}, {STDOUT_FILENO, 0, 0}}};
       os::wait_for_any(events, timeout);
       if ((events[1].revents & POLLNVAL) != 0) throw Error("standard output is closed");
       if (events[1].revents != 0) throw Interrupted(SIGPIPE);
@@ -78,7 +86,8 @@ class Reading {
     return input.typed.find_first_of("q\x1c") == std::string_view::npos;
   }
 
-  Subscription subscription_;
+  std::optional<Subscription> subscription_;
+  std::optional<ArchiveFeed> archived_;  // In its place. It never has to be waited for.
   Printer& printer_;
   Merger merger_;
   Tty* tty_;
@@ -89,9 +98,10 @@ class Reading {
 
 }  // namespace
 
-detail::u64 read(const protocol::Read& request, Printer& printer, Tty* tty, const Filter& filter) {
-  if (filter.passes_all()) return Reading(request, printer, tty).run();
-  return Reading(request, *make_filtering_printer(filter, printer), tty).run();
+detail::u64 read(const protocol::Read& request, Printer& printer, Tty* tty, const Filter& filter,
+                 const Archive* archive) {
+  if (filter.passes_all()) return Reading(request, printer, tty, archive).run();
+  return Reading(request, *make_filtering_printer(filter, printer), tty, archive).run();
 }
 
 }  // namespace perdix::cli

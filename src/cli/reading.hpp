@@ -9,9 +9,12 @@
 
 namespace perdix::cli {
 
+class Archive;
+
 /// Passes what the request yields to the printer, until that ends or the user leaves through `tty`.
-/// Returns the `since` with which a later request can resume this one.
-detail::u64 read(const protocol::Read& request, Printer& printer, Tty* tty = nullptr, const Filter& filter = {});
+/// Returns the `since` with which a later request can resume this one. With an `archive`, no daemon is asked.
+detail::u64 read(const protocol::Read& request, Printer& printer, Tty* tty = nullptr, const Filter& filter = {},
+                 const Archive* archive = nullptr);
 
 struct LastLines {
   detail::u64 lines;
@@ -21,6 +24,6 @@ struct LastLines {
 
 /// The same from the last lines of each stream that pass the filter.
 void read_last_lines(const protocol::Read& request, LastLines last, Printer& printer, Tty* tty,
-                     const Filter& filter = {});
+                     const Filter& filter = {}, const Archive* archive = nullptr);
 
 }  // namespace perdix::cli

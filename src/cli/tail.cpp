@@ -139,7 +139,8 @@ class Trimmer final : public Printer {
 
 }  // namespace
 
-void read_last_lines(const protocol::Read& request, LastLines last, Printer& printer, Tty* tty, const Filter& filter) {
+void read_last_lines(const protocol::Read& request, LastLines last, Printer& printer, Tty* tty, const Filter& filter,
+                     const Archive* archive) {
   const u64 lines = last.lines;
   const bool of_transcript = last.of_transcript && lines != 0;
   // With no lines to count, bytes are left out, and that comes before the filter: it holds back cut characters.
@@ -154,7 +155,7 @@ void read_last_lines(const protocol::Read& request, LastLines last, Printer& pri
   for (u64 bytes = kFirstGuess; !probe.resume || !probe.resume->bookmarks.empty(); bytes *= kGrowth) {
     probe.last_bytes = bytes;
     LineCounter counter(of_transcript);
-    resume.since = read(probe, counter, tty, first_filter);
+    resume.since = read(probe, counter, tty, first_filter, archive);
     probe.resume = protocol::Resume{resume.since};
     for (const Measure& measure : counter.measures()) {
       // The first line that was counted may have begun earlier, unless the stream did too.
@@ -173,7 +174,7 @@ void read_last_lines(const protocol::Read& request, LastLines last, Printer& pri
   protocol::Read rest = request;
   rest.resume = std::move(resume);
   Trimmer trimmer(filters_last ? *filtering : printer, std::move(surplus));
-  read(rest, trimmer, tty, first_filter);
+  read(rest, trimmer, tty, first_filter, archive);
 }
 
 }  // namespace perdix::cli

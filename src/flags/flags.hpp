@@ -25,7 +25,7 @@ class WrongUsage : public Error {
   using Error::Error;
 };
 
-/// Thrown by `parse` with all that the program has to print: its help, version or completions.
+/// Thrown by `parse` with all that the program has to print: its help or version.
 struct Answer {
   std::string text;
 };
@@ -111,9 +111,10 @@ class Flags {
   /// Passes on the values, in the order of the declarations. Throws WrongUsage, Answer, or for a config file an Error.
   void parse() const;
 
-  /// Has `parse` throw an Answer with what this gives, and take no value.
-  void answer_with(std::function<std::string(const Flags&)> answer) { answer_ = std::move(answer); }
+  /// Has `parse` call this in place of taking values, and then throw an empty Answer.
+  void only_inspect(std::function<void(const Flags&)> inspect) { inspect_ = std::move(inspect); }
 
+  std::deque<Flag>& declared() { return declared_; }
   const std::deque<Flag>& declared() const { return declared_; }
   const std::vector<std::string>& arguments() const { return arguments_; }
   /// Tells flags from values. `-an3` gives three words, `--x=y` two, and `--` none.
@@ -132,7 +133,7 @@ class Flags {
   Program program_;
   std::vector<std::string> arguments_;
   std::deque<Flag> declared_;
-  std::function<std::string(const Flags&)> answer_;
+  std::function<void(const Flags&)> inspect_;
 };
 
 }  // namespace perdix::flags

@@ -1,7 +1,12 @@
 #include <CLI/CLI.hpp>
+#include <algorithm>
+#include <array>
 #include <map>
+#include <sstream>
 
+#include "flags/config.hpp"
 #include "flags/flags.hpp"
+#include "os/process.hpp"
 
 namespace perdix::flags {
 namespace {
@@ -9,28 +14,108 @@ namespace {
 // CLI11 takes "[a,b]" for a list and "++" for the end of a command. This goes in front of each value while it parses.
 constexpr char kShield = '\x01';
 
+// The commands that have flags in the config file. perdixd reads it too, and must tell their sections from slips.
+constexpr std::array kSections{"attach"};
+
+/// A program's values in the config file.
+struct Settings {
+  std::string path;
+  std::map<const Flag*, std::vector<std::string>> values;
+};
+
+std::string variable_of(const Flag& flag) {
+  std::string name = "PERDIX_";
+  for (const char c : flag.name().substr(2)) name += c == '-' ? '_' : static_cast<char>(c - 'a' + 'A');
+  return name;
+}
+
 CLI::Option* declare(CLI::App& app, const Flag& flag) {
-  const std::string names = CLI::detail::join(flag.names);
-  if (flag.form == Flag::Form::toggle) return app.add_flag(names)->description(flag.help)->disable_flag_override();
-  CLI::Option* option = app.add_option(names)->description(flag.help)->type_name(flag.value_name);
+  const std::string names = flag.names.size() == 1 ? flag.name() : flag.names.front() + ',' + flag.name();
+  const std::string help = flag.help + (flag.is_configurable ? " (" + variable_of(flag) + ")" : "");
+  if (flag.form == Flag::Form::toggle) return app.add_flag(names)->description(help)->disable_flag_override();
+  CLI::Option* option = app.add_option(names)->description(help)->type_name(flag.value_name);
   option->required(flag.is_required);
   if (flag.is_repeatable) option->take_all();
   if (flag.is_repeatable && !flag.is_named()) option->expected(1, -1)->allow_extra_args();
   return option;
 }
 
-void give(const Flag& flag, const std::string& value) {
+const Flag& flag_for(const std::string& key, const std::deque<Flag>& declared) {
+  std::string name = "--" + CLI::detail::to_lower(key);
+  std::ranges::replace(name, '_', '-');
+  std::string known;
+  for (const Flag& flag : declared) {
+    if (!flag.is_configurable) continue;
+    if (flag.name() == name) return flag;
+    known += (known.empty() ? "" : ", ") + flag.name().substr(2);
+  }
+  throw Error("'" + key + "' is not one of " + known +
+              "; perdixd's flags come first, and a command's under its [name]");
+}
+
+Settings read_settings(const std::deque<Flag>& declared, const std::string& section) {
+  const auto path = std::ranges::any_of(declared, &Flag::is_configurable) ? config_file() : std::nullopt;
+  if (!path) return {};
+  const std::string contents = os::read_file(*path);
+  Settings settings{*path};
   try {
-    flag.take(value);
+    const TidyConfig tidy(contents);
+    std::istringstream text(tidy.text());
+    for (const CLI::ConfigItem& item : CLI::ConfigTOML().from_config(text)) {
+      if (item.name == "++" || item.name == "--") continue;  // A section's beginning and end.
+      const std::string place = CLI::detail::join(item.parents, ".");
+      if (!place.empty() && std::ranges::count(kSections, place) == 0) {
+        throw Error("[" + place + "] takes no settings; perdixd's flags come first, under no heading");
+      }
+      if (place != section) continue;
+      const Flag& flag = flag_for(item.name, declared);
+      std::vector<std::string>& values = settings.values[&flag];
+      for (const std::string& input : item.inputs) {
+        if (!input.empty() && input != "%%") values.push_back(tidy.value(input));  // Those stand between two lists.
+      }
+      if (values.size() > 1 && !flag.is_repeatable) throw Error("'" + item.name + "' takes just one value");
+    }
   } catch (const Error& error) {
-    throw WrongUsage((flag.is_named() ? flag.name() + ": " : "") + error.what());
+    throw Error(settings.path + ": " + error.what());
+  }
+  return settings;
+}
+
+bool is_true(const std::string& value) {
+  const std::string word = CLI::detail::to_lower(value);
+  if (word == "true" || word == "yes" || word == "on" || word == "1") return true;
+  if (word == "false" || word == "no" || word == "off" || word == "0") return false;
+  throw Error("'" + value + "' is neither true nor false");
+}
+
+/// `source` is empty for the command line.
+void give(const Flag& flag, const std::string& value, const std::string& source) {
+  try {
+    if (flag.form != Flag::Form::toggle || source.empty() || is_true(value)) flag.take(value);
+  } catch (const Error& error) {
+    throw WrongUsage((flag.is_named() ? flag.name() + source + ": " : "") + error.what());
+  }
+}
+
+void give_all(const Flag& flag, const std::vector<Word>& words, const Settings& settings) {
+  for (const Word& word : words) {
+    if (word.flag == &flag && (word.is_value || flag.form == Flag::Form::toggle)) give(flag, word.text, "");
+  }
+  if (!flag.is_configurable || std::ranges::count(words, &flag, &Word::flag) > 0) return;
+  if (const auto value = os::variable(variable_of(flag).c_str())) {
+    give(flag, *value, " from " + variable_of(flag));
+  } else if (const auto found = settings.values.find(&flag); found != settings.values.end()) {
+    for (const std::string& each : found->second) give(flag, each, " from " + settings.path);
   }
 }
 
 }  // namespace
 
 void Flags::parse() const {
-  if (answer_) throw Answer{answer_(*this)};
+  if (inspect_) {
+    inspect_(*this);
+    throw Answer{};
+  }
   CLI::App app(program_.summary, program_.name);
   if (!program_.version.empty()) app.set_version_flag("--version", program_.name + " " + program_.version);
   std::map<const Flag*, CLI::Option*> options;
@@ -56,11 +141,8 @@ void Flags::parse() const {
     throw WrongUsage(message);
   }
 
-  for (const Flag& flag : declared_) {
-    for (const Word& word : words) {
-      if (word.flag == &flag && (word.is_value || flag.form == Flag::Form::toggle)) give(flag, word.text);
-    }
-  }
+  const Settings settings = read_settings(declared_, program_.section);
+  for (const Flag& flag : declared_) give_all(flag, words, settings);
 }
 
 }  // namespace perdix::flags

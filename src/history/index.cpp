@@ -37,10 +37,10 @@ u64 Index::batches_end() const {
   return found == entries_.end() ? sizeof(SegmentHeader) : found->second.offset + found->second.header.stride();
 }
 
-Index Index::scan(const SegmentName& name) {
+Index Index::scan(const SegmentName& name, u64 limit) {
   Index index;
   SegmentReader reader(name);
-  const u64 limit = reader.size();
+  limit = std::min(limit, reader.size());
   for (u64 offset = sizeof(SegmentHeader); const auto chunk = reader.find(offset, limit);) {
     const auto payload = chunk->header.kind == ChunkKind::frames ? std::string_view() : reader.payload(*chunk);
     if (payload) index.add(chunk->offset, chunk->header, *payload);

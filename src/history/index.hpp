@@ -24,7 +24,8 @@ class Index {
   static Index load(const SegmentName& name);
   /// Nothing unless there is a sound index file, which is written only once its segment is complete.
   static std::optional<Index> read(const SegmentName& name);
-  static Index scan(const SegmentName& name);
+  /// Of the chunks that begin before `limit`.
+  static Index scan(const SegmentName& name, u64 limit = ~u64{0});
   /// Failure is not reported: it costs a scan later.
   void save(const SegmentName& name) const;
 

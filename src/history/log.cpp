@@ -10,11 +10,31 @@
 namespace perdix::history {
 namespace {
 
+// NFS may keep a write back, or an old size cached, for a minute.
+constexpr std::chrono::minutes kTimeToFinishBatch{2};
+
 void cut_unfinished_batch(const SegmentName& name) {
   if (Index::read(name)) return;
   if (truncate(name.path().c_str(), static_cast<off_t>(Index::scan(name).batches_end())) != 0) {
     os::fail("cannot repair", name.path().native());
   }
+}
+
+/// Another host's locks and processes cannot be seen, so only its age tells a batch that is being written from a torn
+/// one.
+Index peek_at(const SegmentName& name) {
+  if (std::optional<Index> index = Index::read(name)) return std::move(*index);
+  Index index = Index::scan(name);
+  if (index.batches_end() == index.size()) return index;
+  std::error_code gone;
+  const auto written = std::filesystem::last_write_time(name.path(), gone);
+  const bool is_recent = written > std::filesystem::file_time_type::clock::now() - kTimeToFinishBatch;
+  return is_recent ? Index::scan(name, index.batches_end()) : index;
+}
+
+void add_segment(Log& log, u32 number, const Index& index) {
+  log.segments[number] = index.size();
+  for (const auto& [key, entry] : index.entries()) log.apply(number, entry.first_offset, entry.header, entry.payload);
 }
 
 void apply_to_stream(StreamState& stream, const ChunkHeader& header, std::string_view payload) {
@@ -70,10 +90,16 @@ Log Log::load(const os::Path& root, u64 producer, bool producer_alive) {
   Log log{.producer = producer, .marks = read_marks(root, producer)};
   const std::vector<u32> numbers = list_segments(root, producer);
   if (producer_alive && !numbers.empty()) cut_unfinished_batch({root, producer, numbers.back()});
-  for (const u32 number : numbers) {
-    const Index index = Index::load({root, producer, number});
-    log.segments[number] = index.size();
-    for (const auto& [key, entry] : index.entries()) log.apply(number, entry.first_offset, entry.header, entry.payload);
+  for (const u32 number : numbers) add_segment(log, number, Index::load({root, producer, number}));
+  return log;
+}
+
+Log Log::peek(const os::Path& root, u64 producer) {
+  Log log{.producer = producer, .marks = read_marks(root, producer)};
+  try {
+    for (const u32 number : list_segments(root, producer)) add_segment(log, number, peek_at({root, producer, number}));
+  } catch (const os::SystemError& error) {
+    if (error.code() != ENOENT) throw;  // Otherwise it has just been removed.
   }
   return log;
 }

@@ -42,6 +42,8 @@ struct Log {
   /// Reads a log's state from disk. If its producer is alive, a last batch that is not whole is cut off, since its
   /// frames are still in the ring. Throws TooNew.
   static Log load(const os::Path& root, u64 producer, bool producer_alive);
+  /// The same without writing anything, while a daemon elsewhere may be.
+  static Log peek(const os::Path& root, u64 producer);
 
   void apply(u32 segment, u64 offset, const ChunkHeader& header, std::string_view payload);
 };

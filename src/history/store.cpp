@@ -14,13 +14,20 @@ bool is_unwanted(const Log& log, const Marks& marks) {
 }  // namespace
 
 Store::Store(os::Path root, const std::function<bool(u64)>& is_alive) : root_(std::move(root)) {
-  for (const u64 producer : list_logs(root_)) {
-    Log& log = logs_[producer] = Log::load(root_, producer, is_alive(producer));
-    for (const auto& [id, stream] : log.streams) {
-      if (!log.mark(id).removed) enlist({producer, id});
-    }
-    delete_if_unwanted(log);
+  for (const u64 producer : list_logs(root_)) delete_if_unwanted(adopt(Log::load(root_, producer, is_alive(producer))));
+}
+
+Store::Store(os::Path root, ReadOnly /*tag*/) : root_(std::move(root)) {
+  for (const u64 producer : list_logs(root_)) adopt(Log::peek(root_, producer));
+}
+
+Log& Store::adopt(Log log) {
+  const u64 producer = log.producer;
+  Log& kept = logs_[producer] = std::move(log);
+  for (const auto& [id, stream] : kept.streams) {
+    if (!kept.mark(id).removed) enlist({producer, id});
   }
+  return kept;
 }
 
 const StreamState* Store::find(streams::Key key) const {

@@ -28,6 +28,9 @@ class Store {
 
   /// Throws TooNew.
   Store(os::Path root, const std::function<bool(u64 producer)>& is_alive);
+  /// As it is on disk now, which it leaves alone. Keep such a store const.
+  struct ReadOnly {};
+  Store(os::Path root, ReadOnly /*tag*/);
 
   const os::Path& root() const { return root_; }
   std::unique_lock<std::mutex> lock() const { return std::unique_lock(mutex_); }
@@ -54,6 +57,7 @@ class Store {
  private:
   friend class LogWriter;
 
+  Log& adopt(Log log);
   Log& log_of(u64 producer);
   void apply(Log& log, u32 segment, u64 offset, const ChunkHeader& header, std::string_view payload);
   void enlist(streams::Key key);

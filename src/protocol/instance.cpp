@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include <array>
+#include <charconv>
 #include <cstdio>
 
 #include "os/process.hpp"
@@ -23,6 +24,19 @@ std::string folder_name(std::string_view host) {
     name += escaped.data();
   }
   return name;
+}
+
+std::string host_of(std::string_view folder) {
+  std::string host;
+  for (std::size_t at = 0; at < folder.size(); ++at) {
+    auto byte = static_cast<unsigned char>(folder[at]);
+    if (byte == '%' && at + 2 < folder.size()) {
+      std::from_chars(&folder[at + 1], &folder[at + 1] + 2, byte, 16);
+      at += 2;
+    }
+    host += static_cast<char>(byte);
+  }
+  return host;
 }
 
 os::Path state_home() {
@@ -72,6 +86,25 @@ void Instance::prepare_state() const {
   os::make_private_directory(state_);
   os::make_private_directory(history());
 }
+
+std::vector<std::string> Instance::hosts() const {
+  std::vector<std::string> hosts;
+  std::error_code error;
+  for (const auto& entry : std::filesystem::directory_iterator(hosts_folder(), error)) {
+    std::string host = host_of(entry.path().filename().native());
+    std::error_code unreadable;  // Such a host is listed, so that reading it says why it cannot be.
+    const auto type = std::filesystem::status(history_of(host), unreadable).type();
+    if (type == std::filesystem::file_type::directory || unreadable == std::errc::permission_denied) {
+      hosts.push_back(std::move(host));
+    }
+  }
+  if (error && error != std::errc::no_such_file_or_directory) {
+    throw os::SystemError("cannot read " + hosts_folder().native(), error.value());
+  }
+  return hosts;
+}
+
+os::Path Instance::history_of(std::string_view host) const { return hosts_folder() / folder_name(host) / "history"; }
 
 os::Path Instance::producer_lock(std::uint64_t producer) const {
   return runtime_ / "producers" / streams::producer_text(producer);

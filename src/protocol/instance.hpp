@@ -32,6 +32,12 @@ class Instance {
   os::Path history_lock() const { return state_ / "history.lock"; }
   os::Path daemon_log() const { return state_ / "perdixd.log"; }
 
+  /// Where each host that shares this one's disk has its folder.
+  os::Path hosts_folder() const { return state_.parent_path(); }
+  /// Those of them that have a history.
+  std::vector<std::string> hosts() const;
+  os::Path history_of(std::string_view host) const;
+
   /// The variables that make another process choose this instance, whatever has become of ours since.
   const std::vector<std::string>& variables() const { return variables_; }
 

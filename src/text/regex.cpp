@@ -4,6 +4,7 @@
 
 #include <perdix/error.hpp>
 
+#include <algorithm>
 #include <string>
 
 namespace perdix::text {
@@ -27,11 +28,12 @@ Regex::Regex(std::string_view pattern, Options options) {
                            : " (a \\ makes a special character plain)"));
 }
 
-std::optional<Regex::Match> Regex::find(std::string_view text, std::size_t from) const {
-  if (from > text.size()) return std::nullopt;
+std::optional<Regex::Match> Regex::find(std::string_view text, std::size_t from, std::size_t to) const {
+  to = std::min(to, text.size());
+  if (from > to) return std::nullopt;
   const re2::StringPiece whole(text.empty() ? "" : text.data(), text.size());
   re2::StringPiece found;
-  if (!compiled_->Match(whole, from, whole.size(), RE2::UNANCHORED, &found, 1)) return std::nullopt;
+  if (!compiled_->Match(whole, from, to, RE2::UNANCHORED, &found, 1)) return std::nullopt;
   const auto begin = static_cast<std::size_t>(found.data() - whole.data());
   return Match{begin, begin + found.size()};
 }

@@ -28,8 +28,8 @@ class Regex {
   Regex(std::string_view pattern, Options options);
   explicit Regex(std::string_view pattern) : Regex(pattern, Options{}) {}
 
-  /// The first match that begins at `from` or later. It may be empty. `^` and `\b` see what lies before `from`.
-  std::optional<Match> find(std::string_view text, std::size_t from = 0) const;
+  /// The first match between `from` and `to`. It may be empty. `^`, `$` and `\b` see what lies beyond them.
+  std::optional<Match> find(std::string_view text, std::size_t from = 0, std::size_t to = std::string_view::npos) const;
 
  private:
   std::shared_ptr<const re2::RE2> compiled_;

@@ -86,6 +86,7 @@ std::string random_bytes(std::size_t size, std::uint64_t seed) {
 Sandbox::Sandbox() {
   set_variable("PERDIX_DIR", instance_folder().parent_path());
   set_variable("PERDIX_HOST", instance_folder().filename());
+  set_variable("PERDIX_CONFIG", "/dev/null");
   set_variable("PERDIX_DAEMON", program("perdixd"));
   for (const char* name : {"RANK", "WORLD_SIZE", "SLURM_PROCID", "SLURM_STEP_NUM_TASKS", "NO_COLOR", "PERDIX_DETACH"}) {
     set_variable(name, std::nullopt);

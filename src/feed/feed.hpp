@@ -9,7 +9,7 @@
 #include "history/selector.hpp"
 #include "protocol/messages.hpp"
 
-namespace perdix::daemon {
+namespace perdix::feed {
 
 /// The answer to one Read, a message at a time. It holds a cursor, and none of the output.
 class Feed {
@@ -60,4 +60,4 @@ class Feed {
   bool said_caught_up_ = false;
 };
 
-}  // namespace perdix::daemon
+}  // namespace perdix::feed

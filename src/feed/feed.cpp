@@ -1,8 +1,8 @@
-#include "feed.hpp"
+#include "feed/feed.hpp"
 
 #include <algorithm>
 
-namespace perdix::daemon {
+namespace perdix::feed {
 
 using protocol::Follow;
 using streams::Key;
@@ -170,4 +170,4 @@ std::optional<protocol::Message> Feed::next() {
   return announcement;
 }
 
-}  // namespace perdix::daemon
+}  // namespace perdix::feed

@@ -1,0 +1,126 @@
+#include "cli/completion/offers.hpp"
+
+#include <algorithm>
+#include <array>
+
+#include "cli/archive.hpp"
+#include "cli/commands.hpp"
+#include "cli/listing.hpp"
+#include "protocol/dial.hpp"
+#include "streams/name.hpp"
+#include "terminal/keys.hpp"
+
+namespace perdix::cli {
+namespace {
+
+using flags::Word;
+using terminal::Key;
+
+constexpr std::array kSignals{"HUP", "INT", "QUIT", "ABRT", "KILL", "USR1", "USR2", "TERM", "CONT", "STOP", "TSTP"};
+constexpr std::chrono::seconds kPatience{2};
+
+std::vector<std::string> key_names() {
+  std::vector<std::string> names;
+  for (const char32_t code : {Key::tab, Key::enter, Key::escape, Key::backspace}) names.push_back(key_name(Key{code}));
+  for (char32_t code = Key::up; code < Key::f1 + 12; ++code) names.push_back(key_name(Key{code}));
+  for (char32_t code = 'a'; code <= 'z'; ++code) names.push_back(key_name(Key{code, Key::ctrl}));
+  return names;
+}
+
+std::vector<streams::Info> known_streams(Patterns hosts) {
+  const protocol::List all{.every_run = true};
+  if (hosts.empty()) {
+    if (auto daemon = protocol::connect_if_running(protocol::Instance::from_environment())) {
+      return list_streams(all, *daemon, kPatience);
+    }
+    hosts.push_back(streams::host_name());
+  }
+  return Archive::open(hosts)->list(all);
+}
+
+/// Earlier runs only once an `@` has been typed.
+std::vector<std::string> stream_names(const std::vector<Word>& before, std::string_view typed) {
+  Patterns hosts;
+  for (const Word& word : before) {
+    if (word.is_value && word.flag != nullptr && word.flag->kind == Kind::host) hosts.push_back(word.text);
+  }
+  std::vector<std::string> names;
+  for (const streams::Info& info : known_streams(hosts)) {
+    if (!info.superseded || typed.size() > info.definition.name.size()) names.push_back(info.title());
+  }
+  return names;
+}
+
+std::vector<std::string> values_of(const Flag& flag, const std::vector<Word>& before, std::string_view typed) {
+  switch (flag.kind) {
+    case Kind::stream: return stream_names(before, typed);
+    case Kind::key: return key_names();
+    case Kind::signal: return {kSignals.begin(), kSignals.end()};
+    case Kind::host: return Archive::known_hosts();
+    default: return flag.choices;
+  }
+}
+
+void offer_flags(const Flags& flags, const std::vector<Word>& before, Offers& offers) {
+  const auto is_given = [&](const Flag* flag) { return std::ranges::count(before, flag, &Word::flag) > 0; };
+  for (const Flag& flag : flags.declared()) {
+    if (!flag.is_named() || (is_given(&flag) && !flag.is_repeatable)) continue;
+    if (std::ranges::any_of(flag.excluded, is_given)) continue;
+    for (const std::string& name : flag.names) offers.words.push_back({name, flag.help});
+  }
+  offers.words.push_back({"--help", "List the flags"});
+}
+
+Offers offers_in_command(const Flags& flags) {
+  const std::string& typed = flags.arguments().back();
+  std::vector<std::string> arguments = flags.arguments();
+  const auto split_ending_with = [&](const std::string& last) {
+    arguments.back() = last;
+    return flags.split(arguments);
+  };
+  const bool may_be_flag = !split_ending_with("--flag").back().is_value;
+  const bool is_flag = may_be_flag && typed.starts_with('-');
+  const std::size_t name_size = is_flag && typed.starts_with("--") ? typed.find('=') + 1 : 0;
+  std::vector<Word> before = split_ending_with(typed.substr(0, name_size));
+  const Word word = before.back();
+  before.pop_back();
+
+  Offers offers;
+  if (name_size == 0 && may_be_flag && (is_flag || word.flag == nullptr)) {
+    offer_flags(flags, before, offers);
+  } else if (word.flag != nullptr && word.flag->kind == Kind::command) {
+    offers.command_words = std::ranges::count(before, word.flag, &Word::flag) + 1;
+  } else if (word.flag != nullptr) {
+    for (const std::string& value : values_of(*word.flag, before, typed.substr(name_size))) {
+      // Such a name can only come after --.
+      if (name_size == 0 && may_be_flag && value.starts_with('-')) continue;
+      offers.words.push_back({typed.substr(0, name_size) + value, ""});
+    }
+  }
+  return offers;
+}
+
+}  // namespace
+
+Offers offers_for(const std::vector<std::string>& arguments) {
+  Offers offers;
+  for (const Command& command : all_commands()) {
+    if (command.summary == nullptr) continue;
+    if (arguments.size() == 1) offers.words.push_back({command.name, command.summary});
+    if (arguments.size() < 2 || arguments.front() != command.name) continue;
+    Flags flags({}, {arguments.begin() + 1, arguments.end()});
+    flags.only_inspect([&offers](const Flags& declared) { offers = offers_in_command(declared); });
+    try {
+      command.run(flags);
+    } catch (const flags::Answer&) {
+      break;
+    }
+  }
+  if (arguments.size() == 1 && arguments.back().starts_with('-')) {
+    offers.words = {{"--help", "List the commands"}, {"--version", "Print the version"}};
+  }
+  std::erase_if(offers.words, [&](const Offers::Offer& offer) { return !offer.word.starts_with(arguments.back()); });
+  return offers;
+}
+
+}  // namespace perdix::cli

@@ -1,0 +1,80 @@
+#include <algorithm>
+
+#include "cli/commands.hpp"
+#include "cli/listing.hpp"
+#include "cli/tmux/tmux.hpp"
+#include "os/process.hpp"
+#include "protocol/instance.hpp"
+#include "streams/name.hpp"
+#include "text/harmless.hpp"
+#include "text/width.hpp"
+
+namespace perdix::cli {
+namespace {
+
+constexpr std::size_t kMostSessionColumns = 40;
+
+std::string format(const std::string& pane, const std::string& what) {
+  return tmux({"display-message", "-p", "-t", pane, what});
+}
+
+/// `tmux/SESSION/pane7`, numbered if another server has such a pane too. This starts the daemon, so that a failure to
+/// is seen: nobody hears what a pane's pipe says.
+std::string name_for(const std::string& pane) {
+  std::string session = text::keep_start(text::printable(format(pane, "#{session_name}")), kMostSessionColumns);
+  std::ranges::replace_if(session, [](char c) { return c == '/' || c == '{' || c == '}'; }, '_');
+  const std::string plain = "tmux/" + session + "/pane" + format(pane, "#{pane_id}").substr(1);
+  const std::vector<streams::Info> live = list_streams({.most_ended = 0});
+  std::string name = plain;
+  for (unsigned number = 2; std::ranges::count(live, name, &streams::Info::title) > 0; ++number) {
+    name = streams::numbered_name(plain, number);
+  }
+  streams::check_name(name);
+  return name;
+}
+
+std::string start(const std::string& pane) {
+  const std::string name = name_for(pane);
+  // The pipe gets the environment that the server began with, not the one that it has been given since.
+  std::string command = "exec env RANK= WORLD_SIZE= SLURM_PROCID= SLURM_STEP_NUM_TASKS=";
+  const protocol::Instance instance = protocol::Instance::from_environment();
+  for (const std::string& variable : instance.variables()) command += ' ' + shell_word(variable);
+  // Through a shell once more, since env would take a path with = in it for a variable.
+  command +=
+      R"( /bin/sh -c 'exec "$0" pipe -- "$1"' )" + shell_word(os::this_program().native()) + ' ' + shell_word(name);
+  // What an option holds is not expanded again.
+  tmux({"set-option", "-p", "-t", pane, "@perdix-pipe", command});
+  tmux({"pipe-pane", "-t", pane, "#{@perdix-pipe}"});
+  tmux({"set-option", "-p", "-u", "-t", pane, "@perdix-pipe"});
+  tmux({"set-option", "-p", "-t", pane, "@perdix-recording", name});
+  return "recording into " + name;
+}
+
+std::string toggle(const std::string& pane) {
+  if (format(pane, "#{pane_pipe}") != "1") return start(pane);
+  const std::string name = format(pane, "#{@perdix-recording}");
+  if (name.empty()) throw Error("this pane is piped elsewhere already; 'pipe-pane' ends that");
+  tmux({"pipe-pane", "-t", pane});
+  tmux({"set-option", "-p", "-u", "-t", pane, "@perdix-recording"});
+  return "stopped recording into " + name;
+}
+
+}  // namespace
+
+int tmux_record(Flags& flags) {
+  std::string pane;
+  flags.positional("PANE", pane, "As tmux names it").required();
+  flags.parse();
+  std::string outcome;
+  try {
+    outcome = toggle(pane);
+  } catch (const Error& error) {
+    outcome = text::printable(error.what());
+  }
+  std::string message = "perdix: ";
+  for (const char c : drawn_as_is(outcome)) message.append(c == '%' ? 2 : 1, c);  // It goes through strftime too.
+  tmux({"display-message", "-d", "4000", "-t", pane, message});
+  return 0;
+}
+
+}  // namespace perdix::cli

@@ -1,0 +1,130 @@
+#include <gmock/gmock.h>
+
+#include "flags/flags.hpp"
+#include "support/sandbox.hpp"
+
+namespace perdix::test {
+namespace {
+
+using testing::AllOf;
+using testing::ElementsAre;
+using testing::HasSubstr;
+using Strings = std::vector<std::string>;
+
+class Config : public Sandbox {
+ protected:
+  Config() {
+    std::filesystem::create_directories(path().parent_path());
+    set_variable("XDG_CONFIG_HOME", folder() / "my config");
+    for (const char* name : {"PERDIX_CONFIG", "PERDIX_LOG_LEVEL", "PERDIX_HIGHLIGHT"}) set_variable(name, std::nullopt);
+  }
+
+  os::Path path() const { return folder() / "my config" / "perdix" / "config.toml"; }
+  void save(std::string_view text) const { os::replace_file(path(), text); }
+
+  /// Whether a daemon that a command starts logs at level info.
+  bool logs_its_start() const {
+    std::filesystem::remove(instance_folder() / "perdixd.log");
+    output_of({"ls"});
+    output_of({"stop"});
+    return os::read_file(instance_folder() / "perdixd.log").find("listens at") != std::string::npos;
+  }
+
+  static Strings highlights(Strings arguments = {}) {
+    flags::Flags flags({.section = "attach"}, std::move(arguments));
+    Strings values;
+    flags.option("--highlight", "REGEX", values, "").configurable();
+    flags.parse();
+    return values;
+  }
+};
+
+TEST_F(Config, ADaemonStartedOnDemandReadsTheFileAndAVariableWinsOverIt) {
+  EXPECT_TRUE(logs_its_start());
+  save("log-level = \"error\"\n[attach]\nhighlight = 'x'\n");
+  EXPECT_FALSE(logs_its_start());
+  set_variable("PERDIX_LOG_LEVEL", "info");
+  EXPECT_TRUE(logs_its_start());
+}
+
+TEST_F(Config, TheDaemonDetachesIfTheFileSaysSo) {
+  const os::Path other = folder() / "other.toml";
+  os::replace_file(other, "detach = true");
+  set_variable("PERDIX_CONFIG", other);
+  EXPECT_EQ(Process({program("perdixd")}).finish().status, 0);
+  EXPECT_EQ(perdix({"status"}).status, 0);
+}
+
+TEST_F(Config, AFlagWinsOverAVariableAndThatOverTheFile) {
+  save("[attach]\nhighlight = ['one', 'two']\n");
+  EXPECT_THAT(highlights(), ElementsAre("one", "two"));
+  set_variable("PERDIX_HIGHLIGHT", "[a,b] c");
+  EXPECT_THAT(highlights(), ElementsAre("[a,b] c"));
+  EXPECT_THAT(highlights({"--highlight", "x", "--highlight=[y,z]"}), ElementsAre("x", "[y,z]"));
+}
+
+TEST_F(Config, FilesAsEditorsSaveThemMeanTheSame) {
+  for (const char* text : {
+           "[attach]\nhighlight = ['#\\d+, \"x\"', 'é = [a]']\n",
+           "\xef\xbb\xbf[attach]\r\nhighlight = ['#\\d+, \"x\"', 'é = [a]']\r\n",
+           "[attach]\rhighlight=[\"#\\\\d+, \\\"x\\\"\",\"é = [a]\"]",
+           "# it's mine\nlog_level = info\n\n [ attach ] # c\n\thighlight = [ # [\n  '#\\d+, \"x\"', # ]\n\n  'é = "
+           "[a]',\n]\n",
+           "; old style\n[attach]\nhighlight = '#\\d+, \"x\"' # first\n\"highlight\" = 'é = [a]'  \n",
+           "attach.highlight = ['#\\d+, \"x\"', 'é = [a]']\n",
+       }) {
+    save(text);
+    EXPECT_THAT(highlights(), ElementsAre("#\\d+, \"x\"", "é = [a]")) << text;
+  }
+}
+
+TEST_F(Config, ABadFileIsOneLineWithItsPathAndTheCause) {
+  using namespace std::string_literals;
+  const std::vector<std::pair<std::string, std::string>> cases{
+      {"log-level = 'loud'\n", "'loud' is not debug, info, warning or error"},
+      {"loglevel = 'info'\n", "'loglevel' is not one of detach, log-level"},
+      {"\nlog-level = 'info\n", "line 2: a quote is not closed"},
+      {"log-level: info\n", "line 1: it is neither"},
+      {"log-level =\n", "line 1: a value is"},
+      {"log-level = “info”\n", "line 1: put the value in quotes"},
+      {"log-level = info\nlog-level = error\n", "takes just one value"},
+      {"[daemon]\nlog-level = info\n", "[daemon] takes no settings"},
+      {"[attach]\nhighlight = \"\\bloss\"\n", "line 2: a \\ within double quotes"},
+      {"[attach]\nhighlight = out of memory\n", "line 2: put a value with spaces in quotes"},
+      {"[attach]\nhighlight = ['a',\n", "a list is not closed"},
+      {"\xff\xfe#\0\n\0"s, "it is not UTF-8"},
+  };
+  for (const auto& [text, cause] : cases) {
+    save(text);
+    const Outcome outcome = perdix({"ls"});
+    EXPECT_EQ(outcome.status, 1) << text;
+    EXPECT_THAT(split_lines(outcome.err), ElementsAre(AllOf(HasSubstr(path()), HasSubstr(cause)))) << text;
+  }
+  set_variable("PERDIX_CONFIG", folder() / "missing");
+  EXPECT_THAT(perdix({"ls"}).err, HasSubstr(folder() / "missing"));
+}
+
+TEST(Flags, TheRestStartsAtTheFirstPlainWordAndIsUntouched) {
+  const auto parse = [](Strings arguments) {
+    flags::Flags flags({}, std::move(arguments));
+    bool detach = false;
+    std::string name;
+    Strings rest;
+    flags.toggle("-d,--detach", detach, "");
+    flags.option("-n,--name", "NAME", name, "");
+    flags.rest("CMD", rest, "").required();
+    flags.parse();
+    rest.insert(rest.begin(), {detach ? "detach" : "stay", name});
+    return rest;
+  };
+  EXPECT_THAT(parse({"-d", "-n", "x", "--", "cmd", "-x", "[a,b]"}), ElementsAre("detach", "x", "cmd", "-x", "[a,b]"));
+  EXPECT_THAT(parse({"cmd", "-d", "--", "", "++", "--help"}),
+              ElementsAre("stay", "", "cmd", "-d", "--", "", "++", "--help"));
+  EXPECT_THAT(parse({"-dn-x", "--", "-d"}), ElementsAre("detach", "-x", "-d"));
+  EXPECT_THAT(parse({"--name=", "cmd"}), ElementsAre("stay", "", "cmd"));
+  EXPECT_THROW(parse({"-x", "cmd"}), flags::WrongUsage);
+  EXPECT_THROW(parse({"-n", "cmd"}), flags::WrongUsage);
+}
+
+}  // namespace
+}  // namespace perdix::test
