@@ -1,0 +1,201 @@
+// A user's tmux, with a client attached in a pane of the sandbox's tmux. That shows what the user would see.
+#include <gmock/gmock.h>
+
+#include <perdix/perdix.hpp>
+
+#include "support/tmux.hpp"
+
+namespace perdix::test {
+namespace {
+
+using testing::HasSubstr;
+using testing::Not;
+
+const std::vector<std::string> kOddNames{"a; kill-server", "#(touch x)", "#[fg=red]",    "$(touch x)", "-x",
+                                         "it's",           "end;",       "##1 %H #{pid}"};
+
+class Plugin : public TmuxSandbox {
+ protected:
+  /// Neither the checkout nor the instance is in the environment that the server starts with.
+  Plugin() {
+    std::filesystem::create_directories(checkout() / "build/bin");
+    std::filesystem::copy(PERDIX_CHECKOUT "/perdix.tmux", checkout());
+    std::filesystem::copy(program("perdix"), checkout() / "build/bin");
+    set_variable("SHELL", "/bin/sh");
+    inner({"new-session", "-d", "-s", "work", "-c", folder(), "PS1='prompt> ' exec sh"});
+    inner({"set-environment", "-g", "PERDIX_DIR", instance_folder().parent_path()});
+    inner({"set", "-g", "status-right", "clock"});
+  }
+
+  ~Plugin() override {
+    EXPECT_EQ(inner({"kill-server"}).status, 0);
+    EXPECT_FALSE(std::filesystem::exists(folder() / "x"));
+  }
+
+  os::Path checkout() const { return folder() / "it's a (check=out) #1 50%d"; }
+
+  Outcome inner(std::vector<std::string> arguments) const {
+    arguments.insert(arguments.begin(),
+                     {"env", "-C", folder(), "tmux", "-u", "-f", "/dev/null", "-S", folder() / "inner"});
+    return Process(arguments, Process::Io::pipes,
+                   {"TMUX=", "LC_ALL=C.UTF-8", "PERDIX_DIR=" + (folder() / "wrong").native()})
+        .finish();
+  }
+
+  Outcome load() const {
+    inner({"set", "-g", "@plugin", checkout() / "perdix.tmux"});
+    return inner({"run-shell", "\"#{@plugin}\""});
+  }
+
+  void attach() const {
+    EXPECT_EQ(load().status, 0);
+    start_pane("user", 120, 30, {"TMUX=", "tmux", "-u", "-S", folder() / "inner", "attach"});
+    screen_with("user", "prompt>");
+  }
+
+  void press(std::vector<std::string> keys) const {
+    keys.insert(keys.begin(), {"send-keys", "-t", "user", "--"});
+    tmux(keys);
+  }
+
+  void open_picker() const {
+    press({"C-b", "A"});
+    screen_with("user", "Esc close");
+  }
+
+  void expect_status_line(const testing::Matcher<std::string>& matcher) const {
+    std::string line;
+    EXPECT_TRUE(eventually([&] { return matcher.Matches(line = split_lines(screen("user")).back()); })) << line;
+  }
+
+  static void start_job(const std::string& name, const std::string& output) {
+    output_of({"run", "-d", "-n", name, "--", "sh", "-c", R"(printf "$0"; exec cat)", output});
+  }
+};
+
+TEST_F(Plugin, BelOsc9AndOsc777FlagAStreamInTheStatusLineUntilItIsLookedAt) {
+  attach();
+  start_job("calm", "quiet\\n");
+  start_job("bel", "ring\\a\\n");
+  start_job("osc9", "\\033]9;tests pass\\a");
+  start_job("osc777", "\\033]777;notify;agent;your turn\\033\\\\");
+  expect_status_line(HasSubstr("! bel, osc9, osc777  clock"));
+
+  open_picker();
+  EXPECT_THAT(screen_with("user", "quiet"), testing::ContainsRegex("! bel .*! osc9 .*tests pass.*! osc777 .*  calm "));
+  press({"Enter"});
+  expect_status_line(HasSubstr("! osc9, osc777  clock"));
+  for (const char* status : {"! osc777  clock", "    clock"}) {
+    open_picker();
+    press({"C-t"});
+    expect_status_line(HasSubstr(status));
+  }
+}
+
+TEST_F(Plugin, TheSegmentStartsNoDaemonShowsNoErrorAndEndsWithItsReader) {
+  Process segment(command({"__tmux-segment"}));
+  segment.await("\n");
+  attach();
+  EXPECT_THAT(split_lines(screen("user")).back(), testing::MatchesRegex(R"(\[work\] 0:[a-z]+\* +clock)"));
+  EXPECT_EQ(perdix({"status"}).status, 1);
+  start_job("job", "\\a");
+  expect_status_line(HasSubstr("! job"));
+  output_of({"stop", "--force"});
+  expect_status_line(HasSubstr("    clock"));
+  EXPECT_EQ(perdix({"status"}).status, 1);
+  EXPECT_EQ(Process({"sh", "-c", R"("$0" __tmux-segment | head -n 1)", program("perdix")}).finish().status, 0);
+}
+
+TEST_F(Plugin, OddNamesStayTextInTheStatusLine) {
+  attach();
+  for (const std::string name : {"#(touch x) #[fg=red] $(x)", "##1 %H #{pid} ##[ a; #"}) {
+    start_job(name, "\\a");
+    expect_status_line(HasSubstr("! " + name + "  clock"));
+    output_of({"kill", name});
+    output_of({"rm", name});
+  }
+}
+
+TEST_F(Plugin, OddNamesStayTextInThePicker) {
+  attach();
+  for (std::size_t i = 0; i < kOddNames.size(); ++i) {
+    start_job(kOddNames[i], "job number " + std::to_string(i) + "\\n");
+    open_picker();
+    screen_with("user", kOddNames[i]);
+    press({kOddNames[i].substr(0, 2), "C-t"});
+    EXPECT_TRUE(eventually([&] { return screen("user").starts_with("job number " + std::to_string(i)); }))
+        << screen("user");
+  }
+  EXPECT_THAT(inner({"list-windows", "-F", "#W"}).out, HasSubstr("a; kill-server\n_(touch x)\n_[fg=red]\n"));
+}
+
+TEST_F(Plugin, ThePickerScrollsAndNarrowsDownHundredsOfStreamsAndOpensOneThatTakesKeys) {
+  Producer producer;
+  std::vector<Stream> streams;
+  for (int i = 0; i < 300; ++i) {
+    streams.push_back(producer.open("agent" + std::to_string(i)));
+    streams.back().write("line of " + std::to_string(i) + "\n");
+  }
+  start_job("zebra/Shell", "hello\\n");
+  attach();
+  open_picker();
+  EXPECT_THAT(screen_with("user", "line of 1"), HasSubstr("301/301"));
+  press({"End", "Up"});
+  EXPECT_THAT(screen_with("user", "line of 299"), Not(HasSubstr("agent0 ")));
+  press({"nothing", "Enter"});
+  screen_with("user", "No name matches");
+  press({"Escape"});
+  EXPECT_TRUE(eventually([&] { return screen("user").find("Esc close") == std::string::npos; }));
+
+  open_picker();
+  press({"shell zebx", "BSpace"});
+  screen_with("user", " 1/301");
+  press({"Enter"});
+  screen_with("user", "│hello");
+  press({"typed here", "Enter"});
+  EXPECT_TRUE(eventually([&] { return raw("zebra/Shell").find("typed here") != std::string::npos; }));
+}
+
+TEST_F(Plugin, OneKeyStartsAndStopsRecordingThePane) {
+  inner({"rename-session", "it's ##(touch x) %H {rank}/##[a"});
+  const std::string session = inner({"display-message", "-p", "#{session_name}"}).out;
+  ASSERT_THAT(session, testing::StartsWith("it's #(touch x) %H {rank}/#"));
+  const std::string name = "tmux/it's #(touch x) %H _rank__" + session.substr(26, session.size() - 27) + "/pane0";
+  attach();
+  press({"C-b", "T"});
+  expect_status_line(HasSubstr("recording into " + name));
+  press({"echo $((6 * 7))", "Enter"});
+  screen_with("user", "\n42");
+  press({"C-b", "T"});
+  expect_status_line(HasSubstr("stopped recording into " + name));
+  await_stream(name);
+  EXPECT_EQ(output_of({"cat", "-f", "--plain", name}).substr(0, 19), "echo $((6 * 7))\n42\n");
+  EXPECT_EQ(listing(name).at("state"), "ended");
+
+  inner({"pipe-pane", "cat >/dev/null"});
+  press({"C-b", "T"});
+  expect_status_line(HasSubstr("piped elsewhere"));
+}
+
+TEST_F(Plugin, OptionsChooseTheKeysThePlaceAndTheProgramAndLoadingTwiceChangesNothing) {
+  std::filesystem::remove(checkout() / "build/bin/perdix");
+  inner({"set", "-g", "@perdix-program", folder() / "nowhere"});
+  EXPECT_EQ(load().status, 1);
+  inner({"send-keys", "q"});
+  inner({"set", "-g", "@perdix-program", program("perdix")});
+  inner({"set", "-g", "@perdix-pick-key", "C-p"});
+  inner({"set", "-g", "@perdix-record-key", "off"});
+  inner({"set", "-g", "@perdix-status", "left"});
+  load();
+  const std::string options = inner({"show-options", "-g"}).out;
+  attach();
+  EXPECT_EQ(inner({"show-options", "-g"}).out, options);
+  EXPECT_THAT(inner({"list-keys"}).out, Not(HasSubstr("__tmux-record")));
+  press({"C-b", "C-p"});
+  screen_with("user", "No streams yet");
+  start_job("job", "\\a");
+  expect_status_line(testing::StartsWith("[work]  ! job"));
+}
+
+}  // namespace
+}  // namespace perdix::test
