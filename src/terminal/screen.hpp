@@ -33,7 +33,7 @@ class Screen : private text::EscapeParser::Handler {
 
   Size size() const { return size_; }
   const Grid& grid() const { return *surface_.grid; }
-  Rect take_changes() { return surface_.grid->take_changes(); }
+  Rect take_changes() { return (on_alternate() ? alternate_ : primary_).take_changes(); }
   Point cursor() const { return vterm_->cursor(); }
   const text::Modes& modes() const { return modes_; }
   /// The program has begun a synchronized update, and would rather not be shown before its end.

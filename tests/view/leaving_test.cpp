@@ -40,7 +40,10 @@ class Leaving : public View {
     expect_soon([this] { return file("pasted"); }, "text\n");
   }
 
-  void signal_viewer(int signal) const { kill(std::stoi(file("pid")), signal); }
+  void expect_as_found_after(int signal) {
+    kill(std::stoi(file("pid")), signal);
+    expect_as_found(128 + signal);
+  }
 };
 
 TEST_F(Leaving, DetachingLeavesTheTerminalAsItWasFoundAndTheJobRunning) {
@@ -50,14 +53,10 @@ TEST_F(Leaving, DetachingLeavesTheTerminalAsItWasFoundAndTheJobRunning) {
   EXPECT_EQ(listing("job").at("state"), "live");
 }
 
-class LeavingBySignal : public Leaving, public testing::WithParamInterface<int> {};
-
-TEST_P(LeavingBySignal, LeavesTheTerminalAsItWasFound) {
-  signal_viewer(GetParam());
-  expect_as_found(128 + GetParam());
-}
-
-INSTANTIATE_TEST_SUITE_P(Each, LeavingBySignal, testing::Values(SIGHUP, SIGINT, SIGQUIT, SIGTERM));
+TEST_F(Leaving, AHangUpLeavesTheTerminalAsItWasFound) { expect_as_found_after(SIGHUP); }
+TEST_F(Leaving, AnInterruptLeavesTheTerminalAsItWasFound) { expect_as_found_after(SIGINT); }
+TEST_F(Leaving, AQuitLeavesTheTerminalAsItWasFound) { expect_as_found_after(SIGQUIT); }
+TEST_F(Leaving, ATerminationLeavesTheTerminalAsItWasFound) { expect_as_found_after(SIGTERM); }
 
 TEST_F(Leaving, TheViewOutlivesTheDaemon) {
   kill_daemon();

@@ -44,8 +44,11 @@ class PresentScreen : public View {
 };
 
 TEST_F(PresentScreen, TheModelShowsVimAsTmuxDoes) {
-  expect_as_in_tmux(record("vim --clean -n text.c", {{"line_20", "\x04:echo 3 * 707\r"},
-{"2121", "\x05\x05\x19Mdd:echo 4 * 707\r"}, {"2828", ":vsplit\r:split\r150G:redraw\r\x05\x05:redraw|echo 6 * 707\r"}, {"4242", ""}}));
+  expect_as_in_tmux(
+      record("vim --clean -n text.c", {{"line_20", "\x04:echo 3 * 707\r"},
+                                       {"2121", "\x05\x05\x19Mdd:echo 4 * 707\r"},
+                                       {"2828", ":vsplit\r:split\r150G:redraw\r\x05\x05:redraw|echo 6 * 707\r"},
+                                       {"4242", ""}}));
 }
 
 TEST_F(PresentScreen, TheModelShowsLessAsTmuxDoes) {
