@@ -16,8 +16,13 @@ void JobScreen::checkpoint(const streams::Checkpoint& checkpoint) {
   has_begun_ = true;
 }
 
+void JobScreen::gap() {
+  start_.reset();
+  screen_->interrupt();
+}
+
 void JobScreen::feed(std::string_view bytes) {
-  if (!start_) return;
+  if (!has_begun_) return;
   screen_->feed(bytes);
   position_ += bytes.size();
 }

@@ -12,13 +12,14 @@
 namespace perdix::terminal {
 
 /// A job's screen, from the events of a Read with `screens`. Bytes count only once a checkpoint has said what they
-/// mean: at the start, and again after a gap.
+/// mean.
 class JobScreen {
  public:
   void checkpoint(const streams::Checkpoint& checkpoint);
   void feed(std::string_view bytes);
-  /// The cells stay, as the best guess at what the missing bytes left.
-  void gap() { start_.reset(); }
+  /// The cells stay, as the best guess at what the missing bytes left, and the next checkpoint puts the rest right.
+  /// Bytes are drawn meanwhile: after a gap in history itself, a quiet job may never write that checkpoint.
+  void gap();
 
   /// Whether any checkpoint has come. Until then the screen is blank.
   bool has_begun() const { return has_begun_; }

@@ -67,9 +67,14 @@ void Screen::reset() {
   renew_vterm({});
 }
 
+void Screen::interrupt() {
+  parser_ = {};
+  mid_frame_ = false;
+}
+
 void Screen::restart(std::string_view escapes) {
   keeps_alternate_ = on_alternate();
-  parser_ = {};
+  interrupt();
   reset();
   feed(escapes);
   keeps_alternate_ = false;

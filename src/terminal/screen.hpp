@@ -26,6 +26,8 @@ class Screen : private text::EscapeParser::Handler {
   void feed(std::string_view bytes) { parser_.feed(bytes, *this); }
   /// Lines are cut, not wrapped anew. Rows go from below the cursor first, and then from the top.
   void resize(Size size);
+  /// Forgets an unfinished character, sequence or frame, whose rest is missing.
+  void interrupt();
   /// Forgets all but the cells, and takes its state from `escapes`, which are meant for a new terminal.
   void restart(std::string_view escapes);
   /// Blanks the screen that is shown.

@@ -36,11 +36,20 @@ TEST(JobScreen, AfterAGapKeepsItsCellsButTakesTheCheckpointsState) {
   screen.checkpoint(checkpoint(0, 0));
   screen.feed("\x1b[?1049h\x1b[?1000hframe\x1b[3");
   screen.gap();
-  screen.feed("unplaced");
   screen.checkpoint(checkpoint(900, 0, "\x1b[?1049h\x1b[2;1H"));
   screen.feed("Jnew");
   EXPECT_EQ(screen.text(), "frame\nJnew\n");
   EXPECT_FALSE(screen.screen().modes().has(1000));
+  EXPECT_FALSE(screen.is_exact());
+}
+
+TEST(JobScreen, GoesOnAfterAGapThatNoCheckpointFollows) {
+  JobScreen screen;
+  screen.checkpoint(checkpoint(0, 0));
+  screen.feed("old \x1b[3");
+  screen.gap();
+  screen.feed("more");
+  EXPECT_EQ(screen.text(), "old more\n");
   EXPECT_FALSE(screen.is_exact());
 }
 

@@ -20,7 +20,7 @@ std::size_t resident_kib(pid_t process) {
 TEST_F(View, SaysHowToLeaveUntilTheFirstKey) {
   start_recorder();
   Process viewer(command({"attach", "job"}), Process::Io::terminal);
-  viewer.await("job · C-\\ leaves");
+  viewer.await("job · Ctrl-\\ leaves");
   attach("pane", 80, 24);
   screen_with("pane", "ready");
   press("pane", "x");

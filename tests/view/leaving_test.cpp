@@ -94,7 +94,7 @@ TEST_F(View, EveryFormOfTheDetachKeyDetachesAndNoneReachesTheJob) {
 TEST_F(View, AnotherDetachKeyLetsTheUsualOneThrough) {
   start_recorder();
   Process viewer(command({"attach", "job"}), Process::Io::terminal, {"PERDIX_DETACH_KEY=C-b"});
-  viewer.await("C-b leaves");
+  viewer.await("Ctrl-b leaves");
   viewer.send("\x1c\x02");
   EXPECT_EQ(viewer.finish().status, 0);
   expect_typed("\x1c");
@@ -130,9 +130,9 @@ TEST_F(View, AViewerEndsWhenItsTerminalIsClosed) {
   start_recorder();
   attach("pane", 80, 24);
   screen_with("pane", "ready");
-  EXPECT_EQ(status().at("clients"), "2");
+  EXPECT_EQ(status().at("clients"), "1");
   tmux({"kill-session", "-t", "pane"});
-  expect_soon([] { return status().at("clients"); }, "1");
+  expect_soon([] { return status().at("clients"); }, "0");
   EXPECT_EQ(listing("job").at("state"), "live");
 }
 

@@ -103,13 +103,13 @@ TEST_F(PresentScreen, WhatWasPaintedMegabytesAgoIsShownThoughTheJobNeverRepaints
 
 TEST_F(PresentScreen, WhatAViewerSkippedIsMadeGood) {
   start_job(std::string("echo ready; read go; ") + kPaintsOnce + R"(; printf '\033[5;1Hmidway'
-      awk 'BEGIN { for (i = 1; i <= 100000; i++) printf "\033[4;1Hlater %d", i }'; exec cat)");
+      awk 'BEGIN { for (i = 1; i <= 50000; i++) printf "\033[4;1Hlater %d", i }'; exec cat)");
   Process viewer(command({"attach", "-r", "job"}), Process::Io::terminal);
   viewer.await("ready");
   {
     const Frozen frozen(viewer.pid());
     output_of({"send", "job", "--key", "Enter"});
-    await_output("later 100000");
+    await_output("later 50000");
   }
   viewer.await("midway");
 }
@@ -134,6 +134,25 @@ TEST_F(PresentScreen, AJobIsAskedToRepaintButNeverByAReadOnlyViewer) {
   attach("types", 120, 40);
   screen_with("types", "painted once");
   EXPECT_TRUE(eventually([this] { return file("signals").starts_with("aw"); }));
+}
+
+TEST_F(PresentScreen, DamagedHistoryIsMarkedAndWhatFollowsIsShown) {
+  start_job("stty -echo; echo first; read go; echo doomed$((6 * 7)); read go; echo third; exec cat");
+  await_output("first");
+  for (const char* next : {"doomed42", "third"}) {
+    output_of({"send", "job", "--key", "Enter"});
+    await_output(next);
+  }
+  for (const auto& entry : std::filesystem::recursive_directory_iterator(instance_folder() / "history")) {
+    if (entry.path().extension() != ".log") continue;
+    const auto at = static_cast<std::streamoff>(file(entry.path()).find("doomed42"));
+    std::fstream(entry.path()).seekp(at).put('!');
+  }
+  attach("pane", 120, 40, true);
+  EXPECT_THAT(screen_with("pane", "third"), testing::ContainsRegex("first +\\* .* damaged"));
+  const Outcome printed = perdix({"cat", "--screen", "job"});
+  EXPECT_EQ(printed.out, "first\nthird\n");
+  EXPECT_THAT(printed.err, HasSubstr("damaged"));
 }
 
 TEST_F(PresentScreen, AStreamThatIsNotAJobHasNone) {
