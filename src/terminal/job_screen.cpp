@@ -31,8 +31,9 @@ int JobScreen::first_shown(int rows) const {
   if (rows >= screen_->size().rows) return 0;
   const text::Modes& modes = screen_->modes();
   const bool has_cursor = modes.has(text::Modes::kCursorVisible);
-  // A full-screen program with no cursor is a display, whose summary is at the top.
-  if (!has_cursor && modes.has(text::Modes::kAlternateScreen)) return 0;
+  // A full-screen program with no cursor is a display, whose summary is at the top. Some, like top, stay on the
+  // primary screen, and give themselves away by taking the cursor keys.
+  if (!has_cursor && (modes.has(text::Modes::kAlternateScreen) || modes.has(text::Modes::kCursorKeys))) return 0;
   const int cursor = screen_->cursor().row;
   const int last_text = screen_->grid().last_row_with_text();
   const int last = has_cursor && cursor <= last_text - rows ? cursor : std::max(last_text, has_cursor ? cursor : 0);

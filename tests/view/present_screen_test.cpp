@@ -82,10 +82,10 @@ TEST_F(PresentScreen, AttachingShowsLessAsAPaneOfItsOwnDoes) {
   expect_soon([this] { return screen("pane"); }, screen_with("direct", "prompt"));
 }
 
-TEST_F(PresentScreen, AReadOnlyViewerSeesTopWithoutARepaint) {
+TEST_F(PresentScreen, ASmallerReadOnlyViewerSeesTopsSummary) {
   start_job("exec top -d 1000");
   await_output("COMMAND");
-  attach("pane", 120, 40, true);
+  attach("pane", 80, 12, true);
   EXPECT_THAT(screen_with("pane", "COMMAND"), testing::StartsWith("top - "));
 }
 
