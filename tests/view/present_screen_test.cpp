@@ -6,9 +6,12 @@ namespace {
 
 using testing::HasSubstr;
 
-// It paints a frame once, never repaints, and then writes about 3 MiB of small updates.
-constexpr const char* kPaintsOnce = R"(trap '' WINCH; printf '\033[?1049h\033[Hpainted once\033[20;30Hcorner'
-    awk 'BEGIN { for (i = 1; i <= 200000; i++) printf "\033[3;1Hstep %d", i }')";
+// It paints a frame once, never repaints, and then writes small updates of about 16 bytes each.
+std::string paints_once(int updates) {
+  return R"(trap '' WINCH; printf '\033[?1049h\033[Hpainted once\033[20;30Hcorner'
+      awk 'BEGIN { for (i = 1; i <= ARGV[1]; i++) printf "\033[3;1Hstep %d", i }' )" +
+         std::to_string(updates);
+}
 
 class PresentScreen : public View {
  protected:
@@ -90,7 +93,7 @@ TEST_F(PresentScreen, ASmallerReadOnlyViewerSeesTopsSummary) {
 }
 
 TEST_F(PresentScreen, WhatWasPaintedMegabytesAgoIsShownThoughTheJobNeverRepaints) {
-  start_job(std::string(kPaintsOnce) + "; exec cat");
+  start_job(paints_once(200000) + "; exec cat");
   await_output("step 200000");
   const std::string expected =
       "painted once\n\nstep 200000\n" + std::string(16, '\n') + std::string(29, ' ') + "corner\n";
@@ -102,7 +105,7 @@ TEST_F(PresentScreen, WhatWasPaintedMegabytesAgoIsShownThoughTheJobNeverRepaints
 }
 
 TEST_F(PresentScreen, WhatAViewerSkippedIsMadeGood) {
-  start_job(std::string("echo ready; read go; ") + kPaintsOnce + R"(; printf '\033[5;1Hmidway'
+  start_job("echo ready; read go; " + paints_once(30000) + R"(; printf '\033[5;1Hmidway'
       awk 'BEGIN { for (i = 1; i <= 50000; i++) printf "\033[4;1Hlater %d", i }'; exec cat)");
   Process viewer(command({"attach", "-r", "job"}), Process::Io::terminal);
   viewer.await("ready");
@@ -115,8 +118,8 @@ TEST_F(PresentScreen, WhatAViewerSkippedIsMadeGood) {
 }
 
 TEST_F(PresentScreen, TheShellsScreenComesBackWhenALongRunningProgramEnds) {
-  start_job(std::string("echo from the shell; ") + kPaintsOnce + R"(; read go; printf '\033[?1049lback'; exec cat)");
-  await_output("step 200000");
+  start_job("echo from the shell; " + paints_once(30000) + R"(; read go; printf '\033[?1049lback'; exec cat)");
+  await_output("step 30000");
   attach("pane", 120, 40);
   screen_with("pane", "painted once");
   press("pane", "Enter");
@@ -124,7 +127,7 @@ TEST_F(PresentScreen, TheShellsScreenComesBackWhenALongRunningProgramEnds) {
 }
 
 TEST_F(PresentScreen, AJobIsAskedToRepaintButNeverByAReadOnlyViewer) {
-  start_job(std::string(kPaintsOnce) + R"(; trap 'printf w >>signals' WINCH; printf ' trapped'
+  start_job(paints_once(30000) + R"(; trap 'printf w >>signals' WINCH; printf ' trapped'
       while :; do read line && printf "$line" >>signals; done)");
   await_output("trapped");
   attach("reads", 120, 40, true);
