@@ -154,7 +154,7 @@ TEST_F(PresentScreen, DamagedHistoryIsMarkedAndWhatFollowsIsShown) {
   attach("pane", 120, 40, true);
   EXPECT_THAT(screen_with("pane", "third"), testing::ContainsRegex("first +\\* .* damaged"));
   const Outcome printed = perdix({"cat", "--screen", "job"});
-  EXPECT_EQ(printed.out, "first\nthird\n");
+  EXPECT_EQ(printed.out, "first\n\nthird\n");  // The checkpoint of the second `send` places the cursor.
   EXPECT_THAT(printed.err, HasSubstr("damaged"));
 }
 
