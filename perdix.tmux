@@ -28,8 +28,8 @@ find_program() {
   program=$(option @perdix-program '')
   program=${program/#\~\//"$HOME"/}
   [[ -n $program || ! -x $built ]] || program=$built
-  program=$(command -v -- "${program:-perdix}") && [[ -x $program ]] ||
-    fail 'cannot find perdix; build it in the checkout, or set @perdix-program to its path'
+  program=$(command -v -- "${program:-perdix}" || true)
+  [[ -x $program ]] || fail 'cannot find perdix; build it in the checkout, or set @perdix-program to its path'
 }
 
 # bind KEY NOTE COMMAND...
@@ -57,7 +57,8 @@ command="'${program//\'/"$quote"}'"
 [[ -z ${PERDIX_DIR:-} ]] || tmux set-environment -g PERDIX_DIR "$(literal "$PERDIX_DIR")"
 # Formats name the program through an option, whose value they do not expand again.
 tmux set-option -g @perdix-command "$command"
-tmux set-option -g @perdix-segment '#(exec #{@perdix-command} __tmux-segment)'
+# Until a command has printed its first line, tmux puts <'COMMAND' not ready> in its place.
+tmux set-option -g @perdix-segment '#{s/^<.*>$//:#(exec #{@perdix-command} __tmux-segment)}'
 
 bind "$(option @perdix-pick-key A)" 'Pick a perdix stream, and open it in a pane' \
   display-popup -EE -w 80% -h 70% "exec $command __tmux-pick"

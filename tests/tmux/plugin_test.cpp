@@ -22,7 +22,7 @@ class Plugin : public TmuxSandbox {
     std::filesystem::copy(PERDIX_CHECKOUT "/perdix.tmux", checkout());
     std::filesystem::copy(program("perdix"), checkout() / "build/bin");
     set_variable("SHELL", "/bin/sh");
-    inner({"new-session", "-d", "-s", "work", "-c", folder(), "PS1='prompt> ' exec sh"});
+    inner({"new-session", "-d", "-s", "work", "-n", "shell", "-c", folder(), "PS1='prompt> ' exec sh"});
     inner({"set-environment", "-g", "PERDIX_DIR", instance_folder().parent_path()});
     inner({"set", "-g", "status-right", "clock"});
   }
@@ -96,7 +96,7 @@ TEST_F(Plugin, TheSegmentStartsNoDaemonShowsNoErrorAndEndsWithItsReader) {
   Process segment(command({"__tmux-segment"}));
   segment.await("\n");
   attach();
-  EXPECT_THAT(split_lines(screen("user")).back(), testing::MatchesRegex(R"(\[work\] 0:[a-z]+\* +clock)"));
+  EXPECT_THAT(split_lines(screen("user")).back(), testing::MatchesRegex(R"(\[work\] 0:shell\* +clock)"));
   EXPECT_EQ(perdix({"status"}).status, 1);
   start_job("job", "\\a");
   expect_status_line(HasSubstr("! job"));
@@ -122,7 +122,7 @@ TEST_F(Plugin, OddNamesStayTextInThePicker) {
     start_job(kOddNames[i], "job number " + std::to_string(i) + "\\n");
     open_picker();
     screen_with("user", kOddNames[i]);
-    press({kOddNames[i].substr(0, 2), "C-t"});
+    press({kOddNames[i] + " ", "C-t"});  // With the space, tmux takes none for a key or a command's end.
     EXPECT_TRUE(eventually([&] { return screen("user").starts_with("job number " + std::to_string(i)); }))
         << screen("user");
   }

@@ -49,8 +49,7 @@ std::string segment(const std::vector<streams::Info>& streams) {
 
 int tmux_segment(Flags& flags) {
   flags.parse();
-  print("\n");
-  std::string shown;
+  std::optional<std::string> shown;
   bool is_new = false;
   do {
     const std::string now = segment(calling_streams());
