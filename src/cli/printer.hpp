@@ -43,7 +43,6 @@ enum class TextStyle {
   raw,     // The bytes as they are.
   fitted,  // One stream as its text, and several merged under their names.
   runs,    // As `fitted`, but a new run of the one stream goes on where the last left off.
-  merged,  // Under names even if there is only one, and with a line for each end.
 };
 
 std::unique_ptr<Printer> make_text_printer(TextStyle style);

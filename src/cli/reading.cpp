@@ -17,7 +17,7 @@ using namespace std::chrono_literals;
 
 namespace {
 
-// Under a flood there is always another message, so the screen and the keyboard are seen to by the clock.
+// Under a flood there is always another message, so the screen and signals are seen to by the clock.
 constexpr auto kBusyInterval = 20ms;
 
 class Reading {
@@ -55,20 +55,24 @@ class Reading {
   /// False when the reading is over.
   bool step() {
     const std::optional<protocol::Message> message = archived_ ? archived_->next() : subscription_->poll();
-    if (!message) return pause(patience());
+    if (!message) {
+      pause(patience());
+      return true;
+    }
     caught_up_ = std::holds_alternative<protocol::CaughtUp>(*message);
     if (const auto* event = std::get_if<streams::Event>(&*message)) merger_.push(*event);
     if (const auto* info = std::get_if<streams::Info>(&*message)) merger_.add(*info);
     if (const auto* begin = std::get_if<protocol::Begin>(&*message)) since_ = begin->time;
     if (caught_up_) merger_.release();
     if (std::holds_alternative<protocol::Done>(*message)) return false;
-    return os::Clock::now() - paused_at_ < kBusyInterval || pause(0ms);
+    if (os::Clock::now() - paused_at_ >= kBusyInterval) pause(0ms);
+    return true;
   }
 
   /// How long to wait for the next message.
   os::Timeout patience() { return os::sooner(subscription_->timeout(), caught_up_ ? printer_.idle() : std::nullopt); }
 
-  bool pause(os::Timeout timeout) {
+  void pause(os::Timeout timeout) {
     printer_.flush();
     const int daemon = subscription_ ? subscription_->fd() : -1;
     Tty::Input input;
@@ -83,7 +87,6 @@ class Reading {
     }
     if (const auto size = input.resized ? screen_size() : std::nullopt) printer_.resize(*size);
     paused_at_ = os::Clock::now();
-    return input.typed.find_first_of("q\x1c") == std::string_view::npos;
   }
 
   std::optional<Subscription> subscription_;

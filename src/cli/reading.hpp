@@ -1,4 +1,4 @@
-// Carrying out a Read: what `cat`, `tail`, `attach` and `ls` have in common.
+// Carrying out a Read: what `cat`, `tail`, `grep` and `ls` have in common.
 #pragma once
 
 #include "cli/commands.hpp"
@@ -11,15 +11,14 @@ namespace perdix::cli {
 
 class Archive;
 
-/// Passes what the request yields to the printer, until that ends or the user leaves through `tty`.
+/// Passes what the request yields to the printer, until that ends. Signals and resizes come through `tty`.
 /// Returns the `since` with which a later request can resume this one. With an `archive`, no daemon is asked.
 detail::u64 read(const protocol::Read& request, Printer& printer, Tty* tty = nullptr, const Filter& filter = {},
                  const Archive* archive = nullptr);
 
 struct LastLines {
   detail::u64 lines;
-  detail::u64 most_bytes = detail::u64{1} << 60;  // About how far back to look for them.
-  bool of_transcript = false;                     // Count lines as they end up, not as they were written.
+  bool of_transcript = false;  // Count lines as they end up, not as they were written.
 };
 
 /// The same from the last lines of each stream that pass the filter.

@@ -161,7 +161,7 @@ void read_last_lines(const protocol::Read& request, LastLines last, Printer& pri
       // The first line that was counted may have begun earlier, unless the stream did too.
       const u64 extra = measure.lines() - std::min(measure.lines(), lines);
       const bool too_few = extra <= (of_transcript ? kUnsureLines : 0);
-      if (measure.start.position.chunk != 0 && lines != 0 && too_few && bytes < last.most_bytes) {
+      if (measure.start.position.chunk != 0 && lines != 0 && too_few) {
         probe.resume->bookmarks.push_back({measure.start.key});
         continue;
       }

@@ -18,7 +18,7 @@ class TextPrinter final : public Printer {
   void add(const streams::Info& info) override {
     const bool is_alone = titles_.empty() || (style_ == TextStyle::runs && info.definition.name == first_name_);
     if (titles_.empty()) first_name_ = info.definition.name;
-    if (!merging_ && (style_ == TextStyle::merged || (style_ != TextStyle::raw && !is_alone))) {
+    if (!merging_ && style_ != TextStyle::raw && !is_alone) {
       end_line();
       merging_ = true;
     }
@@ -41,7 +41,7 @@ class TextPrinter final : public Printer {
   void gap(std::size_t stream, const streams::Gap& gap) override { note(stream, describe(gap)); }
 
   void end(std::size_t stream, const streams::Ending& ending) override {
-    if (!ending.reason.empty() || style_ == TextStyle::merged) note(stream, describe(ending));
+    if (!ending.reason.empty()) note(stream, describe(ending));
     view_.end_stream(stream);
   }
 
