@@ -139,6 +139,7 @@ void Board::end(streams::Key key, const streams::Ending& ending) {
   // Those that end while they are watched come after all that had ended before, in the order of their ends.
   stream->end_number = stream->info.ending && stream->info.definition.opened <= began_ ? 1 : ++ends_;
   stream->info.ending = ending;
+  stream->meter = {};
   stream->lines.finish();
   stream->lines.note(text::printable(describe(ending)), is_failure(ending) ? Concern::error : Concern::none, false);
   limit_ended();

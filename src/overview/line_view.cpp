@@ -21,9 +21,48 @@ text::Colour tint(Concern concern) {
   return concern == Concern::warning ? theme::kYellow : text::Colour{};
 }
 
+// The first that covers a byte counts.
+std::vector<Highlight> find_highlights(std::string_view text, const Look& look, bool may_concern) {
+  std::vector<Highlight> highlights{{look.search.find(text), theme::kFound}};
+  if (!may_concern) return highlights;
+  highlights.push_back({look.highlighter.find(text, Concern::marked), theme::kMarked});
+  highlights.push_back({look.highlighter.find(text, Concern::error), theme::kError});
+  highlights.push_back({look.highlighter.find(text, Concern::warning), theme::kWarning});
+  return highlights;
+}
+
+const Style* highlight_at(const std::vector<Highlight>& highlights, std::size_t byte) {
+  for (const Highlight& highlight : highlights) {
+    for (const auto& [begin, end] : highlight.matches) {
+      if (begin <= byte && byte < end) return &highlight.style;
+    }
+  }
+  return nullptr;
+}
+
 void draw_ellipsis(const Region& region) { region.write(region.columns() - 1, text::kEllipsis, theme::kFaint); }
 
 }  // namespace
+
+void highlight_cells(const Region& region, const Look& look) {
+  const terminal::Rect rect = region.rect();
+  for (int row = 0; row < rect.rows; ++row) {
+    std::string text;
+    std::vector<std::size_t> starts;  // Of each column's bytes.
+    for (int column = 0; column < rect.columns; ++column) {
+      starts.push_back(text.size());
+      text += region.canvas().at(rect.column + column, rect.row + row).text;
+    }
+    text.resize(end_of_words(text));
+    const std::vector<Highlight> highlights = find_highlights(text, look, true);
+    for (int column = 0; column < rect.columns; ++column) {
+      const Style* const style = highlight_at(highlights, starts[column]);
+      if (style == nullptr) continue;
+      const terminal::Cell cell = region.canvas().at(rect.column + column, rect.row + row);
+      if (cell.width > 0) region.put(column, row, cell.text, cell.width, *style);
+    }
+  }
+}
 
 std::vector<std::size_t> wrap(std::string_view text, int columns, int indent) {
   text = text.substr(0, end_of_words(text));
@@ -55,13 +94,9 @@ std::vector<std::size_t> wrap(const Entry& entry, int columns) {
   return wrap(entry.text(), columns, static_cast<int>(indent));
 }
 
-LineView::LineView(const Entry& entry, const Look& look) : entry_(entry) {
-  highlights_.push_back({look.search.find(entry.text()), theme::kFound});
-  if (entry.is_note || entry.concern == Concern::none) return;
-  highlights_.push_back({look.highlighter.find(entry.text(), Concern::marked), theme::kMarked});
-  highlights_.push_back({look.highlighter.find(entry.text(), Concern::error), theme::kError});
-  highlights_.push_back({look.highlighter.find(entry.text(), Concern::warning), theme::kWarning});
-}
+LineView::LineView(const Entry& entry, const Look& look)
+    : entry_(entry),
+      highlights_(find_highlights(entry.text(), look, !entry.is_note && entry.concern != Concern::none)) {}
 
 void LineView::draw(const Region& region, const std::vector<std::size_t>& rows, std::size_t row) const {
   const std::size_t end = row + 1 < rows.size() ? rows[row + 1] : entry_.text().size();
@@ -103,9 +138,7 @@ bool LineView::draw_bytes(const Region& region, std::size_t begin, std::size_t e
 }
 
 Style LineView::style_at(std::size_t byte) const {
-  for (const auto& [matches, style] : highlights_) {
-    if (std::ranges::any_of(matches, [&](auto match) { return match.begin <= byte && byte < match.end; })) return style;
-  }
+  if (const Style* const highlight = highlight_at(highlights_, byte)) return *highlight;
   if (entry_.is_note) {
     return entry_.concern == Concern::none ? theme::kFaint : Style{tint(entry_.concern), {}, {}, Style::bold};
   }

@@ -13,6 +13,14 @@ struct Look {
   const Query& search;
 };
 
+struct Highlight {
+  Matches matches;
+  text::Style style;
+};
+
+/// Restyles the words to highlight among cells that are drawn already, such as a job's screen.
+void highlight_cells(const terminal::Region& region, const Look& look);
+
 /// Where each row begins when `text` is wrapped, between words if it can be. The first row has `indent` fewer columns.
 std::vector<std::size_t> wrap(std::string_view text, int columns, int indent = 0);
 
@@ -32,18 +40,13 @@ class LineView {
   void draw_brief(const terminal::Region& region) const;
 
  private:
-  struct Highlight {
-    Matches matches;
-    text::Style style;
-  };
-
   int draw_tags(const terminal::Region& region) const;
   /// False if it did not fit.
   bool draw_bytes(const terminal::Region& region, std::size_t begin, std::size_t end, bool squeeze) const;
   text::Style style_at(std::size_t byte) const;
 
   const Entry& entry_;
-  std::vector<Highlight> highlights_;  // The first that covers a byte counts.
+  std::vector<Highlight> highlights_;
 };
 
 }  // namespace perdix::overview

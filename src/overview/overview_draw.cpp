@@ -14,7 +14,7 @@ using terminal::Region;
 constexpr int kRowsForHeader = 5;
 constexpr int kRowsForKeys = 3;
 
-constexpr Hint kStreamKeys[] = {{"Enter", "zoom"}, {"Tab", "view"},      {"a", "next !"}, {"/", "search"},
+constexpr Hint kStreamKeys[] = {{"Enter", "zoom"}, {"Tab", "view"},  {"a", "next !"}, {"/", "search"},
                                 {"f", "filter"},   {"s", "history"}, {"e", "errors"}, {"m", "mark read"},
                                 {"?", "help"},     {"q", "quit"}};
 constexpr Hint kTimelineKeys[] = {{"Enter", "zoom"}, {"Tab", "view"}, {"z", "fold"}, {"/", "search"}, {"f", "filter"},
@@ -111,7 +111,10 @@ std::vector<Words> Overview::facts() {
     facts.push_back({std::string(is_paused ? "paused" : "scrolled") + ": End follows", theme::kNotice});
   }
   const std::ptrdiff_t flagged = count([](const Stream* stream) { return stream->info.attention; });
-  if (flagged > 0) facts.push_back({" " + std::to_string(flagged) + " ! ", theme::kAttention});
+  if (flagged > 0) {
+    facts.push_back(
+        {" " + std::to_string(flagged) + (flagged == 1 ? " needs" : " need") + " attention ", theme::kAttention});
+  }
   if (text_) return facts;
 
   if (view_ == View::timeline && sieve_.folds) facts.push_back({"folded", theme::kKey});

@@ -72,8 +72,11 @@ void draw_tile(const Region& region, const Scene& scene, const Stream& stream, b
   draw_title(region.row(0), stream, selected);
   const Region body = region.part({0, 1, region.columns(), region.rows() - 1});
   if (body.rows() == 0 || body.columns() == 0) return;
-  if (stream.info.definition.job == streams::Job::terminal && scene.draw_screen(stream.info, body)) return;
-  draw_last_lines(body, stream.lines, scene.look);
+  if (stream.info.definition.job == streams::Job::terminal && scene.draw_screen(stream.info, body)) {
+    highlight_cells(body, scene.look);
+  } else {
+    draw_last_lines(body, stream.lines, scene.look);
+  }
 }
 
 Grid draw_tiles(const Region& region, const Scene& scene) {

@@ -153,6 +153,21 @@ TEST(Keys, HelpAndTheWayOutAreShownInEveryViewAndNarrowWindows) {
   EXPECT_THAT(desk.screen(), Not(HasSubstr("come back")));
 }
 
+TEST(Tiles, HighlightWordsOnAJobsScreen) {
+  Desk desk;
+  desk.add("job", {.job = streams::Job::terminal});
+  desk.press({"2"});
+  desk.overview.draw(desk.canvas, [&](const streams::Info&, const terminal::Region& region) {
+    region.write(0, "日 error 本");
+    return true;
+  });
+  std::string underlined;
+  for (int column = 0; column < 80; ++column) {
+    if (desk.canvas.at(column, 2).style.underline != 0) underlined += desk.canvas.at(column, 2).text;
+  }
+  EXPECT_EQ(underlined, "error");
+}
+
 TEST(Tiles, AskOnlyForTheScreensOnTheirPage) {
   Desk desk;
   for (int i = 0; i < 20; ++i) desk.add("job" + std::to_string(i), {.job = streams::Job::terminal});

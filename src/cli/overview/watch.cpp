@@ -91,18 +91,21 @@ class Watch {
       changed = true;
     }
     if (std::exchange(connected_, all_.is_connected()) != all_.is_connected()) changed = true;
-    if (!changed) return;
+    if (changed) refresh(began);
 
-    overview_->set_connected(connected_);
-    overview_->refresh(os::wall_time());
-    if (!tick_at_ && overview_->board().has_rates()) tick_at_ = began + 1s;
-    if (all_.is_caught_up()) hold_until_ = {};
-    stale_ = true;
     const auto used = processor_time();
     rested_at_ = std::max(rested_at_, began - kBurst) + ((used - std::exchange(charged_, used)) * kTimeForEachWork);
     // What trickles in is gathered until the next frame.
     const bool is_behind = has_more_ || !all_.is_caught_up() || (text_ && !text_->is_caught_up());
-    read_at_ = std::max(rested_at_, is_behind ? began : began + kFrameInterval);
+    read_at_ = std::max(rested_at_, changed && !is_behind ? began + kFrameInterval : began);
+  }
+
+  void refresh(Instant now) {
+    overview_->set_connected(connected_);
+    overview_->refresh(os::wall_time());
+    if (!tick_at_ && overview_->board().has_rates()) tick_at_ = now + 1s;
+    if (all_.is_caught_up()) hold_until_ = {};
+    stale_ = true;
   }
 
   bool step_text() {
