@@ -110,13 +110,17 @@ TEST_F(Attach, SkipsAheadInAFloodWhileHistoryKeepsAll) {
   EXPECT_EQ(raw("flood").size(), (8192 * 1024) + 9);
 }
 
-TEST_F(Attach, HighlightsComeFromFlagsOrTheEnvironmentAndShowWithoutColour) {
+TEST_F(Attach, HighlightsComeFromFlagsTheEnvironmentOrTheFileAndShowWithoutColour) {
   output_of({"pipe", "s"}, "so \x1b[32mgreen\x1b[0m and alpha and gamma\n");
   const auto first_frame = [&](std::vector<std::string> arguments) {
     arguments.insert(arguments.begin(), {"attach", "s"});
-    Process view(command(arguments), Process::Io::terminal, {"NO_COLOR=1", "PERDIX_HIGHLIGHT=gam+a"});
+    Process view(command(arguments), Process::Io::terminal, {"NO_COLOR=1"});
     return view.await("* ended");
   };
+  std::ofstream(folder() / "config") << "[attach]\nhighlight = ['gre+n']\n";
+  set_variable("PERDIX_CONFIG", folder() / "config");
+  EXPECT_THAT(first_frame({}), HasSubstr("\x1b[1;7mgreen"));
+  set_variable("PERDIX_HIGHLIGHT", "gam+a");
   const std::string by_flags = first_frame({"--highlight", "al.ha", "--highlight", "gre+n"});
   EXPECT_THAT(by_flags, AllOf(HasSubstr("\x1b[1;7malpha"), HasSubstr("\x1b[1;7mgreen"), Not(HasSubstr("7mgamma"))));
   EXPECT_THAT(by_flags, Not(ContainsRegex("[[;][349][0-8](;[0-9]+)*m")));

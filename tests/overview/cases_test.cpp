@@ -83,12 +83,13 @@ TEST_F(Cases, RedThatOneStreamOpensStaysOffAnother) {
 
 TEST_F(Cases, ARestlessProgramCostsOnlyItsChangedCellsSixtyTimesASecond) {
   // It repaints as fast as a shell can, with one cell that changes.
-  start_job("restless", R"(stty -echo; printf '\e[?1049hREADY'; read -r
+  start_job("restless", R"(stty -echo; printf '\e[?1049hREADY\n#\e[9b'; read -r
     for ((i = 0; i < 20000; i++)); do printf '\e[HSTEADY\e[2;77H%d' $((i % 10)); done; printf '\e[3;1HFINISHED'; read -r)");
   Process view(command({"attach"}), Process::Io::terminal, {"NO_COLOR=1"});
   view.send("2");
+  // Only the job's screen, and not its last lines, shows the repeated character.
   view.await("━");
-  const std::size_t before = view.await("READY").size();
+  const std::size_t before = view.await("########").size();
   const auto began = std::chrono::steady_clock::now();
   output_of({"send", "restless", "--key", "Enter"});
   const std::string sent = view.await("FINISHED").substr(before);

@@ -40,7 +40,7 @@ class Watching : public TmuxSandbox {
   }
 
   bool has_left() const {
-    return eventually([&] { return pane_state("view", "#{pane_dead}:#{pane_dead_status}") == "1:0"; });
+    return eventually([&] { return pane_state("view", "#{pane_dead}#{alternate_on}") == "10"; });
   }
 
   static void start_job(const std::string& name, const std::string& script) {

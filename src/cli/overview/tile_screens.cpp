@@ -28,7 +28,7 @@ bool TileScreens::draw(const streams::Info& job, const terminal::Region& region)
   } catch (const Error&) {
     return false;
   }
-  if (!slot.tile || !slot.tile->reader.screen().has_begun()) return false;
+  if (!slot.tile || !slot.tile->is_ready || !slot.tile->reader.screen().has_begun()) return false;
   slot.tile->reader.screen().draw(region.canvas(), region.rect());
   return true;
 }
@@ -39,7 +39,12 @@ void TileScreens::keep_drawn() {
 }
 
 bool TileScreens::step() {
-  return for_each_tile([](Tile& tile) { return tile.reader.step(); });
+  return for_each_tile([](Tile& tile) {
+    const bool stepped = tile.reader.step();
+    const bool was_ready = tile.is_ready;
+    tile.is_ready = was_ready || (!stepped && tile.reader.is_caught_up()) || tile.reader.gaps() > 0;
+    return stepped || tile.is_ready != was_ready;
+  });
 }
 
 bool TileScreens::mend() {

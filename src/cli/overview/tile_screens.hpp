@@ -31,6 +31,7 @@ class TileScreens {
 
     ScreenReader reader;
     ScreenMender mender;
+    bool is_ready = false;  // It has come to the present once, so that it does not replay the past on screen.
   };
 
   struct Slot {
