@@ -70,7 +70,7 @@ TEST_F(View, AReadOnlyViewerNeitherTypesNorResizesNorTakesModes) {
   screen_with("pane", "got this at 40 120");
   EXPECT_EQ(pane_state("pane", "#{mouse_any_flag}"), "0");
   press("pane", "q");
-  expect_state("pane", "#{pane_dead_status}", "0");
+  screen_with("pane", "left with 0");
 }
 
 TEST_F(View, ASmallerViewerSeesTheLastRowsOfALog) {

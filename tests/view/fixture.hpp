@@ -28,9 +28,10 @@ class View : public TmuxSandbox {
     await_output("ready");
   }
 
-  /// Opens a pane that shows the job.
+  /// Opens a pane that shows the job, and then "left with STATUS". tmux's own record of a status is sometimes empty.
   void attach(const std::string& session, int columns, int rows, bool read_only = false) const {
-    start_pane(session, columns, rows, command(read_only ? Words{"attach", "-r", "job"} : Words{"attach", "job"}));
+    const std::string script = R"("$0" attach $1 job; echo left with $?; exec cat)";
+    start_pane(session, columns, rows, {"sh", "-c", script, program("perdix"), read_only ? "-r" : ""});
   }
 
   void press(const std::string& session, const std::string& key) const { tmux({"send-keys", "-t", session, key}); }
@@ -66,8 +67,6 @@ class View : public TmuxSandbox {
     while (text.ends_with("\n\n")) text.pop_back();
     return text;
   }
-
-  using Words = std::vector<std::string>;
 };
 
 }  // namespace perdix::test

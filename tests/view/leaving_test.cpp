@@ -146,8 +146,8 @@ TEST_F(View, AJobsLastScreenAndStatusStayUntilTheUserLeaves) {
   EXPECT_THAT(screen_with("after", "job ended with status 3"), HasSubstr("last words"));
   press("during", "q");
   press("after", "C-\\");
-  expect_state("during", "#{pane_dead_status}", "0");
-  expect_state("after", "#{pane_dead_status}", "0");
+  screen_with("during", "left with 0");
+  screen_with("after", "left with 0");
 }
 
 }  // namespace
