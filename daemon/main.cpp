@@ -1,3 +1,4 @@
+#include <strings.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -73,8 +74,10 @@ Options parse_options(std::vector<std::string> arguments) {
       .configurable();
   const auto take_level = [&options](const std::string& level) {
     constexpr std::array kLevels{"debug", "info", "warning", "error"};
-    if (std::ranges::count(kLevels, level) == 0) throw Error("'" + level + "' is not debug, info, warning or error");
-    options.log_level = level;
+    const auto* const found =
+        std::ranges::find_if(kLevels, [&](const char* name) { return strcasecmp(name, level.c_str()) == 0; });
+    if (found == kLevels.end()) throw Error("'" + level + "' is not debug, info, warning or error");
+    options.log_level = *found;
   };
   flags
       .option("--log-level", "LEVEL", take_level,

@@ -9,6 +9,7 @@ namespace perdix::flags {
 namespace {
 
 constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
+constexpr std::string_view kNoBreakSpace = "\xC2\xA0";  // As pasted from a web page.
 constexpr std::string_view kDigits = "0123456789";
 constexpr std::string_view kBare = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789-_.+:/";
 
@@ -82,6 +83,8 @@ void TidyConfig::add_line(std::string_view line) {
       } else {
         statement_ += word;
       }
+    } else if (line.starts_with(kNoBreakSpace)) {
+      line.remove_prefix(kNoBreakSpace.size());
     } else {
       if (in_value && !is_made_of(line.substr(0, 1), " \t[],")) throw Error("put the value in quotes");
       if (line.front() != ' ' && line.front() != '\t') statement_ += line.front();

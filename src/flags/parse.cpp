@@ -126,9 +126,9 @@ void Flags::parse() const {
 
   const std::vector<Word> words = split(arguments_);
   std::vector<std::string> reversed;
-  for (auto word = words.rbegin(); word != words.rend(); ++word) {
-    reversed.push_back(word->is_value ? kShield + word->text : word->text);
-  }
+  reversed.reserve(words.size());
+  for (const Word& word : words) reversed.push_back(word.is_value ? kShield + word.text : word.text);
+  std::ranges::reverse(reversed);
   try {
     app.parse(reversed);
   } catch (const CLI::CallForHelp&) {

@@ -41,7 +41,7 @@ class Config : public Sandbox {
 
 TEST_F(Config, ADaemonStartedOnDemandReadsTheFileAndAVariableWinsOverIt) {
   EXPECT_TRUE(logs_its_start());
-  save("log-level = \"error\"\n[attach]\nhighlight = 'x'\n");
+  save("log-level = \"ERROR\"\n[attach]\nhighlight = 'x'\n");
   EXPECT_FALSE(logs_its_start());
   set_variable("PERDIX_LOG_LEVEL", "info");
   EXPECT_TRUE(logs_its_start());
@@ -68,8 +68,8 @@ TEST_F(Config, FilesAsEditorsSaveThemMeanTheSame) {
            "[attach]\nhighlight = ['#\\d+, \"x\"', 'é = [a]']\n",
            "\xef\xbb\xbf[attach]\r\nhighlight = ['#\\d+, \"x\"', 'é = [a]']\r\n",
            "[attach]\rhighlight=[\"#\\\\d+, \\\"x\\\"\",\"é = [a]\"]",
-           "# it's mine\nlog_level = info\n\n [ attach ] # c\n\thighlight = [ # [\n  '#\\d+, \"x\"', # ]\n\n  'é = "
-           "[a]',\n]\n",
+           "# it's\nlog_level = info\n [ attach ] # c\n\thighlight = [ # [\n '#\\d+, \"x\"', # ]\n\n 'é = [a]',\n]\n",
+           "[attach]\nhighlight\u00a0=\u00a0['#\\d+, \"x\"', 'é = [a]']\n",
            "; old style\n[attach]\nhighlight = '#\\d+, \"x\"' # first\n\"highlight\" = 'é = [a]'  \n",
            "attach.highlight = ['#\\d+, \"x\"', 'é = [a]']\n",
        }) {

@@ -63,12 +63,12 @@ TEST_F(Grep, ColoursMatchesOnlyOnATerminal) {
 }
 
 TEST_F(Grep, ReportsAGapOnStandardError) {
-  output_of({"pipe", "s"}, "unharmed\n" + std::string(1 << 20, '\n') + "spoilt\n");
+  output_of({"pipe", "s"}, "unharmed\n" + std::string(1 << 20, 'x'));
   output_of({"stop"});
   for (const auto& entry : std::filesystem::recursive_directory_iterator(instance_folder() / "history")) {
     if (entry.path().extension() != ".log") continue;
     std::string contents = os::read_file(entry.path());
-    contents.at(contents.size() / 2) ^= 1;
+    contents.at(contents.rfind(std::string(64, 'x'))) ^= 1;
     os::replace_file(entry.path(), contents);
   }
   const Outcome outcome = perdix({"grep", "unharmed"});
@@ -79,19 +79,9 @@ TEST_F(Grep, ReportsAGapOnStandardError) {
 // Long runs of plain lines take a short cut, which must not show, whatever comes before and after them.
 TEST_F(Grep, SearchesTheVeryLinesThatCatPlainPrints) {
   const std::vector<std::string> plain{"a\n", "\n", "b \r\n", "\tc\t\n", "\x1b[31m日本\x1b[m\n"};
-  const std::vector<std::string> odd{"\x1b[199Aup",
-                                     "\x1b[200Aup\n",
-                                     "\x1b[201Aup\n",
-                                     "\x1b[500A",
-                                     "\x1b[3A\x1b[J",
-                                     "x\ry",
-                                     "\xe9\n",
-                                     "e\xcc\x81\n",
-                                     "\x1b]0;",
-                                     "\xef\xbb\xbf",
-                                     "\xc2\x9b"
-                                     "2A",
-                                     std::string(70'000, 'z')};
+  const std::vector<std::string> odd{"\x1b[199Aup",   "\x1b[200Aup\n", "\x1b[201Aup\n", "\x1b[500A",
+                                     "\x1b[3A\x1b[J", "x\ry",          "\xe9\n",        "e\xcc\x81\n",
+                                     "\x1b]0;",       "\xef\xbb\xbf",  "\u009b2A",      std::string(70'000, 'z')};
   std::mt19937 random(7);
   Producer producer;
   std::string expected;

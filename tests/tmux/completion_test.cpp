@@ -9,6 +9,7 @@ namespace {
 using testing::HasSubstr;
 using testing::Not;
 
+// NOLINTNEXTLINE(misc-multiple-inheritance): it is how GoogleTest gives a fixture a parameter.
 class Completion : public TmuxSandbox, public testing::WithParamInterface<std::string> {
  protected:
   void SetUp() override {
@@ -22,7 +23,7 @@ class Completion : public TmuxSandbox, public testing::WithParamInterface<std::s
     std::vector<std::string> shell{"HOME=" + folder().native(),
                                    "ZDOTDIR=" + folder().native(),
                                    "INPUTRC=/dev/null",
-                                   "FILES=" PERDIX_CHECKOUT "/completions",
+                                   std::string("FILES=") + PERDIX_CHECKOUT + "/completions",
                                    "PROGRAM=" + program("perdix").native(),
                                    GetParam()};
     if (GetParam() == "zsh") shell.emplace_back("--no-globalrcs");

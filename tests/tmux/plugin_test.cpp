@@ -78,7 +78,7 @@ TEST_F(Plugin, BelOsc9AndOsc777FlagAStreamInTheStatusLineUntilItIsLookedAt) {
   start_job("calm", "quiet\\n");
   start_job("bel", "ring\\a\\n");
   start_job("osc9", "\\033]9;tests pass\\a");
-  start_job("osc777", "\\033]777;notify;agent;your turn\\033\\\\");
+  start_job("osc777", R"(\033]777;notify;agent;your turn\033\\)");
   expect_status_line(HasSubstr("! bel, osc9, osc777  clock"));
 
   open_picker();

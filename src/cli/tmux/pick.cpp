@@ -6,6 +6,7 @@
 #include "cli/tmux/tmux.hpp"
 #include "cli/view/console.hpp"
 #include "os/process.hpp"
+#include "streams/name.hpp"
 #include "text/harmless.hpp"
 #include "text/last_line.hpp"
 #include "text/width.hpp"
@@ -22,9 +23,11 @@ constexpr std::size_t kTitleColumns = 20;
 /// Those that need attention, then the live ones, in natural order, and then the ended ones, the latest first.
 std::vector<Info> streams_in_order() {
   std::vector<Info> streams = list_streams({});
-  const auto others = std::ranges::stable_partition(streams, &Info::attention);
-  const auto ended = std::ranges::stable_partition(others, [](const Info& info) { return !info.ending; });
-  std::ranges::stable_sort(ended, std::greater(), &Info::updated);
+  std::ranges::sort(streams, [](const Info& a, const Info& b) {
+    const auto age = [](const Info& info) { return info.ending && !info.attention ? ~info.updated : 0; };
+    if (a.attention != b.attention) return a.attention;
+    return age(a) != age(b) ? age(a) < age(b) : streams::natural_less(a.definition.name, b.definition.name);
+  });
   return streams;
 }
 

@@ -90,7 +90,8 @@ void Picker::filter() {
     }
   }
   // Or `agent1` could not be had by its name while `agent10` needs attention.
-  std::ranges::stable_partition(matches_, [this](std::size_t i) { return entries_[i].name == query_; });
+  const auto exact = std::ranges::find_if(matches_, [this](std::size_t i) { return entries_[i].name == query_; });
+  if (exact != matches_.end()) std::rotate(matches_.begin(), exact, exact + 1);
   selected_ = top_ = 0;
 }
 
