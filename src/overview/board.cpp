@@ -165,7 +165,7 @@ bool Board::has_rates() const {
   return std::ranges::any_of(order_, [](const Stream* stream) { return stream->meter.is_active(); });
 }
 
-Stream* Board::find(streams::Key key) const {
+Stream* Board::find(streams::Key key) {
   const auto found = streams_.find(key);
   return found == streams_.end() ? nullptr : found->second.get();
 }

@@ -80,7 +80,7 @@ class Board {
 
   /// In natural order.
   const std::vector<Stream*>& streams() const { return order_; }
-  Stream* find(streams::Key key) const;
+  Stream* find(streams::Key key);
   Timeline& timeline() { return timeline_; }
   const Timeline& timeline() const { return timeline_; }
   bool has_several_hosts() const { return has_several_hosts_; }

@@ -35,6 +35,8 @@ struct Entry {
   bool is_note = false;
   bool is_gap = false;                 // A note that says that output is missing.
   bool is_finished = false;            // There is a line after it.
+  bool is_growing = false;             // It is among the timeline's lines that have no place yet.
+  std::uint64_t row = 0;               // Counts its stream's lines.
   Time time = 0;                       // Of its last change.
   std::optional<std::uint64_t> place;  // Its number in the timeline.
 

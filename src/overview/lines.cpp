@@ -49,12 +49,13 @@ void Lines::note(std::string words, Concern concern, bool is_gap) {
   builder_->break_line();
   Entry& entry = *rows_.back().entry;
   memory_ += words.size();
-  entry = {.source = source_,
-           .styled = {std::move(words)},
-           .concern = concern,
-           .is_note = true, .is_gap = is_gap, 
-           .time = time_,
-           .place = entry.place};
+  entry.styled = {std::move(words)};
+  entry.level = Level::info;
+  entry.role = Role::none;
+  entry.concern = concern;
+  entry.is_note = true;
+  entry.is_gap = is_gap;
+  entry.time = time_;
   grow();
   begin_page();
 }
@@ -96,15 +97,18 @@ void Lines::change(Row& row, text::StyledText styled) {
   memory_ -= entry.memory() - sizeof(Entry);
   entry.styled = std::move(styled);
   memory_ += entry.memory() - sizeof(Entry);
-  entry.time = time_;
+  const std::size_t hash = entry.is_blank() ? row.hashes[0] : std::hash<std::string>()(entry.text());
+  if (hash != row.hashes[0] || !entry.is_finished) entry.time = time_;
   entry.concern = entry.is_blank() ? Concern::none : highlighter_.concern(entry.text(), entry.level);
   timeline_.changed(row.entry);
-  if (entry.is_blank()) return;
   count(row);
-  const std::size_t hash = std::hash<std::string>()(entry.text());
   if (hash == row.hashes[0]) return;
   row.hashes[1] = std::exchange(row.hashes[0], hash);
-  if (redraws_ && !says_something_new(row)) return;
+  if (redraws_ && !says_something_new(row)) {
+    if (entry.is_finished) timeline_.settle(row.entry);
+    return;
+  }
+  if (entry.is_finished && !addresses_rows_) timeline_.renewed(row.entry);
   latest_ = row.entry;
   // A word that has only begun to come, such as the `nan` of `nanny`, is judged when its line is finished.
   if (entry.is_finished && is_unread(time_)) unread_concern_ = std::max(unread_concern_, entry.concern);
@@ -147,7 +151,8 @@ void Lines::grow() {
   rows_.back().entry->is_finished = true;
   count(rows_.back());
   timeline_.finished(rows_.back().entry);
-  rows_.push_back({std::make_shared<Entry>(Entry{.source = source_, .time = time_})});
+  rows_.push_back(
+      {std::make_shared<Entry>(Entry{.source = source_, .row = rows_.back().entry->row + 1, .time = time_})});
   top_ = std::max(top_, rows_.size() - std::min(rows_.size(), screen_rows_));
 }
 
@@ -174,6 +179,7 @@ void Lines::newline(text::Draft& draft) {
 
 void Lines::up(text::Draft& draft, std::size_t count) {
   store(draft);
+  addresses_rows_ = alternate_;
   move(draft, cursor_ - std::min(cursor_, count));
 }
 
@@ -197,6 +203,7 @@ void Lines::erase_below() {
 
 void Lines::go_to_row(text::Draft& draft, std::size_t row) {
   store(draft);
+  addresses_rows_ = true;
   row = std::min(row, kMostRows - 1);
   screen_rows_ = std::max(screen_rows_, row + 1);
   move(draft, top_ + row);

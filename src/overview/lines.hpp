@@ -80,6 +80,7 @@ class Lines final : private text::Sheet {
   std::size_t screen_rows_ = 24;
   bool alternate_ = false;
   bool redraws_ = false;
+  bool addresses_rows_ = false;  // It paints a whole screen, whose rows stay where they are in the timeline.
   bool stale_ = false;
   EntryPtr latest_;
 

@@ -106,14 +106,14 @@ Grid draw_list(const Region& region, const Scene& scene) {
   const int heads = region.rows() > 3 ? 1 : 0;
   const int room = std::max(region.rows() - heads, 1);
   const int across = std::clamp((count + room - 1) / room, 1, std::max(region.columns() / kNarrowestColumn, 1));
-  const int down = std::min((count + across - 1) / across, room);
-  const int page = across * down;
+  const int down = std::clamp((count + across - 1) / across, 1, room);
+  const int page = std::max(across * down, 1);
   const int first = scene.selected / page * page;
   const auto shown = scene.streams.subspan(first, std::min(page, count - first));
   const int width = region.columns() / across;
   const Fields fields = fields_for(shown, width);
 
-  for (int i = 0; i < static_cast<int>(shown.size()); ++i) {
+  for (int i = 0; i < page && first + i < count; ++i) {
     const Region column = region.part({i / down * width, 0, width, heads + down});
     if (i % down == 0) {
       if (i > 0) column.part({0, 0, 1, column.rows()}).fill("│", theme::kFaint);

@@ -21,7 +21,7 @@ constexpr int kNarrowestLabelled = 12;
 }  // namespace
 
 std::optional<Item> Pager::item(Number number) const {
-  if (number < static_cast<Number>(timeline_.begin())) return Item{&preface_};
+  if (number < first()) return Item{&preface_};
   return item_at(timeline_, static_cast<Timeline::Number>(number), sieve_);
 }
 
@@ -58,7 +58,7 @@ Pager::Position Pager::forward(Position from, int rows) const {
 }
 
 std::optional<Pager::Number> Pager::next(Number from, int direction) const {
-  for (from += direction; from >= static_cast<Number>(timeline_.begin()) && from < end(); from += direction) {
+  for (from += direction; from >= first() && from < end(); from += direction) {
     if (item(from)) return from;
   }
   return std::nullopt;
@@ -121,11 +121,11 @@ void Pager::move_mark(int direction) {
 }
 
 bool Pager::find(int direction) {
-  const auto first = static_cast<Number>(timeline_.begin());
-  const Number count = end() - first;
-  const Number from = mark_ >= first ? *mark_ : last_on_screen().value_or(end() - 1) + (direction < 0 ? 1 : 0);
+  const Number oldest = first();
+  const Number count = end() - oldest;
+  const Number from = mark_ >= oldest ? *mark_ : last_on_screen().value_or(end() - 1) + (direction < 0 ? 1 : 0);
   for (Number step = 1; step <= count; ++step) {
-    const Number number = first + ((from - first + (step * direction) + count) % count);
+    const Number number = oldest + ((from - oldest + (step * direction) + count) % count);
     const std::optional<Item> shown = item(number);
     if (!shown || !sieve_.search.matches(shown->entry->text())) continue;
     const Matches found = sieve_.search.find(shown->entry->text());
@@ -151,7 +151,10 @@ std::vector<Pager::Layout> Pager::lay_out_growing(int room, std::size_t& left_ou
   const auto most = static_cast<std::size_t>(room);
   left_out = entries.size() > most ? entries.size() - std::max<std::size_t>(most - 1, 1) : 0;
   entries.erase(entries.begin(), entries.begin() + static_cast<std::ptrdiff_t>(left_out));
-  std::ranges::sort(entries, streams::natural_less, [](const Entry* entry) -> auto& { return entry->source->title; });
+  std::ranges::sort(entries, [](const Entry* a, const Entry* b) {
+    const std::string& title = a->source->title;
+    return title == b->source->title ? a->row < b->row : streams::natural_less(title, b->source->title);
+  });
   std::vector<Layout> layouts;
   layouts.reserve(entries.size());
   for (const Entry* entry : entries) layouts.push_back(lay_out({entry, {entry->source.get()}}));

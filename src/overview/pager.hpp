@@ -57,7 +57,8 @@ class Pager {
     int height() const { return static_cast<int>(label_rows.size() + rows.size()); }
   };
 
-  Number begin() const { return static_cast<Number>(timeline_.begin()) - (preface_.text().empty() ? 0 : 1); }
+  Number first() const { return static_cast<Number>(timeline_.begin()); }
+  Number begin() const { return first() - (preface_.text().empty() ? 0 : 1); }
   Number end() const { return static_cast<Number>(timeline_.end()); }
   std::optional<Item> item(Number number) const;
   Layout lay_out(Item item) const;

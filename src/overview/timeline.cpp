@@ -1,8 +1,15 @@
 #include "overview/timeline.hpp"
 
 #include <algorithm>
+#include <ranges>
+#include <utility>
 
 namespace perdix::overview {
+namespace {
+
+constexpr std::size_t kMostGrowing = 2048;
+
+}  // namespace
 
 void Timeline::changed(const EntryPtr& entry) {
   if (entry->is_finished || !options_.merged) {
@@ -10,13 +17,38 @@ void Timeline::changed(const EntryPtr& entry) {
       memory_ += entry->memory() - kept->memory;
       kept->memory = entry->memory();
       trim();
-    } else if (!entry->place) {
+    } else if (!entry->place && !entry->is_growing) {
       append(entry);
     }
     return;
   }
+  renewed(entry);
+}
+
+void Timeline::renewed(const EntryPtr& entry) {
+  if (!options_.merged) return;
   withdraw(*entry);
-  if (!entry->is_blank()) growing_.push_back(entry);
+  if (entry->is_blank()) return;
+  entry->is_growing = true;
+  growing_.push_back(entry);
+  if (growing_.size() > kMostGrowing) settle(EntryPtr(growing_.front()));
+}
+
+void Timeline::settle(const EntryPtr& entry) {
+  if (!entry->is_growing) return;
+  withdraw(*entry);
+  append(entry);
+}
+
+// A note comes after all of its stream's lines, however fresh.
+void Timeline::settle_rested(const Entry& newer) {
+  std::erase_if(growing_, [&](const EntryPtr& entry) {
+    const bool has_rested = entry->time + kRestTime <= newer.time || (newer.is_note && entry->source == newer.source);
+    if (!has_rested) return false;
+    entry->is_growing = false;
+    append(entry);
+    return true;
+  });
 }
 
 void Timeline::finished(const EntryPtr& entry) {
@@ -27,10 +59,8 @@ void Timeline::finished(const EntryPtr& entry) {
   // A prompt that has rested and gets only its line end stays where it is.
   if (find(*entry) == nullptr || entry->is_note) {
     withdraw(*entry);
-    const auto is_active = [&](const EntryPtr& other) { return other->time + kRestTime > entry->time; };
-    const auto active = std::ranges::find_if(growing_, is_active);
-    std::for_each(growing_.begin(), active, [&](const EntryPtr& rested) { append(rested); });
-    growing_.erase(growing_.begin(), active);
+    if (entry->is_note || (!growing_.empty() && growing_.front()->time + kRestTime <= entry->time))
+      settle_rested(*entry);
     append(entry);
   }
   if (Slot* const added = find(*entry); added != nullptr && !entry->is_blank()) note_repeat(*added);
@@ -55,12 +85,13 @@ void Timeline::append(const EntryPtr& entry) {
 void Timeline::withdraw(Entry& entry) {
   if (Slot* const kept = find(entry)) {
     memory_ -= kept->memory;
-    *kept = {};
+    kept->memory = 0;
+    kept->entry.reset();
   }
   entry.place.reset();
-  const auto found =
-      std::find_if(growing_.rbegin(), growing_.rend(), [&](auto& other) { return other.get() == &entry; });
-  if (found != growing_.rend()) growing_.erase(std::next(found).base());
+  if (!std::exchange(entry.is_growing, false)) return;
+  const auto is_it = [&](const EntryPtr& other) { return other.get() == &entry; };
+  growing_.erase(std::next(std::ranges::find_if(std::views::reverse(growing_), is_it)).base());
 }
 
 void Timeline::note_repeat(Slot& added) {

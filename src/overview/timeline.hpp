@@ -29,6 +29,10 @@ class Timeline {
   explicit Timeline(Options options) : options_(options) {}
 
   void changed(const EntryPtr& entry);
+  /// A finished line says something new. It grows again, since its old place may be long out of sight.
+  void renewed(const EntryPtr& entry);
+  /// A line that was renewed has nothing more to say.
+  void settle(const EntryPtr& entry);
   void finished(const EntryPtr& entry);
 
   bool is_merged() const { return options_.merged; }
@@ -65,6 +69,7 @@ class Timeline {
   Slot* find(const Entry& entry);
   void append(const EntryPtr& entry);
   void withdraw(Entry& entry);
+  void settle_rested(const Entry& newer);
   void note_repeat(Slot& added);
   void trim();
 

@@ -52,7 +52,10 @@ int columns_of(std::string_view utf8) { return static_cast<int>(text::display_wi
 
 std::string short_number(double number) {
   std::string_view units = " kMGTPE";
-  for (; number >= 999.5 && units.size() > 1; number /= 1000) units.remove_prefix(1);
+  while (number >= 999.5 && units.size() > 1) {
+number /= 1000;
+units.remove_prefix(1);
+}
   if (units[0] == ' ') return std::to_string(std::lround(number > 0 ? std::max(number, 1.0) : 0));
   const long tenths = std::lround(number * 10);
   if (tenths >= 100) return std::to_string(std::lround(number)) + units[0];
@@ -71,9 +74,9 @@ std::string state_text(const streams::Info& info, bool brief) {
 std::string shortened(std::string_view name, int columns) {
   if (columns_of(name) <= columns) return std::string(name);
   if (columns <= 0) return {};
-  std::string start = text::keep_start(name, static_cast<std::size_t>((columns / 3) + 1));
+  std::string start = text::keep_start(name, (static_cast<std::size_t>(columns) / 3) + 1);
   start.resize(start.size() - text::kEllipsis.size());
-  return start + text::keep_end(name, static_cast<std::size_t>(columns - columns_of(start)));
+  return start + text::keep_end(name, static_cast<std::size_t>(columns) - text::display_width(start));
 }
 
 std::size_t shared_group(std::span<const std::string_view> names) {

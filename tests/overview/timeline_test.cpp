@@ -31,6 +31,18 @@ TEST(Timeline, APromptThatRestsIsPassedAndComesBackWhenItGrows) {
   EXPECT_THAT(desk.body(), ElementsAre(" b │ later", " a │ $ ls"));
 }
 
+TEST(Timeline, NewsThatIsDrawnOverAnOldLineComesIntoSight) {
+  Desk desk({}, {40, 8});
+  desk.press({"3"});
+  desk.write("a", "working 1s\n───\n");
+  for (int i = 0; i < 30; ++i) desk.write("b", "noise\n");
+  desk.write("a", "\x1b[2A\x1b[Jread a file\nworking 2s\n───\n");
+  desk.write("a", "\x1b[2A\x1b[Jworking 3s\n───\n");
+  EXPECT_THAT(desk.screen(), HasSubstr(" a │ read a file\n a │ working 3s\n"));
+  desk.overview.board().end(desk.key("a"), {});
+  EXPECT_THAT(desk.screen(), HasSubstr(" a │ read a file\n a │ working 3s\n a │ * ended\n"));
+}
+
 TEST(Timeline, FoldsRoundByRoundAndNeverWithinAStream) {
   Desk desk;
   desk.press({"z"});
@@ -51,7 +63,7 @@ TEST(Timeline, FoldsNothingThatDiffersOrCameMuchLater) {
   desk.now += 2 * Timeline::kRepeatTime;
   desk.write("r3", "loss 1\n");
   EXPECT_THAT(desk.body(),
-              ElementsAre(" r0      │ loss 1", " r1      │ loss 2", " r2      │ warning: loss 1", " r3      │ loss 1"));
+              ElementsAre(" r0      │ loss 1", " r2      │ warning: loss 1", " r1      │ loss 2", " r3      │ loss 1"));
 }
 
 TEST(Timeline, AFoldNamesOnlyTheStreamsThatPassTheFilter) {

@@ -138,7 +138,7 @@ class Watch {
     }
     overview_->come_back(requests.job->key, os::wall_time());
     start_afresh();
-    return serve_requests();
+    return !overview_->requests().quit;
   }
 
   /// What the user has just asked for does not wait for the rest that earlier work has earned.
