@@ -53,9 +53,9 @@ int columns_of(std::string_view utf8) { return static_cast<int>(text::display_wi
 std::string short_number(double number) {
   std::string_view units = " kMGTPE";
   while (number >= 999.5 && units.size() > 1) {
-number /= 1000;
-units.remove_prefix(1);
-}
+    number /= 1000;
+    units.remove_prefix(1);
+  }
   if (units[0] == ' ') return std::to_string(std::lround(number > 0 ? std::max(number, 1.0) : 0));
   const long tenths = std::lround(number * 10);
   if (tenths >= 100) return std::to_string(std::lround(number)) + units[0];

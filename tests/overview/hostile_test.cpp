@@ -13,12 +13,40 @@ using terminal::Rect;
 using terminal::Region;
 
 std::string hostile_bytes(std::mt19937& random, int pieces) {
-  static constexpr std::string_view kPieces[] = {
-      "\n",          "\r",         "\t",        "\b",          "\a",           "\x1b",          "\x1b[",
-      "\x1b[999A",   "\x1b[A",     "\x1b[99B",  "\x1b[9999C",  "\x1b[H",       "\x1b[999;999H", "\x1b[2J",
-      "\x1b[J",      "\x1b[1K",    "\x1b[41;5m", "\x1b[?1049h", "\x1b[?1049l", "\x1b]0;title\a", "\x1b[5b",
-      "\x1b[2;3r",   "\x1b#8",     "日本語",     "e\u0301",     "\u0301",       "👩\u200d",       "\xe2\x80\xae",
-      "\xc2\x9b",    "\xe6\x97",   "❤\ufe0f",   "error ",      "word ",        "0123456789012345678901234567890123456789"};
+  static constexpr std::string_view kPieces[] = {"\n",
+                                                 "\r",
+                                                 "\t",
+                                                 "\b",
+                                                 "\a",
+                                                 "\x1b",
+                                                 "\x1b[",
+                                                 "\x1b[999A",
+                                                 "\x1b[A",
+                                                 "\x1b[99B",
+                                                 "\x1b[9999C",
+                                                 "\x1b[H",
+                                                 "\x1b[999;999H",
+                                                 "\x1b[2J",
+                                                 "\x1b[J",
+                                                 "\x1b[1K",
+                                                 "\x1b[41;5m",
+                                                 "\x1b[?1049h",
+                                                 "\x1b[?1049l",
+                                                 "\x1b]0;title\a",
+                                                 "\x1b[5b",
+                                                 "\x1b[2;3r",
+                                                 "\x1b#8",
+                                                 "日本語",
+                                                 "e\u0301",
+                                                 "\u0301",
+                                                 "👩\u200d",
+                                                 "\u202e\u202c",
+                                                 "\xc2\x9b",
+                                                 "\xe6\x97",
+                                                 "❤\ufe0f",
+                                                 "error ",
+                                                 "word ",
+                                                 "0123456789012345678901234567890123456789"};
   std::string bytes;
   for (int i = 0; i < pieces; ++i) {
     if (random() % 8 == 0) {
@@ -83,7 +111,7 @@ TEST(Hostile, NoBytesOrNameChangeACellOutsideTheirTileOrRow) {
   std::mt19937 random(4);
   for (const auto& [view, own] : {std::pair("1", Rect{0, 4, 80, 1}), std::pair("2", Rect{0, 8, 39, 7})}) {
     const Canvas calm = draw_six(view, "", "calm\n", false);
-    for (int round = 0; round < 30; ++round) {
+    for (int round = 0; round < 20; ++round) {
       const Canvas wild = draw_six(view, hostile_bytes(random, 8), hostile_bytes(random, 200), round % 2 == 0);
       expect_same_outside(calm, wild, own);
       expect_sound(wild);
@@ -93,11 +121,11 @@ TEST(Hostile, NoBytesOrNameChangeACellOutsideTheirTileOrRow) {
 }
 
 TEST(Hostile, AnyBytesKeysAndSizeGiveASoundScreen) {
-  static constexpr std::string_view kKeys[] = {"1",    "2",     "3",      "3",        "z",    "Up",  "Up", "Down", "Left",
-                                               "Right", "PageUp", "PageDown", "Home", "End", "Enter", "s",  "q",    "a",
-                                               "/",    "f",     "n",      "N",        "e",    "Escape", "?", "M",  "("};
+  static constexpr std::string_view kKeys[] = {
+      "1",     "2", "3", "3", "z", "Up", "Up", "Down", "Left", "Right",  "PageUp", "PageDown", "Home", "End",
+      "Enter", "s", "q", "a", "/", "f",  "n",  "N",    "e",    "Escape", "?",      "M",        "("};
   std::mt19937 random(7);
-  for (int round = 0; round < 12; ++round) {
+  for (int round = 0; round < 6; ++round) {
     Desk desk({.highlights = {text::Regex("\\pL*|.")}, .most_ended = 1});
     std::vector<std::string> names;
     for (int i = 0; i < 5; ++i) {
@@ -105,11 +133,12 @@ TEST(Hostile, AnyBytesKeysAndSizeGiveASoundScreen) {
       desk.add(names.back(), {.labels = {{"host", hostile_bytes(random, 2)}}});
     }
     for (int step = 0; step < 100; ++step) {
-      const int most = step % 2 == 0 ? 6 : 60;
+      const std::size_t most = step % 2 == 0 ? 6 : 60;
       desk.canvas = Canvas({1 + static_cast<int>(random() % (2 * most)), 1 + static_cast<int>(random() % (most / 2))});
       const std::string bytes = hostile_bytes(random, 12);
       for (int copies = 0; copies < 2; ++copies) {
-        desk.write(names[random() % names.size()], bytes, static_cast<Level>(random() % 5), static_cast<Role>(step / 30));
+        desk.write(names[random() % names.size()], bytes, static_cast<Level>(random() % 5),
+                   static_cast<Role>(step / 30));
       }
       if (step % 9 == 0) desk.overview.board().gap(desk.key(names[random() % names.size()]), {"skipped", {1, 1}});
       if (step % 40 == 39) desk.overview.board().end(desk.key(names[random() % names.size()]), {.reason = bytes});

@@ -8,9 +8,9 @@ namespace perdix::overview {
 namespace {
 
 TEST(Wording, NumbersTakeAtMostFourColumns) {
-  const std::pair<double, const char*> cases[] = {{0, "0"},       {0.2, "1"},     {999, "999"},  {999.6, "1.0k"},
-                                                  {1234, "1.2k"}, {9960, "10k"},  {55e6, "55M"}, {999'600, "1.0M"},
-                                                  {1.8e19, "18E"}};
+  const std::pair<double, const char*> cases[] = {{0, "0"},        {0.2, "1"},        {999, "999"},
+                                                  {999.6, "1.0k"}, {1234, "1.2k"},    {9960, "10k"},
+                                                  {55e6, "55M"},   {999'600, "1.0M"}, {1.8e19, "18E"}};
   for (const auto& [number, text] : cases) EXPECT_EQ(short_number(number), text);
 }
 
