@@ -1,5 +1,7 @@
 #include "job/recorder.hpp"
 
+#include <fcntl.h>
+#include <sys/socket.h>
 #include <unistd.h>
 
 #include "os/socket.hpp"
@@ -48,6 +50,16 @@ Recorder::Recorder(const Order& order, std::optional<terminal::Size> size)
   }
   name_ = *stored;
   record({});
+  producer_.before_reconnecting([this] { listen_again(); });
+}
+
+/// A cleaner of /tmp takes the daemon's socket and the job's together. The new one gets the old one's descriptor, and
+/// shutting the old one down wakes whoever waits on that.
+void Recorder::listen_again() const {
+  if (access(socket_.c_str(), F_OK) == 0) return;
+  const os::Fd old = os::Fd::copy_of(listener_.get());
+  dup3(os::listen_at(socket_).get(), listener_.get(), O_CLOEXEC);
+  shutdown(old.get(), SHUT_RDWR);
 }
 
 Recorder::~Recorder() { finish({}); }
@@ -59,6 +71,7 @@ void Recorder::record(std::string_view bytes) {
 }
 
 std::optional<std::string> Recorder::finish(const streams::Ending& ending) {
+  producer_.before_reconnecting({});
   unlink(socket_.c_str());
   producer_.close_stream(stream_.stream, ending);
   if (!producer_.close()) return producer_.failure();

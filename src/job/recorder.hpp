@@ -49,6 +49,8 @@ class Recorder {
   std::optional<std::string> finish(const streams::Ending& ending);
 
  private:
+  void listen_again() const;
+
   detail::ProducerCore& producer_;
   os::Path socket_;
   os::Fd listener_;

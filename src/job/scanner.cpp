@@ -106,8 +106,7 @@ void Scanner::on_scrolled() {
 bool Scanner::wants_checkpoint() const {
   if (changed_ || !has_terminal_) return changed_;
   const detail::u64 written = state_.at - last_checkpoint_;
-  if (!is_between_escapes()) return written >= 2 * streams::kCheckpointBytes;
-  return written >= streams::kCheckpointBytes || on_alternate_screen() != was_alternate_;
+  return on_alternate_screen() != was_alternate_ || written >= (can_start_replay() ? 1 : 2) * streams::kCheckpointBytes;
 }
 
 streams::Checkpoint Scanner::take_checkpoint() {
@@ -117,7 +116,7 @@ streams::Checkpoint Scanner::take_checkpoint() {
   was_alternate_ = on_alternate_screen();
   Origin& screen = origin();
   if (screen.scrolled_rows >= size().rows) screen.proven = screen.candidate;
-  if (is_between_escapes()) {
+  if (can_start_replay()) {
     last_start_ = state_.at;
     if (screen.proven == screen.candidate) screen = {screen.proven, state_.at, 0};
   }

@@ -46,14 +46,14 @@ class Scanner : private Tracker {
   void answer(const text::ControlSequence& query);
   void call(std::string_view words);
   Origin& origin() { return origins_[on_alternate_screen() ? 1 : 0]; }
-  bool is_between_escapes() const { return !parser_.in_escape() && !parser_.in_character(); }
+  bool can_start_replay() const { return !parser_.in_escape() && !parser_.in_character() && !is_about_to_wrap(); }
 
   bool has_terminal_;
   text::EscapeParser parser_;
   std::string answers_;
   streams::Checkpoint state_;
   bool changed_;
-  detail::u64 last_start_ = 0;  // The last checkpoint that lay between escapes.
+  detail::u64 last_start_ = 0;  // The last checkpoint at which a replay can start.
   detail::u64 last_checkpoint_ = 0;
   bool was_alternate_ = false;
   Origin origins_[2];

@@ -31,6 +31,8 @@ class Tracker : public text::EscapeParser::Handler {
   terminal::Size size() const { return size_; }
   const text::Modes& modes() const { return modes_; }
   bool on_alternate_screen() const { return modes_.has(text::Modes::kAlternateScreen); }
+  /// The next character will start a new row, which no escape can say.
+  bool is_about_to_wrap() const { return at_.column == size_.columns; }
   /// As a terminal reports it: under the top margin in origin mode.
   Place cursor() const;
 

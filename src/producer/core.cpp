@@ -65,7 +65,7 @@ ProducerCore::ProducerCore(const ProducerOptions& options, Manner manner)
       host_(ring::Pages::create(id_, ring::kHostRing, options_.ring_bytes), writers_patience(options_),
             reader_event_.get(), link_event_.get()),
       link_({id_, reader_event_.get(), link_event_.get(), fallback_of(manner), [this] { return chores(); },
-             [this] { host_.stop_waiting(); }},
+             [this] { host_.stop_waiting(); }, [this] { tell_of_reconnection(); }},
             host_.pages(), options_.patience) {
   link_.start();
 }
@@ -215,6 +215,16 @@ void ProducerCore::end_streams_whose_work_is_done() {
 bool ProducerCore::await_work(const Marks& marks) const {
   const os::Clock::time_point deadline = os::Clock::now() + options_.patience;
   return std::ranges::all_of(marks, [&](const auto& work) { return work.first->await_work(work.second, deadline); });
+}
+
+void ProducerCore::before_reconnecting(std::function<void()> work) {
+  const std::scoped_lock held(reconnecting_);
+  before_reconnecting_ = std::move(work);
+}
+
+void ProducerCore::tell_of_reconnection() {
+  const std::scoped_lock held(reconnecting_);
+  if (before_reconnecting_) before_reconnecting_();
 }
 
 bool ProducerCore::has_room() const {

@@ -39,6 +39,8 @@ class ProducerCore {
   void route(WriterState& writer, const std::function<int()>& current_device, const MakeRing& make_ring);
   /// The name under which the daemon stored the stream. Nothing if it has not, or cannot be asked.
   std::optional<std::string> stored_name(u32 stream);
+  /// Has the producer's thread do this whenever it has lost its daemon.
+  void before_reconnecting(std::function<void()> work);
   /// Whether a lone writer could put two frames in the host ring without waiting.
   bool has_room() const;
   /// It waits for room as a record does, and keeps its place among this thread's.
@@ -83,6 +85,7 @@ class ProducerCore {
   bool await_all_work(std::unique_lock<std::mutex>& held);
 
   os::Timeout chores();
+  void tell_of_reconnection();
   bool await_work(const Marks& marks) const;
   bool await_storage(bool closing);
   bool fail(std::string cause);
@@ -95,6 +98,9 @@ class ProducerCore {
   producer::HostRing host_;
   producer::Link link_;
   bool disowned_ = false;
+
+  std::mutex reconnecting_;
+  std::function<void()> before_reconnecting_;
 
   std::mutex closing_;  // Taken before `mutex_`, for a whole flush or close.
   mutable std::mutex mutex_;

@@ -138,6 +138,7 @@ os::Timeout Link::reconnect() {
   try {
     if (failed_attempts_++ != 0) std::this_thread::sleep_for(kRetryInterval);
     hold_life_lock();
+    setup_.on_reconnect();
     channel = protocol::reconnect(*instance_);
   } catch (const Error&) {
     if (failed_attempts_ < kMostAttempts) return 0ms;

@@ -29,6 +29,8 @@ class Link {
     std::function<os::Timeout()> chores;
     /// Called when nobody will read the rings any more.
     std::function<void()> on_failure;
+    /// Called before each attempt to reconnect, once the instance's folders exist again.
+    std::function<void()> on_reconnect;
   };
 
   enum class State { read, daemon_stopped, printed, failed };

@@ -52,6 +52,14 @@ TEST_F(Holder, AJobOutlivesTheDaemon) {
   EXPECT_TRUE(raw("j") == "ready\r\n" + numbers(100000, "\r\n"));
 }
 
+TEST_F(Holder, AJobCanBeReachedAgainAfterItsSocketWasDeleted) {
+  start("j", "read; exit 7");
+  std::filesystem::remove_all(instance_folder() / "producers");
+  kill_daemon();
+  EXPECT_TRUE(eventually([] { return perdix({"send", "j", "--enter"}).status == 0; }));
+  EXPECT_EQ(await_end("j"), 7);
+}
+
 TEST_F(Holder, AJobWaitsForADaemonThatStandsStillAndLosesNothing) {
   const std::string go = folder() / "go";
   start("j", "echo \"pid $$.\"; until [ -e '" + go + "' ]; do sleep 0.01; done; exec seq 200000");

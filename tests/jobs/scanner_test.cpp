@@ -91,7 +91,7 @@ TEST(Scanner, TheOriginMovesOnlyWhenNothingOlderIsOnTheScreen) {
 TEST(Scanner, WantsACheckpointBetweenEscapesIfItCan) {
   Scanner scanner(kSize);
   scanner.take_checkpoint();
-  scanner.feed(std::string(streams::kCheckpointBytes - 1, 'x'));
+  scanner.feed(std::string(streams::kCheckpointBytes - 1, '\r'));
   EXPECT_FALSE(scanner.wants_checkpoint());
   scanner.feed("\x1b[3");
   EXPECT_FALSE(scanner.wants_checkpoint());
