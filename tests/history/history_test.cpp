@@ -134,7 +134,7 @@ TEST_F(History, ACursorCanStartAtAChunkOrNearTheEndWithOrWithoutIndexes) {
     resumed.add(kFirst, {28, {28, 56}});
     EXPECT_THAT(drain(resumed), ElementsAre("38", "39"));
     Cursor tail(*store);
-    tail.add_from_byte(kFirst, store.info(kFirst).stored.bytes - 5);
+    tail.add_from_byte(kFirst, store->info(kFirst).stored.bytes - 5);
     EXPECT_THAT(drain(tail), ElementsAre("37", "38", "39"));
 
     for (const auto& [number, size] : store->logs().at(1).segments)
