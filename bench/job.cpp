@@ -10,6 +10,18 @@ namespace {
 
 void say(std::string_view text) { os::write_all(STDOUT_FILENO, text, "the terminal"); }
 
+std::string lines() {
+  std::string block;
+  for (unsigned line = 0; block.size() < kFloodBlock; ++line) {
+    block += fmt::format("{:<79}\n",
+                         fmt::format("step {:06} loss 0.{:04} rate 3.0e-4 tokens {:07} norm 1.{:03} all is well so far",
+                                     line, line * 7919 % 10'000, line * 4096, line * 31 % 1000));
+  }
+  block.resize(kFloodBlock);
+  block.back() = '\n';
+  return block;
+}
+
 void stamp(std::string& block, std::uint64_t number) { fmt::format_to(block.begin(), "block {:010}", number); }
 
 void flood(std::uint64_t bytes) {
@@ -28,14 +40,8 @@ std::vector<std::string> job_command(const os::Path& program, std::uint64_t byte
 }
 
 std::string flood_block(std::uint64_t number) {
-  std::string block;
-  for (unsigned line = 0; block.size() < kFloodBlock; ++line) {
-    block += fmt::format("{:<79}\n",
-                         fmt::format("step {:06} loss 0.{:04} rate 3.0e-4 tokens {:07} norm 1.{:03} all is well so far",
-                                     line, line * 7919 % 10'000, line * 4096, line * 31 % 1000));
-  }
-  block.resize(kFloodBlock);
-  block.back() = '\n';
+  static const std::string kLines = lines();
+  std::string block = kLines;
   stamp(block, number);
   return block;
 }

@@ -24,6 +24,8 @@ namespace {
 constexpr os::Clock::duration kShortestPoll = 50us;
 constexpr os::Clock::duration kLongestPoll = 8ms;
 constexpr int kIdleTimePerPoll = 256;
+constexpr u64 kFloodBytes = 1024;
+constexpr os::Clock::duration kLongestRest = 2ms;
 constexpr os::Clock::duration kReapInterval = 100ms;
 constexpr unsigned long kTimerSlackNanoseconds = 5000;
 
@@ -120,9 +122,28 @@ Pass Drain::pass(u64 producer, Entry& entry) {
   return result;
 }
 
+/// A terminal's flood comes in a trickle of small records, and a wake-up for each would take the cores from the job. So
+/// its ring is left alone until it should be half full. An echo never waits, and nor does any other ring.
+Pass Drain::pass_terminal(u64 producer, Entry& entry, os::Clock::time_point now) {
+  if (now < entry.rests_until) return Pass::idle;
+  const ring::RingSet& rings = entry.source.rings();
+  const u64 start = rings.position();
+  if (pass(producer, entry) == Pass::more) return Pass::more;
+  if (const u64 end = rings.position(); end >= start + kFloodBytes) {
+    const auto filling = std::min(now - std::exchange(entry.passed_at, now), kLongestRest);
+    entry.rests_until =
+        now + std::min<os::Clock::duration>(filling * (rings.capacity() / 2) / (end - start), kLongestRest);
+  }
+  return Pass::idle;
+}
+
 Pass Drain::pass_all() {
   Pass busiest = Pass::idle;
-  for (auto& [producer, entry] : entries_) busiest = std::max(busiest, pass(producer, entry));
+  const os::Clock::time_point now = os::Clock::now();
+  for (auto& [producer, entry] : entries_) {
+    busiest =
+        std::max(busiest, entry.source.is_terminal() ? pass_terminal(producer, entry, now) : pass(producer, entry));
+  }
   return busiest;
 }
 
@@ -174,12 +195,16 @@ void Drain::reap() {
 
 void Drain::sleep(os::Clock::duration idle) {
   os::Timeout timeout;
+  const os::Clock::time_point now = os::Clock::now();
   for (auto& [producer, entry] : entries_) {
-    if (!entry.source.rings().prepare_to_sleep()) return;
-    if (entry.source.rings().has_device_ring()) {
-      timeout = std::clamp(idle / kIdleTimePerPoll, kShortestPoll, kLongestPoll);
-    } else if (!timeout && (entry.connections == 0 || entry.source.has_backlog())) {
-      timeout = kReapInterval;
+    if (now < entry.rests_until) {
+      timeout = os::sooner(timeout, entry.rests_until - now);
+    } else if (!entry.source.rings().prepare_to_sleep()) {
+      return;
+    } else if (entry.source.rings().has_device_ring()) {
+      timeout = os::sooner(timeout, std::clamp(idle / kIdleTimePerPoll, kShortestPoll, kLongestPoll));
+    } else if (entry.connections == 0 || entry.source.has_backlog()) {
+      timeout = os::sooner(timeout, kReapInterval);
     }
   }
   if (os::wait_for(epoll_.get(), POLLIN, timeout)) {

@@ -41,6 +41,8 @@ class Drain {
     Source source;
     os::Fd event;
     int connections = 0;
+    os::Clock::time_point passed_at;
+    os::Clock::time_point rests_until;
   };
 
   void post(std::function<void()> task);
@@ -50,6 +52,7 @@ class Drain {
   template <class Work>
   void rejecting_on_error(u64 producer, Entry& entry, Work work);
   Source::Pass pass(u64 producer, Entry& entry);
+  Source::Pass pass_terminal(u64 producer, Entry& entry, os::Clock::time_point now);
   Source::Pass pass_all();
   void store_committed();
   void reap();

@@ -34,6 +34,11 @@ class Source {
   /// The disk has failed, and gaps or ends are waiting for it.
   bool has_backlog() const { return log_.has_pending(); }
   bool is_finished() const { return log_.log().finished; }
+  /// Whether the producer is a job's holder.
+  bool is_terminal() const {
+    const auto& streams = log_.log().streams;
+    return !streams.empty() && streams.begin()->second.definition.job == streams::Job::terminal;
+  }
   ring::RingSet& rings() { return rings_; }
   void seal() { log_.seal_segment(); }
 

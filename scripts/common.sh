@@ -9,6 +9,8 @@ cores=$(nproc)
 # Other versions format differently, and have other checks.
 clang_version=22
 clang_venv=$root/.cache/clang-$clang_version
+# For the tests of real torchrun.
+torch_venv=$root/.cache/torch
 
 say() { printf '%s: %s\n' "${0##*/}" "$*" >&2; }
 

@@ -27,6 +27,7 @@ constexpr std::size_t kMostBacklog = std::size_t{64} << 10;
 // A terminal gives 4 KiB at most for each read. In a flood they are gathered into one record, since the drain's and the
 // viewers' costs go by records. Anything shorter goes at once.
 constexpr std::size_t kFloodBytes = 1024;
+constexpr ssize_t kFullRead = 4095;
 constexpr auto kGatheringTime = 1ms;
 // The drain does not say when it has made room.
 constexpr os::Clock::duration kShortestNap = 100us;
@@ -81,7 +82,7 @@ class Holder final : Control::Handler {
       size += std::max<ssize_t>(count, 0);
       if (!is_open || size < kFloodBytes) break;
       const auto left = deadline - os::Clock::now();
-      if (left <= 0ms || (count < 0 && !os::wait_for(pty_.master.get(), POLLIN, left))) break;
+      if (left <= 0ms || (count < kFullRead && !os::wait_for(pty_.master.get(), POLLIN, left))) break;
     }
     recorder_.record({buffer_.data(), size});
     std::string answers = recorder_.scanner().take_answers();

@@ -2,6 +2,8 @@
 
 #include <utility>
 
+#include "text/scrolling.hpp"
+
 namespace perdix::job {
 namespace {
 
@@ -14,7 +16,9 @@ constexpr unsigned kSynchronizedOutput = 2026;
 
 void Relay::feed(std::string_view bytes, std::string& out) {
   out_ = &out;
-  parser_.feed(bytes, *this);
+  const std::size_t unparsed = parser_.is_idle() ? text::scrolled_away(bytes, size().rows) : 0;
+  out += bytes.substr(0, unparsed);
+  parser_.feed(bytes.substr(unparsed), *this);
 }
 
 void Relay::leave(std::string& out) {

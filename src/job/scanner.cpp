@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "text/scrolling.hpp"
+
 namespace perdix::job {
 namespace {
 
@@ -32,6 +34,7 @@ Scanner::Scanner(std::optional<terminal::Size> size)
 
 void Scanner::feed(std::string_view bytes) {
   state_.at += bytes.size();
+  if (parser_.is_idle()) bytes.remove_prefix(text::scrolled_away(bytes, size().rows));
   parser_.feed(bytes, *this);
 }
 

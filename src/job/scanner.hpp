@@ -46,7 +46,7 @@ class Scanner : private Tracker {
   void answer(const text::ControlSequence& query);
   void call(std::string_view words);
   Origin& origin() { return origins_[on_alternate_screen() ? 1 : 0]; }
-  bool can_start_replay() const { return !parser_.in_escape() && !parser_.in_character() && !is_about_to_wrap(); }
+  bool can_start_replay() const { return parser_.is_idle() && !is_about_to_wrap(); }
 
   bool has_terminal_;
   text::EscapeParser parser_;

@@ -122,7 +122,8 @@ void Board::gap(streams::Key key, const streams::Gap& gap) {
     stream->meter.add(gap.missing.bytes, std::max(stream->time, began_));
     stream->has_unseen_gap = true;
   }
-  stream->lines.note(text::printable(describe(gap)) + (skipped ? "; perdix cat has them" : ""),
+  stream->lines.note(skipped ? streams::counted(gap.missing.bytes, "byte") + " skipped; perdix cat has them"
+                             : text::printable(describe(gap)),
                      skipped ? Concern::none : Concern::warning, true);
 }
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "text/ascii.hpp"
+#include "text/scrolling.hpp"
 #include "text/width.hpp"
 
 namespace perdix::terminal {
@@ -34,6 +35,11 @@ bool reaches_beyond_cell(char32_t character) {
 }  // namespace
 
 Screen::Screen(Size size) : size_(bounded(size)) { renew_vterm({}); }
+
+void Screen::feed(std::string_view bytes) {
+  if (parser_.is_idle() && !vterm_->has_margins()) bytes.remove_prefix(text::scrolled_away(bytes, size_.rows));
+  parser_.feed(bytes, *this);
+}
 
 void Screen::renew_vterm(Point cursor) {
   vterm_.emplace(size_, surface_);

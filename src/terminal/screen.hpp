@@ -23,7 +23,7 @@ class Screen : private text::EscapeParser::Handler {
   Screen& operator=(const Screen&) = delete;
   ~Screen() override = default;
 
-  void feed(std::string_view bytes) { parser_.feed(bytes, *this); }
+  void feed(std::string_view bytes);
   /// Lines are cut, not wrapped anew. Rows go from below the cursor first, and then from the top.
   void resize(Size size);
   /// Forgets an unfinished character, sequence or frame, whose rest is missing.

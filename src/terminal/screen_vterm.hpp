@@ -30,6 +30,7 @@ class Vterm {
   ~Vterm() = default;
 
   Point cursor() const;
+  bool has_margins() const { return top_ != 0 || bottom_ != size_.rows - 1; }
   bool has_origin_mode() const { return origin_mode_; }
 
   /// One character, of any width.

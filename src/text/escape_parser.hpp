@@ -59,6 +59,7 @@ class EscapeParser {
 
   bool in_escape() const { return state_ != State::ground; }
   bool in_character() const { return repair_.in_character(); }
+  bool is_idle() const { return !in_escape() && !in_character(); }
 
  private:
   enum class State : unsigned char { ground, escape, sequence, string };

@@ -59,7 +59,7 @@ std::size_t Sieve::scan(std::string_view bytes) {
     parser_.feed(bytes.substr(0, size), *this);
     bytes.remove_prefix(size);
     unfinished = begins ? size : unfinished + size;
-    if (!parser_.in_escape() && !parser_.in_character()) unfinished = 0;
+    if (parser_.is_idle()) unfinished = 0;
   }
   return unfinished;
 }

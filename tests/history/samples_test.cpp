@@ -55,6 +55,17 @@ TEST_P(Sample, VersionOneFromAKernelOpensWhole) {
               IsSupersetOf(Fields{{"level", "warning"}, {"block", "[0,0,0]"}, {"thread", "[2,0,0]"}}));
 }
 
+TEST_P(Sample, VersionOneWithJobsOpensWhole) {
+  install("1-jobs");
+  EXPECT_EQ(raw("asking"), "\x1b[2Jready\r\nyes\r\n\x1b]9;all done\a\x1b[1;3HA");
+  EXPECT_EQ(output_of({"cat", "--screen", "asking"}), "reAdy\nyes\n");
+  EXPECT_THAT(listing("asking"), IsSupersetOf(Fields{{"exit", "3"}, {"attention", "true"}}));
+  EXPECT_EQ(output_of({"wait", "asking", "--for", "^[a-z]+", "--after-send"}), "yes\n");
+  EXPECT_THAT(listing("answered"), IsSupersetOf(Fields{{"exit", "0"}, {"attention", "false"}}));
+  EXPECT_EQ(raw("wrapped"), "on pipes\n");
+  EXPECT_EQ(listing("wrapped").at("exit"), "143");
+}
+
 INSTANTIATE_TEST_SUITE_P(WithAndWithoutIndexes, Sample, testing::Bool());
 
 }  // namespace

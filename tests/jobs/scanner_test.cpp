@@ -2,7 +2,10 @@
 
 #include <gmock/gmock.h>
 
+#include <random>
+
 #include "job/relay.hpp"
+#include "terminal/screen.hpp"
 
 namespace perdix::job {
 namespace {
@@ -97,6 +100,32 @@ TEST(Scanner, WantsACheckpointBetweenEscapesIfItCan) {
   EXPECT_FALSE(scanner.wants_checkpoint());
   scanner.feed("1m");
   EXPECT_TRUE(scanner.wants_checkpoint());
+}
+
+TEST(Scanner, LinesThatAreNotParsedMakeNoDifference) {
+  std::mt19937 random(5);
+  const std::vector<std::string> rare{"\x1b[2;4r", "\x1b[r",   "\x1b[H", "\x1b[3", "1m",
+                                      "\a",        "\xe7\x8b", "\x90",   "\n",     "\x0e"};
+  for (int round = 0; round < 300; ++round) {
+    Scanner scanners[2] = {Scanner(kSize), Scanner(kSize)};
+    terminal::Screen screens[2] = {terminal::Screen(kSize), terminal::Screen(kSize)};
+    for (int feed = 0; feed < 6; ++feed) {
+      std::string bytes = feed % 2 == 0 ? rare[random() % rare.size()] : "";
+      while (feed % 2 != 0 && random() % 20 != 0)
+        bytes.append(random() % 14, static_cast<char>('a' + (random() % 26))).append("\r\n");
+      scanners[0].feed(bytes);
+      screens[0].feed(bytes);
+      for (const char& byte : bytes) {
+        scanners[1].feed({&byte, 1});
+        screens[1].feed({&byte, 1});
+      }
+      const auto whole = scanners[0].take_checkpoint();
+      const auto bytewise = scanners[1].take_checkpoint();
+      ASSERT_EQ(std::tie(whole.modes, whole.origin, whole.calls),
+                std::tie(bytewise.modes, bytewise.origin, bytewise.calls));
+      ASSERT_EQ(screens[0].text(), screens[1].text());
+    }
+  }
 }
 
 TEST(Scanner, CountsCallsForAttention) {

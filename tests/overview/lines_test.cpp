@@ -110,8 +110,7 @@ TEST(Board, ASkipLeavesAMarkerAndNoHalfLine) {
   desk.write("s", "1mrest of a line\nafter\n");
   EXPECT_THAT(desk.body()[1], HasSubstr("2+"));
   desk.press({"3"});
-  EXPECT_THAT(desk.body(),
-              ElementsAre(" s │ before", " s │ * 7 records (900 bytes) skipped; perdix cat has them", " s │ after"));
+  EXPECT_THAT(desk.body(), ElementsAre(" s │ before", " s │ * 900 bytes skipped; perdix cat has them", " s │ after"));
 }
 
 }  // namespace

@@ -1,6 +1,12 @@
 #include "cli/overview/feed.hpp"
 
 namespace perdix::cli {
+namespace {
+
+constexpr detail::u64 kFloodBytesRead = 2048;  // Of each chunk.
+constexpr std::chrono::seconds kFloodTime{2};
+
+}  // namespace
 
 BoardFeed::BoardFeed(protocol::Read request, std::shared_ptr<overview::Board> board)
     : board_(std::move(board)), subscription_(std::move(request)) {}
@@ -10,7 +16,7 @@ bool BoardFeed::step() {
   if (!message) return false;
   if (const auto* event = std::get_if<streams::Event>(&*message)) {
     caught_up_ = false;
-    merger_.push(*event);
+    take(*event);
   } else if (const auto* info = std::get_if<streams::Info>(&*message)) {
     merger_.add(*info);
   } else if (const auto* update = std::get_if<protocol::Update>(&*message)) {
@@ -20,6 +26,35 @@ bool BoardFeed::step() {
     merger_.release();
   }
   return true;
+}
+
+void BoardFeed::take(const streams::Event& event) {
+  const auto* gap = std::get_if<streams::Gap>(&event.what);
+  if (gap != nullptr && gap->reason == "skipped") floods_[event.key].until = os::Clock::now() + kFloodTime;
+  const detail::u64 bytes = event.next.before.bytes - event.at.before.bytes;
+  const auto flood = gap == nullptr && bytes > 2 * kFloodBytesRead ? floods_.find(event.key) : floods_.end();
+  if (flood != floods_.end() && os::Clock::now() < flood->second.until) {
+    merger_.release();
+    flood->second.to_skip = bytes - kFloodBytesRead;
+  }
+  merger_.push(event);
+}
+
+void BoardFeed::mark_skipped(streams::Key key) {
+  const auto flood = floods_.find(key);
+  if (flood == floods_.end() || flood->second.skipped == streams::Count{}) return;
+  board_->gap(key, {"skipped", std::exchange(flood->second.skipped, {})});
+}
+
+void BoardFeed::gap(std::size_t stream, const streams::Gap& gap) {
+  mark_skipped(keys_[stream]);
+  board_->gap(keys_[stream], gap);
+}
+
+void BoardFeed::end(std::size_t stream, const streams::Ending& ending) {
+  mark_skipped(keys_[stream]);
+  floods_.erase(keys_[stream]);
+  board_->end(keys_[stream], ending);
 }
 
 void BoardFeed::add(const streams::Info& info) {
@@ -32,7 +67,17 @@ void BoardFeed::start(std::size_t stream, streams::Position position) {
 }
 
 void BoardFeed::record(std::size_t stream, const ring::Record& record) {
-  board_->write(keys_[stream], record.text, record.time, record.level, record.role);
+  std::string_view text = record.text;
+  if (const auto found = floods_.find(keys_[stream]); found != floods_.end() && found->second.to_skip != 0) {
+    Flood& flood = found->second;
+    const detail::u64 skipped = std::min<detail::u64>(flood.to_skip, text.size());
+    text.remove_prefix(skipped);
+    flood.to_skip -= skipped;
+    flood.skipped = flood.skipped + streams::Count{text.empty() ? 1U : 0U, skipped};
+    if (flood.to_skip != 0) return;
+    mark_skipped(keys_[stream]);
+  }
+  board_->write(keys_[stream], text, record.time, record.level, record.role);
 }
 
 void BoardFeed::checkpoint(std::size_t stream, const streams::Checkpoint& checkpoint) {

@@ -1,9 +1,11 @@
 #pragma once
 
+#include <map>
 #include <memory>
 
 #include "cli/merger.hpp"
 #include "cli/subscription.hpp"
+#include "os/clock.hpp"
 #include "overview/board.hpp"
 
 namespace perdix::cli {
@@ -26,19 +28,30 @@ class BoardFeed final : private Printer {
   const std::shared_ptr<overview::Board>& board() const { return board_; }
 
  private:
+  /// A stream that the daemon has to skip would still fill the reader's whole share of time, and hold the others up.
+  /// So for a while only the end of each of its chunks is read.
+  struct Flood {
+    os::Clock::time_point until;
+    detail::u64 to_skip = 0;
+    streams::Count skipped{};  // Since the last marker.
+  };
+
+  void take(const streams::Event& event);
+  void mark_skipped(streams::Key key);
   bool is_paused() const { return board_->timeline().is_full(); }
 
   void add(const streams::Info& info) override;
   void start(std::size_t stream, streams::Position position) override;
   void record(std::size_t stream, const ring::Record& record) override;
-  void gap(std::size_t stream, const streams::Gap& gap) override { board_->gap(keys_[stream], gap); }
+  void gap(std::size_t stream, const streams::Gap& gap) override;
   void checkpoint(std::size_t stream, const streams::Checkpoint& checkpoint) override;
-  void end(std::size_t stream, const streams::Ending& ending) override { board_->end(keys_[stream], ending); }
+  void end(std::size_t stream, const streams::Ending& ending) override;
 
   std::shared_ptr<overview::Board> board_;
   Subscription subscription_;
   Merger merger_{*this};
   std::vector<streams::Key> keys_;
+  std::map<streams::Key, Flood> floods_;
   bool caught_up_ = false;
 };
 

@@ -1,11 +1,10 @@
 #include "cli/overview/watch.hpp"
 
-#include <ctime>
-
 #include "cli/jobs/keyboard.hpp"
 #include "cli/overview/feed.hpp"
 #include "cli/overview/tile_screens.hpp"
 #include "cli/view/job_view.hpp"
+#include "cli/view/pacer.hpp"
 #include "protocol/remote.hpp"
 
 namespace perdix::cli {
@@ -22,16 +21,6 @@ constexpr auto kReadingSlice = 8ms;
 // How long the first frame waits for the streams, so that it does not flash "waiting".
 constexpr auto kLongestHold = 150ms;
 constexpr detail::u64 kMostBehind = detail::u64{256} << 10;
-
-// It works for one part in this many, but after a rest it may spend what it has saved, up to kBurst.
-constexpr int kTimeForEachWork = 6;
-constexpr auto kBurst = 2s;
-
-std::chrono::nanoseconds processor_time() {
-  timespec time{};
-  clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time);
-  return std::chrono::seconds(time.tv_sec) + std::chrono::nanoseconds(time.tv_nsec);
-}
 
 protocol::Read request_for_all(const Overview::Options& options) {
   return {.patterns = options.patterns,
@@ -93,11 +82,11 @@ class Watch {
     if (std::exchange(connected_, all_.is_connected()) != all_.is_connected()) changed = true;
     if (changed) refresh(began);
 
-    const auto used = processor_time();
-    rested_at_ = std::max(rested_at_, began - kBurst) + ((used - std::exchange(charged_, used)) * kTimeForEachWork);
+    const auto used = os::processor_time();
+    pacer_.charge(began, used - std::exchange(charged_, used));
     // What trickles in is gathered until the next frame.
     const bool is_behind = has_more_ || !all_.is_caught_up() || (text_ && !text_->is_caught_up());
-    read_at_ = std::max(rested_at_, changed && !is_behind ? began + kFrameInterval : began);
+    read_at_ = std::max(pacer_.ready_at(), changed && !is_behind ? began + kFrameInterval : began);
   }
 
   void refresh(Instant now) {
@@ -143,8 +132,9 @@ class Watch {
 
   /// What the user has just asked for does not wait for the rest that earlier work has earned.
   void start_afresh() {
-    read_at_ = rested_at_ = {};
-    charged_ = processor_time();
+    read_at_ = {};
+    pacer_.forgive();
+    charged_ = os::processor_time();
     stale_ = true;
   }
 
@@ -220,9 +210,9 @@ class Watch {
   Instant hold_until_ = os::Clock::now() + kLongestHold;
   Instant draw_at_;
   Instant read_at_;
-  Instant rested_at_;
+  Pacer pacer_{6, 2s};
   std::optional<Instant> tick_at_;
-  std::chrono::nanoseconds charged_ = processor_time();
+  std::chrono::nanoseconds charged_ = os::processor_time();
 };
 
 }  // namespace

@@ -1,7 +1,6 @@
 #include "cli/view/job_view.hpp"
 
 #include <algorithm>
-#include <ctime>
 
 #include "cli/jobs/keyboard.hpp"
 #include "cli/view/pacer.hpp"
@@ -22,12 +21,6 @@ constexpr auto kFrameInterval = 16667us;
 constexpr auto kLongestHold = 150ms;
 constexpr auto kReadingSlice = 4ms;
 constexpr auto kHintTime = 2s;
-
-std::chrono::nanoseconds processor_time() {
-  timespec time{};
-  clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time);
-  return std::chrono::seconds(time.tv_sec) + std::chrono::nanoseconds(time.tv_nsec);
-}
 
 os::Timeout until(std::optional<Time> time) { return time ? os::Timeout(*time - os::Clock::now()) : std::nullopt; }
 
@@ -75,13 +68,13 @@ class JobView {
   void read() {
     if (is_resting()) return;
     const Time began = os::Clock::now();
-    const auto used = processor_time();
+    const auto used = os::processor_time();
     do {
       has_more_ = reader_.step();
     } while (has_more_ && os::Clock::now() - began < kReadingSlice);
     const detail::u64 bytes = take_news();
     if (reader_.is_caught_up()) has_caught_up_ = true;
-    pacer_.charge(began, processor_time() - used + std::exchange(painting_time_, {}), bytes);
+    pacer_.charge(began, os::processor_time() - used + std::exchange(painting_time_, {}), bytes);
   }
 
   /// Returns how many bytes were read.
@@ -114,7 +107,7 @@ class JobView {
   void show() {
     const Time now = os::Clock::now();
     if (const std::optional<Time> due = frame_due(); !due || now < *due) return;
-    const auto used = processor_time();
+    const auto used = os::processor_time();
     if (!shown_at_) hint_ends_at_ = now + kHintTime;
     if (hint_ends_at_ && *hint_ends_at_ <= now) hint_ends_at_.reset();
     const bool is_new = canvas_.size() != console_.size();
@@ -132,7 +125,7 @@ class JobView {
     changed_at_.reset();
     shown_at_ = now;
     awaits_echo_ = awaits_echo_ && had_notice && !has_notice_;  // That frame may only have taken the notice away.
-    painting_time_ += processor_time() - used;
+    painting_time_ += os::processor_time() - used;
   }
 
   std::string hint() const {

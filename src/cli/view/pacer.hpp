@@ -11,18 +11,23 @@ namespace perdix::cli {
 /// has been resting may use a burst at full speed.
 class Pacer {
  public:
-  static constexpr int kTimeForEachWork = 12;
-  static constexpr std::chrono::nanoseconds kTimeForEachByte{125};
-  static constexpr std::chrono::milliseconds kBurst{250};
+  static constexpr std::chrono::nanoseconds kTimeForEachByte{25};
 
-  void charge(os::Clock::time_point now, std::chrono::nanoseconds work, std::uint64_t bytes) {
-    const auto cost = std::max(work * kTimeForEachWork, kTimeForEachByte * static_cast<std::int64_t>(bytes));
-    ready_at_ = std::max(ready_at_, now - kBurst) + cost;
+  /// It works for one part of the time in `parts`.
+  explicit Pacer(int parts = 12, std::chrono::milliseconds burst = std::chrono::milliseconds(250))
+      : parts_(parts), burst_(burst) {}
+
+  void charge(os::Clock::time_point now, std::chrono::nanoseconds work, std::uint64_t bytes = 0) {
+    const auto cost = std::max(work * parts_, kTimeForEachByte * static_cast<std::int64_t>(bytes));
+    ready_at_ = std::max(ready_at_, now - burst_) + cost;
   }
 
+  void forgive() { ready_at_ = {}; }
   os::Clock::time_point ready_at() const { return ready_at_; }
 
  private:
+  int parts_;
+  std::chrono::milliseconds burst_;
   os::Clock::time_point ready_at_;
 };
 
