@@ -65,9 +65,7 @@ bool Source::take(const ring::RingSet::Taken& taken) {
     case FrameKind::checkpoint: log_.add(header.stream, ring::parse_checkpoint(frame), header.time); return true;
     // The rest change which names are live. That has to be in the store before the next name is given.
     case FrameKind::open: open_stream(frame); return false;
-    case FrameKind::end:
-      log_.end(header.stream, ring::parse_ending(frame), header.time);
-      return false;
+    case FrameKind::end: log_.end(header.stream, ring::parse_ending(frame), header.time); return false;
     default:
       log_.finish({}, header.time);
       ended_ = true;

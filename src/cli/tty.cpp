@@ -47,7 +47,7 @@ Tty::~Tty() { restore_modes(); }
 
 void Tty::take_modes() {
   termios modes{};
-  if (!is_in_foreground() || tcgetattr(STDIN_FILENO, &modes) != 0) return;
+  if (mode_ == Mode::untouched || !is_in_foreground() || tcgetattr(STDIN_FILENO, &modes) != 0) return;
   if (!found_) found_ = modes;
   modes.c_lflag &= ~static_cast<tcflag_t>(ECHO);
   if (mode_ == Mode::raw) cfmakeraw(&modes);
@@ -60,9 +60,8 @@ void Tty::restore_modes() {
 
 /// True for a resize.
 bool Tty::take_signal() {
-  const std::optional<os::Signals::Received> received = signals_.take();
-  if (!received) return false;
-  const int signal = received->number;
+  const int signal = signals_.take().value_or(0);
+  if (signal == 0) return false;
   if (signal == SIGCONT) take_modes();  // The shell has had the terminal meanwhile.
   if (signal == SIGCONT || signal == SIGWINCH) return true;
   throw Interrupted(signal);

@@ -30,6 +30,7 @@ bool is_in_foreground();
 class Tty {
  public:
   enum class Mode {
+    untouched,
     quiet,  // Keys are left to the terminal.
     raw,    // Every key comes from `wait`, and output is not translated.
   };

@@ -18,12 +18,12 @@ constexpr u64 kChunkAlignment = 8;
 constexpr u32 kLargestPayload = u32{4} << 20;
 
 enum class ChunkKind : u32 {
-  open = 1,      // A Definition in JSON. Repeated in each segment that has chunks of the stream.
-  frames = 2,    // Text frames of one stream.
-  gap = 3,       // A StoredGap.
-  end = 4,       // An Ending in JSON.
-  progress = 5,  // A RingPosition for each ring. It closes a batch: all before these positions is stored.
-  finish = 6,    // Empty. Nothing more will be added to the log.
+  open = 1,        // A Definition in JSON. Repeated in each segment that has chunks of the stream.
+  frames = 2,      // Text frames of one stream.
+  gap = 3,         // A StoredGap.
+  end = 4,         // An Ending in JSON.
+  progress = 5,    // A RingPosition for each ring. It closes a batch: all before these positions is stored.
+  finish = 6,      // Empty. Nothing more will be added to the log.
   checkpoint = 7,  // A job's Checkpoint in JSON.
 };
 
@@ -40,7 +40,10 @@ struct ChunkHeader {
   u64 payload_checksum = 0;
   u64 header_checksum = 0;
 
-  bool in_sequence() const { return kind == ChunkKind::frames || kind == ChunkKind::gap || kind == ChunkKind::checkpoint || kind == ChunkKind::end; }
+  bool in_sequence() const {
+    return kind == ChunkKind::frames || kind == ChunkKind::gap || kind == ChunkKind::checkpoint ||
+           kind == ChunkKind::end;
+  }
   u64 stride() const { return sizeof(ChunkHeader) + detail::round_up(size, kChunkAlignment); }
   streams::Position position() const { return {sequence, before}; }
   streams::Position next() const { return {sequence + 1, before + Count{records, bytes}}; }

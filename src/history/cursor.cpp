@@ -26,7 +26,9 @@ void Cursor::add_from_byte(streams::Key key, u64 byte) {
   start(key, byte == 0 ? Want{Position{}} : Want{std::nullopt, byte});
 }
 
-void Cursor::skip_to_byte(streams::Key key, u64 byte) { scans_.at(key.producer).wants.at(key.stream) = {std::nullopt, byte}; }
+void Cursor::skip_to_byte(streams::Key key, u64 byte) {
+  scans_.at(key.producer).wants.at(key.stream) = {std::nullopt, byte};
+}
 
 void Cursor::start(streams::Key key, const Want& want) {
   const auto held = store_.lock();

@@ -191,7 +191,8 @@ void LogWriter::commit(const std::map<u32, u64>& ring_positions) {
 }
 
 void LogWriter::discard_frames() {
-  // Each stream keeps one gap for each ring and its last checkpoint, so that memory stays bounded however long the disk fails.
+  // Each stream keeps one gap for each ring and its last checkpoint, so that memory stays bounded however long the disk
+  // fails.
   std::map<std::pair<u32, u64>, std::size_t> gaps;
   std::map<u32, std::size_t> checkpoints;
   growing_.clear();

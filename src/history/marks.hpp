@@ -6,7 +6,8 @@
 
 namespace perdix::history {
 
-/// What readers have done to a stream. It lies in a file beside the segments, since a finished log takes no more chunks.
+/// What readers have done to a stream. It lies in a file beside the segments, since a finished log takes no more
+/// chunks.
 struct Mark {
   u64 seen_calls = 0;  // Of the job's calls for attention.
   bool removed = false;

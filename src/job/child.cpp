@@ -1,5 +1,6 @@
 #include "job/child.hpp"
 
+#include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -13,6 +14,8 @@ namespace {
 
 constexpr int kCannotRun = 126;
 constexpr int kNotFound = 127;
+constexpr std::chrono::seconds kTimeAfterTerm{12};  // `perdix kill` sends KILL after 10.
+constexpr std::chrono::milliseconds kLookInterval{20};
 
 pid_t spawn_or_interpret(os::Command command) {
   try {
@@ -32,8 +35,6 @@ CannotStart failure_to_run(const std::string& program, int code) {
           code == ENOENT ? kNotFound : kCannotRun};
 }
 
-}  // namespace
-
 pid_t start(os::Command command, Recorder& recorder) {
   command.variables.push_back("PERDIX_STREAM=" + recorder.name());
   try {
@@ -45,6 +46,44 @@ pid_t start(os::Command command, Recorder& recorder) {
   }
 }
 
+}  // namespace
+
+Child::Child(os::Command command, Recorder& recorder)
+    : has_own_group_(command.has_own_group), id_(start(std::move(command), recorder)) {}
+
+void Child::signal_all(int signal) const {
+  if (has_own_group_ || !status_) signal_job(id_, has_own_group_, signal);
+  if (!status_) return;
+  for (const pid_t process : awaited_) kill(process, signal);
+}
+
+void Child::kill_on_request(int signal) {
+  if (signal == SIGTERM && !status_) {
+    prctl(PR_SET_CHILD_SUBREAPER, 1);  // In a container nobody else may reap them, and a zombie counts as alive.
+    awaited_until_ = os::Clock::now() + kTimeAfterTerm;
+    if (!has_own_group_) awaited_ = os::descendants_of(id_);
+  }
+  signal_all(signal);
+}
+
+std::optional<int> Child::poll() {
+  int status = 0;
+  for (pid_t reaped = 0; (reaped = waitpid(-1, &status, WNOHANG | WUNTRACED)) > 0;) {
+    if (reaped != id_) continue;
+    if (WIFSTOPPED(status)) {
+      stop_ = WSTOPSIG(status);
+    } else {
+      status_ = WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status);
+    }
+  }
+  std::erase_if(awaited_, [](pid_t process) { return kill(process, 0) != 0; });
+  const bool has_others = has_own_group_ ? kill(-id_, 0) == 0 : !awaited_.empty();
+  if (awaited_until_ && (!has_others || os::Clock::now() >= *awaited_until_)) awaited_until_.reset();
+  return awaited_until_ ? std::nullopt : status_;
+}
+
+os::Timeout Child::timeout() const { return status_ && awaited_until_ ? os::Timeout(kLookInterval) : std::nullopt; }
+
 void become(std::vector<std::string> command) {
   std::vector<char*> words(command.size() + 1);
   std::ranges::transform(command, words.begin(), [](std::string& word) { return word.data(); });
@@ -53,16 +92,9 @@ void become(std::vector<std::string> command) {
   throw failure_to_run(command.front(), errno);
 }
 
-std::optional<int> peek_at_exit(pid_t child) {
-  siginfo_t ended{};
-  if (waitid(P_PID, child, &ended, WEXITED | WNOHANG | WNOWAIT) != 0) os::fail("cannot wait for the job");
-  if (ended.si_pid == 0) return std::nullopt;
-  return ended.si_code == CLD_EXITED ? ended.si_status : 128 + ended.si_status;
-}
-
-void signal_tree(pid_t root, int signal) {
-  const std::vector<pid_t> descendants = os::descendants_of(root);
-  kill(root, signal);
+void signal_job(pid_t job, bool has_own_group, int signal) {
+  const std::vector<pid_t> descendants = has_own_group ? std::vector<pid_t>() : os::descendants_of(job);
+  kill(has_own_group ? -job : job, signal);
   for (const pid_t process : descendants) kill(process, signal);
 }
 

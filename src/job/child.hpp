@@ -1,10 +1,11 @@
-// Starting a job's command, and signalling it.
+// A job's processes: starting them, signalling them and seeing them end.
 #pragma once
 
 #include <csignal>
 #include <optional>
 
 #include "job/recorder.hpp"
+#include "os/clock.hpp"
 #include "os/process.hpp"
 
 namespace perdix::job {
@@ -20,18 +21,44 @@ class CannotStart : public Error {
   int status_;
 };
 
-/// Starts it as a shell would, with `PERDIX_STREAM` added. If it cannot, it ends the stream and throws CannotStart.
-pid_t start(os::Command command, Recorder& recorder);
+struct Exit {
+  int status = 0;
+  bool was_interrupted = false;  // The user has pressed Ctrl-C.
+};
+
+class Child {
+ public:
+  /// Starts it as a shell would, with `PERDIX_STREAM` added. If it cannot, it ends the stream and throws CannotStart.
+  Child(os::Command command, Recorder& recorder);
+
+  pid_t id() const { return id_; }
+
+  /// To its process group, or if it has none of its own, to it and its descendants.
+  void signal_all(int signal) const;
+  /// The same for `perdix kill`. After TERM the job is over only once all of those have gone, or KILL has had its turn:
+  /// a launch script dies at once, while the program under it is still saving.
+  void kill_on_request(int signal);
+
+  /// Call it at each SIGCHLD, and after `timeout`. Once the job is over, its exit status, or 128 + N for signal N.
+  std::optional<int> poll();
+  os::Timeout timeout() const;
+  /// The signal that has stopped it since the last call, if any.
+  std::optional<int> take_stop() { return std::exchange(stop_, std::nullopt); }
+
+ private:
+  bool has_own_group_;
+  pid_t id_;
+  std::optional<int> status_;
+  std::optional<int> stop_;
+  std::optional<os::Clock::time_point> awaited_until_;
+  std::vector<pid_t> awaited_;  // Where there is no group to watch.
+};
 
 /// Replaces this process with the command, or throws CannotStart.
 [[noreturn]] void become(std::vector<std::string> command);
 
-/// The child's exit status, or 128 + N for signal N, if it has ended. It is left unreaped, so that its id and its
-/// group's stay its own for as long as signals are sent to them.
-std::optional<int> peek_at_exit(pid_t child);
-
-/// Sends a signal to a process and all its descendants, for a job that has no process group of its own.
-void signal_tree(pid_t root, int signal);
+/// Sends a signal to a process's group, or to it and all its descendants.
+void signal_job(pid_t job, bool has_own_group, int signal);
 
 /// How long output is still read after a job's exit, from processes that it leaves behind.
 constexpr std::chrono::milliseconds kTimeForStragglers{250};

@@ -1,5 +1,6 @@
 #include "job/holder.hpp"
 
+#include <sys/ioctl.h>
 #include <sys/prctl.h>
 #include <unistd.h>
 
@@ -35,14 +36,27 @@ constexpr os::Clock::duration kLongestNap = 100ms;
 
 Size sane(Size size) { return {std::clamp(size.columns, 1, kLargestSide), std::clamp(size.rows, 1, kLargestSide)}; }
 
+/// The holder leads the terminal's session, and the job is its foreground group. If the job led it, its exit would hang
+/// up a `tee` that has yet to write its last lines, or a program that is saving while its launch script has died.
+os::Command command_on(const os::Pty& pty, const Order& order) {
+  const int slave = pty.slave.get();
+  if (ioctl(slave, TIOCSCTTY, 0) != 0) os::fail("cannot take control of", pty.path.native());
+  return {.arguments = order.command,
+          .variables = {"TERM=xterm-256color"},
+          .input = slave,
+          .output = slave,
+          .errors = slave,
+          .has_own_group = true,
+          .takes_foreground = true};
+}
+
 class Holder final : Control::Handler {
  public:
   Holder(const Order& order, Size size, const std::optional<termios>& modes)
       : pty_(os::open_pty(size.columns, size.rows, modes)),
         recorder_(order, size),
         control_(recorder_.listener(), *this),
-        job_(start({.arguments = order.command, .variables = {"TERM=xterm-256color"}, .terminal = pty_.path},
-                   recorder_)) {}
+        job_(command_on(pty_, order), recorder_) {}
 
   Held held() const { return {recorder_.key(), recorder_.name()}; }
 
@@ -50,7 +64,7 @@ class Holder final : Control::Handler {
     std::optional<int> status;
     while (!status) status = step();
     read_tail();
-    pty_.master.reset();
+    hang_up();
     recorder_.finish({.exit = status});
   }
 
@@ -62,14 +76,19 @@ class Holder final : Control::Handler {
     nap_ = has_room ? kShortestNap : std::min(2 * nap_, kLongestNap);
     const auto wanted = static_cast<short>((has_room ? POLLIN : 0) | (typing.for_room ? POLLOUT : 0));
     std::array<pollfd, 2> events{{{pty_.master.get(), wanted, 0}, {signals_.fd(), POLLIN, 0}}};
-    control_.serve(events, has_room ? typing.timeout : os::sooner(typing.timeout, nap_));
+    const os::Timeout timeout = os::sooner(typing.timeout, job_.timeout());
+    control_.serve(events, has_room ? timeout : os::sooner(timeout, nap_));
 
     if ((events[0].revents & POLLIN) != 0) read_output();
-    if (events[1].revents == 0) return std::nullopt;
-    while (const auto signal = signals_.take()) {
-      if (signal->number != SIGCHLD) kill(-job_, signal->number);
+    if (events[1].revents == 0 && !job_.timeout()) return std::nullopt;
+    while (const std::optional<int> signal = signals_.take()) {
+      if (signal != SIGCHLD) job_.signal_all(*signal);
     }
-    return peek_at_exit(job_);
+    const std::optional<int> status = job_.poll();
+    // There is no shell to bring a job back after Ctrl-Z. Some programs answer that key with SIGSTOP.
+    const std::optional<int> stop = job_.take_stop();
+    if (stop && (stop != SIGSTOP || typist_.has_just_suspended())) job_.signal_all(SIGCONT);
+    return status;
   }
 
   /// How much it has recorded, or nothing once no process has the terminal open.
@@ -117,9 +136,10 @@ class Holder final : Control::Handler {
     } else if (const auto* request = std::get_if<protocol::Send>(&message)) {
       send(peer, *request);
     } else if (const auto* signal = std::get_if<protocol::Signal>(&message)) {
-      if (kill(-job_, signal->number) != 0) os::fail("cannot signal the job");
+      job_.kill_on_request(signal->number);
       control_.answer(peer, protocol::Done{});
     } else if (std::holds_alternative<protocol::Stop>(message)) {
+      if (recorder_.has_room()) read_output();
       hang_up();
     } else {
       throw Error("the message is not for a job");
@@ -128,6 +148,7 @@ class Holder final : Control::Handler {
 
   void on_leave(PeerId peer) override {
     pastes_.erase(peer);
+    typist_.give_up(peer);
     if (const auto viewer = find_viewer(peer); viewer != viewers_.end()) viewers_.erase(viewer);
     if (!viewers_.empty()) set_size(viewers_.front().second);
   }
@@ -152,21 +173,20 @@ class Holder final : Control::Handler {
   }
 
   void send(PeerId peer, const protocol::Send& request) {
-    termios modes{};
-    if (tcgetattr(pty_.master.get(), &modes) != 0) throw Error("the job's terminal has been hung up");
+    if (!pty_.master) throw Error("the job's terminal has been hung up");
     const std::string text = std::move(pastes_[peer]);
     pastes_.erase(peer);
-    std::vector<Typist::Step> steps =
-        plan_send(text, request, recorder_.scanner().modes(), (modes.c_lflag & ICANON) != 0);
-    typist_.add({.first = [this] { return mark_send(); }});
-    for (Typist::Step& step : steps) {
-      step.peer = peer;
-      typist_.add(std::move(step));
-    }
-    typist_.add({.first = [this, peer] {
+    std::vector<Typist::Step> steps = plan_send(text, request, recorder_.scanner().modes());
+    steps.insert(steps.begin(), {.first = [this] { return mark_send(); }});
+    steps.push_back({.first = [this, peer] {
       control_.answer(peer, protocol::Done{});
       return true;
     }});
+    for (Typist::Step& step : steps) {
+      step.peer = peer;
+      step.is_sent = true;
+      typist_.add(std::move(step));
+    }
   }
 
   /// Whoever waits for a reply must find the mark in history, and after it nothing that was written before.
@@ -182,17 +202,22 @@ class Holder final : Control::Handler {
     return true;
   }
 
+  /// Closing the terminal signals only the holder.
   void hang_up() {
-    if (recorder_.has_room()) read_output();
-    pty_.master.reset();  // This signals only the session's leader.
-    kill(-job_, SIGHUP);
+    if (!pty_.master) return;
+    const pid_t foreground = tcgetpgrp(pty_.master.get());
+    pty_.master.reset();
+    for (const int signal : {SIGHUP, SIGCONT}) {
+      job_.signal_all(signal);
+      if (foreground > 0 && foreground != job_.id() && foreground != getpid()) kill(-foreground, signal);
+    }
   }
 
-  os::Signals signals_{{SIGCHLD, SIGHUP, SIGINT, SIGTERM}};
+  os::Signals signals_{{SIGCHLD, SIGINT, SIGTERM}};
   os::Pty pty_;  // Its slave stays open, so that a job may close its own descriptors and open the terminal again.
   Recorder recorder_;
   Control control_;
-  pid_t job_;
+  Child job_;
   Typist typist_;
   Viewers viewers_;  // The last to resize or type comes first.
   std::map<PeerId, std::string> pastes_;
@@ -216,6 +241,7 @@ struct Report {
   };
   try {
     os::leave_session(to_starter);
+    std::signal(SIGHUP, SIG_IGN);  // It comes when the holder closes the terminal.
     prctl(PR_SET_NAME, "perdix-holder");
     Holder holder(order, size, modes);
     const Held held = holder.held();

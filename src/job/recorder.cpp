@@ -43,8 +43,7 @@ Recorder::Recorder(const Order& order, std::optional<terminal::Size> size)
   const std::optional<std::string> stored = producer_.stored_name(stream_.stream);
   if (!stored) {
     const std::string failure = producer_.failure();
-    producer_.close();
-    unlink(socket_.c_str());
+    finish({.reason = "perdixd did not answer in time, so the job is not recorded"});
     if (!failure.empty()) throw Error(failure);
     throw NameInUse(streams::quoted(order.name) + " is live; choose another name, or wait for it to end");
   }

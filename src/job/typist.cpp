@@ -1,6 +1,9 @@
 #include "job/typist.hpp"
 
+#include <termios.h>
 #include <unistd.h>
+
+#include <algorithm>
 
 #include "streams/name.hpp"
 #include "terminal/keys.hpp"
@@ -14,19 +17,12 @@ namespace {
 // Agents take an Enter that comes sooner for part of the paste, and most programs a key after Escape for Alt.
 constexpr auto kPauseBeforeEnter = 200ms;
 constexpr auto kPauseAfterEscape = 100ms;
-// In canonical mode the system drops the rest of a longer line, and says nothing.
-constexpr std::size_t kLongestLine = 4095;
-
-void check_line_lengths(std::string_view text) {
-  for (std::size_t start = 0; start < text.size();) {
-    const std::size_t end = std::min(text.find_first_of("\r\n", start), text.size());
-    if (end - start > kLongestLine) {
-      throw Error("the job reads whole lines, which a terminal cuts at " + std::to_string(kLongestLine) +
-                  " bytes, and one has " + std::to_string(end - start) + "; nothing was sent");
-    }
-    start = end + 1;
-  }
-}
+constexpr auto kTimeToSuspend = 2s;
+constexpr char kSuspend = 0x1a;
+// In canonical mode the system drops the rest of a line after 4,095 bytes, and says nothing. The end-of-file character
+// hands an unfinished line to its reader, and adds nothing to it.
+constexpr std::size_t kLongestLine = 4000;
+constexpr std::string_view kLineEndsAndEdits = "\r\n\x03\x04\b\x15\x17\x1a\x1c\x7f";
 
 }  // namespace
 
@@ -35,27 +31,73 @@ void Typist::add(Step step) {
   steps_.push_back(std::move(step));
 }
 
+void Typist::count_off(const Step& step) {
+  backlogs_[step.peer] -= step.bytes.size();
+  if (backlogs_[step.peer] == 0) backlogs_.erase(step.peer);
+}
+
+void Typist::give_up(PeerId peer) {
+  const auto is_abandoned = [peer](const Step& step) { return step.is_sent && step.peer == peer; };
+  if (std::ranges::none_of(steps_, is_abandoned)) return;
+  std::string closing;
+  if (const Step& first = steps_.front(); is_abandoned(first) && typed_ != 0) {
+    // A paste or a key that has begun is brought to its end.
+    const std::size_t end = first.bytes.size() - std::min(first.bytes.size(), terminal::kPasteEnd.size());
+    if (first.bytes.starts_with(terminal::kPasteStart) && typed_ < terminal::kPasteStart.size()) {
+      closing = terminal::kPasteStart.substr(typed_);
+    }
+    if (first.bytes.ends_with(terminal::kPasteEnd) || typed_ >= end)
+      closing += first.bytes.substr(std::max(typed_, end));
+    typed_ = 0;
+  }
+  std::erase_if(steps_, is_abandoned);
+  backlogs_.erase(peer);
+  if (closing.empty()) return;
+  backlogs_[0] += closing.size();
+  steps_.push_front({.bytes = std::move(closing)});
+}
+
+bool Typist::has_just_suspended() const { return suspended_at_ && os::Clock::now() - *suspended_at_ < kTimeToSuspend; }
+
+/// False if the terminal has no room.
+bool Typist::type_piece(const os::Fd& terminal, std::string_view bytes) {
+  bytes = line_push_ ? std::string_view(&*line_push_, 1) : bytes.substr(0, kLongestLine - line_bytes_);
+  const ssize_t count = os::retry([&] { return write(terminal.get(), bytes.begin(), bytes.size()); });
+  if (count < 0 && errno == EAGAIN) return false;
+  if (std::exchange(line_push_, std::nullopt)) return true;
+  if (count >= 0) bytes = bytes.substr(0, count);  // A terminal that has been hung up takes all, and keeps nothing.
+  typed_ += bytes.size();
+  typed_at_ = os::Clock::now();
+  if (bytes.find(kSuspend) != std::string_view::npos) suspended_at_ = typed_at_;
+
+  const std::size_t edit = bytes.find_last_of(kLineEndsAndEdits);
+  line_bytes_ = edit == std::string_view::npos ? line_bytes_ + bytes.size() : bytes.size() - edit - 1;
+  if (line_bytes_ < kLongestLine) return true;
+  line_bytes_ = 0;
+  if (termios modes{};
+      tcgetattr(terminal.get(), &modes) == 0 && (modes.c_lflag & ICANON) != 0 && modes.c_cc[VEOF] != _POSIX_VDISABLE) {
+    line_push_ = static_cast<char>(modes.c_cc[VEOF]);
+  }
+  return true;
+}
+
 Typist::Wait Typist::type(const os::Fd& terminal) {
   for (; !steps_.empty(); steps_.pop_front()) {
     Step& step = steps_.front();
-    if (const auto left = finished_at_ + step.pause - os::Clock::now(); left > 0ms) return {.timeout = left};
+    const auto left = std::max(typed_at_ + step.pause, rests_until_) - os::Clock::now();
+    if (left > 0ms && typed_ == 0 && !step.bytes.empty()) return {.timeout = left};
     if (step.first && !step.first()) return {};
     step.first = nullptr;
     while (typed_ < step.bytes.size()) {
-      const ssize_t count =
-          os::retry([&] { return write(terminal.get(), &step.bytes[typed_], step.bytes.size() - typed_); });
-      if (count < 0 && errno == EAGAIN) return {.for_room = true};
-      typed_ = count < 0 ? step.bytes.size() : typed_ + count;  // A terminal that has been hung up takes nothing.
+      if (!type_piece(terminal, std::string_view(step.bytes).substr(typed_))) return {.for_room = true};
     }
-    if (typed_ != 0 && (backlogs_[step.peer] -= typed_) == 0) backlogs_.erase(step.peer);
-    typed_ = 0;
-    finished_at_ = os::Clock::now();
+    count_off(step);
+    if (std::exchange(typed_, 0) != 0) rests_until_ = typed_at_ + step.rest;
   }
   return {};
 }
 
-std::vector<Typist::Step> plan_send(std::string_view text, const protocol::Send& request, const text::Modes& modes,
-                                    bool reads_lines) {
+std::vector<Typist::Step> plan_send(std::string_view text, const protocol::Send& request, const text::Modes& modes) {
   using terminal::Key;
   std::vector<Typist::Step> steps;
   if (!text.empty()) steps.push_back({.bytes = std::string(text)});
@@ -65,16 +107,14 @@ std::vector<Typist::Step> plan_send(std::string_view text, const protocol::Send&
     }
     steps.back().bytes.insert(0, terminal::kPasteStart).append(terminal::kPasteEnd);
   }
-  if (!text.empty() && reads_lines) check_line_lengths(steps.back().bytes);
 
-  auto pause = 0ms;
   for (const std::string& name : request.keys) {
     const std::optional<Key> key = terminal::parse_key(name);
     if (!key) throw Error(streams::quoted(name) + " is no key");
-    steps.push_back({.bytes = terminal::encode_key(*key, modes), .pause = pause});
-    pause = *key == Key{Key::escape} ? kPauseAfterEscape : 0ms;
+    steps.push_back(
+        {.bytes = terminal::encode_key(*key, modes), .rest = *key == Key{Key::escape} ? kPauseAfterEscape : 0ms});
   }
-  if (request.enter) steps.push_back({.bytes = "\r", .pause = steps.empty() ? 0ms : kPauseBeforeEnter});
+  if (request.enter) steps.push_back({.bytes = "\r", .pause = kPauseBeforeEnter});
   return steps;
 }
 

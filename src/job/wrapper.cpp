@@ -13,7 +13,7 @@
 
 #include "job/child.hpp"
 #include "job/control.hpp"
-#include "os/bytes.hpp"
+#include "job/guard.hpp"
 #include "os/clock.hpp"
 #include "os/signals.hpp"
 
@@ -26,62 +26,6 @@ namespace {
 constexpr std::size_t kPipeBytes = std::size_t{64} << 10;
 // A job that was told to end has done so, and the reader of its output takes no more.
 constexpr auto kTimeForStalledReader = 5s;
-
-/// A job gets a process group of its own, so that a signal to the wrapper's group reaches it once, and all of it. Under
-/// a terminal it stays in the wrapper's, or it could not read from there, nor be stopped by Ctrl-Z.
-struct Target {
-  pid_t job = 0;
-  int has_own_group = 0;
-
-  void signal_all(int number) const {
-    if (has_own_group != 0) {
-      kill(-job, number);
-    } else {
-      signal_tree(job, number);
-    }
-  }
-};
-
-/// A process that kills the job if the wrapper dies without dismissing it, as by SIGKILL.
-class Guard {
- public:
-  Guard() {
-    os::Pipe pipe = os::make_pipe();
-    process_ = fork();
-    if (process_ < 0) os::fail("cannot fork");
-    if (process_ == 0) keep_watch(pipe.reading);
-    lifeline_ = std::move(pipe.writing);
-  }
-  Guard(const Guard&) = delete;
-  Guard& operator=(const Guard&) = delete;
-
-  ~Guard() {
-    if (std::uncaught_exceptions() == 0) kill(process_, SIGKILL);
-    lifeline_.reset();
-    os::wait_for_exit(process_);
-  }
-
-  void watch(const Target& target) const { os::write_all(lifeline_.get(), os::bytes_of(target), "the job's guard"); }
-
- private:
-  [[noreturn]] static void keep_watch(const os::Fd& lifeline) {
-    try {
-      os::leave_session(lifeline);
-      std::array<char, sizeof(Target)> bytes{};
-      if (const std::string_view told = os::read_some(lifeline.get(), bytes, {}); told.size() == bytes.size()) {
-        const auto target = os::load<Target>(told);
-        os::read_some(lifeline.get(), bytes, {});
-        target.signal_all(SIGKILL);
-      }
-    } catch (const std::exception&) {
-      std::_Exit(1);
-    }
-    std::_Exit(0);
-  }
-
-  pid_t process_;
-  os::Fd lifeline_;
-};
 
 /// Passes one of the job's outputs on. It has a thread, so that a reader who stalls holds up nothing else.
 class Pump {
@@ -109,7 +53,8 @@ class Pump {
   const std::string& failure() const { return failure_; }
   /// If processes that the job left behind still have the pipe, has `cat` go on with it, and returns true.
   bool hand_over() const {
-    if (from_) os::spawn({.arguments = {"cat"}, .input = from_.get(), .output = to_});
+    if (from_ && access("/bin/cat", X_OK) == 0)
+      os::spawn({.arguments = {"/bin/cat"}, .input = from_.get(), .output = to_});
     return static_cast<bool>(from_);
   }
 
@@ -130,7 +75,7 @@ class Pump {
         }
         if (deadline) late_bytes += bytes.size();
         record_(bytes);
-        os::write_all(to_, bytes, to_ == STDOUT_FILENO ? "standard output" : "standard error");
+        if (to_ >= 0) os::write_all(to_, bytes, to_ == STDOUT_FILENO ? "standard output" : "standard error");
       }
     } catch (const os::SystemError& error) {
       if (error.code() != EPIPE) failure_ = error.what();
@@ -159,6 +104,9 @@ bool outputs_are_one_file() {
          output.st_ino == errors.st_ino;
 }
 
+/// -1 for one that is closed.
+int if_open(int fd) { return fcntl(fd, F_GETFD) < 0 ? -1 : fd; }
+
 bool has_controlling_terminal() {
   return static_cast<bool>(os::Fd(open("/dev/tty", O_RDONLY | O_NOCTTY | O_NONBLOCK | O_CLOEXEC)));
 }
@@ -171,37 +119,37 @@ std::vector<int> watched_signals(bool has_own_group) {
 
 class Wrapper final : Control::Handler {
  public:
-  Wrapper(const Order& order, Recorder& recorder, const Guard& guard)
-      : target_{.has_own_group = has_controlling_terminal() ? 0 : 1},
-        signals_(watched_signals(target_.has_own_group != 0)),
+  Wrapper(const Order& order, bool has_own_group, Recorder& recorder, const Guard& guard)
+      : has_own_group_(has_own_group),
+        signals_(watched_signals(has_own_group)),
         recorder_(recorder),
+        guard_(guard),
         control_(recorder.listener(), *this) {
     os::Pipe output = os::make_pipe();
     std::optional<os::Pipe> errors;
     if (!outputs_are_one_file()) errors = os::make_pipe();
-    target_.job = start({.arguments = order.command,
-                         .input = fcntl(STDIN_FILENO, F_GETFD) < 0 ? -1 : STDIN_FILENO,
-                         .output = output.writing.get(),
-                         .errors = (errors ? *errors : output).writing.get(),
-                         .has_own_group = target_.has_own_group != 0,
-                         .keeps_ignored_signals = true},
-                        recorder);
-    guard.watch(target_);
+    job_.emplace(os::Command{.arguments = order.command,
+                             .input = if_open(STDIN_FILENO),
+                             .output = output.writing.get(),
+                             .errors = (errors ? *errors : output).writing.get(),
+                             .has_own_group = has_own_group,
+                             .keeps_ignored_signals = true},
+                 recorder);
+    guard.watch(job_->id());
     // So that whoever feeds the job finds out when it closes its input.
     dup2(os::open_file("/dev/null", O_RDONLY).get(), STDIN_FILENO);
     const Pump::Record record = [this](std::string_view bytes) {
       const std::scoped_lock held(recording_);
       recorder_.record(bytes);
     };
-    pumps_.emplace_back(std::move(output.reading), STDOUT_FILENO, record, pump_event_.get());
-    if (errors) pumps_.emplace_back(std::move(errors->reading), STDERR_FILENO, record, pump_event_.get());
+    pumps_.emplace_back(std::move(output.reading), if_open(STDOUT_FILENO), record, pump_event_.get());
+    if (errors) pumps_.emplace_back(std::move(errors->reading), if_open(STDERR_FILENO), record, pump_event_.get());
   }
 
-  int run(const std::function<void(const std::string&)>& warn) {
+  Exit run(const std::function<void(const std::string&)>& warn) {
     while (!status_ || !std::ranges::all_of(pumps_, &Pump::is_finished)) {
       if (!step()) abandon_output();
     }
-    os::wait_for_exit(target_.job);
     streams::Ending ending{.exit = status_};
     int status = *status_;
     for (const Pump& pump : pumps_) {
@@ -211,7 +159,7 @@ class Wrapper final : Control::Handler {
       if (status == 0) status = 1;
     }
     if (const auto failure = recorder_.finish(ending)) warn("some output is missing from history: " + *failure);
-    return status;
+    return {status, was_interrupted_};
   }
 
  private:
@@ -220,11 +168,11 @@ class Wrapper final : Control::Handler {
     std::array<pollfd, 2> events{{{signals_.fd(), POLLIN, 0}, {pump_event_.get(), POLLIN, 0}}};
     if (status_ && told_to_end_ && !deadline_) deadline_ = os::Clock::now() + kTimeForStalledReader;
     if (deadline_ && os::Clock::now() >= *deadline_) return false;
-    control_.serve(events, deadline_ ? os::Timeout(*deadline_ - os::Clock::now()) : std::nullopt);
+    control_.serve(events, deadline_ ? os::Timeout(*deadline_ - os::Clock::now()) : job_->timeout());
     os::clear_event(pump_event_.get());
     while (const auto signal = signals_.take()) forward(*signal);
     if (status_) return true;
-    status_ = peek_at_exit(target_.job);
+    status_ = job_->poll();
     if (status_) std::ranges::for_each(pumps_, &Pump::job_has_exited);
     return true;
   }
@@ -239,35 +187,40 @@ class Wrapper final : Control::Handler {
     told_to_end_ |= signal == SIGHUP || signal == SIGINT || signal == SIGQUIT || signal == SIGTERM || signal == SIGKILL;
   }
 
-  void forward(const os::Signals::Received& signal) {
-    if (signal.number == SIGCHLD) return;
-    note(signal.number);
-    if (target_.has_own_group != 0) {
-      target_.signal_all(signal.number);
-    } else if (!signal.from_terminal) {
-      kill(target_.job, signal.number);
+  void forward(int signal) {
+    if (signal == SIGCHLD) return;
+    note(signal);
+    if (has_own_group_) {
+      job_->signal_all(signal);
+    } else if (guard_.has_witnessed(signal)) {
+      was_interrupted_ |= signal == SIGINT;
+    } else if (!status_) {
+      kill(job_->id(), signal);
     }
   }
 
   void on_message(PeerId peer, const protocol::Message& message) override {
     if (const auto* signal = std::get_if<protocol::Signal>(&message)) {
       note(signal->number);
-      target_.signal_all(signal->number);
+      job_->kill_on_request(signal->number);
       control_.answer(peer, protocol::Done{});
     } else if (std::holds_alternative<protocol::Stop>(message)) {
-      target_.signal_all(SIGHUP);
+      job_->signal_all(SIGHUP);
     } else {
       throw Error("the job has no terminal");
     }
   }
 
-  Target target_;
+  bool has_own_group_;
   os::Signals signals_;
   Recorder& recorder_;
+  const Guard& guard_;
+  std::optional<Child> job_;
   std::mutex recording_;
   Control control_;
   std::optional<int> status_;
   bool told_to_end_ = false;
+  bool was_interrupted_ = false;
   std::optional<os::Clock::time_point> deadline_;
   os::Fd pump_event_ = os::make_event();
   std::list<Pump> pumps_;
@@ -275,9 +228,12 @@ class Wrapper final : Control::Handler {
 
 }  // namespace
 
-int wrap(const Order& order, const std::function<void(const std::string&)>& warn) {
+Exit wrap(const Order& order, const std::function<void(const std::string&)>& warn) {
   setenv("PYTHONUNBUFFERED", "1", 0);
-  std::optional<Guard> guard(std::in_place);
+  // A job gets a process group of its own, so that a signal to the wrapper reaches all of it. Under a terminal it stays
+  // in the wrapper's, or it could not read from there, nor be stopped by Ctrl-Z.
+  const bool has_own_group = !has_controlling_terminal();
+  std::optional<Guard> guard(std::in_place, has_own_group);
   std::optional<Recorder> recorder;
   try {
     recorder.emplace(order, std::nullopt);
@@ -289,7 +245,7 @@ int wrap(const Order& order, const std::function<void(const std::string&)>& warn
     guard.reset();
     become(order.command);
   }
-  return Wrapper(order, *recorder, *guard).run(warn);
+  return Wrapper(order, has_own_group, *recorder, *guard).run(warn);
 }
 
 }  // namespace perdix::job

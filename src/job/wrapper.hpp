@@ -2,12 +2,12 @@
 
 #include <functional>
 
-#include "job/recorder.hpp"
+#include "job/child.hpp"
 
 namespace perdix::job {
 
-/// Runs the job as a child on pipes, and records what it passes on. Returns its exit status. Call it before any thread
+/// Runs the job as a child on pipes, and records what it passes on. Call it before any thread
 /// exists. Throws CannotStart or NameInUse. What goes wrong with the recording is only told to `warn`.
-int wrap(const Order& order, const std::function<void(const std::string&)>& warn);
+Exit wrap(const Order& order, const std::function<void(const std::string&)>& warn);
 
 }  // namespace perdix::job

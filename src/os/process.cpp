@@ -13,6 +13,8 @@
 #include <fstream>
 #include <map>
 
+#include "os/signals.hpp"
+
 namespace perdix::os {
 namespace {
 
@@ -35,19 +37,6 @@ std::vector<std::string> environment_with(const std::vector<std::string>& overri
   }
   return all;
 }
-
-class SignalsBlocked {
- public:
-  SignalsBlocked() {
-    sigset_t all;
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &before_);
-  }
-  ~SignalsBlocked() { pthread_sigmask(SIG_SETMASK, &before_, nullptr); }
-
- private:
-  sigset_t before_{};
-};
 
 }  // namespace
 
@@ -85,6 +74,7 @@ pid_t spawn(const Command& command) {
       posix_spawn_file_actions_adddup2(&actions, source, target++);
     }
   }
+  if (command.takes_foreground) posix_spawn_file_actions_addtcsetpgrp_np(&actions, STDIN_FILENO);
   posix_spawnattr_t attributes;
   posix_spawnattr_init(&attributes);
   sigset_t signals;
@@ -144,12 +134,16 @@ bool fork_orphan() {
 
 void leave_session(const Fd& kept) {
   if (setsid() < 0) fail("cannot start a session");
+  close_all_but({kept.get()});
+}
+
+void close_all_but(const std::vector<int>& kept) {
   std::vector<int> inherited;
   for (const auto& entry : std::filesystem::directory_iterator("/proc/self/fd")) {
     inherited.push_back(std::stoi(entry.path().filename()));
   }
   for (const int fd : inherited) {
-    if (fd > STDERR_FILENO && fd != kept.get()) close(fd);
+    if (fd > STDERR_FILENO && std::ranges::count(kept, fd) == 0) close(fd);
   }
   const Fd nothing = open_file("/dev/null", O_RDWR);
   for (const int fd : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}) dup2(nothing.get(), fd);

@@ -33,6 +33,7 @@ struct Command {
   /// In their place: a terminal that becomes the controlling one of a new session.
   std::optional<Path> terminal;
   bool has_own_group = false;
+  bool takes_foreground = false;       // Of `input`, which is this process's controlling terminal.
   bool keeps_ignored_signals = false;  // Except SIGPIPE, which perdix's programs ignore for their own sake.
 };
 
@@ -48,7 +49,9 @@ std::vector<pid_t> descendants_of(pid_t root);
 /// Forks a process that is no child of this one, and returns true in it. Call it before any thread is started.
 bool fork_orphan();
 
-/// Starts a session, closes every descriptor but `kept`, and puts /dev/null in place of the standard three.
+/// Closes every other descriptor, and puts /dev/null in place of the standard three.
+void close_all_but(const std::vector<int>& kept);
+/// Starts a session, and does the same.
 void leave_session(const Fd& kept);
 
 /// A thread that takes none of the program's signals.

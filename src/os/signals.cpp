@@ -19,10 +19,18 @@ Signals::Signals(const std::vector<int>& numbers) {
 
 Signals::~Signals() { pthread_sigmask(SIG_SETMASK, &blocked_before_, nullptr); }
 
-std::optional<Signals::Received> Signals::take() {
+std::optional<int> Signals::take() {
   signalfd_siginfo received{};
   if (read(fd_.get(), &received, sizeof received) <= 0) return std::nullopt;
-  return Received{static_cast<int>(received.ssi_signo), received.ssi_code == SI_KERNEL};
+  return static_cast<int>(received.ssi_signo);
 }
+
+SignalsBlocked::SignalsBlocked() {
+  sigset_t all;
+  sigfillset(&all);
+  pthread_sigmask(SIG_SETMASK, &all, &before_);
+}
+
+SignalsBlocked::~SignalsBlocked() { pthread_sigmask(SIG_SETMASK, &before_, nullptr); }
 
 }  // namespace perdix::os

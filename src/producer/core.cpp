@@ -67,6 +67,7 @@ ProducerCore::ProducerCore(const ProducerOptions& options, Manner manner)
       link_({id_, reader_event_.get(), link_event_.get(), fallback_of(manner), [this] { return chores(); },
              [this] { host_.stop_waiting(); }, [this] { tell_of_reconnection(); }},
             host_.pages(), options_.patience) {
+  if (manner == Manner::wrapper && link_.stood_still()) throw Error("perdixd does not answer");
   link_.start();
 }
 

@@ -95,12 +95,11 @@ class ProducerCore {
   u64 id_;
   producer::LentEvent reader_event_;
   producer::LentEvent link_event_;
+  std::mutex reconnecting_;
+  std::function<void()> before_reconnecting_;
   producer::HostRing host_;
   producer::Link link_;
   bool disowned_ = false;
-
-  std::mutex reconnecting_;
-  std::function<void()> before_reconnecting_;
 
   std::mutex closing_;  // Taken before `mutex_`, for a whole flush or close.
   mutable std::mutex mutex_;

@@ -48,6 +48,8 @@ class Link {
   void give_up_waiting();
 
   State state() const { return state_; }
+  /// Whether the constructor's patience ran out. Ask before `start`.
+  bool stood_still() const { return channel_ && !accepted_; }
   std::string failure() const;
   /// A new connection, for a question. Nothing if no daemon runs.
   std::optional<protocol::Channel> ask() const;

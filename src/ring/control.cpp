@@ -22,7 +22,8 @@ T take(std::string_view& bytes) {
 }  // namespace
 
 std::string encode(const Opening& opening) {
-  std::string bytes = (opening.exclusive ? "x" : "-") + std::to_string(static_cast<int>(opening.job)) + opening.name + '\0';
+  std::string bytes =
+      (opening.exclusive ? "x" : "-") + std::to_string(static_cast<int>(opening.job)) + opening.name + '\0';
   for (const auto& [key, value] : opening.labels) bytes.append(key).append(1, '\0').append(value).append(1, '\0');
   return bytes;
 }
@@ -58,8 +59,12 @@ streams::Ending parse_ending(const Frame& frame) {
 }
 
 std::string encode(const streams::Checkpoint& checkpoint) {
-  const CheckpointNumbers numbers{checkpoint.at, checkpoint.origin, checkpoint.sent, checkpoint.calls,
-                                  static_cast<detail::u16>(checkpoint.columns), static_cast<detail::u16>(checkpoint.rows),
+  const CheckpointNumbers numbers{checkpoint.at,
+                                  checkpoint.origin,
+                                  checkpoint.sent,
+                                  checkpoint.calls,
+                                  static_cast<detail::u16>(checkpoint.columns),
+                                  static_cast<detail::u16>(checkpoint.rows),
                                   static_cast<u32>(checkpoint.modes.size())};
   return std::string(os::bytes_of(numbers)) + checkpoint.modes + checkpoint.call;
 }

@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 #include <array>
@@ -26,6 +27,10 @@ Pages::Pages(os::Fd file, os::Mapping mapping, const RingIdentity& identity)
     : file_(std::move(file)), mapping_(std::move(mapping)), identity_(identity) {}
 
 Pages Pages::create(u64 producer, u32 index, u64 capacity) {
+  // The limit counts for a memfd too, and going past it is a fatal signal.
+  if (rlimit limit{}; getrlimit(RLIMIT_FSIZE, &limit) == 0 && limit.rlim_cur < file_bytes(capacity)) {
+    throw Error("a ring needs " + std::to_string(file_bytes(capacity) >> 10) + " KiB, more than 'ulimit -f' allows");
+  }
   os::Fd file = os::Fd::checked(memfd_create("perdix-ring", MFD_CLOEXEC | MFD_ALLOW_SEALING), "cannot create a ring");
   if (ftruncate(file.get(), static_cast<off_t>(file_bytes(capacity))) != 0 ||
       fcntl(file.get(), F_ADD_SEALS, F_SEAL_SHRINK | F_SEAL_GROW | F_SEAL_SEAL) != 0) {

@@ -86,8 +86,9 @@ TEST_F(Program, MeasuresEverythingAndSaysWhatItLeftOut) {
       EXPECT_THAT(table, ContainsRegex(rate + size));
     }
   }
-  for (const char* row : {"\nmemcpy", "\nplain-write", "\nbare-round-trip p50", "\nrecord-round-trip p99",
-                          "\nwrite-to-client p99", "\npipe", "\ncat-raw", "\nLeft out: kernels", "\nflood-cpu-time", "\nidle-wake-ups"}) {
+  for (const char* row :
+       {"\nmemcpy", "\nplain-write", "\nbare-round-trip p50", "\nrecord-round-trip p99", "\nwrite-to-client p99",
+        "\npipe", "\ncat-raw", "\nLeft out: kernels", "\nflood-cpu-time", "\nidle-wake-ups"}) {
     EXPECT_THAT(table, HasSubstr(row));
   }
   for (const std::string way : {"bare", "run", "attach", "tmux", "dtach"}) {

@@ -28,9 +28,36 @@ TEST_F(Holder, LosesNotOneByteOfTheTail) {
 }
 
 TEST_F(Holder, EndsWithTheJobThoughSomethingLeftBehindHasTheTerminal) {
-  start("j", R"(trap '' HUP; sleep 600 & echo "left $!."; exit 4)");
+  start("j", R"(sleep 600 & echo "left $!."; exit 4)");
   EXPECT_EQ(await_end("j"), 4);
-  kill(number_after("j", "left"), SIGKILL);
+  EXPECT_TRUE(eventually([left = number_after("j", "left")] { return !is_running(left); }));
+}
+
+TEST_F(Holder, KeepsTheTailOfAScriptThatLogsThroughTee) {
+  for (int run = 0; run < 5; ++run) {
+    start("j", "exec > >(tee /dev/null); echo first; seq 1000");
+    ASSERT_EQ(await_end("j"), 0);
+    ASSERT_TRUE(raw("j") == "first\r\n" + numbers(1000, "\r\n"));
+  }
+}
+
+TEST_F(Holder, CtrlZDoesNotFreezeAJob) {
+  for (const std::string trap : {"", "trap 'kill -STOP $$; echo back' TSTP;"}) {
+    start("j", trap + R"(echo ready; until [ "$REPLY" = end ]; do read -t 0.05; done)");
+    await_text("j", "ready");
+    output_of({"send", "j", "--key", "C-z"});
+    if (!trap.empty()) await_text("j", "back");
+    output_of({"send", "j", "end\n"});
+    EXPECT_EQ(await_end("j"), 0);
+  }
+}
+
+TEST_F(Holder, AJobThatChangesFolderFindsTheSameInstance) {
+  const std::string line =
+      R"(cd "${PERDIX_DIR%/*}"; PERDIX_DIR=${PERDIX_DIR##*/} "$0" run -d -n j sh -c 'cd "$PERDIX_DIR"; echo in | "$0" pipe inner' "$0")";
+  Process({"bash", "-c", line, program("perdix")}).finish();
+  EXPECT_EQ(await_end("j"), 0);
+  EXPECT_EQ(raw("inner"), "in\n");
 }
 
 TEST_F(Holder, AJobMayCloseItsTerminalAndOpenItAgain) {

@@ -99,6 +99,27 @@ TEST_F(RunFromATerminal, ATerminalThatFallsFarBehindSkipsAheadAndSaysSo) {
   EXPECT_EQ(listing("j").at("bytes"), "20000017");
 }
 
+TEST_F(RunFromATerminal, CtrlCEndsTheScriptThatRunsIt) {
+  for (const std::string redirection : {"", "</dev/null"}) {
+    const std::string script =
+        R"(for i in 1 2; do "$0" run sh -c "echo round $i; exec sleep 600" )" + redirection + "; done";
+    Process shell({"bash", "-c", script, program("perdix")}, Process::Io::session);
+    shell.await("round 1");
+    shell.send("\x03");
+    EXPECT_EQ(shell.finish().status, 128 + SIGINT);
+    EXPECT_EQ(local_modes(shell), ECHO | ICANON | ISIG);
+  }
+}
+
+TEST_F(RunFromATerminal, TwoAtOnceLeaveTheTerminalAsItWas) {
+  const std::string script = R"("$0" run -n first sh -c 'echo ready; sleep 600' </dev/tty &
+                                until "$0" wait first --for ready; do :; done &>/dev/null
+                                "$0" run sh -c '"$0" kill first; while kill -0 $1; do sleep 0.01; done' "$0" $! 2>/dev/tty)";
+  Process shell({"bash", "-c", script + "; :", program("perdix")}, Process::Io::session);
+  EXPECT_EQ(shell.finish().status, 0);
+  EXPECT_EQ(local_modes(shell), ECHO | ICANON | ISIG);
+}
+
 TEST_F(RunFromATerminal, ABadDetachKeyIsRefusedBeforeTheJobStarts) {
   Process viewer(run("true"), Process::Io::session, {"PERDIX_DETACH_KEY=Hyper-x"});
   EXPECT_THAT(viewer.finish().out, HasSubstr("PERDIX_DETACH_KEY"));
@@ -110,6 +131,7 @@ TEST_F(RunFromATerminal, WithTAPipelineGetsATerminalAndItsInputsEnd) {
       perdix({"run", "-t", "bash", "-c", "test -t 0 && test -t 2 && echo \"<$(cat)>\"; exit 3"}, "no line end");
   EXPECT_EQ(outcome.status, 3);
   EXPECT_EQ(outcome.out, "no line end<no line end>\r\n");
+  EXPECT_EQ(perdix({"run", "-t", "sh", "-c", "cat; cat; exec bash --norc"}).status, 0);
 }
 
 }  // namespace

@@ -123,7 +123,7 @@ TEST(Scanner, LinesThatAreNotParsedMakeNoDifference) {
       const auto bytewise = scanners[1].take_checkpoint();
       ASSERT_EQ(std::tie(whole.modes, whole.origin, whole.calls),
                 std::tie(bytewise.modes, bytewise.origin, bytewise.calls));
-      ASSERT_EQ(screens[0].text(), screens[1].text());
+      ASSERT_EQ(screens[0].text(), screens[1].text()) << testing::PrintToString(bytes);
     }
   }
 }

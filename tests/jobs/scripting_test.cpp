@@ -17,7 +17,7 @@ TEST_F(Send, ScriptsAnInteractiveProgramTurnByTurn) {
   for (const std::string factor : {"2", "3", "4"}) {
     output_of({"send", "sh", "echo is $((" + factor + " * 111)).", "--enter"});
     EXPECT_EQ(output_of({"wait", "sh", "--for", R"(is \d+\.)", "--after-send"}),
-              "is " + factor + factor + factor + ".\n");
+              "is " + std::string(3, factor.front()) + ".\n");
     output_of({"wait", "sh", "--for", "ask> $", "--after-send"});
   }
   output_of({"send", "sh", "--key", "Up", "--key", "Up", "--enter"});
@@ -45,6 +45,34 @@ TEST_F(Send, EnterComesNoSoonerThan200MillisecondsAfterTheText) {
   const auto before = std::chrono::steady_clock::now();
   output_of({"send", "j", "text", "--enter"});
   EXPECT_GE(std::chrono::steady_clock::now() - before, std::chrono::milliseconds(200));
+  output_of({"send", "j", "in a send of its own"});
+  output_of({"send", "j", "--enter"});
+  EXPECT_GE(std::chrono::steady_clock::now() - before, std::chrono::milliseconds(400));
+}
+
+TEST_F(Send, ALineLongerThanATerminalHoldsArrivesWhole) {
+  start("j", R"(stty -echo; echo ready; while read -r; do echo "length ${#REPLY}."; done)");
+  await_text("j", "ready");
+  for (const std::size_t length : {3999, 4000, 4001, 8000, 50'000}) {
+    output_of({"send", "j", std::string(length, 'x') + "\n"});
+    EXPECT_EQ(output_of({"wait", "j", "--for", R"(\d+\.)", "--after-send"}), std::to_string(length) + ".\n");
+  }
+}
+
+TEST_F(Send, OneThatIsInterruptedHoldsUpNoOther) {
+  const std::string go = folder() / "go";
+  start("j", "stty raw -echo; printf '\\e[?2004hready\\n'; head -c 1 >/dev/null; echo begun; until [ -e '" + go +
+                 "' ]; do sleep 0.01; done; read -rd $'\\a'; echo \"length ${#REPLY}. ${REPLY: -5}\"");
+  await_text("j", "ready");
+  {
+    const Process abandoned(
+        {"bash", "-c", R"(exec "$0" send j - < <(head -c 1000000 /dev/zero | tr '\0' x))", program("perdix")});
+    await_text("j", "begun");
+  }
+  std::ofstream(go).close();
+  output_of({"send", "j", "--key", "C-g"});
+  EXPECT_LT(number_after("j", "length"), 500'000);
+  EXPECT_THAT(raw("j"), HasSubstr(". [201~"));
 }
 
 TEST_F(Send, ALongTextFromStandardInputArrivesWhole) {
@@ -63,7 +91,6 @@ TEST_F(Send, RefusesWhatWouldNotArriveAsItWasMeant) {
   start("j", R"(printf '\e[?2004hready\n'; cat)");
   output_of({"pipe", "log"}, "x");
   await_text("j", "ready");
-  EXPECT_THAT(perdix({"send", "j", std::string(5000, 'x')}).err, HasSubstr("cuts at 4095 bytes"));
   EXPECT_THAT(perdix({"send", "j", "a\x1b[201~b"}).err, HasSubstr("ends a paste"));
   EXPECT_EQ(perdix({"send", "j", "text", "--key", "Banana"}).status, 2);
   EXPECT_EQ(perdix({"send", "j"}).status, 2);
@@ -119,6 +146,12 @@ TEST_F(Wait, IdleNeedsASilenceAndATimeOutHoldsInAFlood) {
   EXPECT_EQ(perdix({"wait", "loud", "--for", "never", "--timeout", "0.2"}).status, 124);
 }
 
+TEST_F(Wait, ATimeOutHoldsWhileTheDaemonStandsStill) {
+  start("j", "cat");
+  const Frozen daemon(daemon_pid());
+  EXPECT_EQ(perdix({"wait", "j", "--for", "x", "--timeout", "0"}).status, 124);
+}
+
 TEST_F(Wait, ACallForAttentionStandsUntilItIsAnswered) {
   start("j",
         R"(stty -echo; printf '\e]0;title\a\e]9;4;1;50\aready\n'; while read -r; do printf "$REPLY"; echo said; done)");
@@ -151,10 +184,28 @@ TEST_F(Kill, EndsWholeProcessGroupsAndReturnsAfterThem) {
 }
 
 TEST_F(Kill, FollowsTermWithKill) {
-  start("j", "trap 'echo no' TERM; echo ready; while :; do read; done");
-  await_text("j", "ready");
-  output_of({"kill", "j"});
-  EXPECT_EQ(await_end("j"), 128 + SIGKILL);
+  const std::string stubborn = R"(trap '' HUP TERM; echo "pid $BASHPID."; exec sleep 600)";
+  start("g/itself", stubborn);
+  start("g/child", "(" + stubborn + "); :");
+  const pid_t child = number_after("g/child", "pid");
+  number_after("g/itself", "pid");
+  output_of({"kill", "g"});
+  EXPECT_EQ(await_end("g/itself"), 128 + SIGKILL);
+  EXPECT_FALSE(is_running(child));
+}
+
+TEST_F(Kill, AProgramUnderALaunchScriptHasTimeToSave) {
+  const std::string script = "(trap 'sleep 0.5; echo saved; exit' TERM; echo ready; while :; do sleep 0.05; done); :";
+  start("g/held", script);
+  Process wrapped({"setsid", program("perdix"), "run", "-n", "g/wrapped", "bash", "-c", script});
+  Process under_terminal(
+      {"sh", "-c", R"("$@" | cat; read line)", "-", program("perdix"), "run", "-n", "g/shared", "bash", "-c", script},
+      Process::Io::session);
+  wrapped.await("ready");
+  under_terminal.await("ready");
+  await_text("g/held", "ready");
+  output_of({"kill", "g"});
+  for (const char* name : {"g/held", "g/wrapped", "g/shared"}) EXPECT_THAT(raw(name), HasSubstr("saved")) << name;
 }
 
 TEST_F(Kill, SendsAChosenSignal) {

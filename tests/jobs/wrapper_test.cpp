@@ -78,7 +78,7 @@ TEST_F(Wrapper, TheWholeJobDiesWithIt) {
   }
 }
 
-TEST_F(Wrapper, InAPipelineUnderATerminalTheJobReadsItAndGetsCtrlCOnce) {
+TEST_F(Wrapper, InAPipelineUnderATerminalTheJobReadsItAndGetsItsGroupsSignalsOnce) {
   const std::string job =
       R"(trap 'echo INT' INT; echo ready; read; echo "got $REPLY"; until [ "$REPLY" = end ]; do read -t 0.05; done)";
   Process shell({"bash", "-c", R"(trap : INT; "$0" run -n j bash -c "$1" >/dev/null)", program("perdix"), job},
@@ -89,9 +89,11 @@ TEST_F(Wrapper, InAPipelineUnderATerminalTheJobReadsItAndGetsCtrlCOnce) {
   await_text("j", "got it");
   shell.send("\x03");
   await_text("j", "INT");
+  kill(-shell.pid(), SIGINT);
+  EXPECT_TRUE(eventually([] { return raw("j").ends_with("INT\nINT\n"); }));
   shell.send("end\n");
   EXPECT_EQ(shell.finish().status, 0);
-  EXPECT_EQ(raw("j"), "ready\ngot it\nINT\n");
+  EXPECT_EQ(raw("j"), "ready\ngot it\nINT\nINT\n");
 }
 
 TEST_F(Wrapper, AJobWhoseReaderLeavesGetsSigpipe) {
@@ -117,6 +119,22 @@ TEST_F(Wrapper, RunsTheJobWhenNoDaemonCanBeHad) {
   EXPECT_EQ(outcome.status, 6);
   EXPECT_EQ(outcome.out, "ran\n");
   EXPECT_THAT(outcome.err, HasSubstr("is not recorded"));
+}
+
+TEST_F(Wrapper, AClosedOutputOrASmallLimitOnFilesDoesNotStopTheJob) {
+  EXPECT_EQ(shell(R"("$0" run -n j sh -c 'seq 100000 >&2; echo done' 2>&-)").out, "done\n");
+  const Outcome limited = shell(R"(ulimit -f 100; "$0" run echo ran)");
+  EXPECT_EQ(limited.out, "ran\n");
+  EXPECT_THAT(limited.err, HasSubstr("ulimit -f"));
+}
+
+TEST_F(Wrapper, RunsTheJobWhenTheDaemonStandsStillAndLeavesNoStreamThatClaimsSuccess) {
+  output_of({"ls"});
+  {
+    const Frozen daemon(daemon_pid());
+    EXPECT_EQ(Process(run("exit 9")).finish().status, 9);
+  }
+  EXPECT_EQ(await_end("j"), 1);
 }
 
 TEST_F(Wrapper, TakesKillButNotSend) {

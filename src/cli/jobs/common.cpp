@@ -9,14 +9,16 @@ using streams::Info;
 
 namespace {
 
-std::vector<Info> infos_of(protocol::Read request) {
+std::vector<Info> infos_of(protocol::Read request, Deadline deadline) {
+  deadline = deadline.value_or(os::Clock::now() + protocol::kAnswerTime);
   request.states_only = true;
   Subscription subscription(std::move(request));
   std::vector<Info> found;
   for (;;) {
-    protocol::Message message = *next_message(subscription, std::nullopt, false);
-    if (std::holds_alternative<protocol::Done>(message)) return found;
-    if (auto* info = std::get_if<Info>(&message)) found.push_back(std::move(*info));
+    std::optional<protocol::Message> message = next_message(subscription, deadline, false);
+    if (!message) throw NoAnswer();
+    if (std::holds_alternative<protocol::Done>(*message)) return found;
+    if (auto* info = std::get_if<Info>(&*message)) found.push_back(std::move(*info));
   }
 }
 
@@ -33,9 +35,13 @@ std::optional<protocol::Message> next_message(Subscription& subscription, Deadli
   }
 }
 
-std::vector<Info> find_streams(const std::vector<std::string>& patterns) { return infos_of({.patterns = patterns}); }
+std::vector<Info> find_streams(const std::vector<std::string>& patterns) {
+  return infos_of({.patterns = patterns}, std::nullopt);
+}
 
-Info find_stream(const std::string& name) { return infos_of({.patterns = {name}, .single = true}).at(0); }
+Info find_stream(const std::string& name, Deadline deadline) {
+  return infos_of({.patterns = {name}, .single = true}, deadline).at(0);
+}
 
 protocol::Read following(const std::vector<Info>& streams) {
   // A single read takes no new matches.
@@ -60,7 +66,7 @@ bool await_ends(protocol::Read request, Deadline deadline, const std::function<b
     has_begun |= std::holds_alternative<protocol::Begin>(*message);
     is_current |= std::holds_alternative<protocol::CaughtUp>(*message);
     if (!has_begun) continue;
-    std::ranges::stable_sort(ended, {}, &Info::updated);
+    std::ranges::sort(ended, {}, &Info::updated);
     if (!std::ranges::all_of(std::exchange(ended, {}), on_end)) return true;
   }
   return false;

@@ -15,6 +15,12 @@ constexpr int kTimedOut = 124;
 
 using Deadline = std::optional<os::Clock::time_point>;
 
+/// The daemon has not answered by the deadline, or in any reasonable time.
+class NoAnswer : public Error {
+ public:
+  NoAnswer() : Error("perdixd does not answer; it may be stopped, or stuck on its disk") {}
+};
+
 /// The subscription's next message. Nothing once the deadline has passed, unless the daemon has yet to tell how things
 /// stand: `is_current` says that it has.
 std::optional<protocol::Message> next_message(Subscription& subscription, Deadline deadline, bool is_current);
@@ -22,7 +28,7 @@ std::optional<protocol::Message> next_message(Subscription& subscription, Deadli
 /// The streams that match, as they are now. Throws if a pattern matches none.
 std::vector<streams::Info> find_streams(const std::vector<std::string>& patterns);
 /// The stream that `name` spells out, or else its only match.
-streams::Info find_stream(const std::string& name);
+streams::Info find_stream(const std::string& name, Deadline deadline = std::nullopt);
 
 /// Follows exactly these streams until they have ended.
 protocol::Read following(const std::vector<streams::Info>& streams);

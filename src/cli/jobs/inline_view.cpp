@@ -23,46 +23,54 @@ namespace {
 constexpr detail::u64 kMostBehind = detail::u64{16} << 20;
 constexpr std::size_t kMostHeldBytes = std::size_t{1} << 20;
 constexpr std::size_t kBytesBetweenKeys = std::size_t{64} << 10;
+constexpr char kInterrupt = 0x03;
 constexpr std::string_view kEndOfFile = "\x04";
 
-/// Types a pipe's or a file's contents into the job, and then its end.
+/// Types a pipe's or a file's contents into the job. A terminal's end of input counts for one read only, and is lost on
+/// a program that has yet to set its modes, so that is then typed again and again.
 class PipedInput {
  public:
   explicit PipedInput(streams::Key job) : remote_(protocol::Instance::from_environment(), job) {}
 
   pollfd waiting() const {
     if (remote_.waiting_fd() >= 0) return {remote_.waiting_fd(), POLLOUT, 0};
-    return {has_ended_ ? -1 : STDIN_FILENO, POLLIN, 0};
+    return {end_due_ ? -1 : STDIN_FILENO, POLLIN, 0};
+  }
+
+  os::Timeout timeout() const {
+    return end_due_ && remote_.waiting_fd() < 0 ? os::Timeout(*end_due_ - os::Clock::now()) : std::nullopt;
   }
 
   void pass_on() {
     remote_.flush();
-    if (has_ended_ || remote_.waiting_fd() >= 0 || !os::wait_for(STDIN_FILENO, POLLIN, 0ms)) return;
-    std::array<char, 4096> buffer{};
-    const ssize_t count = read(STDIN_FILENO, buffer.data(), buffer.size());
-    if (count < 0 && errno == EAGAIN) return;
-    has_ended_ = count <= 0;
-    if (has_ended_ && in_line_) remote_.post(protocol::Keys{kEndOfFile});  // The first only ends the line.
-    remote_.post(protocol::Keys{has_ended_ ? kEndOfFile : std::string_view(buffer.data(), count)});
-    in_line_ = !has_ended_ && buffer.at(count - 1) != '\n';
+    if (remote_.waiting_fd() >= 0) return;
+    if (!end_due_ && os::wait_for(STDIN_FILENO, POLLIN, 0ms)) {
+      std::array<char, 4096> buffer{};
+      const ssize_t count = read(STDIN_FILENO, buffer.data(), buffer.size());
+      if (count > 0) remote_.post(protocol::Keys{std::string_view(buffer.data(), count)});
+      if (count == 0 || (count < 0 && errno != EAGAIN)) end_due_ = os::Clock::now();
+    }
+    if (!end_due_ || os::Clock::now() < *end_due_) return;
+    remote_.post(protocol::Keys{kEndOfFile});
+    end_due_ = os::Clock::now() + pause_;
+    pause_ = std::min<os::Clock::duration>(2 * pause_, 1s);
   }
 
  private:
   protocol::Remote remote_;
-  bool in_line_ = false;
-  bool has_ended_ = false;
+  Deadline end_due_;
+  os::Clock::duration pause_ = 20ms;
 };
 
 class InlineView {
  public:
-  explicit InlineView(const job::Held& held)
+  InlineView(const job::Held& held, bool has_keyboard)
       : job_{.key = held.key, .definition = {.name = held.name}},
         screen_(screen_size()),
-        has_keyboard_(screen_ && is_in_foreground()),
-        tty_(has_keyboard_ ? Tty::Mode::raw : Tty::Mode::quiet),
+        tty_(has_keyboard ? Tty::Mode::raw : Tty::Mode::untouched),
         subscription_(request()) {
     if (screen_) relay_.emplace(job::first_size(screen_));
-    if (has_keyboard_) keyboard_.emplace(job_, false);
+    if (has_keyboard) keyboard_.emplace(job_, false);
     if (isatty(STDIN_FILENO) == 0) piped_.emplace(job_.key);
   }
   InlineView(const InlineView&) = delete;
@@ -76,6 +84,8 @@ class InlineView {
       return;  // The terminal has gone.
     }
   }
+
+  bool was_interrupted() const { return was_interrupted_; }
 
   /// Nothing if the user has detached.
   std::optional<streams::Ending> run() {
@@ -139,16 +149,17 @@ class InlineView {
   /// False if the user has detached.
   bool wait(bool has_more) {
     const pollfd input_fd = keyboard_ ? keyboard_->waiting() : (piped_ ? piped_->waiting() : pollfd{-1, 0, 0});
-    const os::Timeout timeout = os::sooner(subscription_.timeout(), keyboard_ ? keyboard_->timeout() : std::nullopt);
+    const os::Timeout timeout = os::sooner(
+        subscription_.timeout(), keyboard_ ? keyboard_->timeout() : (piped_ ? piped_->timeout() : std::nullopt));
     const Tty::Input input = tty_.wait({{subscription_.fd(), POLLIN, 0}, input_fd}, has_more ? 0ms : timeout);
     if (input.resized && relay_) relay_->resize(job::first_size(screen_size()));
     if (piped_) piped_->pass_on();
+    was_interrupted_ |= input.typed.find(kInterrupt) != std::string_view::npos;
     return !keyboard_ || keyboard_->take(input);
   }
 
   streams::Info job_;
   std::optional<terminal::Size> screen_;
-  bool has_keyboard_;
   Tty tty_;
   Subscription subscription_;
   std::optional<job::Relay> relay_;  // Anything but a terminal gets the job's bytes as they are.
@@ -159,18 +170,22 @@ class InlineView {
   std::optional<streams::Ending> ending_;
   detail::u64 calls_ = 0;
   bool after_gap_ = false;
+  bool was_interrupted_ = false;
 };
 
 }  // namespace
 
-int view_inline(const job::Held& held) {
-  const std::optional<streams::Ending> ending = InlineView(held).run();
+job::Exit view_inline(const job::Held& held, bool has_keyboard) {
+  std::optional<InlineView> view(std::in_place, held, has_keyboard);
+  const std::optional<streams::Ending> ending = view->run();
+  const bool was_interrupted = view->was_interrupted();
+  view.reset();
   if (!ending) {
     complain("detached from " + streams::quoted(held.name) + ", which goes on; 'perdix attach' shows it again");
-    return 0;
+    return {};
   }
   if (!ending->reason.empty()) complain(held.name + ": " + describe(*ending));
-  return exit_status(*ending);
+  return {exit_status(*ending), was_interrupted};
 }
 
 }  // namespace perdix::cli

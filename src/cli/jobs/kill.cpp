@@ -17,7 +17,7 @@ using streams::Info;
 namespace {
 
 constexpr auto kTimeToEnd = 10s;
-constexpr auto kTimeToHangUp = 2s;
+constexpr auto kTimeToHangUp = 5s;
 
 /// `TERM`, `sigterm` or `15`.
 int parse_signal(const std::string& text) {

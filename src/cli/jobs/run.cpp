@@ -1,3 +1,5 @@
+#include <fcntl.h>
+#include <sys/file.h>
 #include <unistd.h>
 
 #include "cli/jobs/commands.hpp"
@@ -25,6 +27,21 @@ bool is_run_from_terminal() {
          !os::variable("TORCHELASTIC_RUN_ID") && !streams::is_one_of_several_ranks();
 }
 
+/// Two that made one terminal raw in turn would each put back what they found. Nothing if another has it.
+std::optional<os::Fd> claim_terminal() {
+  const char* path = ttyname(STDOUT_FILENO);
+  os::Fd terminal(path != nullptr ? open(path, O_RDONLY | O_NOCTTY | O_NONBLOCK | O_CLOEXEC) : -1);
+  if (terminal && flock(terminal.get(), LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK) return std::nullopt;
+  return terminal;
+}
+
+/// A shell ends a script or a loop at Ctrl-C only if the signal reaches it and also ends its command.
+int conclude(const job::Exit& exit, bool shell_has_signal) {
+  if (!exit.was_interrupted || exit.status != 128 + SIGINT || getsid(0) == getpid()) return exit.status;
+  if (!shell_has_signal) ::kill(0, SIGINT);
+  throw Interrupted(SIGINT);
+}
+
 std::optional<terminal::Size> callers_size() {
   for (const int fd : {STDOUT_FILENO, STDERR_FILENO, STDIN_FILENO}) {
     if (const auto size = screen_size(fd)) return size;
@@ -32,14 +49,13 @@ std::optional<terminal::Size> callers_size() {
   return std::nullopt;
 }
 
-int run_on_terminal(const job::Order& order, bool detached) {
-  const bool shares_terminal = !detached && screen_size() && is_in_foreground();
+int run_on_terminal(const job::Order& order, bool detached, bool shares_terminal) {
   if (shares_terminal) detach_key();  // A bad one is refused before the job starts.
   termios modes{};
-  const bool has_modes = shares_terminal && tcgetattr(STDIN_FILENO, &modes) == 0;
+  const bool has_modes = shares_terminal && tcgetattr(STDIN_FILENO, &modes) == 0 && (modes.c_lflag & ICANON) != 0;
   const job::Held held =
       job::hold(order, job::first_size(callers_size()), has_modes ? std::optional(modes) : std::nullopt);
-  if (!detached) return view_inline(held);
+  if (!detached) return conclude(view_inline(held, shares_terminal), false);
   print(held.name + "\n");
   return 0;
 }
@@ -61,9 +77,15 @@ int run_job(Flags& flags) {
   streams::check_name(order.name);
 
   std::signal(SIGCHLD, SIG_DFL);  // Where it is ignored, no exit status is kept.
+  // For a job that changes folder and uses perdix itself.
+  if (const auto folder = os::variable("PERDIX_DIR"))
+    setenv("PERDIX_DIR", std::filesystem::absolute(*folder).c_str(), 1);
+  const bool wants_keyboard =
+      !detached && (wants_terminal ? screen_size() && is_in_foreground() : is_run_from_terminal());
+  const std::optional<os::Fd> claim = wants_keyboard ? claim_terminal() : std::nullopt;
   try {
-    if (detached || wants_terminal || is_run_from_terminal()) return run_on_terminal(order, detached);
-    return job::wrap(order, [](const std::string& message) { complain(message); });
+    if (detached || wants_terminal || claim) return run_on_terminal(order, detached, claim.has_value());
+    return conclude(job::wrap(order, [](const std::string& message) { complain(message); }), true);
   } catch (const job::CannotStart& error) {
     complain(error.what());
     return error.status();

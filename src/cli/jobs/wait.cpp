@@ -49,11 +49,11 @@ int wait(Flags& flags) {
 
   const bool has_condition = conditions.match || conditions.idle || conditions.attention;
   if (has_condition && patterns.size() != 1) throw WrongUsage("--for, --idle and --attention take one stream's name");
-  if (conditions.after_send && !has_condition) throw WrongUsage("--after-send needs --for");
+  if (conditions.after_send && !has_condition) throw WrongUsage("--after-send needs a condition, such as --for");
   const Deadline deadline = timeout ? Deadline(os::Clock::now() + *timeout) : std::nullopt;
   if (!has_condition) {
     if (const std::optional<int> status = wait_for_ends(patterns, any, deadline)) return *status;
-  } else if (wait_for(find_stream(patterns.front()), conditions, deadline)) {
+  } else if (wait_for(patterns.front(), conditions, deadline)) {
     return 0;
   }
   complain("timed out waiting for " + streams::quoted(patterns.front()) + (patterns.size() > 1 ? " and the rest" : ""));

@@ -114,6 +114,8 @@ class Watch {
       active_at_ = os::Clock::now();
       is_current_ = true;  // In a flood the reader may never catch up.
     }
+    // A send leaves one, also when nothing is echoed.
+    if (is_current_ && std::holds_alternative<streams::Checkpoint>(event.what)) active_at_ = os::Clock::now();
     if (!search_ || event.at.before.bytes < first_byte_) return;
     if (gap != nullptr) complain(title_ + ": " + describe(*gap));
     search_->take(event);
@@ -135,8 +137,13 @@ class Watch {
 
 }  // namespace
 
-bool wait_for(const streams::Info& stream, const Conditions& conditions, Deadline deadline) {
-  return Watch(stream, conditions).run(deadline);
+bool wait_for(const std::string& name, const Conditions& conditions, Deadline deadline) {
+  try {
+    return Watch(find_stream(name, deadline), conditions).run(deadline);
+  } catch (const NoAnswer&) {
+    if (!deadline) throw;
+    return false;
+  }
 }
 
 }  // namespace perdix::cli

@@ -14,6 +14,6 @@ struct Conditions {
 };
 
 /// Prints the match if that is what ended the wait. False at the deadline. Throws if the stream ends first.
-bool wait_for(const streams::Info& stream, const Conditions& conditions, Deadline deadline);
+bool wait_for(const std::string& name, const Conditions& conditions, Deadline deadline);
 
 }  // namespace perdix::cli
