@@ -11,17 +11,17 @@ namespace perdix::terminal {
 
 /// Counted from 0, from the top left.
 struct Point {
-  int column;
-  int row;
+  int column = 0;
+  int row = 0;
 
   bool operator==(const Point&) const = default;
 };
 
 struct Rect {
-  int column;
-  int row;
-  int columns;
-  int rows;
+  int column = 0;
+  int row = 0;
+  int columns = 0;
+  int rows = 0;
 
   bool operator==(const Rect&) const = default;
 };

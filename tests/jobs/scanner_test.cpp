@@ -109,10 +109,12 @@ TEST(Scanner, LinesThatAreNotParsedMakeNoDifference) {
   for (int round = 0; round < 300; ++round) {
     Scanner scanners[2] = {Scanner(kSize), Scanner(kSize)};
     terminal::Screen screens[2] = {terminal::Screen(kSize), terminal::Screen(kSize)};
+    std::vector<std::string> feeds;
     for (int feed = 0; feed < 6; ++feed) {
       std::string bytes = feed % 2 == 0 ? rare[random() % rare.size()] : "";
       while (feed % 2 != 0 && random() % 20 != 0)
         bytes.append(random() % 14, static_cast<char>('a' + (random() % 26))).append("\r\n");
+      feeds.push_back(bytes);
       scanners[0].feed(bytes);
       screens[0].feed(bytes);
       for (const char& byte : bytes) {
@@ -123,7 +125,7 @@ TEST(Scanner, LinesThatAreNotParsedMakeNoDifference) {
       const auto bytewise = scanners[1].take_checkpoint();
       ASSERT_EQ(std::tie(whole.modes, whole.origin, whole.calls),
                 std::tie(bytewise.modes, bytewise.origin, bytewise.calls));
-      ASSERT_EQ(screens[0].text(), screens[1].text()) << testing::PrintToString(bytes);
+      ASSERT_EQ(screens[0].text(), screens[1].text()) << testing::PrintToString(feeds);
     }
   }
 }
