@@ -36,7 +36,7 @@ find_program() {
 bind() { [[ $1 == off ]] || tmux bind-key -N "$2" -- "$(literal "$1")" "${@:3}"; }
 
 place_segment() {
-  local side left right segment='#{E:@perdix-segment}'
+  local side left right length segment='#{E:@perdix-segment}'
   side=$(option @perdix-status right)
   left=$(option status-left '')
   right=$(option status-right '')
@@ -47,7 +47,11 @@ place_segment() {
   else
     tmux set-option -g -- status-right "$(literal "$segment$right")"
   fi
-  tmux set-option -g "status-$side-length" $(($(option "status-$side-length" 0) + segment_columns))
+  # A reloaded tmux.conf may set the text again, and leave the length as it was raised.
+  length=$(option "status-$side-length" 0)
+  [[ $length != "$(option "@perdix-raised-$side" '')" ]] || return 0
+  tmux set-option -g "status-$side-length" $((length + segment_columns))
+  tmux set-option -g "@perdix-raised-$side" $((length + segment_columns))
 }
 
 find_program

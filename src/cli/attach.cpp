@@ -26,7 +26,7 @@ std::optional<streams::Info> find_exactly(const std::string& name) {
 }  // namespace
 
 int attach(Flags& flags) {
-  overview::Overview::Options options{.most_ended = kRecentlyEnded};
+  overview::Overview::Options options;
   bool read_only = false;
   add_patterns(flags, options.patterns);
   flags.toggle("-r,--read-only", read_only, "Send no keys or sizes to jobs");
@@ -41,7 +41,7 @@ int attach(Flags& flags) {
   const auto exact = options.patterns.size() == 1 ? find_exactly(options.patterns[0]) : std::nullopt;
   Console console;
   if (exact && exact->definition.job == streams::Job::terminal) {
-    view_job(console, *exact, read_only, AtEnd::stay);
+    view_job(console, *exact, read_only);
     return 0;
   }
   // Otherwise streams below it that ended later could crowd it out.

@@ -60,8 +60,4 @@ std::vector<std::string> read_tails(const std::vector<Info>& streams, const Arch
   return tails;
 }
 
-std::string state_text(const Info& info) {
-  return info.ending && info.ending->exit ? "exit " + std::to_string(*info.ending->exit) : std::string(info.state());
-}
-
 }  // namespace perdix::cli

@@ -3,6 +3,7 @@
 #include <string>
 #include <vector>
 
+#include "overview/wording.hpp"
 #include "protocol/channel.hpp"
 
 namespace perdix::cli {
@@ -17,7 +18,6 @@ std::vector<streams::Info> list_streams(const protocol::List& request, protocol:
 /// The last few thousand bytes of each stream, for `text::last_line`.
 std::vector<std::string> read_tails(const std::vector<streams::Info>& streams, const Archive* archive = nullptr);
 
-/// "live", "ended", "lost", or for a job that has ended, "exit 3".
-std::string state_text(const streams::Info& info);
+using overview::state_text;
 
 }  // namespace perdix::cli

@@ -1,6 +1,7 @@
 #include "overview/board.hpp"
 
 #include <algorithm>
+#include <tuple>
 #include <utility>
 
 #include "streams/name.hpp"
@@ -53,6 +54,8 @@ void Board::add(const streams::Info& info) {
   stream->lines.mark_read(began_);
   // A run that came and went between two messages is announced as an earlier one, but was not asked for as such.
   const bool is_new = info.definition.opened > began_;
+  const bool had_ended = info.ending && !is_new;
+  stream->had_ended = had_ended;
   const auto is_older_run = [&](const Stream* other) {
     return other->info.definition.name == info.definition.name && other->info.definition.run < info.definition.run &&
            (!other->info.superseded || other->info.definition.opened > began_) && (is_new || !info.superseded);
@@ -66,6 +69,10 @@ void Board::add(const streams::Info& info) {
   has_several_hosts_ = has_several_hosts_ || (!stream->source->host.empty() && stream->source->host != first_host_);
   streams_.emplace(info.key, std::move(stream));
   if (info.checkpoint) checkpoint(info.key, *info.checkpoint);
+  if (had_ended) {
+    ++offered_;
+    limit_earlier();
+  }
 }
 
 void Board::update(const streams::Info& info) {
@@ -138,7 +145,7 @@ void Board::end(streams::Key key, const streams::Ending& ending) {
   Stream* const stream = find(key);
   if (stream == nullptr || stream->end_number != 0) return;
   // Those that end while they are watched come after all that had ended before, in the order of their ends.
-  stream->end_number = stream->info.ending && stream->info.definition.opened <= began_ ? 1 : ++ends_;
+  stream->end_number = stream->had_ended ? 1 : ++ends_;
   stream->info.ending = ending;
   stream->meter = {};
   stream->lines.finish();
@@ -178,12 +185,24 @@ void Board::remove(streams::Key key) {
   streams_.erase(key);
 }
 
+void Board::limit_earlier() {
+  std::vector<const Stream*> unflagged;
+  std::ranges::copy_if(order_, std::back_inserter(unflagged),
+                       [](const Stream* stream) { return stream->had_ended && !stream->info.attention; });
+  if (unflagged.size() <= options_.most_unflagged) return;
+  remove(std::ranges::min(unflagged, {}, [](const Stream* stream) { return stream->info.updated; })->info.key);
+  has_dropped_ = true;
+}
+
 void Board::limit_ended() {
   std::vector<const Stream*> ended;
   std::ranges::copy_if(order_, std::back_inserter(ended), [](const Stream* stream) { return stream->end_number != 0; });
   if (ended.size() <= options_.most_ended) return;
-  const auto age = [](const Stream* stream) { return std::pair(stream->end_number, stream->info.updated); };
-  remove(std::ranges::min(ended, {}, age)->info.key);
+  const auto worth = [](const Stream* stream) {
+    return std::tuple(stream->info.attention, stream->has_failed(), stream->end_number, stream->info.updated);
+  };
+  remove(std::ranges::min(ended, {}, worth)->info.key);
+  has_dropped_ = true;
 }
 
 }  // namespace perdix::overview

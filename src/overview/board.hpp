@@ -1,5 +1,6 @@
 #pragma once
 
+#include <limits>
 #include <map>
 #include <memory>
 #include <vector>
@@ -32,7 +33,6 @@ class Meter {
 struct Stream {
   Stream(const streams::Info& described, const Highlighter& highlighter, Timeline& timeline);
 
-  bool is_live_terminal() const { return info.definition.job == streams::Job::terminal && !info.ending; }
   bool has_failed() const;
 
   streams::Info info;
@@ -42,6 +42,7 @@ struct Stream {
   Time time = 0;                 // Of the last record.
   std::uint64_t to_pass = 0;     // Bytes yet to come that lie before what is wanted.
   bool in_line = false;          // The next bytes may be the end of a line whose start was not read.
+  bool had_ended = false;        // Before the board began.
   bool has_unseen_gap = false;   // So there are more unread lines than were counted.
   bool begins_late = false;      // Its first bytes were not read.
   std::uint64_t end_number = 0;  // 0 until it has been read to its end, which `info.ending` does not wait for.
@@ -56,6 +57,9 @@ class Board {
     /// How much of what they wrote before they were added is taken: of each stream, and of all together.
     std::uint64_t earlier_bytes = 0;
     std::uint64_t all_earlier_bytes = 0;
+    /// Of the streams that had ended before it began: the most that its Read brings, and the most unflagged it keeps.
+    std::size_t most_offered = std::numeric_limits<std::size_t>::max();
+    std::size_t most_unflagged = std::numeric_limits<std::size_t>::max();
   };
 
   /// What was written before `now` counts as read.
@@ -84,9 +88,12 @@ class Board {
   Timeline& timeline() { return timeline_; }
   const Timeline& timeline() const { return timeline_; }
   bool has_several_hosts() const { return has_several_hosts_; }
+  /// Whether some ended streams were dropped, or perhaps never offered.
+  bool may_lack_ended() const { return has_dropped_ || offered_ >= options_.most_offered; }
 
  private:
   void remove(streams::Key key);
+  void limit_earlier();
   void limit_ended();
 
   Options options_;
@@ -96,6 +103,8 @@ class Board {
   std::map<streams::Key, std::unique_ptr<Stream>> streams_;
   std::vector<Stream*> order_;
   std::uint64_t ends_ = 1;
+  std::size_t offered_ = 0;
+  bool has_dropped_ = false;
   std::string first_host_;
   bool has_several_hosts_ = false;
 };

@@ -19,22 +19,35 @@ constexpr std::string_view kWarningWords = R"(\b(?:(?i:warn(?:ings?)?|deprecated
 // Finding the next match may read all the rest of the text, so finding every one could take quadratic time.
 constexpr std::size_t kMostMatches = 256;
 
+bool starts_with_label(std::string_view text) {
+  const std::size_t start = text.find_first_not_of(' ');
+  const std::size_t end = text.find_first_of(" :=", start);
+  return end != std::string_view::npos && end > start && text[end] != ' ';
+}
+
+// In `error: 0 is no index` the number counts nothing. It does after a plural, or before the next label.
+bool is_counted_zero(std::string_view word, std::string_view after) {
+  const bool is_assigned = after.starts_with("=0");
+  if (!is_assigned && !after.starts_with(": 0")) return false;
+  after.remove_prefix(after.find('0') + 1);
+  if (after.empty() || after[0] == ',') return true;
+  return after[0] == ' ' && (is_assigned || word.ends_with('s') || word.ends_with('S') || starts_with_label(after));
+}
+
 // `0 errors`, `no warnings` and `failed: 0` are good news, and `error.cpp` and `--fatal` are only names.
 bool is_innocent(std::string_view text, Regex::Match word) {
   const std::string_view before = text.substr(0, word.begin);
-  std::string_view after = text.substr(word.end);
+  const std::string_view after = text.substr(word.end);
   const auto follows = [&](std::string_view other) {
     if (!before.ends_with(other)) return false;
     return before.size() == other.size() ||
            std::string_view(" ([,").find(before[before.size() - other.size() - 1]) != std::string_view::npos;
   };
-  if (follows("0 ") || follows("no ") || follows("No ") || before.ends_with("--")) return true;
+  // In `warnings: 0 errors: 3` the 0 belongs to the word before.
+  const bool is_next_label = before.ends_with(": 0 ") && after.starts_with(':');
+  if ((follows("0 ") && !is_next_label) || follows("no ") || follows("No ") || before.ends_with("--")) return true;
   if (after.size() > 1 && after[0] == '.' && std::islower(static_cast<unsigned char>(after[1])) != 0) return true;
-  for (const std::string_view zero : {": 0", "=0"}) {
-    if (after.starts_with(zero))
-      return after.size() == zero.size() || after[zero.size()] == ',' || (zero[0] == '=' && after[zero.size()] == ' ');
-  }
-  return false;
+  return is_counted_zero(text.substr(word.begin, word.end - word.begin), after);
 }
 
 void find_all(const Regex& regex, std::string_view text, Matches& matches) {

@@ -99,14 +99,30 @@ void draw_row(const Region& row, const Fields& fields, const Stream& stream, con
   }
 }
 
+struct Shape {
+  int heads;
+  int room;  // The rows below the heads.
+  int across;
+  int down;
+};
+
+Shape shape_for(terminal::Size size, int count) {
+  const int heads = size.rows > 3 ? 1 : 0;
+  const int room = std::max(size.rows - heads, 1);
+  const int across = std::clamp((count + room - 1) / room, 1, std::max(size.columns / kNarrowestColumn, 1));
+  return {heads, room, across, std::clamp((count + across - 1) / across, 1, room)};
+}
+
 }  // namespace
 
-Grid draw_list(const Region& region, const Scene& scene) {
+Grid list_grid(terminal::Size size, int count) {
+  const Shape shape = shape_for(size, count);
+  return {.down = 1, .across = count > shape.down ? shape.down : 0, .page = shape.across * shape.down};
+}
+
+void draw_list(const Region& region, const Scene& scene) {
   const int count = static_cast<int>(scene.streams.size());
-  const int heads = region.rows() > 3 ? 1 : 0;
-  const int room = std::max(region.rows() - heads, 1);
-  const int across = std::clamp((count + room - 1) / room, 1, std::max(region.columns() / kNarrowestColumn, 1));
-  const int down = std::clamp((count + across - 1) / across, 1, room);
+  const auto [heads, room, across, down] = shape_for({region.columns(), region.rows()}, count);
   const int page = std::max(across * down, 1);
   const int first = scene.selected / page * page;
   const auto shown = scene.streams.subspan(first, std::min(page, count - first));
@@ -125,7 +141,6 @@ Grid draw_list(const Region& region, const Scene& scene) {
     draw_tile(region.part({0, heads + down, region.columns(), room - down}), scene, *scene.streams[scene.selected],
               false);
   }
-  return {.down = 1, .across = across > 1 || count > page ? down : 0, .page = page};
 }
 
 }  // namespace perdix::overview

@@ -10,7 +10,19 @@ constexpr Timeline::Options kMerged{.merged = true, .most_lines = 20'000, .most_
 constexpr Timeline::Options kSingle{.most_lines = 100'000, .most_memory = std::size_t{32} << 20};
 constexpr std::uint64_t kAllEarlierBytes = std::uint64_t{1} << 20;
 
+// With no pattern, old streams would crowd out the live ones. So it starts with a few, and the flagged among more.
+constexpr std::size_t kRecentlyEnded = 20;
+constexpr std::size_t kEndedForFlags = 100;
+
+Board::Options board_options(const Overview::Options& options) {
+  Board::Options board{kMerged, options.most_ended, Overview::kEarlierBytes, kAllEarlierBytes, options.ended_to_read()};
+  if (options.patterns.empty()) board.most_unflagged = kRecentlyEnded;
+  return board;
+}
+
 }  // namespace
+
+std::size_t Overview::Options::ended_to_read() const { return patterns.empty() ? kEndedForFlags : most_ended; }
 
 bool is_called(const streams::Info& info, std::string_view name) {
   return name == info.definition.name || name == name_of_run(info);
@@ -28,7 +40,7 @@ Overview::Text::Text(streams::Info described, const Highlighter& highlighter, Ti
 Overview::Overview(Options options, Time now)
     : options_(std::move(options)),
       highlighter_(options_.highlights),
-      board_({kMerged, options_.most_ended, kEarlierBytes, kAllEarlierBytes}, highlighter_, now),
+      board_(board_options(options_), highlighter_, now),
       awaits_name_(options_.patterns.size() == 1) {}
 
 void Overview::refresh(Time now) {
@@ -80,6 +92,11 @@ void Overview::select(int index) {
 Pager* Overview::pager() {
   if (text_) return &text_->pager;
   return view_ == View::timeline ? &timeline_ : nullptr;
+}
+
+Grid Overview::grid() const {
+  const int count = static_cast<int>(listed_.size());
+  return view_ == View::tiles ? tile_grid(body_, count) : list_grid(body_, count);
 }
 
 const Stream* Overview::chosen() {

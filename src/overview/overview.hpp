@@ -23,7 +23,10 @@ class Overview {
     std::vector<std::string> patterns;
     std::vector<text::Regex> highlights;
     terminal::Key detach_key{'\\', terminal::Key::ctrl};
-    std::size_t most_ended = 20;
+    std::size_t most_ended = 1000;
+
+    /// How many of the streams that have ended already are to be read.
+    std::size_t ended_to_read() const;
   };
 
   /// How much earlier output its boards want, of each stream.
@@ -79,6 +82,8 @@ class Overview {
   Sieve& sieve() { return text_ ? text_->sieve : sieve_; }
   /// Null in the list and the tiles.
   Pager* pager();
+  /// Of the present view, which may not have been drawn yet.
+  Grid grid() const;
   const Stream* chosen();
   void choose_listed();
   void select(int index);
@@ -117,7 +122,7 @@ class Overview {
   std::vector<const Stream*> listed_;
   int selected_ = 0;
   std::optional<streams::Key> selected_key_;  // Nothing until the user has chosen.
-  Grid grid_;
+  terminal::Size body_{0, 0};                 // As last drawn.
 
   std::optional<Prompt> prompt_;
   std::optional<int> help_;  // Its first line on screen.

@@ -13,6 +13,7 @@ using terminal::Region;
 
 constexpr int kRowsForHeader = 5;
 constexpr int kRowsForKeys = 3;
+constexpr std::string_view kLeftOut = "older ended streams may be left out; attach by name, or see perdix ls -a";
 
 constexpr Hint kStreamKeys[] = {{"Enter", "zoom"}, {"Tab", "view"},  {"a", "next !"}, {"/", "search"},
                                 {"f", "filter"},   {"s", "history"}, {"e", "errors"}, {"m", "mark read"},
@@ -36,7 +37,10 @@ std::optional<terminal::Point> Overview::draw(terminal::Canvas& canvas, const Dr
   const Region all(canvas, canvas.bounds());
   const int header = all.rows() >= kRowsForHeader ? 1 : 0;
   const int keys = all.rows() >= kRowsForKeys || prompt_ ? 1 : 0;
-  const Region body = all.part({0, header, all.columns(), all.rows() - header - keys});
+  const int notice = header > 0 && !text_ && !help_ && board_.may_lack_ended() ? 1 : 0;
+  const Region body = all.part({0, header, all.columns(), all.rows() - header - keys - notice});
+  body_ = {body.columns(), body.rows()};
+  if (notice > 0) all.row(header + body.rows()).write(1, kLeftOut, theme::kFaint);
   if (body.rows() > 0 && body.columns() > 0) draw_body(body, draw_screen);
   if (header > 0) draw_header(all.row(0));
   const Region last = all.row(all.rows() - keys);
@@ -65,11 +69,10 @@ void Overview::draw_body(const Region& body, const DrawScreen& draw_screen) {
     if (sifts) draw_centred(body, nothing_passes);
     if (!sifts) draw_centred(body, board_.streams().empty() ? waiting_for(options_.patterns) : "no lines yet");
   } else if (listed_.empty()) {
-    grid_ = {};
     draw_centred(body, board_.streams().empty() ? waiting_for(options_.patterns) : nothing_passes);
   } else {
     const Scene scene{listed_, selected_, {highlighter_, sieve_.search}, draw_screen};
-    grid_ = view_ == View::list ? draw_list(body, scene) : draw_tiles(body, scene);
+    view_ == View::list ? draw_list(body, scene) : draw_tiles(body, scene);
   }
 }
 
@@ -118,9 +121,10 @@ std::vector<Words> Overview::facts() {
   if (text_) return facts;
 
   if (view_ == View::timeline && sieve_.folds) facts.push_back({"folded", theme::kKey});
-  if (const int listed = static_cast<int>(listed_.size()); view_ != View::timeline && listed > grid_.page) {
-    const int pages = (listed + grid_.page - 1) / grid_.page;
-    facts.push_back({"page " + std::to_string((selected_ / grid_.page) + 1) + "/" + std::to_string(pages), {}});
+  const int page = grid().page;
+  if (const int listed = static_cast<int>(listed_.size()); view_ != View::timeline && listed > page) {
+    const int pages = (listed + page - 1) / page;
+    facts.push_back({"page " + std::to_string((selected_ / page) + 1) + "/" + std::to_string(pages), {}});
   }
   add(count([](const Stream* stream) { return !stream->info.ending; }), " live", theme::kLive);
   add(count([](const Stream* stream) { return stream->has_failed(); }), " failed", theme::kFailed);

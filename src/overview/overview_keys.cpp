@@ -3,17 +3,17 @@
 #include <utility>
 
 #include "overview/overview.hpp"
+#include "terminal/typing.hpp"
 #include "text/utf8.hpp"
 
 namespace perdix::overview {
 namespace {
 
+using terminal::control;
 using terminal::Key;
 
 constexpr std::size_t kLongestQuery = 256;
 constexpr int kHelpPage = 10;
-
-constexpr Key control(char32_t letter) { return {letter, Key::ctrl}; }
 
 /// The named key that a letter or a chord stands for.
 Key canonical(Key key) {
@@ -82,9 +82,8 @@ void Overview::press_in_prompt(Key key) {
     if (!std::exchange(prompt_, std::nullopt)->filters && !query.empty()) find(1, true);
     return;
   }
-  if (key == Key{Key::backspace} || key == control('h')) {
-    while (!typed.empty() && text::is_continuation(typed.back())) typed.pop_back();
-    if (!typed.empty()) typed.pop_back();
+  if (terminal::is_backspace(key)) {
+    terminal::erase_last_character(typed);
   } else if (key == control('w')) {
     typed.erase(typed.find_last_of(' ', typed.find_last_not_of(' ')) + 1);
   } else if (key == control('u')) {
@@ -112,6 +111,7 @@ bool Overview::press_to_move(Key key) {
   if (!is_move) return false;
   const bool backwards = key.code == Key::up || key.code == Key::left || key.code == Key::page_up;
   const int direction = backwards ? -1 : 1;
+  const Grid steps = grid();
   Pager* const lines = pager();
   switch (key.code) {
     case Key::home: lines != nullptr ? lines->go_to_start() : select(0); break;
@@ -119,17 +119,17 @@ bool Overview::press_to_move(Key key) {
     case Key::up:
     case Key::down:
       if (lines == nullptr) {
-        select(selected_ + (direction * grid_.down));
+        select(selected_ + (direction * steps.down));
       } else {
         text_ ? lines->scroll(direction) : lines->move_mark(direction);
       }
       break;
     case Key::left:
     case Key::right:
-      if (lines == nullptr && selected_ + (direction * grid_.across) >= 0)
-        select(selected_ + (direction * grid_.across));
+      if (lines == nullptr && selected_ + (direction * steps.across) >= 0)
+        select(selected_ + (direction * steps.across));
       break;
-    default: lines != nullptr ? lines->scroll(direction * lines->page()) : select(selected_ + (direction * grid_.page));
+    default: lines != nullptr ? lines->scroll(direction * lines->page()) : select(selected_ + (direction * steps.page));
   }
   return true;
 }

@@ -25,8 +25,6 @@ class Pager {
 
   bool is_following() const { return !top_; }
   int page() const { return std::max(rows_ - 1, 1); }
-  /// How many lines lie below the top of the screen, roughly.
-  std::int64_t lines_back() const { return top_ ? end() - top_->number : 0; }
   /// The marked line, or else the last on screen.
   const Entry* current() const;
 

@@ -1,5 +1,6 @@
 #include "overview/sieve.hpp"
 
+#include "overview/stream_views.hpp"
 #include "overview/wording.hpp"
 
 namespace perdix::overview {
@@ -11,6 +12,7 @@ bool matches(const Query& query, const Entry& entry, bool merged) {
 
 bool matches(const Query& query, const Stream& stream) {
   if (query.matches(stream.source->title) || query.matches(state_text(stream.info, false))) return true;
+  if (const std::string call = call_text(stream); !call.empty() && query.matches(call)) return true;
   const Entry* const latest = stream.lines.latest();
   return latest != nullptr && query.matches(latest->text());
 }

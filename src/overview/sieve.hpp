@@ -23,7 +23,7 @@ struct Item {
 
 /// By its text, and in a merged timeline also by its stream's name or host.
 bool matches(const Query& query, const Entry& entry, bool merged);
-/// By its name, state or last line.
+/// By its name, state, notification or last line.
 bool matches(const Query& query, const Stream& stream);
 
 bool passes(const Sieve& sieve, const Entry& entry, bool merged);

@@ -26,8 +26,11 @@ struct Grid {
   int page = 1;
 };
 
-Grid draw_list(const terminal::Region& region, const Scene& scene);
-Grid draw_tiles(const terminal::Region& region, const Scene& scene);
+Grid list_grid(terminal::Size size, int count);
+Grid tile_grid(terminal::Size size, int count);
+
+void draw_list(const terminal::Region& region, const Scene& scene);
+void draw_tiles(const terminal::Region& region, const Scene& scene);
 
 /// A title and, below it, the stream's screen or last lines.
 void draw_tile(const terminal::Region& region, const Scene& scene, const Stream& stream, bool selected);

@@ -51,14 +51,14 @@ void draw_last_lines(const Region& region, const Lines& lines, const Look& look)
 }
 
 /// How many tiles go across and down: the fewest that hold all, and of those the best shaped.
-terminal::Size grid_for(const Region& region, int count) {
-  const terminal::Size most{std::max(region.columns() / kSmallestTile.columns, 1),
-                            std::max(region.rows() / kSmallestTile.rows, 1)};
+terminal::Size grid_for(terminal::Size room, int count) {
+  const terminal::Size most{std::max(room.columns / kSmallestTile.columns, 1),
+                            std::max(room.rows / kSmallestTile.rows, 1)};
   terminal::Size best = most;
   int best_size = 0;
   for (int across = 1; across <= std::min(most.columns, count); ++across) {
     const int down = (count + across - 1) / across;
-    const int size = std::min(region.columns() / across, region.rows() / down * kTileShape);
+    const int size = std::min(room.columns / across, room.rows / down * kTileShape);
     if (down > most.rows || size <= best_size) continue;
     best = {across, down};
     best_size = size;
@@ -79,9 +79,14 @@ void draw_tile(const Region& region, const Scene& scene, const Stream& stream, b
   }
 }
 
-Grid draw_tiles(const Region& region, const Scene& scene) {
+Grid tile_grid(terminal::Size size, int count) {
+  const auto [across, down] = grid_for(size, count);
+  return {.down = across, .across = 1, .page = across * down};
+}
+
+void draw_tiles(const Region& region, const Scene& scene) {
   const int count = static_cast<int>(scene.streams.size());
-  const auto [across, down] = grid_for(region, count);
+  const auto [across, down] = grid_for({region.columns(), region.rows()}, count);
   const int page = across * down;
   const int first = scene.selected / page * page;
   // Each tile but the last in its row has a rule on its right.
@@ -96,7 +101,6 @@ Grid draw_tiles(const Region& region, const Scene& scene) {
     rule.fill("│", theme::kFaint);
     rule.write(0, y == 0 ? "┬" : "┼", theme::kFaint);
   }
-  return {.down = across, .across = 1, .page = page};
 }
 
 text::Style name_style(const Source& source) { return {.foreground = terminal::name_colour(source.title)}; }

@@ -62,13 +62,17 @@ std::string short_number(double number) {
   return std::to_string(tenths / 10) + "." + std::to_string(tenths % 10) + units[0];
 }
 
+std::string state_text(const streams::Info& info) {
+  return info.ending && info.ending->exit ? "exit " + std::to_string(*info.ending->exit) : std::string(info.state());
+}
+
 std::string state_text(const streams::Info& info, bool brief) {
   if (!info.ending || info.ending->lost) return std::string(info.state());
   const streams::Ending& ending = *info.ending;
-  if (ending.exit.value_or(0) != 0) return (brief ? "✗" : "exit ") + std::to_string(*ending.exit);
+  if (ending.exit.value_or(0) != 0) return brief ? "✗" + std::to_string(*ending.exit) : state_text(info);
   if (!ending.reason.empty()) return brief ? "fail" : "failed";
   if (ending.exit) return "done";
-  return brief ? "end" : "ended";
+  return brief ? "end" : state_text(info);
 }
 
 std::string shortened(std::string_view name, int columns) {

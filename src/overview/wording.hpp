@@ -15,7 +15,9 @@ int columns_of(std::string_view utf8);
 /// At most four columns: `999`, `1.2k`, `55M`.
 std::string short_number(double number);
 
-/// `live`, `done` for a job's status 0, `exit 3`, `ended`, `failed` or `lost`. The `brief` ones take four columns.
+/// As `ls` has it: `live`, `ended`, `lost`, or for a job that has ended, `exit 3`.
+std::string state_text(const streams::Info& info);
+/// The same, but with `done` for status 0 and `failed` for an end with a reason. The `brief` ones take four columns.
 std::string state_text(const streams::Info& info, bool brief);
 
 /// Leaves out the middle, since both ends of a name tell it from others.

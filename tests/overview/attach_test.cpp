@@ -183,5 +183,29 @@ TEST_F(Attach, LeavesTheTerminalAsItWasFound) {
   EXPECT_THAT(perdix({"attach"}).err, HasSubstr("needs a terminal"));
 }
 
+TEST_F(Attach, FindsTheRankThatFailedFirstAmongManyEnded) {
+  start_job("train/first", R"(printf 'diverged\a\n'; exit 1)");
+  perdix({"wait", "train/first"});
+  {
+    Producer producer;
+    for (int i = 0; i < 31; ++i) producer.open("train/rank" + std::to_string(i)).write("peer gone\n");
+  }
+  output_of({"cat", "-f", "train"});
+  attach({"train"}, 100, 40);
+  EXPECT_THAT(shows("31 ended.*!train/first +exit 1 [^\n]*diverged"), Not(HasSubstr("left out")));
+  tmux({"rename-session", "-t", "view", "earlier"});
+  attach({}, 100, 40);
+  shows("20 ended.*!train/first +exit 1 [^\n]*diverged.*may be left out");
+}
+
+TEST_F(Attach, AJobThatFillsTheTerminalStaysOnItsRun) {
+  start_job("job", "echo first; exit 3");
+  attach({"job"});
+  shows("first.*status 3");
+  start_job("job", "echo second; exec cat");
+  press({"q"});  // The new run would take it as text.
+  EXPECT_TRUE(has_left());
+}
+
 }  // namespace
 }  // namespace perdix::test

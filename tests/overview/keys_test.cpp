@@ -180,5 +180,68 @@ TEST(Tiles, AskOnlyForTheScreensOnTheirPage) {
   EXPECT_THAT(asked, ElementsAre("job6", "job7", "job8", "job9", "job10", "job11"));
 }
 
+TEST(Keys, ThoseThatComeWithAChangeOfViewMoveInTheNewView) {
+  Desk desk;
+  add_agents(desk, 6);
+  desk.press({"2"});
+  desk.rows();
+  desk.type("1j");
+  EXPECT_THAT(desk.screen(), HasSubstr("› agent1 "));
+  desk.type("2j1");  // The tiles are two across.
+  EXPECT_THAT(desk.screen(), HasSubstr("› agent3 "));
+}
+
+TEST(Keys, FilterAndSearchFindANotification) {
+  Desk desk;
+  add_agents(desk, 3);
+  desk.overview.board().checkpoint(desk.key("agent2"), {.calls = 1, .call = "may I edit?"});
+  flag(desk, "agent2");
+  desk.rows();
+  desk.type("/edit\r");
+  EXPECT_THAT(desk.screen(), HasSubstr("›!agent2 "));
+  desk.type("fmay I\r");
+  EXPECT_THAT(desk.screen(), testing::AllOf(HasSubstr("agent2"), Not(HasSubstr("agent1"))));
+}
+
+/// `old0` and on, which ended in that order before the overview began. The first is flagged.
+void add_ended(Desk& desk, std::uint32_t count) {
+  for (std::uint32_t i = 0; i < count; ++i) {
+    const streams::Info info{.key = {1000, i},
+                             .definition = {.name = "old" + std::to_string(i)},
+                             .updated = i,
+                             .ending = streams::Ending{},
+                             .attention = i == 0};
+    desk.overview.board().add(info);
+    desk.overview.board().end(info.key, {});
+  }
+}
+
+TEST(Ended, WithNoPatternItStartsWithTwentyAndTheFlaggedAndKeepsThoseThatEndLater) {
+  Desk desk;
+  add_ended(desk, 30);
+  EXPECT_THAT(desk.screen(), ContainsRegex("21 ended.*!old0 .*old10 .*may be left out"));
+  EXPECT_THAT(desk.screen(), Not(HasSubstr("old9 ")));
+  for (int i = 0; i < 40; ++i) desk.overview.board().end(desk.key("new" + std::to_string(i)), {});
+  EXPECT_THAT(desk.screen(), HasSubstr("61 ended"));
+}
+
+TEST(Ended, APatternKeepsAllAndSaysWhenThereMayBeMore) {
+  Desk desk({.patterns = {"old*"}, .most_ended = 31});
+  add_ended(desk, 30);
+  EXPECT_THAT(desk.screen(), testing::AllOf(HasSubstr("30 ended"), Not(HasSubstr("left out"))));
+  Desk full({.patterns = {"old*"}, .most_ended = 30});
+  add_ended(full, 30);
+  EXPECT_THAT(full.screen(), ContainsRegex("30 ended.*may be left out"));
+}
+
+TEST(Ended, AtTheCapTheFlaggedAndTheFailedGoLast) {
+  Desk desk({.most_ended = 3});
+  add_agents(desk, 5);
+  flag(desk, "agent0");
+  for (int i = 0; i < 5; ++i)
+    desk.overview.board().end(desk.key("agent" + std::to_string(i)), {.exit = i == 1 ? 1 : 0});
+  EXPECT_THAT(desk.screen(), ContainsRegex("agent0 [^\n]*\n  agent1 [^\n]*\n  agent4 .*may be left out"));
+}
+
 }  // namespace
 }  // namespace perdix::overview

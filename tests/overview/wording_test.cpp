@@ -31,14 +31,16 @@ TEST(Wording, ALongNameKeepsBothEnds) {
 TEST(Highlighter, KnowsTheUsualWordsAndGoodNews) {
   const Highlighter highlighter;
   for (const char* line : {"RuntimeError: CUDA out of memory", "Traceback (most recent call last):", "loss nan",
-                           "a.cpp:3:1: error: no such thing", "10 failed, 3 passed", "errors: 0.5", "[FATAL] gone"}) {
+                           "a.cpp:3:1: error: no such thing", "10 failed, 3 passed", "errors: 0.5", "[FATAL] gone",
+                           "warnings: 0 errors: 3", "error: 0 is no index", "read failed: 0 bytes came"}) {
     EXPECT_EQ(highlighter.concern(line, Level::info), Concern::error) << line;
   }
-  for (const char* line : {"UserWarning: slow", "WARN disk", "0 errors, 2 warnings"}) {
+  for (const char* line : {"UserWarning: slow", "WARN disk", "0 errors, 2 warnings", "errors: 0 warnings: 2"}) {
     EXPECT_EQ(highlighter.concern(line, Level::info), Concern::warning) << line;
   }
-  for (const char* line : {"0 errors, 0 warnings", "no errors", "failed=0 ok=3", "errors: 0", "terror in the nanny",
-                           "compiling error.cpp with -Werror"}) {
+  for (const char* line :
+       {"0 errors, 0 warnings", "no errors", "failed=0 ok=3", "errors: 0", "terror in the nanny",
+        "errors: 0 warnings: 0", "failed: 0  passed: 9", "result: 0 errors", "compiling error.cpp with -Werror"}) {
     EXPECT_EQ(highlighter.concern(line, Level::info), Concern::none) << line;
   }
 }

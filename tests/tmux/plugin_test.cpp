@@ -197,5 +197,27 @@ TEST_F(Plugin, OptionsChooseTheKeysThePlaceAndTheProgramAndLoadingTwiceChangesNo
   expect_status_line(testing::StartsWith("[work]  ! job"));
 }
 
+TEST_F(Plugin, ReloadingAConfigurationRaisesTheLengthOnce) {
+  for (const int length : {30, 50}) {
+    inner({"set", "-g", "status-right-length", std::to_string(length)});
+    for (int reload = 0; reload < 3; ++reload) {
+      inner({"set", "-g", "status-right", "clock"});
+      load();
+      EXPECT_EQ(inner({"show-options", "-gv", "status-right-length"}).out, std::to_string(length + 40) + "\n");
+    }
+  }
+}
+
+TEST_F(Plugin, TheKeyLeavesAPipeThatHasReplacedTheRecording) {
+  attach();
+  press({"C-b", "T"});
+  expect_status_line(HasSubstr("recording into tmux/work/pane0"));
+  inner({"pipe-pane", "cat >/dev/null"});
+  output_of({"cat", "-f", "tmux/work/pane0"});
+  press({"C-b", "T"});
+  expect_status_line(HasSubstr("piped elsewhere"));
+  EXPECT_EQ(inner({"display-message", "-p", "#{pane_pipe}"}).out, "1\n");
+}
+
 }  // namespace
 }  // namespace perdix::test

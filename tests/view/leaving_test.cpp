@@ -150,5 +150,34 @@ TEST_F(View, AJobsLastScreenAndStatusStayUntilTheUserLeaves) {
   screen_with("after", "left with 0");
 }
 
+TEST_F(View, AViewerInTheBackgroundRefusesAndPaintsNothing) {
+  start_recorder();
+  start_pane("pane", 120, 24,
+             {"sh", "-mc", R"("$0" attach job & wait $!; echo "after $?"; exec cat)", program("perdix")});
+  EXPECT_THAT(screen_with("pane", "after 1"), StartsWith("perdix: this view cannot run in the background"));
+}
+
+TEST_F(View, AStoppedViewerGivesTheTerminalBackUntilItGoesOn) {
+  start_recorder(R"(\033[?25l\033[?1h\033=\033[?1002;1006h)");
+  start_pane("pane", 80, 24,
+             {"sh", "-mc", R"(cd "$HOME"; echo before; stty -g >found
+                  sh -c 'echo $$ >pid; exec "$0" attach job' "$0"
+                  stty -g >left; echo halted; read go; fg; echo "after $?"; exec cat)",
+              program("perdix")});
+  screen_with("pane", "ready");
+  kill(std::stoi(file("pid")), SIGTSTP);
+  EXPECT_THAT(screen_with("pane", "halted\n"), StartsWith("before\n"));
+  EXPECT_EQ(pane_state("pane", kModes), "0 1 0 0 0 0");
+  EXPECT_EQ(file("left"), file("found"));
+  press("pane", "Enter");
+  screen_with("pane", "ready");
+  expect_state("pane", kModes, "1 0 1 1 1 1");
+  press("pane", "x");
+  expect_typed("x");
+  press("pane", "C-\\");
+  screen_with("pane", "after 0");
+  EXPECT_EQ(pane_state("pane", kModes), "0 1 0 0 0 0");
+}
+
 }  // namespace
 }  // namespace perdix::test

@@ -16,16 +16,13 @@ namespace {
 using overview::Overview;
 using Instant = os::Clock::time_point;
 
-constexpr auto kFrameInterval = 16667us;
 constexpr auto kReadingSlice = 8ms;
-// How long the first frame waits for the streams, so that it does not flash "waiting".
-constexpr auto kLongestHold = 150ms;
 constexpr detail::u64 kMostBehind = detail::u64{256} << 10;
 
 protocol::Read request_for_all(const Overview::Options& options) {
   return {.patterns = options.patterns,
           .may_be_empty = true,
-          .most_ended = options.most_ended,
+          .most_ended = options.ended_to_read(),
           .follow = protocol::Follow::forever,
           .last_bytes = Overview::kEarlierBytes,
           .most_behind = kMostBehind};
@@ -123,7 +120,7 @@ class Watch {
     screens_ = {};
     const std::string ahead = std::exchange(typed_ahead_, {});
     if (ahead.empty() || JobKeyboard(*requests.job, read_only_).take({.typed = ahead})) {
-      view_job(console_, *requests.job, read_only_, AtEnd::stay);
+      view_job(console_, *requests.job, read_only_);
     }
     overview_->come_back(requests.job->key, os::wall_time());
     start_afresh();

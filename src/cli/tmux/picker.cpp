@@ -3,11 +3,13 @@
 #include <algorithm>
 #include <sstream>
 
+#include "terminal/typing.hpp"
 #include "text/utf8.hpp"
 #include "text/width.hpp"
 
 namespace perdix::cli {
 
+using terminal::control;
 using terminal::Key;
 using terminal::Region;
 using text::Style;
@@ -18,8 +20,6 @@ constexpr int kMarkColumns = 2;
 constexpr int kStateColumns = 10;
 constexpr std::string_view kKeys = "Enter beside · C-x below · C-t window · ↑↓ move · Esc close";
 constexpr Style kDim{.attributes = Style::dim};
-
-constexpr Key control(char32_t letter) { return {letter, Key::ctrl}; }
 
 /// A small letter also finds its capital.
 bool contains(std::string_view name, std::string_view word) {
@@ -70,9 +70,8 @@ void Picker::edit(Key key) {
     text::append_utf8(key.code, query_);
   } else if (key == control('u')) {
     query_.clear();
-  } else if ((key == Key{Key::backspace} || key == control('h')) && !query_.empty()) {
-    while (text::is_continuation(query_.back())) query_.pop_back();
-    query_.pop_back();
+  } else if (terminal::is_backspace(key) && !query_.empty()) {
+    terminal::erase_last_character(query_);
   } else {
     return;
   }

@@ -1,8 +1,10 @@
 #include <algorithm>
+#include <thread>
 
 #include "cli/commands.hpp"
 #include "cli/listing.hpp"
 #include "cli/tmux/tmux.hpp"
+#include "os/clock.hpp"
 #include "os/process.hpp"
 #include "protocol/instance.hpp"
 #include "streams/name.hpp"
@@ -13,6 +15,12 @@ namespace perdix::cli {
 namespace {
 
 constexpr std::size_t kMostSessionColumns = 40;
+constexpr std::chrono::seconds kStartingTime{5};
+constexpr std::chrono::milliseconds kStartingInterval{20};
+
+bool is_live(const std::string& name) {
+  return std::ranges::count(list_streams({.most_ended = 0}), name, &streams::Info::title) > 0;
+}
 
 std::string format(const std::string& pane, const std::string& what) {
   return tmux({"display-message", "-p", "-t", pane, what});
@@ -24,9 +32,8 @@ std::string name_for(const std::string& pane) {
   std::string session = text::keep_start(text::printable(format(pane, "#{session_name}")), kMostSessionColumns);
   std::ranges::replace_if(session, [](char c) { return c == '/' || c == '{' || c == '}'; }, '_');
   const std::string plain = "tmux/" + session + "/pane" + format(pane, "#{pane_id}").substr(1);
-  const std::vector<streams::Info> live = list_streams({.most_ended = 0});
   std::string name = plain;
-  for (unsigned number = 2; std::ranges::count(live, name, &streams::Info::title) > 0; ++number) {
+  for (unsigned number = 2; is_live(name); ++number) {
     name = streams::numbered_name(plain, number);
   }
   streams::check_name(name);
@@ -47,13 +54,17 @@ std::string start(const std::string& pane) {
   tmux({"pipe-pane", "-t", pane, "#{@perdix-pipe}"});
   tmux({"set-option", "-p", "-u", "-t", pane, "@perdix-pipe"});
   tmux({"set-option", "-p", "-t", pane, "@perdix-recording", name});
+  // Until its stream is live, the pipe cannot be told from someone else's.
+  const auto deadline = os::Clock::now() + kStartingTime;
+  while (!is_live(name) && os::Clock::now() < deadline) std::this_thread::sleep_for(kStartingInterval);
   return "recording into " + name;
 }
 
 std::string toggle(const std::string& pane) {
   if (format(pane, "#{pane_pipe}") != "1") return start(pane);
   const std::string name = format(pane, "#{@perdix-recording}");
-  if (name.empty()) throw Error("this pane is piped elsewhere already; 'pipe-pane' ends that");
+  // The option outlasts a recording whose pipe the user has replaced.
+  if (name.empty() || !is_live(name)) throw Error("this pane is piped elsewhere already; 'pipe-pane' ends that");
   tmux({"pipe-pane", "-t", pane});
   tmux({"set-option", "-p", "-u", "-t", pane, "@perdix-recording"});
   return "stopped recording into " + name;

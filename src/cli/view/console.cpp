@@ -33,10 +33,17 @@ terminal::Size usable_size() {
           std::min(size.rows, terminal::Screen::kLargest.rows)};
 }
 
+// From the background it would paint over the shell, and get no keys.
+void require_foreground() {
+  if (is_in_foreground()) return;
+  throw Error("this view cannot run in the background; start it without '&', or with 'timeout --foreground'");
+}
+
 terminal::Size first_size() {
   if (!screen_size() || isatty(STDIN_FILENO) == 0) {
     throw Error("this view needs a terminal as its input and output; 'perdix tail -F PATTERN' needs none");
   }
+  require_foreground();
   return usable_size();
 }
 
@@ -57,7 +64,9 @@ bool write_some(std::string& bytes) {
 // It goes out with the first frame, so that a view which fails at once does not flash.
 Console::Console() : size_(first_size()), unsent_(kEnter) {}
 
-Console::~Console() {
+Console::~Console() { leave(); }
+
+void Console::leave() {
   if (unsent_ == kEnter) return;
   modes_.append_change({}, text::Modes::Scope::input, unsent_);
   unsent_ += kLeave;
@@ -68,10 +77,25 @@ Console::~Console() {
   }
 }
 
-void Console::wait_for_terminal(const std::vector<pollfd>& others, os::Timeout timeout) {
-  const Tty::Input input = tty_.wait(others, timeout);
+void Console::suspend() {
+  leave();
+  unsent_ = kEnter;
+  tty_.reset();
+  stops_.reset();
+  std::raise(SIGTSTP);
+  require_foreground();
+  stops_.emplace(std::vector{SIGTSTP});
+  tty_.emplace(Tty::Mode::raw);
+  text::Modes().append_change(modes_, text::Modes::Scope::input, unsent_);
+  resized_ = true;
+}
+
+void Console::wait_for_terminal(std::vector<pollfd> others, os::Timeout timeout) {
+  others.push_back({stops_->fd(), POLLIN, 0});
+  const Tty::Input input = tty_->wait(others, timeout);
   resized_ = resized_ || input.resized;
   typed_ += input.typed;
+  if (stops_->take()) suspend();
 }
 
 Tty::Input Console::wait(const std::vector<pollfd>& others, os::Timeout timeout) {

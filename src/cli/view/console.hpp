@@ -1,5 +1,6 @@
 #pragma once
 
+#include <csignal>
 #include <optional>
 #include <string>
 #include <vector>
@@ -11,10 +12,11 @@
 
 namespace perdix::cli {
 
-/// The whole terminal, for a view: raw keys and the alternate screen. It puts everything back however the view ends.
+/// The whole terminal, for a view: raw keys and the alternate screen. It puts everything back however the view ends,
+/// and for as long as SIGTSTP has stopped the process.
 class Console {
  public:
-  /// Throws unless standard input and output are a terminal.
+  /// Throws unless standard input and output are a terminal, and the process is in its foreground.
   Console();
   Console(const Console&) = delete;
   Console& operator=(const Console&) = delete;
@@ -37,10 +39,14 @@ class Console {
 
  private:
   void send();
-  void wait_for_terminal(const std::vector<pollfd>& others, os::Timeout timeout);
+  void leave();
+  void suspend();
+  void wait_for_terminal(std::vector<pollfd> others, os::Timeout timeout);
 
   terminal::Size size_;
-  Tty tty_{Tty::Mode::raw};
+  // Each puts back the signal mask that it found, so they go in the reverse order of their coming.
+  std::optional<os::Signals> stops_{std::in_place, std::vector{SIGTSTP}};
+  std::optional<Tty> tty_{std::in_place, Tty::Mode::raw};
   terminal::Painter painter_{wants_colour()};
   text::Modes modes_;
   std::string unsent_;

@@ -16,9 +16,6 @@ namespace {
 
 using Time = os::Clock::time_point;
 
-constexpr auto kFrameInterval = 16667us;
-// How long a frame waits for the first catching up, or for the end of a synchronized update.
-constexpr auto kLongestHold = 150ms;
 constexpr auto kReadingSlice = 4ms;
 constexpr auto kHintTime = 2s;
 
@@ -47,19 +44,15 @@ class JobView {
         keyboard_(job, read_only),
         reader_(job, ScreenReader::Reach::recent) {}
 
-  ViewEnd run(AtEnd at_end) {
+  void run() {
     protocol::look_at(instance_, job_.key);
-    while (true) {
+    do {
       read();
       show();
       if (mender_.work()) keyboard_.ask_for_repaint();
       take_news();
-      if (reader_.is_done() && !job_.ending) {
-        if (at_end == AtEnd::leave) return ViewEnd::ended;
-        take_ending();
-      }
-      if (!wait()) return ViewEnd::detached;
-    }
+      if (reader_.is_done() && !job_.ending) take_ending();
+    } while (wait());
   }
 
  private:
@@ -175,10 +168,9 @@ class JobView {
 
 }  // namespace
 
-ViewEnd view_job(Console& console, const streams::Info& job, bool read_only, AtEnd at_end) {
-  const ViewEnd end = JobView(console, job, read_only).run(at_end);
+void view_job(Console& console, const streams::Info& job, bool read_only) {
+  JobView(console, job, read_only).run();
   console.set_modes({});
-  return end;
 }
 
 }  // namespace perdix::cli

@@ -7,6 +7,10 @@
 
 namespace perdix::cli {
 
+inline constexpr std::chrono::microseconds kFrameInterval{16667};
+/// How long a frame waits for the first catching up, or for the end of a synchronized update.
+inline constexpr std::chrono::milliseconds kLongestHold{150};
+
 /// Holds a reader to a small share of a core. It also limits the bytes, which cost the daemon time too. A reader that
 /// has been resting may use a burst at full speed.
 class Pacer {
