@@ -71,6 +71,7 @@ TEST_F(Cases, RedThatOneStreamOpensStaysOffAnother) {
   const Stream b = producer.open("b");
   attach();
   press({"3"});
+  shows("no lines yet");
   a.write("\x1b[31mA1\n");
   b.write("B1\n");
   a.write("A2\n");
