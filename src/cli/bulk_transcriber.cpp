@@ -55,6 +55,13 @@ void BulkTranscriber::feed(const ring::Record& record) {
   exact_is_in_line_ = true;
 }
 
+void BulkTranscriber::set_columns(int columns) {
+  if (std::exchange(columns_, columns) == columns) return;
+  hand_over();
+  exact_.builder.set_columns(columns);
+  exact_is_in_line_ = true;
+}
+
 void BulkTranscriber::break_line() {
   hand_over();
   exact_.builder.break_line();

@@ -20,6 +20,7 @@ class BulkTranscriber {
   explicit BulkTranscriber(Sink sink);
 
   void feed(const ring::Record& record);
+  void set_columns(int columns);
   void break_line();
   void finish();
 
@@ -34,6 +35,7 @@ class BulkTranscriber {
   std::string gathered_;  // Whole plain lines, which `exact_` has not had.
   std::size_t gathered_lines_ = 0;
   std::string unfinished_;
+  int columns_ = 0;
   bool exact_is_in_line_ = true;  // It has the first line, for a byte-order mark, and the first after a break.
   bool exact_is_empty_ = false;
 };

@@ -27,6 +27,10 @@ class FilteringPrinter final : public Printer {
     });
   }
 
+  void checkpoint(std::size_t stream, const streams::Checkpoint& checkpoint) override {
+    printer_.checkpoint(stream, checkpoint);
+  }
+
   void gap(std::size_t stream, const streams::Gap& gap) override { printer_.gap(stream, gap); }
 
   void end(std::size_t stream, const streams::Ending& ending) override {

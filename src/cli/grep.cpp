@@ -25,6 +25,10 @@ class SearchPrinter final : public Printer {
 
   void record(std::size_t stream, const ring::Record& record) override { streams_[stream].transcriber.feed(record); }
 
+  void checkpoint(std::size_t stream, const streams::Checkpoint& checkpoint) override {
+    streams_[stream].transcriber.set_columns(checkpoint.columns);
+  }
+
   void gap(std::size_t stream, const streams::Gap& gap) override {
     streams_[stream].transcriber.break_line();
     complain(streams_[stream].title + ": " + describe(gap));

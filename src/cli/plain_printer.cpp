@@ -32,6 +32,7 @@ class PlainPrinter final : public Printer {
       merging_ = true;
     }
     streams_.push_back({info.title(), terminal::Name(info.title())});
+    if (info.checkpoint) streams_.back().columns = info.checkpoint->columns;
     name_columns_ = std::max(name_columns_, std::min(streams_.back().name.columns(), terminal::kMaxNamePadding));
   }
 
@@ -39,10 +40,17 @@ class PlainPrinter final : public Printer {
 
   void record(std::size_t stream, const ring::Record& record) override {
     std::unique_ptr<Transcriber>& live = streams_[stream].live;
-    if (!live)
+    if (!live) {
       live = std::make_unique<Transcriber>([this, stream](const text::Page::Settled& line) { take(stream, line); });
+      live->builder.set_columns(streams_[stream].columns);
+    }
     change(stream, [&] { live->feed(record); });
     if (waiting_bytes_ > kMostWaitingBytes) stop_waiting();
+  }
+
+  void checkpoint(std::size_t stream, const streams::Checkpoint& checkpoint) override {
+    streams_[stream].columns = checkpoint.columns;
+    if (const auto& live = streams_[stream].live) live->builder.set_columns(checkpoint.columns);
   }
 
   void gap(std::size_t stream, const streams::Gap& gap) override {
@@ -85,6 +93,7 @@ class PlainPrinter final : public Printer {
     terminal::Name name;
     std::unique_ptr<Transcriber> live;
     u64 lines_to_skip = 0;
+    int columns = 0;
   };
 
   /// Runs what may change a live stream's page, and writes the lines that then wait for no other.

@@ -39,6 +39,7 @@ class LineCounter final : public Printer {
       transcribers_.emplace_back([this, stream = measures_.size()](const text::Page::Settled& line) {
         if (!line.continues) ++measures_[stream].line_ends;
       });
+      if (info.checkpoint) transcribers_.back().builder.set_columns(info.checkpoint->columns);
     }
     measures_.push_back({{info.key}});
   }
@@ -58,6 +59,10 @@ class LineCounter final : public Printer {
 
   void mend(std::size_t stream, const ring::Record& mending) override {
     if (ends_line(mending)) record(stream, mending);
+  }
+
+  void checkpoint(std::size_t stream, const streams::Checkpoint& checkpoint) override {
+    if (of_transcript_) transcribers_[stream].builder.set_columns(checkpoint.columns);
   }
 
   void gap(std::size_t stream, const streams::Gap& /*gap*/) override {
@@ -120,6 +125,10 @@ class Trimmer final : public Printer {
     } else if (ends_line(mending)) {
       record(stream, mending);  // It is part of the surplus, so this only counts it.
     }
+  }
+
+  void checkpoint(std::size_t stream, const streams::Checkpoint& checkpoint) override {
+    printer_.checkpoint(stream, checkpoint);
   }
 
   void gap(std::size_t stream, const streams::Gap& gap) override {

@@ -137,7 +137,7 @@ void Board::gap(streams::Key key, const streams::Gap& gap) {
 void Board::checkpoint(streams::Key key, const streams::Checkpoint& checkpoint) {
   Stream* const stream = find(key);
   if (stream == nullptr) return;
-  if (checkpoint.rows > 0) stream->lines.set_screen_rows(static_cast<std::size_t>(checkpoint.rows));
+  stream->lines.set_screen_size(checkpoint.columns, checkpoint.rows);
   if (!stream->info.checkpoint || stream->info.checkpoint->at <= checkpoint.at) stream->info.checkpoint = checkpoint;
 }
 

@@ -67,6 +67,13 @@ void Lines::cut() {
     builder_->break_line();
   }
   builder_.emplace(static_cast<Sheet&>(*this));
+  builder_->set_columns(screen_columns_);
+}
+
+void Lines::set_screen_size(int columns, int rows) {
+  if (rows > 0) screen_rows_ = static_cast<std::size_t>(rows);
+  screen_columns_ = columns;
+  builder_->set_columns(columns);
 }
 
 const Entry* Lines::latest() const {
@@ -108,7 +115,7 @@ void Lines::change(Row& row, text::StyledText styled) {
     if (entry.is_finished) timeline_.settle(row.entry);
     return;
   }
-  if (entry.is_finished && !addresses_rows_) timeline_.renewed(row.entry);
+  if (entry.is_finished && (!addresses_rows_ || row.scrolled_in)) timeline_.renewed(row.entry);
   latest_ = row.entry;
   // A word that has only begun to come, such as the `nan` of `nanny`, is judged when its line is finished.
   if (entry.is_finished && is_unread(time_)) unread_concern_ = std::max(unread_concern_, entry.concern);
@@ -172,20 +179,76 @@ void Lines::begin_page() {
   trim();
 }
 
+// Entries keep their order in the timeline, so it is the text that moves from row to row.
+void Lines::copy_row(std::size_t from, std::size_t to) {
+  if ((*this)[from].styled == (*this)[to].styled) return;
+  rows_[to].entry->level = (*this)[from].level;
+  rows_[to].entry->role = (*this)[from].role;
+  change(rows_[to], (*this)[from].styled);
+}
+
+// Makes a row blank by moving it and those below it down.
+void Lines::open_row(std::size_t index) {
+  if (index == rows_.size() || !rows_.back().entry->text().empty()) grow();
+  for (std::size_t i = rows_.size() - 1; i > index; --i) copy_row(i - 1, i);
+  if (!(*this)[index].text().empty()) change(rows_[index], {});
+}
+
 void Lines::newline(text::Draft& draft) {
   store(draft);
+  if (!alternate_ && cursor_ + 1 == top_ + margin_end_ && margin_end_ != 0) {
+    const std::size_t top = top_ + 1;
+    open_row(cursor_ + 1);
+    rows_[cursor_ + 1].scrolled_in = true;
+    top_ = top;
+  }
   move(draft, cursor_ + 1);
 }
 
-void Lines::up(text::Draft& draft, std::size_t count) {
+bool Lines::up(text::Draft& draft, std::size_t count) {
   store(draft);
   addresses_rows_ = alternate_;
+  const Entry* const before = &(*this)[cursor_];
   move(draft, cursor_ - std::min(cursor_, count));
+  return before != &(*this)[cursor_];
 }
 
-void Lines::down(text::Draft& draft, std::size_t count) {
+bool Lines::down(text::Draft& draft, std::size_t count) {
   store(draft);
-  move(draft, std::min(cursor_ + count, std::max(rows_.size(), top_ + std::min(screen_rows_, kMostRows)) - 1));
+  const std::size_t end = std::max(rows_.size(), top_ + std::min(screen_rows_, kMostRows));
+  if (cursor_ + 1 >= end) return false;
+  move(draft, std::min(cursor_ + count, end - 1));
+  return true;
+}
+
+void Lines::insert_below(text::Draft below) {
+  // A painted screen's rows stay where they are, so there the wrapped text goes over the next row.
+  if (!addresses_rows_ || cursor_ + 1 == rows_.size()) open_row(cursor_ + 1);
+  rows_[cursor_ + 1].entry->level = below.level;
+  change(rows_[cursor_ + 1], below.line.styled_text());
+}
+
+text::Line Lines::take_below() {
+  text::Line line;
+  if (addresses_rows_ || cursor_ + 1 == rows_.size()) return line;
+  line.assign((*this)[cursor_ + 1].styled);
+  for (std::size_t i = cursor_ + 2; i < rows_.size(); ++i) copy_row(i, i - 1);
+  if (!rows_.back().entry->text().empty()) change(rows_.back(), {});
+  return line;
+}
+
+void Lines::set_margins(std::size_t begin, std::size_t end) {
+  margin_begin_ = begin;
+  margin_end_ = end;
+}
+
+// An inline interface that has not reached the screen's bottom pushes itself down like this.
+void Lines::reverse_index(text::Draft& draft) {
+  if (alternate_ || margin_end_ == 0 || cursor_ != top_ + margin_begin_) return;
+  store(draft);
+  open_row(cursor_);
+  draft = {};
+  trim();
 }
 
 void Lines::close(text::Draft& draft) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <deque>
 #include <optional>
 
@@ -26,7 +27,8 @@ class Lines final : private text::Sheet {
   /// The next bytes do not follow on from the last.
   void cut();
   void finish() { builder_->finish(); }
-  void set_screen_rows(std::size_t rows) { screen_rows_ = rows; }
+  /// That of the job's terminal.
+  void set_screen_size(int columns, int rows);
 
   std::size_t size() const { return rows_.size(); }
   const Entry& operator[](std::size_t index) const { return *rows_[index].entry; }
@@ -44,16 +46,22 @@ class Lines final : private text::Sheet {
     EntryPtr entry;
     std::size_t hashes[2] = {};  // Of its last two texts that were not blank.
     bool counted = false;
+    bool scrolled_in = false;  // At the bottom margin. What is written on it is new, though the row is not.
   };
 
   void newline(text::Draft& draft) override;
-  void up(text::Draft& draft, std::size_t count) override;
-  void down(text::Draft& draft, std::size_t count) override;
+  bool up(text::Draft& draft, std::size_t count) override;
+  bool down(text::Draft& draft, std::size_t count) override;
+  void insert_below(text::Draft below) override;
+  text::Line take_below() override;
   void overflow(text::Draft& draft) override { newline(draft); }
   void close(text::Draft& draft) override;
   void erase_below() override;
   bool is_screen() const override { return true; }
   void go_to_row(text::Draft& draft, std::size_t row) override;
+  std::size_t cursor_row() const override { return cursor_ - std::min(cursor_, top_); }
+  void set_margins(std::size_t begin, std::size_t end) override;
+  void reverse_index(text::Draft& draft) override;
   void clear_screen(text::Draft& draft) override;
   void switch_screen(text::Draft& draft, bool alternate) override;
 
@@ -63,6 +71,8 @@ class Lines final : private text::Sheet {
   void count(Row& row);
   bool says_something_new(const Row& row) const;
   void move(text::Draft& draft, std::size_t index);
+  void copy_row(std::size_t from, std::size_t to);
+  void open_row(std::size_t index);
   void grow();
   void trim();
   void begin_page();
@@ -78,6 +88,9 @@ class Lines final : private text::Sheet {
   std::size_t floor_ = 0;  // The cursor reaches no row before this one.
   std::size_t top_ = 0;    // The row at the top of the program's screen.
   std::size_t screen_rows_ = 24;
+  int screen_columns_ = 0;
+  std::size_t margin_begin_ = 0;
+  std::size_t margin_end_ = 0;  // 0 with no margins.
   bool alternate_ = false;
   bool redraws_ = false;
   bool addresses_rows_ = false;  // It paints a whole screen, whose rows stay where they are in the timeline.

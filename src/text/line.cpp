@@ -96,12 +96,35 @@ std::vector<Line::Range> Line::wrap(std::size_t width) const {
   std::vector<Range> rows;
   std::size_t begin = 0;
   do {
-    std::size_t end = std::min(begin + width, cells_.size());
-    if (end < cells_.size() && cells_[end] == kRightHalf) --end;
+    const std::size_t end = std::min(next_row(begin, width), cells_.size());
     rows.push_back({begin, end});
     begin = end;
   } while (begin < cells_.size());
   return rows;
+}
+
+std::size_t Line::next_row(std::size_t begin, std::size_t width) const {
+  const std::size_t end = begin + width;
+  return end < cells_.size() && cells_[end] == kRightHalf ? end - 1 : end;
+}
+
+Line Line::split_off(std::size_t column) {
+  Line rest;
+  rest.copy_cells(0, *this, column);
+  erase_from(column);
+  return rest;
+}
+
+void Line::put_line(std::size_t column, const Line& other) { copy_cells(column, other, 0); }
+
+void Line::copy_cells(std::size_t column, const Line& other, std::size_t from) {
+  if (from >= other.columns()) return;
+  make_room({column, column + other.columns() - from}, {});
+  for (; from < other.columns(); ++from, ++column) {
+    cells_[column] = other.cells_[from] == kTab ? U' ' : other.cells_[from];
+    if (from < other.styles_.size()) set_style({column, column + 1}, other.styles_[from]);
+    if ((cells_[column] & kMarked) != 0) marks_[column] = other.marks_.at(from);
+  }
 }
 
 void Line::append_to(std::string& out, const Format& format, Range range) const {

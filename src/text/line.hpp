@@ -67,6 +67,12 @@ class Line {
 
   /// Cuts the line into rows of at most `width` columns, between characters. `width` is at least 2.
   std::vector<Range> wrap(std::size_t width) const;
+  /// Where the row after the one at `begin` starts, on a terminal of that width. It may lie past the line's end.
+  std::size_t next_row(std::size_t begin, std::size_t width) const;
+  /// Takes away the columns from `column` on, as a line of their own. Tabs in them become spaces.
+  Line split_off(std::size_t column);
+  /// Writes `other` from `column` on.
+  void put_line(std::size_t column, const Line& other);
 
   void append_to(std::string& out, const Format& format, Range range) const;
 
@@ -82,6 +88,7 @@ class Line {
 
   void make_room(Range range, const Style& style);
   void set_style(Range range, const Style& style);
+  void copy_cells(std::size_t column, const Line& other, std::size_t from);
   void split_at(std::size_t column);
   std::size_t end_of_style(Range range) const;
   bool is_whole_tab(Range range) const;

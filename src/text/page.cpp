@@ -43,7 +43,8 @@ void Page::newline(Draft& draft) {
   down(draft, 1);
 }
 
-void Page::up(Draft& draft, std::size_t count) {
+bool Page::up(Draft& draft, std::size_t count) {
+  if (cursor_ == 0 && rows_.size() >= kMaxRows) return false;
   rows_[cursor_].draft = std::move(draft);
   for (; count > 0 && (cursor_ > 0 || rows_.size() < kMaxRows); --count) {
     if (cursor_ > 0) {
@@ -54,9 +55,11 @@ void Page::up(Draft& draft, std::size_t count) {
     rows_[cursor_].revisited = true;
   }
   enter(draft);
+  return true;
 }
 
-void Page::down(Draft& draft, std::size_t count) {
+bool Page::down(Draft& draft, std::size_t count) {
+  if (cursor_ + 1 == rows_.size()) return false;
   rows_[cursor_].draft = std::move(draft);
   for (; count > 0 && cursor_ + 1 < rows_.size(); --count) {
     Row& left = rows_[cursor_++];
@@ -65,6 +68,20 @@ void Page::down(Draft& draft, std::size_t count) {
   }
   for (; cursor_ > kReachLines; --cursor_) settle_first();
   enter(draft);
+  return true;
+}
+
+void Page::insert_below(Draft below) {
+  const Row& above = rows_[cursor_];
+  Row row{std::move(below), above.turn, now_, above.revisited, above.stand_in};
+  rows_.insert(rows_.begin() + static_cast<std::ptrdiff_t>(cursor_ + 1), std::move(row));
+}
+
+Line Page::take_below() {
+  if (cursor_ + 1 == rows_.size()) return {};
+  Line line = std::move(rows_[cursor_ + 1].draft.line);
+  rows_.erase(rows_.begin() + static_cast<std::ptrdiff_t>(cursor_ + 1));
+  return line;
 }
 
 void Page::overflow(Draft& draft) {

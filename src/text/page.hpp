@@ -55,8 +55,10 @@ class Page final : public Sheet {
   void settle_ordinary();
 
   void newline(Draft& draft) override;
-  void up(Draft& draft, std::size_t count) override;
-  void down(Draft& draft, std::size_t count) override;
+  bool up(Draft& draft, std::size_t count) override;
+  bool down(Draft& draft, std::size_t count) override;
+  void insert_below(Draft below) override;
+  Line take_below() override;
   /// Gives out the cursor's line, which is full, as a piece.
   void overflow(Draft& draft) override;
   /// Gives out everything.

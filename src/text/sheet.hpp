@@ -21,8 +21,13 @@ class Sheet {
   virtual ~Sheet() = default;
 
   virtual void newline(Draft& draft) = 0;
-  virtual void up(Draft& draft, std::size_t count) = 0;
-  virtual void down(Draft& draft, std::size_t count) = 0;
+  /// False if the cursor could not move at all.
+  virtual bool up(Draft& draft, std::size_t count) = 0;
+  virtual bool down(Draft& draft, std::size_t count) = 0;
+  /// Rows that were the end of the cursor's line become a line below it.
+  virtual void insert_below(Draft below) = 0;
+  /// Removes the line below the cursor's, which has wrapped into it. Empty if there is none.
+  virtual Line take_below() = 0;
   /// The cursor's line is full, and goes on in the next.
   virtual void overflow(Draft& draft) = 0;
   /// No line so far will be drawn on again.
@@ -33,6 +38,10 @@ class Sheet {
   virtual bool is_screen() const { return false; }
   /// Counted from 0.
   virtual void go_to_row(Draft& /*draft*/, std::size_t /*row*/) {}
+  virtual std::size_t cursor_row() const { return 0; }
+  /// The rows from `begin` up to `end` scroll. An `end` of 0 is the screen's.
+  virtual void set_margins(std::size_t /*begin*/, std::size_t /*end*/) {}
+  virtual void reverse_index(Draft& /*draft*/) {}
   virtual void clear_screen(Draft& /*draft*/) {}
   virtual void switch_screen(Draft& /*draft*/, bool /*alternate*/) {}
 };

@@ -36,6 +36,22 @@ TEST_F(JobReading, ScreenGivesWhatAJobLeftOnItAndOtherFormsShowNoCheckpoints) {
   EXPECT_EQ(texts, bytes);
 }
 
+TEST_F(JobReading, EditingAWrappedCommandInBashErasesNoOutput) {
+  output_of({"run", "-d", "-n", "r", "--", "env", "PS1=$ ", "HISTFILE=", "bash", "--norc"});
+  output_of({"wait", "--for", R"(\$ )", "r"});
+  const std::string wrapped = ": " + std::string(130, 'x');
+  output_of({"send", "r", wrapped, "--enter"});
+  output_of({"send", "r", "echo answer $((6*7))", "--enter"});
+  ASSERT_TRUE(eventually([] { return output_of({"cat", "--plain", "r"}).ends_with("answer 42\n$ \n"); }));
+  for (const char* key : {"Up", "Up", "Down", "C-u"}) output_of({"send", "r", "--key", key});
+  output_of({"send", "r", "exit", "--enter"});
+  ASSERT_TRUE(eventually([] { return listing("r").at("state") == "ended"; }));
+  EXPECT_THAT(output_of({"grep", "^answer 42$", "r"}), HasSubstr("answer 42"));
+  const std::string transcript = output_of({"cat", "--plain", "r"});
+  EXPECT_THAT(transcript, HasSubstr("$ " + wrapped + "\n$ echo answer $((6*7))\nanswer 42\n$ exit"));
+  EXPECT_EQ(output_of({"tail", "--plain", "--level=info", "-n", "100", "r"}), transcript);
+}
+
 TEST_F(JobReading, ScreenNeedsOneJobAndNoOtherForm) {
   output_of({"pipe", "group/a"}, "text\n");
   output_of({"pipe", "group/b"}, "text\n");

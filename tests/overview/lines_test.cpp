@@ -50,6 +50,34 @@ TEST(Lines, ARedrawKeepsColoursAndWideCharacters) {
   EXPECT_THAT(styled.spans, ElementsAre(Span{0, {.foreground = text::Colour::basic(2)}}, Span{6, {}}));
 }
 
+TEST(Lines, EditingAWrappedLineLeavesTheLinesAboveIt) {
+  Desk desk;
+  desk.overview.board().checkpoint(desk.key("s"), {.columns = 10, .rows = 5});
+  desk.write("s", "kept\r\n0123456789abc\x1b[A\rls\x1b[K\r\n\x1b[K\x1b[A\r\nout\r\n");
+  EXPECT_THAT(texts(desk.stream("s")), ElementsAre("kept", "ls", "out", ""));
+}
+
+TEST(Lines, MessagesThatScrollInAboveAnInputBoxAllStay) {
+  Desk desk;
+  desk.overview.board().checkpoint(desk.key("s"), {.columns = 20, .rows = 4});
+  for (const std::string message : {"one", "two", "three"}) {
+    desk.write("s", "\x1b[1;2r\x1b[2;1H\r\n" + message + "\x1b[r\x1b[3;1H\x1b[K> type\x1b[4;1H\x1b[Khint");
+  }
+  EXPECT_THAT(texts(desk.stream("s")), ElementsAre("", "", "one", "two", "three", "> type", "hint"));
+}
+
+TEST(Lines, ARestoredCursorGoesOnWhereItWas) {
+  Desk desk;
+  desk.write("s", "one\r\ntw\0337\x1b[3;1Hfirst\x1b[4;1Hsecond\0338o");
+  EXPECT_THAT(texts(desk.stream("s")), ElementsAre("one", "two", "first", "second"));
+}
+
+TEST(Lines, AStatusLineDoesNotGetIntoTheLog) {
+  Desk desk;
+  for (const std::string line : {"one", "two"}) desk.write("s", line + "\r\n\0337\x1b[40;0fProgress\0338");
+  EXPECT_THAT(texts(desk.stream("s")), ElementsAre("one", "two", ""));
+}
+
 TEST(Board, UnreadCountsLinesSinceTheLastLook) {
   Desk desk;
   desk.overview.board().write(desk.key("s"), "from before\n", Desk::kStart - 1);

@@ -17,8 +17,9 @@ struct Transcript {
   LineBuilder builder{page};
 };
 
-std::string transcript_of(std::string_view bytes) {
+std::string transcript_of(std::string_view bytes, int columns = 0) {
   Transcript transcript;
+  transcript.builder.set_columns(columns);
   transcript.builder.feed(bytes);
   transcript.builder.finish();
   return transcript.text;
@@ -39,6 +40,35 @@ TEST(Page, CursorUpReachesTwoHundredLinesAndLosesNothingBeyond) {
   EXPECT_EQ(transcript_of("old\n" + between + "\x1b[200Anew"), "new\n" + between);
   EXPECT_EQ(transcript_of("old\ny\n" + between + "\x1b[201Anew\r\x1b[201Bend"), "old\nnew\ny\n" + between + "end\n");
   EXPECT_EQ(transcript_of("a\n" + repeat("\x1b[65535A", 1000) + "b"), "b\na\n");
+}
+
+TEST(Page, MovesCountTheRowsOfAWrappedLine) {
+  EXPECT_EQ(transcript_of("kept\r\n0123456789abc\x1b[A\rX\r\nY\r\nnext", 10), "kept\nX123456789Ybc\nnext\n");
+  EXPECT_EQ(transcript_of("kept\r\n0123456789abc\r\n\x1b[2AX\x1b[B\x1b[3GY\x1b[9DZ", 10), "kept\nX123456789ZbY\n");
+  EXPECT_EQ(transcript_of("012345678日本\rX", 10), "012345678X 本\n");
+}
+
+TEST(Page, AFullRowWrapsOnlyWhenMoreTextComes) {
+  EXPECT_EQ(transcript_of("0123456789\rX\r\nnext", 10), "X123456789\nnext\n");
+  EXPECT_EQ(transcript_of("0123456789 \r\x1b[Kabc", 10), "0123456789abc\n");
+}
+
+TEST(Page, ErasingARowsEndUnwrapsItAndWrappingJoinsTheRowBelow) {
+  EXPECT_EQ(transcript_of("0123456789abc\x1b[A\rls\x1b[K\r\n\x1b[K\x1b[A\r\nout", 10), "ls\nout\n");
+  EXPECT_EQ(transcript_of("0123456789abc\r\n" + repeat("\x1b[2A\x1b[2K9876543210ABC\r\n", 3), 10), "9876543210ABC\n");
+  EXPECT_EQ(transcript_of("kept\r\n0123456789abc\x1b[2K\x1b[A\x1b[2K\x1b[Gnew", 10), "kept\nnew\n");
+}
+
+TEST(Page, AStatusLineIsLeftOutButOtherTextAfterASaveIsKept) {
+  EXPECT_EQ(transcript_of("one\r\ntw\0337\x1b[40;0f\x1b[42m46%\x1b[K\0338o\r\n"), "one\ntwo\n");
+  EXPECT_EQ(transcript_of("a\0337\x1b[9;1Hb\r\nc\0338d"), "a\nb\nc\nd\n");
+  EXPECT_EQ(transcript_of("a\0337\x1b[9;1Hnever restored"), "a\nnever restored\n");
+  EXPECT_EQ(transcript_of("a 0\r\nb\x1b[s\x1b[A\ra 1\x1b[uc"), "a 1\nbc\n");
+}
+
+TEST(Page, AMessageThatIsScrolledInBetweenMarginsIsALineOfItsOwn) {
+  EXPECT_EQ(transcript_of(repeat("\x1b[1;37r\x1b[37;1H\r\nmessage\x1b[r\x1b[38;1H\x1b[K> type", 2), 80),
+            "\nmessage\n> type\nmessage\n> type\n");
 }
 
 TEST(Page, AnOrdinaryLineRestsAQuarterOfASecondAndARevisitedOneFive) {

@@ -15,13 +15,16 @@ constexpr u64 kMostBehindForIdle = u64{256} << 10;
 /// Searches a stream's transcript as it grows.
 class Search {
  public:
-  explicit Search(text::Regex regex) : regex_(std::move(regex)) {}
+  Search(text::Regex regex, int columns) : regex_(std::move(regex)) { transcriber_.builder.set_columns(columns); }
 
   const std::optional<std::string>& found() const { return found_; }
 
   void take(const streams::Event& event) {
     const ring::Assembler::Sink sink = [this](const ring::Record& record) { transcriber_.feed(record); };
     if (const auto* frames = std::get_if<streams::Frames>(&event.what)) assembler_.feed(frames->bytes, sink);
+    if (const auto* checkpoint = std::get_if<streams::Checkpoint>(&event.what)) {
+      transcriber_.builder.set_columns(checkpoint->columns);
+    }
     if (std::holds_alternative<streams::Gap>(event.what)) transcriber_.builder.break_line();
     if (!std::holds_alternative<streams::Ending>(event.what)) return;
     assembler_.finish(sink);
@@ -54,7 +57,7 @@ class Watch {
         first_byte_(conditions.after_send && stream.checkpoint ? stream.checkpoint->sent : 0),
         known_bytes_(stream.stored.bytes),
         subscription_(request_for(stream)) {
-    if (conditions.match) search_.emplace(*conditions.match);
+    if (conditions.match) search_.emplace(*conditions.match, stream.checkpoint ? stream.checkpoint->columns : 0);
     const u64 now = os::wall_time();
     active_at_ = os::Clock::now() - std::chrono::nanoseconds(now - std::min(now, stream.updated));
   }
