@@ -48,9 +48,10 @@ find_clang_tool() {
 }
 
 # configure FOLDER [CMAKE_OPTION...]. A folder that has a generator keeps it, since CMake refuses to change one.
+# Compiling each target as one unit is much quicker, since most of the time goes on the same headers and templates.
 configure() {
   [[ -e $1/CMakeCache.txt || -n ${CMAKE_GENERATOR:-} ]] || set -- "$@" -G Ninja
-  cmake -S "$root" -B "$@"
+  cmake -S "$root" -DCMAKE_UNITY_BUILD=ON -B "$@"
 }
 
 # compile FOLDER [CMAKE_OPTION...]

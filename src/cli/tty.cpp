@@ -68,7 +68,7 @@ bool Tty::take_signal() {
 }
 
 std::string_view Tty::take_keys() {
-  const ssize_t count = read(STDIN_FILENO, typed_.data(), typed_.size());
+  const ssize_t count = ::read(STDIN_FILENO, typed_.data(), typed_.size());
   if (count < 0 && (errno == EAGAIN || errno == EINTR)) return {};
   if (count <= 0) throw Interrupted(SIGHUP);
   return {typed_.data(), static_cast<std::size_t>(count)};

@@ -9,8 +9,8 @@ namespace {
 using Rows = std::vector<std::string>;
 
 // A view on a model terminal, with streams 0, 1, 2... named s0, s1, s2...
-struct Screen {
-  Screen(Size size, int streams) : view({size, true}), terminal(size) {
+struct Showing {
+  Showing(Size size, int streams) : view({size, true}), terminal(size) {
     for (int i = 0; i < streams; ++i) view.add_stream("s" + std::to_string(i));
   }
 
@@ -40,7 +40,7 @@ struct Screen {
 };
 
 TEST(Footer, UnfinishedLinesShowAtOnceAndGrowInPlace) {
-  Screen screen({40, 10}, 3);
+  Showing screen({40, 10}, 3);
   screen.write(1, "The");
   EXPECT_EQ(screen.rows(), Rows{"s1 | The"});
   screen.write(0, "A");
@@ -54,7 +54,7 @@ TEST(Footer, UnfinishedLinesShowAtOnceAndGrowInPlace) {
 }
 
 TEST(Footer, NothingIsSentWhenNothingChanged) {
-  Screen screen({40, 10}, 1);
+  Showing screen({40, 10}, 1);
   EXPECT_EQ(screen.render(), "");
   screen.write(0, "50%");
   EXPECT_NE(screen.render(), "");
@@ -64,7 +64,7 @@ TEST(Footer, NothingIsSentWhenNothingChanged) {
 }
 
 TEST(Footer, ErasedLineLeavesNoRow) {
-  Screen screen({40, 10}, 1);
+  Showing screen({40, 10}, 1);
   screen.write(0, "working");
   screen.render();
   screen.write(0, "\r\x1b[K");
@@ -72,13 +72,13 @@ TEST(Footer, ErasedLineLeavesNoRow) {
 }
 
 TEST(Footer, WrapsBetweenCharactersUnderTheTag) {
-  Screen screen({19, 10}, 1);
+  Showing screen({19, 10}, 1);
   screen.view.write(0, "日本語日本語abc", Level::info, Role::user);
   EXPECT_EQ(screen.rows(), (Rows{"s0 | user: 日本語", "s0 |       日本語a", "s0 |       bc"}));
 }
 
 TEST(Footer, LongLinesShareTheRowsAndShowTheirLatest) {
-  Screen screen({16, 7}, 3);
+  Showing screen({16, 7}, 3);
   screen.write(0, "aaaaaaaaaabbbbbbbbbbcccccccccc1");
   screen.write(1, "short");
   screen.write(2, "ddddddddddeeeeeeeeeeffffffffff2");
@@ -86,7 +86,7 @@ TEST(Footer, LongLinesShareTheRowsAndShowTheirLatest) {
 }
 
 TEST(Footer, OfTenThousandLinesTheLastWrittenShowAndTheRestAreCounted) {
-  Screen screen({40, 4}, 10000);
+  Showing screen({40, 4}, 10000);
   for (std::size_t id = 0; id < 10000; ++id) screen.write(id, "x");
   screen.write(7, "y");
   EXPECT_EQ(screen.rows(), (Rows{"s7    | xy", "s9999 | x", "+9998 more"}));
@@ -94,14 +94,14 @@ TEST(Footer, OfTenThousandLinesTheLastWrittenShowAndTheRestAreCounted) {
 }
 
 TEST(Footer, LongNameKeepsItsEndAndLeavesRoomForText) {
-  Screen screen({21, 10}, 0);
+  Showing screen({21, 10}, 0);
   screen.write(screen.view.add_stream("experiment/train/rank3"), "loss");
   EXPECT_EQ(screen.rows(), Rows{"…ain/rank3 | loss"});
   EXPECT_EQ(screen.finish(), Rows{"experiment/train/rank3 | loss"});
 }
 
 TEST(Footer, ResizeWrapsAnew) {
-  Screen screen({40, 10}, 1);
+  Showing screen({40, 10}, 1);
   screen.write(0, "0123456789abc");
   screen.render();
   screen.view.resize({16, 10});
@@ -122,14 +122,14 @@ TEST(Footer, AnyBytesOnAnyScreenLeaveOnlyTheFinishedLines) {
   std::mt19937 random(7);
   for (int i = 0; i < 200 && !HasFailure(); ++i) {
     const Size size{1 + static_cast<int>(random() % 40), 1 + static_cast<int>(random() % 10)};
-    Screen live(size, 6);
-    Screen rendered_once(size, 6);
+    Showing live(size, 6);
+    Showing rendered_once(size, 6);
     for (int step = 0; step < 30; ++step) {
       const std::size_t id = random() % 6;
       const std::string bytes = test::hostile_bytes(random, 8);
       const auto level = static_cast<Level>(random() % 5);
       const auto role = static_cast<Role>(id % 4);
-      for (Screen* screen : {&live, &rendered_once}) screen->view.write(id, bytes, level, role);
+      for (Showing* screen : {&live, &rendered_once}) screen->view.write(id, bytes, level, role);
       live.render();
     }
     EXPECT_EQ(live.finish(), rendered_once.finish());

@@ -20,7 +20,7 @@ namespace {
 
 // The job does not wait for the terminal. One that falls this far behind skips ahead, or Ctrl-C would seem to do
 // nothing.
-constexpr detail::u64 kMostBehind = detail::u64{16} << 20;
+constexpr detail::u64 kMostUnshown = detail::u64{16} << 20;
 constexpr std::size_t kMostHeldBytes = std::size_t{1} << 20;
 constexpr std::size_t kBytesBetweenKeys = std::size_t{64} << 10;
 constexpr char kInterrupt = 0x03;
@@ -46,7 +46,7 @@ class PipedInput {
     if (remote_.waiting_fd() >= 0) return;
     if (!end_due_ && os::wait_for(STDIN_FILENO, POLLIN, 0ms)) {
       std::array<char, 4096> buffer{};
-      const ssize_t count = read(STDIN_FILENO, buffer.data(), buffer.size());
+      const ssize_t count = ::read(STDIN_FILENO, buffer.data(), buffer.size());
       if (count > 0) remote_.post(protocol::Keys{std::string_view(buffer.data(), count)});
       if (count == 0 || (count < 0 && errno != EAGAIN)) end_due_ = os::Clock::now();
     }
@@ -101,7 +101,7 @@ class InlineView {
  private:
   protocol::Read request() const {
     protocol::Read read = following({job_});
-    if (screen_) read.most_behind = kMostBehind;
+    if (screen_) read.most_behind = kMostUnshown;
     return read;
   }
 

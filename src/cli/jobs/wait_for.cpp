@@ -9,7 +9,7 @@ namespace {
 
 using detail::u64;
 
-constexpr std::size_t kMostHeldBytes = std::size_t{1} << 20;
+constexpr std::size_t kLongestRecord = std::size_t{1} << 20;
 constexpr u64 kMostBehindForIdle = u64{256} << 10;
 
 /// Searches a stream's transcript as it grows.
@@ -45,13 +45,13 @@ class Search {
 
   text::Regex regex_;
   std::optional<std::string> found_;
-  ring::Assembler assembler_{kMostHeldBytes};
+  ring::Assembler assembler_{kLongestRecord};
   Transcriber transcriber_{[this](const text::Page::Settled& line) { look(line.text); }};
 };
 
-class Watch {
+class Waiter {
  public:
-  Watch(const streams::Info& stream, const Conditions& conditions)
+  Waiter(const streams::Info& stream, const Conditions& conditions)
       : title_(stream.title()),
         conditions_(conditions),
         first_byte_(conditions.after_send && stream.checkpoint ? stream.checkpoint->sent : 0),
@@ -142,7 +142,7 @@ class Watch {
 
 bool wait_for(const std::string& name, const Conditions& conditions, Deadline deadline) {
   try {
-    return Watch(find_stream(name, deadline), conditions).run(deadline);
+    return Waiter(find_stream(name, deadline), conditions).run(deadline);
   } catch (const NoAnswer&) {
     if (!deadline) throw;
     return false;

@@ -16,8 +16,8 @@ namespace {
 using overview::Overview;
 using Instant = os::Clock::time_point;
 
-constexpr auto kReadingSlice = 8ms;
-constexpr detail::u64 kMostBehind = detail::u64{256} << 10;
+constexpr auto kOverviewSlice = 8ms;
+constexpr detail::u64 kMostUnread = detail::u64{256} << 10;
 
 protocol::Read request_for_all(const Overview::Options& options) {
   return {.patterns = options.patterns,
@@ -25,7 +25,7 @@ protocol::Read request_for_all(const Overview::Options& options) {
           .most_ended = options.ended_to_read(),
           .follow = protocol::Follow::forever,
           .last_bytes = Overview::kEarlierBytes,
-          .most_behind = kMostBehind};
+          .most_behind = kMostUnread};
 }
 
 protocol::Read request_for_one(const streams::Info& info) {
@@ -70,7 +70,7 @@ class Watch {
       has_more_ = step_text() || has_more_;
       has_more_ = screens_.step() || has_more_;
       changed = changed || has_more_;
-    } while (has_more_ && os::Clock::now() - began < kReadingSlice);
+    } while (has_more_ && os::Clock::now() - began < kOverviewSlice);
     if (tick_at_ && began >= *tick_at_) {
       overview_->board().tick(os::wall_time());
       tick_at_.reset();

@@ -17,7 +17,7 @@ namespace {
 using Choice = Picker::Choice;
 using streams::Info;
 
-constexpr std::size_t kLastLineColumns = 400;
+constexpr std::size_t kPreviewColumns = 400;
 constexpr std::size_t kTitleColumns = 20;
 
 /// Those that need attention, then the live ones, in natural order, and then the ended ones, the latest first.
@@ -48,7 +48,7 @@ void read_last_lines(std::span<const std::size_t> shown, const std::vector<Info>
   const std::vector<std::string> tails = read_tails(wanted);
   auto tail = tails.begin();
   for (const std::size_t i : shown) {
-    if (!entries[i].last_line) entries[i].last_line = text::last_line(*tail++, kLastLineColumns);
+    if (!entries[i].last_line) entries[i].last_line = text::last_line(*tail++, kPreviewColumns);
   }
 }
 
