@@ -136,14 +136,25 @@ TEST(Assembler, HoldsNoMoreThanItsLimit) {
 
 TEST(Control, AnOpeningThatIsCutShortIsRefused) {
   using namespace std::string_literals;
-  const std::string whole = piece(0, 0, "xname\0k\0v\0"s);
+  const std::string whole = piece(0, 0, "x1name\0k\0v\0"s);
   const Opening opening = parse_opening(Frame::parse(whole));
   EXPECT_EQ(opening.name, "name");
   EXPECT_TRUE(opening.exclusive);
+  EXPECT_EQ(opening.job, streams::Job::terminal);
   EXPECT_THAT(opening.labels, ElementsAre(Pair("k", "v")));
-  for (const std::string& cut : {""s, "\0"s, "-name"s, "-name\0k\0"s}) {
+  for (const std::string& cut : {""s, "\0"s, "-0name"s, "-0name\0k\0"s, "-9name\0"s}) {
     EXPECT_THROW(parse_opening(Frame::parse(piece(0, 0, cut))), Corrupt);
   }
+}
+
+TEST(Control, AnEndOrACheckpointThatIsCutShortIsRefused) {
+  const std::string checkpoint = encode(streams::Checkpoint{.at = 9, .columns = 80, .modes = "modes", .call = "!"});
+  const std::string whole = piece(0, 0, checkpoint);
+  EXPECT_EQ(parse_checkpoint(Frame::parse(whole)).modes, "modes");
+  for (std::size_t size = 0; size < checkpoint.size() - 1; ++size) {
+    EXPECT_THROW(parse_checkpoint(Frame::parse(piece(0, 0, checkpoint.substr(0, size)))), Corrupt);
+  }
+  EXPECT_THROW(parse_ending(Frame::parse(piece(0, 0, "abc"))), Corrupt);
 }
 
 }  // namespace
