@@ -18,6 +18,8 @@ int stop(Flags& flags) {
   flags.parse();
   const protocol::Instance instance = protocol::Instance::from_environment();
   std::optional<protocol::Channel> daemon = protocol::connect_if_running(instance);
+  // Jobs whose daemon has just died are about to start another.
+  if (!daemon && force && has_jobs(instance)) daemon = protocol::connect_or_start(instance);
   if (!daemon) return 0;
   if (force) {
     hang_up_jobs(instance, std::move(*daemon));

@@ -1,27 +1,29 @@
 #include "text/scrolling.hpp"
 
+#include <array>
+#include <bit>
+#include <cstdint>
 #include <cstring>
 
 namespace perdix::text {
 namespace {
 
-constexpr std::size_t kBlock = 64;
+using Block [[gnu::vector_size(16)]] = signed char;
 
-/// With no branch, so that the compiler makes vector code of a block of these.
-unsigned char is_odd(unsigned char byte) {
-  const auto one_if = [](bool condition) -> unsigned char { return condition ? 1 : 0; };
-  return one_if(static_cast<unsigned char>(byte - ' ') > '~' - ' ') & one_if(byte != '\n') & one_if(byte != '\r') &
-         one_if(byte != '\t');
+/// For a byte or a block of them. Those above 0x7F are negative.
+template <class Bytes>
+auto is_odd(Bytes bytes) {
+  return (bytes < ' ' || bytes == '\x7f') && bytes != '\n' && bytes != '\r' && bytes != '\t';
 }
 
 std::size_t plain_prefix(std::string_view bytes) {
   std::size_t size = 0;
-  for (; size + kBlock <= bytes.size(); size += kBlock) {
-    unsigned char odd = 0;
-    for (std::size_t i = 0; i < kBlock; ++i) odd |= is_odd(bytes[size + i]);
-    if (odd != 0) break;
+  for (Block block{}; size + sizeof block <= bytes.size(); size += sizeof block) {
+    std::memcpy(&block, &bytes[size], sizeof block);
+    const auto halves = std::bit_cast<std::array<std::uint64_t, 2>>(is_odd(block));
+    if ((halves[0] | halves[1]) != 0) break;
   }
-  while (size < bytes.size() && is_odd(bytes[size]) == 0) ++size;
+  while (size < bytes.size() && !is_odd(static_cast<signed char>(bytes[size]))) ++size;
   return size;
 }
 

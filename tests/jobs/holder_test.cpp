@@ -166,5 +166,17 @@ TEST_F(Holder, StopRefusesWhileJobsLiveAndWithForceHangsThemUp) {
   EXPECT_EQ(perdix({"stop"}).status, 0);
 }
 
+TEST_F(Holder, StopWithForceAlsoReachesJobsThatAreBetweenDaemons) {
+  start("j", R"(echo "holder $PPID."; exec sleep 600)");
+  const pid_t holder = number_after("j", "holder");
+  std::optional<Frozen> slow(std::in_place, holder);
+  kill_daemon();
+  Process stop(command({"stop", "--force"}));
+  EXPECT_TRUE(eventually([] { return perdix({"status"}).status == 0; }));
+  slow.reset();
+  EXPECT_EQ(stop.finish().status, 0);
+  EXPECT_TRUE(eventually([&] { return !is_running(holder); }));
+}
+
 }  // namespace
 }  // namespace perdix::test

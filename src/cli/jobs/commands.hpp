@@ -15,6 +15,9 @@ int wait(Flags& flags);
 int kill(Flags& flags);
 int rm(Flags& flags);
 
+/// Whether any job listens on its socket. It needs no daemon.
+bool has_jobs(const protocol::Instance& instance);
+
 /// Hangs up every live job, and gives them a moment to end, so that history has their last words and statuses.
 void hang_up_jobs(const protocol::Instance& instance, protocol::Channel daemon);
 

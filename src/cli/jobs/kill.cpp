@@ -6,6 +6,7 @@
 #include "cli/jobs/commands.hpp"
 #include "cli/jobs/common.hpp"
 #include "cli/output.hpp"
+#include "os/socket.hpp"
 #include "protocol/remote.hpp"
 #include "streams/name.hpp"
 
@@ -87,6 +88,15 @@ int kill(Flags& flags) {
   }
   for (const Info& job : jobs) complain(streams::quoted(job.title()) + " is still running 10 s after the signal");
   return jobs.empty() ? 0 : kTimedOut;
+}
+
+bool has_jobs(const protocol::Instance& instance) {
+  const os::Path sample = instance.job_socket(0);
+  std::error_code none;
+  const std::filesystem::directory_iterator entries(sample.parent_path(), none);
+  return std::any_of(begin(entries), end(entries), [&](const std::filesystem::directory_entry& entry) {
+    return entry.path().extension() == sample.extension() && os::connect_to(entry.path());
+  });
 }
 
 void hang_up_jobs(const protocol::Instance& instance, protocol::Channel daemon) {
