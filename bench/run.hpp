@@ -21,6 +21,7 @@ struct Effort {
   u64 pipe_bytes;
   u32 pipe_trials;
   u32 terminal_trials;
+  u32 flood_trials;  // More, since a flood's rate varies by half with how its processes fall on the cores.
   u64 flood_bytes;
   u32 echo_keys;  // In each trial.
   u64 attach_bytes;
@@ -28,11 +29,34 @@ struct Effort {
   Seconds idle_time;
 };
 
-constexpr Effort kFullEffort{7,         Seconds(0.1), u64{192} << 20, 20'000, 300,          u64{1} << 30,
-                             3,         11,           u64{64} << 20,  50,     u64{1} << 30, 100,
-                             Seconds(1)};
-constexpr Effort kQuickEffort{
-    3, Seconds(0.02), u64{32} << 20, 2'000, 40, u64{128} << 20, 1, 1, u64{2} << 20, 10, u64{4} << 20, 5, Seconds(0.2)};
+constexpr Effort kFullEffort{.trials = 7,
+                             .trial_time = Seconds(0.1),
+                             .disk_bytes = u64{192} << 20,
+                             .ring_trips = 20'000,
+                             .client_trips = 300,
+                             .pipe_bytes = u64{1} << 30,
+                             .pipe_trials = 3,
+                             .terminal_trials = 11,
+                             .flood_trials = 21,
+                             .flood_bytes = u64{64} << 20,
+                             .echo_keys = 50,
+                             .attach_bytes = u64{1} << 30,
+                             .idle_jobs = 100,
+                             .idle_time = Seconds(1)};
+constexpr Effort kQuickEffort{.trials = 3,
+                              .trial_time = Seconds(0.02),
+                              .disk_bytes = u64{32} << 20,
+                              .ring_trips = 2'000,
+                              .client_trips = 40,
+                              .pipe_bytes = u64{128} << 20,
+                              .pipe_trials = 1,
+                              .terminal_trials = 1,
+                              .flood_trials = 1,
+                              .flood_bytes = u64{2} << 20,
+                              .echo_keys = 10,
+                              .attach_bytes = u64{4} << 20,
+                              .idle_jobs = 5,
+                              .idle_time = Seconds(0.2)};
 static_assert(kFullEffort.trials <= kMostTrials);
 
 /// What the groups work with, and where they put their figures.

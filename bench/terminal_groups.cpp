@@ -54,7 +54,7 @@ void measure_flood(Run& run) {
   Samples rates;
   Samples times;
   Samples shown;
-  for (u32 trial = 0; trial < run.effort.terminal_trials; ++trial) {
+  for (u32 trial = 0; trial < run.effort.flood_trials; ++trial) {
     for (const std::string& way : ways) {
       const Stage stage(run);
       Viewer viewer(stage.show(way, job_command(run.program, run.effort.flood_bytes)));
