@@ -1,3 +1,4 @@
+#include <malloc.h>
 #include <strings.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
@@ -20,6 +21,8 @@ namespace {
 
 using namespace std::chrono_literals;
 
+constexpr int kKeptHeapBytes = 2 << 20;
+
 struct Options {
   bool detach = false;
   std::string log_level = "info";
@@ -36,6 +39,9 @@ os::Fd hold(const os::Path& lock, const std::string& otherwise) {
 
 void prepare_process() {
   umask(S_IRWXG | S_IRWXO);
+  // A follower frees its buffers each time it catches up. Handed back to the system, they would be faulted in again.
+  mallopt(M_TRIM_THRESHOLD, kKeptHeapBytes);
+  mallopt(M_MMAP_THRESHOLD, kKeptHeapBytes / 2);
   // Failures then come back from the calls, where they are handled.
   std::signal(SIGPIPE, SIG_IGN);
   std::signal(SIGXFSZ, SIG_IGN);

@@ -92,8 +92,8 @@ class InlineView {
     for (;;) {
       bool has_more = true;
       while (has_more && !ending_ && out_.size() < kBytesBetweenKeys) has_more = read();
-      const std::string out = std::exchange(out_, {});
-      print(out);
+      print(out_);
+      out_.clear();
       if (ending_ || !wait(has_more)) return ending_;
     }
   }
