@@ -102,7 +102,7 @@ TEST(Frame, AMutatedFrameIsRefusedOrHoldsNoMoreThanItsSize) {
 
 std::string piece(u32 thread, detail::u8 flags, const std::string& text) {
   return frame_of({.size = static_cast<u32>(32 + text.size()), .lanes = 1, .flags = flags, .thread = thread},
-                  cell(text));
+                  text + std::string(15 - ((text.size() + 15) % 16), '\0'));
 }
 
 std::vector<std::string> assemble(const std::string& frames, std::size_t limit = 1000) {
