@@ -61,8 +61,9 @@ TEST_F(Send, ALineLongerThanATerminalHoldsArrivesWhole) {
 
 TEST_F(Send, OneThatIsInterruptedHoldsUpNoOther) {
   const std::string go = folder() / "go";
-  start("j", "stty raw -echo; printf '\\e[?2004hready\\n'; head -c 1 >/dev/null; echo begun; until [ -e '" + go +
-                 "' ]; do sleep 0.01; done; read -rd $'\\a'; echo \"length ${#REPLY}. ${REPLY: -5}\"");
+  set_variable("GO", go);
+  start("j", R"(stty raw -echo; printf '\e[?2004hready\n'; head -c 1 >/dev/null; echo begun
+                until [ -e "$GO" ]; do sleep 0.01; done; read -rd $'\a'; echo "length ${#REPLY}. ${REPLY: -5}")");
   await_text("j", "ready");
   {
     const Process abandoned(

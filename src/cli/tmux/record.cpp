@@ -22,16 +22,16 @@ bool is_live(const std::string& name) {
   return std::ranges::count(list_streams({.most_ended = 0}), name, &streams::Info::title) > 0;
 }
 
-std::string format(const std::string& pane, const std::string& what) {
+std::string pane_format(const std::string& pane, const std::string& what) {
   return tmux({"display-message", "-p", "-t", pane, what});
 }
 
 /// `tmux/SESSION/pane7`, numbered if another server has such a pane too. This starts the daemon, so that a failure to
 /// is seen: nobody hears what a pane's pipe says.
 std::string name_for(const std::string& pane) {
-  std::string session = text::keep_start(text::printable(format(pane, "#{session_name}")), kMostSessionColumns);
+  std::string session = text::keep_start(text::printable(pane_format(pane, "#{session_name}")), kMostSessionColumns);
   std::ranges::replace_if(session, [](char c) { return c == '/' || c == '{' || c == '}'; }, '_');
-  const std::string plain = "tmux/" + session + "/pane" + format(pane, "#{pane_id}").substr(1);
+  const std::string plain = "tmux/" + session + "/pane" + pane_format(pane, "#{pane_id}").substr(1);
   std::string name = plain;
   for (unsigned number = 2; is_live(name); ++number) {
     name = streams::numbered_name(plain, number);
@@ -61,8 +61,8 @@ std::string start(const std::string& pane) {
 }
 
 std::string toggle(const std::string& pane) {
-  if (format(pane, "#{pane_pipe}") != "1") return start(pane);
-  const std::string name = format(pane, "#{@perdix-recording}");
+  if (pane_format(pane, "#{pane_pipe}") != "1") return start(pane);
+  const std::string name = pane_format(pane, "#{@perdix-recording}");
   // The option outlasts a recording whose pipe the user has replaced.
   if (name.empty() || !is_live(name)) throw Error("this pane is piped elsewhere already; 'pipe-pane' ends that");
   tmux({"pipe-pane", "-t", pane});
