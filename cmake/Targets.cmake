@@ -33,7 +33,7 @@ function(perdix_configure target)
   endif()
   if(PERDIX_SANITIZE)
     target_compile_options(${target} PRIVATE
-      $<$<COMPILE_LANGUAGE:CXX>:-g -fsanitize=${PERDIX_SANITIZE} -fno-sanitize-recover=all>)
+      $<$<COMPILE_LANGUAGE:CXX>:-g1 -fsanitize=${PERDIX_SANITIZE} -fno-sanitize-recover=all>)
     target_link_options(${target} PUBLIC -fsanitize=${PERDIX_SANITIZE})
   endif()
 endfunction()

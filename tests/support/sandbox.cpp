@@ -8,6 +8,7 @@
 #include <nlohmann/json.hpp>
 #include <random>
 #include <sstream>
+#include <thread>
 
 namespace perdix::test {
 namespace {
@@ -31,6 +32,19 @@ bool all_threads_are(pid_t process, std::string_view states) {
     if (!line.empty() && states.find(line.at(line.rfind(')') + 2)) == std::string_view::npos) return false;
   }
   return true;
+}
+
+bool has_daemon_or_command(const os::Path& instance) {
+  std::error_code gone;
+  for (const auto& process : std::filesystem::directory_iterator("/proc", gone)) {
+    const os::Path program = std::filesystem::read_symlink(process.path() / "exe", gone).filename();
+    if (program != "perdix" && program != "perdixd") continue;
+    std::ifstream variables(process.path() / "environ");
+    for (std::string each; std::getline(variables, each, '\0');) {
+      if (each == "PERDIX_DIR=" + instance.native()) return true;
+    }
+  }
+  return false;
 }
 
 void put_variable(const std::string& name, const std::optional<std::string>& value) {
@@ -97,6 +111,11 @@ Sandbox::~Sandbox() {
   try {
     const Outcome stopped = perdix({"stop", "--force"});
     EXPECT_EQ(stopped.status, 0) << stopped.err;
+    // A command in a pane that has just been closed may still have been starting a daemon.
+    for (int round = 0; round < 20 && has_daemon_or_command(instance_folder().parent_path()); ++round) {
+      std::this_thread::sleep_for(std::chrono::milliseconds(20));
+      perdix({"stop", "--force"});
+    }
   } catch (const std::exception& error) {
     ADD_FAILURE() << error.what();
   }

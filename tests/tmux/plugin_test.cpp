@@ -145,7 +145,12 @@ TEST_F(Plugin, ThePickerScrollsAndNarrowsDownHundredsOfStreamsAndOpensOneThatTak
   press({"nothing", "Enter"});
   screen_with("user", "No name matches");
   press({"Escape"});
-  EXPECT_TRUE(eventually([&] { return screen("user").find("Esc close") == std::string::npos; }));
+  // The pop-up takes keys for a moment after the picker has left it.
+  EXPECT_TRUE(eventually([&] {
+    const std::string shown = screen("user");
+    if (shown.find("Esc close") == std::string::npos) press({"z"});
+    return shown.find("prompt> z") != std::string::npos;
+  }));
 
   open_picker();
   press({"shell zebx", "BSpace"});
