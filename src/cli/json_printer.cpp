@@ -37,6 +37,7 @@ class JsonPrinter final : public Printer {
   void gap(std::size_t stream, const streams::Gap& gap) override {
     Json line = line_of(streams_[stream]);
     line["gap"] = {{"reason", gap.reason}, {"records", gap.missing.records}, {"bytes", gap.missing.bytes}};
+    if (!gap.is_counted) line["gap"]["records"] = line["gap"]["bytes"] = nullptr;
     output_.write(json_line(line));
   }
 

@@ -119,6 +119,15 @@ u32 Store::next_run(std::string_view name) const {
   return runs == names_.end() ? 1 : find(runs->second.back())->definition.run + 1;
 }
 
+Counters Store::counters() const {
+  const auto held = lock();
+  Counters counters;
+  for (const auto& [producer, log] : logs_) {
+    for (const auto& [number, bytes] : log.segments) counters.disk_bytes += log.deleted ? 0 : bytes;
+  }
+  return counters;
+}
+
 Store::Changes Store::take_changes() {
   const auto held = lock();
   return std::exchange(changes_, {});

@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "history/counters.hpp"
 #include "history/log.hpp"
 
 namespace perdix::history {
@@ -44,6 +45,9 @@ class Store {
   u32 next_run(std::string_view name) const;
   /// Later than the `opened` of every stream so far. New streams are opened no earlier, whatever the clock does.
   u64 next_opening() const { return next_opening_; }
+
+  /// For any thread. Takes the lock.
+  Counters counters() const;
 
   // For the thread that writes.
   /// Clears the stream's `attention`.

@@ -53,7 +53,7 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Checkpoint, at, columns, rows, modes, origin,
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Info, key, definition, superseded, stored, dropped, updated, ending, checkpoint,
                                    attention, removed)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Position, chunk, before)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Gap, reason, missing)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Gap, reason, missing, is_counted)
 
 /// Unlike `dump`, this does not throw on text that is not UTF-8.
 template <class Json>
