@@ -1,13 +1,10 @@
 #include "drain.hpp"
 
 #include <poll.h>
-#include <sys/epoll.h>
 #include <sys/prctl.h>
 #include <unistd.h>
 
 #include <algorithm>
-#include <array>
-#include <memory>
 
 #include "log.hpp"
 #include "os/process.hpp"
@@ -30,8 +27,8 @@ constexpr os::Clock::duration kReapInterval = 100ms;
 constexpr unsigned long kTimerSlackNanoseconds = 5000;
 
 /// Edge-triggered, so that the drain never has to read from a descriptor that a peer chose.
-void watch(const os::Fd& epoll, const os::Fd& event) {
-  epoll_event interest{.events = EPOLLIN | EPOLLET};
+void watch(const os::Fd& epoll, const os::Fd& event, void* entry) {
+  epoll_event interest{.events = EPOLLIN | EPOLLET, .data = {.ptr = entry}};
   if (epoll_ctl(epoll.get(), EPOLL_CTL_ADD, event.get(), &interest) != 0) os::fail("cannot watch an eventfd");
 }
 
@@ -42,7 +39,7 @@ Drain::Drain(history::Store& store, const protocol::Instance& instance, Callback
       instance_(instance),
       callbacks_(std::move(callbacks)),
       epoll_(os::Fd::checked(epoll_create1(EPOLL_CLOEXEC), "cannot create an epoll instance")) {
-  watch(epoll_, task_event_);
+  watch(epoll_, task_event_, nullptr);
   for (const auto& [producer, log] : store_.logs()) {
     if (!log.finished) entry_of(producer);
   }
@@ -65,17 +62,23 @@ void Drain::post(std::function<void()> task) {
 Drain::Entry& Drain::entry_of(u64 producer) {
   const auto found = entries_.find(producer);
   if (found != entries_.end()) return found->second;
-  return entries_.emplace(producer, Entry{Source(store_, producer, failed_writes_)}).first->second;
+  unconnected_.insert(producer);
+  return entries_.emplace(producer, Entry{producer, Source(store_, producer, failed_writes_)}).first->second;
+}
+
+void Drain::wake(Entry& entry) {
+  if (!std::exchange(entry.is_awake, true)) awake_.push_back(&entry);
 }
 
 template <class Work>
-void Drain::rejecting_on_error(u64 producer, Entry& entry, Work work) {
+void Drain::rejecting_on_error(Entry& entry, Work work) {
   try {
     work();
   } catch (const Error& error) {
     entry.source.lose(std::string("perdixd cut its producer off: ") + error.what());
+    entry.gauges.clear();
     callbacks_.stored();
-    callbacks_.rejected(producer, error.what());
+    callbacks_.rejected(entry.producer, error.what());
   }
 }
 
@@ -83,10 +86,12 @@ void Drain::attach(u64 producer, os::Fd event, std::function<void()> then) {
   post([this, producer, event = std::make_shared<os::Fd>(std::move(event)), then = std::move(then)] {
     Entry& entry = entry_of(producer);
     ++entry.connections;
-    reap();  // A producer that replaces one that was killed will want its names.
-    rejecting_on_error(producer, entry, [&] {
+    unconnected_.erase(producer);
+    wake(entry);
+    wants_reaping_ = true;  // A producer that replaces one that was killed will want its names.
+    rejecting_on_error(entry, [&] {
       if (!entry.event) {
-        watch(epoll_, *event);
+        watch(epoll_, *event, &entry);
         entry.event = std::move(*event);
       }
       then();
@@ -95,40 +100,54 @@ void Drain::attach(u64 producer, os::Fd event, std::function<void()> then) {
 }
 
 void Drain::offer(u64 producer, os::Fd ring) {
-  post([this, producer, ring = std::make_shared<os::Fd>(std::move(ring))] {
+  // Here, so that what waits in the ring shows even if the thread is stuck.
+  std::shared_ptr<RingGauges::Gauge> gauge;
+  try {
+    gauge = std::make_shared<RingGauges::Gauge>(gauges_, ring);
+  } catch (const Error&) {
+    gauge.reset();  // The task meets the same fault, and cuts the producer off.
+  }
+  post([this, producer, gauge = std::move(gauge), ring = std::make_shared<os::Fd>(std::move(ring))] {
     Entry& entry = entries_.at(producer);
-    rejecting_on_error(producer, entry, [&] { entry.source.add(ring::Pages::adopt(*ring)); });
+    wake(entry);
+    rejecting_on_error(entry, [&] {
+      entry.source.add(ring::Pages::adopt(*ring));
+      if (gauge) entry.gauges.try_emplace(gauge->index(), gauge);
+    });
   });
 }
 
 void Drain::detach(u64 producer) {
   post([this, producer] {
-    --entries_.at(producer).connections;
-    reap();
+    Entry& entry = entries_.at(producer);
+    if (--entry.connections == 0) unconnected_.insert(producer);
+    wake(entry);
+    wants_reaping_ = true;
   });
 }
 
 void Drain::settle(std::function<void()> then) {
-  post([this, then = std::move(then)] {
-    store_committed();
-    then();
-  });
+  post([this, then = std::move(then)] { settling_.push_back(then); });
 }
 
-Pass Drain::pass(u64 producer, Entry& entry) {
+Pass Drain::pass(Entry& entry) {
+  stall_clock_.step();
+  const auto measure = [&entry] {
+    for (const auto& [index, gauge] : entry.gauges) gauge->before_release(entry.source.is_terminal());
+  };
   Pass result = Pass::idle;
-  rejecting_on_error(producer, entry, [&] { result = entry.source.pass(buffer_); });
+  rejecting_on_error(entry, [&] { result = entry.source.pass(buffer_, measure); });
   if (result != Pass::idle) callbacks_.stored();
   return result;
 }
 
 /// A terminal's flood comes in a trickle of small records, and a wake-up for each would take the cores from the job. So
 /// its ring is left alone until it should be half full. An echo never waits, and nor does any other ring.
-Pass Drain::pass_terminal(u64 producer, Entry& entry, os::Clock::time_point now) {
+Pass Drain::pass_terminal(Entry& entry, os::Clock::time_point now) {
   if (now < entry.rests_until) return Pass::idle;
   const ring::RingSet& rings = entry.source.rings();
   const u64 start = rings.position();
-  if (pass(producer, entry) == Pass::more) return Pass::more;
+  if (pass(entry) == Pass::more) return Pass::more;
   if (const u64 end = rings.position(); end >= start + kFloodBytes) {
     const auto filling = std::min(now - std::exchange(entry.passed_at, now), kLongestRest);
     entry.rests_until =
@@ -137,79 +156,95 @@ Pass Drain::pass_terminal(u64 producer, Entry& entry, os::Clock::time_point now)
   return Pass::idle;
 }
 
-Pass Drain::pass_all() {
+Pass Drain::pass_awake() {
   Pass busiest = Pass::idle;
   const os::Clock::time_point now = os::Clock::now();
-  for (auto& [producer, entry] : entries_) {
-    busiest =
-        std::max(busiest, entry.source.is_terminal() ? pass_terminal(producer, entry, now) : pass(producer, entry));
+  for (Entry* entry : awake_) {
+    busiest = std::max(busiest, entry->source.is_terminal() ? pass_terminal(*entry, now) : pass(*entry));
   }
   return busiest;
 }
 
 void Drain::store_committed() {
-  // A flood never runs dry, but a ringful from now covers all that it has committed.
-  std::map<u64, u64> goals;
+  // One load for each sleeping ring, since a writer may have been held up between its commit and its event.
   for (auto& [producer, entry] : entries_) {
-    goals[producer] = entry.source.rings().position() + entry.source.rings().capacity();
+    if (!entry.is_awake && !entry.source.rings().prepare_to_sleep()) wake(entry);
   }
+  // A flood never runs dry, but a ringful from now covers all that it has committed.
+  std::map<const Entry*, u64> goals;
+  for (Entry* entry : awake_) goals[entry] = entry->source.rings().position() + entry->source.rings().capacity();
   while (!goals.empty()) {
-    for (auto& [producer, entry] : entries_) {
-      const bool more = pass(producer, entry) == Pass::more;
-      const auto goal = goals.find(producer);
-      if (goal != goals.end() && (!more || entry.source.rings().position() >= goal->second)) goals.erase(goal);
+    for (Entry* entry : awake_) {
+      const bool more = pass(*entry) == Pass::more;
+      const auto goal = goals.find(entry);
+      if (goal != goals.end() && (!more || entry->source.rings().position() >= goal->second)) goals.erase(goal);
     }
+    take_wake_ups();
   }
   reap();
 }
 
-void Drain::reap() {
-  reaped_at_ = os::Clock::now();
-  for (auto next = entries_.begin(); next != entries_.end();) {
-    const auto current = next++;
-    auto& [producer, entry] = *current;
-    if (entry.connections != 0) continue;
-    if (!entry.source.is_finished()) {
-      const os::Path lock = instance_.producer_lock(producer);
-      if (os::is_locked(lock)) continue;
-      // Only so much can be left, even if something still has the pages and writes to them.
-      ring::RingSet& rings = entry.source.rings();
-      const u64 limit = rings.position() + 2 * rings.capacity();
-      rings.abandon();
-      while (pass(producer, entry) == Pass::more && rings.position() < limit) {
-      }
-      if (!entry.source.is_finished() && !entry.source.has_backlog()) {
-        log::warn("producer " + streams::producer_text(producer) + " has vanished");
-      }
-      entry.source.lose("its producer vanished");
-      callbacks_.stored();
-      unlink(lock.c_str());
-      unlink(instance_.job_socket(producer).c_str());
+bool Drain::bury(Entry& entry) {
+  if (!entry.source.is_finished()) {
+    const os::Path lock = instance_.producer_lock(entry.producer);
+    if (os::is_locked(lock)) return false;
+    // Only so much can be left, even if something still has the pages and writes to them.
+    ring::RingSet& rings = entry.source.rings();
+    const u64 limit = rings.position() + 2 * rings.capacity();
+    rings.abandon();
+    while (pass(entry) == Pass::more && rings.position() < limit) {
     }
-    if (entry.source.has_backlog()) continue;
-    // Closing the descriptor would not end the watch while the producer has the same eventfd open.
-    if (entry.event) epoll_ctl(epoll_.get(), EPOLL_CTL_DEL, entry.event.get(), nullptr);
-    entries_.erase(current);
+    if (!entry.source.is_finished() && !entry.source.has_backlog()) {
+      log::warn("producer " + streams::producer_text(entry.producer) + " has vanished");
+      ++lost_producers_;
+    }
+    entry.source.lose("its producer vanished");
+    entry.gauges.clear();
+    callbacks_.stored();
+    unlink(lock.c_str());
+    unlink(instance_.job_socket(entry.producer).c_str());
   }
+  return !entry.source.has_backlog();
 }
 
-void Drain::sleep(os::Clock::duration idle) {
-  os::Timeout timeout;
+void Drain::reap() {
+  reaped_at_ = os::Clock::now();
+  std::erase_if(unconnected_, [this](u64 producer) {
+    Entry& entry = entries_.at(producer);
+    if (!bury(entry)) return false;
+    // Closing the descriptor would not end the watch while the producer has the same eventfd open.
+    if (entry.event) epoll_ctl(epoll_.get(), EPOLL_CTL_DEL, entry.event.get(), nullptr);
+    if (entry.is_awake) std::erase(awake_, &entry);
+    entries_.erase(producer);
+    return true;
+  });
+}
+
+os::Timeout Drain::prepare_to_sleep(os::Clock::duration idle) {
+  os::Timeout timeout = unconnected_.empty() ? os::Timeout() : kReapInterval;
   const os::Clock::time_point now = os::Clock::now();
-  for (auto& [producer, entry] : entries_) {
-    if (now < entry.rests_until) {
-      timeout = os::sooner(timeout, entry.rests_until - now);
-    } else if (!entry.source.rings().prepare_to_sleep()) {
-      return;
-    } else if (entry.source.rings().has_device_ring()) {
+  std::erase_if(awake_, [&](Entry* entry) {
+    if (now < entry->rests_until) {
+      timeout = os::sooner(timeout, entry->rests_until - now);
+    } else if (!entry->source.rings().prepare_to_sleep()) {
+      timeout = 0ns;
+    } else if (entry->source.rings().has_device_ring()) {
       timeout = os::sooner(timeout, std::clamp(idle / kIdleTimePerPoll, kShortestPoll, kLongestPoll));
-    } else if (entry.connections == 0 || entry.source.has_backlog()) {
+    } else if (entry->source.has_backlog()) {
       timeout = os::sooner(timeout, kReapInterval);
+    } else {
+      entry->is_awake = false;
     }
-  }
-  if (os::wait_for(epoll_.get(), POLLIN, timeout)) {
-    std::array<epoll_event, 64> events{};
-    epoll_wait(epoll_.get(), events.data(), events.size(), 0);
+    return !entry->is_awake;
+  });
+  return timeout;
+}
+
+void Drain::take_wake_ups() {
+  events_.resize(entries_.size() + 1);
+  const int count = epoll_wait(epoll_.get(), events_.data(), static_cast<int>(events_.size()), 0);
+  for (int i = 0; i < count; ++i) {
+    if (void* entry = events_[i].data.ptr) wake(*static_cast<Entry*>(entry));
   }
 }
 
@@ -217,24 +252,43 @@ bool Drain::run_tasks() {
   std::unique_lock held(mutex_);
   const std::vector<std::function<void()>> tasks = std::exchange(tasks_, {});
   held.unlock();
-  for (const auto& task : tasks) task();
+  for (const auto& task : tasks) {
+    stall_clock_.step();
+    task();
+  }
+  if (std::exchange(wants_reaping_, false)) reap();
+  if (!settling_.empty()) store_committed();
+  for (const auto& then : std::exchange(settling_, {})) then();
   return !tasks.empty();
 }
 
 void Drain::run() {
   prctl(PR_SET_TIMERSLACK, kTimerSlackNanoseconds);
   os::Clock::time_point active_at = os::Clock::now();
+  os::Clock::time_point sorted_at = active_at;
   while (!stopping_) {
     const bool had_tasks = run_tasks();
-    const Pass result = pass_all();
+    const Pass result = pass_awake();
     const os::Clock::time_point now = os::Clock::now();
     if (now - reaped_at_ >= kReapInterval) reap();
     if (result != Pass::idle || had_tasks) active_at = now;
+
+    // One flood must not keep all the others awake.
+    os::Timeout timeout = 0ns;
+    if (result == Pass::idle || now - sorted_at >= kLongestPoll) {
+      timeout = prepare_to_sleep(now - active_at);
+      sorted_at = now;
+    }
+    stall_clock_.rest();
     if (result == Pass::emptied) {
       // More is likely to follow. A nap gathers it into one write, and spares the writers a system call to wake us.
       std::this_thread::sleep_for(kShortestPoll);
-    } else if (result == Pass::idle && !stopping_) {
-      sleep(now - active_at);
+    }
+    // Tasks may have been posted whose event store_committed has taken, so a turn with tasks is followed by another.
+    if (result == Pass::idle && !had_tasks && timeout != 0ns) {
+      if (os::wait_for(epoll_.get(), POLLIN, timeout)) take_wake_ups();
+    } else if (awake_.size() != entries_.size()) {
+      take_wake_ups();
     }
   }
   store_committed();

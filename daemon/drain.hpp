@@ -1,15 +1,21 @@
 #pragma once
 
+#include <sys/epoll.h>
+
 #include <atomic>
 #include <functional>
 #include <map>
+#include <memory>
 #include <mutex>
+#include <set>
 #include <thread>
 #include <vector>
 
 #include "os/clock.hpp"
 #include "protocol/instance.hpp"
+#include "ring_gauge.hpp"
 #include "source.hpp"
+#include "stall_clock.hpp"
 
 namespace perdix::daemon {
 
@@ -34,34 +40,51 @@ class Drain {
   /// Stores everything that has been committed to any ring so far.
   void settle(std::function<void()> then);
 
+  /// Runs `task` between two batches, on the one thread that may change the store. Rings wait meanwhile.
+  void post(std::function<void()> task);
+
+  // These answer at once, whatever the thread is doing.
   u64 failed_writes() const { return failed_writes_; }
+  u64 lost_producers() const { return lost_producers_; }
+  RingGauges::Reading rings() const { return gauges_.read(); }
+  StallClock::Reading stalls() const { return stall_clock_.read(); }
 
  private:
   struct Entry {
+    u64 producer;
     Source source;
     os::Fd event;
+    std::map<u32, std::shared_ptr<RingGauges::Gauge>> gauges;
     int connections = 0;
+    bool is_awake = false;
     os::Clock::time_point passed_at;
     os::Clock::time_point rests_until;
   };
 
-  void post(std::function<void()> task);
   void run();
   bool run_tasks();
   Entry& entry_of(u64 producer);
+  void wake(Entry& entry);
   template <class Work>
-  void rejecting_on_error(u64 producer, Entry& entry, Work work);
-  Source::Pass pass(u64 producer, Entry& entry);
-  Source::Pass pass_terminal(u64 producer, Entry& entry, os::Clock::time_point now);
-  Source::Pass pass_all();
+  void rejecting_on_error(Entry& entry, Work work);
+  Source::Pass pass(Entry& entry);
+  Source::Pass pass_terminal(Entry& entry, os::Clock::time_point now);
+  Source::Pass pass_awake();
   void store_committed();
+  /// True if nothing is left to do for the entry.
+  bool bury(Entry& entry);
   void reap();
-  void sleep(os::Clock::duration idle);
+  /// Lets the entries sleep whose writers will wake them, and says how long the others can wait.
+  os::Timeout prepare_to_sleep(os::Clock::duration idle);
+  void take_wake_ups();
 
   history::Store& store_;
   const protocol::Instance& instance_;
   Callbacks callbacks_;
   std::atomic<u64> failed_writes_ = 0;
+  std::atomic<u64> lost_producers_ = 0;
+  RingGauges gauges_;
+  StallClock stall_clock_;
 
   std::mutex mutex_;
   std::vector<std::function<void()>> tasks_;
@@ -69,7 +92,14 @@ class Drain {
 
   // The thread's own.
   os::Fd epoll_;
+  std::vector<epoll_event> events_;
   std::map<u64, Entry> entries_;
+  // A turn looks at these alone, so that idle producers cost nothing. The others' writers will raise their events.
+  std::vector<Entry*> awake_;
+  std::set<u64> unconnected_;
+  // What the tasks of one turn have asked for. It is done once for all of them.
+  std::vector<std::function<void()>> settling_;
+  bool wants_reaping_ = false;
   std::vector<char> buffer_ = std::vector<char>(Source::kBufferBytes);
   os::Clock::time_point reaped_at_;
   bool stopping_ = false;

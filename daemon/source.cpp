@@ -85,7 +85,7 @@ bool Source::commit() {
   }
 }
 
-Source::Pass Source::pass(std::span<char> buffer) {
+Source::Pass Source::pass(std::span<char> buffer, const std::function<void()>& before_release) {
   const u64 start = rings_.position();
   Pass result = Pass::more;
   try {
@@ -101,6 +101,7 @@ Source::Pass Source::pass(std::span<char> buffer) {
   }
   if (rings_.position() == start) return has_backlog() && commit() ? Pass::emptied : Pass::idle;
   if (!commit()) rings_.count_discard();
+  before_release();
   rings_.release();
   return result;
 }

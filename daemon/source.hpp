@@ -1,6 +1,7 @@
 #pragma once
 
 #include <atomic>
+#include <functional>
 #include <span>
 #include <string>
 
@@ -26,7 +27,7 @@ class Source {
   void add(ring::Pages pages);
 
   /// Stores one batch, and releases its room. `buffer` holds kBufferBytes. Throws ring::Corrupt.
-  Pass pass(std::span<char> buffer);
+  Pass pass(std::span<char> buffer, const std::function<void()>& before_release);
 
   /// Marks the streams that are still live as lost, and lets go of the rings.
   void lose(const std::string& reason);

@@ -229,7 +229,7 @@ void ProducerCore::tell_of_reconnection() {
 }
 
 bool ProducerCore::has_room() const {
-  return link_.state() == Link::State::failed || host_.head() - host_.tail() <= options_.ring_bytes / 8 * 6;
+  return link_.state() == Link::State::failed || host_.head() - host_.tail() <= ring::most_for_terminal(options_.ring_bytes);
 }
 
 void ProducerCore::write_checkpoint(u32 stream, const streams::Checkpoint& checkpoint) {

@@ -50,6 +50,9 @@ struct Barrier {
 /// A Barrier's position for a ring whose context has died: all of it, also what lies behind a hole.
 constexpr u64 kAllThatIsLeft = ~u64{0};
 
+/// A job's holder leaves its terminal unread while its ring holds more than this, so that its writes never wait.
+constexpr u64 most_for_terminal(u64 capacity) { return capacity / 8 * 6; }
+
 template <class Control>
 Control parse_control(const Frame& frame) {
   if (frame.only_record().size() != sizeof(Control)) throw Corrupt("a control frame has the wrong size");
