@@ -196,7 +196,6 @@ bool Drain::bury(Entry& entry) {
     }
     if (!entry.source.is_finished() && !entry.source.has_backlog()) {
       log::warn("producer " + streams::producer_text(entry.producer) + " has vanished");
-      ++lost_producers_;
     }
     entry.source.lose("its producer vanished");
     entry.gauges.clear();

@@ -45,7 +45,6 @@ class Drain {
 
   // These answer at once, whatever the thread is doing.
   u64 failed_writes() const { return failed_writes_; }
-  u64 lost_producers() const { return lost_producers_; }
   RingGauges::Reading rings() const { return gauges_.read(); }
   StallClock::Reading stalls() const { return stall_clock_.read(); }
 
@@ -82,7 +81,6 @@ class Drain {
   const protocol::Instance& instance_;
   Callbacks callbacks_;
   std::atomic<u64> failed_writes_ = 0;
-  std::atomic<u64> lost_producers_ = 0;
   RingGauges gauges_;
   StallClock stall_clock_;
 

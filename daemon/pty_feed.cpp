@@ -40,8 +40,9 @@ os::Fd open_master(std::string& path) {
 
 }  // namespace
 
-PtyFeed::PtyFeed(Loop& loop, const history::Store& store, const std::string& name, Callback on_finished)
-    : feed_(store, {.patterns = {name}, .single = true, .follow = protocol::Follow::until_ended}),
+PtyFeed::PtyFeed(Loop& loop, const history::Store& store, feed::Audience& audience, feed::Audience::Id id,
+                 const std::string& name, Callback on_finished)
+    : feed_(store, {.patterns = {name}, .single = true, .follow = protocol::Follow::until_ended}, &audience, id),
       on_finished_(std::move(on_finished)),
       master_(open_master(path_)),
       poll_(loop, master_.get(), [this] { serve(); }),

@@ -17,9 +17,11 @@ namespace perdix::daemon {
 class PtyFeed {
  public:
   /// `on_finished` may destroy this.
-  PtyFeed(Loop& loop, const history::Store& store, const std::string& name, Callback on_finished);
+  PtyFeed(Loop& loop, const history::Store& store, feed::Audience& audience, feed::Audience::Id id,
+          const std::string& name, Callback on_finished);
 
   const std::string& path() const { return path_; }
+  detail::u64 lag() const { return feed_.lag(); }
   void notice(const history::Store::Changes& changes);
 
  private:

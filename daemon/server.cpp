@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <csignal>
+#include <numeric>
 
 #include "log.hpp"
 #include "os/socket.hpp"
@@ -55,7 +56,7 @@ void Server::stop(const std::string& why) {
 }
 
 void Server::stop_on_request(bool force) {
-  if (const u64 producers = status().producers; producers != 0 && !force) {
+  if (const u64 producers = census().producers; producers != 0 && !force) {
     throw Error(std::to_string(producers) + (producers == 1 ? " producer is" : " producers are") +
                 " still live; 'perdix ls' shows the streams, and 'perdix stop --force' stops all the same");
   }
@@ -71,7 +72,7 @@ void Server::accept_peers() {
   try {
     while (std::optional<os::Fd> socket = os::accept_from(listener_)) {
       if (!os::peer_is_this_user(*socket)) {
-        note_refusal("a peer", "it is another user");
+        note_refusal(Refusal::user, "a peer", "it is another user");
         continue;
       }
       ++last_id_;
@@ -80,6 +81,7 @@ void Server::accept_peers() {
   } catch (const Error& error) {
     // Out of descriptors, most likely. The listener would stay readable, and the loop would spin.
     log::warn(error.what());
+    ++peers_.accept_failures;
     listening_.watch(false, false);
     accept_again_.start(kAcceptPause);
   }
@@ -87,9 +89,10 @@ void Server::accept_peers() {
 
 void Server::pass_changes_on() {
   const history::Store::Changes changes = store_.take_changes();
-  if (changes.logs.empty() && changes.marked.empty()) return;
-  for (auto next = sessions_.begin(); next != sessions_.end();) (next++)->second.notice(changes);
-  for (auto& [id, pty] : ptys_) pty.notice(changes);
+  for (const auto& [id, share] : audience_.share_out(store_, changes)) {
+    if (const auto session = sessions_.find(id); session != sessions_.end()) session->second.notice(share);
+    if (const auto pty = ptys_.find(id); pty != ptys_.end()) pty->second.notice(share);
+  }
 }
 
 Callback Server::later(u64 session, Callback work) {
@@ -115,40 +118,58 @@ void Server::change_store(u64 session, std::function<void(history::Store&)> chan
 void Server::cut_off_producer(u64 producer, const std::string& reason) {
   const auto found = std::ranges::find(sessions_, producer, [](const auto& entry) { return entry.second.producer(); });
   if (found != sessions_.end()) {
-    found->second.cut_off(reason);
+    found->second.cut_off(Refusal::ring, reason);
   } else {
-    note_refusal("a producer that has gone", reason);
+    note_refusal(Refusal::ring, "a producer that has gone", reason);
   }
 }
 
-void Server::note_refusal(const std::string& who, const std::string& reason) {
-  ++refused_peers_;
+void Server::note_refusal(Refusal kind, const std::string& who, const std::string& reason) {
+  ++peers_.refused.at(static_cast<std::size_t>(kind));
   log::warn("cut off " + who + ": " + reason);
 }
 
 std::string Server::open_pty(const std::string& name) {
   const u64 id = ++last_id_;
-  return ptys_.try_emplace(id, loop_, store_, name, [this, id] { ptys_.erase(id); }).first->second.path();
+  return ptys_.try_emplace(id, loop_, store_, audience_, id, name, [this, id] { ptys_.erase(id); })
+      .first->second.path();
 }
 
 protocol::Status Server::status() const {
-  protocol::Status status{.pid = getpid(),
-                          .version = PERDIX_VERSION,
-                          .socket = instance_.socket(),
-                          .history = instance_.history(),
-                          .started = started_,
-                          .failed_writes = drain_->failed_writes(),
-                          .refused_peers = refused_peers_};
-  // The client that asks is not counted.
-  status.clients =
-      ptys_.size() - 1 + std::ranges::count_if(sessions_, [](const auto& entry) { return !entry.second.producer(); });
+  const history::Counters history = store_.counters();
+  protocol::Status status = census();
+  status.pid = getpid();
+  status.version = PERDIX_VERSION;
+  status.socket = instance_.socket();
+  status.history = instance_.history();
+  status.started = started_;
+  status.history_bytes = history.disk_bytes;
+  status.failed_writes = drain_->failed_writes();
+  status.refused_peers = std::reduce(peers_.refused.begin(), peers_.refused.end());
+
+  PeerFigures peers = peers_;
+  const auto add_client = [&](u64 lag) {
+    ++status.clients;
+    peers.lag_bytes += lag;
+    peers.most_lag_bytes = std::max(peers.most_lag_bytes, lag);
+  };
+  for (const auto& [id, session] : sessions_) {
+    if (!session.producer()) add_client(session.lag());
+  }
+  for (const auto& [id, pty] : ptys_) add_client(pty.lag());
+  --status.clients;  // The one that asks.
+  status.metrics = metrics_of(status, history, *drain_, audience_, peers);
+  return status;
+}
+
+protocol::Status Server::census() const {
+  protocol::Status status;
   const auto held = store_.lock();
   for (const auto& [producer, log] : store_.logs()) {
     if (log.deleted) continue;
     // A job's holder closes its log a moment after its one stream, and `perdix wait` does not wait for that.
     const auto is_ended_job = [](const auto& each) { return each.second.ending && each.second.ending->exit; };
     if (!log.finished && std::ranges::none_of(log.streams, is_ended_job)) ++status.producers;
-    for (const auto& [number, bytes] : log.segments) status.history_bytes += bytes;
     for (const auto& [id, stream] : log.streams) {
       if (log.mark(id).removed) continue;
       ++status.streams;

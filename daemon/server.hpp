@@ -5,6 +5,7 @@
 
 #include "drain.hpp"
 #include "handles.hpp"
+#include "metrics.hpp"
 #include "pty_feed.hpp"
 #include "session.hpp"
 
@@ -23,19 +24,22 @@ class Server {
   // For sessions.
   Loop& loop() { return loop_; }
   Drain& drain() { return *drain_; }
+  feed::Audience& audience() { return audience_; }
   const history::Store& store() const { return store_; }
   /// Wraps `work` so that the drain can call it: it then runs on the loop, in the session, if that still exists.
   Callback later(u64 session, Callback work);
   /// Runs `change` on the drain's thread, which alone may, and ends the session with Done or with what it threw.
   void change_store(u64 session, std::function<void(history::Store&)> change);
   void forget(u64 session) { sessions_.erase(session); }
-  void note_refusal(const std::string& who, const std::string& reason);
+  void note_refusal(Refusal kind, const std::string& who, const std::string& reason);
   protocol::Status status() const;
   std::string open_pty(const std::string& name);
   /// Throws while producers live, unless forced.
   void stop_on_request(bool force);
 
  private:
+  /// The part of the status that counts producers and streams.
+  protocol::Status census() const;
   void accept_peers();
   void pass_changes_on();
   void cut_off_producer(u64 producer, const std::string& reason);
@@ -44,9 +48,10 @@ class Server {
   const protocol::Instance& instance_;
   history::Store& store_;
   u64 started_;
-  u64 refused_peers_ = 0;
+  PeerFigures peers_;
   u64 last_id_ = 0;
 
+  feed::Audience audience_;
   Loop loop_;
   Mailbox mailbox_;
   std::optional<Drain> drain_;

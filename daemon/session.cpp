@@ -1,5 +1,7 @@
 #include "session.hpp"
 
+#include <algorithm>
+
 #include "log.hpp"
 #include "server.hpp"
 #include "streams/name.hpp"
@@ -28,7 +30,7 @@ Session::Session(Server& server, u64 id, os::Fd socket)
       id_(id),
       channel_(std::move(socket)),
       poll_(server.loop(), channel_.fd(), [this] { act([this] { read_requests(); }); }),
-      silence_(server.loop(), [this] { cut_off("no whole request came within 10 seconds"); }) {
+      silence_(server.loop(), [this] { cut_off(Refusal::silence, "no whole request came within 10 seconds"); }) {
   poll_.watch(true, false);
   silence_.start(kTimeToAsk);
 }
@@ -58,9 +60,9 @@ void Session::notice(const history::Store::Changes& changes) {
   if (feed_) act([&] { feed_->notice(changes); });
 }
 
-void Session::cut_off(const std::string& reason) {
+void Session::cut_off(Refusal kind, const std::string& reason) {
   act([&] {
-    server_.note_refusal(producer_ ? "producer " + streams::producer_text(*producer_) : "a client", reason);
+    server_.note_refusal(kind, producer_ ? "producer " + streams::producer_text(*producer_) : "a client", reason);
     throw Error(reason);
   });
 }
@@ -75,7 +77,7 @@ void Session::read_requests() {
     throw;
   } catch (const Error& error) {
     if (finished_) throw protocol::Disconnected();
-    server_.note_refusal("a peer", error.what());
+    server_.note_refusal(Refusal::message, "a peer", error.what());
     throw;
   }
 }
@@ -116,19 +118,17 @@ void Session::answer(const Message& request) {
   if (finished_) return;
   const history::Store& store = server_.store();
   if (const auto* list = std::get_if<List>(&request)) {
-    auto held = store.lock();
+    const auto held = store.lock();
     const history::Selector selector(store, list->patterns);
     if (!list->patterns.empty()) selector.require_matches();
-    const std::vector<streams::Info> chosen = selector.select(list->every_run, list->most_ended);
-    held.unlock();
-    for (const streams::Info& info : chosen) channel_.queue(info);
-    finish_with(Done{});
+    listing_ = selector.choose(list->every_run, list->most_ended);
+    std::ranges::reverse(*listing_);
   } else if (const auto* describe = std::get_if<Describe>(&request)) {
     const auto held = store.lock();
     if (store.find(describe->key) != nullptr) channel_.queue(store.info(describe->key));
     finish_with(Done{});
   } else if (const auto* read = std::get_if<Read>(&request)) {
-    feed_.emplace(store, *read);
+    feed_.emplace(store, *read, &server_.audience(), id_);
   } else if (const auto* pty = std::get_if<OpenPty>(&request)) {
     finish_with(PtyOpened{server_.open_pty(pty->name)});
   } else {
@@ -140,14 +140,28 @@ void Session::answer(const Message& request) {
 void Session::finish_with(const Message& last) {
   channel_.queue(last);
   feed_.reset();
+  listing_.reset();
   finished_ = true;
+}
+
+std::optional<Message> Session::next_answer() {
+  if (!listing_) return feed_ ? feed_->next() : std::nullopt;
+  const history::Store& store = server_.store();
+  const auto held = store.lock();
+  while (!listing_->empty()) {
+    const streams::Key key = listing_->back();
+    listing_->pop_back();
+    if (store.find(key) == nullptr) continue;
+    if (streams::Info info = store.info(key); !info.removed) return info;
+  }
+  return protocol::Done{};
 }
 
 bool Session::send() {
   bool has_more = true;
   for (int turn = 0; turn < kQueuesPerTurn && channel_.flush() && has_more; ++turn) {
     while (has_more && channel_.queued_bytes() < kQueueBytes) {
-      const std::optional<Message> message = feed_ ? feed_->next() : std::nullopt;
+      const std::optional<Message> message = next_answer();
       has_more = message.has_value();
       if (message && is_any_of<protocol::Done>(*message)) {
         finish_with(*message);

@@ -1,9 +1,11 @@
 #pragma once
 
 #include <optional>
+#include <vector>
 
 #include "feed/feed.hpp"
 #include "handles.hpp"
+#include "metrics.hpp"
 #include "protocol/channel.hpp"
 
 namespace perdix::daemon {
@@ -17,12 +19,13 @@ class Session {
   ~Session();
 
   std::optional<detail::u64> producer() const { return producer_; }
+  detail::u64 lag() const { return feed_ ? feed_->lag() : 0; }
   void finish_with(const protocol::Message& last);
 
   // Each of these may end by having the server destroy the session.
   void notice(const history::Store::Changes& changes);
   /// Tells the peer why, and closes.
-  void cut_off(const std::string& reason);
+  void cut_off(Refusal kind, const std::string& reason);
   /// Runs `work`, and then sends what there is to send.
   void act(const Callback& work);
 
@@ -30,6 +33,8 @@ class Session {
   void read_requests();
   void begin(const protocol::Message& request);
   void answer(const protocol::Message& request);
+  /// Of a listing or a feed.
+  std::optional<protocol::Message> next_answer();
   /// False once the session is over.
   bool send();
 
@@ -42,6 +47,7 @@ class Session {
   bool finished_ = false;
   std::optional<detail::u64> producer_;
   std::optional<feed::Feed> feed_;
+  std::optional<std::vector<streams::Key>> listing_;  // What is left of it, from the back.
 };
 
 }  // namespace perdix::daemon

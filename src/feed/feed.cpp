@@ -7,7 +7,7 @@ namespace perdix::feed {
 using protocol::Follow;
 using streams::Key;
 
-Feed::Feed(const history::Store& store, const protocol::Read& request)
+Feed::Feed(const history::Store& store, const protocol::Read& request, Audience* audience, Audience::Id id)
     : store_(store),
       follow_(request.follow),
       single_(request.single),
@@ -15,6 +15,7 @@ Feed::Feed(const history::Store& store, const protocol::Read& request)
       states_only_(request.states_only),
       most_behind_(request.most_behind),
       cursor_(store) {
+  if (audience != nullptr) seat_.emplace(*audience, id);
   std::vector<protocol::Bookmark> starts;
   std::vector<Key> missed;
   {
@@ -24,44 +25,38 @@ Feed::Feed(const history::Store& store, const protocol::Read& request)
     if (request.resume) {
       starts = request.resume->bookmarks;
       std::erase_if(starts, [&](const protocol::Bookmark& start) { return store_.find(start.key) == nullptr; });
-      if (follow_ != Follow::no) missed = opened_since();
+      if (follow_ != Follow::no) missed = selector_->opened_since(since_);
     } else {
-      for (const streams::Info& info : choose(request)) starts.push_back({info.key});
+      for (const Key key : choose(request)) starts.push_back({key});
     }
     for (const protocol::Bookmark& start : starts) announce(start.key, start.position);
   }
   for (const protocol::Bookmark& start : starts) {
     if (states_only_) break;
     if (request.first_byte && start.position.chunk == 0) {
-      cursor_.add_from_byte(start.key, *request.first_byte);
+      start_at_byte(start.key, *request.first_byte);
     } else if ((request.last_bytes || screens_) && start.position.chunk == 0) {
       auto held = store_.lock();
       const detail::u64 byte = start_of_tail(start.key, request.last_bytes.value_or(~detail::u64{0}));
       if (most_behind_ && request.last_bytes) jumps_[start.key].reach = store_.find(start.key)->end.before.bytes;
       held.unlock();
-      cursor_.add_from_byte(start.key, byte);
+      start_at_byte(start.key, byte);
     } else {
       cursor_.add(start.key, start.position);
     }
+  }
+  if (seat_ && follow_ != Follow::no) {
+    for (const streams::Pattern& pattern : selector_->patterns()) seat_->watch_names(pattern.stem());
   }
   announcements_.emplace_back(protocol::Begin{since_});
   add_new_matches(missed);
 }
 
-std::vector<streams::Info> Feed::choose(const protocol::Read& request) const {
-  std::vector<streams::Info> chosen = selector_->select(false, request.most_ended);
+std::vector<Key> Feed::choose(const protocol::Read& request) const {
+  std::vector<Key> chosen = selector_->choose(false, request.most_ended);
   if (!request.may_be_empty) selector_->require_matches();
-  if (single_ && !chosen.empty()) return {selector_->only()};
+  if (single_ && !chosen.empty()) return {selector_->only().key};
   return chosen;
-}
-
-std::vector<Key> Feed::opened_since() const {
-  std::vector<Key> keys;
-  for (const auto& [name, runs] : store_.names()) {
-    std::ranges::copy_if(runs, std::back_inserter(keys),
-                         [&](Key key) { return store_.find(key)->definition.opened >= since_; });
-  }
-  return keys;
 }
 
 bool Feed::is_new_match(Key key) const {
@@ -74,7 +69,8 @@ bool Feed::is_new_match(Key key) const {
 void Feed::announce(Key key, streams::Position from) {
   const history::StreamState& stream = *store_.find(key);
   const bool may_grow = follow_ != Follow::no && !stream.ending;
-  if (may_grow || (!states_only_ && from.chunk < stream.end.chunk)) unfinished_[key] = stream.end.chunk;
+  if (may_grow || (!states_only_ && from.chunk < stream.end.chunk)) unfinished_[key] = {stream.end, from.before.bytes};
+  if (seat_) seat_->watch_log(key.producer);
   chosen_.insert(key);
   chosen_names_.insert(stream.definition.name);
   announcements_.emplace_back(store_.info(key));
@@ -85,6 +81,23 @@ detail::u64 Feed::start_of_tail(Key key, detail::u64 bytes) const {
   const detail::u64 start = stream.end.before.bytes - std::min(bytes, stream.end.before.bytes);
   if (!screens_ || stream.definition.job != streams::Job::terminal || !stream.checkpoint) return start;
   return std::clamp(start, stream.checkpoint->origin, stream.checkpoint->at);
+}
+
+void Feed::start_at_byte(Key key, detail::u64 byte) {
+  cursor_.add_from_byte(key, byte);
+  if (const auto stream = unfinished_.find(key); stream != unfinished_.end()) stream->second.reached = byte;
+}
+
+detail::u64 Feed::lag() const {
+  if (states_only_) return 0;
+  detail::u64 bytes = 0;
+  const auto held = store_.lock();
+  for (const auto& [key, progress] : unfinished_) {
+    const history::StreamState* stream = follow_ == Follow::no ? nullptr : store_.find(key);
+    const detail::u64 end = (stream != nullptr ? stream->end : progress.end).before.bytes;
+    bytes += end - std::min(end, progress.reached);
+  }
+  return bytes;
 }
 
 void Feed::add_new_matches(const std::vector<Key>& candidates) {
@@ -134,8 +147,9 @@ std::optional<streams::Event> Feed::next_event() {
     if (!event) break;
     const auto stream = unfinished_.find(event->key);
     if (follow_ == Follow::no && stream == unfinished_.end()) continue;
-    const bool is_last = follow_ == Follow::no ? event->next.chunk >= stream->second
+    const bool is_last = follow_ == Follow::no ? event->next.chunk >= stream->second.end.chunk
                                                : std::holds_alternative<streams::Ending>(event->what);
+    if (stream != unfinished_.end()) stream->second.reached = event->next.before.bytes;
     if (is_last) unfinished_.erase(event->key);
     return most_behind_ ? keep_up(std::move(*event)) : event;
   }
@@ -143,6 +157,14 @@ std::optional<streams::Event> Feed::next_event() {
 }
 
 std::optional<protocol::Message> Feed::next() {
+  std::optional<protocol::Message> message = next_message();
+  const auto* event = message ? std::get_if<streams::Event>(&*message) : nullptr;
+  const auto* gap = event != nullptr ? std::get_if<streams::Gap>(&event->what) : nullptr;
+  if (gap != nullptr && seat_) seat_->count(*gap);
+  return message;
+}
+
+std::optional<protocol::Message> Feed::next_message() {
   if (announcements_.empty() && !updated_.empty()) {
     const auto held = store_.lock();
     announcements_.emplace_back(protocol::Update{store_.info(updated_.extract(updated_.begin()).value())});
@@ -156,7 +178,7 @@ std::optional<protocol::Message> Feed::next() {
     if (follow_ == Follow::until_ended && unfinished_.empty()) {
       // A match may have been stored before the last end, and not have been noticed yet.
       auto held = store_.lock();
-      const std::vector<Key> missed = opened_since();
+      const std::vector<Key> missed = selector_->opened_since(since_);
       held.unlock();
       add_new_matches(missed);
       if (announcements_.empty()) return protocol::Done{};

@@ -1,6 +1,7 @@
 #include "history/selector.hpp"
 
 #include <algorithm>
+#include <span>
 
 #include "streams/name.hpp"
 
@@ -8,6 +9,15 @@ namespace perdix::history {
 
 using streams::Info;
 using streams::Pattern;
+
+namespace {
+
+struct Chosen {
+  streams::Key key;
+  const StreamState* stream;
+};
+
+}  // namespace
 
 Selector::Selector(const Store& store, const std::vector<std::string>& patterns) : store_(store), typed_(patterns) {
   if (typed_.empty()) typed_.emplace_back("**");
@@ -23,43 +33,71 @@ bool Selector::matches(const streams::Definition& definition) const {
   });
 }
 
-std::vector<Info> Selector::select(bool every_run, std::optional<u64> most_ended) const {
-  std::vector<Info> chosen;
-  for (const auto& [name, runs] : store_.names()) {
-    std::vector<std::optional<unsigned>> wanted;
-    for (const Pattern& pattern : patterns_) {
-      if (pattern.matches(name)) wanted.push_back(pattern.run());
-    }
-    if (wanted.empty()) continue;
-    for (const streams::Key key : runs) {
-      const auto wants = [&](std::optional<unsigned> run) {
-        return run ? *run == store_.find(key)->definition.run : every_run || key == runs.back();
-      };
-      if (std::ranges::any_of(wanted, wants)) chosen.push_back(store_.info(key));
-    }
+template <class Visit>
+bool Selector::any_match(const Pattern& pattern, Visit visit) const {
+  const Store::Names& names = store_.names();
+  const std::string_view stem = pattern.stem();
+  for (auto name = names.lower_bound(stem); name != names.end() && name->first.starts_with(stem); ++name) {
+    if (pattern.matches(name->first) && visit(name->second)) return true;
+  }
+  return false;
+}
+
+std::vector<streams::Key> Selector::choose(bool every_run, std::optional<u64> most_ended) const {
+  std::vector<Chosen> chosen;
+  for (const Pattern& pattern : patterns_) {
+    any_match(pattern, [&](const auto& runs) {
+      for (const streams::Key key : std::span(runs).last(every_run || pattern.run() ? runs.size() : 1)) {
+        const StreamState* stream = store_.find(key);
+        if (!pattern.run() || pattern.run() == stream->definition.run) chosen.push_back({key, stream});
+      }
+      return false;
+    });
+  }
+  if (patterns_.size() > 1) {
+    std::ranges::sort(chosen, {}, &Chosen::key);
+    chosen.erase(std::ranges::unique(chosen, {}, &Chosen::key).begin(), chosen.end());
   }
 
-  const auto ended = std::ranges::partition(chosen, [](const Info& info) { return !info.ending; });
+  const auto ended = std::ranges::partition(chosen, [](const Chosen& each) { return !each.stream->ending; });
   if (most_ended && ended.size() > *most_ended) {
-    std::ranges::sort(ended, std::greater(), &Info::updated);
-    chosen.resize(chosen.size() - ended.size() + *most_ended);
+    const auto surplus = ended.begin() + static_cast<std::ptrdiff_t>(*most_ended);
+    std::ranges::nth_element(ended, surplus, std::greater(), [](const Chosen& each) { return each.stream->updated; });
+    chosen.erase(surplus, chosen.end());
   }
-  std::ranges::sort(chosen, [](const Info& a, const Info& b) {
-    if (a.definition.name == b.definition.name) return a.definition.run < b.definition.run;
-    return streams::natural_less(a.definition.name, b.definition.name);
+  std::ranges::sort(chosen, [](const Chosen& left, const Chosen& right) {
+    const streams::Definition& a = left.stream->definition;
+    const streams::Definition& b = right.stream->definition;
+    return a.name == b.name ? a.run < b.run : streams::natural_less(a.name, b.name);
   });
+  std::vector<streams::Key> keys(chosen.size());
+  std::ranges::transform(chosen, keys.begin(), &Chosen::key);
+  return keys;
+}
+
+std::vector<Info> Selector::select(bool every_run, std::optional<u64> most_ended) const {
+  std::vector<Info> chosen;
+  for (const streams::Key key : choose(every_run, most_ended)) chosen.push_back(store_.info(key));
   return chosen;
 }
 
-bool Selector::chooses(const Pattern& pattern, const std::string& name, const std::vector<streams::Key>& runs) const {
-  const auto is_wanted = [&](streams::Key key) { return store_.find(key)->definition.run == pattern.run(); };
-  return pattern.matches(name) && (!pattern.run() || std::ranges::any_of(runs, is_wanted));
+std::vector<streams::Key> Selector::opened_since(u64 time) const {
+  std::vector<streams::Key> keys;
+  for (const Pattern& pattern : patterns_) {
+    any_match(pattern, [&](const auto& runs) {
+      std::ranges::copy_if(runs, std::back_inserter(keys),
+                           [&](streams::Key key) { return store_.find(key)->definition.opened >= time; });
+      return false;
+    });
+  }
+  return keys;
 }
 
 void Selector::require_matches() const {
   for (std::size_t i = 0; i < patterns_.size(); ++i) {
-    const auto is_chosen = [&](const auto& entry) { return chooses(patterns_[i], entry.first, entry.second); };
-    if (std::ranges::any_of(store_.names(), is_chosen)) continue;
+    const std::optional<unsigned> run = patterns_[i].run();
+    const auto is_wanted = [&](streams::Key key) { return !run || store_.find(key)->definition.run == run; };
+    if (any_match(patterns_[i], [&](const auto& runs) { return std::ranges::any_of(runs, is_wanted); })) continue;
 
     std::vector<std::string_view> names;
     for (const auto& [name, runs] : store_.names()) names.push_back(name);

@@ -14,11 +14,17 @@ class Selector {
  public:
   Selector(const Store& store, const std::vector<std::string>& patterns);
 
+  const std::vector<streams::Pattern>& patterns() const { return patterns_; }
+
   /// Whether a run is chosen if it is its name's newest, or if `every_run` is asked for.
   bool matches(const streams::Definition& definition) const;
 
   /// The chosen streams in natural order: all that are live, and up to `most_ended` of those that ended last.
+  std::vector<streams::Key> choose(bool every_run, std::optional<u64> most_ended) const;
   std::vector<streams::Info> select(bool every_run, std::optional<u64> most_ended) const;
+
+  /// The runs of matching names that were opened at `time` or later. One may come more than once.
+  std::vector<streams::Key> opened_since(u64 time) const;
 
   /// Throws an Error, with a suggestion if there is one, for the first pattern that chooses nothing.
   void require_matches() const;
@@ -30,7 +36,9 @@ class Selector {
   std::vector<streams::Key> removable() const;
 
  private:
-  bool chooses(const streams::Pattern& pattern, const std::string& name, const std::vector<streams::Key>& runs) const;
+  /// Calls `visit` with the runs of each name that matches, until it returns true. Returns whether it did.
+  template <class Visit>
+  bool any_match(const streams::Pattern& pattern, Visit visit) const;
 
   const Store& store_;
   std::vector<std::string> typed_;

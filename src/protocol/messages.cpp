@@ -25,8 +25,10 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Read, patterns, single, may_be_empty, most_en
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Begin, time)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(OpenPty, name)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(PtyOpened, path)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Status, pid, version, socket, history, started, producers, clients, live_streams,
-                                   streams, history_bytes, stored, dropped, failed_writes, refused_peers)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Metric, name, help, label, samples)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Status, pid, version, socket, history, started, producers, clients,
+                                                live_streams, streams, history_bytes, stored, dropped, failed_writes,
+                                                refused_peers, metrics)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Stop, force)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Update, info)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(LookAt, key)

@@ -3,6 +3,7 @@
 // Each message is an Envelope and a payload: JSON, except for frames and typed bytes, which go as they are.
 #pragma once
 
+#include <map>
 #include <optional>
 #include <string>
 #include <variant>
@@ -109,6 +110,14 @@ struct PtyOpened {
 /// Answered by Status.
 struct GetStatus {};
 
+/// As Prometheus has them: a counter if its name ends in `_total`, and else a gauge. No text here is a user's.
+struct Metric {
+  std::string name;
+  std::string help;
+  std::string label;                      // Empty if it has just one sample.
+  std::map<std::string, double> samples;  // By the label's value.
+};
+
 struct Status {
   int pid = 0;
   std::string version;
@@ -124,6 +133,7 @@ struct Status {
   streams::Count dropped{};
   u64 failed_writes = 0;
   u64 refused_peers = 0;
+  std::vector<Metric> metrics;  // An earlier perdixd sends none.
 };
 
 /// Answered by Done.

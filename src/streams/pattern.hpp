@@ -19,6 +19,8 @@ class Pattern {
   std::optional<unsigned> run() const { return run_; }
   /// Whether it spells this name out.
   bool is(std::string_view name) const { return text_ == name; }
+  /// Every name that it matches begins with this.
+  std::string_view stem() const { return std::string_view(text_).substr(0, literal_ ? text_.size() : text_.find('*')); }
 
  private:
   std::string text_;

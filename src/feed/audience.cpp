@@ -1,0 +1,68 @@
+#include "feed/audience.hpp"
+
+namespace perdix::feed {
+namespace {
+
+template <class Index, class Key>
+void leave(Index& index, const Key& key, Audience::Id id) {
+  const auto found = index.find(key);
+  found->second.erase(id);
+  if (found->second.empty()) index.erase(found);
+}
+
+template <class Index, class Key>
+const std::set<Audience::Id>& seats_at(const Index& index, const Key& key) {
+  static const std::set<Audience::Id> none;
+  const auto found = index.find(key);
+  return found == index.end() ? none : found->second;
+}
+
+}  // namespace
+
+Audience::Seat::~Seat() {
+  for (const std::string& stem : stems_) leave(audience_.by_stem_, stem, id_);
+  for (const detail::u64 producer : logs_) leave(audience_.by_log_, producer, id_);
+}
+
+void Audience::Seat::watch_names(std::string_view stem) {
+  audience_.by_stem_[std::string(stem)].insert(id_);
+  stems_.emplace(stem);
+}
+
+void Audience::Seat::watch_log(detail::u64 producer) {
+  audience_.by_log_[producer].insert(id_);
+  logs_.insert(producer);
+}
+
+void Audience::Seat::count(const streams::Gap& gap) {
+  Missed& missed = audience_.missed_[gap.reason];
+  ++missed.gaps;
+  missed.count = missed.count + gap.missing;
+}
+
+std::map<Audience::Id, history::Store::Changes> Audience::share_out(const history::Store& store,
+                                                                    const history::Store::Changes& changes) const {
+  // A feed that takes up a new stream reads its present state, and so needs none of the other changes to it.
+  std::map<Id, history::Store::Changes> shares;
+  for (const detail::u64 producer : changes.logs) {
+    for (const Id id : seats_at(by_log_, producer)) shares[id].logs.insert(producer);
+  }
+  for (const streams::Key key : changes.marked) {
+    for (const Id id : seats_at(by_log_, key.producer)) shares[id].marked.insert(key);
+  }
+  for (const streams::Key key : changes.ended) {
+    for (const Id id : seats_at(by_log_, key.producer)) shares[id].ended.push_back(key);
+  }
+  if (by_stem_.empty()) return shares;
+  for (const streams::Key key : changes.named) {
+    auto held = store.lock();
+    const std::string name = store.find(key)->definition.name;
+    held.unlock();
+    for (std::size_t length = 0; length <= name.size(); ++length) {
+      for (const Id id : seats_at(by_stem_, std::string_view(name).substr(0, length))) shares[id].named.push_back(key);
+    }
+  }
+  return shares;
+}
+
+}  // namespace perdix::feed
