@@ -1,6 +1,7 @@
 #include "producer/host_ring.hpp"
 
 #include <algorithm>
+#include <atomic>
 
 #include "producer/warn.hpp"
 #include "ring/control.hpp"
@@ -44,12 +45,19 @@ bool HostRing::write(detail::StreamSlot& slot, u32 stream, detail::FrameTraits t
     if (!said.test_and_set()) warn("a forked process cannot write to its parent's streams; give it its own Producer");
     return false;
   }
-  if (followed_count_.load(std::memory_order_relaxed) != 0) add_barriers();
-  return detail::write_records(lanes_, lanes_, {view_, &control_, &slot, stream}, traits, 1, text.data(), text.size());
+  if (follows_a_gpu()) add_barriers();
+  const bool written =
+      detail::write_records(lanes_, lanes_, {view_, &control_, &slot, stream}, traits, 1, text.data(), text.size());
+  announce();
+  return written;
+}
+
+void HostRing::announce() {
+  if (follows_a_gpu()) detail::raise_release(view_.header().announced, head());
 }
 
 void HostRing::add_barriers() {
-  for (Followed& device : std::span(followed_).first(followed_count_.load(std::memory_order_acquire))) {
+  for (Followed& device : std::span(followed_).first(detail::load_acquire(followed_count_))) {
     // Pairs with the release below: a thread that adds no barrier takes its ticket after the one that did.
     const u64 passed = detail::load_acquire(device.passed);
     if (load_acquire_shared(device.view.commit_word(passed)) <= passed) continue;
@@ -73,13 +81,16 @@ bool HostRing::try_control(FrameKind kind, u32 stream, std::string_view payload)
   detail::refresh_tail(route);
   const u64 ticket = detail::try_ticket(route, plan.ring_bytes(), plan.ring_bytes());
   if (detail::is_position(ticket)) detail::fill_ticket(lanes_, route, plan, ticket);
+  announce();
   return detail::is_position(ticket);
 }
 
 void HostRing::follow(const ring::Pages& device) {
-  const u32 count = followed_count_.load(std::memory_order_relaxed);
+  const u64 count = detail::load_relaxed(followed_count_);
   followed_.at(count) = {device.view(), device.identity().index, 0};
-  followed_count_.store(count + 1, std::memory_order_release);
+  detail::store_release(followed_count_, count + 1);
+  // Whoever takes a ticket after this addition sees the new count, and announces its own frame.
+  detail::raise_release(view_.header().announced, detail::fetch_add(control_.head, 0));
 }
 
 }  // namespace producer

@@ -3,7 +3,6 @@
 #include <perdix/writer.hpp>
 
 #include <array>
-#include <atomic>
 #include <string_view>
 
 #include "ring/host_lanes.hpp"
@@ -59,13 +58,16 @@ class HostRing {
     u64 passed;  // The host ring has a barrier for this much of it, or needs none.
   };
 
+  bool follows_a_gpu() const { return detail::load_relaxed(followed_count_) != 0; }
   void add_barriers();
+  /// After a frame: keeps what a later kernel writes behind it, even while an earlier ticket hides it from the reader.
+  void announce();
 
   ring::Pages pages_;
   detail::RingView view_;
   ring::HostLanes lanes_;
   bool disowned_ = false;
-  std::atomic<u32> followed_count_ = 0;
+  u64 followed_count_ = 0;
   std::array<Followed, ring::kMostRings> followed_{};
   detail::StreamSlot control_slot_{};  // Never closed, and its drops are nobody's.
   detail::RingControl control_{};

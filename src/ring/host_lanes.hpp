@@ -4,7 +4,6 @@
 
 #include <perdix/detail/write.hpp>
 
-#include <atomic>
 #include <thread>
 
 #include "os/clock.hpp"
@@ -53,7 +52,7 @@ class HostLanes {
 
   void after_commit(u64 position) const {
     // Pairs with the fence in Reader::prepare_to_sleep.
-    std::atomic_thread_fence(std::memory_order_seq_cst);
+    detail::full_fence();
     if (detail::load_relaxed(header_->awaited) == position) os::raise_event(reader_event_);
   }
 

@@ -1,8 +1,6 @@
 #include "ring/reader.hpp"
 
 #include <algorithm>
-#include <atomic>
-#include <cstring>
 
 namespace perdix::ring {
 
@@ -36,7 +34,7 @@ Frame Reader::peek(char* buffer) const {
     const char* coming = ring_.at(position_ + at + ahead);
     __builtin_prefetch(coming, 0, 2);
     __builtin_prefetch(coming + kCpuLine, 0, 2);
-    std::memcpy(buffer + at, ring_.at(position_ + at), kBlockBytes);
+    detail::copy_bytes(buffer + at, ring_.at(position_ + at), kBlockBytes);
   }
 
   Frame frame = Frame::parse({buffer, extent});
@@ -57,7 +55,7 @@ bool Reader::prepare_to_sleep() {
   if (u64& awaited = ring_.header().awaited; detail::load_relaxed(awaited) != position_) {
     detail::store_relaxed(awaited, position_);
     // Pairs with the fence in HostLanes::after_commit: the writer sees this store, or `ready` sees its commit.
-    std::atomic_thread_fence(std::memory_order_seq_cst);
+    detail::full_fence();
   }
   return !ready();
 }

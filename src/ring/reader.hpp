@@ -20,6 +20,9 @@ class Reader {
     return end_ > position_;
   }
 
+  /// Whether host writers have finished frames beyond the position, which may lie behind one that is not ready yet.
+  bool is_behind() const { return detail::load_acquire_shared(ring_.header().announced) > position_; }
+
   /// After `ready`: copies the frame into `buffer`, which holds kLargestFrame bytes. Throws Corrupt.
   Frame peek(char* buffer) const;
   /// After `peek`: moves past that frame.

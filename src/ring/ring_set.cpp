@@ -60,8 +60,9 @@ std::optional<RingSet::Taken> RingSet::next(char* buffer) {
       host_->advance();
     }
     Reader* device = next_ready_device();
+    const bool may_overtake = device != nullptr && !abandoned_ && host_->is_behind();
     if (!has_frame(*host_)) {
-      if (device == nullptr) break;
+      if (device == nullptr || may_overtake) break;
       return take(*device, buffer);
     }
     const Frame frame = host_->peek(buffer);

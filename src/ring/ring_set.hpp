@@ -13,8 +13,8 @@ using Positions = std::map<u32, u64>;
 
 /// Reads all of one producer's rings as one sequence, in the order in which the program caused the frames.
 ///
-/// A GPU's frame is taken only if the host ring is empty after that frame was seen, so what a host thread wrote before
-/// a launch comes first. What it writes after a kernel has finished follows a Barrier, and so comes later.
+/// A GPU's frame is taken only if the host ring holds no finished frame after that one was seen, so what a host thread
+/// wrote before a launch comes first. What it writes after a kernel has finished follows a Barrier, and so comes later.
 class RingSet {
  public:
   struct Taken {

@@ -1,5 +1,5 @@
 // Integers and atomics that mean the same on a CPU and a GPU. Nothing here needs the standard library, so that NVRTC
-// can compile the writer.
+// can compile the writer. Rings touch shared memory only through these, which is how tests/model gets under them.
 #pragma once
 
 #ifdef __CUDACC__
@@ -89,6 +89,7 @@ PERDIX_INLINE void store_release(u64& word, u64 value) { __atomic_store_n(&word,
 PERDIX_INLINE void store_release_shared(u64& word, u64 value) { store_release(word, value); }
 // Ordered, so that whoever takes a ticket after a stream's end sees that the stream has closed.
 PERDIX_INLINE u64 fetch_add(u64& word, u64 amount) { return __atomic_fetch_add(&word, amount, __ATOMIC_ACQ_REL); }
+PERDIX_INLINE void full_fence() { __atomic_thread_fence(__ATOMIC_SEQ_CST); }
 
 PERDIX_INLINE bool replace(u64& word, u64 expected, u64 value) {
   return __atomic_compare_exchange_n(&word, &expected, value, false, __ATOMIC_RELAXED, __ATOMIC_RELAXED);

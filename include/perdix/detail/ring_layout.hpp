@@ -42,6 +42,9 @@ struct RingHeader {
   alignas(kCacheLine) u64 has_dropped;
   // Where a GPU reports its clock while the ring is set up.
   u64 clock_probe;
+  // Written by host writers only, once the producer has a GPU's ring: their finished frames lie below it. It shows the
+  // reader that there are some behind a ticket that is still being filled. Pairs with Reader::is_behind.
+  alignas(kCacheLine) u64 announced;
 };
 static_assert(sizeof(RingHeader) <= kRingHeaderBytes);
 
