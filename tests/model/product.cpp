@@ -1,0 +1,10 @@
+// The product's own sources once more, on the checker's atomics. The model may link none of its libraries.
+#include "model/seam.hpp"
+
+// NOLINTBEGIN(bugprone-suspicious-include)
+#include "producer/host_ring.cpp"
+#include "ring/assembler.cpp"
+#include "ring/frame.cpp"
+#include "ring/reader.cpp"
+#include "ring/ring_set.cpp"
+// NOLINTEND(bugprone-suspicious-include)

@@ -1,0 +1,72 @@
+#include "model/stand_ins.hpp"
+
+#include <array>
+#include <cstring>
+
+namespace perdix {
+namespace model {
+namespace {
+
+constexpr u64 kLargestModelRing = 2048;
+
+struct Memory {
+  alignas(detail::kCacheLine) char pages[detail::RingView::mapping_bytes(kLargestModelRing)];
+  u64 capacity;
+};
+
+std::array<Memory, 2> memories;
+char* next_mapping = nullptr;
+Word raised = 0;
+bool reader_sleeps = false;
+
+}  // namespace
+
+detail::RingView new_ring(u32 index, u64 capacity) {
+  require(capacity <= kLargestModelRing, "the ring is too large for the model");
+  Memory& memory = memories.at(index) = {.capacity = capacity};
+  raised = 0;
+  reader_sleeps = false;
+
+  const detail::RingView ring{memory.pages, capacity};
+  name_words(&ring.header().tail, 1, "tail");
+  name_words(&ring.header().awaited, 1, "awaited");
+  name_words(&ring.commit_word(0), capacity / detail::kBlockBytes, "commit");
+  name_words(&raised, 1, "eventfd");
+  watch_payload(ring.at(0), capacity);
+  return ring;
+}
+
+ring::Pages map_ring(u32 index) { return ring::Pages::create(1, index, memories.at(index).capacity); }
+
+void await_reader_event() {
+  Word count = 0;
+  while (exchange(&raised, &count, 0, false, __ATOMIC_ACQUIRE, __ATOMIC_ACQUIRE)) {
+    reader_sleeps = true;
+    sleep();
+  }
+  add(&raised, 0 - count, __ATOMIC_RELAXED);
+}
+
+}  // namespace model
+
+ring::Pages::Pages(os::Fd file, os::Mapping mapping, const detail::RingIdentity& identity)
+    : file_(std::move(file)), mapping_(std::move(mapping)), identity_(identity) {}
+
+ring::Pages ring::Pages::create(u64 producer, u32 index, u64 capacity) {
+  model::next_mapping = model::memories.at(index).pages;
+  return {os::Fd(),
+          os::Mapping(os::Fd(), detail::RingView::mapping_bytes(capacity)),
+          {detail::kRingMagic, detail::kRingVersion, index, producer, capacity}};
+}
+
+os::Mapping::Mapping(const Fd& /*file*/, std::size_t size) : data_(model::next_mapping), size_(size) {}
+os::Mapping::~Mapping() { data_ = nullptr; }
+void os::Fd::reset() { fd_ = -1; }
+
+void os::raise_event(int fd) {
+  if (fd != model::kReaderEvent) return;
+  model::add(&model::raised, 1, __ATOMIC_RELEASE);
+  if (std::exchange(model::reader_sleeps, false)) model::wake(0);
+}
+
+}  // namespace perdix

@@ -1,0 +1,158 @@
+#include <optional>
+
+#include "model/lanes.hpp"
+#include "model/scenarios.hpp"
+#include "ring/assembler.hpp"
+#include "ring/reader.hpp"
+
+namespace perdix::model {
+namespace {
+
+using detail::Count;
+
+constexpr u32 kStream = 1;
+constexpr u32 kEarlierStream = 2;
+constexpr u32 kMostRecords = 16;
+
+/// Its first byte says whose it is.
+std::string record_text(u32 writer, u32 record, u32 length) {
+  std::string text(length, '\0');
+  for (u32 i = 0; i < length; ++i) text[i] = static_cast<char>(writer * kMostRecords + record + 7 * i);
+  return text;
+}
+
+class TrafficScenario : public Scenario {
+ public:
+  explicit TrafficScenario(const Traffic& plan) : plan_(plan), ring_(new_ring(0, plan.capacity)) {
+    Time::now = Time::kStart;
+    name_words(&control_.admitted, 1, "admitted");
+    name_words(&control_.head, 1, "head");
+    name_words(&control_.cached_tail, 1, "cached_tail");
+    name_words(&control_.refreshed_at, 1, "refreshed_at");
+    control_.patience = plan.patience;
+    for (const Traffic::Writer& writer : plan.writers) {
+      for (const u32 length : writer.lengths) attempted_ = attempted_ + Count{1, length};
+    }
+    if (plan.start != Traffic::Start::empty) fill();
+    if (plan.start == Traffic::Start::drained) drain();
+  }
+
+  void run(unsigned thread) override {
+    if (thread == 0) return read();
+    const u32 writer = thread - 1;
+    const std::vector<unsigned>& lengths = plan_.writers[writer].lengths;
+    for (u32 record = 0; record < lengths.size(); ++record) {
+      const bool accepted = write(writer, record_text(writer, record, lengths[record]));
+      accepted_.at(writer).push_back(accepted);
+      require(accepted || plan_.start != Traffic::Start::drained, kNeedlessDrop);
+      require(accepted || plan_.patience != Traffic::kForEver, "a writer that should wait gives up");
+    }
+    ++finished_;
+  }
+
+  void finish() override {
+    assembler_.finish(keep_);
+    require(reader_->position() == control_.head, "the reader stops short of the last ticket");
+    require(control_.admitted == control_.head, "a claim is neither ticketed nor undone");
+    require(delivered_ + slot_.dropped == attempted_, "delivered and dropped do not add up to attempted");
+    require((ring_.header().has_dropped != 0) == (slot_.dropped.records != 0), "drops are not announced");
+    require(most_drops_carried_ <= slot_.dropped.records, "a frame tells of drops that never were");
+    for (u32 writer = 0; writer < plan_.writers.size(); ++writer) check_records_of(writer);
+  }
+
+ private:
+  /// Leaves one block free. The first frames are the shortest, so that room comes back in small steps.
+  void fill() {
+    detail::StreamSlot slot{};
+    const HostThread lanes(ring_, -1, -1);
+    const std::string text(ring_.max_frame() - detail::kLongestHeader, 'f');
+    while (control_.head + ring_.max_frame() <= ring_.capacity - detail::kBlockBytes) {
+      detail::write_records(lanes, lanes, {ring_, &control_, &slot, kEarlierStream}, {detail::FrameKind::text}, 1,
+                            text.data(), control_.head < 3 * detail::kBlockBytes ? 1 : text.size());
+    }
+  }
+
+  bool write(u32 writer, const std::string& text) {
+    const detail::Route route{ring_, &control_, &slot_, kStream};
+    const detail::FrameTraits traits{detail::FrameKind::text};
+    if (plan_.side == Side::host) {
+      const HostThread lanes(ring_, kReaderEvent, kDropEvent);
+      return detail::write_records(lanes, lanes, route, traits, 1, text.data(), text.size());
+    }
+    const u32 group = plan_.writers[writer].group | 1U << writer;
+    const u32 warp = plan_.writers[writer].warp | group;
+    return detail::write_records(WarpLane(meetings_, warp, writer), WarpLane(meetings_, group, writer), route, traits,
+                                 group, text.data(), text.size());
+  }
+
+  void read() {
+    if (plan_.reading == Traffic::Reading::sleeping) {
+      for (drain(); delivered_ != attempted_; drain()) {
+        if (reader_->prepare_to_sleep()) await_reader_event();
+      }
+      return;
+    }
+    // The two are read past the model, so that knowing when to stop orders nothing.
+    for (drain(); finished_ < plan_.writers.size() || reader_->position() != control_.head; drain()) yield();
+  }
+
+  void drain() {
+    while (reader_->ready()) {
+      const ring::Frame frame = reader_->peek(buffer_.data());
+      reader_->advance();
+      if (frame.header().stream == kStream) {
+        delivered_ = delivered_ + frame.count();
+        most_drops_carried_ = std::max(most_drops_carried_, frame.dropped().records);
+        assembler_.feed(frame.bytes(), keep_);
+      }
+      if (plan_.reading == Traffic::Reading::replaced && choose(4) == 0) {
+        const u64 stored = reader_->position();
+        reader_.emplace(map_ring(0), stored);
+      } else {
+        reader_->release();
+      }
+    }
+  }
+
+  void check_records_of(u32 writer) const {
+    const std::vector<std::string>& received = received_.at(writer);
+    auto next = received.begin();
+    for (u32 record = 0; record < accepted_.at(writer).size(); ++record) {
+      const std::string text = record_text(writer, record, plan_.writers[writer].lengths[record]);
+      if (accepted_.at(writer)[record]) {
+        require(next != received.end() && *next == text, "an accepted record is missing, changed or out of order");
+        ++next;
+      } else if (next != received.end() && next->size() < text.size() && text.starts_with(*next)) {
+        ++next;  // The pieces before the one that was dropped.
+      }
+    }
+    require(next == received.end(), "a record arrives that was not accepted");
+  }
+
+  detail::RingControl control_{};
+  detail::StreamSlot slot_{};
+  const Traffic& plan_;
+  detail::RingView ring_;
+  Meetings meetings_;
+  std::array<std::vector<bool>, kLanes> accepted_;
+  Count attempted_{};
+  u32 finished_ = 0;
+
+  std::optional<ring::Reader> reader_{std::in_place, map_ring(0)};
+  std::array<char, 256> buffer_{};
+  ring::Assembler assembler_{SIZE_MAX};
+  std::array<std::vector<std::string>, kLanes> received_;
+  ring::Assembler::Sink keep_ = [this](const ring::Record& record) {
+    received_.at(static_cast<detail::u8>(record.text.at(0)) / kMostRecords).emplace_back(record.text);
+  };
+  Count delivered_{};
+  u64 most_drops_carried_ = 0;
+};
+
+}  // namespace
+
+Subject traffic(const Traffic& plan) {
+  return {static_cast<unsigned>(plan.writers.size()) + 1, [plan] { return std::make_unique<TrafficScenario>(plan); }};
+}
+
+}  // namespace perdix::model
