@@ -13,9 +13,10 @@ namespace perdix::bench {
 constexpr std::string_view kJobArgument = "--job";
 constexpr std::uint64_t kFloodBlock = std::uint64_t{64} << 10;
 
-// Nothing else on the screen has these characters, so a viewer that sends only changed cells sends them whole.
-constexpr std::string_view kReady = "XYZZY";
-constexpr std::string_view kFloodIsOver = "QUOTUM";
+// Nothing else on the screen has these characters, so a viewer that sends only changed cells sends them. A longer word
+// could be cut in two by the end of a read, and come in two frames with escapes between.
+constexpr std::string_view kReady = "^";
+constexpr std::string_view kFloodIsOver = "&";
 constexpr std::string_view kEchoKeys = "%*";
 
 /// It says kReady. Then, at each key in kEchoKeys, it echoes that, and at any other it floods `bytes` and says

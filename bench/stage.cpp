@@ -81,7 +81,8 @@ std::vector<std::string> Stage::attach(const std::string& way, const std::string
 std::vector<std::string> Stage::show(const std::string& way, const std::vector<std::string>& job) const {
   if (way == ways::kBare) return job;
   if (way == ways::kRun) return joined({perdix_, "run", "-t", "-n", kShown, "--"}, job);
-  if (way == ways::kDtach) return joined({"dtach", "-c", folder_ / kShown, "-z"}, job);
+  // By default it asks for a repaint with a key, which would start the flood.
+  if (way == ways::kDtach) return joined({"dtach", "-c", folder_ / kShown, "-z", "-r", "none"}, job);
   start(way, kShown, job);
   return attach(way, kShown);
 }

@@ -1,5 +1,8 @@
 #include "viewer.hpp"
 
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
 #include <cstring>
 
 #include "waiting.hpp"
@@ -7,7 +10,8 @@
 namespace perdix::bench {
 
 Viewer::Viewer(const std::vector<std::string>& command)
-    : pty_(os::open_pty(120, 40)),
+    : name_(fmt::format("{}", fmt::join(command, " "))),
+      pty_(os::open_pty(120, 40)),
       process_({.arguments = command, .variables = {"TERM=xterm-256color", "TMUX="}, .terminal = pty_.path}),
       buffer_(std::size_t{64} << 10) {}
 
@@ -22,8 +26,9 @@ std::string_view Viewer::read_more() {
 void Viewer::await(std::string_view text) {
   std::string recent;
   while (memmem(recent.data(), recent.size(), text.data(), text.size()) == nullptr) {
-    if (!os::wait_for(pty_.master.get(), POLLIN, kPatience))
-      time_out(("a terminal to show " + std::string(text)).c_str());
+    if (!os::wait_for(pty_.master.get(), POLLIN, kPatience)) {
+      time_out(fmt::format("'{}' to show '{}', after {} bytes", name_, text, bytes_read_).c_str());
+    }
     recent.erase(0, recent.size() - std::min(recent.size(), text.size()));
     recent += read_more();
   }

@@ -24,6 +24,7 @@ class Viewer {
  private:
   std::string_view read_more();
 
+  std::string name_;
   os::Pty pty_;
   Child process_;
   std::vector<char> buffer_;
