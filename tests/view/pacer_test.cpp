@@ -23,7 +23,7 @@ TEST(Pacer, AFloodTakesJustUnderATenthOfTheTime) {
   EXPECT_GT(pieces_read(1ms, 1000), 800);
 }
 
-TEST(Pacer, CheapBytesAreLimitedToo) { EXPECT_NEAR(pieces_read(1us, 500'000), 800, 30); }
+TEST(Pacer, CheapBytesAreLimitedToo) { EXPECT_NEAR(pieces_read(1us, 100'000), 800, 30); }
 
 TEST(Pacer, AttachingAndTypingNeverWait) {
   os::Clock::time_point now(1h);

@@ -17,6 +17,8 @@ namespace {
 using Time = os::Clock::time_point;
 
 constexpr auto kReadingSlice = 4ms;
+// More than waits in the socket after a rest, together with what follows the skip to the stream's end.
+constexpr detail::u64 kLongestSpurt = detail::u64{768} << 10;
 constexpr auto kHintTime = 2s;
 
 os::Timeout until(std::optional<Time> time) { return time ? os::Timeout(*time - os::Clock::now()) : std::nullopt; }
@@ -58,6 +60,7 @@ class JobView {
  private:
   bool is_resting() const { return os::Clock::now() < pacer_.ready_at(); }
 
+  /// It rests only between spurts. One that stopped half way would show what was sent before the last rest.
   void read() {
     if (is_resting()) return;
     const Time began = os::Clock::now();
@@ -65,9 +68,11 @@ class JobView {
     do {
       has_more_ = reader_.step();
     } while (has_more_ && os::Clock::now() - began < kReadingSlice);
-    const detail::u64 bytes = take_news();
+    spurt_bytes_ += take_news();
+    uncharged_ += os::processor_time() - used;
     if (reader_.is_caught_up()) has_caught_up_ = true;
-    pacer_.charge(began, os::processor_time() - used + std::exchange(painting_time_, {}), bytes);
+    if (!reader_.is_caught_up() && spurt_bytes_ < kLongestSpurt && uncharged_ < 2 * kReadingSlice) return;
+    pacer_.charge(began, std::exchange(uncharged_, {}), std::exchange(spurt_bytes_, 0));
   }
 
   /// Returns how many bytes were read.
@@ -94,6 +99,7 @@ class JobView {
     if (!changed_at_) return hint_ends_at_;
     if (!has_caught_up_ && !shown_at_) return *changed_at_ + kLongestHold;
     if (reader_.screen().screen().is_mid_frame() && !job_.ending) return *changed_at_ + kLongestHold;
+    if (spurt_bytes_ != 0) return *changed_at_ + kFrameInterval;
     return awaits_echo_ || !shown_at_ ? *changed_at_ : *shown_at_ + kFrameInterval;
   }
 
@@ -118,7 +124,7 @@ class JobView {
     changed_at_.reset();
     shown_at_ = now;
     awaits_echo_ = awaits_echo_ && had_notice && !has_notice_;  // That frame may only have taken the notice away.
-    painting_time_ += os::processor_time() - used;
+    uncharged_ += os::processor_time() - used;
   }
 
   std::string hint() const {
@@ -153,7 +159,8 @@ class JobView {
   ScreenReader reader_;
   ScreenMender mender_{job_, reader_};
   Pacer pacer_;
-  std::chrono::nanoseconds painting_time_{};  // Not yet charged.
+  std::chrono::nanoseconds uncharged_{};
+  detail::u64 spurt_bytes_ = 0;
   bool has_more_ = false;
   bool has_caught_up_ = false;
 

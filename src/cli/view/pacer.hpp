@@ -15,7 +15,7 @@ inline constexpr std::chrono::milliseconds kLongestHold{150};
 /// has been resting may use a burst at full speed.
 class Pacer {
  public:
-  static constexpr std::chrono::nanoseconds kTimeForEachByte{25};
+  static constexpr std::chrono::nanoseconds kTimeForEachByte{125};
 
   /// It works for one part of the time in `parts`.
   explicit Pacer(int parts = 12, std::chrono::milliseconds burst = std::chrono::milliseconds(250))
