@@ -4,7 +4,6 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include <algorithm>
 #include <system_error>
 
 #include "streams/name.hpp"
@@ -14,7 +13,7 @@ namespace {
 
 constexpr int kCannotRun = 126;
 constexpr int kNotFound = 127;
-constexpr std::chrono::seconds kTimeAfterTerm{12};  // `perdix kill` sends KILL after 10.
+constexpr auto kTimeAfterTerm = kTimeToEnd + std::chrono::seconds(2);
 constexpr std::chrono::milliseconds kLookInterval{20};
 
 pid_t spawn_or_interpret(os::Command command) {
@@ -84,9 +83,8 @@ std::optional<int> Child::poll() {
 
 os::Timeout Child::timeout() const { return status_ && awaited_until_ ? os::Timeout(kLookInterval) : std::nullopt; }
 
-void become(std::vector<std::string> command) {
-  std::vector<char*> words(command.size() + 1);
-  std::ranges::transform(command, words.begin(), [](std::string& word) { return word.data(); });
+void become(const std::vector<std::string>& command) {
+  const std::vector<char*> words = os::pointers_to(command);
   std::signal(SIGPIPE, SIG_DFL);
   execvp(words.front(), words.data());
   throw failure_to_run(command.front(), errno);

@@ -55,7 +55,16 @@ class Child {
 };
 
 /// Replaces this process with the command, or throws CannotStart.
-[[noreturn]] void become(std::vector<std::string> command);
+[[noreturn]] void become(const std::vector<std::string>& command);
+
+/// Whether a program that gets this signal is expected to end.
+constexpr bool asks_to_end(int signal) {
+  return signal == SIGTERM || signal == SIGKILL || signal == SIGINT || signal == SIGHUP || signal == SIGQUIT ||
+         signal == SIGABRT;
+}
+
+/// What `perdix kill` allows between TERM and KILL.
+constexpr std::chrono::seconds kTimeToEnd{10};
 
 /// Sends a signal to a process's group, or to it and all its descendants.
 void signal_job(pid_t job, bool has_own_group, int signal);

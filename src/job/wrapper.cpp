@@ -183,13 +183,9 @@ class Wrapper final : Control::Handler {
     std::_Exit(*status_);
   }
 
-  void note(int signal) {
-    told_to_end_ |= signal == SIGHUP || signal == SIGINT || signal == SIGQUIT || signal == SIGTERM || signal == SIGKILL;
-  }
-
   void forward(int signal) {
     if (signal == SIGCHLD) return;
-    note(signal);
+    told_to_end_ |= asks_to_end(signal);
     if (has_own_group_) {
       job_->signal_all(signal);
     } else if (guard_.has_witnessed(signal)) {
@@ -201,7 +197,7 @@ class Wrapper final : Control::Handler {
 
   void on_message(PeerId peer, const protocol::Message& message) override {
     if (const auto* signal = std::get_if<protocol::Signal>(&message)) {
-      note(signal->number);
+      told_to_end_ |= asks_to_end(signal->number);
       job_->kill_on_request(signal->number);
       control_.answer(peer, protocol::Done{});
     } else if (std::holds_alternative<protocol::Stop>(message)) {

@@ -18,14 +18,6 @@
 namespace perdix::os {
 namespace {
 
-std::vector<char*> pointers_to(const std::vector<std::string>& strings) {
-  std::vector<char*> pointers;
-  pointers.reserve(strings.size() + 1);
-  for (const std::string& each : strings) pointers.push_back(const_cast<char*>(each.c_str()));
-  pointers.push_back(nullptr);
-  return pointers;
-}
-
 std::vector<std::string> environment_with(const std::vector<std::string>& overrides) {
   std::vector<std::string> all = overrides;
   for (char** entry = environ; entry != nullptr && *entry != nullptr; ++entry) {
@@ -55,6 +47,14 @@ Pipe make_pipe() {
   std::array<int, 2> ends{};
   if (pipe2(ends.data(), O_CLOEXEC) != 0) fail("cannot create a pipe");
   return {Fd::checked(ends[0], "cannot create a pipe"), Fd::checked(ends[1], "cannot create a pipe")};
+}
+
+std::vector<char*> pointers_to(const std::vector<std::string>& strings) {
+  std::vector<char*> pointers;
+  pointers.reserve(strings.size() + 1);
+  for (const std::string& each : strings) pointers.push_back(const_cast<char*>(each.c_str()));
+  pointers.push_back(nullptr);
+  return pointers;
 }
 
 pid_t spawn(const Command& command) {

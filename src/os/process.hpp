@@ -37,6 +37,9 @@ struct Command {
   bool keeps_ignored_signals = false;  // Except SIGPIPE, which perdix's programs ignore for their own sake.
 };
 
+/// As `exec` wants them, with a null at the end.
+std::vector<char*> pointers_to(const std::vector<std::string>& strings);
+
 /// Starts a program with default signal handling. Safe in a process with threads or a CUDA context.
 pid_t spawn(const Command& command);
 

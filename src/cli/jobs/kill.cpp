@@ -6,6 +6,7 @@
 #include "cli/jobs/commands.hpp"
 #include "cli/jobs/common.hpp"
 #include "cli/output.hpp"
+#include "job/child.hpp"
 #include "os/socket.hpp"
 #include "protocol/remote.hpp"
 #include "streams/name.hpp"
@@ -17,7 +18,6 @@ using streams::Info;
 
 namespace {
 
-constexpr auto kTimeToEnd = 10s;
 constexpr auto kTimeToHangUp = 5s;
 
 /// `TERM`, `sigterm` or `15`.
@@ -30,11 +30,6 @@ int parse_signal(const std::string& text) {
     if (const char* known = sigabbrev_np(number); known != nullptr && strcasecmp(name, known) == 0) return number;
   }
   throw Error(streams::quoted(text) + " is no signal; try TERM, INT, KILL or a number");
-}
-
-bool asks_to_end(int signal) {
-  return signal == SIGTERM || signal == SIGKILL || signal == SIGINT || signal == SIGHUP || signal == SIGQUIT ||
-         signal == SIGABRT;
 }
 
 bool is_live_job(const Info& info) { return !info.ending && info.definition.job != streams::Job::none; }
@@ -75,16 +70,16 @@ int kill(Flags& flags) {
 
   const protocol::Instance instance = protocol::Instance::from_environment();
   const int signal = chosen.value_or(SIGTERM);
-  if (!asks_to_end(signal)) {
+  if (!job::asks_to_end(signal)) {
     for (const Info& job : jobs) protocol::Remote(instance, job.key).call(protocol::Signal{signal});
     return 0;
   }
   post_to(instance, jobs, protocol::Signal{signal});
   if (!chosen) post_to(instance, jobs, protocol::Signal{SIGCONT});  // A stopped job could not act on it.
-  await(jobs, kTimeToEnd);
+  await(jobs, job::kTimeToEnd);
   if (!chosen) {
     post_to(instance, jobs, protocol::Signal{SIGKILL});
-    await(jobs, kTimeToEnd);
+    await(jobs, job::kTimeToEnd);
   }
   for (const Info& job : jobs) complain(streams::quoted(job.title()) + " is still running 10 s after the signal");
   return jobs.empty() ? 0 : kTimedOut;
