@@ -47,6 +47,14 @@ find_clang_tool() {
   return 1
 }
 
+# Prints the clang for sanitizers and fuzzers: the project's version, or else the system's.
+find_clang() { command -v "clang++-$clang_version" || command -v clang++; }
+
+has_sanitizers() {
+  local clang
+  clang=$(find_clang) && compgen -G "$("$clang" -print-resource-dir)/lib/*/libclang_rt.fuzzer*"
+}
+
 # configure FOLDER [CMAKE_OPTION...]. A folder that has a generator keeps it, since CMake refuses to change one.
 # Compiling each target as one unit is much quicker, since most of the time goes on the same headers and templates.
 configure() {
