@@ -26,6 +26,9 @@ perdix_import(libvterm vterm.h libvterm.a vterm)
 perdix_import(xxhash xxhash.h)
 target_compile_definitions(perdix_xxhash INTERFACE XXH_INLINE_ALL)
 
+perdix_import(zstd zstd.h libzstd.a zstd)
+target_link_libraries(perdix_zstd INTERFACE Threads::Threads)
+
 perdix_import(spdlog spdlog/spdlog.h)
 target_compile_definitions(perdix_spdlog INTERFACE SPDLOG_FMT_EXTERNAL)
 target_link_libraries(perdix_spdlog INTERFACE fmt::fmt-header-only Threads::Threads)

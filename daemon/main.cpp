@@ -14,7 +14,10 @@
 #include "flags/flags.hpp"
 #include "log.hpp"
 #include "server.hpp"
+#include "size.hpp"
+#include "streams/name.hpp"
 #include "text/harmless.hpp"
+#include "upkeep.hpp"
 
 namespace perdix::daemon {
 namespace {
@@ -26,6 +29,7 @@ constexpr int kKeptHeapBytes = 2 << 20;
 struct Options {
   bool detach = false;
   std::string log_level = "info";
+  u64 retain = u64{4} << 30;
 };
 
 /// Peers take these locks for a moment to see whether a daemon runs, so one refusal does not mean that one does.
@@ -60,10 +64,12 @@ void serve(const protocol::Instance& instance, const Options& options, std::opti
       hold(instance.history_lock(), "a perdixd with another socket is using " + instance.history().native());
   log::start(options.detach ? std::optional(instance.daemon_log()) : std::nullopt, options.log_level);
 
-  history::Store store(instance.history(),
-                       [&](u64 producer) { return os::is_locked(instance.producer_lock(producer)); });
+  const auto is_alive = [&](u64 producer) { return os::is_locked(instance.producer_lock(producer)); };
+  history::Store store(instance.history(), is_alive, options.retain);
   unlink(instance.stop_marker().c_str());
+  const SyncThread syncing(store);  // Outlasts the drain, whose last writes it syncs.
   Server server(instance, store);
+  const CompressionThread compressing(store, server.drain());
   log::info("perdixd " PERDIX_VERSION ", pid " + std::to_string(getpid()) + ", listens at " +
             instance.socket().native());
   if (detachment) detachment->report_ready();
@@ -77,6 +83,13 @@ Options parse_options(std::vector<std::string> arguments) {
                      std::move(arguments));
   Options options;
   flags.toggle("--detach", options.detach, "Run in the background, and log to a file beside the history")
+      .configurable();
+  const auto take_cap = [&options](const std::string& size) {
+    options.retain = parse_size(size);
+    if (options.retain < history::kSmallestCap)
+      throw Error(streams::quoted(size) + " is too small; the least is 1 MiB");
+  };
+  flags.option("--retain", "SIZE", take_cap, "The most that history takes on disk, such as 512M or 20G; 4G by default")
       .configurable();
   const auto take_level = [&options](const std::string& level) {
     constexpr std::array kLevels{"debug", "info", "warning", "error"};

@@ -15,8 +15,30 @@ Source::Source(history::Store& store, u64 producer, std::atomic<u64>& failed_wri
 void Source::add(ring::Pages pages) {
   if (pages.identity().producer != producer_) throw Corrupt("the ring belongs to another producer");
   const u32 index = pages.identity().index;
-  const auto& stored = log_.log().ring_positions;
-  rings_.add(ring::Reader(std::move(pages), stored.contains(index) ? stored.at(index) : 0));
+  const auto& positions = log_.log().ring_positions;
+  const u64 stored = positions.contains(index) ? positions.at(index) : 0;
+  has_discarded_ = has_discarded_ || detail::load_relaxed(pages.view().header().discards) != 0;
+  ring::Reader reader(std::move(pages), stored);
+  // An earlier daemon released frames that history does not have, and their count went with that daemon.
+  if (reader.position() > stored && !ended_ && !rings_.positions().contains(index) &&
+      !std::exchange(has_doubted_, true)) {
+    log_.note_unknown_loss(has_discarded_ ? history::kDiscardedUncounted : history::kDamagedUncounted, os::wall_time());
+  }
+  rings_.add(std::move(reader));
+}
+
+/// Thousands may ask for one name, so after the first few numbers it finds a free one by halving.
+std::string Source::free_name(const std::string& wanted) const {
+  if (!store_.is_live(wanted)) return wanted;
+  const auto is_taken = [&](unsigned number) { return store_.is_live(streams::numbered_name(wanted, number)); };
+  unsigned taken = 1;
+  unsigned free = 2;
+  while (is_taken(free)) taken = std::exchange(free, free < kNumbersTriedInTurn ? free + 1 : free * 2);
+  while (free - taken > 1) {
+    const unsigned middle = taken + (free - taken) / 2;
+    (is_taken(middle) ? taken : free) = middle;
+  }
+  return streams::numbered_name(wanted, free);
 }
 
 void Source::open_stream(const ring::Frame& frame) {
@@ -35,8 +57,7 @@ void Source::open_stream(const ring::Frame& frame) {
   }
   if (opening.exclusive && store_.is_live(opening.name)) return;
 
-  std::string name = opening.name;
-  for (unsigned number = 2; store_.is_live(name); ++number) name = streams::numbered_name(opening.name, number);
+  const std::string name = free_name(opening.name);
   log::debug("producer " + streams::producer_text(producer_) + " opens " + streams::quoted(name));
   const u64 now = std::max(os::wall_time(), store_.next_opening());
   log_.open(stream, {name, store_.next_run(name), std::move(opening.labels), now, opening.job});
@@ -73,9 +94,10 @@ bool Source::take(const ring::RingSet::Taken& taken) {
   }
 }
 
-bool Source::commit() {
+bool Source::commit(bool has_moved) {
   try {
-    if (log_.has_pending()) log_.commit(rings_.positions());
+    // Frames that store nothing move the positions too, and history has to keep up with what is released.
+    if (log_.has_pending() || (has_moved && !ended_ && log_.log().last_segment != 0)) log_.commit(rings_.positions());
     if (std::exchange(failing_, false)) log::info("writing history works again");
     return true;
   } catch (const Error& error) {
@@ -100,7 +122,7 @@ Source::Pass Source::pass(std::span<char> buffer, const std::function<void()>& b
     throw;
   }
   if (rings_.position() == start) return has_backlog() && commit() ? Pass::emptied : Pass::idle;
-  if (!commit()) rings_.count_discard();
+  if (!commit(true) && has_backlog()) rings_.count_discard();
   before_release();
   rings_.release();
   return result;

@@ -44,11 +44,14 @@ class Source {
   void seal() { log_.seal_segment(); }
 
  private:
+  static constexpr unsigned kNumbersTriedInTurn = 64;
+
   /// False if the batch should end here.
   bool take(const ring::RingSet::Taken& taken);
   void open_stream(const ring::Frame& frame);
+  std::string free_name(const std::string& wanted) const;
   /// False if the disk failed.
-  bool commit();
+  bool commit(bool has_moved = false);
 
   history::Store& store_;
   u64 producer_;
@@ -57,6 +60,8 @@ class Source {
   ring::RingSet rings_;
   bool ended_;
   bool failing_ = false;
+  bool has_discarded_ = false;
+  bool has_doubted_ = false;
 };
 
 }  // namespace perdix::daemon

@@ -34,6 +34,10 @@ void Audience::Seat::watch_log(detail::u64 producer) {
   logs_.insert(producer);
 }
 
+void Audience::Seat::leave_log(detail::u64 producer) {
+  if (logs_.erase(producer) != 0) leave(audience_.by_log_, producer, id_);
+}
+
 void Audience::Seat::count(const streams::Gap& gap) {
   Missed& missed = audience_.missed_[gap.reason];
   ++missed.gaps;
@@ -52,6 +56,9 @@ std::map<Audience::Id, history::Store::Changes> Audience::share_out(const histor
   }
   for (const streams::Key key : changes.ended) {
     for (const Id id : seats_at(by_log_, key.producer)) shares[id].ended.push_back(key);
+  }
+  for (const streams::Key key : changes.gone) {
+    for (const Id id : seats_at(by_log_, key.producer)) shares[id].gone.push_back(key);
   }
   if (by_stem_.empty()) return shares;
   for (const streams::Key key : changes.named) {

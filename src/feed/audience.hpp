@@ -26,6 +26,7 @@ class Audience {
     void watch_names(std::string_view stem);
     /// Asks for all else that happens in this log.
     void watch_log(detail::u64 producer);
+    void leave_log(detail::u64 producer);
     void count(const streams::Gap& gap);
 
    private:

@@ -63,16 +63,17 @@ bool Feed::is_new_match(Key key) const {
   const streams::Definition& definition = store_.find(key)->definition;
   if (follow_ == Follow::no || chosen_.contains(key) || !selector_->matches(definition)) return false;
   if (chosen_names_.contains(definition.name)) return follow_ == Follow::forever;
-  return !single_ || chosen_.empty();
+  return !single_ || chosen_names_.empty();
 }
 
 void Feed::announce(Key key, streams::Position from) {
   const history::StreamState& stream = *store_.find(key);
   const bool may_grow = follow_ != Follow::no && !stream.ending;
-  if (may_grow || (!states_only_ && from.chunk < stream.end.chunk)) unfinished_[key] = {stream.end, from.before.bytes};
+  const streams::Position end{stream.end.chunk + (stream.has_postscript() ? 1 : 0), stream.end.before};
+  if (may_grow || (!states_only_ && from.chunk < end.chunk)) unfinished_[key] = {end, from.before.bytes};
   if (seat_) seat_->watch_log(key.producer);
   chosen_.insert(key);
-  chosen_names_.insert(stream.definition.name);
+  if (single_ || follow_ != Follow::forever) chosen_names_.insert(stream.definition.name);
   announcements_.emplace_back(store_.info(key));
 }
 
@@ -118,8 +119,14 @@ void Feed::notice(const history::Store::Changes& changes) {
     const auto held = store_.lock();
     announcements_.emplace_back(protocol::Update{store_.info(key)});
   }
+  const auto held = store_.lock();
   for (const Key key : changes.marked) {
-    if (follow_ != Follow::no && chosen_.contains(key)) updated_.insert(key);
+    if (follow_ != Follow::no && chosen_.contains(key)) updated_[key] = store_.pin(key);
+  }
+  for (const Key key : changes.gone) {
+    chosen_.erase(key);
+    jumps_.erase(key);
+    if (seat_ && store_.logs().at(key.producer).deleted) seat_->leave_log(key.producer);
   }
 }
 
@@ -167,7 +174,7 @@ std::optional<protocol::Message> Feed::next() {
 std::optional<protocol::Message> Feed::next_message() {
   if (announcements_.empty() && !updated_.empty()) {
     const auto held = store_.lock();
-    announcements_.emplace_back(protocol::Update{store_.info(updated_.extract(updated_.begin()).value())});
+    announcements_.emplace_back(protocol::Update{store_.info(updated_.extract(updated_.begin()).key())});
   }
   if (announcements_.empty()) {
     if (std::optional<streams::Event> event = next_event()) {

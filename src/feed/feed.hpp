@@ -65,7 +65,7 @@ class Feed {
   std::set<std::string> chosen_names_;
   std::map<streams::Key, Unfinished> unfinished_;
   std::map<streams::Key, Jump> jumps_;
-  std::set<streams::Key> updated_;
+  std::map<streams::Key, history::Pin> updated_;
   std::deque<protocol::Message> announcements_;
   bool said_caught_up_ = false;
 };

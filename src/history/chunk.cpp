@@ -14,8 +14,7 @@ namespace perdix::history {
 namespace {
 
 u64 checksum_of(const ChunkHeader& header, const Place& place) {
-  const u64 seed = place.producer ^ (u64{place.segment} << 32) ^ place.offset;
-  return checksum(os::bytes_of(header).substr(0, offsetof(ChunkHeader, header_checksum)), seed);
+  return checksum(os::bytes_of(header).substr(0, offsetof(ChunkHeader, header_checksum)), place.seed());
 }
 
 template <class T>
@@ -61,6 +60,11 @@ streams::Checkpoint parse_checkpoint(std::string_view payload, u64 at) {
 StoredGap parse_gap(std::string_view payload) {
   if (payload.size() != sizeof(StoredGap)) throw Error("a gap chunk has the wrong size");
   return os::load<StoredGap>(payload);
+}
+
+streams::Gap as_told(const StoredGap& gap) {
+  return {gap.ring == kDamagedUncounted ? "damaged" : "dropped", gap.missing,
+          gap.ring != kDamagedUncounted && gap.ring != kDiscardedUncounted};
 }
 
 }  // namespace perdix::history

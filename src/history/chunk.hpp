@@ -16,8 +16,10 @@ constexpr u32 kFormatVersion = 1;
 constexpr u32 kChunkMagic = 0x43584450;  // "PDXC"
 constexpr u64 kChunkAlignment = 8;
 constexpr u32 kLargestPayload = u32{4} << 20;
+constexpr u64 kLargestSegment = u64{1} << 31;  // A file that speaks of a larger one is damaged.
 
 enum class ChunkKind : u32 {
+  none = 0,        // Only in an index, where it stands for the last place at which the segment was unreadable.
   open = 1,        // A Definition in JSON. Repeated in each segment that has chunks of the stream.
   frames = 2,      // Text frames of one stream.
   gap = 3,         // A StoredGap.
@@ -51,13 +53,17 @@ struct ChunkHeader {
 static_assert(sizeof(ChunkHeader) == 72);
 
 struct StoredGap {
-  u64 ring;       // Where the records were dropped: a ring's index, or kDiscarded.
+  u64 ring;       // Where the records were dropped: a ring's index, or one of the three below.
   Count running;  // All that the stream has dropped there.
   Count missing;  // What is missing at this point.
 };
 
 /// The `ring` of records that reached the daemon when it could not write them.
 constexpr u64 kDiscarded = 0xffffffff;
+/// The same, if that daemon was killed before it could store their number.
+constexpr u64 kDiscardedUncounted = 0xfffffffe;
+/// Of records that may have been stored here, and that damage took without a trace.
+constexpr u64 kDamagedUncounted = 0xfffffffd;
 
 struct RingPosition {
   u64 ring;
@@ -70,6 +76,8 @@ struct Place {
   u64 producer;
   u32 segment;
   u64 offset;
+
+  u64 seed() const { return producer ^ (u64{segment} << 32) ^ offset; }
 };
 
 u64 checksum(std::string_view bytes, u64 seed = 0);
@@ -87,5 +95,7 @@ streams::Ending parse_ending(std::string_view payload);
 /// Its places are counted in the bytes that the job wrote. They come back in those that were stored, `at` so far.
 streams::Checkpoint parse_checkpoint(std::string_view payload, u64 at);
 StoredGap parse_gap(std::string_view payload);
+
+streams::Gap as_told(const StoredGap& gap);
 
 }  // namespace perdix::history

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "os/bytes.hpp"
+
 namespace perdix::history {
 
 using streams::Event;
@@ -9,41 +11,70 @@ using streams::Position;
 
 namespace {
 
-Event damage(streams::Key key, Position from, Position to, u64 time) {
-  return {key, from, to, time, streams::Gap{"damaged", to.before - from.before}};
+// Logs that are merged take turns chunk by chunk. This many keep their small buffers meanwhile.
+constexpr std::size_t kMostBuffers = 64;
+// Reading on is quicker than an index for this many bytes, and for this many for each entry or stream to look at.
+constexpr u64 kShortRange = u64{32} << 10;
+constexpr u64 kBytesPerLookup = 64;
+
+/// Nothing if the payload is not what it should be.
+std::optional<decltype(Event::what)> contents_of(const ChunkHeader& header, std::string_view payload) {
+  try {
+    if (header.kind == ChunkKind::frames) return streams::Frames{payload};
+    if (header.kind == ChunkKind::gap) return as_told(parse_gap(payload));
+    if (header.kind == ChunkKind::end) return parse_ending(payload);
+    return parse_checkpoint(payload, header.before.bytes);
+  } catch (const Error&) {
+    return std::nullopt;
+  }
 }
 
 }  // namespace
 
 bool Cursor::Want::covers(const ChunkHeader& header) const {
-  if (!header.in_sequence()) return false;
-  return next ? header.sequence >= next->chunk : header.next().before.bytes >= from_byte;
+  return header.in_sequence() && header.sequence >= next.chunk && header.next().before.bytes >= from_byte;
+}
+
+bool Cursor::Want::meets(const ChunkHeader& header) {
+  if (covers(header)) return true;
+  if (header.in_sequence() && header.sequence >= next.chunk) next = header.next();
+  return false;
 }
 
 void Cursor::add(streams::Key key, Position from) { start(key, Want{from}); }
-
-void Cursor::add_from_byte(streams::Key key, u64 byte) {
-  start(key, byte == 0 ? Want{Position{}} : Want{std::nullopt, byte});
-}
+void Cursor::add_from_byte(streams::Key key, u64 byte) { start(key, Want{{}, byte}); }
 
 void Cursor::skip_to_byte(streams::Key key, u64 byte) {
-  scans_.at(key.producer).wants.at(key.stream) = {std::nullopt, byte};
+  const auto scan = scans_.find(key.producer);
+  if (scan == scans_.end()) return;
+  if (const auto want = scan->second.wants.find(key.stream); want != scan->second.wants.end()) {
+    want->second.from_byte = byte;
+  }
 }
 
-void Cursor::start(streams::Key key, const Want& want) {
+void Cursor::start(streams::Key key, Want want) {
   const auto held = store_.lock();
   const StreamState& stream = *store_.find(key);
-  const auto [found, is_new] = scans_.try_emplace(key.producer, Scan{key.producer});
+  const Log& log = store_.logs().at(key.producer);
+  const auto [found, is_new] = scans_.try_emplace(key.producer, Scan{.producer = key.producer, .upsets = log.upsets});
   Scan& scan = found->second;
-  scan.wants[key.stream] = want;
+  want.pin = stream.pin;
+  want.told_ending = stream.end_chunk && *stream.end_chunk < want.next.chunk && want.next.chunk <= stream.end.chunk;
+  const bool has_all = want.next.chunk >= stream.end.chunk || stream.segments.ranges().empty();
+  scan.wants[key.stream] = std::move(want);
+  scan.stream_bits |= stream_bit(key.stream);
+  scan.unchecked.push_back(key.stream);
+  report_missing(scan, key.stream, stream.expired, 0);
 
   // Go back to the stream's start if the scan is past it. What the others have had already is passed over.
   if (scan.head) heads_.erase({scan.head->header.time, key.producer});
   scan.head.reset();
-  const std::pair first(stream.first_segment, stream.first_offset);
+  const std::pair first = has_all ? std::pair(log.last_segment, log.size_of(log.last_segment))
+                                  : std::pair(stream.segments.ranges().front().first, stream.first_offset);
   if (is_new || first < std::pair(scan.segment, scan.offset)) std::tie(scan.segment, scan.offset) = first;
   scan.limit = scan.resume = scan.offset;
-  scan.use_index = scan.check_ends = true;
+  scan.later.clear();
+  scan.use_index = true;
   unsettled_.insert(key.producer);
 }
 
@@ -52,140 +83,170 @@ void Cursor::notice(u64 producer) {
   if (found != scans_.end() && !found->second.head) unsettled_.insert(producer);
 }
 
-SegmentReader& Cursor::reader_for(const Scan& scan) {
-  if (!reader_ || !reader_->is(scan.producer, scan.segment)) {
-    reader_.emplace(SegmentName{store_.root(), scan.producer, scan.segment});
+SegmentReader& Cursor::reader_for(Scan& scan) {
+  if (const std::optional<u64> other = std::exchange(reading_, scan.producer); other && other != reading_) {
+    if (auto& reader = scans_.at(*other).reader) reader->rest(heads_.size() <= kMostBuffers);
   }
-  return *reader_;
+  if (!scan.reader || scan.reader->number() != scan.segment) {
+    scan.reader.emplace(SegmentName{store_.root(), scan.producer, scan.segment});
+  }
+  return *scan.reader;
 }
 
-void Cursor::narrow(Scan& scan, const Index& index) {
-  u64 first = scan.resume;
-  scan.limit = 0;
-  const auto include = [&](const Want& want, const Index::Entry& entry) {
-    if (!want.covers(entry.header)) return;
-    first = std::min(first, entry.first_offset);
-    scan.limit = std::max(scan.limit, entry.offset + entry.header.stride());
+void Cursor::narrow(Scan& scan, const Log& log, std::unique_lock<std::mutex>& held) const {
+  const bool is_open = log.open_index && scan.segment == log.last_segment;
+  const u64 lookups = scan.wants.size() + (is_open ? log.open_index->entries() : 0);
+  if (scan.limit <= scan.offset + kShortRange + lookups * kBytesPerLookup) return;
+
+  std::vector<Range> ranges;
+  const Index::Visit include = [&](const Index::Entry& entry, std::string_view payload) {
+    if ((scan.stream_bits & stream_bit(entry.header.stream)) == 0) return;
+    const auto want = scan.wants.find(entry.header.stream);
+    if (want == scan.wants.end() || !want->second.meets(entry.header)) return;
+    if (entry.header.kind != ChunkKind::frames || entry.listed == 0) {
+      ranges.emplace_back(entry.first_offset, entry.offset + sizeof(ChunkHeader));
+      return;
+    }
+    for (; payload.size() >= sizeof(u32); payload.remove_prefix(sizeof(u32))) {
+      ranges.emplace_back(os::load<u32>(payload), os::load<u32>(payload) + sizeof(ChunkHeader));
+    }
   };
-  for (const auto& [key, entry] : index.entries()) {
-    if (const auto want = scan.wants.find(entry.header.stream); want != scan.wants.end()) include(want->second, entry);
+  const auto has_chunks_here = [&](const auto& want) {
+    return log.streams.at(want.first).segments.contains(scan.segment);
+  };
+  if (is_open) {
+    log.open_index->visit(include);
+  } else if (std::ranges::any_of(scan.wants, has_chunks_here)) {
+    held.unlock();
+    // Without its index a segment is simply read through. So is one that was damaged when the index was made.
+    const std::optional<u64> size = Index::visit_file({store_.root(), scan.producer, scan.segment}, include);
+    if (!size || *size < scan.resume) return;
   }
-  scan.offset = std::max(scan.offset, first);
+  if (held) held.unlock();
+  keep_to(scan, std::move(ranges));
+}
+
+void Cursor::keep_to(Scan& scan, std::vector<Range> ranges) {
+  std::ranges::sort(ranges);
+  for (auto [first, last] : ranges) {
+    last = std::min(last, scan.resume);
+    if (!scan.later.empty() && first <= scan.later.back().second + kShortRange) {
+      scan.later.back().second = std::max(scan.later.back().second, last);
+    } else {
+      scan.later.emplace_back(first, last);
+    }
+  }
+  std::ranges::reverse(scan.later);
+  scan.limit = 0;
 }
 
 bool Cursor::find_range(Scan& scan) {
+  if (!scan.later.empty()) {
+    scan.offset = std::max(scan.offset, scan.later.back().first);
+    scan.limit = scan.later.back().second;
+    scan.later.pop_back();
+    return true;
+  }
   auto held = store_.lock();
   const Log& log = store_.logs().at(scan.producer);
+  if (std::exchange(scan.upsets, log.upsets) != log.upsets) report_expiry(scan, log);
   scan.offset = scan.resume;
-  if (scan.offset >= log.segments.at(scan.segment)) {
+  if (scan.offset >= log.size_of(scan.segment)) {
     const auto following = log.segments.upper_bound(scan.segment);
     if (following == log.segments.end()) {
-      if (std::exchange(scan.check_ends, false)) report_missing_ends(scan);
+      report_ends(scan, log);
       return false;
     }
     scan.segment = following->first;
     scan.offset = sizeof(SegmentHeader);
     scan.use_index = true;
   }
-  scan.limit = scan.resume = log.segments.at(scan.segment);
-  if (!std::exchange(scan.use_index, false)) return true;
-
-  const auto has_chunks_here = [&](const auto& want) {
-    const StreamState& stream = log.streams.at(want.first);
-    return stream.first_segment <= scan.segment && scan.segment <= stream.last_segment;
-  };
-  if (std::ranges::none_of(scan.wants, has_chunks_here)) {
-    scan.limit = 0;
-  } else if (log.open_index && scan.segment == log.segments.rbegin()->first) {
-    narrow(scan, *log.open_index);
-  } else {
-    held.unlock();
-    // Without its index a segment is simply read through.
-    if (const auto index = Index::read({store_.root(), scan.producer, scan.segment})) narrow(scan, *index);
-  }
+  scan.limit = scan.resume = std::max(scan.offset, log.size_of(scan.segment));
+  if (std::exchange(scan.use_index, false)) narrow(scan, log, held);
   return true;
-}
-
-void Cursor::report_missing_ends(Scan& scan) {
-  for (auto& [id, want] : scan.wants) {
-    const streams::Key key{scan.producer, id};
-    const StreamState& stream = *store_.find(key);
-    const Position reached = want.next.value_or(Position{0, {0, want.from_byte}});
-    if (reached.chunk >= stream.end.chunk) continue;
-    reports_.push_back(damage(key, reached, stream.end, stream.updated));
-    if (stream.ending) reports_.push_back({key, stream.end, stream.end, stream.updated, *stream.ending});
-    want.next = stream.end;
-  }
 }
 
 void Cursor::find_head(Scan& scan) {
   while (scan.offset < scan.limit || find_range(scan)) {
     if (scan.offset >= scan.limit) continue;
-    const auto chunk = reader_for(scan).find(scan.offset, scan.limit);
-    if (!chunk || chunk->offset != scan.offset) scan.check_ends = true;
+    SegmentReader& reader = reader_for(scan);
+    const auto chunk = reader.find(scan.offset, scan.limit, scan.stream_bits);
+    if (!chunk || chunk->offset != scan.offset) scan.check_all = true;
+    scan.met_missing = scan.met_missing || reader.has_failed();
     scan.offset = chunk ? chunk->offset : scan.limit;
     if (!chunk) continue;
-    if (const auto want = scan.wants.find(chunk->header.stream);
-        want != scan.wants.end() && want->second.covers(chunk->header)) {
-      scan.head = chunk;
-      heads_.emplace(chunk->header.time, scan.producer);
-      return;
+    if (const auto want = scan.wants.find(chunk->header.stream); want != scan.wants.end()) {
+      if (want->second.meets(chunk->header)) {
+        scan.head = chunk;
+        heads_.emplace(chunk->header.time, scan.producer);
+        return;
+      }
+      if (chunk->header.kind == ChunkKind::end && !want->second.told_ending) scan.unchecked.push_back(want->first);
     }
     scan.offset += chunk->header.stride();
   }
 }
 
-Event Cursor::take_head(Scan& scan) {
-  const SegmentReader::Found chunk = *std::exchange(scan.head, std::nullopt);
-  const ChunkHeader& header = chunk.header;
-  const streams::Key key{scan.producer, header.stream};
-  std::optional<Position>& next = scan.wants.at(header.stream).next;
-  if (next && next->chunk < header.sequence) {
-    return damage(key, *std::exchange(next, header.position()), header.position(), header.time);
-  }
-
-  next = header.next();
-  scan.offset += header.stride();
-  Event event = damage(key, header.position(), header.next(), header.time);
-  const std::optional<std::string_view> payload = reader_for(scan).payload(chunk);
-  if (payload && header.kind == ChunkKind::frames) event.what = streams::Frames{*payload};
-  if (payload && header.kind == ChunkKind::gap) event.what = streams::Gap{"dropped", parse_gap(*payload).missing};
-  if (payload && header.kind == ChunkKind::end) event.what = parse_ending(*payload);
-  if (payload && header.kind == ChunkKind::checkpoint) event.what = parse_checkpoint(*payload, header.before.bytes);
-  if (!payload && header.kind == ChunkKind::end) {
-    // A follower waits for this, so it is given whatever became of it.
-    const auto held = store_.lock();
-    const streams::Ending ending = store_.find(key)->ending.value_or(streams::Ending{true, "its end is damaged"});
-    reports_.push_back({key, header.next(), header.next(), header.time, ending});
-  }
-  return event;
+void Cursor::settle(u64 producer) {
+  Scan& scan = scans_.at(producer);
+  find_head(scan);
+  if (scan.head) return;
+  scan.reader.reset();  // An idle cursor holds no descriptor and no buffer.
+  if (reading_ == producer) reading_.reset();
+  if (scan.wants.empty()) scans_.erase(producer);
 }
 
-/// What was deleted under a reader is no damage.
-Event Cursor::with_cause(Event event) const {
-  if (auto* gap = std::get_if<streams::Gap>(&event.what); gap != nullptr && gap->reason == "damaged") {
+/// Nothing if it has only left reports, or if the reader knows already.
+std::optional<Event> Cursor::take_head(Scan& scan) {
+  const SegmentReader::Found chunk = *std::exchange(scan.head, std::nullopt);
+  const ChunkHeader& header = chunk.header;
+  Want& want = scan.wants.at(header.stream);
+  if (!want.covers(header)) return std::nullopt;  // It has been skipped meanwhile.
+  if (want.next.chunk < header.sequence) {
     const auto held = store_.lock();
-    if (store_.logs().at(event.key.producer).deleted) gap->reason = "expired";
+    report_missing(scan, header.stream, header.position(), header.time);
+    return std::nullopt;
   }
-  return event;
+
+  const std::optional<std::string_view> payload = reader_for(scan).payload(chunk);
+  auto contents = payload ? contents_of(header, *payload) : std::nullopt;
+  scan.offset += header.stride();
+  if (!contents) {
+    const auto held = store_.lock();
+    scan.met_missing = scan.met_missing || reader_for(scan).has_failed();
+    report_missing(scan, header.stream, header.next(), header.time);
+    return std::nullopt;
+  }
+  want.next = header.next();
+  want.from_byte = 0;
+  if (header.kind == ChunkKind::end && std::exchange(want.told_ending, true)) return std::nullopt;
+  if (auto* gap = std::get_if<streams::Gap>(&*contents); gap != nullptr && gap->missing != Count{}) {
+    const Count told{std::min(gap->missing.records, want.told_dropped.records),
+                     std::min(gap->missing.bytes, want.told_dropped.bytes)};
+    want.told_dropped = want.told_dropped - told;
+    gap->missing = gap->missing - told;
+    if (gap->missing == Count{}) return std::nullopt;
+  }
+  return Event{{scan.producer, header.stream}, header.position(), header.next(), header.time, std::move(*contents)};
 }
 
 std::optional<Event> Cursor::next() {
-  if (reports_.empty()) {
-    for (const u64 producer : std::exchange(unsettled_, {})) find_head(scans_.at(producer));
+  for (last_pin_.reset();;) {
+    while (reports_.empty() && !unsettled_.empty()) {
+      settle(*unsettled_.begin());
+      unsettled_.erase(unsettled_.begin());
+    }
+    if (!reports_.empty()) {
+      Report report = std::move(reports_.front());
+      reports_.pop_front();
+      last_pin_ = std::move(report.pin);
+      return std::move(report.event);
+    }
+    if (heads_.empty()) return std::nullopt;
+    const u64 producer = heads_.extract(heads_.begin()).value().second;
+    unsettled_.insert(producer);
+    if (std::optional<Event> event = take_head(scans_.at(producer))) return event;
   }
-  if (!reports_.empty()) {
-    Event report = std::move(reports_.front());
-    reports_.pop_front();
-    return with_cause(std::move(report));
-  }
-  if (heads_.empty()) {
-    reader_.reset();  // An idle cursor holds no descriptor and no buffer.
-    return std::nullopt;
-  }
-  const u64 producer = heads_.extract(heads_.begin()).value().second;
-  unsettled_.insert(producer);
-  return with_cause(take_head(scans_.at(producer)));
 }
 
 }  // namespace perdix::history

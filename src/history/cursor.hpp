@@ -2,6 +2,7 @@
 
 #include <deque>
 #include <map>
+#include <memory>
 #include <optional>
 #include <set>
 
@@ -9,8 +10,11 @@
 
 namespace perdix::history {
 
-/// One reader's place in any number of streams. It yields each stream's chunks in order, and merges logs by time.
-/// Its memory does not depend on how far behind it is. It takes the store's lock itself.
+/// One reader's place in any number of streams. It yields each stream's chunks in order, a gap for those that it
+/// cannot, and merges logs by time. Its memory does not depend on how far behind it is. It takes the store's lock
+/// itself.
+///
+/// It pins each stream until the call after its last event.
 class Cursor {
  public:
   explicit Cursor(const Store& store) : store_(store) {}
@@ -21,7 +25,7 @@ class Cursor {
   /// Jumps ahead likewise in the stream of the last event.
   void skip_to_byte(streams::Key key, u64 byte);
 
-  /// Tells the cursor that a log has grown.
+  /// Tells the cursor that a log has changed.
   void notice(u64 producer);
 
   /// Nothing once it has caught up. An event's frames are valid until the next call.
@@ -29,40 +33,74 @@ class Cursor {
 
  private:
   struct Want {
-    std::optional<streams::Position> next;  // Unknown until the chunk at `from_byte` is found.
-    u64 from_byte = 0;
+    streams::Position next;
+    u64 from_byte = 0;  // Chunks that end before it are passed over.
+    Pin pin;
+    // What the reader has been told ahead of the chunks that say it, or without any.
+    Count told_dropped{};
+    bool told_doubt = false;
+    bool told_ending = false;
+    bool is_new = true;
 
     bool covers(const ChunkHeader& header) const;
+    /// The same, but moves past a chunk that is not wanted.
+    bool meets(const ChunkHeader& header);
   };
 
-  /// The pass over one log. Chunks of interest lie in [offset, limit); after those, it goes on at `resume`.
+  using Range = std::pair<u64, u64>;
+
+  /// The pass over one log. Chunks of interest begin in [offset, limit), and in `later` from its back. After those, it
+  /// goes on at `resume`.
   struct Scan {
     u64 producer = 0;
     std::map<u32, Want> wants;
+    u64 stream_bits = 0;
     u32 segment = 0;
     u64 offset = 0;
     u64 limit = 0;
+    std::vector<Range> later;
     u64 resume = 0;
     bool use_index = true;
-    bool check_ends = false;  // Chunks may be missing that no later chunk will show to be.
+    // Streams may lack chunks that no later chunk will show to be missing: these, or any.
+    std::vector<u32> unchecked;
+    bool check_all = false;
+    u64 upsets = 0;
     std::optional<SegmentReader::Found> head;
+    std::optional<SegmentReader> reader;
+    // For a store that is only a snapshot: the log as it was when a segment last turned out to be missing.
+    bool met_missing = false;
+    std::unique_ptr<Log> lately;
   };
 
-  void start(streams::Key key, const Want& want);
-  SegmentReader& reader_for(const Scan& scan);
+  struct Report {
+    streams::Event event;
+    Pin pin;
+  };
+
+  // cursor.cpp: finding chunks.
+  void start(streams::Key key, Want want);
+  SegmentReader& reader_for(Scan& scan);
+  void settle(u64 producer);
   void find_head(Scan& scan);
   bool find_range(Scan& scan);
-  static void narrow(Scan& scan, const Index& index);
-  void report_missing_ends(Scan& scan);
-  streams::Event take_head(Scan& scan);
-  streams::Event with_cause(streams::Event event) const;
+  void narrow(Scan& scan, const Log& log, std::unique_lock<std::mutex>& held) const;
+  static void keep_to(Scan& scan, std::vector<Range> ranges);
+  std::optional<streams::Event> take_head(Scan& scan);
+
+  // cursor_gaps.cpp: telling what is not there. These want the store's lock.
+  void report_expiry(Scan& scan, const Log& log);
+  void report_ends(Scan& scan, const Log& log);
+  void report_end(Scan& scan, u32 id, const StreamState& stream);
+  void report_missing(Scan& scan, u32 id, streams::Position to, u64 time);
+  streams::Position expired_of(Scan& scan, u32 id, const StreamState& stream) const;
 
   const Store& store_;
   std::map<u64, Scan> scans_;
   std::set<u64> unsettled_;              // Logs that have no head, and may have chunks to give.
   std::set<std::pair<u64, u64>> heads_;  // The others' next chunks, as time and log.
-  std::deque<streams::Event> reports_;
-  std::optional<SegmentReader> reader_;
+  std::deque<Report> reports_;
+  std::optional<u64> reading_;  // The one log whose reader may hold a descriptor.
+  Pin last_pin_;
 };
 
 }  // namespace perdix::history

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <map>
 #include <string>
 #include <tuple>
@@ -9,38 +10,50 @@
 namespace perdix::history {
 
 /// A digest of one segment: for each stream, the last chunk of each kind, without its frames. Replaying those gives the
-/// same state as replaying the segment. Its file is only a cache, and is rebuilt when it is missing or damaged.
+/// same state as replaying the segment. Its file is only a cache, and is rebuilt when it is missing.
 class Index {
  public:
   struct Entry {
     u64 first_offset;  // Of the first chunk that this one stands for.
-    u64 offset;
+    u32 offset;
+    /// For frames, if they are few: how many chunks it stands for. In place of a payload it has their offsets, as u32.
+    u32 listed;
     ChunkHeader header;
-    std::string payload;
   };
-  using Entries = std::map<std::tuple<u32, ChunkKind, u64>, Entry>;  // By stream, kind, and a gap's ring.
+  using Visit = std::function<void(const Entry& entry, std::string_view payload)>;
 
-  /// From the index file, or else from the segment.
-  static Index load(const SegmentName& name);
-  /// Nothing unless there is a sound index file, which is written only once its segment is complete.
-  static std::optional<Index> read(const SegmentName& name);
-  /// Of the chunks that begin before `limit`.
-  static Index scan(const SegmentName& name, u64 limit = ~u64{0});
-  /// Failure is not reported: it costs a scan later.
-  void save(const SegmentName& name) const;
+  /// Goes through an index file without building an Index, and returns the size of the segment. Nothing, and no visit,
+  /// unless the file is sound. It is written only once its segment is complete.
+  static std::optional<u64> visit_file(const SegmentName& name, const Visit& visit, FileKind kind = FileKind::index);
+  static std::optional<Index> read(const SegmentName& name, FileKind kind = FileKind::index);
+  /// Of the chunks that begin before `limit`. It goes on from the partial index, if there is one.
+  static Index scan(const SegmentName& name, u64 limit = kLargestSegment);
+  /// Returns the size of the file, or 0. Failure costs only a scan later.
+  u64 save(const SegmentName& name, FileKind kind = FileKind::index) const;
 
   void add(u64 offset, const ChunkHeader& header, std::string_view payload);
+  void visit(const Visit& visit) const;
 
-  const Entries& entries() const { return entries_; }
+  std::size_t entries() const { return entries_.size(); }
   bool defines(u32 stream) const { return entries_.contains({stream, ChunkKind::open, 0}); }
-  /// Where the last chunk ends.
+  /// Where the segment ends.
   u64 size() const { return size_; }
   /// Where the last whole batch ends.
   u64 batches_end() const;
+  /// False if the disk refused some of a scan, so that another might find more.
+  bool is_final() const { return is_final_; }
 
  private:
-  Entries entries_;
+  struct Kept {
+    Entry entry;
+    std::string payload;
+  };
+
+  void note_damage(u64 offset) { add(offset, {.kind = ChunkKind::none}, {}); }
+
+  std::map<std::tuple<u32, ChunkKind, u64>, Kept> entries_;  // By stream, kind, and a gap's ring.
   u64 size_ = sizeof(SegmentHeader);
+  bool is_final_ = true;
 };
 
 }  // namespace perdix::history

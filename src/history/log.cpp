@@ -1,7 +1,5 @@
 #include "history/log.hpp"
 
-#include <unistd.h>
-
 #include <algorithm>
 
 #include "os/bytes.hpp"
@@ -10,52 +8,91 @@
 namespace perdix::history {
 namespace {
 
-// NFS may keep a write back, or an old size cached, for a minute.
-constexpr std::chrono::minutes kTimeToFinishBatch{2};
+constexpr std::size_t kMostRanges = 16;
 
-void cut_unfinished_batch(const SegmentName& name) {
-  if (Index::read(name)) return;
-  if (truncate(name.path().c_str(), static_cast<off_t>(Index::scan(name).batches_end())) != 0) {
-    os::fail("cannot repair", name.path().native());
+template <class Parse>
+auto if_it_parses(Parse parse) -> std::optional<decltype(parse())> {
+  try {
+    return parse();
+  } catch (const Error&) {
+    return std::nullopt;
   }
 }
 
-/// Another host's locks and processes cannot be seen, so only its age tells a batch that is being written from a torn
-/// one.
-Index peek_at(const SegmentName& name) {
-  if (std::optional<Index> index = Index::read(name)) return std::move(*index);
-  Index index = Index::scan(name);
-  if (index.batches_end() == index.size()) return index;
-  std::error_code gone;
-  const auto written = std::filesystem::last_write_time(name.path(), gone);
-  const bool is_recent = written > std::filesystem::file_time_type::clock::now() - kTimeToFinishBatch;
-  return is_recent ? Index::scan(name, index.batches_end()) : index;
-}
-
-void add_segment(Log& log, u32 number, const Index& index) {
-  log.segments[number] = index.size();
-  for (const auto& [key, entry] : index.entries()) log.apply(number, entry.first_offset, entry.header, entry.payload);
-}
-
-void apply_to_stream(StreamState& stream, const ChunkHeader& header, std::string_view payload) {
-  if (header.in_sequence() && header.sequence >= stream.end.chunk) stream.end = header.next();
+void apply_to_stream(streams::Key key, StreamState& stream, const ChunkHeader& header, std::string_view payload) {
+  if (header.in_sequence() && header.sequence >= stream.end.chunk) {
+    stream.end = header.next();
+    stream.unwritten = {};
+    stream.is_doubtful = false;
+  }
   stream.updated = std::max(stream.updated, header.time);
   if (header.kind == ChunkKind::open) {
-    stream.definition = parse_definition(payload);
-  } else if (header.kind == ChunkKind::gap) {
+    stream.define(key, payload);
+  } else if (header.kind == ChunkKind::gap && payload.size() == sizeof(StoredGap)) {
     const StoredGap gap = parse_gap(payload);
-    stream.dropped[gap.ring] = gap.running;
+    Count& dropped = stream.dropped[gap.ring];
+    dropped = {std::max(dropped.records, gap.running.records), std::max(dropped.bytes, gap.running.bytes)};
   } else if (header.kind == ChunkKind::end) {
-    stream.ending = parse_ending(payload);
-  } else if (header.kind == ChunkKind::checkpoint) {
-    stream.checkpoint = parse_checkpoint(payload, header.before.bytes);
+    stream.end_with(payload, header.sequence);
+  } else if (header.kind == ChunkKind::checkpoint && header.sequence >= stream.checkpoint_chunk) {
+    stream.set_checkpoint(payload, header.sequence, header.before.bytes);
   }
 }
 
 }  // namespace
 
+void SegmentRanges::add(Range range) {
+  if (!ranges_.empty() && range.first <= u64{ranges_.back().last} + 1) {
+    ranges_.back().last = std::max(ranges_.back().last, range.last);
+    return;
+  }
+  ranges_.push_back(range);
+  if (ranges_.size() <= kMostRanges) return;
+  const auto space_before = [](auto each) { return each->first - (each - 1)->last; };
+  auto nearest = ranges_.begin() + 1;
+  for (auto each = nearest; each != ranges_.end(); ++each) {
+    if (space_before(each) < space_before(nearest)) nearest = each;
+  }
+  (nearest - 1)->last = nearest->last;
+  ranges_.erase(nearest);
+}
+
+void SegmentRanges::drop_through(u32 segment) {
+  std::erase_if(ranges_, [segment](Range range) { return range.last <= segment; });
+  if (!ranges_.empty()) ranges_.front().first = std::max(ranges_.front().first, segment + 1);
+}
+
+bool SegmentRanges::contains(u32 segment) const {
+  return std::ranges::any_of(ranges_,
+                             [segment](Range range) { return range.first <= segment && segment <= range.last; });
+}
+
+void StreamState::define(streams::Key key, std::string_view payload) {
+  if (is_named || payload == definition_text) return;
+  auto parsed = if_it_parses([&] { return parse_definition(payload); });
+  if (!parsed) return;
+  is_named = !parsed->name.starts_with("unnamed/") || parsed->name != stand_in_definition(key, 0).name;
+  definition = std::move(*parsed);
+  definition_text = payload;
+}
+
+void StreamState::end_with(std::string_view payload, std::optional<u64> chunk) {
+  if (end_chunk) return;
+  ending = if_it_parses([&] { return parse_ending(payload); }).value_or(stand_in_ending());
+  ending_text = payload;
+  end_chunk = chunk;
+}
+
+void StreamState::set_checkpoint(std::string_view payload, u64 chunk, u64 at) {
+  auto parsed = if_it_parses([&] { return parse_checkpoint(payload, at); });
+  if (!parsed) return;
+  checkpoint = std::move(parsed);
+  checkpoint_text = payload;
+  checkpoint_chunk = chunk;
+}
+
 Count StreamState::all_dropped() const {
-  Count total{};
+  Count total = unwritten;
   for (const auto& [ring, count] : dropped) total = total + count;
   return total;
 }
@@ -64,44 +101,57 @@ streams::Definition stand_in_definition(streams::Key key, u64 time) {
   return {.name = "unnamed/" + streams::producer_text(key.producer) + "/" + std::to_string(key.stream), .opened = time};
 }
 
+streams::Ending stand_in_ending() { return {.lost = true, .reason = "its end is damaged"}; }
+
+u64 Log::disk_bytes() const {
+  if (deleted || last_segment == 0) return 0;
+  const u64 summaries = expired_through != 0 ? 2 * on_disk(std::max<u64>(1, summary_bytes)) : on_disk(summary_bytes);
+  return kDiskBlockBytes + segment_bytes + summaries + on_disk(marks_bytes);
+}
+
+bool Log::is_unwanted(const Marks& its_marks) const {
+  return finished && std::ranges::all_of(streams, [&](const auto& each) {
+           return its_marks.contains(each.first) && its_marks.at(each.first).removed;
+         });
+}
+
+void Log::set_segment(u32 number, const Segment& segment) {
+  const auto [found, is_new] = segments.try_emplace(number);
+  segment_bytes += segment.disk_bytes() - (is_new ? 0 : found->second.disk_bytes());
+  found->second = segment;
+  last_segment = std::max(last_segment, number);
+}
+
+void Log::drop_segment() {
+  const auto oldest = segments.extract(segments.begin());
+  segment_bytes -= oldest.mapped().disk_bytes();
+  expired_through = oldest.key();
+  if (segments.empty()) open_index.reset();
+}
+
+StreamState& Log::stream(u32 id, u64 time) {
+  const auto [found, is_new] = streams.try_emplace(id);
+  if (is_new) found->second.definition = stand_in_definition({producer, id}, time);
+  return found->second;
+}
+
 void Log::apply(u32 segment, u64 offset, const ChunkHeader& header, std::string_view payload) {
+  updated = std::max(updated, header.time);
   if (header.kind == ChunkKind::finish) {
     finished = true;
   } else if (header.kind == ChunkKind::progress) {
     for (; payload.size() >= sizeof(RingPosition); payload.remove_prefix(sizeof(RingPosition))) {
       const auto ring = os::load<RingPosition>(payload);
-      ring_positions[ring.ring] = ring.position;
+      u64& position = ring_positions[ring.ring];
+      position = std::max(position, ring.position);
     }
-  } else {
-    const auto [found, is_new] = streams.try_emplace(header.stream);
-    StreamState& stream = found->second;
-    if (is_new) {
-      stream.definition = stand_in_definition({producer, header.stream}, header.time);
-      stream.first_segment = segment;
-      stream.first_offset = offset;
-    }
-    if (segment == stream.first_segment) stream.first_offset = std::min(stream.first_offset, offset);
-    stream.last_segment = segment;
-    apply_to_stream(stream, header, payload);
+  } else if (header.kind == ChunkKind::open || header.in_sequence()) {
+    StreamState& state = stream(header.stream, header.time);
+    if (state.segments.ranges().empty()) state.first_offset = offset;
+    state.segments.add({segment, segment});
+    if (segment == state.segments.ranges().front().first) state.first_offset = std::min(state.first_offset, offset);
+    apply_to_stream({producer, header.stream}, state, header, payload);
   }
-}
-
-Log Log::load(const os::Path& root, u64 producer, bool producer_alive) {
-  Log log{.producer = producer, .marks = read_marks(root, producer)};
-  const std::vector<u32> numbers = list_segments(root, producer);
-  if (producer_alive && !numbers.empty()) cut_unfinished_batch({root, producer, numbers.back()});
-  for (const u32 number : numbers) add_segment(log, number, Index::load({root, producer, number}));
-  return log;
-}
-
-Log Log::peek(const os::Path& root, u64 producer) {
-  Log log{.producer = producer, .marks = read_marks(root, producer)};
-  try {
-    for (const u32 number : list_segments(root, producer)) add_segment(log, number, peek_at({root, producer, number}));
-  } catch (const os::SystemError& error) {
-    if (error.code() != ENOENT) throw;  // Otherwise it has just been removed.
-  }
-  return log;
 }
 
 }  // namespace perdix::history

@@ -10,6 +10,14 @@
 #include "os/bytes.hpp"
 
 namespace perdix::history {
+namespace {
+
+// After a kill, a start scans what an open segment's partial index lacks: about this many chunks, or this many for each
+// of the index's entries, so that saving it stays a small part of the work.
+constexpr std::size_t kChunksPerSave = 512;
+constexpr std::size_t kChunksPerEntry = 4;
+
+}  // namespace
 
 /// A batch as it will lie in the segment.
 class LogWriter::Batch {
@@ -45,7 +53,22 @@ class LogWriter::Batch {
 };
 
 LogWriter::LogWriter(Store& store, u64 producer, u64 segment_bytes)
-    : store_(store), log_(store.log_of(producer)), segment_bytes_(segment_bytes), segment_{store.root(), producer} {}
+    : store_(store),
+      log_(store.log_of(producer)),
+      pin_(log_.pin),
+      segment_bytes_(segment_bytes),
+      segment_{store.root(), producer} {
+  // Chunks that follow would hide the place, since they take the numbers of those that may be missing.
+  for (const auto& [id, stream] : log_.streams) {
+    if (log_.finished || !stream.is_doubtful) continue;
+    push(ChunkKind::gap, id, stream.updated, os::bytes_of(StoredGap{kDamagedUncounted}));
+  }
+}
+
+const StreamState* LogWriter::state_of(u32 stream) const {
+  const auto found = log_.streams.find(stream);
+  return found != log_.streams.end() ? &found->second : nullptr;
+}
 
 void LogWriter::push(ChunkKind kind, u32 stream, u64 time, std::string_view payload) {
   growing_.erase(stream);
@@ -81,7 +104,7 @@ void LogWriter::add(u32 stream, const streams::Checkpoint& checkpoint, u64 time)
 
 Count LogWriter::dropped(u32 stream, u64 ring) const {
   if (const auto found = pending_drops_.find({stream, ring}); found != pending_drops_.end()) return found->second;
-  const StreamState* state = store_.find({log_.producer, stream});
+  const StreamState* state = state_of(stream);
   return state != nullptr && state->dropped.contains(ring) ? state->dropped.at(ring) : Count{};
 }
 
@@ -90,11 +113,18 @@ void LogWriter::note_drops(u32 stream, u64 ring, Count running, u64 time) {
   running = {std::max(running.records, known.records), std::max(running.bytes, known.bytes)};
   if (running == known) return;
   pending_drops_[{stream, ring}] = running;
+  newly_dropped_ = newly_dropped_ + (running - known);
   push(ChunkKind::gap, stream, time, os::bytes_of(StoredGap{ring, running, running - known}));
 }
 
+void LogWriter::note_unknown_loss(u64 ring, u64 time) {
+  for (const auto& [id, stream] : log_.streams) {
+    if (!stream.ending && !stream.is_doubtful) push(ChunkKind::gap, id, time, os::bytes_of(StoredGap{ring}));
+  }
+}
+
 void LogWriter::end(u32 stream, const streams::Ending& ending, u64 time) {
-  const StreamState* state = store_.find({log_.producer, stream});
+  const StreamState* state = state_of(stream);
   const auto pending = pending_liveness_.find(stream);
   const bool live = pending != pending_liveness_.end() ? pending->second : state != nullptr && !state->ending;
   if (!live) return;
@@ -108,33 +138,55 @@ void LogWriter::finish(const streams::Ending& ending, u64 time) {
   }
   for (const auto& [id, stream] : log_.streams) end(id, ending, time);
   for (const auto& [id, live] : pending_liveness_) end(id, ending, time);
-  if (pending_.empty() && log_.segments.empty()) {
-    const auto held = store_.lock();
-    log_.finished = true;  // A producer that opened no stream leaves no files.
+  if (pending_.empty() && log_.last_segment == 0) {
+    auto held = store_.lock();
+    log_.finished = true;
+    held.unlock();
+    store_.delete_log(log_);  // A producer that opened no stream leaves nothing.
     return;
   }
   push(ChunkKind::finish, 0, time, {});
 }
 
 void LogWriter::start_segment() {
-  segment_.number = log_.segments.empty() ? 1 : log_.segments.rbegin()->first + 1;
+  segment_.number = log_.last_segment + 1;
   segment_path_ = segment_.path();
   os::make_private_directory(segment_.folder());
-  unlink(segment_.index_path().c_str());  // It would belong to a segment that has since been deleted.
-  os::Fd file = os::open_file(segment_path_, O_WRONLY | O_CREAT | O_TRUNC);
-  os::write_at(file, 0, os::bytes_of(segment_.header()), segment_path_);
-  file_ = std::move(file);
+  // It would belong to a segment that has since been deleted.
+  unlink(segment_.path(FileKind::partial_index).c_str());
+  auto file = std::make_shared<os::Fd>(os::open_file(segment_path_, O_WRONLY | O_CREAT | O_TRUNC));
+  try {
+    os::write_at(*file, 0, os::bytes_of(segment_.header()), segment_path_);
+  } catch (const Error&) {
+    unlink(segment_path_.c_str());
+    throw;
+  }
+  log_.open_file = std::move(file);
+  unindexed_chunks_ = 0;
+  Syncer& syncer = store_.syncer();
+  syncer.note_folder(segment_.folder());
+  if (segment_.number == 1) syncer.note_folder(store_.root());
+  if (store_.logs().size() == 1 && segment_.number == 1) {
+    // History's own folder may be new as well.
+    syncer.note_folder(store_.root().parent_path());
+    syncer.note_folder(store_.root().parent_path().parent_path());
+  }
 
   const auto held = store_.lock();
-  log_.segments[segment_.number] = log_.open_index.emplace().size();
+  const u64 size = log_.open_index.emplace().size();
+  log_.set_segment(segment_.number, {size, size});
 }
 
 void LogWriter::seal_segment() {
-  if (!file_) return;
-  file_.reset();
-  log_.open_index->save(segment_);
+  if (log_.open_index) store_.seal(log_);
+}
+
+void LogWriter::save_partial_index() {
+  unindexed_chunks_ = 0;
+  Segment segment = log_.segments.at(segment_.number);
+  segment.index_bytes = std::max<u64>(1, log_.open_index->save(segment_, FileKind::partial_index));
   const auto held = store_.lock();
-  log_.open_index.reset();
+  log_.set_segment(segment_.number, segment);
 }
 
 void LogWriter::encode_pending(Batch& batch) const {
@@ -143,11 +195,15 @@ void LogWriter::encode_pending(Batch& batch) const {
     ChunkHeader header{.kind = chunk.kind, .stream = chunk.stream, .time = chunk.time};
     if (chunk.kind != ChunkKind::finish) {
       const streams::Key key{log_.producer, chunk.stream};
-      const StreamState* state = store_.find(key);
+      const StreamState* state = state_of(chunk.stream);
       const auto [end, is_first] = ends.try_emplace(chunk.stream, state != nullptr ? state->end : streams::Position{});
       if (is_first && chunk.kind != ChunkKind::open && !log_.open_index->defines(chunk.stream)) {
-        batch.add({.kind = ChunkKind::open, .stream = chunk.stream, .time = chunk.time},
-                  encode(state != nullptr ? state->definition : stand_in_definition(key, chunk.time)));
+        const ChunkHeader opening{.kind = ChunkKind::open, .stream = chunk.stream, .time = chunk.time};
+        if (state != nullptr && !state->definition_text.empty()) {
+          batch.add(opening, state->definition_text);
+        } else {
+          batch.add(opening, encode(state != nullptr ? state->definition : stand_in_definition(key, chunk.time)));
+        }
       }
       if (header.in_sequence()) {
         header.sequence = end->second.chunk;
@@ -161,33 +217,76 @@ void LogWriter::encode_pending(Batch& batch) const {
   }
 }
 
+void LogWriter::write_pending(std::string_view progress) {
+  if (!log_.open_index) start_segment();
+  const u64 offset = log_.open_index->size();
+  Batch batch({log_.producer, segment_.number, offset});
+  encode_pending(batch);
+  batch.add({.kind = ChunkKind::progress}, progress);
+  os::write_at(*log_.open_file, offset, batch.bytes(), segment_path_);
+  store_.syncer().note_file(segment_path_, batch.bytes().size(), log_.open_file);
+  unindexed_chunks_ += batch.chunks().size();
+
+  const auto held = store_.lock();
+  for (const Encoded& chunk : batch.chunks()) {
+    store_.apply(log_, segment_.number, offset + chunk.start, chunk.header, batch.payload(chunk));
+  }
+  const u64 size = log_.open_index->size();
+  log_.set_segment(segment_.number, {size, size, log_.segments.at(segment_.number).index_bytes});
+  store_.changes_.logs.insert(log_.producer);
+  store_.counters_.dropped = store_.counters_.dropped + std::exchange(newly_dropped_, {});
+}
+
 void LogWriter::commit(const std::map<u32, u64>& ring_positions) {
   std::string progress;
   for (const auto& [ring, position] : ring_positions) progress += os::bytes_of(RingPosition{ring, position});
   try {
-    if (!file_) start_segment();
-    const u64 offset = log_.open_index->size();
-    Batch batch({log_.producer, segment_.number, offset});
-    encode_pending(batch);
-    batch.add({.kind = ChunkKind::progress}, progress);
-    os::write_at(file_, offset, batch.bytes(), segment_path_);
-
-    const auto held = store_.lock();
-    for (const Encoded& chunk : batch.chunks()) {
-      store_.apply(log_, segment_.number, offset + chunk.start, chunk.header, batch.payload(chunk));
+    write_pending(progress);
+  } catch (const Error& error) {
+    if (log_.open_index) {
+      // What part of the batch got through must not pass for history later. A segment that will not shrink is closed,
+      // and so is one that may lie on a bad part of the disk.
+      const u64 size = log_.open_index->size();
+      const auto* cause = dynamic_cast<const os::SystemError*>(&error);
+      const bool is_bad = cause != nullptr && cause->code() == EIO && size > sizeof(SegmentHeader);
+      if (ftruncate(log_.open_file->get(), static_cast<off_t>(size)) != 0 || is_bad) seal_segment();
     }
-  } catch (const Error&) {
-    // What part of the batch got through must not pass for history later. A segment that will not shrink is closed.
-    if (file_ && ftruncate(file_.get(), static_cast<off_t>(log_.open_index->size())) != 0) seal_segment();
     discard_frames();
+    show_unwritten();
     throw;
   }
   pending_.clear();
   growing_.clear();
   pending_drops_.clear();
   pending_liveness_.clear();
-  if (log_.finished || log_.open_index->size() >= segment_bytes_) seal_segment();
+  if (log_.finished || log_.open_index->size() >= std::min(segment_bytes_, store_.retention_.segment_bytes())) {
+    seal_segment();
+  } else if (unindexed_chunks_ >= std::max(kChunksPerSave, kChunksPerEntry * log_.open_index->entries())) {
+    save_partial_index();
+  }
+  store_.account(log_);
   store_.delete_if_unwanted(log_);
+  store_.keep_to_cap();
+}
+
+void LogWriter::show_unwritten() {
+  const auto held = store_.lock();
+  std::map<u32, Count> unwritten;
+  for (const Pending& chunk : pending_) {
+    if (chunk.kind == ChunkKind::finish) continue;
+    store_.define(log_, chunk.stream, chunk.time, chunk.kind == ChunkKind::open ? std::string_view(chunk.payload) : "");
+    StreamState& stream = log_.streams.at(chunk.stream);
+    stream.updated = std::max(stream.updated, chunk.time);
+    if (chunk.kind == ChunkKind::gap) {
+      stream.unwritten = unwritten[chunk.stream] = unwritten[chunk.stream] + parse_gap(chunk.payload).missing;
+    } else if (chunk.kind == ChunkKind::end && !stream.ending) {
+      stream.end_with(chunk.payload, std::nullopt);
+      store_.changes_.ended.push_back({log_.producer, chunk.stream});
+    }
+  }
+  ++log_.upsets;
+  store_.changes_.logs.insert(log_.producer);
+  store_.counters_.dropped = store_.counters_.dropped + std::exchange(newly_dropped_, {});
 }
 
 void LogWriter::discard_frames() {
@@ -211,6 +310,8 @@ void LogWriter::discard_frames() {
       gap = parse_gap(chunk.payload);
     } else {
       pending_drops_[{chunk.stream, kDiscarded}] = gap.running;
+      const auto held = store_.lock();
+      store_.counters_.discarded = store_.counters_.discarded + chunk.count;
     }
     const auto [found, is_new] = gaps.try_emplace({chunk.stream, gap.ring}, pending_.size());
     if (is_new) push(ChunkKind::gap, chunk.stream, chunk.time, os::bytes_of(StoredGap{}));

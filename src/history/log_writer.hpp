@@ -13,8 +13,9 @@ namespace perdix::history {
 /// reaches, so a daemon that starts after a crash knows where to go on.
 class LogWriter {
  public:
-  static constexpr u64 kSegmentBytes = u64{32} << 20;
+  static constexpr u64 kSegmentBytes = history::kSegmentBytes;
 
+  /// Segments are smaller than this where the store's cap calls for that.
   LogWriter(Store& store, u64 producer, u64 segment_bytes = kSegmentBytes);
 
   const Log& log() const { return log_; }
@@ -28,12 +29,15 @@ class LogWriter {
   void note_drops(u32 stream, u64 ring, Count running, u64 time);
   /// What the stream is known to have dropped in that ring.
   Count dropped(u32 stream, u64 ring) const;
+  /// Stores a gap of unknown size in each live stream. `ring` is kDiscardedUncounted or kDamagedUncounted.
+  void note_unknown_loss(u64 ring, u64 time);
   /// Does nothing to a stream that has ended, or was never opened.
   void end(u32 stream, const streams::Ending& ending, u64 time);
   /// Ends the streams that are still live, and the log.
   void finish(const streams::Ending& ending, u64 time);
 
   /// Writes the batch. If that fails it throws, having turned the batch's frames into gaps, which go with the next.
+  /// Readers are told of those gaps, and of openings and ends, meanwhile.
   void commit(const std::map<u32, u64>& ring_positions);
 
   /// Completes the present segment with its index. A later batch starts a new one.
@@ -57,19 +61,25 @@ class LogWriter {
   void push(ChunkKind kind, u32 stream, u64 time, std::string_view payload);
   void start_segment();
   void encode_pending(Batch& batch) const;
+  void write_pending(std::string_view progress);
+  void save_partial_index();
   void discard_frames();
+  void show_unwritten();
+  const StreamState* state_of(u32 stream) const;
 
   Store& store_;
   Log& log_;
+  Pin pin_;
   u64 segment_bytes_;
   SegmentName segment_;
   os::Path segment_path_;
-  os::Fd file_;
+  std::size_t unindexed_chunks_ = 0;
 
   std::vector<Pending> pending_;
   std::unordered_map<u32, std::size_t> growing_;  // Each stream's frames chunk in `pending_`, while it may grow.
   std::map<std::pair<u32, u64>, Count> pending_drops_;
   std::map<u32, bool> pending_liveness_;
+  Count newly_dropped_{};  // Not yet among the store's counters.
 };
 
 }  // namespace perdix::history

@@ -12,17 +12,10 @@ struct StoredMark {
   u64 seen_calls;
 };
 
-os::Path path_of(const os::Path& root, u64 producer) { return SegmentName{root, producer}.folder() / "marks"; }
-
 }  // namespace
 
 Marks read_marks(const os::Path& root, u64 producer) {
-  std::string contents;
-  try {
-    contents = os::read_file(path_of(root, producer));
-  } catch (const os::SystemError&) {
-    return {};
-  }
+  const std::string contents = read_if_able(SegmentName{root, producer}.path(FileKind::marks));
   std::string_view rest = contents;
   if (rest.size() < sizeof(u64) || os::load<u64>(rest) != checksum(rest.substr(sizeof(u64)), producer)) return {};
   Marks marks;
@@ -33,13 +26,14 @@ Marks read_marks(const os::Path& root, u64 producer) {
   return marks;
 }
 
-void write_marks(const os::Path& root, u64 producer, const Marks& marks) {
+u64 write_marks(const os::Path& root, u64 producer, const Marks& marks) {
   std::string contents;
   for (const auto& [stream, mark] : marks) {
     contents += os::bytes_of(StoredMark{stream, mark.removed ? 1U : 0U, mark.seen_calls});
   }
   contents.insert(0, os::bytes_of(checksum(contents, producer)));
-  os::replace_file(path_of(root, producer), contents);
+  os::replace_file(SegmentName{root, producer}.path(FileKind::marks), contents);
+  return contents.size();
 }
 
 }  // namespace perdix::history

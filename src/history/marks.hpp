@@ -2,7 +2,7 @@
 
 #include <map>
 
-#include "history/segment.hpp"
+#include "history/files.hpp"
 
 namespace perdix::history {
 
@@ -16,6 +16,7 @@ using Marks = std::map<u32, Mark>;  // By stream.
 
 /// None if the file is missing or damaged, which brings streams back but never hides one.
 Marks read_marks(const os::Path& root, u64 producer);
-void write_marks(const os::Path& root, u64 producer, const Marks& marks);
+/// Returns the size of the file.
+u64 write_marks(const os::Path& root, u64 producer, const Marks& marks);
 
 }  // namespace perdix::history

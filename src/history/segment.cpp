@@ -1,106 +1,115 @@
 #include "history/segment.hpp"
 
-#include <fcntl.h>
-
 #include <algorithm>
 #include <array>
-#include <charconv>
-#include <cstddef>
-#include <cstdio>
 
 #include "os/bytes.hpp"
-#include "streams/name.hpp"
 
 namespace perdix::history {
 namespace {
 
 constexpr u64 kReadAhead = u64{32} << 10;
-
-std::string file_name(u32 number, const char* extension) {
-  std::array<char, 24> name{};
-  std::snprintf(name.data(), name.size(), "%08u.%s", number, extension);
-  return name.data();
-}
-
-u64 checksum_of(const SegmentHeader& header) {
-  return checksum(os::bytes_of(header).substr(0, offsetof(SegmentHeader, checksum)));
-}
-
-/// The numbers whose `name_of` is in the folder.
-template <class Number, class NameOf>
-std::vector<Number> list_numbered(const os::Path& folder, int base, NameOf name_of) {
-  std::vector<Number> numbers;
-  std::error_code error;
-  for (const auto& entry : std::filesystem::directory_iterator(folder, error)) {
-    const std::string name = entry.path().filename();
-    Number number = 0;
-    std::from_chars(name.data(), name.data() + name.size(), number, base);
-    if (name == name_of(number)) numbers.push_back(number);
-  }
-  if (error && error != std::errc::not_a_directory)
-    throw os::SystemError("cannot read " + folder.native(), error.value());
-  std::ranges::sort(numbers);
-  return numbers;
-}
+constexpr u64 kFarSeek = u64{2} << 20;
 
 }  // namespace
 
-os::Path SegmentName::folder() const { return root / streams::producer_text(producer); }
-os::Path SegmentName::path() const { return folder() / file_name(number, "log"); }
-os::Path SegmentName::index_path() const { return folder() / file_name(number, "index"); }
-
-SegmentHeader SegmentName::header() const {
-  SegmentHeader header{.number = number, .producer = producer};
-  header.checksum = checksum_of(header);
-  return header;
+void SegmentReader::open() {
+  if (is_open_) return;
+  // The compressed file is in place before the plain one goes, so in this order one of them is found.
+  file_ = open_if_able(name_.path());
+  is_compressed_ = !file_;
+  if (!file_) file_ = open_if_able(name_.path(FileKind::compressed));
+  has_failed_ = has_failed_ || !file_;
+  std::array<char, sizeof(SegmentHeader)> start{};
+  name_.check_version(is_compressed_ ? FileKind::compressed : FileKind::plain,
+                      read_if_able(file_, 0, start).value_or(""));
+  is_open_ = true;
 }
 
-std::vector<u64> list_logs(const os::Path& root) { return list_numbered<u64>(root, 16, streams::producer_text); }
-
-std::vector<u32> list_segments(const os::Path& root, u64 producer) {
-  return list_numbered<u32>(SegmentName{root, producer}.folder(), 10,
-                            [](u32 number) { return file_name(number, "log"); });
+void SegmentReader::rest(bool keep_buffer) {
+  file_.reset();
+  is_open_ = false;
+  if (keep_buffer && buffer_.size() <= kReadAhead) return;
+  buffer_ = std::vector<char>();
+  buffered_ = 0;
 }
 
-SegmentReader::SegmentReader(const SegmentName& name) : producer_(name.producer), number_(name.number) {
-  try {
-    file_ = os::open_file(name.path(), O_RDONLY);
-  } catch (const os::SystemError& error) {
-    if (error.code() != ENOENT) throw;
+bool SegmentReader::is_compressed() {
+  open();
+  return file_ && is_compressed_;
+}
+
+u64 SegmentReader::size() {
+  if (!is_compressed()) return file_ ? std::min(os::file_size(file_), kLargestSegment) : 0;
+  const auto block = block_from(sizeof(SegmentHeader));
+  return block ? block->header.segment_size : 0;
+}
+
+/// Buffers `bytes` from the first place at or after `offset` where they can be had, which it returns.
+std::optional<u64> SegmentReader::load(u64 offset, u64 bytes, u64 limit, u64 streams) {
+  if (holds(offset, bytes)) return offset;
+  open();
+  buffered_ = 0;
+  return is_compressed_ ? load_block(offset, bytes, limit, streams) : load_plain(offset, bytes, limit);
+}
+
+std::optional<u64> SegmentReader::load_plain(u64 offset, u64 bytes, u64 limit) {
+  // Reading ahead pays among small chunks, and is wasted when hopping over large ones.
+  for (bool ahead = last_stride_ < kReadAhead; offset + bytes <= limit; ahead = false) {
+    const u64 wanted = std::max(bytes, ahead ? std::min(kReadAhead, limit - offset) : 0);
+    if (buffer_.size() < wanted) buffer_ = std::vector<char>(wanted);
+    if (const auto read = read_if_able(file_, offset, {buffer_.data(), wanted})) {
+      buffered_at_ = offset;
+      buffered_ = read->size();
+      return buffered_ >= bytes ? std::optional(offset) : std::nullopt;
+    }
+    has_failed_ = true;
+    if (wanted == bytes) offset = on_disk(offset + 1);  // Past the bad sector.
   }
-  const std::string_view bytes = read(0, sizeof(SegmentHeader), 0);
-  if (bytes.size() < sizeof(SegmentHeader)) return;
-  // A damaged header costs nothing: the file's name says the rest, and each chunk vouches for itself.
-  const auto header = os::load<SegmentHeader>(bytes);
-  if (header.checksum == checksum_of(header) && header.version > kFormatVersion) {
-    throw TooNew(name.path().native() + " has history format " + std::to_string(header.version) +
-                 " and this perdix reads up to " + std::to_string(kFormatVersion) + "; upgrade perdix");
-  }
+  return std::nullopt;
 }
 
-std::string_view SegmentReader::read(u64 offset, u64 bytes, u64 read_ahead) {
-  if (offset < buffered_at_ || offset + bytes > buffered_at_ + buffered_) {
-    const u64 wanted = std::max(bytes, read_ahead);
-    if (buffer_.size() < wanted) buffer_.resize(wanted);
-    buffered_at_ = offset;
-    buffered_ = 0;
-    try {
-      if (file_) buffered_ = os::read_at(file_, offset, {buffer_.data(), wanted}).size();
-    } catch (const os::SystemError& error) {
-      if (error.code() != EIO) throw;  // What the disk cannot give back is damage like any other.
+std::optional<Block> SegmentReader::block_from(u64 at) const {
+  return find_block(file_, {name_.producer, name_.number, at});
+}
+
+/// A block that begins at or before `offset`, and not long before. Failing that, the first.
+std::optional<Block> SegmentReader::block_near(u64 offset) const {
+  std::optional<Block> low = block_ && block_->header.offset <= offset ? block_ : block_from(sizeof(SegmentHeader));
+  if (!low || offset < low->header.offset + kFarSeek) return low;
+  for (u64 high = os::file_size(file_); high > low->at + kReadAhead;) {
+    const u64 middle = detail::round_up((low->at + high) / 2, kChunkAlignment);
+    if (const auto block = block_from(middle); block && block->header.offset <= offset) {
+      low = block;
+    } else {
+      high = middle;
     }
   }
-  return std::string_view(buffer_.data(), buffered_).substr(offset - buffered_at_, bytes);
+  return low;
 }
 
-std::optional<SegmentReader::Found> SegmentReader::find(u64 offset, u64 limit) {
+std::optional<u64> SegmentReader::load_block(u64 offset, u64 bytes, u64 limit, u64 streams) {
+  for (auto block = block_near(offset); block; block = block_from(block->at + block->header.stride())) {
+    const BlockHeader& header = block->header;
+    const u64 start = std::max(offset, header.offset);
+    if (start + bytes > limit) break;
+    block_ = block;
+    if (start + bytes > header.offset + header.size || (header.streams & streams) == 0) continue;
+    if (!unpack_block(file_, *block, buffer_)) continue;
+    buffered_at_ = header.offset;
+    buffered_ = header.size;
+    return start;
+  }
+  return std::nullopt;
+}
+
+std::optional<SegmentReader::Found> SegmentReader::find(u64 offset, u64 limit, u64 streams) {
   for (; offset + sizeof(ChunkHeader) <= limit; offset += kChunkAlignment) {
-    // Reading ahead pays among small chunks, and is wasted when hopping over large ones.
-    const u64 ahead = last_stride_ < kReadAhead ? std::min(kReadAhead, limit - offset) : 0;
-    const std::string_view bytes = read(offset, sizeof(ChunkHeader), ahead);
-    if (bytes.size() < sizeof(ChunkHeader)) break;
-    const auto header = os::load<ChunkHeader>(bytes);
-    const bool intact = is_intact(header, {producer_, number_, offset});
+    const std::optional<u64> start = load(offset, sizeof(ChunkHeader), limit, streams);
+    if (!start) break;
+    offset = *start;
+    const auto header = os::load<ChunkHeader>(held(offset, sizeof(ChunkHeader)));
+    const bool intact = is_intact(header, {name_.producer, name_.number, offset});
     last_stride_ = intact ? header.stride() : 0;
     if (intact) return Found{offset, header};
   }
@@ -108,9 +117,11 @@ std::optional<SegmentReader::Found> SegmentReader::find(u64 offset, u64 limit) {
 }
 
 std::optional<std::string_view> SegmentReader::payload(const Found& chunk) {
-  const std::string_view bytes = read(chunk.offset + sizeof(ChunkHeader), chunk.header.size, 0);
-  if (bytes.size() < chunk.header.size || checksum(bytes) != chunk.header.payload_checksum) return std::nullopt;
-  return bytes;
+  const u64 start = chunk.offset + sizeof(ChunkHeader);
+  const u64 size = chunk.header.size;
+  if (size != 0 && load(start, size, start + size, kAllStreams) != start) return std::nullopt;
+  const std::string_view bytes = size != 0 ? held(start, size) : "";
+  return checksum(bytes) == chunk.header.payload_checksum ? std::optional(bytes) : std::nullopt;
 }
 
 }  // namespace perdix::history

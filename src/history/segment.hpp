@@ -1,47 +1,15 @@
 #pragma once
 
 #include <optional>
-#include <string>
 #include <vector>
 
-#include "history/chunk.hpp"
-#include "os/files.hpp"
+#include "history/block.hpp"
+#include "history/files.hpp"
 
 namespace perdix::history {
 
-constexpr u64 kSegmentMagic = 0x474c584944524550;  // "PERDIXLG"
-
-struct SegmentHeader {
-  u64 magic = kSegmentMagic;
-  u32 version = kFormatVersion;
-  u32 number = 0;
-  u64 producer = 0;
-  u64 checksum = 0;
-};
-
-/// History that a later perdix wrote.
-class TooNew : public Error {
- public:
-  using Error::Error;
-};
-
-/// One file of a producer's log.
-struct SegmentName {
-  os::Path root;
-  u64 producer = 0;
-  u32 number = 0;
-
-  os::Path folder() const;
-  os::Path path() const;
-  os::Path index_path() const;
-  SegmentHeader header() const;
-};
-
-/// The logs under `root`, and the segments of one, in order. Other files are passed over.
-std::vector<u64> list_logs(const os::Path& root);
-std::vector<u32> list_segments(const os::Path& root, u64 producer);
-
-/// Reads chunks from a segment, which may be growing, cut short, damaged or missing.
+/// Reads chunks from a segment, which may be growing, compressed, cut short, damaged or missing. Offsets are those of
+/// the plain segment either way. Any call may open the file, and throw TooNew.
 class SegmentReader {
  public:
   struct Found {
@@ -49,28 +17,46 @@ class SegmentReader {
     ChunkHeader header;
   };
 
-  /// Throws TooNew.
-  explicit SegmentReader(const SegmentName& name);
+  explicit SegmentReader(SegmentName name) : name_(std::move(name)) {}
 
-  bool is(u64 producer, u32 number) const { return producer == producer_ && number == number_; }
-  u64 size() const { return file_ ? os::file_size(file_) : 0; }
+  u32 number() const { return name_.number; }
+  u64 size();
+  bool is_compressed();
+  /// Whether the file was missing, or the disk refused a read.
+  bool has_failed() const { return has_failed_; }
 
-  /// The first intact header at or after `offset`. Nothing at or past `limit` is read.
-  std::optional<Found> find(u64 offset, u64 limit);
+  /// The first intact header at or after `offset`, and before `limit`. It may pass over chunks whose `stream_bit` is
+  /// not among `streams`.
+  std::optional<Found> find(u64 offset, u64 limit, u64 streams = kAllStreams);
 
   /// Valid until the next call. Nothing if the payload is damaged.
   std::optional<std::string_view> payload(const Found& chunk);
 
- private:
-  std::string_view read(u64 offset, u64 bytes, u64 read_ahead);
+  /// Lets go of the descriptor until it is needed again, and of the buffer, unless that is small and wanted.
+  void rest(bool keep_buffer);
 
-  u64 producer_;
-  u32 number_;
+ private:
+  void open();
+  bool holds(u64 offset, u64 bytes) const {
+    return offset >= buffered_at_ && offset + bytes <= buffered_at_ + buffered_;
+  }
+  std::string_view held(u64 offset, u64 bytes) const { return {buffer_.data() + (offset - buffered_at_), bytes}; }
+  std::optional<u64> load(u64 offset, u64 bytes, u64 limit, u64 streams);
+  std::optional<u64> load_plain(u64 offset, u64 bytes, u64 limit);
+  std::optional<u64> load_block(u64 offset, u64 bytes, u64 limit, u64 streams);
+  std::optional<Block> block_from(u64 at) const;
+  std::optional<Block> block_near(u64 offset) const;
+
+  SegmentName name_;
   os::Fd file_;
+  bool is_open_ = false;
+  bool is_compressed_ = false;
+  bool has_failed_ = false;
   std::vector<char> buffer_;
   u64 buffered_at_ = 0;
   u64 buffered_ = 0;
   u64 last_stride_ = 0;
+  std::optional<Block> block_;  // The last that was looked at.
 };
 
 }  // namespace perdix::history

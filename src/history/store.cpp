@@ -2,39 +2,61 @@
 
 #include <algorithm>
 
+#include "history/loader.hpp"
+
 namespace perdix::history {
 namespace {
 
-bool is_unwanted(const Log& log, const Marks& marks) {
-  return log.finished && std::ranges::all_of(log.streams, [&](const auto& stream) {
-           return marks.contains(stream.first) && marks.at(stream.first).removed;
-         });
-}
+std::pair<u32, u64> age_of(const StreamState& stream) { return {stream.definition.run, stream.definition.opened}; }
 
 }  // namespace
 
-Store::Store(os::Path root, const std::function<bool(u64)>& is_alive) : root_(std::move(root)) {
-  for (const u64 producer : list_logs(root_)) delete_if_unwanted(adopt(Log::load(root_, producer, is_alive(producer))));
+Store::Store(os::Path root, const std::function<bool(u64)>& is_alive, u64 cap)
+    : root_(std::move(root)), retention_(cap) {
+  counters_.cap = cap;
+  for (const u64 producer : list_logs(root_)) adopt(load_log(root_, producer, is_alive, syncer_));
+  enlist_all();
+  for (auto& [producer, log] : logs_) {
+    account(log);
+    for (const auto& [number, segment] : log.segments) offer_to_compress(log, number);
+    delete_if_unwanted(log);
+  }
+  keep_to_cap();
+  changes_ = {};
+  sweep();
 }
 
-Store::Store(os::Path root, ReadOnly /*tag*/) : root_(std::move(root)) {
-  for (const u64 producer : list_logs(root_)) adopt(Log::peek(root_, producer));
+Store::Store(os::Path root, ReadOnly /*tag*/) : root_(std::move(root)), is_read_only_(true) {
+  for (const u64 producer : list_logs(root_)) adopt(peek_at_log(root_, producer));
+  enlist_all();
 }
 
 Log& Store::adopt(Log log) {
+  const auto is_doubtful = [](const auto& each) { return each.second.is_doubtful; };
+  if (std::ranges::any_of(log.streams, is_doubtful)) count_damage();
   const u64 producer = log.producer;
-  Log& kept = logs_[producer] = std::move(log);
-  for (const auto& [id, stream] : kept.streams) {
-    if (!kept.mark(id).removed) enlist({producer, id});
+  return logs_.emplace_hint(logs_.end(), producer, std::move(log))->second;
+}
+
+void Store::enlist_all() {
+  // Oldest first, so that each run of a much-used name goes at the end of its list.
+  std::vector<std::pair<std::pair<u32, u64>, streams::Key>> runs;
+  for (const auto& [producer, log] : logs_) {
+    for (const auto& [id, stream] : log.streams) {
+      if (!log.mark(id).removed) runs.emplace_back(age_of(stream), streams::Key{producer, id});
+    }
   }
-  return kept;
+  std::ranges::sort(runs);
+  for (const auto& [age, key] : runs) enlist(key);
 }
 
 const StreamState* Store::find(streams::Key key) const {
   const auto log = logs_.find(key.producer);
   if (log == logs_.end()) return nullptr;
-  const auto stream = log->second.streams.find(key.stream);
-  return stream == log->second.streams.end() ? nullptr : &stream->second;
+  const auto found = log->second.streams.find(key.stream);
+  if (found == log->second.streams.end()) return nullptr;
+  const StreamState& stream = found->second;
+  return stream.is_gone && stream.pin.use_count() == 1 ? nullptr : &stream;
 }
 
 streams::Info Store::info(streams::Key key) const {
@@ -58,15 +80,28 @@ bool Store::wants_attention(streams::Key key) const {
          stream->checkpoint->calls > logs_.at(key.producer).mark(key.stream).seen_calls;
 }
 
+void Store::save_marks(Log& log, const Marks& marks) {
+  const SegmentName name{root_, log.producer};
+  log.marks_bytes = write_marks(root_, log.producer, marks);
+  syncer_.note_file(name.path(FileKind::marks));
+  syncer_.note_folder(name.folder());
+  account(log);
+}
+
 void Store::look_at(streams::Key key) {
-  if (!wants_attention(key)) return;
+  auto held = lock();
+  if (!wants_attention(key) || logs_.at(key.producer).mark(key.stream).removed) return;
   Log& log = logs_.at(key.producer);
-  {
-    const auto held = lock();
-    log.marks[key.stream].seen_calls = find(key)->checkpoint->calls;
-    changes_.marked.insert(key);
-  }
-  if (!log.deleted) write_marks(root_, key.producer, log.marks);
+  log.marks[key.stream].seen_calls = log.streams.at(key.stream).checkpoint->calls;
+  changes_.marked.insert(key);
+  held.unlock();
+  save_marks(log, log.marks);
+}
+
+void Store::mark_removed(Log& log, u32 id) {
+  if (std::exchange(log.marks[id].removed, true)) return;
+  strike(log.streams.at(id).definition.name, {log.producer, id});
+  changes_.marked.insert({log.producer, id});
 }
 
 void Store::remove(const std::vector<streams::Key>& keys) {
@@ -74,39 +109,55 @@ void Store::remove(const std::vector<streams::Key>& keys) {
   for (const streams::Key key : keys) {
     by_log.try_emplace(key.producer, logs_.at(key.producer).marks).first->second[key.stream].removed = true;
   }
-  for (auto& [producer, marks] : by_log) {
-    Log& log = logs_.at(producer);
-    try {
-      write_marks(root_, producer, marks);
-    } catch (const os::SystemError&) {
-      // Removing is how room is made on a full disk. A log that goes altogether can do without its marks.
-      if (!is_unwanted(log, marks)) throw;
-    }
-    {
-      const auto held = lock();
-      for (const auto& [id, mark] : marks) {
-        if (!mark.removed || log.mark(id).removed) continue;
-        strike(log.streams.at(id).definition.name, {producer, id});
-        changes_.marked.insert({producer, id});
+  // Removing is how room is made on a full disk. So the logs that go altogether come first, and can do without marks.
+  for (const bool whole : {true, false}) {
+    for (const auto& [producer, marks] : by_log) {
+      Log& log = logs_.at(producer);
+      if (log.is_unwanted(marks) != whole) continue;
+      try {
+        save_marks(log, marks);
+      } catch (const os::SystemError&) {
+        if (!whole) throw;
       }
-      log.marks = std::move(marks);
+      {
+        const auto held = lock();
+        for (const auto& [id, mark] : marks) {
+          if (mark.removed) mark_removed(log, id);
+        }
+      }
+      delete_if_unwanted(log);
     }
-    delete_if_unwanted(log);
   }
+  sweep();
 }
 
-void Store::delete_if_unwanted(Log& log) {
-  if (log.deleted || log.marks.empty() || !is_unwanted(log, log.marks)) return;
-  {
-    const auto held = lock();
-    log.deleted = true;
-  }
-  // The marks go last, so that a crash meanwhile brings nothing back.
-  std::error_code ignored;
-  for (const auto& [number, size] : log.segments) {
-    std::filesystem::remove(SegmentName{root_, log.producer, number}.path(), ignored);
-  }
-  std::filesystem::remove_all(SegmentName{root_, log.producer}.folder(), ignored);
+/// With the lock held. Every stream that leaves history comes through here.
+void Store::forget(Log& log, u32 id) {
+  StreamState& stream = log.streams.at(id);
+  if (stream.is_gone) return;
+  mark_removed(log, id);
+  stream.is_gone = true;
+  stream.expired = stream.end;
+  gone_streams_.push_back({log.producer, id});
+  changes_.gone.push_back({log.producer, id});
+  changes_.pins.push_back(stream.pin);
+  changes_.logs.insert(log.producer);
+  ++log.upsets;
+}
+
+void Store::sweep() {
+  const auto held = lock();
+  std::erase_if(gone_streams_, [this](streams::Key key) {
+    if (find(key) != nullptr) return false;
+    Log& log = logs_.at(key.producer);
+    log.streams.erase(key.stream);
+    log.marks.erase(key.stream);
+    return true;
+  });
+  std::erase_if(deleted_logs_, [this](u64 producer) {
+    const Log& log = logs_.at(producer);
+    return log.streams.empty() && log.pin.use_count() == 1 && logs_.erase(producer) != 0;
+  });
 }
 
 bool Store::is_live(std::string_view name) const {
@@ -120,11 +171,10 @@ u32 Store::next_run(std::string_view name) const {
 }
 
 Counters Store::counters() const {
-  const auto held = lock();
-  Counters counters;
-  for (const auto& [producer, log] : logs_) {
-    for (const auto& [number, bytes] : log.segments) counters.disk_bytes += log.deleted ? 0 : bytes;
-  }
+  auto held = lock();
+  Counters counters = counters_;
+  held.unlock();
+  syncer_.count(counters);
   return counters;
 }
 
@@ -134,45 +184,53 @@ Store::Changes Store::take_changes() {
 }
 
 Log& Store::log_of(u64 producer) {
+  sweep();
   const auto held = lock();
   return logs_.try_emplace(producer, Log{.producer = producer}).first->second;
 }
 
-void Store::apply(Log& log, u32 segment, u64 offset, const ChunkHeader& header, std::string_view payload) {
-  const streams::Key key{log.producer, header.stream};
-  // A LogWriter puts an open chunk before any other of a stream, so only these bring new names.
-  const StreamState* known = header.kind == ChunkKind::open ? find(key) : nullptr;
-  const std::string old_name = known != nullptr ? known->definition.name : "";
-  const bool was_calm = header.kind == ChunkKind::checkpoint && !wants_attention(key);
-
-  log.apply(segment, offset, header, payload);
-  if (header.kind == ChunkKind::end) changes_.ended.push_back(key);
-  if (was_calm && wants_attention(key)) changes_.marked.insert(key);
-  log.open_index->add(offset, header, payload);
-  log.segments[segment] = log.open_index->size();
-  changes_.logs.insert(log.producer);
-
-  if (header.kind != ChunkKind::open || find(key)->definition.name == old_name) return;
+void Store::define(Log& log, u32 id, u64 time, std::string_view payload) {
+  const streams::Key key{log.producer, id};
+  const bool is_known = log.streams.contains(id);
+  StreamState& stream = log.stream(id, time);
+  if (stream.is_named || log.mark(id).removed) return;
+  const std::string old_name = stream.definition.name;
+  stream.define(key, payload);
+  if (is_known && stream.definition.name == old_name) return;
   strike(old_name, key);
   enlist(key);
   changes_.named.push_back(key);
 }
 
+void Store::apply(Log& log, u32 segment, u64 offset, const ChunkHeader& header, std::string_view payload) {
+  const streams::Key key{log.producer, header.stream};
+  // A LogWriter puts an open chunk before any other of a stream, so only these bring new names.
+  if (header.kind == ChunkKind::open) define(log, header.stream, header.time, payload);
+  const bool was_calm = header.kind == ChunkKind::checkpoint && !wants_attention(key);
+
+  log.apply(segment, offset, header, payload);
+  log.open_index->add(offset, header, payload);
+  counters_.stored = counters_.stored + Count{header.records, header.bytes};
+  if (was_calm && wants_attention(key)) changes_.marked.insert(key);
+  if (header.kind != ChunkKind::end) return;
+  const StreamState& stream = log.streams.at(header.stream);
+  if (stream.ending && stream.ending->lost) ++counters_.lost_streams;
+  if (!stream.is_gone) changes_.ended.push_back(key);
+}
+
 void Store::strike(const std::string& name, streams::Key key) {
   const auto runs = names_.find(name);
   if (runs == names_.end()) return;
-  std::erase(runs->second, key);
+  if (const auto run = std::ranges::find(runs->second, key); run != runs->second.end()) runs->second.erase(run);
   if (runs->second.empty()) names_.erase(runs);
 }
 
 void Store::enlist(streams::Key key) {
-  const auto age = [this](streams::Key run) {
-    const streams::Definition& definition = find(run)->definition;
-    return std::pair(definition.run, definition.opened);
-  };
+  const auto age = [this](streams::Key run) { return age_of(*find(run)); };
   next_opening_ = std::max(next_opening_, find(key)->definition.opened + 1);
   std::vector<streams::Key>& runs = names_[find(key)->definition.name];
-  runs.insert(std::ranges::upper_bound(runs, age(key), {}, age), key);
+  const bool is_newest = runs.empty() || age(runs.back()) <= age(key);
+  runs.insert(is_newest ? runs.end() : std::ranges::upper_bound(runs, age(key), {}, age), key);
 }
 
 }  // namespace perdix::history

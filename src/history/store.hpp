@@ -7,8 +7,12 @@
 #include <string>
 #include <vector>
 
+#include "history/compression.hpp"
 #include "history/counters.hpp"
+#include "history/disposal.hpp"
 #include "history/log.hpp"
+#include "history/retention.hpp"
+#include "history/syncer.hpp"
 
 namespace perdix::history {
 
@@ -16,6 +20,9 @@ namespace perdix::history {
 ///
 /// One thread writes, through LogWriters. It holds the lock while it changes anything, though never during I/O, and
 /// may read without it. Other threads hold the lock while they read.
+///
+/// A stream that leaves history can be found for as long as it is pinned, at first by the Changes that tell of it. So
+/// the thread that takes the changes never sees one vanish in the middle of its own work.
 class Store {
  public:
   using Names = std::map<std::string, std::vector<streams::Key>, std::less<>>;  // Each name's runs, oldest first.
@@ -25,56 +32,94 @@ class Store {
     std::vector<streams::Key> named;
     std::set<streams::Key> marked;  // Their `attention` or `removed` has changed.
     std::vector<streams::Key> ended;
+    std::vector<streams::Key> gone;  // Nothing more will be heard of them.
+    std::vector<Pin> pins;
   };
 
-  /// Throws TooNew.
-  Store(os::Path root, const std::function<bool(u64 producer)>& is_alive);
+  /// Keeps to `cap` from the start. Throws TooNew.
+  Store(os::Path root, const std::function<bool(u64 producer)>& is_alive, u64 cap = kNoCap);
   /// As it is on disk now, which it leaves alone. Keep such a store const.
   struct ReadOnly {};
   Store(os::Path root, ReadOnly /*tag*/);
 
   const os::Path& root() const { return root_; }
+  bool is_read_only() const { return is_read_only_; }
   std::unique_lock<std::mutex> lock() const { return std::unique_lock(mutex_); }
 
   const std::map<u64, Log>& logs() const { return logs_; }
   const Names& names() const { return names_; }
-  /// Null if there is no such stream.
+  /// Null if there is no such stream, or no longer.
   const StreamState* find(streams::Key key) const;
+  Pin pin(streams::Key key) const { return find(key)->pin; }
   streams::Info info(streams::Key key) const;
   bool is_live(std::string_view name) const;
   u32 next_run(std::string_view name) const;
   /// Later than the `opened` of every stream so far. New streams are opened no earlier, whatever the clock does.
   u64 next_opening() const { return next_opening_; }
+  /// With the lock held.
+  void count_damage() const { ++counters_.damage_met; }
 
-  /// For any thread. Takes the lock.
+  // For any thread, without the lock.
   Counters counters() const;
+  Syncer& syncer() { return syncer_; }
+  CompressionQueue& compression_queue() { return compression_queue_; }
+  /// What has been stored since the last call.
+  Changes take_changes();
 
   // For the thread that writes.
   /// Clears the stream's `attention`.
   void look_at(streams::Key key);
   /// Takes ended streams' names away for good. A log's files go once it is finished and all its streams are removed.
   void remove(const std::vector<streams::Key>& keys);
-
-  /// What has been stored since the last call. Takes the lock.
-  Changes take_changes();
+  /// Deletes the plain file of a segment whose Compression has been published, or that, if the segment has gone.
+  void keep_compressed(const SegmentName& name, u64 bytes);
 
  private:
   friend class LogWriter;
 
+  // store.cpp: what is known.
   Log& adopt(Log log);
+  void enlist_all();
   Log& log_of(u64 producer);
   void apply(Log& log, u32 segment, u64 offset, const ChunkHeader& header, std::string_view payload);
+  void define(Log& log, u32 id, u64 time, std::string_view payload);
   void enlist(streams::Key key);
   void strike(const std::string& name, streams::Key key);
+  void mark_removed(Log& log, u32 id);
+  void save_marks(Log& log, const Marks& marks);
   bool wants_attention(streams::Key key) const;
+  void forget(Log& log, u32 id);
+  void sweep();
+
+  // store_disk.cpp: what is kept.
+  void account(const Log& log);
+  void offer_to_compress(const Log& log, u32 number);
+  void seal(Log& log);
+  bool summarize(Log& log);
+  void keep_to_cap();
+  void expire_oldest_segment(Log& log);
+  void forget_spent_streams(Log& log, std::size_t most_kept, std::vector<streams::Key>& exposed);
   void delete_if_unwanted(Log& log);
+  void delete_log(Log& log);
+  void delete_segment(const SegmentName& name, bool in_background);
 
   os::Path root_;
+  bool is_read_only_ = false;
   mutable std::mutex mutex_;
   std::map<u64, Log> logs_;
   Names names_;
   u64 next_opening_ = 0;
   Changes changes_;
+  mutable Counters counters_;
+
+  // The writing thread's own.
+  Retention retention_{kNoCap};
+  std::vector<streams::Key> gone_streams_;
+  std::vector<u64> deleted_logs_;
+  Disposal disposal_;
+
+  Syncer syncer_;
+  CompressionQueue compression_queue_;
 };
 
 }  // namespace perdix::history

@@ -1,0 +1,181 @@
+#include "history/loader.hpp"
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <set>
+
+#include "history/summary.hpp"
+
+namespace perdix::history {
+namespace {
+
+class Loader {
+ public:
+  /// Without a syncer it only reads.
+  Loader(const os::Path& root, u64 producer, const std::function<bool(u64)>& is_alive, Syncer* syncer)
+      : root_(root), is_alive_(is_alive), syncer_(syncer), log_{.producer = producer} {
+    for (const ListedFile& file : list_files(root, producer)) files_[file.number].emplace(file.kind, file);
+  }
+
+  Log load() && {
+    read_log_files();
+    if (syncer_ != nullptr) tidy();
+    for (const auto& [number, files] : files_) {
+      if (number > log_.expired_through) add_segment(number, files);
+    }
+    if (syncer_ != nullptr && reached_ < log_.last_segment) doubt_all_but({});
+    for (auto& [id, stream] : log_.streams) {
+      if (!log_.finished || stream.ending) continue;
+      // Every stream ends before its log does.
+      stream.ending = stand_in_ending();
+      stream.is_doubtful = true;
+    }
+    std::erase_if(log_.marks, [this](const auto& mark) { return !log_.streams.contains(mark.first); });
+    return std::move(log_);
+  }
+
+ private:
+  using Files = std::map<FileKind, ListedFile>;
+
+  SegmentName name(u32 number) const { return {root_, log_.producer, number}; }
+  static u64 size_of(const Files& files, FileKind kind) { return files.contains(kind) ? files.at(kind).bytes : 0; }
+
+  void read_log_files() {
+    const Files& files = files_[0];
+    if (files.contains(FileKind::summary) || files.contains(FileKind::summary_copy)) {
+      if (std::optional<Summary> summary = read_summary(root_, log_.producer)) {
+        log_ = std::move(summary->log);
+        whole_through_ = summary->whole_through;
+      }
+    }
+    reached_ = whole_through_;
+    if (files.contains(FileKind::marks)) log_.marks = read_marks(root_, log_.producer);
+    log_.marks_bytes = size_of(files, FileKind::marks);
+  }
+
+  void tidy() {
+    bool is_recent = false;
+    for (auto& [number, files] : files_) {
+      const bool has_plain = files.contains(FileKind::plain);
+      std::erase_if(files, [&](const auto& each) {
+        const ListedFile& file = each.second;
+        const bool is_left_over = (file.number != 0 && file.number <= log_.expired_through) ||
+                                  file.kind == FileKind::draft || (file.kind == FileKind::compressed && has_plain);
+        if (is_left_over) unlink(name(file.number).path(file.kind).c_str());
+        // The last daemon may have been killed before it could.
+        if (!is_left_over && file.is_recent) syncer_->note_file(name(file.number).path(file.kind));
+        is_recent = is_recent || file.is_recent;
+        return is_left_over;
+      });
+    }
+    std::erase_if(files_, [](const auto& each) { return each.second.empty(); });
+    if (!is_recent) return;
+    syncer_->note_folder(name(0).folder());
+    syncer_->note_folder(root_);
+  }
+
+  void add_segment(u32 number, const Files& files) {
+    const bool is_plain = files.contains(FileKind::plain);
+    Segment segment{.size = log_.size_of(number),
+                    .file_bytes = size_of(files, is_plain ? FileKind::plain : FileKind::compressed),
+                    .index_bytes = size_of(files, FileKind::index),
+                    .is_compressed = !is_plain};
+    if (number <= whole_through_) {
+      if (segment.index_bytes == 0 && syncer_ != nullptr) segment.index_bytes = save(number, Index::scan(name(number)));
+      log_.set_segment(number, segment);
+      return;
+    }
+
+    if (number != reached_ + 1) doubt_all_but({});
+    std::optional<u64> damage;
+    std::set<u32> seen_since;
+    // An index gives its damage first.
+    const Index::Visit replay = [&](const Index::Entry& entry, std::string_view payload) {
+      if (entry.header.kind == ChunkKind::none) damage = entry.offset;
+      if (damage && entry.header.in_sequence() && entry.offset > *damage) seen_since.insert(entry.header.stream);
+      log_.apply(number, entry.first_offset, entry.header, payload);
+    };
+    std::optional<u64> size = Index::visit_file(name(number), replay);
+    if (!size) {
+      const std::optional<Index> index = syncer_ != nullptr ? repair(number, files) : peek(number, files);
+      if (!index) return;
+      index->visit(replay);
+      size = index->size();
+      if (syncer_ != nullptr) segment.index_bytes = save(number, *index);
+      if (is_plain) segment.file_bytes = std::min(segment.file_bytes, *size);
+    }
+    if (damage) doubt_all_but(seen_since);
+    segment.size = std::max(segment.size, *size);
+    log_.set_segment(number, segment);
+    log_.unsummarized_bytes += segment.index_bytes;
+    reached_ = number;
+  }
+
+  /// A later chunk of the stream lifts the doubt, since its running counts tell what is missing.
+  void doubt_all_but(const std::set<u32>& spared) {
+    for (auto& [id, stream] : log_.streams) {
+      if (!stream.ending && !spared.contains(id)) stream.is_doubtful = true;
+    }
+  }
+
+  bool may_be_torn(u32 number, const Files& files, const Index& index) const {
+    const bool is_whole = index.batches_end() == index.size() && index.size() > sizeof(SegmentHeader);
+    return !is_whole && index.is_final() && number == files_.rbegin()->first && files.contains(FileKind::plain);
+  }
+
+  /// Nothing if there is no more of it.
+  std::optional<Index> repair(u32 number, const Files& files) const {
+    Index index = Index::scan(name(number));
+    if (!may_be_torn(number, files, index) || !is_alive_(log_.producer)) return index;
+    const os::Path path = name(number).path();
+    if (index.batches_end() == sizeof(SegmentHeader)) {
+      unlink(path.c_str());
+      return std::nullopt;
+    }
+    // If the disk refuses, the next scan has to come to the same end, and so does the index.
+    if (truncate(path.c_str(), static_cast<off_t>(index.batches_end())) == 0) syncer_->note_file(path);
+    return Index::scan(name(number), index.batches_end());
+  }
+
+  /// Another host's locks and processes cannot be seen, so only its age tells a batch that is being written from a torn
+  /// one.
+  std::optional<Index> peek(u32 number, const Files& files) {
+    Index index = Index::scan(name(number));
+    if (!index.is_final() && index.size() == sizeof(SegmentHeader)) {
+      // It may have expired since the folder was listed.
+      const std::optional<Summary> now = read_summary(root_, log_.producer);
+      if (now && now->log.expired_through >= number) reached_ = number;
+      if (reached_ == number || access(name(0).folder().c_str(), F_OK) != 0) return std::nullopt;
+    }
+    if (!may_be_torn(number, files, index) || !files.at(FileKind::plain).is_recent) return index;
+    if (index.batches_end() == sizeof(SegmentHeader)) return std::nullopt;
+    return Index::scan(name(number), index.batches_end());
+  }
+
+  u64 save(u32 number, const Index& index) const {
+    const u64 bytes = index.is_final() ? index.save(name(number)) : 0;
+    if (bytes == 0) return 0;
+    unlink(name(number).path(FileKind::partial_index).c_str());
+    syncer_->note_file(name(number).index_path());
+    return bytes;
+  }
+
+  const os::Path& root_;
+  const std::function<bool(u64)>& is_alive_;
+  Syncer* syncer_;
+  Log log_;
+  std::map<u32, Files> files_;  // By segment. Those of the log itself are under 0.
+  u32 whole_through_ = 0;
+  u32 reached_ = 0;  // The last segment whose chunks are accounted for.
+};
+
+}  // namespace
+
+Log load_log(const os::Path& root, u64 producer, const std::function<bool(u64)>& is_alive, Syncer& syncer) {
+  return Loader(root, producer, is_alive, &syncer).load();
+}
+
+Log peek_at_log(const os::Path& root, u64 producer) { return Loader(root, producer, {}, nullptr).load(); }
+
+}  // namespace perdix::history

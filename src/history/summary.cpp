@@ -1,0 +1,174 @@
+#include "history/summary.hpp"
+
+#include <algorithm>
+#include <cstring>
+
+#include "os/bytes.hpp"
+
+namespace perdix::history {
+namespace {
+
+// The file is a SegmentHeader, a checksum of the rest, and a StoredLog. Its lists follow, each after its length.
+constexpr std::size_t kSummedFrom = sizeof(SegmentHeader) + sizeof(u64);
+constexpr u64 kNoChunk = ~u64{0};
+
+struct StoredLog {
+  u32 expired_through;
+  u32 whole_through;
+  u32 last_segment;
+  u32 finished;
+  u64 updated;
+};
+
+struct StoredSegment {
+  u64 number;
+  u64 size;
+};
+
+struct StoredStream {
+  u32 id;
+  u32 is_doubtful;
+  streams::Position expired;
+  streams::Position end;
+  u64 updated;
+  u64 first_offset;
+  u64 end_chunk;
+  u64 checkpoint_chunk;
+  u64 checkpoint_at;
+};
+
+struct StoredDrops {
+  u64 ring;
+  Count count;
+};
+
+void put_length(std::string& out, std::size_t length) { out += os::bytes_of(static_cast<u32>(length)); }
+
+void put_text(std::string& out, std::string_view text) {
+  put_length(out, text.size());
+  out += text;
+}
+
+void put_stream(std::string& out, u32 id, const StreamState& stream) {
+  out += os::bytes_of(StoredStream{id, stream.is_doubtful ? 1U : 0U, stream.expired, stream.end, stream.updated,
+                                   stream.first_offset, stream.end_chunk.value_or(kNoChunk), stream.checkpoint_chunk,
+                                   stream.checkpoint ? stream.checkpoint->at : 0});
+  put_length(out, stream.segments.ranges().size());
+  for (const SegmentRanges::Range& range : stream.segments.ranges()) out += os::bytes_of(range);
+  put_length(out, stream.dropped.size());
+  for (const auto& [ring, count] : stream.dropped) out += os::bytes_of(StoredDrops{ring, count});
+  put_text(out, stream.definition_text);
+  put_text(out, stream.end_chunk ? std::string_view(stream.ending_text) : "");
+  put_text(out, stream.checkpoint_text);
+}
+
+/// Its calls throw for what is malformed.
+class SummaryParser {
+ public:
+  explicit SummaryParser(std::string_view bytes) : rest_(bytes) {}
+
+  Summary parse(u64 producer) {
+    const auto head = take<StoredLog>();
+    require(head.expired_through <= head.whole_through && head.whole_through <= head.last_segment);
+    Log log{.producer = producer,
+            .last_segment = head.last_segment,
+            .expired_through = head.expired_through,
+            .updated = head.updated,
+            .finished = head.finished != 0};
+    for (auto left = take<u32>(); left != 0; --left) {
+      const auto ring = take<RingPosition>();
+      log.ring_positions[ring.ring] = ring.position;
+    }
+    for (auto left = take<u32>(); left != 0; --left) {
+      const auto [number, size] = take<StoredSegment>();
+      require(number > head.expired_through && number <= head.last_segment && size <= kLargestSegment);
+      log.set_segment(number, {size});
+    }
+    for (auto left = take<u32>(); left != 0; --left) parse_stream(log);
+    require(rest_.empty());
+    return {std::move(log), head.whole_through};
+  }
+
+ private:
+  static void require(bool holds) {
+    if (!holds) throw Error("a summary is malformed");
+  }
+
+  std::string_view take_bytes(std::size_t size) {
+    require(size <= rest_.size());
+    return std::exchange(rest_, rest_.substr(size)).substr(0, size);
+  }
+
+  template <class T>
+  T take() {
+    return os::load<T>(take_bytes(sizeof(T)));
+  }
+
+  std::string_view take_text() { return take_bytes(take<u32>()); }
+
+  void parse_stream(Log& log) {
+    const auto stored = take<StoredStream>();
+    require(stored.expired.chunk <= stored.end.chunk && stored.first_offset <= kLargestSegment);
+    StreamState& stream = log.stream(stored.id, stored.updated);
+    stream.is_doubtful = stored.is_doubtful != 0;
+    stream.expired = stored.expired;
+    stream.end = stored.end;
+    stream.updated = stored.updated;
+    stream.first_offset = stored.first_offset;
+    for (auto left = take<u32>(); left != 0; --left) stream.segments.add(take<SegmentRanges::Range>());
+    for (auto left = take<u32>(); left != 0; --left) {
+      const auto drops = take<StoredDrops>();
+      stream.dropped[drops.ring] = drops.count;
+    }
+    stream.define({log.producer, stored.id}, take_text());
+    if (const std::string_view text = take_text(); stored.end_chunk != kNoChunk)
+      stream.end_with(text, stored.end_chunk);
+    if (const std::string_view text = take_text(); !text.empty()) {
+      stream.set_checkpoint(text, stored.checkpoint_chunk, stored.checkpoint_at);
+    }
+  }
+
+  std::string_view rest_;
+};
+
+}  // namespace
+
+std::optional<Summary> read_summary(const os::Path& root, u64 producer) {
+  const SegmentName name{root, producer};
+  for (const FileKind kind : {FileKind::summary, FileKind::summary_copy}) {
+    const std::string file = read_if_able(name.path(kind));
+    name.check_version(kind, file);
+    if (file.size() < kSummedFrom) continue;
+    const std::string_view summed = std::string_view(file).substr(kSummedFrom);
+    if (os::load<u64>(std::string_view(file).substr(sizeof(SegmentHeader))) != checksum(summed, producer)) continue;
+    try {
+      Summary summary = SummaryParser(summed).parse(producer);
+      summary.log.summary_bytes = file.size();
+      return summary;
+    } catch (const Error&) {
+      continue;
+    }
+  }
+  return std::nullopt;
+}
+
+std::string encode_summary(const Log& log) {
+  std::string out(os::bytes_of(SegmentName{{}, log.producer}.header()));
+  out.reserve(log.summary_bytes);
+  out.resize(kSummedFrom);
+  out += os::bytes_of(StoredLog{log.expired_through, log.last_segment - (log.open_index ? 1 : 0), log.last_segment,
+                                log.finished ? 1U : 0U, log.updated});
+  put_length(out, log.ring_positions.size());
+  for (const auto& [ring, position] : log.ring_positions) out += os::bytes_of(RingPosition{ring, position});
+  put_length(out, log.segments.size());
+  for (const auto& [number, segment] : log.segments) out += os::bytes_of(StoredSegment{number, segment.size});
+  put_length(out, std::ranges::count_if(log.streams, [](const auto& each) { return !each.second.is_gone; }));
+  for (const auto& [id, stream] : log.streams) {
+    if (!stream.is_gone) put_stream(out, id, stream);
+  }
+  const u64 sum = checksum(std::string_view(out).substr(kSummedFrom), log.producer);
+  std::memcpy(&out[sizeof(SegmentHeader)], &sum, sizeof sum);
+  return out;
+}
+
+}  // namespace perdix::history
