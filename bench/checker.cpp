@@ -43,6 +43,18 @@ void Checker::check(const ring::Frame& frame) {
   records_ += frame.count().records;
 }
 
+void Checker::check_all(std::string_view frames, std::optional<u32> writer) {
+  const u64 others = writer ? records_ - next_round_.at(*writer) : 0;
+  while (!frames.empty()) {
+    const ring::Frame frame = ring::Frame::parse(frames);
+    check(frame);
+    frames.remove_prefix(frame.bytes().size());
+  }
+  if (writer && records_ - next_round_[*writer] != others) {
+    throw Mismatch("another's record came in the stream of writer " + to_string(*writer));
+  }
+}
+
 template <u32 Bytes>
 void Checker::check_records(const ring::Frame& frame) {
   frame.for_each_record(scratch_, [this, next = std::span(next_round_)](u32 /*lane*/, std::string_view record) {

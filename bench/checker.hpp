@@ -2,6 +2,7 @@
 
 #include <perdix/error.hpp>
 
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -24,6 +25,8 @@ class Checker {
   Checker(u32 writers, u32 record_bytes);
 
   void check(const ring::Frame& frame);
+  /// Frames as a client gets them. If `writer` is given, they must all be its.
+  void check_all(std::string_view frames, std::optional<u32> writer = std::nullopt);
   /// Once nothing more will come: every writer must have got through exactly this many rounds.
   void finish(u32 rounds) const;
 

@@ -3,6 +3,7 @@
 #include <fcntl.h>
 
 #include <cstdlib>
+#include <ctime>
 
 #include "proc.hpp"
 #include "protocol/dial.hpp"
@@ -26,25 +27,49 @@ void Daemon::choose_instance(const os::Path& folder) {
   setenv("PERDIX_DAEMON", (folder / "no-second-perdixd").c_str(), 1);
 }
 
-Daemon::Daemon(const os::Path& program, const os::Path& folder) : instance_(instance_under(folder)) {
-  const os::Path log = folder / "perdixd-output";
+protocol::Channel Daemon::connect() {
+  std::optional<protocol::Channel> daemon = protocol::connect_if_running(protocol::Instance::from_environment());
+  if (!daemon) throw protocol::Disconnected();
+  return std::move(*daemon);
+}
+
+protocol::Status Daemon::status() {
+  protocol::Channel daemon = connect();
+  daemon.send(protocol::GetStatus{});
+  return daemon.expect<protocol::Status>(kPatience);
+}
+
+Daemon::Daemon(const os::Path& program, const os::Path& folder, std::vector<std::string> variables)
+    : command_{.arguments = {program}, .variables = std::move(variables)}, folder_(folder) {
+  start();
+}
+
+void Daemon::start() {
+  const os::Path log = folder_ / "perdixd-output";
   const os::Fd output = os::open_file(log, O_WRONLY | O_CREAT | O_TRUNC);
-  process_.emplace(os::Command{.arguments = {program}, .output = output.get(), .errors = output.get()});
+  command_.output = command_.errors = output.get();
+  process_.emplace(command_);
   const protocol::Instance instance = protocol::Instance::from_environment();
   nap_until("perdixd to listen", [&] {
     if (process_->has_ended()) throw Error("perdixd did not start: " + last_line(os::read_file(log)));
-    std::optional<protocol::Channel> daemon = protocol::connect_if_running(instance);
-    if (!daemon) return false;
-    daemon->send(protocol::GetStatus{});
-    daemon->expect<protocol::Status>(kPatience);
-    return true;
+    return protocol::connect_if_running(instance).has_value();
   });
+  status();
 }
 
 Daemon::~Daemon() {
   process_.reset();
   std::error_code ignored;
-  std::filesystem::remove_all(instance_, ignored);
+  std::filesystem::remove_all(instance_under(folder_), ignored);
+}
+
+Seconds Daemon::processor_time() const {
+  clockid_t clock{};
+  timespec time{};
+  if (clock_getcpuclockid(process_->id(), &clock) != 0 || clock_gettime(clock, &time) != 0) {
+    throw Error("cannot read perdixd's CPU time");
+  }
+  return std::chrono::seconds(time.tv_sec) + std::chrono::nanoseconds(time.tv_nsec);
 }
 
 std::optional<std::uint64_t> Daemon::peak_memory() const {

@@ -4,6 +4,8 @@
 #include <optional>
 
 #include "child.hpp"
+#include "protocol/channel.hpp"
+#include "waiting.hpp"
 
 namespace perdix::bench {
 
@@ -13,17 +15,28 @@ class Daemon {
   /// Points this process and its children at an instance under `folder`. Before any thread starts.
   static void choose_instance(const os::Path& folder);
 
-  /// Returns once it listens.
-  Daemon(const os::Path& program, const os::Path& folder);
+  /// These throw if none runs.
+  static protocol::Channel connect();
+  static protocol::Status status();
+
+  /// Starts it.
+  Daemon(const os::Path& program, const os::Path& folder, std::vector<std::string> variables = {});
   Daemon(const Daemon&) = delete;
   Daemon& operator=(const Daemon&) = delete;
   ~Daemon();
 
+  /// With SIGKILL. Its history stays.
+  void kill() { process_.reset(); }
+  /// Returns once it answers.
+  void start();
+
+  Seconds processor_time() const;
   /// The most memory that it has had resident, in bytes. Nothing where the system does not say.
   std::optional<std::uint64_t> peak_memory() const;
 
  private:
-  os::Path instance_;
+  os::Command command_;
+  os::Path folder_;
   std::optional<Child> process_;
 };
 

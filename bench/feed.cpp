@@ -2,7 +2,7 @@
 
 #include <array>
 
-#include "protocol/dial.hpp"
+#include "daemon.hpp"
 #include "ring/reader.hpp"
 #include "waiting.hpp"
 
@@ -42,18 +42,12 @@ class RingFeed final : public Feed {
   u64 released_ = 0;
 };
 
-protocol::Channel connect() {
-  std::optional<protocol::Channel> daemon = protocol::connect_if_running(protocol::Instance::from_environment());
-  if (!daemon) throw protocol::Disconnected();
-  return std::move(*daemon);
-}
-
 class ClientFeed final : public Feed {
  public:
-  explicit ClientFeed(const std::string& name) : daemon_(connect()) {
-    daemon_.send(protocol::Read{.patterns = {name}, .single = true, .follow = protocol::Follow::until_ended});
-    daemon_.expect<streams::Info>(kPatience);
-    daemon_.expect<protocol::Begin>(kPatience);
+  explicit ClientFeed(const std::string& name) : daemon_(Daemon::connect()) {
+    daemon_.send(protocol::Read{.patterns = {name}, .follow = protocol::Follow::until_ended});
+    while (!std::holds_alternative<protocol::Begin>(daemon_.receive(kPatience))) {
+    }
   }
 
   bool next(Checker& checker) override {
@@ -64,21 +58,13 @@ class ClientFeed final : public Feed {
       if (event == nullptr) continue;
       if (const auto* gap = std::get_if<streams::Gap>(&event->what)) throw Mismatch("records were " + gap->reason);
       if (const auto* frames = std::get_if<streams::Frames>(&event->what)) {
-        check_all(frames->bytes, checker);
+        checker.check_all(frames->bytes);
         return true;
       }
     }
   }
 
  private:
-  static void check_all(std::string_view frames, Checker& checker) {
-    while (!frames.empty()) {
-      const ring::Frame frame = ring::Frame::parse(frames);
-      checker.check(frame);
-      frames.remove_prefix(frame.bytes().size());
-    }
-  }
-
   protocol::Channel daemon_;
 };
 

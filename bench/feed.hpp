@@ -19,7 +19,7 @@ class Feed {
 /// Is the ring's reader, until it is dry and `ended` is not zero. Having run dry, it looks away for `rest`.
 std::unique_ptr<Feed> read_ring(const os::Fd& file, const u64& ended, std::chrono::nanoseconds rest);
 
-/// Is a client of the running perdixd, until the stream ends.
+/// Is a client of the running perdixd, until the stream ends, and those below it.
 std::unique_ptr<Feed> follow_stream(const std::string& name);
 
 }  // namespace perdix::bench

@@ -16,11 +16,14 @@ void measure_flood(Run& run);
 void measure_echo(Run& run);
 void measure_attach(Run& run);
 void measure_idle(Run& run);
+void measure_crowd(Run& run);
+void measure_retained(Run& run);
 
 struct Group {
   const char* name;
   const char* description;
   void (*measure)(Run&);
+  const char* only_if_named_as = nullptr;  // Why a full run leaves it out unless it is asked for.
 };
 
 inline constexpr std::array kGroups{
@@ -33,6 +36,9 @@ inline constexpr std::array kGroups{
     Group{"echo", "a key to its echo, beside the same", measure_echo},
     Group{"attach", "attaching to a job with a long history", measure_attach},
     Group{"idle", "the wake-ups and memory of idle jobs", measure_idle},
+    Group{"crowd", "10,000 streams, 500 producers and 200 clients at once, beside a tenth of each", measure_crowd},
+    Group{"retained", "start-up, ls, tail and memory with 10 GiB of history, beside 1 GiB", measure_retained,
+          "it needs 13 GiB of disk"},
 };
 
 }  // namespace perdix::bench

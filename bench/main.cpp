@@ -4,6 +4,7 @@
 #include <cstdio>
 #include <cstdlib>
 
+#include "crowd.hpp"
 #include "daemon.hpp"
 #include "groups.hpp"
 #include "job.hpp"
@@ -46,6 +47,11 @@ Report measure(const Options& options, const os::Path& folder) {
 
   for (const Group& group : kGroups) {
     if (!options.groups.empty() && std::ranges::count(options.groups, group.name) == 0) continue;
+    if (options.groups.empty() && !options.quick && group.only_if_named_as != nullptr) {
+      run.report.left_out.push_back(std::string(group.name) + ", which runs only if named, as " +
+                                    group.only_if_named_as);
+      continue;
+    }
     if (isatty(STDERR_FILENO) != 0) say(std::string("measuring ") + group.description);
     group.measure(run);
   }
@@ -66,6 +72,7 @@ int present(const Options& options, const Report& report) {
 int start(int count, const char* const* arguments) {
   if (count == 2 && arguments[1] == kPeerArgument) return run_peer();
   if (count == 4 && arguments[1] == kJobArgument) return run_job(arguments[2], arguments[3]);
+  if (count == 4 && arguments[1] == kCrowdArgument) return run_crowd_producer(arguments[2], arguments[3]);
   std::vector<Choice> choices;
   choices.reserve(kGroups.size());
   for (const Group& group : kGroups) choices.push_back({group.name, group.description});

@@ -19,11 +19,11 @@ std::variant<Options, int> parse_options(int count, const char* const* arguments
 
   Options options;
   CLI::App app("Measures perdix on this machine, and checks every byte that it measures.", "perdix-bench");
-  app.footer(footer + "\nFiles go in a private folder under TMPDIR, which needs 3 GiB free.");
+  app.footer(footer + "\nFiles go in a private folder under TMPDIR, which needs 3 GiB free, and 13 for retained.");
   app.add_flag("--quick", options.quick, "Fewer and shorter trials");
   app.add_flag("--json", options.json, "Print JSON in place of the table");
   app.add_flag("--check", options.check, "Exit with status 1 if a target is missed");
-  app.add_option("GROUP", options.groups, "What to measure; by default, everything")->check(CLI::IsMember(names));
+  app.add_option("GROUP", options.groups, "What to measure; by default, all but retained")->check(CLI::IsMember(names));
   try {
     app.parse(count, arguments);
   } catch (const CLI::Success& request) {

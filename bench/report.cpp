@@ -36,6 +36,34 @@ void add_terminal_targets(const Report& report, std::vector<Target>& targets) {
                                   ratio(median(report, {names::kIdleMemory, ways::kRun}), 1 << 20)}});
 }
 
+void add_scale_targets(const Report& report, std::vector<Target>& targets) {
+  using enum Target::Side;
+  const auto add_factor = [&](const std::string& name, const char* description, double limit) {
+    targets.push_back({name, description, at_most, limit, "x a tenth",
+                       ratio(median(report, {name, sizes::kWhole}), median(report, {name, sizes::kTenth}))});
+  };
+  const auto add_time = [&](const std::string& name, const char* description) {
+    targets.push_back({name, description, under, 500, "ms", ratio(median(report, {name, sizes::kWhole}), 1e-3)});
+  };
+  const auto add_growth = [&](const std::string& name, const char* description) {
+    const auto whole = median(report, {name, sizes::kWhole});
+    const auto tenth = median(report, {name, sizes::kTenth});
+    targets.push_back({name, description, at_most, 2, "MiB more",
+                       whole && tenth ? ratio(std::max(*whole - *tenth, 0.0), 1 << 20) : std::nullopt});
+  };
+  constexpr double kAboutTen = 12;
+  add_factor(names::kCrowdTime, "crowd: time", kAboutTen);
+  add_factor(names::kCrowdCpu, "crowd: perdixd's CPU time", kAboutTen);
+  add_factor(names::kCrowdLs, "crowd: ls", kAboutTen);
+  add_factor(names::kCrowdTrip, "crowd: one record", 2);
+  add_time(names::kStartUp, "retained: start-up");
+  add_time(names::kRetainedLs, "retained: ls");
+  add_time(names::kTailAlone, "retained: tail, own log");
+  add_time(names::kTailBeside, "retained: tail, in the flood");
+  add_growth(names::kRetainedMemory, "retained: memory");
+  add_growth(names::kRestartedMemory, "retained: memory at start-up");
+}
+
 }  // namespace
 
 void Report::add(Subject subject, Unit unit, const std::vector<double>& samples) {
@@ -74,6 +102,7 @@ std::vector<Target> targets_of(const Report& report) {
       {"daemon-memory", "perdixd's peak memory", under, 64, "MiB", ratio(most_memory, 1 << 20)},
   };
   add_terminal_targets(report, targets);
+  add_scale_targets(report, targets);
   return targets;
 }
 

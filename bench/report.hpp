@@ -31,7 +31,31 @@ constexpr const char* kEcho = "key-to-echo";
 constexpr const char* kAttach = "attach";
 constexpr const char* kIdleWakeUps = "idle-wake-ups";
 constexpr const char* kIdleMemory = "idle-memory-per-job";
+constexpr const char* kCrowdOpen = "crowd-open";
+constexpr const char* kCrowdWrite = "crowd-write";
+constexpr const char* kCrowdClose = "crowd-close";
+constexpr const char* kCrowdTime = "crowd-time";
+constexpr const char* kCrowdCpu = "crowd-daemon-cpu-time";
+constexpr const char* kCrowdLs = "crowd-ls";
+constexpr const char* kCrowdStatus = "crowd-status";
+constexpr const char* kCrowdTrip = "crowd-write-to-client";
+constexpr const char* kCrowdMemory = "crowd-daemon-memory";
+constexpr const char* kRetainedWrite = "retained-write";
+constexpr const char* kRetainedRead = "retained-read";
+constexpr const char* kRetainedDisk = "retained-on-disk";
+constexpr const char* kRetainedMemory = "retained-daemon-memory";
+constexpr const char* kStartUp = "start-up";
+constexpr const char* kRetainedLs = "retained-ls";
+constexpr const char* kTailAlone = "tail-own-log";
+constexpr const char* kTailBeside = "tail-in-flood";
+constexpr const char* kRestartedMemory = "start-up-daemon-memory";
 }  // namespace names
+
+/// The sources of the figures for scale: the whole load, or a tenth of it.
+namespace sizes {
+constexpr const char* kTenth = "tenth";
+constexpr const char* kWhole = "whole";
+}  // namespace sizes
 
 /// The sources of the figures for terminals: how the job is run and shown.
 namespace ways {

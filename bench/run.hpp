@@ -20,6 +20,10 @@ struct Effort {
   u32 client_trips;
   u64 pipe_bytes;
   u32 pipe_trials;
+  u32 crowd_streams;  // A multiple of 1,000, so that a tenth of them has whole producers and clients.
+  u32 crowd_rounds;
+  u32 crowd_trials;
+  u64 retained_bytes;
   u32 terminal_trials;
   u32 flood_trials;  // More, since a flood's rate varies by half with how its processes fall on the cores.
   u64 flood_bytes;
@@ -36,6 +40,10 @@ constexpr Effort kFullEffort{.trials = 7,
                              .client_trips = 300,
                              .pipe_bytes = u64{1} << 30,
                              .pipe_trials = 3,
+                             .crowd_streams = 10'000,
+                             .crowd_rounds = 10,
+                             .crowd_trials = 5,
+                             .retained_bytes = u64{10} << 30,
                              .terminal_trials = 11,
                              .flood_trials = 21,
                              .flood_bytes = u64{64} << 20,
@@ -50,6 +58,10 @@ constexpr Effort kQuickEffort{.trials = 3,
                               .client_trips = 40,
                               .pipe_bytes = u64{32} << 20,
                               .pipe_trials = 1,
+                              .crowd_streams = 1'000,
+                              .crowd_rounds = 2,
+                              .crowd_trials = 1,
+                              .retained_bytes = u64{40} << 20,
                               .terminal_trials = 1,
                               .flood_trials = 1,
                               .flood_bytes = u64{2} << 20,

@@ -21,7 +21,7 @@ class Checking : public testing::TestWithParam<u32> {
   }
 
   /// As one frame, with the records' cells interleaved as a warp's are.
-  static void feed(Checker& checker, const std::vector<std::string>& records) {
+  static std::string frame_of(const std::vector<std::string>& records) {
     std::string body;
     for (std::size_t at = 0; at < records.front().size(); at += kCellBytes) {
       for (const std::string& each : records) body += each.substr(at, kCellBytes);
@@ -29,9 +29,10 @@ class Checking : public testing::TestWithParam<u32> {
     const detail::FrameHeader header{.size = static_cast<u32>(sizeof header + body.size()),
                                      .lanes = (1U << records.size()) - 1,
                                      .kind = ring::FrameKind::text};
-    const std::string frame = std::string(os::bytes_of(header)) + body;
-    checker.check(ring::Frame::parse(frame));
+    return std::string(os::bytes_of(header)) + body;
   }
+
+  static void feed(Checker& checker, const std::vector<std::string>& records) { checker.check_all(frame_of(records)); }
 
   Checker checker{kWriters, GetParam()};
 };
@@ -44,6 +45,11 @@ TEST_P(Checking, AcceptsWritersInAnyMixAsLongAsEachIsInOrder) {
   feed(checker, {record(1, 1), record(0, 1)});
   EXPECT_EQ(checker.records(), 6);
   EXPECT_NO_THROW(checker.finish(2));
+}
+
+TEST_P(Checking, RejectsARecordInAnothersStream) {
+  checker.check_all(frame_of({record(1, 0)}) + frame_of({record(1, 1)}), 1);
+  EXPECT_THROW(checker.check_all(frame_of({record(1, 2)}) + frame_of({record(2, 0)}), 1), Mismatch);
 }
 
 TEST_P(Checking, RejectsEveryFlippedBitOfALoneRecord) {

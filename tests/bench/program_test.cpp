@@ -95,6 +95,7 @@ TEST_F(Program, MeasuresEverythingAndSaysWhatItLeftOut) {
     EXPECT_THAT(table, ContainsRegex("\nflood +" + way));
     EXPECT_THAT(table, ContainsRegex("\nkey-to-echo +" + way));
   }
+  EXPECT_THAT(table, Not(ContainsRegex("\n(crowd|retained): [^\n]*not measured")));
 }
 
 TEST_F(Program, PrintsJsonOfTheChosenGroupAlone) {
@@ -127,6 +128,12 @@ TEST_F(Program, FailsWhenAFloodIsNotAllInHistory) {
   replace("perdix", R"(if [ "$1" = cat ]; then "$real" "$@" | sed 5000d; else exec "$real" "$@"; fi)");
   EXPECT_EQ(run({"--quick", "flood"}), 1);
   EXPECT_THAT(errors(), HasSubstr("history differs from what the job wrote"));
+}
+
+TEST_F(Program, FailsWhenATailIsWrong) {
+  replace("perdix", R"(if [ "$1" = tail ]; then "$real" "$@" | sed 3d; else exec "$real" "$@"; fi)");
+  EXPECT_EQ(run({"--quick", "retained"}), 1);
+  EXPECT_THAT(errors(), HasSubstr("perdix tail differs"));
 }
 
 TEST_F(Program, AMissedTargetFailsOnlyUnderCheck) {

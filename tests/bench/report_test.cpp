@@ -11,13 +11,17 @@ using testing::ContainsRegex;
 using testing::Each;
 using testing::ElementsAre;
 
-constexpr std::size_t kRingTargets = 4;  // Those for terminals follow.
+// The kinds of targets, by their places in the list.
+constexpr std::pair kOfRings{0, 4};
+constexpr std::pair kOfTerminals{4, 15};
+constexpr std::pair kOfScale{15, 25};
 
-std::vector<std::string> verdicts(const Report& report, bool of_terminals = false) {
+std::vector<std::string> verdicts(const Report& report, std::pair<int, int> kind = kOfRings) {
+  const std::vector<Target> targets = targets_of(report);
+  EXPECT_EQ(targets.size(), kOfScale.second);
   std::vector<std::string> all;
-  for (const Target& target : targets_of(report)) all.emplace_back(target.verdict());
-  const auto middle = all.begin() + kRingTargets;
-  return of_terminals ? std::vector(middle, all.end()) : std::vector(all.begin(), middle);
+  for (int i = kind.first; i < kind.second; ++i) all.emplace_back(targets.at(i).verdict());
+  return all;
 }
 
 Report report_with(const char* source, double small_rate, double large_rate, double trip, double memory) {
@@ -67,7 +71,27 @@ TEST(Targets, ForTerminalsHoldEachOfPerdixsWaysAgainstItsRivals) {
     report.add({names::kAttach, ways::kAttach}, Unit::seconds, {0.05 * worse});
     report.add({names::kIdleWakeUps, ways::kRun}, Unit::count, {worse < 1 ? 0.0 : 1.0});
     report.add({names::kIdleMemory, ways::kRun}, Unit::bytes, {(1 << 20) * worse});
-    EXPECT_THAT(verdicts(report, true), Each(worse < 1 ? "met" : "missed"));
+    EXPECT_THAT(verdicts(report, kOfTerminals), Each(worse < 1 ? "met" : "missed"));
+  }
+}
+
+TEST(Targets, ForScaleHoldTheWholeLoadAgainstATenth) {
+  for (const double worse : {0.98, 1.02}) {
+    Report report;
+    const auto add = [&](const char* name, Unit unit, double tenth, double whole) {
+      report.add({name, sizes::kTenth}, unit, {tenth});
+      report.add({name, sizes::kWhole}, unit, {whole});
+    };
+    for (const char* name : {names::kCrowdTime, names::kCrowdCpu, names::kCrowdLs})
+      add(name, Unit::seconds, 2, 24 * worse);
+    add(names::kCrowdTrip, Unit::seconds, 1e-4, 2e-4 * worse);
+    for (const char* name : {names::kStartUp, names::kRetainedLs, names::kTailAlone, names::kTailBeside}) {
+      add(name, Unit::seconds, 0.01, 0.5 * worse);
+    }
+    for (const char* name : {names::kRetainedMemory, names::kRestartedMemory}) {
+      add(name, Unit::bytes, 10 << 20, (12 << 20) * worse);
+    }
+    EXPECT_THAT(verdicts(report, kOfScale), Each(worse < 1 ? "met" : "missed"));
   }
 }
 
