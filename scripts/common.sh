@@ -11,6 +11,8 @@ clang_version=22
 clang_venv=$root/.cache/clang-$clang_version
 # For the tests of real torchrun.
 torch_venv=$root/.cache/torch
+# For the test of `perdix status --prometheus`.
+promtool=$root/.cache/promtool
 
 say() { printf '%s: %s\n' "${0##*/}" "$*" >&2; }
 
