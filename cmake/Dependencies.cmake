@@ -23,6 +23,8 @@ perdix_import(utf8proc utf8proc.h libutf8proc.a utf8proc)
 
 perdix_import(libvterm vterm.h libvterm.a vterm)
 
+perdix_import(cereal cereal/cereal.hpp)
+
 perdix_import(xxhash xxhash.h)
 target_compile_definitions(perdix_xxhash INTERFACE XXH_INLINE_ALL)
 

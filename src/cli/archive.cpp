@@ -34,8 +34,11 @@ Flag& add_hosts(Flags& flags, Patterns& hosts) {
       .completes(Kind::host);
 }
 
-Archive::Host::Host(std::string its_prefix, detail::u64 its_shift, const os::Path& history)
-    : prefix(std::move(its_prefix)), shift(its_shift), store(history, history::Store::ReadOnly{}) {}
+Archive::Host::Host(std::string its_name, bool is_shown, detail::u64 its_shift, const os::Path& history)
+    : name(std::move(its_name)),
+      prefix(is_shown ? name + '/' : ""),
+      shift(its_shift),
+      store(history, history::Store::ReadOnly{}) {}
 
 Patterns Archive::Host::local(const Patterns& patterns) const {
   Patterns all = patterns;
@@ -82,7 +85,7 @@ std::unique_ptr<Archive> Archive::open(const Patterns& hosts) {
   const protocol::Instance instance = protocol::Instance::from_environment();
   for (const std::string& name : known) {
     if (!chosen.contains(name)) continue;
-    archive->hosts_.emplace_back(shows_hosts ? name + '/' : "", archive->hosts_.size(), instance.history_of(name));
+    archive->hosts_.emplace_back(name, shows_hosts, archive->hosts_.size(), instance.history_of(name));
   }
   return archive;
 }

@@ -16,27 +16,29 @@ Flag& add_hosts(Flags& flags, Patterns& hosts);
 /// Hosts' histories as they lie on a shared disk at one moment. It needs no daemon, and writes nothing.
 class Archive {
  public:
+  struct Host {
+    Host(std::string its_name, bool is_shown, detail::u64 its_shift, const os::Path& history);
+
+    /// The patterns, and those that start with the prefix once more without it.
+    Patterns local(const Patterns& patterns) const;
+    streams::Info shown(streams::Info info) const;
+
+    std::string name;
+    std::string prefix;
+    detail::u64 shift;  // Added to producers' ids, so that keys differ even between copies of one history.
+    const history::Store store;
+  };
+
   /// Null for no hosts. Each is a name or a glob; with several, or a glob, streams are called `host/name`.
   static std::unique_ptr<Archive> open(const Patterns& hosts);
   /// The hosts that have a history, in natural order.
   static std::vector<std::string> known_hosts();
 
   std::vector<streams::Info> list(const protocol::List& request) const;
+  const std::deque<Host>& hosts() const { return hosts_; }
 
  private:
   friend class ArchiveFeed;
-
-  struct Host {
-    Host(std::string its_prefix, detail::u64 its_shift, const os::Path& history);
-
-    /// The patterns, and those that start with the prefix once more without it.
-    Patterns local(const Patterns& patterns) const;
-    streams::Info shown(streams::Info info) const;
-
-    std::string prefix;
-    detail::u64 shift;  // Added to producers' ids, so that keys differ even between copies of one history.
-    const history::Store store;
-  };
 
   void require_matches(const Patterns& patterns) const;
 

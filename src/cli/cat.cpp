@@ -2,6 +2,7 @@
 #include <charconv>
 
 #include "cli/archive.hpp"
+#include "cli/named_cursor.hpp"
 #include "cli/reading.hpp"
 #include "cli/values.hpp"
 #include "cli/view/screen_printer.hpp"
@@ -20,6 +21,7 @@ struct CatOptions {
   bool screen = false;
   std::optional<std::chrono::nanoseconds> since;
   Level level = Level::trace;
+  std::optional<std::string> cursor;
 };
 
 void add_filters(Flags& flags, CatOptions& options) {
@@ -54,16 +56,17 @@ void add_flags(Flags& flags, CatOptions& options) {
   flags.toggle("--plain", options.plain, "The transcript: no escapes, and redrawn lines in their final state")
       .excludes(raw)
       .excludes(json);
+  add_cursor(flags, options.cursor, "Start where the last reader with this name stopped");
   add_filters(flags, options);
 }
 
-std::unique_ptr<Printer> printer_for(const CatOptions& options) {
-  const bool for_ever = options.follow == protocol::Follow::forever;
+std::unique_ptr<Printer> printer_for(const CatOptions& options, Output output) {
+  const bool joins_runs = options.follow == protocol::Follow::forever || options.cursor;
   if (options.screen) return make_screen_printer();
-  if (options.json) return make_json_printer();
-  if (options.plain) return make_plain_printer(for_ever);
-  if (options.raw) return make_text_printer(TextStyle::raw);
-  return make_text_printer(for_ever ? TextStyle::runs : TextStyle::fitted);
+  if (options.json) return make_json_printer(std::move(output));
+  if (options.plain) return make_plain_printer(joins_runs, std::move(output));
+  if (options.raw) return make_text_printer(TextStyle::raw, std::move(output));
+  return make_text_printer(joins_runs ? TextStyle::runs : TextStyle::fitted, std::move(output));
 }
 
 Filter filter_for(const CatOptions& options) {
@@ -83,13 +86,17 @@ void print_streams(const CatOptions& options, std::optional<detail::u64> lines) 
                                .may_be_empty = for_ever,
                                .follow = options.follow,
                                .screens = options.screen};
-  const std::unique_ptr<Printer> printer = printer_for(options);
+  std::optional<NamedCursor> cursor;
+  if (options.cursor) cursor.emplace(*options.cursor, request, archive.get());
+  const std::unique_ptr<Printer> printer = printer_for(options, cursor ? cursor->output() : Output());
   const Filter filter = filter_for(options);
   std::optional<Tty> tty;
   if (screen_size() && !options.raw && !options.plain && !options.json) tty.emplace(Tty::Mode::quiet);
-  if (lines) {
-    read_last_lines(request, {.lines = *lines, .of_transcript = options.plain}, *printer, tty ? &*tty : nullptr, filter,
-                    archive.get());
+  const auto last = lines ? std::optional(LastLines{*lines, options.plain}) : std::nullopt;
+  if (cursor) {
+    read_on(*cursor, last, *printer, tty ? &*tty : nullptr, filter, archive.get());
+  } else if (last) {
+    read_last_lines(request, *last, *printer, tty ? &*tty : nullptr, filter, archive.get());
   } else {
     read(request, *printer, tty ? &*tty : nullptr, filter, archive.get());
   }

@@ -1,8 +1,6 @@
 // The commands of `perdix`, a file each.
 #pragma once
 
-#include <cstdint>
-
 #include "cli/flags.hpp"
 
 namespace perdix::cli {
@@ -25,8 +23,5 @@ int tmux_segment(Flags& flags);
 
 /// These and the jobs' commands, in the order of the help.
 std::vector<Command> all_commands();
-
-/// How many streams that have ended are shown beside the live ones.
-constexpr std::uint64_t kRecentlyEnded = 20;
 
 }  // namespace perdix::cli

@@ -2,6 +2,7 @@
 
 #include <deque>
 
+#include "cli/held.hpp"
 #include "text/sieve.hpp"
 
 namespace perdix::cli {
@@ -9,16 +10,14 @@ namespace {
 
 using Piece = text::Sieve::Piece;
 
-class FilteringPrinter final : public Printer {
+class FilteringPrinter final : public Relay {
  public:
-  FilteringPrinter(const Filter& filter, Printer& printer) : filter_(filter), printer_(printer) {}
+  FilteringPrinter(const Filter& filter, Printer& printer) : Relay(printer), filter_(filter) {}
 
   void add(const streams::Info& info) override {
     streams_.emplace_back();
-    printer_.add(info);
+    Relay::add(info);
   }
-
-  void start(std::size_t stream, streams::Position position) override { printer_.start(stream, position); }
 
   void record(std::size_t stream, const ring::Record& record) override {
     streams_[stream].sieve.feed(record.text, filter_.passes(record), [this, stream, &record](Piece piece, auto bytes) {
@@ -27,24 +26,27 @@ class FilteringPrinter final : public Printer {
     });
   }
 
-  void checkpoint(std::size_t stream, const streams::Checkpoint& checkpoint) override {
-    printer_.checkpoint(stream, checkpoint);
-  }
-
-  void gap(std::size_t stream, const streams::Gap& gap) override { printer_.gap(stream, gap); }
-
   void end(std::size_t stream, const streams::Ending& ending) override {
     finish_stream(stream);
-    printer_.end(stream, ending);
+    Relay::end(stream, ending);
   }
-
-  os::Timeout idle() override { return printer_.idle(); }
-  void flush() override { printer_.flush(); }
-  void resize(terminal::Size size) override { printer_.resize(size); }
 
   void finish() override {
     for (std::size_t stream = 0; stream < streams_.size(); ++stream) finish_stream(stream);
-    printer_.finish();
+    Relay::finish();
+  }
+
+  void keep(HeldByStream& held) override {
+    Relay::keep(held);
+    for (std::size_t i = 0; i < streams_.size(); ++i) {
+      hold(held[i], "sieve", streams_[i].sieve.held(), streams_[i].sieve, streams_[i].last_kept);
+    }
+  }
+
+  void resume(HeldByStream& held) override {
+    Relay::resume(held);
+    for (std::size_t i = 0; i < streams_.size(); ++i)
+      take_back(held[i], "sieve", streams_[i].sieve, streams_[i].last_kept);
   }
 
  private:
@@ -57,9 +59,9 @@ class FilteringPrinter final : public Printer {
     ring::Record record = streams_[stream].last_kept;
     record.text = bytes;
     if (piece == Piece::mending) {
-      printer_.mend(stream, record);
+      Relay::mend(stream, record);
     } else {
-      printer_.record(stream, record);
+      Relay::record(stream, record);
     }
   }
 
@@ -68,7 +70,6 @@ class FilteringPrinter final : public Printer {
   }
 
   Filter filter_;
-  Printer& printer_;
   std::deque<Stream> streams_;
 };
 

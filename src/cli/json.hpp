@@ -14,6 +14,7 @@ inline double json_time(detail::u64 nanoseconds) {
   return static_cast<double>(microseconds) / 1e6;
 }
 
-inline std::string json_line(const Json& object) { return streams::to_text(object) + '\n'; }
+/// Controls that JSON allows in a string are escaped too, since the line may go to a terminal.
+std::string json_line(const Json& object);
 
 }  // namespace perdix::cli

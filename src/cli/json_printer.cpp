@@ -1,6 +1,7 @@
 #include <array>
 #include <vector>
 
+#include "cli/held.hpp"
 #include "cli/json.hpp"
 #include "cli/output.hpp"
 #include "cli/printer.hpp"
@@ -14,6 +15,8 @@ constexpr std::array kRoles{"", "system", "user", "assistant"};
 
 class JsonPrinter final : public Printer {
  public:
+  explicit JsonPrinter(Output output) : output_(std::move(output)) {}
+
   void add(const streams::Info& info) override { streams_.push_back({info}); }
 
   void record(std::size_t stream, const ring::Record& record) override {
@@ -55,6 +58,18 @@ class JsonPrinter final : public Printer {
     flush();
   }
 
+  void keep(HeldByStream& held) override {
+    for (std::size_t i = 0; i < streams_.size(); ++i) {
+      const Stream& stream = streams_[i];
+      if (stream.repair.in_character()) hold(held[i], "character", stream.repair.held(), stream.repair, stream.time);
+    }
+  }
+
+  void resume(HeldByStream& held) override {
+    for (std::size_t i = 0; i < streams_.size(); ++i)
+      take_back(held[i], "character", streams_[i].repair, streams_[i].time);
+  }
+
  private:
   struct Stream {
     streams::Info info;
@@ -85,6 +100,6 @@ class JsonPrinter final : public Printer {
 
 }  // namespace
 
-std::unique_ptr<Printer> make_json_printer() { return std::make_unique<JsonPrinter>(); }
+std::unique_ptr<Printer> make_json_printer(Output output) { return std::make_unique<JsonPrinter>(std::move(output)); }
 
 }  // namespace perdix::cli

@@ -76,7 +76,7 @@ int ls(Flags& flags) {
   add_hosts(flags, hosts);
   flags.parse();
 
-  if (!request.every_run) request.most_ended = kRecentlyEnded;
+  if (!request.every_run) request.most_ended = overview::kRecentlyEnded;
   const std::unique_ptr<Archive> archive = Archive::open(hosts);
   const std::vector<Info> streams = list_streams(request, archive.get());
   if (json) {

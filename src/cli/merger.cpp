@@ -1,5 +1,7 @@
 #include "cli/merger.hpp"
 
+#include "cli/held.hpp"
+
 namespace perdix::cli {
 
 using streams::Frames;
@@ -15,8 +17,11 @@ void Merger::add(const streams::Info& info) {
   printer_.add(info);
 }
 
-void Merger::pass_on(std::size_t index, const streams::Event& event) {
+void Merger::pass_on(std::size_t index, const streams::Event& event, bool is_all) {
   Stream& stream = streams_[index];
+  stream.time = event.time;
+  stream.position = is_all ? event.next : event.at;
+  if (is_all) stream.passed = {};
   if (!std::exchange(stream.started, true)) printer_.start(index, event.at);
   if (const auto* frames = std::get_if<Frames>(&event.what)) {
     stream.assembler.feed(frames->bytes, stream.sink);
@@ -25,6 +30,7 @@ void Merger::pass_on(std::size_t index, const streams::Event& event) {
     if (gap->reason != "dropped") stream.assembler.finish(stream.sink);
     printer_.gap(index, *gap);
   } else if (const auto* ending = std::get_if<streams::Ending>(&event.what)) {
+    if (std::exchange(stream.ended, true)) return;
     stream.assembler.finish(stream.sink);
     printer_.end(index, *ending);
   } else {
@@ -32,8 +38,31 @@ void Merger::pass_on(std::size_t index, const streams::Event& event) {
   }
 }
 
+streams::Event Merger::without_passed(streams::Event event, Stream& stream) {
+  auto* frames = std::get_if<Frames>(&event.what);
+  if (auto* gap = std::get_if<streams::Gap>(&event.what); gap != nullptr && gap->is_counted) {
+    gap->missing = gap->missing - stream.passed;
+  }
+  // Its last frame is never among those that were passed.
+  for (detail::Count left = stream.passed; frames != nullptr && left != detail::Count{};) {
+    const ring::Frame frame = ring::Frame::parse(frames->bytes);
+    frames->bytes.remove_prefix(frame.bytes().size());
+    left = left - frame.count();
+  }
+  stream.skips = false;
+  return event;
+}
+
 void Merger::push(const streams::Event& event) {
   const std::size_t index = indexes_.at(event.key);
+  if (streams_[index].skips) {
+    queue(index, without_passed(event, streams_[index]));
+  } else {
+    queue(index, event);
+  }
+}
+
+void Merger::queue(std::size_t index, const streams::Event& event) {
   if (streams_.size() == 1) {
     pass_on(index, event);
     return;
@@ -52,11 +81,12 @@ void Merger::pass_on_earliest() {
   std::list<Held>& held = streams_[index].held;
   Held& first = held.front();
   if (!first.frames.empty()) {
-    const std::string_view frame = ring::Frame::parse(std::string_view(first.frames).substr(first.passed)).bytes();
-    first.passed += frame.size();
-    first.event.what = Frames{frame};
+    const ring::Frame frame = ring::Frame::parse(std::string_view(first.frames).substr(first.passed));
+    first.passed += frame.bytes().size();
+    first.event.what = Frames{frame.bytes()};
+    streams_[index].passed = streams_[index].passed + frame.count();
   }
-  pass_on(index, first.event);
+  pass_on(index, first.event, first.passed == first.frames.size());
   if (first.passed == first.frames.size()) {
     held_bytes_ -= sizeof(Held) + first.frames.size();
     held.pop_front();
@@ -73,6 +103,44 @@ void Merger::release() {
 void Merger::finish() {
   release();
   for (Stream& stream : streams_) stream.assembler.finish(stream.sink);
+}
+
+void Merger::resume(const std::vector<cursors::Place*>& places) {
+  HeldByStream held;
+  for (std::size_t i = 0; i < streams_.size(); ++i) {
+    Stream& stream = streams_[i];
+    stream.position = places[i]->position;
+    stream.passed = places[i]->passed;
+    stream.time = places[i]->time;
+    stream.ended = places[i]->ended;
+    stream.skips = stream.passed != detail::Count{};
+    take_back(held.emplace_back(std::move(places[i]->held)), "pieces", stream.assembler);
+  }
+  printer_.resume(held);
+  for (std::size_t i = 0; i < streams_.size(); ++i) places[i]->held = std::move(held[i]);
+}
+
+void Merger::keep(const std::vector<cursors::Place*>& places) {
+  HeldByStream held(streams_.size());
+  printer_.keep(held);
+  for (std::size_t i = 0; i < streams_.size(); ++i) {
+    const Stream& stream = streams_[i];
+    if (!stream.assembler.is_empty()) hold(held[i], "pieces", "", stream.assembler);
+    cursors::Place& place = *places[i];
+    place = {place.name, place.run, stream.position, stream.passed, stream.time, stream.ended, std::move(held[i])};
+  }
+}
+
+void Merger::lose(streams::Key key, const streams::Gap& gap) {
+  const std::size_t index = indexes_.at(key);
+  const Stream& stream = streams_[index];
+  pass_on(index, {key, stream.position, stream.position, stream.time, gap});
+}
+
+void Merger::end(streams::Key key, const streams::Ending& ending) {
+  const std::size_t index = indexes_.at(key);
+  const Stream& stream = streams_[index];
+  pass_on(index, {key, stream.position, stream.position, stream.time, ending});
 }
 
 }  // namespace perdix::cli

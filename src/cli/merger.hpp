@@ -25,6 +25,14 @@ class Merger {
   /// Also passes on the pieces of records that have not ended.
   void finish();
 
+  /// Goes on from these places, one for each stream, and leaves in them what no stage has taken back.
+  void resume(const std::vector<cursors::Place*>& places);
+  /// Moves them on to what has been passed on. What is only held for the sake of order will come again.
+  void keep(const std::vector<cursors::Place*>& places);
+  /// These pass on what the stream's events have not brought, and will not.
+  void lose(streams::Key key, const streams::Gap& gap);
+  void end(streams::Key key, const streams::Ending& ending);
+
  private:
   static constexpr std::size_t kMostHeldBytes = std::size_t{64} << 20;
 
@@ -40,9 +48,18 @@ class Merger {
     ring::Assembler::Sink sink;
     std::list<Held> held;
     bool started = false;
+    // How far it has been passed on, as in a cursor's Place.
+    streams::Position position;
+    detail::Count passed{};
+    detail::u64 time = 0;
+    bool ended = false;
+    bool skips = false;  // An earlier reader has passed on `passed`, and the chunk has yet to come.
   };
 
-  void pass_on(std::size_t index, const streams::Event& event);
+  static streams::Event without_passed(streams::Event event, Stream& stream);
+  void queue(std::size_t index, const streams::Event& event);
+  /// `is_all` is false for frames after which their chunk has more.
+  void pass_on(std::size_t index, const streams::Event& event, bool is_all = true);
   void pass_on_earliest();
 
   Printer& printer_;

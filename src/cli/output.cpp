@@ -16,12 +16,16 @@ constexpr std::size_t kBufferBytes = std::size_t{64} << 10;
 
 }  // namespace
 
+void fail_to_print(int code) {
+  if (code == EPIPE) throw Interrupted(SIGPIPE);
+  throw os::SystemError("cannot write to standard output", code);
+}
+
 void print(std::string_view bytes) {
   try {
     os::write_all(STDOUT_FILENO, bytes, "standard output");
   } catch (const os::SystemError& error) {
-    if (error.code() == EPIPE) throw Interrupted(SIGPIPE);
-    throw;
+    fail_to_print(error.code());
   }
 }
 
@@ -30,14 +34,14 @@ void complain(std::string_view message) { std::fprintf(stderr, "perdix: %s\n", t
 void Output::write(std::string_view bytes) {
   if (buffer_.size() + bytes.size() >= kBufferBytes) flush();
   if (bytes.size() >= kBufferBytes / 2 && buffer_.empty()) {
-    print(bytes);
+    sink_(bytes);
   } else {
     buffer_ += bytes;
   }
 }
 
 void Output::flush() {
-  print(buffer_);
+  sink_(buffer_);
   buffer_.clear();
 }
 

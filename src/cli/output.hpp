@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <cstring>
 #include <exception>
+#include <functional>
 #include <string>
 #include <string_view>
 
@@ -19,6 +20,9 @@ class Interrupted : public std::exception {
   int signal_;
 };
 
+/// Throws for a write to standard output that has failed with `code`.
+[[noreturn]] void fail_to_print(int code);
+
 /// Writes to standard output at once.
 void print(std::string_view bytes);
 
@@ -28,10 +32,16 @@ void complain(std::string_view message);
 /// Gathers small pieces for standard output.
 class Output {
  public:
+  using Sink = std::function<void(std::string_view)>;
+
+  Output() = default;
+  explicit Output(Sink sink) : sink_(std::move(sink)) {}
+
   void write(std::string_view bytes);
   void flush();
 
  private:
+  Sink sink_ = print;
   std::string buffer_;
 };
 

@@ -6,6 +6,7 @@
 #include <set>
 #include <vector>
 
+#include "cli/held.hpp"
 #include "cli/output.hpp"
 #include "cli/printer.hpp"
 #include "cli/transcriber.hpp"
@@ -18,12 +19,12 @@ namespace {
 using detail::u64;
 
 constexpr std::size_t kMostWaitingBytes = std::size_t{16} << 20;
-constexpr std::size_t kBytesForEachWaiting = 96;
+constexpr std::size_t kBytesForEachWaiting = 112;
 constexpr u64 kNoTurn = std::numeric_limits<u64>::max();
 
 class PlainPrinter final : public Printer {
  public:
-  explicit PlainPrinter(bool joins_runs) : joins_runs_(joins_runs) {}
+  PlainPrinter(bool joins_runs, Output output) : joins_runs_(joins_runs), output_(std::move(output)) {}
 
   void add(const streams::Info& info) override {
     if (streams_.empty()) first_name_ = info.definition.name;
@@ -31,7 +32,7 @@ class PlainPrinter final : public Printer {
       end_long_line();
       merging_ = true;
     }
-    streams_.push_back({info.title(), terminal::Name(info.title())});
+    streams_.push_back({info.title(), terminal::Name::as_prefix(info.title())});
     if (info.checkpoint) streams_.back().columns = info.checkpoint->columns;
     name_columns_ = std::max(name_columns_, std::min(streams_.back().name.columns(), terminal::kMaxNamePadding));
   }
@@ -39,12 +40,9 @@ class PlainPrinter final : public Printer {
   void skip_transcript(std::size_t stream, u64 lines) override { streams_[stream].lines_to_skip = lines; }
 
   void record(std::size_t stream, const ring::Record& record) override {
-    std::unique_ptr<Transcriber>& live = streams_[stream].live;
-    if (!live) {
-      live = std::make_unique<Transcriber>([this, stream](const text::Page::Settled& line) { take(stream, line); });
-      live->builder.set_columns(streams_[stream].columns);
-    }
-    change(stream, [&] { live->feed(record); });
+    Transcriber& live = transcriber_of(stream);
+    streams_[stream].written = record.time;
+    change(stream, [&] { live.feed(record); });
     if (waiting_bytes_ > kMostWaitingBytes) stop_waiting();
   }
 
@@ -56,6 +54,7 @@ class PlainPrinter final : public Printer {
   void gap(std::size_t stream, const streams::Gap& gap) override {
     // Neither the line nor the cursor's row can be trusted across a gap.
     if (const auto& live = streams_[stream].live) change(stream, [&] { live->builder.break_line(); });
+    if (streams_[stream].inherits_skip && gap.reason == "expired") streams_[stream].lines_to_skip = 0;
     if (streams_[stream].lines_to_skip == 0) note(stream, describe(gap));
   }
 
@@ -87,14 +86,118 @@ class PlainPrinter final : public Printer {
     flush();
   }
 
+  void keep(HeldByStream& held) override {
+    std::map<std::size_t, std::vector<std::pair<u64, Waiting>>> waiting;
+    for (const auto& [turn, line] : waiting_) waiting[line.stream].emplace_back(turn, line);
+    for (const auto& [stream, lines] : waiting) {
+      std::string text;
+      for (const auto& [turn, line] : lines) text.append(line.text, line.prefix_size);
+      hold(held[stream], "waiting", std::move(text), lines, turn_);
+    }
+    if (in_long_line_) hold(held[*in_long_line_], kOpenLine, "", true);
+    for (std::size_t i = 0; i < streams_.size(); ++i) {
+      const Stream& stream = streams_[i];
+      if (stream.lines_to_skip != 0) hold(held[i], "lines to skip", "", stream.lines_to_skip);
+      if (stream.live) {
+        hold(held[i], "page", held_text(*stream.live), stream.live->page, stream.live->builder, stream.live->role,
+             stream.written, turn_, boot_time());
+      } else if (stream.columns != 0) {
+        hold(held[i], "columns", "", stream.columns);
+      }
+    }
+  }
+
+  void resume(HeldByStream& held) override {
+    for (std::size_t i = 0; i < streams_.size(); ++i) {
+      if (bool open = false; take_back(held[i], kOpenLine, open)) in_long_line_ = i;
+      streams_[i].inherits_skip = take_back(held[i], "lines to skip", streams_[i].lines_to_skip);
+      take_back(held[i], "columns", streams_[i].columns);
+      if (merging_) end_long_line();
+      resume_waiting(i, held[i]);
+      if (has(held[i], "page")) resume_page(i, held[i]);
+    }
+  }
+
+  // What a follower would print if nothing more came soon. A bar may yet be redrawn, unless its stream has long been
+  // silent.
+  void settle() override {
+    const u64 long_ago = os::wall_time() - std::chrono::nanoseconds(text::kRevisitedRest).count();
+    for (const auto& [turn, stream] : std::vector(holders_.begin(), holders_.end())) {
+      const auto rest = streams_[stream].written < long_ago ? text::kRevisitedRest : text::kOrdinaryRest;
+      text::Page& page = streams_[stream].live->page;
+      change(stream, [&] { page.settle_rested(os::Clock::now() + rest); });
+    }
+    write_through(kNoTurn);
+  }
+
  private:
+  struct Waiting {
+    std::string text;
+    std::size_t prefix_size = 0;
+    std::size_t stream = 0;
+
+    template <class Coder>
+    void serialize(Coder& coder) {
+      coder(text, prefix_size);
+    }
+  };
+
   struct Stream {
     std::string title;
     terminal::Name name;
     std::unique_ptr<Transcriber> live;
     u64 lines_to_skip = 0;
+    bool inherits_skip = false;  // From an earlier reader, since whose count some of the lines may have gone.
     int columns = 0;
+    u64 written = 0;  // The time of its last record.
   };
+
+  /// When the clock that dates a page's lines began, which differs after a restart.
+  static std::chrono::nanoseconds boot_time() {
+    return std::chrono::nanoseconds(os::wall_time()) - os::Clock::now().time_since_epoch();
+  }
+
+  static std::string held_text(Transcriber& live) {
+    std::string text;
+    // The cursor's line goes on, so the spaces at its end count.
+    live.page.look({live.builder.unfinished()}, [&](std::string_view line) { text.append(line).push_back('\n'); });
+    if (!text.empty() && !live.builder.unfinished().empty()) text.pop_back();
+    return text + live.builder.undrawn();
+  }
+
+  Transcriber& transcriber_of(std::size_t stream) {
+    std::unique_ptr<Transcriber>& live = streams_[stream].live;
+    if (!live) {
+      live = std::make_unique<Transcriber>([this, stream](const text::Page::Settled& line) { take(stream, line); });
+      live->builder.set_columns(streams_[stream].columns);
+    }
+    return *live;
+  }
+
+  void resume_waiting(std::size_t stream, std::vector<cursors::Held>& held) {
+    std::vector<std::pair<u64, Waiting>> lines;
+    u64 last_turn = 0;
+    take_back(held, "waiting", lines, last_turn);
+    turn_ = std::max(turn_, last_turn);
+    for (auto& [turn, line] : lines) {
+      line.stream = stream;
+      if (merging_) {
+        wait(turn, std::move(line));
+      } else {
+        output_.write(std::string_view(line.text).substr(line.prefix_size));
+      }
+    }
+  }
+
+  void resume_page(std::size_t stream, std::vector<cursors::Held>& held) {
+    Transcriber& live = transcriber_of(stream);
+    u64 last_turn = 0;
+    std::chrono::nanoseconds booted{};
+    take_back(held, "page", live.page, live.builder, live.role, streams_[stream].written, last_turn, booted);
+    turn_ = std::max(turn_, last_turn);
+    live.page.redate(booted - boot_time(), os::Clock::now());
+    if (const auto oldest = live.page.oldest()) holders_.emplace(oldest->turn, stream);
+  }
 
   /// Runs what may change a live stream's page, and writes the lines that then wait for no other.
   template <class Action>
@@ -126,28 +229,34 @@ class PlainPrinter final : public Printer {
     }
     if (!merging_) {
       output_.write(line.text);
-      in_long_line_ = line.continues;
+      in_long_line_ = line.continues ? std::optional(stream) : std::nullopt;
       if (!line.continues) output_.write("\n");
       return;
     }
-    std::string& text = waiting_.emplace(line.turn, "")->second;
+    std::string text;
     streams_[stream].name.append_to(text, name_columns_, false);
     text += terminal::kTextSeparator;
     terminal::append_tags(line.level, streams_[stream].live->role, false, text);
+    const std::size_t prefix_size = text.size();
     text.append(line.text).push_back('\n');
-    waiting_bytes_ += kBytesForEachWaiting + text.size();
+    wait(line.turn, {std::move(text), prefix_size, stream});
+  }
+
+  void wait(u64 turn, Waiting line) {
+    waiting_bytes_ += kBytesForEachWaiting + line.text.size();
+    waiting_.emplace(turn, std::move(line));
   }
 
   void write_through(u64 turn) {
     while (!waiting_.empty() && waiting_.begin()->first <= turn) {
       const auto line = waiting_.extract(waiting_.begin());
-      waiting_bytes_ -= kBytesForEachWaiting + line.mapped().size();
-      output_.write(line.mapped());
+      waiting_bytes_ -= kBytesForEachWaiting + line.mapped().text.size();
+      output_.write(line.mapped().text);
     }
   }
 
   void end_long_line() {
-    if (std::exchange(in_long_line_, false)) output_.write("\n");
+    if (std::exchange(in_long_line_, std::nullopt)) output_.write("\n");
   }
 
   void end_stream(std::size_t stream) {
@@ -168,18 +277,20 @@ class PlainPrinter final : public Printer {
   bool joins_runs_;
   std::string first_name_;
   bool merging_ = false;
-  bool in_long_line_ = false;
+  std::optional<std::size_t> in_long_line_;  // The stream whose line the output is in.
   std::vector<Stream> streams_;
   std::size_t name_columns_ = 0;
   u64 turn_ = 0;
   std::set<std::pair<u64, std::size_t>> holders_;  // The turn of each stream's oldest held line.
-  std::multimap<u64, std::string> waiting_;        // By turn.
+  std::multimap<u64, Waiting> waiting_;            // By turn.
   std::size_t waiting_bytes_ = 0;
   Output output_;
 };
 
 }  // namespace
 
-std::unique_ptr<Printer> make_plain_printer(bool joins_runs) { return std::make_unique<PlainPrinter>(joins_runs); }
+std::unique_ptr<Printer> make_plain_printer(bool joins_runs, Output output) {
+  return std::make_unique<PlainPrinter>(joins_runs, std::move(output));
+}
 
 }  // namespace perdix::cli

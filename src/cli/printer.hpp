@@ -2,13 +2,18 @@
 
 #include <memory>
 #include <optional>
+#include <vector>
 
+#include "cli/output.hpp"
+#include "cursors/state.hpp"
 #include "os/fd.hpp"
 #include "ring/assembler.hpp"
 #include "streams/stream.hpp"
 #include "terminal/size.hpp"
 
 namespace perdix::cli {
+
+using HeldByStream = std::vector<std::vector<cursors::Held>>;
 
 /// Where a read's records go. Streams are numbered from 0 in the order in which they are added.
 class Printer {
@@ -37,6 +42,45 @@ class Printer {
   virtual void resize(terminal::Size /*size*/) {}
   /// There is no more at all.
   virtual void finish() { flush(); }
+
+  // With a named cursor there is no `finish`, since the next reader goes on with what this one holds back.
+
+  /// Adds what is held back. It follows a `flush`.
+  virtual void keep(HeldByStream& /*held*/) {}
+  /// Takes back the parts that `keep` added, before any record.
+  virtual void resume(HeldByStream& /*held*/) {}
+  /// All that there is has been read, and the reader will not wait for more.
+  virtual void settle() {}
+  /// Puts the terminal in order.
+  virtual void leave() {}
+};
+
+/// Passes everything on to another printer.
+class Relay : public Printer {
+ public:
+  explicit Relay(Printer& next) : next_(next) {}
+
+  void add(const streams::Info& info) override { next_.add(info); }
+  void skip_transcript(std::size_t stream, detail::u64 lines) override { next_.skip_transcript(stream, lines); }
+  void start(std::size_t stream, streams::Position position) override { next_.start(stream, position); }
+  void record(std::size_t stream, const ring::Record& record) override { next_.record(stream, record); }
+  void mend(std::size_t stream, const ring::Record& mending) override { next_.mend(stream, mending); }
+  void gap(std::size_t stream, const streams::Gap& gap) override { next_.gap(stream, gap); }
+  void checkpoint(std::size_t stream, const streams::Checkpoint& checkpoint) override {
+    next_.checkpoint(stream, checkpoint);
+  }
+  void end(std::size_t stream, const streams::Ending& ending) override { next_.end(stream, ending); }
+  os::Timeout idle() override { return next_.idle(); }
+  void flush() override { next_.flush(); }
+  void resize(terminal::Size size) override { next_.resize(size); }
+  void finish() override { next_.finish(); }
+  void keep(HeldByStream& held) override { next_.keep(held); }
+  void resume(HeldByStream& held) override { next_.resume(held); }
+  void settle() override { next_.settle(); }
+  void leave() override { next_.leave(); }
+
+ private:
+  Printer& next_;
 };
 
 enum class TextStyle {
@@ -45,9 +89,9 @@ enum class TextStyle {
   runs,    // As `fitted`, but a new run of the one stream goes on where the last left off.
 };
 
-std::unique_ptr<Printer> make_text_printer(TextStyle style);
+std::unique_ptr<Printer> make_text_printer(TextStyle style, Output output);
 /// `joins_runs` is as TextStyle::runs.
-std::unique_ptr<Printer> make_plain_printer(bool joins_runs);
-std::unique_ptr<Printer> make_json_printer();
+std::unique_ptr<Printer> make_plain_printer(bool joins_runs, Output output);
+std::unique_ptr<Printer> make_json_printer(Output output);
 
 }  // namespace perdix::cli

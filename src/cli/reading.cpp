@@ -7,6 +7,7 @@
 
 #include "cli/archive.hpp"
 #include "cli/merger.hpp"
+#include "cli/named_cursor.hpp"
 #include "cli/output.hpp"
 #include "cli/subscription.hpp"
 #include "os/clock.hpp"
@@ -46,7 +47,41 @@ class Reading {
     return since_;
   }
 
+  void run(NamedCursor& cursor, Printer& last) {
+    cursor_ = &cursor;
+    signals_.emplace(std::vector{SIGINT, SIGTERM, SIGHUP});
+    cursor.attach(signals_->fd(), merger_, last);
+    try {
+      while (step()) {
+      }
+      merger_.release();
+      cursor.catch_up();
+      printer_.settle();
+    } catch (const Interrupted& interruption) {
+      cursor.hurry();
+      stop(interruption.signal() != SIGPIPE && !is_printing_);
+      throw;
+    } catch (const Error&) {
+      stop(!is_printing_);
+      throw;
+    }
+    stop(true);
+  }
+
  private:
+  void stop(bool saves) {
+    if (!cursor_->has_begun()) return;
+    if (saves) {
+      printer_.flush();
+      cursor_->close();
+    }
+    try {
+      if (saves || tty_ != nullptr) printer_.leave();
+    } catch (const Error&) {
+      // The terminal has hung up.
+    }
+  }
+
   void finish() {
     merger_.finish();
     printer_.finish();
@@ -54,18 +89,22 @@ class Reading {
 
   /// False when the reading is over.
   bool step() {
+    is_printing_ = false;
     const std::optional<protocol::Message> message = archived_ ? archived_->next() : subscription_->poll();
+    is_printing_ = true;
     if (!message) {
       pause(patience());
       return true;
     }
+    if (cursor_ != nullptr) cursor_->notice(*message);
     caught_up_ = std::holds_alternative<protocol::CaughtUp>(*message);
     if (const auto* event = std::get_if<streams::Event>(&*message)) merger_.push(*event);
     if (const auto* info = std::get_if<streams::Info>(&*message)) merger_.add(*info);
     if (const auto* begin = std::get_if<protocol::Begin>(&*message)) since_ = begin->time;
     if (caught_up_) merger_.release();
+    if (caught_up_ && cursor_ != nullptr) cursor_->catch_up();
     if (std::holds_alternative<protocol::Done>(*message)) return false;
-    if (os::Clock::now() - paused_at_ >= kBusyInterval) pause(0ms);
+    if (os::Clock::now() - paused_at_ >= kBusyInterval || (cursor_ != nullptr && cursor_->is_hurried())) pause(0ms);
     return true;
   }
 
@@ -74,14 +113,18 @@ class Reading {
 
   void pause(os::Timeout timeout) {
     printer_.flush();
+    if (cursor_ != nullptr) timeout = os::sooner(timeout, cursor_->tick());
+    is_printing_ = false;
     const int daemon = subscription_ ? subscription_->fd() : -1;
     Tty::Input input;
     if (tty_ != nullptr) {
       input = tty_->wait({{daemon, POLLIN, 0}}, timeout);
     } else {
       // A follower with nothing to write would otherwise never learn that its reader has gone.
-      std::array<pollfd, 2> events{{{daemon, POLLIN, 0}, {STDOUT_FILENO, 0, 0}}};
+      std::array<pollfd, 3> events{
+          {{daemon, POLLIN, 0}, {STDOUT_FILENO, 0, 0}, {signals_ ? signals_->fd() : -1, POLLIN, 0}}};
       os::wait_for_any(events, timeout);
+      if (const auto signal = events[2].revents != 0 ? signals_->take() : std::nullopt) throw Interrupted(*signal);
       if ((events[1].revents & POLLNVAL) != 0) throw Error("standard output is closed");
       if (events[1].revents != 0) throw Interrupted(SIGPIPE);
     }
@@ -94,6 +137,9 @@ class Reading {
   Printer& printer_;
   Merger merger_;
   Tty* tty_;
+  NamedCursor* cursor_ = nullptr;
+  std::optional<os::Signals> signals_;  // Only with a cursor, which has to be saved first.
+  bool is_printing_ = false;  // A failure then leaves the printers ahead of the output, so nothing may be saved.
   detail::u64 since_ = 0;
   bool caught_up_ = false;
   os::Clock::time_point paused_at_ = os::Clock::now();
@@ -105,6 +151,10 @@ detail::u64 read(const protocol::Read& request, Printer& printer, Tty* tty, cons
                  const Archive* archive) {
   if (filter.passes_all()) return Reading(request, printer, tty, archive).run();
   return Reading(request, *make_filtering_printer(filter, printer), tty, archive).run();
+}
+
+void read_with(NamedCursor& cursor, Printer& first, Printer& last, Tty* tty, const Archive* archive) {
+  Reading(cursor.request(), first, tty, archive).run(cursor, last);
 }
 
 }  // namespace perdix::cli

@@ -10,6 +10,7 @@
 namespace perdix::cli {
 
 class Archive;
+class NamedCursor;
 
 /// Passes what the request yields to the printer, until that ends. Signals and resizes come through `tty`.
 /// Returns the `since` with which a later request can resume this one. With an `archive`, no daemon is asked.
@@ -24,5 +25,12 @@ struct LastLines {
 /// The same from the last lines of each stream that pass the filter.
 void read_last_lines(const protocol::Read& request, LastLines last, Printer& printer, Tty* tty,
                      const Filter& filter = {}, const Archive* archive = nullptr);
+
+/// The same from where the cursor is. With `last`, its backlog starts at the last lines.
+void read_on(NamedCursor& cursor, std::optional<LastLines> last, Printer& printer, Tty* tty, const Filter& filter,
+             const Archive* archive);
+
+/// As `read`, but ends by saving the cursor. `first` leads to `last`.
+void read_with(NamedCursor& cursor, Printer& first, Printer& last, Tty* tty, const Archive* archive);
 
 }  // namespace perdix::cli

@@ -4,6 +4,8 @@
 #include <deque>
 #include <map>
 
+#include "cli/held.hpp"
+#include "cli/named_cursor.hpp"
 #include "cli/reading.hpp"
 #include "cli/transcriber.hpp"
 
@@ -86,24 +88,28 @@ struct Surplus {
   u64 line_ends = 0;
   u64 bytes = 0;
   u64 transcript_lines = 0;  // The printer leaves these out, since only it knows which they are.
+  bool is_inherited = false;
 
   bool is_left() const { return line_ends != 0 || bytes != 0; }
 };
 
-class Trimmer final : public Printer {
+using SurplusByKey = std::map<streams::Key, Surplus>;
+
+class Trimmer final : public Relay {
  public:
-  Trimmer(Printer& printer, std::map<streams::Key, Surplus> surplus) : printer_(printer), by_key_(std::move(surplus)) {}
+  Trimmer(Printer& printer, std::string_view stage, SurplusByKey surplus)
+      : Relay(printer), stage_(stage), by_key_(std::move(surplus)) {}
 
   void add(const streams::Info& info) override {
     surplus_.push_back(by_key_[info.key]);
-    printer_.add(info);
-    printer_.skip_transcript(surplus_.size() - 1, surplus_.back().transcript_lines);
+    Relay::add(info);
+    if (const u64 lines = surplus_.back().transcript_lines; lines != 0) skip_transcript(surplus_.size() - 1, lines);
   }
 
   void record(std::size_t stream, const ring::Record& record) override {
     Surplus& surplus = surplus_[stream];
     if (!surplus.is_left()) {
-      printer_.record(stream, record);
+      Relay::record(stream, record);
       return;
     }
     ring::Record rest = record;
@@ -115,57 +121,60 @@ class Trimmer final : public Printer {
       if (end == std::string_view::npos) return;
       rest.text.remove_prefix(end + 1);
     }
-    if (!rest.text.empty()) printer_.record(stream, rest);
+    if (!rest.text.empty()) Relay::record(stream, rest);
   }
 
   void mend(std::size_t stream, const ring::Record& mending) override {
-    Surplus& surplus = surplus_[stream];
-    if (!surplus.is_left()) {
-      printer_.mend(stream, mending);
+    if (!surplus_[stream].is_left()) {
+      Relay::mend(stream, mending);
     } else if (ends_line(mending)) {
       record(stream, mending);  // It is part of the surplus, so this only counts it.
     }
   }
 
-  void checkpoint(std::size_t stream, const streams::Checkpoint& checkpoint) override {
-    printer_.checkpoint(stream, checkpoint);
+  void gap(std::size_t stream, const streams::Gap& gap) override {
+    // What has gone since an earlier reader counted the lines may have been surplus or not.
+    if (gap.reason == "expired" && surplus_[stream].is_inherited) surplus_[stream] = {};
+    if (!surplus_[stream].is_left()) Relay::gap(stream, gap);
   }
 
-  void gap(std::size_t stream, const streams::Gap& gap) override {
-    if (!surplus_[stream].is_left()) printer_.gap(stream, gap);
+  void keep(HeldByStream& held) override {
+    Relay::keep(held);
+    for (std::size_t i = 0; i < surplus_.size(); ++i) {
+      if (surplus_[i].is_left()) hold(held[i], stage_, "", surplus_[i].line_ends, surplus_[i].bytes);
+    }
   }
-  void end(std::size_t stream, const streams::Ending& ending) override { printer_.end(stream, ending); }
-  os::Timeout idle() override { return printer_.idle(); }
-  void flush() override { printer_.flush(); }
-  void resize(terminal::Size size) override { printer_.resize(size); }
-  void finish() override { printer_.finish(); }
+
+  void resume(HeldByStream& held) override {
+    Relay::resume(held);
+    for (std::size_t i = 0; i < surplus_.size(); ++i) {
+      surplus_[i].is_inherited = take_back(held[i], stage_, surplus_[i].line_ends, surplus_[i].bytes);
+    }
+  }
 
  private:
-  Printer& printer_;
-  std::map<streams::Key, Surplus> by_key_;
+  std::string_view stage_;
+  SurplusByKey by_key_;
   std::vector<Surplus> surplus_;
 };
 
-}  // namespace
+/// Where to read the streams from, and what to leave out then.
+struct Tails {
+  protocol::Resume resume;
+  SurplusByKey bytes;  // With no lines to count. They are left out before the filter, which holds back cut characters.
+  SurplusByKey lines;
+};
 
-void read_last_lines(const protocol::Read& request, LastLines last, Printer& printer, Tty* tty, const Filter& filter,
-                     const Archive* archive) {
+Tails find_tails(protocol::Read probe, LastLines last, Tty* tty, const Filter& filter, const Archive* archive) {
   const u64 lines = last.lines;
   const bool of_transcript = last.of_transcript && lines != 0;
-  // With no lines to count, bytes are left out, and that comes before the filter: it holds back cut characters.
-  const bool filters_last = lines == 0 && !filter.passes_all();
-  const std::unique_ptr<Printer> filtering = filters_last ? make_filtering_printer(filter, printer) : nullptr;
-  const Filter first_filter = filters_last ? Filter{} : filter;
-  protocol::Read probe = request;
   probe.follow = protocol::Follow::no;
-  protocol::Resume resume;
-  std::map<streams::Key, Surplus> surplus;
-
+  Tails tails;
   for (u64 bytes = kFirstGuess; !probe.resume || !probe.resume->bookmarks.empty(); bytes *= kGrowth) {
     probe.last_bytes = bytes;
     LineCounter counter(of_transcript);
-    resume.since = read(probe, counter, tty, first_filter, archive);
-    probe.resume = protocol::Resume{resume.since};
+    tails.resume.since = read(probe, counter, tty, lines == 0 ? Filter{} : filter, archive);
+    probe.resume = protocol::Resume{tails.resume.since};
     for (const Measure& measure : counter.measures()) {
       // The first line that was counted may have begun earlier, unless the stream did too.
       const u64 extra = measure.lines() - std::min(measure.lines(), lines);
@@ -174,16 +183,48 @@ void read_last_lines(const protocol::Read& request, LastLines last, Printer& pri
         probe.resume->bookmarks.push_back({measure.start.key});
         continue;
       }
-      resume.bookmarks.push_back(measure.start);
-      const Surplus extra_lines = of_transcript ? Surplus{.transcript_lines = extra} : Surplus{.line_ends = extra};
-      surplus[measure.start.key] = lines == 0 ? Surplus{.bytes = measure.bytes} : extra_lines;
+      tails.resume.bookmarks.push_back(measure.start);
+      if (lines == 0) {
+        tails.bytes[measure.start.key] = {.bytes = measure.bytes};
+      } else {
+        tails.lines[measure.start.key] =
+            of_transcript ? Surplus{.transcript_lines = extra} : Surplus{.line_ends = extra};
+      }
     }
   }
+  return tails;
+}
 
+/// The printers that lead to one which is to get only the tails.
+struct Trimming {
+  Trimming(Printer& printer, const Tails& tails, const Filter& filter)
+      : lines(printer, "surplus lines", tails.lines),
+        filtering(filter.passes_all() ? nullptr : make_filtering_printer(filter, lines)),
+        first(filtering ? *filtering : lines, "surplus bytes", tails.bytes) {}
+
+  Trimmer lines;
+  std::unique_ptr<Printer> filtering;
+  Trimmer first;
+};
+
+}  // namespace
+
+void read_last_lines(const protocol::Read& request, LastLines last, Printer& printer, Tty* tty, const Filter& filter,
+                     const Archive* archive) {
+  const Tails tails = find_tails(request, last, tty, filter, archive);
   protocol::Read rest = request;
-  rest.resume = std::move(resume);
-  Trimmer trimmer(filters_last ? *filtering : printer, std::move(surplus));
-  read(rest, trimmer, tty, first_filter, archive);
+  rest.resume = tails.resume;
+  Trimming trimming(printer, tails, filter);
+  read(rest, trimming.first, tty, {}, archive);
+}
+
+void read_on(NamedCursor& cursor, std::optional<LastLines> last, Printer& printer, Tty* tty, const Filter& filter,
+             const Archive* archive) {
+  const protocol::Read probe{.resume = protocol::Resume{.bookmarks = cursor.backlog()}};
+  const Tails tails = last ? find_tails(probe, *last, tty, filter, archive) : Tails{};
+  for (const protocol::Bookmark& start : tails.resume.bookmarks) cursor.start_at(start);
+  Trimming trimming(printer, tails, filter);  // Also for `cat`, which may go on from a `tail` that was stopped early.
+  read_with(cursor, trimming.first, printer, tty, archive);
 }
 
 }  // namespace perdix::cli

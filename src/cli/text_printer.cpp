@@ -1,5 +1,6 @@
 #include <vector>
 
+#include "cli/held.hpp"
 #include "cli/output.hpp"
 #include "cli/printer.hpp"
 #include "cli/tty.hpp"
@@ -13,7 +14,8 @@ constexpr std::size_t kMostPendingBytes = std::size_t{64} << 10;
 
 class TextPrinter final : public Printer {
  public:
-  explicit TextPrinter(TextStyle style) : style_(style), view_({screen_, wants_colour()}) {}
+  TextPrinter(TextStyle style, Output output)
+      : style_(style), view_({screen_, wants_colour()}), output_(std::move(output)) {}
 
   void add(const streams::Info& info) override {
     const bool is_alone = titles_.empty() || (style_ == TextStyle::runs && info.definition.name == first_name_);
@@ -30,7 +32,10 @@ class TextPrinter final : public Printer {
     if (merging_) {
       view_.write(stream, record.text, record.level, record.role);
       if (view_.pending_bytes() >= kMostPendingBytes) flush();
-    } else if (screen_ && style_ != TextStyle::raw) {
+      return;
+    }
+    last_written_ = stream;
+    if (is_filtered()) {
       filter_.feed(record.text, scratch_);
       write_scratch();
     } else {
@@ -41,6 +46,7 @@ class TextPrinter final : public Printer {
   void gap(std::size_t stream, const streams::Gap& gap) override { note(stream, describe(gap)); }
 
   void end(std::size_t stream, const streams::Ending& ending) override {
+    if (stream == last_written_) finish_filter();
     if (!ending.reason.empty()) note(stream, describe(ending));
     view_.end_stream(stream);
   }
@@ -51,7 +57,10 @@ class TextPrinter final : public Printer {
     output_.flush();
   }
 
-  void resize(terminal::Size size) override { view_.resize(size); }
+  void resize(terminal::Size size) override {
+    if (screen_) screen_ = size;
+    view_.resize(size);
+  }
 
   void finish() override {
     filter_.finish(scratch_);
@@ -59,7 +68,53 @@ class TextPrinter final : public Printer {
     flush();
   }
 
+  void keep(HeldByStream& held) override {
+    for (std::size_t i = 0; i < titles_.size(); ++i) {
+      if (!view_.is_live(i)) continue;
+      view_.visit(i, [&](const text::LineBuilder& builder, Role role) {
+        std::string text;
+        builder.unfinished().append_to(text, {.keep_tabs = true}, {});
+        hold(held[i], "line", text + builder.undrawn(), builder, role);
+      });
+    }
+    if (merging_ || titles_.empty()) return;
+    if (in_line_) hold(held[last_written_], kOpenLine, "", true);
+    if (is_filtered()) hold(held[last_written_], "harmless", filter_.unfinished(), filter_);
+  }
+
+  void resume(HeldByStream& held) override {
+    for (std::size_t i = 0; i < titles_.size(); ++i) {
+      if (take_back(held[i], kOpenLine, in_line_)) last_written_ = i;
+      if (merging_ && has(held[i], "line")) {
+        view_.visit(i, [&](text::LineBuilder& builder, Role& role) { take_back(held[i], "line", builder, role); });
+      }
+      if (!merging_ && is_filtered() && take_back(held[i], "harmless", filter_)) last_written_ = i;
+    }
+    if (merging_) end_line();
+    change_style({}, filter_.style());
+  }
+
+  void leave() override {
+    change_style(filter_.style(), {});
+    view_.leave(scratch_);
+    write_scratch();
+    output_.flush();
+  }
+
  private:
+  bool is_filtered() const { return screen_ && style_ != TextStyle::raw; }
+
+  void change_style(const text::Style& from, const text::Style& to) {
+    std::string change;
+    text::append_style_change(from, to, change);
+    output_.write(change);
+  }
+
+  void finish_filter() {
+    filter_.finish(scratch_);
+    write_scratch();
+  }
+
   void write(std::string_view bytes) {
     if (!bytes.empty()) in_line_ = bytes.back() != '\n';
     output_.write(bytes);
@@ -71,8 +126,7 @@ class TextPrinter final : public Printer {
   }
 
   void end_line() {
-    filter_.finish(scratch_);
-    write_scratch();
+    finish_filter();
     if (in_line_) write("\n");
   }
 
@@ -81,7 +135,8 @@ class TextPrinter final : public Printer {
       view_.note(stream, message);
       return;
     }
-    if (screen_ && style_ != TextStyle::raw && in_line_) write("\n");
+    if (is_filtered() && in_line_) write("\n");
+    if (is_filtered()) filter_.fence(screen_->columns);  // Or a bar that redraws itself would wipe the note out.
     flush();
     complain(titles_[stream] + ": " + message);
   }
@@ -91,6 +146,7 @@ class TextPrinter final : public Printer {
   std::vector<std::string> titles_;
   std::string first_name_;
   bool merging_ = false;
+  std::size_t last_written_ = 0;  // Unless merging. The next two are that stream's.
   bool in_line_ = false;
   text::HarmlessFilter filter_;
   terminal::MergedView view_;
@@ -100,6 +156,8 @@ class TextPrinter final : public Printer {
 
 }  // namespace
 
-std::unique_ptr<Printer> make_text_printer(TextStyle style) { return std::make_unique<TextPrinter>(style); }
+std::unique_ptr<Printer> make_text_printer(TextStyle style, Output output) {
+  return std::make_unique<TextPrinter>(style, std::move(output));
+}
 
 }  // namespace perdix::cli

@@ -31,7 +31,7 @@ struct Answer {
 };
 
 /// What completion offers for a value.
-enum class Kind { other, stream, key, signal, host, command };
+enum class Kind { other, stream, key, signal, host, cursor, command };
 
 /// Takes a value as it was typed. An Error that it throws becomes a WrongUsage under the flag's name.
 using Take = std::function<void(const std::string&)>;

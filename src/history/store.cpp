@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "history/departures.hpp"
 #include "history/loader.hpp"
 
 namespace perdix::history {
@@ -105,6 +106,9 @@ void Store::mark_removed(Log& log, u32 id) {
 }
 
 void Store::remove(const std::vector<streams::Key>& keys) {
+  std::vector<streams::Info> leaving(keys.size());
+  std::ranges::transform(keys, leaving.begin(), [this](streams::Key key) { return info(key); });
+  note_departures(root_, leaving);
   std::map<u64, Marks> by_log;
   for (const streams::Key key : keys) {
     by_log.try_emplace(key.producer, logs_.at(key.producer).marks).first->second[key.stream].removed = true;
@@ -135,6 +139,8 @@ void Store::remove(const std::vector<streams::Key>& keys) {
 void Store::forget(Log& log, u32 id) {
   StreamState& stream = log.streams.at(id);
   if (stream.is_gone) return;
+  if (!log.mark(id).removed)
+    expired_streams_.push_back({{log.producer, id}, stream.definition, false, stream.end.before});
   mark_removed(log, id);
   stream.is_gone = true;
   stream.expired = stream.end;
@@ -146,6 +152,7 @@ void Store::forget(Log& log, u32 id) {
 }
 
 void Store::sweep() {
+  note_departures(root_, std::exchange(expired_streams_, {}));
   const auto held = lock();
   std::erase_if(gone_streams_, [this](streams::Key key) {
     if (find(key) != nullptr) return false;

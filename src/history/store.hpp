@@ -115,6 +115,7 @@ class Store {
   // The writing thread's own.
   Retention retention_{kNoCap};
   std::vector<streams::Key> gone_streams_;
+  std::vector<streams::Info> expired_streams_;  // Yet to be noted as departed.
   std::vector<u64> deleted_logs_;
   Disposal disposal_;
 

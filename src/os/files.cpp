@@ -53,11 +53,25 @@ std::string read_file(const Path& path) {
   }
 }
 
-void replace_file(const Path& path, std::string_view contents) {
+namespace {
+
+void replace(const Path& path, std::string_view contents, bool syncs) {
   const Path draft = path.native() + ".new";
-  write_at(open_file(draft, O_WRONLY | O_CREAT | O_TRUNC), 0, contents, draft);
+  const Fd file = open_file(draft, O_WRONLY | O_CREAT | O_TRUNC);
+  write_at(file, 0, contents, draft);
+  if (syncs && fdatasync(file.get()) != 0) fail("cannot write to", draft.native());
   if (rename(draft.c_str(), path.c_str()) != 0) fail("cannot replace", path.native());
+  // Not every file system can sync a folder.
+  if (syncs && fsync(open_file(path.parent_path(), O_RDONLY | O_DIRECTORY).get()) != 0 && errno != EINVAL) {
+    fail("cannot replace", path.native());
+  }
 }
+
+}  // namespace
+
+void replace_file(const Path& path, std::string_view contents) { replace(path, contents, false); }
+
+void replace_file_durably(const Path& path, std::string_view contents) { replace(path, contents, true); }
 
 void check_private_directory(const Path& path) {
   struct stat link{};

@@ -24,6 +24,8 @@ void write_at(const Fd& file, std::uint64_t offset, std::string_view bytes, cons
 std::string read_file(const Path& path);
 /// Readers see the old contents or the new, never a part.
 void replace_file(const Path& path, std::string_view contents);
+/// The same after a power cut too.
+void replace_file_durably(const Path& path, std::string_view contents);
 
 /// Throws if the folder exists and is another user's, or open to one.
 void check_private_directory(const Path& path);

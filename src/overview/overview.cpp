@@ -11,7 +11,6 @@ constexpr Timeline::Options kSingle{.most_lines = 100'000, .most_memory = std::s
 constexpr std::uint64_t kAllEarlierBytes = std::uint64_t{1} << 20;
 
 // With no pattern, old streams would crowd out the live ones. So it starts with a few, and the flagged among more.
-constexpr std::size_t kRecentlyEnded = 20;
 constexpr std::size_t kEndedForFlags = 100;
 
 Board::Options board_options(const Overview::Options& options) {

@@ -10,6 +10,9 @@
 
 namespace perdix::overview {
 
+/// How many streams that have ended are shown beside the live ones.
+constexpr std::size_t kRecentlyEnded = 20;
+
 int columns_of(std::string_view utf8);
 
 /// At most four columns: `999`, `1.2k`, `55M`.

@@ -22,7 +22,8 @@ void Assembler::feed(std::string_view frames, const Sink& sink) {
 
 void Assembler::add(const Frame& frame, u32 lane, const Record& record, const Sink& sink) {
   const detail::FrameHeader& header = frame.header();
-  const Writer writer{header.stream, header.launch, header.thread, lane, record.place ? record.place->block : Index3{}};
+  const Writer writer{{header.stream, header.launch, header.thread, lane},
+                      record.place ? record.place->block : Index3{}};
   auto held = held_.find(writer);
   if (held != held_.end() && !frame.has(detail::kResumed)) {
     pass_on(held, sink);  // The rest of that record was dropped.

@@ -4,7 +4,7 @@
 #include <map>
 #include <optional>
 #include <string>
-#include <tuple>
+#include <utility>
 
 #include "ring/frame.hpp"
 
@@ -33,11 +33,23 @@ class Assembler {
   /// Passes on what has come of records whose rest never will.
   void finish(const Sink& sink);
 
+  bool is_empty() const { return held_.empty(); }
+
+  template <class Coder>
+  void serialize(Coder& coder) {
+    coder(held_bytes_, held_);
+  }
+
  private:
-  using Writer = std::tuple<u32, u32, u32, u32, Index3>;  // Stream, launch, thread or warp, lane, block.
+  using Writer = std::pair<std::array<u32, 4>, Index3>;  // Stream, launch, thread or warp, and lane; block.
   struct Held {
     Record record;
     std::string text;
+
+    template <class Coder>
+    void serialize(Coder& coder) {
+      coder(record, text);
+    }
   };
 
   void add(const Frame& frame, u32 lane, const Record& record, const Sink& sink);

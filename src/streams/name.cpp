@@ -18,7 +18,9 @@ std::size_t printable_length(std::string_view text) {
   utf8proc_int32_t code = 0;
   const utf8proc_ssize_t length = utf8proc_iterate(reinterpret_cast<const utf8proc_uint8_t*>(text.data()),
                                                    static_cast<utf8proc_ssize_t>(text.size()), &code);
-  return length > 0 && utf8proc_category(code) != UTF8PROC_CATEGORY_CC ? length : 0;
+  // These separate lines, or set the direction of what follows them.
+  const bool reaches_out = (code >= 0x2028 && code <= 0x202E) || (code >= 0x2066 && code <= 0x2069);
+  return length > 0 && utf8proc_category(code) != UTF8PROC_CATEGORY_CC && !reaches_out ? length : 0;
 }
 
 void check_printable(std::string_view what, std::string_view text) {
@@ -48,10 +50,11 @@ std::string_view take_number(std::string_view& text) {
 
 }  // namespace
 
-void check_name(std::string_view name) {
-  if (name.empty()) throw Error("a stream's name cannot be empty");
+void check_name(std::string_view name, std::string_view whose) {
+  const std::string subject = "a " + std::string(whose) + "'s name";
+  if (name.empty()) throw Error(subject + " cannot be empty");
   if (name.size() > kLongestName) {
-    throw Error("a stream's name has at most " + std::to_string(kLongestName) + " bytes, and this one has " +
+    throw Error(subject + " has at most " + std::to_string(kLongestName) + " bytes, and this one has " +
                 std::to_string(name.size()));
   }
   check_printable("the name", name);

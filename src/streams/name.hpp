@@ -12,7 +12,7 @@ constexpr std::size_t kLongestName = 255;
 constexpr std::size_t kMostLabelBytes = 4096;
 
 /// These throw an Error that says what is wrong.
-void check_name(std::string_view name);
+void check_name(std::string_view name, std::string_view whose = "stream");
 void check_labels(const std::map<std::string, std::string>& labels);
 
 /// This process's rank, if torchrun or Slurm has given it one.

@@ -59,6 +59,15 @@ Tag tag_of(Role role) {
 Name::Name(std::string_view bytes)
     : text_(text::printable(bytes)), columns_(text::display_width(text_)), style_{.foreground = name_colour(text_)} {}
 
+Name Name::as_prefix(std::string_view bytes) {
+  const std::string text = text::printable(bytes);
+  const std::string padded = text + ' ';
+  const bool misleads = padded.find(kTextSeparator) != std::string::npos ||
+                        padded.find(kNoteSeparator) != std::string::npos || text.ends_with(' ') ||
+                        text.starts_with("perdix:");
+  return Name(misleads ? '\'' + text + '\'' : text);
+}
+
 Name Name::shortened(std::size_t columns) const {
   Name name(text::keep_end(text_, columns));
   name.style_ = style_;

@@ -32,6 +32,8 @@ Tag tag_of(Role role);
 class Name {
  public:
   explicit Name(std::string_view bytes);
+  /// In quotes if it could pass for the start of another stream's line, or of a message of ours.
+  static Name as_prefix(std::string_view bytes);
 
   std::size_t columns() const { return columns_; }
 

@@ -6,7 +6,6 @@
 #include "terminal/footer.hpp"
 #include "terminal/label.hpp"
 #include "text/harmless.hpp"
-#include "text/line_builder.hpp"
 
 namespace perdix::terminal {
 
@@ -29,7 +28,7 @@ MergedView::MergedView(Options options) : options_(options) {}
 MergedView::~MergedView() = default;
 
 MergedView::StreamId MergedView::add_stream(std::string_view name) {
-  streams_.push_back({Name(name), nullptr});
+  streams_.push_back({Name::as_prefix(name), nullptr});
   const std::size_t columns = std::min(streams_.back().name.columns(), kMaxNamePadding);
   if (columns > name_columns_) {
     name_columns_ = columns;
@@ -70,6 +69,15 @@ void MergedView::end_stream(StreamId id) {
   stream.live.reset();
 }
 
+bool MergedView::is_live(StreamId id) const { return streams_.at(id).live != nullptr; }
+
+void MergedView::visit(StreamId id, const std::function<void(text::LineBuilder&, Role&)>& visitor) {
+  const bool is_new = !is_live(id);
+  if (is_new) start(id);
+  visitor(streams_[id].live->builder, streams_[id].live->role);
+  if (is_new) track_unfinished(id);
+}
+
 void MergedView::resize(Size size) {
   if (!options_.screen || *options_.screen == size) return;
   options_.screen = size;
@@ -95,6 +103,10 @@ void MergedView::render(std::string& out) {
 void MergedView::finish(std::string& out) {
   for (StreamId id = 0; id < streams_.size(); ++id) end_stream(id);
   render(out);
+}
+
+void MergedView::leave(std::string& out) {
+  if (!std::exchange(footer_, {}).empty()) out += Footer::kErase;
 }
 
 void MergedView::start(StreamId id) {

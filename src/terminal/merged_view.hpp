@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <functional>
 #include <list>
 #include <memory>
 #include <optional>
@@ -10,6 +11,7 @@
 
 #include "perdix/level.hpp"
 #include "terminal/size.hpp"
+#include "text/line_builder.hpp"
 
 namespace perdix::terminal {
 
@@ -46,6 +48,11 @@ class MergedView {
   /// Finishes the stream's unfinished line and frees its state. A later write starts afresh.
   void end_stream(StreamId id);
 
+  /// Whether the stream has been written to, and has not ended.
+  bool is_live(StreamId id) const;
+  /// Shows all that the view knows of the stream's text, to be saved or put back.
+  void visit(StreamId id, const std::function<void(text::LineBuilder&, Role&)>& visitor);
+
   /// Does nothing without a screen.
   void resize(Size size);
 
@@ -57,6 +64,8 @@ class MergedView {
 
   /// Ends every stream and renders, which leaves no footer.
   void finish(std::string& out);
+  /// Takes the footer off the screen, but finishes no line.
+  void leave(std::string& out);
 
  private:
   struct Stream;

@@ -64,6 +64,12 @@ void EscapeParser::finish(Handler& handler) {
   state_ = State::ground;
 }
 
+std::string EscapeParser::unfinished() const {
+  if (!in_escape()) return repair_.held();
+  return (state_ == State::escape ? std::string{kEscape} : std::string{kEscape, introducer_}) + collected_ +
+         repair_.held();
+}
+
 void EscapeParser::parse(std::string_view utf8, Handler& handler) {
   while (!utf8.empty()) {
     if (state_ == State::ground) {

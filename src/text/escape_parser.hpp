@@ -60,6 +60,13 @@ class EscapeParser {
   bool in_escape() const { return state_ != State::ground; }
   bool in_character() const { return repair_.in_character(); }
   bool is_idle() const { return !in_escape() && !in_character(); }
+  /// The start of the escape or character that it is in.
+  std::string unfinished() const;
+
+  template <class Coder>
+  void serialize(Coder& coder) {
+    coder(repair_, state_, collected_, introducer_, string_bytes_);
+  }
 
  private:
   enum class State : unsigned char { ground, escape, sequence, string };

@@ -1,5 +1,9 @@
 #include "text/harmless.hpp"
 
+#include <algorithm>
+
+#include "text/width.hpp"
+
 namespace perdix::text {
 namespace {
 
@@ -7,14 +11,36 @@ constexpr std::string_view kAllowedControls = "\n\r\t\b\f";
 // Up, down, right, left, next line, previous line, and to a column of the same row.
 constexpr std::string_view kAllowedMoves = "ABCDEFG";
 
-class AllowList final : public EscapeParser::Handler {
- public:
-  AllowList(Style& style, std::string& out) : style_(style), out_(out) {}
+struct TextOnly final : EscapeParser::Handler {
+  void on_text(std::string_view utf8) override {
+    while (!utf8.empty()) {
+      if (const char32_t character = take_character(utf8); !is_control(character)) append_utf8(character, text);
+    }
+  }
+  void on_control(char control) override {
+    if (control == '\n' || control == '\t') text += ' ';
+  }
+  void on_sequence(const ControlSequence& /*sequence*/) override {}
 
-  void on_text(std::string_view utf8) override { out_ += utf8; }
+  std::string text;
+};
+
+}  // namespace
+
+class HarmlessFilter::AllowList final : public EscapeParser::Handler {
+ public:
+  AllowList(HarmlessFilter& filter, std::string& out) : style_(filter.style_), fence_(filter.fence_), out_(out) {}
+
+  void on_text(std::string_view utf8) override {
+    out_ += utf8;
+    if (fence_) fence_->write(utf8);
+  }
 
   void on_control(char control) override {
-    if (kAllowedControls.find(control) != std::string_view::npos) out_ += control;
+    if (kAllowedControls.find(control) == std::string_view::npos) return;
+    out_ += control;
+    if (fence_ && control == '\n') fence_->next_row();
+    if (fence_ && (control == '\r' || control == '\b')) fence_->column = 0;
   }
 
   void on_sequence(const ControlSequence& sequence) override {
@@ -26,10 +52,24 @@ class AllowList final : public EscapeParser::Handler {
     const unsigned number = leading_number(sequence.parameters);
     const bool erases = sequence.command == 'K' && number <= 2;
     if (!erases && kAllowedMoves.find(sequence.command) == std::string_view::npos) return;
+    if (fence_ && !erases && !follow_move(sequence.command, std::max(number, 1U))) return;
     append(sequence.parameters.empty() ? "" : std::to_string(number), sequence.command);
   }
 
  private:
+  /// False if the fence is in the way. The move has then been made as far as it can be.
+  bool follow_move(char command, std::size_t count) {
+    if (command != 'A' && command != 'B' && command != 'C') fence_->column = 0;
+    fence_->column -= fence_->column != 0 && fence_->column == fence_->columns ? 1 : 0;  // A move cancels a wrap.
+    if (command == 'B' || command == 'E') fence_->row = std::min(fence_->row + count, fence_->lowest_row);
+    if (command != 'A' && command != 'F') return true;
+    const std::size_t allowed = fence_->up(count);
+    if (allowed == count) return true;
+    if (allowed != 0) append(std::to_string(allowed), 'A');
+    if (command == 'F') out_ += '\r';
+    return false;
+  }
+
   // Only what `style_` models may reach the terminal, or `finish` could not know what is left open.
   void set_style(std::string_view parameters) {
     const Style before = style_;
@@ -47,28 +87,36 @@ class AllowList final : public EscapeParser::Handler {
   }
 
   Style& style_;
+  std::optional<Fence>& fence_;
   std::string& out_;
 };
 
-struct TextOnly final : EscapeParser::Handler {
-  void on_text(std::string_view utf8) override { text += utf8; }
-  void on_control(char control) override {
-    if (control == '\n' || control == '\t') text += ' ';
+void HarmlessFilter::Fence::write(std::string_view utf8) {
+  while (columns != 0 && !utf8.empty()) {
+    const std::size_t width = character_width(take_character(utf8));
+    if (column + width > columns) next_row();
+    column += width;
   }
-  void on_sequence(const ControlSequence& /*sequence*/) override {}
+}
 
-  std::string text;
-};
+void HarmlessFilter::Fence::next_row() {
+  lowest_row = std::max(lowest_row, ++row);
+  column = 0;
+}
 
-}  // namespace
+std::size_t HarmlessFilter::Fence::up(std::size_t rows) {
+  rows = std::min(rows, row);
+  row -= rows;
+  return rows;
+}
 
 void HarmlessFilter::feed(std::string_view bytes, std::string& out) {
-  AllowList allowed(style_, out);
+  AllowList allowed(*this, out);
   parser_.feed(bytes, allowed);
 }
 
 void HarmlessFilter::finish(std::string& out) {
-  AllowList allowed(style_, out);
+  AllowList allowed(*this, out);
   parser_.finish(allowed);
   append_style_change(style_, {}, out);
   style_ = {};

@@ -80,6 +80,11 @@ class Line {
   StyledText styled_text() const;
   void assign(const StyledText& styled);
 
+  template <class Coder>
+  void serialize(Coder& coder) {
+    coder(cells_, styles_, marks_, leading_marks_);
+  }
+
  private:
   // A cell is a character, or one of these, which lie past Unicode. So a cell below 0x80 is plain ASCII.
   static constexpr char32_t kTab = 0x110000;        // A space that a tab skipped.

@@ -47,6 +47,14 @@ class LineBuilder : private EscapeParser::Handler {
   const Line& unfinished() const { return draft_.line; }
   const Draft& draft() const { return draft_; }
   Level unfinished_level() const { return draft_.level; }
+  /// What it has been fed, and has not drawn yet.
+  std::string undrawn() const { return (aside_ ? aside_->text : "") + parser_.unfinished(); }
+
+  template <class Coder>
+  void serialize(Coder& coder) {
+    coder(parser_, draft_, style_, cursor_, columns_, rows_end_, after_text_, has_margins_, alternate_, saved_, aside_,
+          record_level_, at_start_, just_broken_);
+  }
 
  private:
   struct Saved {
@@ -56,6 +64,11 @@ class LineBuilder : private EscapeParser::Handler {
     std::size_t lines_up = 0;  // How far above it the cursor is now.
     bool is_fresh = true;      // Nothing has been written since.
     bool is_lost = false;      // The cursor has gone to a row of the screen, so `lines_up` is not known.
+
+    template <class Coder>
+    void serialize(Coder& coder) {
+      coder(cursor, style, row, lines_up, is_fresh, is_lost);
+    }
   };
 
   /// What may be a status line. It is drawn after all if anything but a restore comes next.
@@ -64,6 +77,11 @@ class LineBuilder : private EscapeParser::Handler {
     std::size_t column;
     std::string text;
     bool erases = false;
+
+    template <class Coder>
+    void serialize(Coder& coder) {
+      coder(row, column, text, erases);
+    }
   };
 
   void on_text(std::string_view utf8) override;

@@ -1,5 +1,6 @@
 #include "text/page.hpp"
 
+#include <algorithm>
 #include <utility>
 
 namespace perdix::text {
@@ -36,6 +37,10 @@ void Page::settle_rested(Time now) {
 
 void Page::settle_ordinary() {
   for (; cursor_ > 0 && !rows_.front().revisited; --cursor_) settle_first();
+}
+
+void Page::redate(Time::duration ahead, Time now) {
+  for (Row& row : rows_) row.touched = std::min(row.touched + ahead, now);
 }
 
 void Page::newline(Draft& draft) {

@@ -53,6 +53,13 @@ class Page final : public Sheet {
   void settle_rested(Time now);
   /// Gives out the lines above the cursor, as far as the first that a cursor-up has reached.
   void settle_ordinary();
+  /// Moves its times onto another clock, which is this much ahead. None will be later than `now`.
+  void redate(Time::duration ahead, Time now);
+
+  template <class Coder>
+  void serialize(Coder& coder) {
+    coder(rows_, cursor_, turn_, now_);
+  }
 
   void newline(Draft& draft) override;
   bool up(Draft& draft, std::size_t count) override;
@@ -74,6 +81,11 @@ class Page final : public Sheet {
     bool stand_in = false;  // For a line that is out of reach. It counts only if it is drawn on.
 
     Time due() const { return touched + (revisited ? kRevisitedRest : kOrdinaryRest); }
+
+    template <class Coder>
+    void serialize(Coder& coder) {
+      coder(draft, turn, touched, revisited, stand_in);
+    }
   };
 
   void enter(Draft& draft);

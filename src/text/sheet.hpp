@@ -12,6 +12,11 @@ struct Draft {
   Line line;
   Level level = Level::info;  // The highest of the records in it.
   bool overdrawn = false;     // Spaces at its end then only wipe out what was there before.
+
+  template <class Coder>
+  void serialize(Coder& coder) {
+    coder(line, level, overdrawn);
+  }
 };
 
 /// The lines around a LineBuilder's cursor. The builder keeps the cursor's own line, so each call that moves the cursor

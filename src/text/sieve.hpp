@@ -24,6 +24,13 @@ class Sieve : private EscapeParser::Handler {
   void feed(std::string_view bytes, bool keep, const Sink& sink);
   void finish(const Sink& sink);
 
+  const std::string& held() const { return held_; }
+
+  template <class Coder>
+  void serialize(Coder& coder) {
+    coder(parser_, held_, kept_last_, style_, kept_style_, kept_in_line_);
+  }
+
  private:
   void on_text(std::string_view utf8) override;
   void on_control(char control) override;

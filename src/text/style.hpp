@@ -22,6 +22,11 @@ struct Colour {
   }
 
   bool is_set() const { return kind != Kind::unset; }
+
+  template <class Coder>
+  void serialize(Coder& coder) {
+    coder(kind, values);
+  }
 };
 
 /// Everything that SGR (`ESC [ ... m`) sets.
@@ -48,6 +53,11 @@ struct Style {
 
   // Runs once for every styled cell, and GCC would compare field by field.
   bool operator==(const Style& other) const { return std::memcmp(this, &other, sizeof(Style)) == 0; }
+
+  template <class Coder>
+  void serialize(Coder& coder) {
+    coder(foreground, background, underline_colour, attributes, underline);
+  }
 };
 static_assert(std::has_unique_object_representations_v<Style>);
 

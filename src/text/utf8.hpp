@@ -19,6 +19,12 @@ class Utf8Repair {
   std::string_view take(std::string_view& bytes);
 
   bool in_character() const { return !held_.empty(); }
+  const std::string& held() const { return held_; }
+
+  template <class Coder>
+  void serialize(Coder& coder) {
+    coder(held_);
+  }
 
  private:
   std::string_view continue_held(std::string_view& bytes);
@@ -31,6 +37,12 @@ class Utf8Repair {
 char32_t take_character(std::string_view& utf8);
 
 void append_utf8(char32_t character, std::string& out);
+
+/// Whether it is a control, a separator of lines, or sets the direction of what follows it.
+constexpr bool is_control(char32_t character) {
+  return character < U' ' || (character >= 0x7F && character < 0xA0) || (character >= 0x2028 && character <= 0x202E) ||
+         (character >= 0x2066 && character <= 0x2069);
+}
 
 constexpr bool is_continuation(char byte) { return (static_cast<unsigned char>(byte) & 0xC0U) == 0x80U; }
 

@@ -6,6 +6,7 @@
 #include "cli/archive.hpp"
 #include "cli/commands.hpp"
 #include "cli/listing.hpp"
+#include "cursors/file.hpp"
 #include "protocol/dial.hpp"
 #include "streams/name.hpp"
 #include "terminal/keys.hpp"
@@ -57,6 +58,7 @@ std::vector<std::string> values_of(const Flag& flag, const std::vector<Word>& be
     case Kind::key: return key_names();
     case Kind::signal: return {kSignals.begin(), kSignals.end()};
     case Kind::host: return Archive::known_hosts();
+    case Kind::cursor: return cursors::File::names_in(protocol::Instance::from_environment().cursors());
     default: return flag.choices;
   }
 }

@@ -1,0 +1,31 @@
+#include "cli/json.hpp"
+
+#include <array>
+#include <cstdio>
+
+#include "text/ascii.hpp"
+#include "text/utf8.hpp"
+
+namespace perdix::cli {
+
+std::string json_line(const Json& object) {
+  std::string text = streams::to_text(object);
+  if (text::printable_ascii_prefix(text) == text.size()) return std::move(text) + '\n';
+  std::string line;
+  for (std::string_view rest = text; !rest.empty();) {
+    const std::size_t plain = text::printable_ascii_prefix(rest);
+    line += rest.substr(0, plain);
+    rest.remove_prefix(plain);
+    if (rest.empty()) break;
+    if (const char32_t character = text::take_character(rest); text::is_control(character)) {
+      std::array<char, 16> escaped{};
+      std::snprintf(escaped.data(), escaped.size(), "\\u%04x", static_cast<unsigned>(character));
+      line += escaped.data();
+    } else {
+      text::append_utf8(character, line);
+    }
+  }
+  return std::move(line) + '\n';
+}
+
+}  // namespace perdix::cli

@@ -1,0 +1,217 @@
+#include "cli/named_cursor.hpp"
+
+#include <algorithm>
+#include <csignal>
+
+#include "cli/archive.hpp"
+#include "cli/listing.hpp"
+#include "history/departures.hpp"
+#include "protocol/instance.hpp"
+#include "streams/name.hpp"
+#include "streams/pattern.hpp"
+
+namespace perdix::cli {
+namespace {
+
+constexpr std::chrono::seconds kSaveInterval{1};
+// Where saving is slow, it takes no more than this share of the time.
+constexpr int kTimesAsLongAsASave = 10;
+
+/// The departures are read last, so that a stream which goes meanwhile is in both lists rather than in neither.
+cursors::Inventory take_inventory(std::vector<streams::Info> streams, const os::Path& history) {
+  history::Departures departures = history::read_departures(history);
+  return {std::move(streams), std::move(departures.streams), departures.forgotten};
+}
+
+}  // namespace
+
+Flag& add_cursor(Flags& flags, std::optional<std::string>& name, std::string_view help) {
+  const auto take = [&name](const std::string& text) {
+    streams::check_name(text, "cursor");
+    name = text;
+  };
+  return flags.option("--cursor", "NAME", take, help).completes(Kind::cursor);
+}
+
+NamedCursor::NamedCursor(const std::string& name, const protocol::Read& request, const Archive* archive)
+    : name_(name), file_(protocol::Instance::from_environment().cursors(), name), request_(request) {
+  if (archive == nullptr) {
+    own_host_ = {&state_.by_host[streams::host_name()]};
+    const auto all =
+        take_inventory(list_streams({.every_run = true}), protocol::Instance::from_environment().history());
+    take(cursors::choose(*own_host_.places, all, request.patterns, request.single), own_host_, "");
+  } else {
+    for (const Archive::Host& host : archive->hosts()) {
+      cursors::Places& places = state_.by_host[host.name];
+      const auto all = take_inventory(history::Selector(host.store, {}).select(true, std::nullopt), host.store.root());
+      const cursors::Choice choice = cursors::choose(places, all, host.local(request.patterns), request.single);
+      if (request.single && !hosts_.empty() && choice.streams.size() + choice.vanished.size() != 0) {
+        throw Error("several hosts have a match, among them " + streams::quoted(host.name) + "; name just one");
+      }
+      take(choice, {&places, host.shift}, host.prefix);
+    }
+    request_.single = false;  // A name's runs are one stream here.
+  }
+  if (!request.may_be_empty) require_matches(archive);
+}
+
+void NamedCursor::take(const cursors::Choice& choice, Host host, const std::string& prefix) {
+  const auto shown = [&](streams::Key key) {
+    key.producer += host.shift;
+    hosts_[key] = host;
+    return key;
+  };
+  for (cursors::Vanished each : choice.vanished) {
+    each.info.key = shown(each.info.key);
+    each.info.definition.name.insert(0, prefix);
+    vanished_.push_back(std::move(each));
+  }
+  for (const streams::Info& info : choice.streams) {
+    chosen_.push_back(shown(info.key));
+    if (choice.backlog.contains(info.key)) backlog_.push_back({chosen_.back()});
+  }
+  warnings_.insert(warnings_.end(), choice.warnings.begin(), choice.warnings.end());
+  since_ = choice.since;
+}
+
+/// A pattern must match something, as without a cursor, if only a stream whose loss there is to report.
+void NamedCursor::require_matches(const Archive* archive) const {
+  Patterns patterns = request_.patterns;
+  for (const cursors::Vanished& each : vanished_) {
+    const Host& host = hosts_.at(each.info.key);
+    const std::string& shown = each.info.definition.name;
+    const std::string& local = host.places->by_key.at({each.info.key.producer - host.shift, each.info.key.stream}).name;
+    std::erase_if(patterns, [&](const std::string& text) {
+      const streams::Pattern pattern(text, [&](std::string_view name) { return name == shown || name == local; });
+      return pattern.matches(shown) || pattern.matches(local);
+    });
+  }
+  if (!patterns.empty()) list_streams({.patterns = patterns, .most_ended = 0}, archive);
+}
+
+std::pair<cursors::Places*, streams::Key> NamedCursor::locate(streams::Key key) {
+  const auto found = hosts_.find(key);
+  const Host host = found != hosts_.end() ? found->second : own_host_;
+  return {host.places, {key.producer - host.shift, key.stream}};
+}
+
+cursors::Place& NamedCursor::place_of(streams::Key key) {
+  const auto [places, local] = locate(key);
+  return places->by_key[local];
+}
+
+Output NamedCursor::output() {
+  return Output([this](std::string_view bytes) { outlet_.write(bytes); });
+}
+
+protocol::Read NamedCursor::request() {
+  protocol::Read request = request_;
+  request.resume = protocol::Resume{since_};
+  for (const streams::Key key : chosen_) request.resume->bookmarks.push_back({key, place_of(key).position});
+  return request;
+}
+
+void NamedCursor::attach(int signals, Merger& merger, Printer& last) {
+  outlet_.watch(signals);
+  merger_ = &merger;
+  last_printer_ = &last;
+  for (const cursors::Vanished& each : vanished_) {
+    add(each.info);
+    merger.add(each.info);
+  }
+}
+
+void NamedCursor::add(const streams::Info& info) {
+  cursors::Place& place = place_of(info.key);
+  if (place.name.empty()) {
+    place = {info.definition.name, info.definition.run};
+    own_host_.places->looked = std::max(own_host_.places->looked, info.definition.opened + 1);
+  }
+  places_.push_back(&place);
+  if (info.ending && !place.ended) ends_.emplace_back(info.key, *info.ending);
+}
+
+void NamedCursor::notice(const protocol::Message& message) {
+  const auto* info = std::get_if<streams::Info>(&message);
+  if (info != nullptr) add(*info);
+  if (info == nullptr && !has_begun_) begin();
+  has_moved_ = has_moved_ || info != nullptr || std::holds_alternative<streams::Event>(message);
+  if (const auto* update = std::get_if<protocol::Update>(&message); update != nullptr && update->info.removed) {
+    forget(update->info.key);
+  }
+}
+
+/// It waits for all the first streams, since it depends on them whether the printer merges.
+void NamedCursor::begin() {
+  for (const std::string& warning : warnings_) complain(warning);
+  file_.save(state_);  // So that the cursor has begun, whatever becomes of this reader.
+  due_ = os::Clock::now() + kSaveInterval;
+  has_begun_ = has_moved_ = true;
+  outlet_.write(std::exchange(state_.unwritten, {}));
+  merger_->resume(places_);
+  for (std::size_t i = 0; i < places_.size(); ++i) {
+    for (const cursors::Held& held : places_[i]->held) {
+      if (!held.text.empty()) last_printer_->record(i, {held.text, places_[i]->time, Level::info, Role::none});
+    }
+  }
+  for (const auto& [info, gap] : vanished_) {
+    if (!gap.is_counted || gap.missing != detail::Count{}) merger_->lose(info.key, gap);
+    merger_->end(info.key, {});
+  }
+}
+
+/// Keeps the file of a follower that runs for ever from growing so. While history still lists a stream as departed,
+/// only its place says that it has been read.
+void NamedCursor::forget(streams::Key key) {
+  removed_.push_back(key);
+  if (removed_.size() <= history::kMostDepartures) return;
+  const auto [places, local] = locate(removed_.front());
+  removed_.pop_front();
+  const auto place = places->by_key.find(local);
+  if (place == places->by_key.end() || !place->second.ended) return;
+  std::ranges::replace(places_, &place->second, &forgotten_);
+  places->by_key.erase(place);
+}
+
+// A reader that was stopped right after a damaged end, or whose history a power cut has shortened, is past that end.
+void NamedCursor::catch_up() {
+  for (const auto& [key, ending] : std::exchange(ends_, {})) merger_->end(key, ending);
+}
+
+void NamedCursor::take_snapshot() {
+  merger_->keep(places_);
+  state_.unwritten = outlet_.unwritten();
+  written_ = outlet_.written();
+  has_moved_ = is_saved_ = false;
+}
+
+os::Timeout NamedCursor::tick() {
+  const auto is_behind = [this] { return has_moved_ || !is_saved_ || outlet_.written() != written_; };
+  if (!has_begun_ || !is_behind()) return std::nullopt;
+  const os::Clock::time_point now = os::Clock::now();
+  if (now < due_) return due_ - now;
+  if (is_saved_) take_snapshot();
+  if (outlet_.has_delivered(written_)) {
+    try {
+      file_.save(state_);
+      is_saved_ = true;
+      has_failed_ = false;
+    } catch (const os::SystemError& error) {
+      if (!std::exchange(has_failed_, true)) {
+        complain("the cursor " + streams::quoted(name_) + " falls behind until it can be saved: " + error.what());
+      }
+    }
+  }
+  const os::Clock::duration pause =
+      std::max<os::Clock::duration>(kSaveInterval, (os::Clock::now() - now) * kTimesAsLongAsASave);
+  due_ = os::Clock::now() + pause;
+  return is_behind() ? os::Timeout(pause) : std::nullopt;
+}
+
+void NamedCursor::close() {
+  take_snapshot();
+  if (!outlet_.deliver()) throw Interrupted(SIGPIPE);
+  file_.save(state_);
+}
+
+}  // namespace perdix::cli

@@ -1,0 +1,138 @@
+#include "cursors/file.hpp"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <xxhash.h>
+
+#include <algorithm>
+#include <array>
+
+#include "cursors/packing.hpp"
+#include "os/bytes.hpp"
+#include "streams/name.hpp"
+
+namespace cereal {
+
+template <class Coder>
+void serialize(Coder& coder, perdix::streams::Key& key) {
+  coder(key.producer, key.stream);
+}
+
+template <class Coder>
+void serialize(Coder& coder, perdix::cursors::Held& held) {
+  coder(held.stage, held.state, held.text);
+}
+
+template <class Coder>
+void serialize(Coder& coder, perdix::cursors::Place& place) {
+  coder(place.name, place.run, place.position.chunk, place.position.before.records, place.position.before.bytes,
+        place.passed.records, place.passed.bytes, place.time, place.ended, place.held);
+}
+
+template <class Coder>
+void serialize(Coder& coder, perdix::cursors::Places& places) {
+  coder(places.has_begun, places.began, places.looked, places.by_key);
+}
+
+}  // namespace cereal
+
+namespace perdix::cursors {
+namespace {
+
+constexpr u32 kVersion = 1;
+constexpr std::array<char, 8> kMagic{'P', 'D', 'X', 'C', 'U', 'R', 'S', 'R'};
+constexpr const char* kExtension = ".cursor";
+
+struct Header {
+  std::array<char, 8> magic;
+  u32 version;
+  u32 name_size;
+  u64 checksum;
+};
+
+u64 checksum_of(std::string_view bytes) { return XXH3_64bits(bytes.data(), bytes.size()); }
+
+std::string file_name(std::string_view name) {
+  const XXH128_hash_t hash = XXH3_128bits(name.data(), name.size());
+  return streams::producer_text(hash.high64) + streams::producer_text(hash.low64) + kExtension;
+}
+
+os::Path lock_of(os::Path path) { return path.replace_extension(".lock"); }
+
+bool is_unlinked(const os::Fd& file) {
+  struct stat status{};
+  return fstat(file.get(), &status) == 0 && status.st_nlink == 0;
+}
+
+}  // namespace
+
+File::File(const os::Path& folder, std::string name) : name_(std::move(name)), path_(folder / file_name(name_)) {
+  streams::check_name(name_, "cursor");
+  os::make_private_directory(folder.parent_path());
+  os::make_private_directory(folder);
+  // A lock on a file that `remove` has taken away meanwhile keeps nobody out.
+  while (!lock_ || is_unlinked(lock_)) {
+    std::optional<os::Fd> lock = os::try_lock(lock_of(path_));
+    if (!lock) throw Error("the cursor " + streams::quoted(name_) + " is in use; end its reader, or take another name");
+    lock_ = std::move(*lock);
+  }
+}
+
+std::vector<std::string> File::names_in(const os::Path& folder) {
+  std::vector<std::string> names;
+  std::error_code missing;
+  for (const auto& entry : std::filesystem::directory_iterator(folder, missing)) {
+    const os::Fd file(entry.path().extension() == kExtension ? open(entry.path().c_str(), O_RDONLY | O_CLOEXEC) : -1);
+    std::array<char, sizeof(Header) + streams::kLongestName> buffer{};
+    const std::string_view start = file ? os::read_at(file, 0, buffer) : "";
+    if (start.size() < sizeof(Header)) continue;
+    const std::string_view name = start.substr(sizeof(Header), os::load<Header>(start).name_size);
+    if (file_name(name) == entry.path().filename()) names.emplace_back(name);
+  }
+  std::ranges::sort(names, streams::natural_less);
+  return names;
+}
+
+State File::load() const {
+  std::string contents;
+  try {
+    contents = os::read_file(path_);
+  } catch (const os::SystemError& error) {
+    if (error.code() == ENOENT) return {};
+    throw;
+  }
+  const auto refuse = [this](const std::string& why) {
+    throw Error("the cursor " + streams::quoted(name_) + " " + why + "; to start over, run 'perdix rm --cursor' on it");
+  };
+  const std::string damaged = "is damaged, in " + path_.native();
+  if (contents.size() < sizeof(Header)) refuse(damaged);
+  const auto header = os::load<Header>(contents);
+  const std::string_view rest = std::string_view(contents).substr(sizeof header);
+  if (header.magic != kMagic || header.version == 0) refuse(damaged);
+  if (header.version > kVersion) {
+    refuse("has version " + std::to_string(header.version) + ", which only a later perdix reads");
+  }
+  if (header.checksum != checksum_of(rest) || header.name_size != name_.size() || !rest.starts_with(name_)) {
+    refuse(damaged);
+  }
+  State state;
+  unpack(std::string(rest.substr(name_.size())), state.by_host, state.unwritten);
+  return state;
+}
+
+void File::save(const State& state) const {
+  const std::string rest = name_ + pack(state.by_host, state.unwritten);
+  const Header header{kMagic, kVersion, static_cast<u32>(name_.size()), checksum_of(rest)};
+  os::replace_file_durably(path_, std::string(os::bytes_of(header)) + rest);
+}
+
+bool File::remove() && {
+  std::error_code error;
+  const bool existed = std::filesystem::remove(path_, error);
+  if (error) throw os::SystemError("cannot remove " + path_.native(), error.value());
+  std::filesystem::remove(path_.native() + ".new", error);
+  std::filesystem::remove(lock_of(path_), error);
+  return existed;
+}
+
+}  // namespace perdix::cursors

@@ -1,0 +1,46 @@
+// What a named cursor knows: how far its readers have got in each stream, and what they had read but not yet given out.
+#pragma once
+
+#include <map>
+#include <string>
+#include <vector>
+
+#include "streams/stream.hpp"
+
+namespace perdix::cursors {
+
+using detail::Count;
+using detail::u32;
+using detail::u64;
+
+/// What one stage of a reader holds back of a stream: an unfinished line, say.
+struct Held {
+  std::string stage;
+  std::string state;  // For the same stage of the next reader.
+  std::string text;   // For a reader without that stage, which gives it out first.
+};
+
+struct Place {
+  std::string name;
+  u32 run = 0;
+  streams::Position position;
+  Count passed{};  // The frames at the start of the chunk there that have been read too.
+  u64 time = 0;    // Of the last that was read.
+  bool ended = false;
+  std::vector<Held> held;  // From the output backwards.
+};
+
+/// In one host's history.
+struct Places {
+  bool has_begun = false;
+  u64 began = 0;   // Streams that were opened no earlier are new to the cursor.
+  u64 looked = 0;  // Its readers have heard of the streams that were opened earlier.
+  std::map<streams::Key, Place> by_key;
+};
+
+struct State {
+  std::map<std::string, Places> by_host;
+  std::string unwritten;  // Output that the last reader had made when it was stopped, and that nobody took in time.
+};
+
+}  // namespace perdix::cursors
