@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include <array>
+#include <csignal>
 #include <cstdio>
 #include <cstdlib>
 
@@ -13,12 +14,16 @@ namespace {
 
 constexpr std::string_view kReady = "\n";
 
-[[noreturn]] void await_report(const os::Fd& report) {
+[[noreturn]] void await_report(const os::Fd& report, pid_t daemon) {
   std::array<char, 1024> buffer{};
-  std::string_view said = os::read_some(report.get(), buffer, "the daemon's report");
+  std::string said(os::read_some(report.get(), buffer, "the daemon's report"));
   if (said == kReady) std::_Exit(0);
-  if (said.empty()) said = "it died while starting";
-  std::fprintf(stderr, "perdixd: %s\n", std::string(said).c_str());
+  if (said.empty()) {
+    const int signal = os::wait_for_exit(daemon).value_or(0) - 128;
+    if (signal == SIGKILL) raise(SIGKILL);
+    said = "it died while starting" + (signal > 0 ? ", of signal " + std::to_string(signal) : "");
+  }
+  std::fprintf(stderr, "perdixd: %s\n", said.c_str());
   std::_Exit(1);
 }
 
@@ -30,7 +35,7 @@ Detachment::Detachment() {
   if (child < 0) os::fail("cannot fork");
   if (child > 0) {
     pipe.writing.reset();
-    await_report(pipe.reading);
+    await_report(pipe.reading, child);
   }
   report_ = std::move(pipe.writing);
   pipe.reading.reset();

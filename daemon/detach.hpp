@@ -7,7 +7,7 @@
 namespace perdix::daemon {
 
 /// Leaves the starter's session, folder and descriptors. The first process stays behind until the daemon has reported,
-/// and then exits: with 0, or with 1 and the reason on standard error.
+/// and then exits: with 0, or with 1 and the reason on standard error. If the daemon gets SIGKILL first, so does it.
 class Detachment {
  public:
   /// Returns in the daemon only. Call it before any thread is started.

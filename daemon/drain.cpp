@@ -6,6 +6,7 @@
 
 #include <algorithm>
 
+#include "descriptors.hpp"
 #include "log.hpp"
 #include "os/process.hpp"
 #include "streams/name.hpp"
@@ -132,6 +133,12 @@ void Drain::settle(std::function<void()> then) {
 
 Pass Drain::pass(Entry& entry) {
   stall_clock_.step();
+  entry.is_starved = entry.source.needs_segment() && !has_spare_descriptor(epoll_);
+  if (entry.is_starved) {
+    note_shortage("cannot open a segment");
+    entry.rests_until = os::Clock::now() + kReapInterval;
+    return Pass::idle;
+  }
   const auto measure = [&entry] {
     for (const auto& [index, gauge] : entry.gauges) gauge->before_release(entry.source.is_terminal());
   };
@@ -194,6 +201,7 @@ bool Drain::bury(Entry& entry) {
     rings.abandon();
     while (pass(entry) == Pass::more && rings.position() < limit) {
     }
+    if (entry.is_starved) return false;
     if (!entry.source.is_finished() && !entry.source.has_backlog()) {
       log::warn("producer " + streams::producer_text(entry.producer) + " has vanished");
     }

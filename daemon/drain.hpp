@@ -56,6 +56,7 @@ class Drain {
     std::map<u32, std::shared_ptr<RingGauges::Gauge>> gauges;
     int connections = 0;
     bool is_awake = false;
+    bool is_starved = false;  // Its frames wait in their rings for want of a descriptor.
     os::Clock::time_point passed_at;
     os::Clock::time_point rests_until;
   };

@@ -8,6 +8,12 @@ namespace perdix::daemon::log {
 namespace {
 
 constexpr std::size_t kFileBytes = std::size_t{4} << 20;
+// A message may quote a peer.
+constexpr std::size_t kLongestMessage = 2000;
+
+void write_line(spdlog::level::level_enum level, const std::string& message) {
+  spdlog::log(level, message.size() <= kLongestMessage ? message : message.substr(0, kLongestMessage) + "...");
+}
 
 }  // namespace
 
@@ -19,9 +25,9 @@ void start(const std::optional<os::Path>& file, const std::string& level) {
   spdlog::flush_on(spdlog::level::trace);
 }
 
-void debug(const std::string& message) { spdlog::debug(message); }
-void info(const std::string& message) { spdlog::info(message); }
-void warn(const std::string& message) { spdlog::warn(message); }
-void error(const std::string& message) { spdlog::error(message); }
+void debug(const std::string& message) { write_line(spdlog::level::debug, message); }
+void info(const std::string& message) { write_line(spdlog::level::info, message); }
+void warn(const std::string& message) { write_line(spdlog::level::warn, message); }
+void error(const std::string& message) { write_line(spdlog::level::err, message); }
 
 }  // namespace perdix::daemon::log

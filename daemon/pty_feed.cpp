@@ -106,16 +106,26 @@ void PtyFeed::add_marker(const std::string& message) { text_ += "\n[perdix: " + 
 bool PtyFeed::take_text() {
   text_.clear();
   encoded_ = 0;
-  const std::optional<protocol::Message> message = stream_done_ ? std::nullopt : feed_.next();
+  std::optional<protocol::Message> message;
+  try {
+    if (!stream_done_) message = feed_.next();
+  } catch (const Error& error) {
+    // Closing the PTY would look to its reader like the stream's end.
+    add_marker(error.what());
+    message = protocol::Done{};
+  }
   if (!message) return false;
 
   const ring::Assembler::Sink show = [this](const ring::Record& record) { filter_.feed(record.text, text_); };
   if (const auto* event = std::get_if<streams::Event>(&*message)) {
     if (const auto* frames = std::get_if<streams::Frames>(&event->what)) assembler_.feed(frames->bytes, show);
     if (const auto* gap = std::get_if<streams::Gap>(&event->what)) add_marker(describe(*gap));
-    if (const auto* ending = std::get_if<streams::Ending>(&event->what); ending != nullptr && !ending->reason.empty()) {
-      assembler_.finish(show);
-      add_marker(describe(*ending));
+    if (const auto* ending = std::get_if<streams::Ending>(&event->what); ending != nullptr) {
+      assembler_.finish([&](const ring::Record& record) {
+        show(record);
+        add_marker(describe(streams::Gap{"cut"}));
+      });
+      if (!ending->reason.empty()) add_marker(describe(*ending));
     }
   } else if (std::holds_alternative<protocol::Done>(*message)) {
     assembler_.finish(show);

@@ -6,6 +6,7 @@
 #include <csignal>
 #include <numeric>
 
+#include "descriptors.hpp"
 #include "log.hpp"
 #include "os/socket.hpp"
 
@@ -26,7 +27,11 @@ Server::Server(const protocol::Instance& instance, history::Store& store)
       mailbox_(loop_, [this] { pass_changes_on(); }),
       listener_(os::listen_at(instance.socket())),
       listening_(loop_, listener_.get(), [this] { accept_peers(); }),
-      accept_again_(loop_, [this] { listening_.watch(true, false); }),
+      accept_again_(loop_,
+                    [this] {
+                      is_paused_ = false;
+                      listening_.watch(true, false);
+                    }),
       socket_watch_(loop_, instance.socket(),
                     [this] {
                       // Nobody could reach this daemon any more, and it would keep another from starting.
@@ -79,12 +84,30 @@ void Server::accept_peers() {
       sessions_.try_emplace(last_id_, *this, last_id_, std::move(*socket));
     }
   } catch (const Error& error) {
-    // Out of descriptors, most likely. The listener would stay readable, and the loop would spin.
-    log::warn(error.what());
-    ++peers_.accept_failures;
-    listening_.watch(false, false);
-    accept_again_.start(kAcceptPause);
+    pause_accepting(error);  // The listener would stay readable, and the loop would spin.
   }
+}
+
+void Server::pause_accepting(const std::exception& cause) {
+  is_shortage(cause) ? note_shortage(cause.what()) : log::warn(cause.what());
+  ++peers_.accept_failures;
+  if (std::exchange(is_paused_, true)) return;
+  listening_.watch(false, false);
+  accept_again_.start(kAcceptPause);
+}
+
+void Server::check_room_to_stay() const {
+  const std::size_t most = most_lasting_peers();
+  if (sessions_.size() + ptys_.size() <= most) return;
+  const auto stays = [](const auto& entry) { return entry.second.stays(); };
+  if (std::ranges::count_if(sessions_, stays) + ptys_.size() < most) return;
+  throw os::SystemError("cannot serve more than " + std::to_string(most) + " producers and followers", EMFILE);
+}
+
+std::size_t Server::unparsed_bytes() const {
+  std::size_t bytes = 0;
+  for (const auto& [id, session] : sessions_) bytes += session.unparsed_bytes();
+  return bytes;
 }
 
 void Server::pass_changes_on() {
@@ -115,10 +138,21 @@ void Server::change_store(u64 session, std::function<void(history::Store&)> chan
   });
 }
 
+void Server::admit_producer(u64 session, u64 producer) {
+  // A true producer connects again only after this side has hung up.
+  if (producers_.contains(producer)) throw Error("a producer with that id is connected already");
+  check_room_to_stay();
+  producers_[producer] = session;
+}
+
+void Server::forget(u64 session) {
+  if (const std::optional<u64> producer = sessions_.at(session).producer()) producers_.erase(*producer);
+  sessions_.erase(session);
+}
+
 void Server::cut_off_producer(u64 producer, const std::string& reason) {
-  const auto found = std::ranges::find(sessions_, producer, [](const auto& entry) { return entry.second.producer(); });
-  if (found != sessions_.end()) {
-    found->second.cut_off(Refusal::ring, reason);
+  if (const auto found = producers_.find(producer); found != producers_.end()) {
+    sessions_.at(found->second).cut_off(Refusal::ring, reason);
   } else {
     note_refusal(Refusal::ring, "a producer that has gone", reason);
   }
@@ -130,6 +164,7 @@ void Server::note_refusal(Refusal kind, const std::string& who, const std::strin
 }
 
 std::string Server::open_pty(const std::string& name) {
+  check_room_to_stay();
   const u64 id = ++last_id_;
   return ptys_.try_emplace(id, loop_, store_, audience_, id, name, [this, id] { ptys_.erase(id); })
       .first->second.path();

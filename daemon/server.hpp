@@ -30,7 +30,14 @@ class Server {
   Callback later(u64 session, Callback work);
   /// Runs `change` on the drain's thread, which alone may, and ends the session with Done or with what it threw.
   void change_store(u64 session, std::function<void(history::Store&)> change);
-  void forget(u64 session) { sessions_.erase(session); }
+  void forget(u64 session);
+  /// Throws if another session has that producer, or as `check_room_to_stay` does.
+  void admit_producer(u64 session, u64 producer);
+  /// Throws a shortage if one more producer or follower would take descriptors that the others need.
+  void check_room_to_stay() const;
+  /// For a moment. Peers who connect meanwhile wait.
+  void pause_accepting(const std::exception& cause);
+  std::size_t unparsed_bytes() const;
   void note_refusal(Refusal kind, const std::string& who, const std::string& reason);
   protocol::Status status() const;
   std::string open_pty(const std::string& name);
@@ -50,12 +57,14 @@ class Server {
   u64 started_;
   PeerFigures peers_;
   u64 last_id_ = 0;
+  bool is_paused_ = false;
 
   feed::Audience audience_;
   Loop loop_;
   Mailbox mailbox_;
   std::optional<Drain> drain_;
   std::map<u64, Session> sessions_;
+  std::map<u64, u64> producers_;  // The session of each.
   std::map<u64, PtyFeed> ptys_;
   os::Fd listener_;
   Poll listening_;

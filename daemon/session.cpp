@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "descriptors.hpp"
 #include "log.hpp"
 #include "server.hpp"
 #include "streams/name.hpp"
@@ -18,6 +19,13 @@ constexpr auto kTimeToAsk = 10s;
 constexpr std::size_t kQueueBytes = std::size_t{64} << 10;
 constexpr int kQueuesPerTurn = 4;
 
+/// With its own socket in that place, a producer would seem connected for ever.
+bool is_eventfd(const os::Fd& descriptor) {
+  std::error_code unknown;
+  const os::Path kind = std::filesystem::read_symlink("/proc/self/fd/" + std::to_string(descriptor.get()), unknown);
+  return unknown || kind.native().ends_with("[eventfd]");
+}
+
 template <class... Kinds>
 bool is_any_of(const Message& message) {
   return (std::holds_alternative<Kinds>(message) || ...);
@@ -30,7 +38,7 @@ Session::Session(Server& server, u64 id, os::Fd socket)
       id_(id),
       channel_(std::move(socket)),
       poll_(server.loop(), channel_.fd(), [this] { act([this] { read_requests(); }); }),
-      silence_(server.loop(), [this] { cut_off(Refusal::silence, "no whole request came within 10 seconds"); }) {
+      silence_(server.loop(), [this] { act([this] { check_silence(); }); }) {
   poll_.watch(true, false);
   silence_.start(kTimeToAsk);
 }
@@ -47,6 +55,11 @@ void Session::act(const Callback& work) {
     } catch (const protocol::Disconnected&) {
       throw;
     } catch (const std::exception& error) {
+      if (is_shortage(error)) {
+        // A peer that is hung up on without a word takes the daemon for dead, and goes on with a new connection.
+        server_.pause_accepting(error);
+        throw;
+      }
       finish_with(protocol::Failure{error.what()});
       if (send()) return;
     }
@@ -61,38 +74,54 @@ void Session::notice(const history::Store::Changes& changes) {
 }
 
 void Session::cut_off(Refusal kind, const std::string& reason) {
-  act([&] {
-    server_.note_refusal(kind, producer_ ? "producer " + streams::producer_text(*producer_) : "a client", reason);
-    throw Error(reason);
-  });
+  act([&] { refuse(kind, reason); });
+}
+
+void Session::refuse(Refusal kind, const std::string& reason) {
+  server_.note_refusal(kind, producer_ ? "producer " + streams::producer_text(*producer_) : "a peer", reason);
+  throw Error(reason);
+}
+
+void Session::check_silence() {
+  read_requests();  // It may be the daemon that has stood still.
+  if (!owes_message()) return;
+  if (finished_) throw protocol::Disconnected();
+  refuse(Refusal::silence, "no whole request came within 10 seconds");
 }
 
 void Session::read_requests() {
+  const bool owed = owes_message();
   try {
     while (const std::optional<Message> request = channel_.poll()) {
       if (finished_) throw protocol::Disconnected();
       begin(*request);
     }
+    channel_.shrink();
+    protocol::check_unparsed(channel_, [this] { return server_.unparsed_bytes(); });
   } catch (const protocol::Disconnected&) {
     throw;
   } catch (const Error& error) {
     if (finished_) throw protocol::Disconnected();
-    server_.note_refusal(Refusal::message, "a peer", error.what());
-    throw;
+    if (is_shortage(error)) throw;
+    refuse(Refusal::message, error.what());
   }
+  if (!owes_message()) silence_.stop();
+  if (owes_message() && !owed) silence_.start(kTimeToAsk);
 }
 
 void Session::begin(const Message& request) {
   using namespace protocol;
   if (producer_ && is_any_of<OfferRing>(request)) {
+    if (++rings_ > ring::kMostRings) throw Error("it has offered too many rings");
     server_.drain().offer(*producer_, channel_.take_descriptor());
     return;
   }
   if (std::exchange(has_request_, true)) throw Error("a second request came on one connection");
-  silence_.stop();
 
   if (const auto* produce = std::get_if<Produce>(&request)) {
     os::Fd event = channel_.take_descriptor();
+    if (!is_eventfd(event)) throw Error("a producer's descriptor is not an eventfd");
+    server_.admit_producer(id_, produce->producer);
     log::info("producer " + streams::producer_text(produce->producer) + " is " + streams::quoted(produce->program) +
               ", pid " + std::to_string(produce->pid));
     producer_ = produce->producer;
@@ -128,6 +157,8 @@ void Session::answer(const Message& request) {
     if (store.find(describe->key) != nullptr) channel_.queue(store.info(describe->key));
     finish_with(Done{});
   } else if (const auto* read = std::get_if<Read>(&request)) {
+    if (read->follow != Follow::no) server_.check_room_to_stay();
+    follows_ = read->follow != Follow::no;
     feed_.emplace(store, *read, &server_.audience(), id_);
   } else if (const auto* pty = std::get_if<OpenPty>(&request)) {
     finish_with(PtyOpened{server_.open_pty(pty->name)});

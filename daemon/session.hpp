@@ -20,6 +20,9 @@ class Session {
 
   std::optional<detail::u64> producer() const { return producer_; }
   detail::u64 lag() const { return feed_ ? feed_->lag() : 0; }
+  /// Whether it is a producer or a follower.
+  bool stays() const { return producer_ || follows_; }
+  std::size_t unparsed_bytes() const { return channel_.unparsed_bytes(); }
   void finish_with(const protocol::Message& last);
 
   // Each of these may end by having the server destroy the session.
@@ -31,6 +34,9 @@ class Session {
 
  private:
   void read_requests();
+  bool owes_message() const { return !has_request_ || channel_.unparsed_bytes() != 0; }
+  void check_silence();
+  [[noreturn]] void refuse(Refusal kind, const std::string& reason);
   void begin(const protocol::Message& request);
   void answer(const protocol::Message& request);
   /// Of a listing or a feed.
@@ -44,7 +50,9 @@ class Session {
   Poll poll_;
   Timer silence_;
   bool has_request_ = false;
+  bool follows_ = false;
   bool finished_ = false;
+  detail::u32 rings_ = 0;
   std::optional<detail::u64> producer_;
   std::optional<feed::Feed> feed_;
   std::optional<std::vector<streams::Key>> listing_;  // What is left of it, from the back.

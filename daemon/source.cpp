@@ -63,32 +63,48 @@ void Source::open_stream(const ring::Frame& frame) {
   log_.open(stream, {name, store_.next_run(name), std::move(opening.labels), now, opening.job});
 }
 
+void Source::note_live(u32 stream) {
+  last_stream_ = stream;
+  live_streams_.insert(stream);
+  // With some slack, since ends may wait for room in the ring while new streams' records get in.
+  if (live_streams_.size() > ring::kMostLiveStreams / 4 * 5) throw Corrupt("it has too many live streams");
+}
+
+/// Never in the future: streams are dated, ordered and expired by the times of their chunks.
+u64 Source::time_of(const ring::Frame& frame) {
+  if (frame.header().time > now_) now_ = os::wall_time();
+  return std::min(frame.header().time, now_);
+}
+
 bool Source::take(const ring::RingSet::Taken& taken) {
   const ring::Frame& frame = taken.frame;
   const detail::FrameHeader& header = frame.header();
   if (ended_) throw Corrupt("its log has been closed already, as its lock file was missing");
   if (header.stream == 0 && header.kind != FrameKind::close) throw Corrupt("a frame names no stream");
+  if (header.stream != last_stream_ && header.stream != 0) note_live(header.stream);
+  if (header.kind == FrameKind::end) live_streams_.erase(std::exchange(last_stream_, 0));
+  const u64 time = time_of(frame);
 
   switch (header.kind) {
     case FrameKind::text:
       // The two counts are read apart, so bytes may run ahead. They then go with the next record that is dropped.
       if (const ring::Count dropped = frame.dropped();
           dropped.records != 0 && dropped.records > log_.dropped(header.stream, taken.ring).records) {
-        log_.note_drops(header.stream, taken.ring, dropped, header.time);
+        log_.note_drops(header.stream, taken.ring, dropped, time);
       }
-      log_.add(header.stream, frame.bytes(), frame.count(), header.time);
+      log_.add(header.stream, frame.bytes(), frame.count(), time);
       return true;
     case FrameKind::drops: {
       const auto drops = ring::parse_control<ring::Drops>(frame);
-      log_.note_drops(header.stream, drops.ring, drops.count, header.time);
+      log_.note_drops(header.stream, drops.ring, drops.count, time);
       return true;
     }
-    case FrameKind::checkpoint: log_.add(header.stream, ring::parse_checkpoint(frame), header.time); return true;
+    case FrameKind::checkpoint: log_.add(header.stream, ring::parse_checkpoint(frame), time); return true;
     // The rest change which names are live. That has to be in the store before the next name is given.
     case FrameKind::open: open_stream(frame); return false;
-    case FrameKind::end: log_.end(header.stream, ring::parse_ending(frame), header.time); return false;
+    case FrameKind::end: log_.end(header.stream, ring::parse_ending(frame), time); return false;
     default:
-      log_.finish({}, header.time);
+      log_.finish({}, time);
       ended_ = true;
       return false;
   }

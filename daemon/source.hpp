@@ -4,6 +4,7 @@
 #include <functional>
 #include <span>
 #include <string>
+#include <unordered_set>
 
 #include "history/log_writer.hpp"
 #include "ring/ring_set.hpp"
@@ -35,6 +36,8 @@ class Source {
   /// The disk has failed, and gaps or ends are waiting for it.
   bool has_backlog() const { return log_.has_pending(); }
   bool is_finished() const { return log_.log().finished; }
+  /// Whether the next batch has to open a file.
+  bool needs_segment() const { return !ended_ && !log_.log().open_index; }
   /// Whether the producer is a job's holder.
   bool is_terminal() const {
     const auto& streams = log_.log().streams;
@@ -48,6 +51,8 @@ class Source {
 
   /// False if the batch should end here.
   bool take(const ring::RingSet::Taken& taken);
+  void note_live(u32 stream);
+  u64 time_of(const ring::Frame& frame);
   void open_stream(const ring::Frame& frame);
   std::string free_name(const std::string& wanted) const;
   /// False if the disk failed.
@@ -58,6 +63,9 @@ class Source {
   std::atomic<u64>& failed_writes_;
   history::LogWriter log_;
   ring::RingSet rings_;
+  std::unordered_set<u32> live_streams_;
+  u32 last_stream_ = 0;
+  u64 now_ = 0;
   bool ended_;
   bool failing_ = false;
   bool has_discarded_ = false;

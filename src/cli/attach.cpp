@@ -1,23 +1,19 @@
 #include <limits>
 
 #include "cli/commands.hpp"
+#include "cli/listing.hpp"
 #include "cli/overview/watch.hpp"
 #include "cli/view/job_view.hpp"
-#include "protocol/dial.hpp"
 
 namespace perdix::cli {
 namespace {
 
 std::optional<streams::Info> find_exactly(const std::string& name) {
-  protocol::Channel daemon = protocol::connect_or_start(protocol::Instance::from_environment());
-  daemon.send(protocol::List{{name}});
   try {
-    for (;;) {
-      const protocol::Message message = daemon.receive(protocol::kAnswerTime);
-      const auto* info = std::get_if<streams::Info>(&message);
-      if (info == nullptr) return std::nullopt;
-      if (overview::is_called(*info, name)) return *info;
+    for (const streams::Info& info : list_streams({{name}})) {
+      if (overview::is_called(info, name)) return info;
     }
+    return std::nullopt;
   } catch (const protocol::Refused&) {
     return std::nullopt;  // Nothing matches yet.
   }

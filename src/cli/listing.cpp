@@ -35,8 +35,10 @@ class TailKeeper final : public Printer {
 
 std::vector<Info> list_streams(const protocol::List& request, const Archive* archive) {
   if (archive != nullptr) return archive->list(request);
-  protocol::Channel daemon = protocol::connect_or_start(protocol::Instance::from_environment());
-  return list_streams(request, daemon);
+  std::vector<Info> streams;
+  protocol::converse(protocol::Instance::from_environment(),
+                     [&](protocol::Channel& daemon) { streams = list_streams(request, daemon); });
+  return streams;
 }
 
 std::vector<Info> list_streams(const protocol::List& request, protocol::Channel& daemon, os::Timeout patience) {

@@ -31,7 +31,10 @@ void Merger::pass_on(std::size_t index, const streams::Event& event, bool is_all
     printer_.gap(index, *gap);
   } else if (const auto* ending = std::get_if<streams::Ending>(&event.what)) {
     if (std::exchange(stream.ended, true)) return;
-    stream.assembler.finish(stream.sink);
+    stream.assembler.finish([&](const ring::Record& record) {
+      stream.sink(record);
+      printer_.gap(index, {.reason = "cut", .is_counted = false});
+    });
     printer_.end(index, *ending);
   } else {
     printer_.checkpoint(index, std::get<streams::Checkpoint>(event.what));

@@ -8,9 +8,10 @@ int pty(Flags& flags) {
   std::string name;
   flags.positional("NAME", name, "The stream").required().completes(Kind::stream);
   flags.parse();
-  protocol::Channel daemon = protocol::connect_or_start(protocol::Instance::from_environment());
-  daemon.send(protocol::OpenPty{name});
-  print(daemon.expect<protocol::PtyOpened>(protocol::kAnswerTime).path + '\n');
+  protocol::converse(protocol::Instance::from_environment(), [&](protocol::Channel& daemon) {
+    daemon.send(protocol::OpenPty{name});
+    print(daemon.expect<protocol::PtyOpened>(protocol::kAnswerTime).path + '\n');
+  });
   return 0;
 }
 

@@ -1,8 +1,8 @@
 #include "cli/subscription.hpp"
 
-#include <thread>
+#include <algorithm>
 
-#include "protocol/dial.hpp"
+#include "streams/name.hpp"
 
 namespace perdix::cli {
 
@@ -10,9 +10,8 @@ using namespace std::chrono_literals;
 
 namespace {
 
-constexpr int kMostAttempts = 20;
-constexpr auto kRetryInterval = 10ms;
-constexpr auto kStoppedInterval = 200ms;
+constexpr int kMostFailedStarts = 10;
+constexpr auto kTimeBetweenTries = 200ms;
 
 }  // namespace
 
@@ -25,20 +24,21 @@ Subscription::Subscription(protocol::Read request)
 }
 
 os::Timeout Subscription::timeout() const {
-  if (!channel_) return kStoppedInterval;
+  if (since_ && !due_.empty()) return 0ms;
+  if (!channel_) return std::max<os::Clock::duration>(retry_at_ - os::Clock::now(), 0ms);
   return channel_->queued_bytes() != 0 ? os::Timeout(1ms) : std::nullopt;
 }
 
 bool Subscription::reconnect() {
-  while (!channel_) {
-    std::this_thread::sleep_for(kRetryInterval * fruitless_attempts_);
-    try {
-      channel_ = protocol::reconnect(instance_);
-      if (!channel_) break;
-    } catch (const Error&) {
-      if (++fruitless_attempts_ >= kMostAttempts) throw;
-    }
+  if (os::Clock::now() < retry_at_) return false;
+  retry_at_ = os::Clock::now() + kTimeBetweenTries;
+  try {
+    channel_ = protocol::reconnect(instance_);
+  } catch (const Error&) {
+    if (++failed_starts_ >= kMostFailedStarts) throw;
+    return false;
   }
+  failed_starts_ = 0;
   if (!channel_) {
     if (request_.follow != protocol::Follow::forever) throw Error("perdixd was stopped before all had been read");
     return false;
@@ -48,43 +48,88 @@ bool Subscription::reconnect() {
   protocol::Read request = request_;
   if (since_) {
     request.resume = protocol::Resume{*since_};
-    for (const auto& [key, position] : positions_) request.resume->bookmarks.push_back({key, position});
+    for (auto& [key, stream] : streams_) {
+      request.resume->bookmarks.push_back({key, stream.position});
+      stream.is_known = false;
+    }
+  } else {
+    streams_.clear();
+    due_.clear();
   }
   channel_->queue(request);
   return true;
 }
 
-bool Subscription::is_news(const protocol::Message& message) {
-  if (const auto* failure = std::get_if<protocol::Failure>(&message)) throw Error(failure->message);
-  if (const auto* info = std::get_if<streams::Info>(&message)) {
-    return positions_.try_emplace(info->key, starts_[info->key]).second;
+void Subscription::take_info(streams::Info info) {
+  const auto [found, is_new] = streams_.try_emplace(info.key, Announced{info.title(), starts_[info.key]});
+  Announced& stream = found->second;
+  stream.is_known = true;
+  stream.is_over |= request_.states_only && info.ending;
+  if (is_new) {
+    due_.emplace_back(std::move(info));
+  } else {
+    due_.emplace_back(protocol::Update{std::move(info)});  // Also what became of it while no daemon was there to say.
   }
-  if (const auto* begin = std::get_if<protocol::Begin>(&message)) {
-    return !std::exchange(since_, since_.value_or(begin->time));
+}
+
+void Subscription::begin(const protocol::Begin& begin) {
+  if (since_) {
+    report_vanished_streams();
+  } else {
+    since_ = begin.time;
+    due_.emplace_back(begin);
   }
-  fruitless_attempts_ = 0;
-  if (const auto* event = std::get_if<streams::Event>(&message)) {
-    streams::Position& position = positions_.at(event->key);
-    if (event->at.chunk < position.chunk) return false;
-    position = event->next;
+}
+
+/// A daemon remembers a deleted stream for those who are reading it, but the next daemon cannot.
+void Subscription::report_vanished_streams() {
+  for (auto& [key, stream] : streams_) {
+    if (stream.is_known || std::exchange(stream.is_over, true)) continue;
+    if (request_.states_only) {
+      if (request_.follow != protocol::Follow::until_ended) continue;
+      throw Error(streams::quoted(stream.title) + " was removed before its end was seen");
+    }
+    const streams::Position at = stream.position;
+    due_.emplace_back(streams::Event{key, at, at, 0, streams::Gap{.reason = "expired", .is_counted = false}});
+    due_.emplace_back(streams::Event{key, at, at, 0, streams::Ending{}});
   }
+}
+
+bool Subscription::take_event(const streams::Event& event) {
+  Announced& stream = streams_.at(event.key);
+  if (event.at.chunk < stream.position.chunk) return false;
+  stream.position = event.next;
+  stream.is_over |= std::holds_alternative<streams::Ending>(event.what);
   return true;
 }
 
 std::optional<protocol::Message> Subscription::poll() {
-  while (channel_ || reconnect()) {
+  while (!since_ || due_.empty()) {
+    if (!channel_ && !reconnect()) return std::nullopt;
     try {
       channel_->flush();
       std::optional<protocol::Message> message = channel_->poll();
-      if (!message || is_news(*message)) return message;
-      // What has become of a known stream while no daemon was there to say.
-      if (auto* info = std::get_if<streams::Info>(&*message)) return protocol::Update{std::move(*info)};
+      if (!message) return std::nullopt;
+      if (const auto* failure = std::get_if<protocol::Failure>(&*message)) throw Error(failure->message);
+      if (auto* info = std::get_if<streams::Info>(&*message)) {
+        take_info(std::move(*info));
+      } else if (auto* update = std::get_if<protocol::Update>(&*message)) {
+        take_info(std::move(update->info));
+      } else if (const auto* beginning = std::get_if<protocol::Begin>(&*message)) {
+        begin(*beginning);
+      } else {
+        retries_.note_progress();
+        const auto* event = std::get_if<streams::Event>(&*message);
+        if (event == nullptr || take_event(*event)) return message;
+      }
     } catch (const protocol::Disconnected&) {
-      if (++fruitless_attempts_ >= kMostAttempts) throw;
       channel_.reset();
+      retry_at_ = os::Clock::now() + retries_.next_pause();
     }
   }
-  return std::nullopt;
+  protocol::Message message = std::move(due_.front());
+  due_.pop_front();
+  return message;
 }
 
 }  // namespace perdix::cli

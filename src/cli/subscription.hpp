@@ -1,10 +1,10 @@
 #pragma once
 
+#include <deque>
 #include <map>
 #include <optional>
 
-#include "protocol/channel.hpp"
-#include "protocol/instance.hpp"
+#include "protocol/dial.hpp"
 
 namespace perdix::cli {
 
@@ -22,16 +22,30 @@ class Subscription {
   os::Timeout timeout() const;
 
  private:
+  struct Announced {
+    std::string title;
+    streams::Position position;
+    bool is_over = false;  // Nothing more is due.
+    bool is_known = true;  // To the present daemon.
+  };
+
   bool reconnect();
-  bool is_news(const protocol::Message& message);
+  void take_info(streams::Info info);
+  void begin(const protocol::Begin& begin);
+  void report_vanished_streams();
+  /// False if it has been given before.
+  bool take_event(const streams::Event& event);
 
   protocol::Instance instance_ = protocol::Instance::from_environment();
   protocol::Read request_;
   std::optional<protocol::Channel> channel_;
   std::optional<detail::u64> since_;
-  std::map<streams::Key, streams::Position> starts_;     // Where the request itself resumes.
-  std::map<streams::Key, streams::Position> positions_;  // Of the streams that have been announced.
-  int fruitless_attempts_ = 0;
+  std::map<streams::Key, streams::Position> starts_;  // Where the request itself resumes.
+  std::map<streams::Key, Announced> streams_;
+  std::deque<protocol::Message> due_;  // Held back until the first Begin: another daemon might choose other streams.
+  protocol::Retries retries_;
+  os::Clock::time_point retry_at_;
+  int failed_starts_ = 0;
 };
 
 }  // namespace perdix::cli

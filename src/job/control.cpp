@@ -8,6 +8,7 @@ namespace perdix::job {
 namespace {
 
 constexpr std::chrono::milliseconds kAcceptPause{200};
+constexpr std::size_t kMostUnreadBytes = 4096;
 
 }  // namespace
 
@@ -34,11 +35,19 @@ void Control::answer(PeerId peer, const protocol::Message& message) {
 
 void Control::read_from(PeerId peer) {
   try {
-    do {
-      const std::optional<protocol::Message> message = peers_.at(peer).poll();
-      if (!message) return;
+    protocol::Channel& channel = peers_.at(peer);
+    // The socket is read once a turn, so that a peer who never stops keeps nothing else waiting.
+    while (const std::optional<protocol::Message> message = channel.poll()) {
       handler_.on_message(peer, *message);
-    } while (handler_.has_room_for(peer) || peers_.at(peer).has_buffered());
+      if (channel.queued_bytes() > kMostUnreadBytes) throw Error("its answers are not being read");
+      if (!channel.has_buffered()) break;
+    }
+    channel.shrink();
+    protocol::check_unparsed(channel, [this] {
+      std::size_t bytes = 0;
+      for (const auto& [id, each] : peers_) bytes += each.unparsed_bytes();
+      return bytes;
+    });
   } catch (const Error& error) {
     answer(peer, protocol::Failure{error.what()});
     peers_.erase(peer);

@@ -24,15 +24,18 @@ constexpr char kSuspend = 0x1a;
 constexpr std::size_t kLongestLine = 4000;
 constexpr std::string_view kLineEndsAndEdits = "\r\n\x03\x04\b\x15\x17\x1a\x1c\x7f";
 
+/// Also a step that types nothing takes memory.
+std::size_t weight_of(const Typist::Step& step) { return std::max<std::size_t>(step.bytes.size(), 1); }
+
 }  // namespace
 
 void Typist::add(Step step) {
-  if (!step.bytes.empty()) backlogs_[step.peer] += step.bytes.size();
+  backlogs_[step.peer] += weight_of(step);
   steps_.push_back(std::move(step));
 }
 
 void Typist::count_off(const Step& step) {
-  backlogs_[step.peer] -= step.bytes.size();
+  backlogs_[step.peer] -= weight_of(step);
   if (backlogs_[step.peer] == 0) backlogs_.erase(step.peer);
 }
 
@@ -53,8 +56,7 @@ void Typist::give_up(PeerId peer) {
   std::erase_if(steps_, is_abandoned);
   backlogs_.erase(peer);
   if (closing.empty()) return;
-  backlogs_[0] += closing.size();
-  steps_.push_front({.bytes = std::move(closing)});
+  backlogs_[0] += weight_of(steps_.emplace_front(Step{.bytes = std::move(closing)}));
 }
 
 bool Typist::has_just_suspended() const { return suspended_at_ && os::Clock::now() - *suspended_at_ < kTimeToSuspend; }

@@ -8,6 +8,19 @@
 #include <array>
 
 namespace perdix::os {
+namespace {
+
+void create_with_parents(const Path& folder) {
+  const auto create = [&] { return mkdir(folder.c_str(), 0700) == 0 || errno == EEXIST; };
+  if (create()) return;
+  if (errno == ENOENT && folder.has_relative_path() && folder.has_parent_path()) {
+    create_with_parents(folder.parent_path());
+    if (create()) return;
+  }
+  fail("cannot create", folder.native());
+}
+
+}  // namespace
 
 Fd open_file(const Path& path, int flags) {
   return Fd::checked(retry([&] { return open(path.c_str(), flags | O_CLOEXEC, 0600); }), "cannot open", path.native());
@@ -88,10 +101,7 @@ void check_private_directory(const Path& path) {
 }
 
 void make_private_directory(const Path& path) {
-  std::error_code error;
-  std::filesystem::create_directories(path.parent_path(), error);
-  if (error) throw SystemError("cannot create " + path.parent_path().native(), error.value());
-  if (mkdir(path.c_str(), 0700) != 0 && errno != EEXIST) fail("cannot create", path.native());
+  create_with_parents(path);
   check_private_directory(path);
 }
 
@@ -106,7 +116,9 @@ bool is_locked(const Path& path) {
   const Fd file(open(path.c_str(), O_RDONLY | O_CLOEXEC));
   // When in doubt, as with no descriptor to spare, the holder is presumed to be alive.
   if (!file) return errno != ENOENT;
-  return retry([&] { return flock(file.get(), LOCK_SH | LOCK_NB); }) != 0;
+  if (retry([&] { return flock(file.get(), LOCK_SH | LOCK_NB); }) != 0) return true;
+  flock(file.get(), LOCK_UN);  // Closing would not be enough if another thread has forked meanwhile.
+  return false;
 }
 
 }  // namespace perdix::os

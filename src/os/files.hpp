@@ -29,7 +29,7 @@ void replace_file_durably(const Path& path, std::string_view contents);
 
 /// Throws if the folder exists and is another user's, or open to one.
 void check_private_directory(const Path& path);
-/// Creates the folder for this user alone, and its parents as usual.
+/// Creates the folder and its missing parents for this user alone.
 void make_private_directory(const Path& path);
 
 /// An exclusive lock that lasts as long as the descriptor, and so no longer than its process.

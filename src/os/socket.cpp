@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <sys/socket.h>
+#include <sys/stat.h>
 #include <sys/syscall.h>
 #include <sys/un.h>
 #include <unistd.h>
@@ -59,6 +60,7 @@ Fd listen_at(const Path& path) {
   Fd listener = make_socket(SOCK_NONBLOCK);
   const Address address(path);
   unlink(path.c_str());
+  fchmod(listener.get(), S_IRUSR | S_IWUSR);  // The file takes its mode from this.
   if (bind(listener.get(), address.get(), sizeof(sockaddr_un)) != 0 || listen(listener.get(), SOMAXCONN) != 0) {
     fail("cannot listen at", path.native());
   }
@@ -108,12 +110,17 @@ std::optional<std::size_t> receive_some(const Fd& socket, std::span<char> buffer
                  .msg_controllen = ancillary.bytes.size()};
   const ssize_t count = retry([&] { return recvmsg(socket.get(), &message, MSG_CMSG_CLOEXEC); });
   if (count < 0) return after_failure("cannot receive from a socket");
+  const std::size_t waiting = attached.size();
   if (const cmsghdr* header = CMSG_FIRSTHDR(&message); header != nullptr && header->cmsg_type == SCM_RIGHTS) {
     for (std::size_t at = CMSG_LEN(0); at + sizeof(int) <= header->cmsg_len; at += sizeof(int)) {
       int fd = -1;
       std::memcpy(&fd, ancillary.bytes.data() + at, sizeof fd);
       attached.emplace_back(fd);
     }
+  }
+  if ((message.msg_flags & MSG_CTRUNC) != 0) {
+    if (attached.size() == waiting) throw SystemError("cannot receive a descriptor", EMFILE);
+    throw Error("several descriptors came at once");
   }
   if (count == 0) return std::nullopt;
   return count;

@@ -28,6 +28,7 @@ Fd watch_peer(int socket);
 std::optional<std::size_t> send_some(const Fd& socket, std::string_view bytes, const Fd* attached = nullptr);
 
 /// How many bytes were waiting. Nothing if the peer has gone. Descriptors that came along are added to `attached`.
+/// Throws EMFILE if there was no room for one, which is then gone.
 std::optional<std::size_t> receive_some(const Fd& socket, std::span<char> buffer, std::deque<Fd>& attached);
 
 }  // namespace perdix::os

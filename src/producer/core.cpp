@@ -82,6 +82,10 @@ WriterState ProducerCore::open(const ring::Opening& opening) {
 
   const std::scoped_lock held(mutex_);
   if (!accepts_streams_) throw Error("cannot open " + streams::quoted(opening.name) + ": the producer has closed");
+  if (streams_.size() >= ring::kMostLiveStreams) {
+    throw Error("cannot open " + streams::quoted(opening.name) + ": a producer has at most " +
+                std::to_string(ring::kMostLiveStreams) + " live streams");
+  }
   if (last_stream_ == std::numeric_limits<u32>::max()) throw Error("this producer has used all its stream ids");
   if (free_slots_.empty()) {
     free_slots_.push_back(slots_.size());
@@ -229,7 +233,8 @@ void ProducerCore::tell_of_reconnection() {
 }
 
 bool ProducerCore::has_room() const {
-  return link_.state() == Link::State::failed || host_.head() - host_.tail() <= ring::most_for_terminal(options_.ring_bytes);
+  return link_.state() == Link::State::failed ||
+         host_.head() - host_.tail() <= ring::most_for_terminal(options_.ring_bytes);
 }
 
 void ProducerCore::write_checkpoint(u32 stream, const streams::Checkpoint& checkpoint) {
@@ -374,7 +379,6 @@ bool ProducerCore::close() noexcept try {
 void ProducerCore::disown() {
   disowned_ = true;
   host_.disown();
-  link_.disown();
   host_.pages().close_file();
 }
 

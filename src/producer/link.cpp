@@ -16,7 +16,7 @@ using namespace std::chrono_literals;
 
 namespace {
 
-// A daemon can die while it starts, so one failure does not show that none can be had.
+// What keeps a daemon from starting may pass, so one failure does not show that none can be had.
 constexpr int kMostAttempts = 5;
 constexpr auto kRetryInterval = 20ms;
 constexpr auto kStoppedInterval = 200ms;
@@ -49,6 +49,7 @@ void Link::hold_life_lock() {
   instance_->prepare_runtime();
   std::optional<os::Fd> lock = os::try_lock(path);
   if (!lock) throw Error("cannot lock " + path.native());
+  uninherited_lock_.emplace(lock->get());
   life_lock_ = std::move(*lock);
 }
 
@@ -64,6 +65,7 @@ void Link::stop() {
   }
   // Before the connection ends, so that the daemon finds the lock free at its first look.
   if (life_lock_) unlink(instance_->producer_lock(setup_.producer).c_str());
+  uninherited_lock_.reset();
   life_lock_.reset();
   hang_up();
   printer_.reset();
@@ -89,19 +91,14 @@ std::optional<protocol::Channel> Link::ask() const {
   return state_ == State::read ? protocol::reconnect(*instance_) : std::nullopt;
 }
 
-void Link::disown() {
-  life_lock_.reset();
-  if (const int socket = socket_.exchange(-1); socket >= 0) close(socket);
-}
-
 std::vector<const ring::Pages*> Link::take_new_rings() {
   const std::scoped_lock held(mutex_);
   return {rings_.begin() + static_cast<std::ptrdiff_t>(std::exchange(offered_, rings_.size())), rings_.end()};
 }
 
 void Link::greet(protocol::Channel channel) {
+  uninherited_socket_.emplace(channel.fd());
   channel_ = std::move(channel);
-  socket_ = channel_->fd();
   offered_ = 0;
   state_ = State::read;
   const os::Fd event = os::Fd::copy_of(setup_.reader_event);
@@ -129,7 +126,7 @@ void Link::serve_daemon() {
 }
 
 void Link::hang_up() {
-  socket_ = -1;
+  uninherited_socket_.reset();
   channel_.reset();
 }
 
@@ -197,8 +194,9 @@ void Link::run() {
     } catch (const std::exception& error) {
       fall_back(error.what());
     }
+    const int socket = channel_ ? channel_->fd() : -1;
     std::array<pollfd, 2> events{
-        {{setup_.link_event, POLLIN, 0}, {printer_ ? setup_.reader_event : socket_.load(), POLLIN, 0}}};
+        {{setup_.link_event, POLLIN, 0}, {printer_ ? setup_.reader_event : socket, POLLIN, 0}}};
     os::wait_for_any(events, timeout);
   }
 }

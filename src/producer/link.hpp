@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "producer/local_printer.hpp"
+#include "producer/registry.hpp"
 #include "protocol/channel.hpp"
 #include "protocol/instance.hpp"
 
@@ -54,9 +55,6 @@ class Link {
   /// A new connection, for a question. Nothing if no daemon runs.
   std::optional<protocol::Channel> ask() const;
 
-  /// In a forked child: closes what would make the parent seem alive after its death.
-  void disown();
-
  private:
   void hold_life_lock();
   void run();
@@ -71,8 +69,9 @@ class Link {
   Setup setup_;
   std::optional<protocol::Instance> instance_;
   os::Fd life_lock_;
+  std::optional<Uninherited> uninherited_lock_;
   std::optional<protocol::Channel> channel_;
-  std::atomic<int> socket_ = -1;
+  std::optional<Uninherited> uninherited_socket_;
   std::optional<LocalPrinter> printer_;
   std::size_t offered_ = 0;
   int failed_attempts_ = 0;

@@ -1,8 +1,10 @@
 #include "producer/registry.hpp"
 
 #include <pthread.h>
+#include <unistd.h>
 
 #include <mutex>
+#include <set>
 #include <vector>
 
 #include "producer/core.hpp"
@@ -15,6 +17,7 @@ struct Registry {
   std::vector<std::unique_ptr<detail::ProducerCore>> cores;
   std::vector<os::Fd> events;
   std::vector<int> spare_events;
+  std::set<int> uninherited;
 };
 
 Registry& registry();
@@ -22,6 +25,7 @@ Registry& registry();
 void after_fork_in_child() {
   Registry& all = registry();
   for (const auto& core : all.cores) core->disown();
+  for (const int fd : std::exchange(all.uninherited, {})) close(fd);
   all.spare_events.clear();  // The parent may lend these too.
   all.mutex.unlock();
 }
@@ -58,6 +62,16 @@ detail::ProducerCore& keep(std::unique_ptr<detail::ProducerCore> core) {
 
 void flush_all() {
   for (detail::ProducerCore* core : all_cores()) core->flush();
+}
+
+Uninherited::Uninherited(int fd) : fd_(fd) {
+  const std::scoped_lock held(registry().mutex);
+  registry().uninherited.insert(fd_);
+}
+
+Uninherited::~Uninherited() {
+  const std::scoped_lock held(registry().mutex);
+  registry().uninherited.erase(fd_);
 }
 
 LentEvent::LentEvent() {

@@ -16,6 +16,18 @@ detail::ProducerCore& keep(std::unique_ptr<detail::ProducerCore> core);
 
 void flush_all();
 
+/// While this lasts, forked children close the descriptor, which would make this process seem alive after its death.
+class Uninherited {
+ public:
+  explicit Uninherited(int fd);
+  Uninherited(const Uninherited&) = delete;
+  Uninherited& operator=(const Uninherited&) = delete;
+  ~Uninherited();
+
+ private:
+  int fd_;
+};
+
 /// An eventfd that is never closed, so that a late writer cannot raise whatever took its number. It is lent again
 /// once it has been returned: a wake-up for nothing does no harm.
 class LentEvent {

@@ -12,9 +12,9 @@ namespace perdix::protocol {
 namespace {
 
 constexpr std::size_t kSmallestBuffer = 1024;
+constexpr std::size_t kLargestIdleBuffer = std::size_t{64} << 10;
+constexpr std::size_t kMostUnparsedBytes = std::size_t{64} << 20;
 constexpr std::size_t kMostWaitingDescriptors = 4;
-
-[[noreturn]] void time_out() { throw Error("perdixd does not answer; it may be stopped, or stuck on its disk"); }
 
 }  // namespace
 
@@ -67,8 +67,14 @@ std::optional<Message> Channel::poll() {
   }
 }
 
+void Channel::shrink() {
+  if (parsed_ != received_ || incoming_.size() <= kLargestIdleBuffer) return;
+  incoming_ = std::vector<char>();
+  parsed_ = received_ = 0;
+}
+
 os::Fd Channel::take_descriptor() {
-  if (descriptors_.empty()) throw Error("a message came without its descriptor; perdixd may have run out of them");
+  if (descriptors_.empty()) throw Error("a message came without its descriptor");
   os::Fd descriptor = std::move(descriptors_.front());
   descriptors_.pop_front();
   return descriptor;
@@ -77,13 +83,13 @@ os::Fd Channel::take_descriptor() {
 void Channel::send(const Message& message, const os::Fd* attached) {
   queue(message);
   while (attached != nullptr && sent_ == 0) {
-    if (!os::wait_for(fd(), POLLOUT, kAnswerTime)) time_out();
+    if (!os::wait_for(fd(), POLLOUT, kAnswerTime)) throw NoAnswer();
     const auto sent = os::send_some(socket_, outgoing_, attached);
     if (!sent) throw Disconnected();
     sent_ = *sent;
   }
   while (!flush()) {
-    if (!os::wait_for(fd(), POLLOUT, kAnswerTime)) time_out();
+    if (!os::wait_for(fd(), POLLOUT, kAnswerTime)) throw NoAnswer();
   }
 }
 
@@ -93,7 +99,13 @@ Message Channel::receive(os::Timeout timeout) {
       if (const auto* failure = std::get_if<Failure>(&*message)) throw Refused(failure->message);
       return std::move(*message);
     }
-    if (!os::wait_for(fd(), POLLIN, timeout)) time_out();
+    if (!os::wait_for(fd(), POLLIN, timeout)) throw NoAnswer();
+  }
+}
+
+void check_unparsed(const Channel& channel, const std::function<std::size_t()>& all_unparsed_bytes) {
+  if (channel.unparsed_bytes() > kLargestIdleBuffer && all_unparsed_bytes() > kMostUnparsedBytes) {
+    throw Error("too many long messages are on their way at once");
   }
 }
 

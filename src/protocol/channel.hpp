@@ -1,6 +1,7 @@
 #pragma once
 
 #include <deque>
+#include <functional>
 #include <optional>
 #include <string>
 #include <vector>
@@ -14,6 +15,12 @@ namespace perdix::protocol {
 class Disconnected : public Error {
  public:
   Disconnected() : Error("perdixd went away") {}
+};
+
+/// The daemon has not answered by the deadline, or in any reasonable time.
+class NoAnswer : public Error {
+ public:
+  NoAnswer() : Error("perdixd does not answer; it may be stopped, or stuck on its disk") {}
 };
 
 /// The daemon answered with a Failure.
@@ -40,10 +47,14 @@ class Channel {
   std::optional<Message> poll();
   /// Whether `poll` has a message that it will give although the socket may not be readable.
   bool has_buffered() const;
+  /// What has come of messages that `poll` has yet to give.
+  std::size_t unparsed_bytes() const { return received_ - parsed_; }
+  /// Frees the room that a long message took. The last message must be out of use.
+  void shrink();
   /// The descriptor that came with the last message. Throws if none did.
   os::Fd take_descriptor();
 
-  /// Throws Disconnected, or an Error when the time runs out.
+  /// Throws Disconnected or NoAnswer.
   void send(const Message& message, const os::Fd* attached = nullptr);
   /// As `send`, and throws Refused for a Failure.
   Message receive(os::Timeout timeout);
@@ -67,6 +78,10 @@ class Channel {
   std::size_t received_ = 0;
   std::deque<os::Fd> descriptors_;
 };
+
+/// For whoever serves many peers: throws if `channel` is well into a long message, and `all_unparsed_bytes` says that
+/// the peers together hold too much memory that way.
+void check_unparsed(const Channel& channel, const std::function<std::size_t()>& all_unparsed_bytes);
 
 /// How long a peer waits for an answer that takes the daemon no real work.
 constexpr std::chrono::seconds kAnswerTime{30};

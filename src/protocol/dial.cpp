@@ -1,21 +1,28 @@
 #include "protocol/dial.hpp"
 
 #include <poll.h>
+#include <sys/file.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
+#include <csignal>
 #include <sstream>
 #include <thread>
 
-#include "os/clock.hpp"
 #include "os/process.hpp"
 #include "os/socket.hpp"
 
 namespace perdix::protocol {
 namespace {
 
-constexpr std::chrono::seconds kStartTime{30};
-constexpr std::chrono::milliseconds kRetryInterval{2};
+using namespace std::chrono_literals;
+
+constexpr auto kStartTime = 30s;
+constexpr auto kRetryInterval = 2ms;
+constexpr auto kLongestPause = 200ms;
+// Time alone would count against a peer that was suspended.
+constexpr int kFewestRetries = 20;
 
 os::Path find_daemon() {
   if (const auto chosen = os::variable("PERDIX_DAEMON")) return *chosen;
@@ -31,8 +38,9 @@ os::Path find_daemon() {
   throw Error("cannot find perdixd beside this program or on PATH; set PERDIX_DAEMON to its path");
 }
 
-/// `perdixd --detach` returns once the daemon listens, or says why it will not.
-void start_daemon(const Instance& instance) {
+/// `perdixd --detach` returns once the daemon listens, or says why it will not. False if it was killed meanwhile, which
+/// says nothing against the next.
+bool start_daemon(const Instance& instance) {
   os::Pipe errors = os::make_pipe();
   const pid_t starter = os::spawn(
       {.arguments = {find_daemon(), "--detach"}, .variables = instance.variables(), .errors = errors.writing.get()});
@@ -45,48 +53,86 @@ void start_daemon(const Instance& instance) {
   if (os::wait_for(errors.reading.get(), POLLIN, std::chrono::seconds(0))) {
     said = os::read_some(errors.reading.get(), buffer, "perdixd's output");
   }
-  if (status == 0 || (!status && said.empty())) return;
+  if (status == 128 + SIGKILL) return false;
+  if (status == 0 || (!status && said.empty())) return true;
   said = said.substr(0, said.find('\n'));
   if (said.starts_with("perdixd: ")) said.remove_prefix(said.find(' ') + 1);
   throw Error("cannot start perdixd: " +
               (said.empty() ? "it exited with status " + std::to_string(*status) : std::string(said)));
 }
 
+/// Closing would not free the lock if another thread has forked meanwhile.
+struct Turn {
+  ~Turn() {
+    if (lock) flock(lock->get(), LOCK_UN);
+  }
+
+  std::optional<os::Fd> lock;
+};
+
+bool is_there(const os::Path& path) { return access(path.c_str(), F_OK) == 0; }
+
 std::optional<Channel> dial(const Instance& instance, bool respect_stop) {
   const os::Clock::time_point deadline = os::Clock::now() + kStartTime;
-  for (; os::Clock::now() < deadline; std::this_thread::sleep_for(kRetryInterval)) {
+  for (auto pause = kRetryInterval; os::Clock::now() < deadline; std::this_thread::sleep_for(pause)) {
     if (auto channel = connect_if_running(instance)) return channel;
-    std::error_code ignored;
-    if (respect_stop && std::filesystem::exists(instance.stop_marker(), ignored)) return std::nullopt;
+    if (respect_stop && is_there(instance.stop_marker())) return std::nullopt;
 
     instance.prepare_runtime();
-    const std::optional<os::Fd> turn = os::try_lock(instance.start_lock());
+    const Turn turn{os::try_lock(instance.start_lock())};
     // With the socket's lock held and nobody listening, a daemon is on its way up or down.
-    if (!turn || os::is_locked(instance.socket_lock())) continue;
-    if (respect_stop && std::filesystem::exists(instance.stop_marker(), ignored)) return std::nullopt;
+    if (!turn.lock || os::is_locked(instance.socket_lock())) continue;
+    if (respect_stop && is_there(instance.stop_marker())) return std::nullopt;
+    pause = std::min(pause + kRetryInterval, kLongestPause);
     try {
-      start_daemon(instance);
+      if (!start_daemon(instance)) continue;
     } catch (const Error&) {
       if (!os::is_locked(instance.socket_lock())) throw;  // Or else one that was started by hand came first.
     }
     if (auto channel = connect_if_running(instance)) return channel;
-    if (!os::is_locked(instance.socket_lock()) && !respect_stop) break;
+    // One that has been killed since has left its socket behind.
+    if (!respect_stop && !os::is_locked(instance.socket_lock()) && !is_there(instance.socket())) break;
   }
   throw Error("perdixd does not listen at " + instance.socket().native() + "; see " + instance.daemon_log().native());
 }
 
 }  // namespace
 
+std::optional<Channel> connect_at(const os::Path& path) {
+  std::optional<os::Fd> socket = os::connect_to(path);
+  if (!socket) return std::nullopt;
+  if (!os::peer_is_this_user(*socket)) throw Error("another user listens at " + path.native());
+  return Channel(std::move(*socket));
+}
+
 std::optional<Channel> connect_if_running(const Instance& instance) {
   instance.check_runtime();
-  std::optional<os::Fd> socket = os::connect_to(instance.socket());
-  if (!socket) return std::nullopt;
-  if (!os::peer_is_this_user(*socket)) throw Error("another user listens at " + instance.socket().native());
-  return Channel(std::move(*socket));
+  return connect_at(instance.socket());
 }
 
 Channel connect_or_start(const Instance& instance) { return *dial(instance, false); }
 
 std::optional<Channel> reconnect(const Instance& instance) { return dial(instance, true); }
+
+os::Clock::duration Retries::next_pause() {
+  if (count_ == 0) first_ = os::Clock::now();
+  if (count_ >= kFewestRetries && os::Clock::now() - first_ > kAnswerTime) {
+    throw Error("perdixd keeps going away before it has answered; its log may say why");
+  }
+  return std::min(kRetryInterval * count_++, kLongestPause);
+}
+
+void converse(const Instance& instance, const std::function<void(Channel&)>& exchange) {
+  Retries retries;
+  for (std::optional<Channel> daemon = connect_or_start(instance); daemon; daemon = reconnect(instance)) {
+    try {
+      exchange(*daemon);
+      return;
+    } catch (const Disconnected&) {
+      std::this_thread::sleep_for(retries.next_pause());
+    }
+  }
+  throw Error("perdixd was stopped before it had answered");
+}
 
 }  // namespace perdix::protocol

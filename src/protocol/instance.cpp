@@ -1,6 +1,7 @@
 #include "protocol/instance.hpp"
 
 #include <pwd.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <array>
@@ -39,6 +40,16 @@ std::string host_of(std::string_view folder) {
   return host;
 }
 
+/// The folder above ours may be open to all, as /tmp is. But its owner could put another folder in the place of ours.
+void check_owner(const os::Path& folder) {
+  for (const auto look : {lstat, stat}) {
+    struct stat status{};
+    if (look(folder.c_str(), &status) == 0 && status.st_uid != geteuid() && status.st_uid != 0) {
+      throw Error(folder.native() + " belongs to another user; set PERDIX_DIR to a folder of your own");
+    }
+  }
+}
+
 os::Path state_home() {
   if (const auto state = os::variable("XDG_STATE_HOME"); state && state->starts_with('/')) return *state;
   if (const auto home = os::variable("HOME")) return std::filesystem::absolute(*home) / ".local/state";
@@ -72,6 +83,7 @@ Instance Instance::from_environment() {
 }
 
 void Instance::prepare_runtime() const {
+  check_runtime();
   if (runtime_in_tmp_) os::make_private_directory(runtime_.parent_path());
   os::make_private_directory(runtime_);
   os::make_private_directory(producer_lock(0).parent_path());
@@ -79,10 +91,12 @@ void Instance::prepare_runtime() const {
 
 void Instance::check_runtime() const {
   if (runtime_in_tmp_) os::check_private_directory(runtime_.parent_path());
+  check_owner(runtime_.parent_path());
   os::check_private_directory(runtime_);
 }
 
 void Instance::prepare_state() const {
+  check_owner(hosts_folder());
   os::make_private_directory(state_);
   os::make_private_directory(history());
 }

@@ -67,6 +67,21 @@ void append_payload(const Event& event, std::string& out) {
   std::visit([&](const auto& what) { append_payload(what, out); }, event.what);
 }
 
+/// The parser would take a hundred bytes of memory for each bracket.
+void check_nesting(std::string_view payload) {
+  constexpr int kDeepest = 16;
+  int depth = 0;
+  bool in_string = false;
+  for (std::size_t at = 0; at < payload.size(); ++at) {
+    const char c = payload[at];
+    if (c == '\\') ++at;
+    if (c == '"') in_string = !in_string;
+    if (in_string) continue;
+    if (c == ']' || c == '}') --depth;
+    if ((c == '[' || c == '{') && ++depth > kDeepest) throw Error("a message is nested too deeply");
+  }
+}
+
 template <class Variant, std::size_t Index = 0>
 Variant parse_alternative(std::size_t index, std::string_view payload);
 
@@ -85,6 +100,7 @@ T parse_payload(std::string_view payload) {
             header.time,
             parse_alternative<decltype(Event::what)>(header.kind, payload.substr(sizeof header))};
   } else {
+    check_nesting(payload);
     return json::parse(payload).get<T>();
   }
 }

@@ -2,7 +2,6 @@
 
 #include <poll.h>
 
-#include "os/socket.hpp"
 #include "protocol/dial.hpp"
 
 namespace perdix::protocol {
@@ -14,9 +13,7 @@ constexpr std::chrono::milliseconds kTimeToLook{500};
 
 Remote::Remote(const Instance& instance, streams::Key job) {
   instance.check_runtime();
-  if (std::optional<os::Fd> socket = os::connect_to(instance.job_socket(job.producer))) {
-    channel_.emplace(std::move(*socket));
-  }
+  channel_ = connect_at(instance.job_socket(job.producer));
 }
 
 void Remote::post(const Message& message) {

@@ -1,6 +1,11 @@
 #include "ring/assembler.hpp"
 
 namespace perdix::ring {
+namespace {
+
+constexpr std::size_t kBytesForEachHeld = 256;
+
+}  // namespace
 
 void Assembler::feed(std::string_view frames, const Sink& sink) {
   thread_local std::string scratch;  // Shared, since a reader has an Assembler for each of thousands of streams.
@@ -39,7 +44,9 @@ void Assembler::add(const Frame& frame, u32 lane, const Record& record, const Si
   held->second.record = record;
   held->second.text += record.text;
   held_bytes_ += record.text.size();
-  if (!frame.has(detail::kUnfinished) || held_bytes_ >= limit_) pass_on(held, sink);
+  // Even an empty piece takes memory, though no true writer makes one.
+  const bool is_full = held_bytes_ >= limit_ || held_.size() > kMostLanes + limit_ / kBytesForEachHeld;
+  if (!frame.has(detail::kUnfinished) || is_full) pass_on(held, sink);
 }
 
 void Assembler::pass_on(std::map<Writer, Held>::iterator held, const Sink& sink) {

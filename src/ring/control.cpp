@@ -3,6 +3,8 @@
 namespace perdix::ring {
 namespace {
 
+constexpr std::size_t kLongestReason = kLargestControl / 2;
+
 struct CheckpointNumbers {
   u64 at;
   u64 origin;
@@ -49,7 +51,7 @@ Opening parse_opening(const Frame& frame) {
 }
 
 std::string encode(const streams::Ending& ending) {
-  return std::string(os::bytes_of(ending.exit.value_or(-1))) + ending.reason;
+  return std::string(os::bytes_of(ending.exit.value_or(-1))) + ending.reason.substr(0, kLongestReason);
 }
 
 streams::Ending parse_ending(const Frame& frame) {

@@ -12,6 +12,10 @@
 
 namespace perdix::ring {
 
+/// These bound what one producer can make its reader remember.
+constexpr std::size_t kMostLiveStreams = 20'000;
+constexpr std::size_t kLargestControl = std::size_t{8} << 10;
+
 /// FrameKind::open. As bytes: `x` if exclusive, else `-`; `job` as a digit; then the name, and each label's key and
 /// value, each ended by a NUL.
 struct Opening {
@@ -24,7 +28,7 @@ struct Opening {
 std::string encode(const Opening& opening);
 Opening parse_opening(const Frame& frame);
 
-/// FrameKind::end. As bytes: the exit status in 4, or -1; then the reason.
+/// FrameKind::end. As bytes: the exit status in 4, or -1; then the reason, which is cut if it is long.
 std::string encode(const streams::Ending& ending);
 streams::Ending parse_ending(const Frame& frame);
 

@@ -1,8 +1,10 @@
 #include "ring/pages.hpp"
 
 #include <fcntl.h>
+#include <linux/magic.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
+#include <sys/vfs.h>
 #include <unistd.h>
 
 #include <array>
@@ -46,6 +48,11 @@ Pages Pages::create(u64 producer, u32 index, u64 capacity) {
 Pages Pages::adopt(const os::Fd& file) {
   const int seals = fcntl(file.get(), F_GET_SEALS);
   if (seals < 0 || (seals & F_SEAL_SHRINK) == 0) throw Corrupt("the ring is not sealed against shrinking");
+  if ((seals & (F_SEAL_WRITE | F_SEAL_FUTURE_WRITE)) != 0) throw Corrupt("the ring is sealed against writing");
+  // Touching one of those is a fatal signal when the system has none left.
+  if (struct statfs system{}; fstatfs(file.get(), &system) != 0 || system.f_type == HUGETLBFS_MAGIC) {
+    throw Corrupt("the ring is made of huge pages");
+  }
   std::array<char, sizeof(RingIdentity)> buffer{};
   const std::string_view bytes = os::read_at(file, 0, buffer);
   if (bytes.size() < buffer.size()) throw Corrupt("the ring is shorter than its header");

@@ -26,6 +26,8 @@ Reader::Reader(Pages pages, u64 stored)
 Frame Reader::peek(char* buffer) const {
   const u64 extent = end_ - position_;
   if (extent % kBlockBytes != 0 || extent > ring_.max_frame()) throw Corrupt("a commit word is out of range");
+  // Or a peer could keep its reader going round the ring for ever.
+  if (end_ - released_ > ring_.capacity) throw Corrupt("a frame lies in room that has not been released");
 
   // Only when writers are well ahead: fetching lines that they are about to store to would slow both sides.
   const u64 ahead = detail::load_relaxed(ring_.commit_word(end_)) > end_ ? kPrefetchDistance : 0;
@@ -61,6 +63,7 @@ bool Reader::prepare_to_sleep() {
 }
 
 bool Reader::skip_hole() {
+  if (nothing_after_ == position_) return false;
   const u64 limit = position_ + ring_.capacity;
   for (u64 start = position_ + kBlockBytes; start < limit; start += kBlockBytes) {
     if (detail::load_acquire_shared(ring_.commit_word(start)) > start) {
@@ -68,6 +71,7 @@ bool Reader::skip_hole() {
       return true;
     }
   }
+  nothing_after_ = position_;
   return false;
 }
 

@@ -29,7 +29,10 @@ class Reader {
   void advance() { position_ = end_; }
 
   /// Lets writers reuse everything before the position.
-  void release() { detail::store_release_shared(ring_.header().tail, position_); }
+  void release() {
+    released_ = position_;
+    detail::store_release_shared(ring_.header().tail, position_);
+  }
   /// Tells the producer, at the next release, that some of what it covers was not stored.
   void count_discard();
 
@@ -44,6 +47,8 @@ class Reader {
   detail::RingView ring_;
   u64 position_;
   u64 end_ = 0;
+  u64 released_ = 0;
+  std::optional<u64> nothing_after_;  // Where `skip_hole` has searched the whole ring in vain.
 };
 
 }  // namespace perdix::ring

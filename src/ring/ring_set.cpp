@@ -66,6 +66,9 @@ std::optional<RingSet::Taken> RingSet::next(char* buffer) {
       return take(*device, buffer);
     }
     const Frame frame = host_->peek(buffer);
+    if (frame.header().kind != FrameKind::text && frame.header().kind != FrameKind::padding) {
+      if (frame.only_record().size() > kLargestControl) throw Corrupt("a control frame is too long");
+    }
     if (frame.header().kind == FrameKind::barrier) {
       barrier_ = parse_control<Barrier>(frame);
       continue;

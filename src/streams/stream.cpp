@@ -7,6 +7,7 @@ std::string counted(u64 count, std::string_view noun) {
 }
 
 std::string describe(const Gap& gap) {
+  if (gap.reason == "cut") return "the record before this was cut short";
   if (!gap.is_counted) return "an unknown number of records " + gap.reason;
   if (gap.missing == Count{}) return "history is " + gap.reason + " here; no text is missing";
   return counted(gap.missing.records, "record") + " (" + counted(gap.missing.bytes, "byte") + ") " + gap.reason;

@@ -90,7 +90,7 @@ struct Frames {
 };
 
 struct Gap {
-  std::string reason;  // "dropped", "damaged", "expired", or for a reader that asked to keep up, "skipped".
+  std::string reason;  // "dropped", "damaged", "expired", "cut", or for a reader that asked to keep up, "skipped".
   Count missing{};
   bool is_counted = true;  // Otherwise nobody can know how much is missing.
 };

@@ -1,4 +1,14 @@
-perdix_system_test(daemon SOURCES lifetime_test.cpp peers_test.cpp USES perdix::perdix perdix_protocol perdix_ring)
+perdix_system_test(daemon
+  SOURCES crash_daemon_test.cpp crash_producer_test.cpp crash_storm_test.cpp
+          lifetime_test.cpp
+          peers_descriptors_test.cpp peers_producers_test.cpp peers_test.cpp peers_users_test.cpp
+  USES perdix::perdix perdix_protocol perdix_ring)
+target_compile_definitions(daemon-tests PRIVATE PERDIX_SANITIZED=$<BOOL:${PERDIX_SANITIZE}>)
+
+perdix_program(crash-victim SOURCES crash_victim.cpp USES perdix::perdix perdix_os)
+target_include_directories(crash-victim PRIVATE "${PROJECT_SOURCE_DIR}/tests")
+set_target_properties(crash-victim PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/tests")
+add_dependencies(daemon-tests crash-victim)
 
 perdix_system_test(metrics SOURCES metrics_test.cpp scale_test.cpp USES perdix::perdix perdix_producer perdix_protocol perdix_ring perdix_history)
 target_compile_definitions(metrics-tests PRIVATE PERDIX_OPERATIONS_PAGE="${PROJECT_SOURCE_DIR}/docs/operations.md")

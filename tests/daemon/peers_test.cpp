@@ -1,100 +1,86 @@
-#include <gmock/gmock.h>
-#include <sys/mman.h>
-#include <sys/stat.h>
-#include <unistd.h>
+// Bad clients, of the daemon and of a job.
+#include "daemon/peers.hpp"
 
-#include <cstring>
-#include <perdix/perdix.hpp>
+#include <csignal>
+#include <deque>
 
-#include "os/bytes.hpp"
 #include "os/socket.hpp"
-#include "protocol/dial.hpp"
-#include "ring/pages.hpp"
-#include "support/sandbox.hpp"
 
 namespace perdix::test {
 namespace {
 
 using protocol::Channel;
 using testing::HasSubstr;
-using testing::ThrowsMessage;
 
-class Peers : public Sandbox {
- protected:
-  static Channel connect() { return protocol::connect_or_start(protocol::Instance::from_environment()); }
+constexpr detail::u16 kListType = 4;
 
-  static void expect_cut_off(Channel& channel, const char* why) {
-    const auto read_on = [&] {
-      for (;;) channel.receive(kDeadline);
-    };
-    EXPECT_THAT(read_on, ThrowsMessage<protocol::Refused>(HasSubstr(why)));
-    EXPECT_THROW(channel.receive(kDeadline), protocol::Disconnected);
-  }
+std::vector<std::pair<std::string, const char*>> junk_with_reasons() {
+  return {{"GET / HTTP/1.1\r\n\r\n", "longer than the limit"},
+          {std::string(os::bytes_of(protocol::Envelope{0, 9, kListType})), "versions 9 and 1"},
+          {enveloped(999, ""), "unknown kind"},
+          {enveloped(kListType, "{{{"), "malformed"},
+          {enveloped(kListType, R"({"patterns":7})"), "malformed"},
+          {enveloped(kListType, std::string(protocol::kLargestMessage, '[')), "nested too deeply"}};
+}
 
-  void expect_no_harm(const char* logged) const {
-    output_of({"pipe", "well"}, "still working");
-    EXPECT_EQ(raw("well"), "still working");
-    const std::string log = os::read_file(instance_folder() / "perdixd.log");
-    EXPECT_THAT(log, HasSubstr(logged));
-    EXPECT_THAT(split_lines(log), testing::Contains(HasSubstr("listens at")).Times(1));
-  }
-};
+/// Each connection gets all but the end of the longest message. Returns the reason that the last is given.
+std::string hoard(const std::function<Channel()>& connect) {
+  std::string nearly_all = enveloped(kListType, std::string(protocol::kLargestMessage, ' '));
+  nearly_all.resize(nearly_all.size() - 100);
+  std::deque<Channel> channels;
+  while (channels.size() < 5) send_bytes(channels.emplace_back(connect()), nearly_all);
+  return last_words(channels.back());
+}
 
 TEST_F(Peers, JunkIsCutOffWithItsReason) {
-  const auto message = [](protocol::Envelope envelope, const std::string& payload = {}) {
-    return std::string(os::bytes_of(envelope)) + payload;
-  };
-  const std::vector<std::pair<std::string, const char*>> cases{
-      {"GET / HTTP/1.1\r\n\r\n", "longer than the limit"},
-      {message({0, 9, 4}), "versions 9 and 1"},
-      {message({0, 1, 999}), "unknown kind"},
-      {message({3, 1, 4}, "{{{"), "malformed"},
-      {message({100'000, 1, 4}, std::string(100'000, '[')), "malformed"},
-      {message({0, 1, 1}), "not a request"},
-      {message({0, 1, 3}), "not a request"},
-      {message({35, 1, 2}, R"({"producer":1,"pid":1,"program":""})"), "without its descriptor"}};
+  auto cases = junk_with_reasons();
+  cases.insert(cases.end(), {{enveloped(1, ""), "not a request"},
+                             {enveloped(3, ""), "not a request"},
+                             {enveloped(2, R"({"producer":1,"pid":1,"program":""})"), "without its descriptor"}});
   for (const auto& [bytes, why] : cases) {
     Channel channel = connect();
-    os::write_all(channel.fd(), bytes, "the socket");
+    send_bytes(channel, bytes);
     expect_cut_off(channel, why);
   }
-  expect_no_harm("cut off a peer: a message is malformed");
   EXPECT_EQ(status().at("refused_peers"), std::to_string(cases.size()));
 }
 
-TEST_F(Peers, AnUnsealedOrScribbledRingIsCutOff) {
-  const os::Fd event = os::make_event();
-  Channel unsealed = connect();
-  const os::Fd file(memfd_create("test", 0));
-  unsealed.send(protocol::Produce{1}, &event);
-  unsealed.send(protocol::OfferRing{}, &file);
-  expect_cut_off(unsealed, "not sealed");
-
-  Channel scribbler = connect();
-  const ring::Pages pages = ring::Pages::create(2, 0, 4096);
-  std::memset(pages.view().at(0), 0xff, 4096);
-  pages.view().commit_word(0) = 128;
-  scribbler.send(protocol::Produce{2}, &event);
-  scribbler.send(protocol::OfferRing{}, &pages.file());
-  expect_cut_off(scribbler, "a frame");
-  expect_no_harm("cut off producer 0000000000000002");
+TEST_F(Peers, BracketsInTextAreNotNesting) {
+  const std::string name = "\\\"" + std::string(100, '[');
+  output_of({"pipe", name}, "text");
+  EXPECT_EQ(raw(name), "text");
 }
 
-TEST_F(Peers, AnotherUserIsTurnedAwayEvenWhereThePermissionsLetThemIn) {
-  if (geteuid() != 0) GTEST_SKIP() << "needs root, to become another user";
-  output_of({"ls"});
-  const os::Path socket = instance_folder() / "socket";
-  const os::Path open_to_all = folder() / "socket";
-  ASSERT_EQ(link(socket.c_str(), open_to_all.c_str()), 0);
-  chmod(open_to_all.c_str(), 0777);
-  chmod(folder().c_str(), 0711);
+TEST_F(Peers, NothingOrHalfAMessageIsCutOffAfterAWhile) {
+  Channel silent = connect();
+  Channel half = connect();
+  send_bytes(half, enveloped(kListType, "{}").substr(0, 9));
+  Forger producer(1);
+  producer.connect();
+  send_bytes(*producer.channel, "abc");
+  for (Channel* channel : {&silent, &half, &*producer.channel}) expect_cut_off(*channel, "within 10 seconds");
+  EXPECT_THAT(status().at("metrics/perdix_refused_peers_total"), HasSubstr(R"("silence":3)"));
+}
 
-  ASSERT_EQ(seteuid(12345), 0);
-  std::optional<os::Fd> connection = os::connect_to(open_to_all);
-  ASSERT_EQ(seteuid(0), 0);
-  Channel channel(std::move(connection.value()));
-  EXPECT_THROW((channel.send(protocol::List{}), channel.receive(kDeadline)), protocol::Disconnected);
-  expect_no_harm("it is another user");
+TEST_F(Peers, HalfMessagesCannotFillTheDaemonsMemory) {
+  // On a very slow machine the first have run out of time before the last comes.
+  EXPECT_THAT(hoard(connect), testing::AnyOf(HasSubstr("too many long messages"), HasSubstr("within 10 seconds")));
+}
+
+TEST_F(Peers, ASecondRequestIsCutOff) {
+  Channel channel = connect();
+  channel.send(protocol::Read{.patterns = {"bystander"}, .follow = protocol::Follow::forever});
+  channel.send(protocol::List{});
+  expect_cut_off(channel, "a second request");
+}
+
+TEST_F(Peers, WhatAPeerSaysCannotFillTheLog) {
+  const os::Fd event = os::make_event();
+  Channel channel = connect();
+  channel.send(protocol::Produce{1, 1, "forged\n" + std::string(100'000, 'x')}, &event);
+  channel.expect<protocol::Done>(kDeadline);
+  EXPECT_THAT(daemon_log(), HasSubstr("forged\\x0axxx"));
+  EXPECT_LT(daemon_log().size(), 10'000);
 }
 
 TEST_F(Peers, AViewerThatReadsNothingHoldsNobodyUpAndMissesNothing) {
@@ -110,9 +96,63 @@ TEST_F(Peers, AViewerThatReadsNothingHoldsNobodyUpAndMissesNothing) {
       ASSERT_TRUE(log.write(std::string_view(flood).substr(at, 4096)));
     ASSERT_TRUE(producer.close());
     EXPECT_TRUE(raw("log") == "start" + flood);
-    EXPECT_EQ(status().at("clients"), "1");
+    EXPECT_EQ(status().at("clients"), "2");
   }
   EXPECT_TRUE(viewer.finish().out == "start" + flood);
+}
+
+class JobPeers : public Sandbox {
+ protected:
+  void SetUp() override {
+    output_of({"run", "-d", "-n", "job", "--", "sh", "-c", "trap '' USR1; echo ready; read x; echo got $x."});
+    output_of({"wait", "job", "--for", "ready"});
+  }
+
+  void TearDown() override {
+    output_of({"send", "job", "word\n"});
+    EXPECT_EQ(output_of({"cat", "-f", "--plain", "job"}), "ready\nword\ngot word.\n");
+  }
+
+  Channel connect() const {
+    for (const auto& entry : std::filesystem::directory_iterator(instance_folder() / "producers")) {
+      if (entry.is_socket()) return Channel(os::connect_to(entry).value());
+    }
+    throw Error("the job has no socket");
+  }
+};
+
+TEST_F(JobPeers, JunkIsCutOffWithItsReason) {
+  auto cases = junk_with_reasons();
+  cases.emplace_back(enveloped(1, ""), "not for a job");
+  for (const auto& [bytes, why] : cases) {
+    Channel channel = connect();
+    send_bytes(channel, bytes);
+    EXPECT_THAT(last_words(channel), HasSubstr(why));
+  }
+}
+
+TEST_F(JobPeers, HalfMessagesCannotFillTheHoldersMemory) {
+  EXPECT_THAT(hoard([this] { return connect(); }), HasSubstr("too many long messages"));
+}
+
+TEST_F(JobPeers, OneThatAsksAndNeverReadsIsCutOff) {
+  Channel channel = connect();
+  const auto ask_on = [&] {
+    for (int i = 0; i < 1'000'000; ++i) channel.send(protocol::Signal{SIGUSR1});
+  };
+  EXPECT_THROW(ask_on(), protocol::Disconnected);
+}
+
+TEST_F(JobPeers, SilenceHalfAMessageAndAFloodKeepNobodyOut) {
+  const Channel silent = connect();
+  const Channel half = connect();
+  send_bytes(half, "abc");
+  std::string repaints;
+  for (int i = 0; i < 4000; ++i) protocol::encode(protocol::Repaint{}, repaints);
+  const std::jthread flood([&, channel = connect()](const std::stop_token& stop) {
+    while (!stop.stop_requested()) send_bytes(channel, repaints);
+  });
+  output_of({"kill", "-s", "USR1", "job"});
 }
 
 }  // namespace

@@ -4,6 +4,7 @@
 
 #include <csignal>
 
+#include "support/daemon_killer.hpp"
 #include "support/gpu_sandbox.cuh"
 #include "support/spin.cuh"
 
@@ -57,22 +58,28 @@ TEST_F(UnsanitizedKernel, AStreamClosedUnderALongKernelEndsAfterIt) {
 }
 
 __global__ void count_until(Writer out, const volatile int* flag, unsigned* rounds) {
-  const detail::u64 deadline = detail::Warp::steady_time() + 30'000'000'000;
+  const detail::u64 deadline = detail::Warp::steady_time() + 100'000'000'000;
   unsigned round = 0;
   for (; *flag == 0 && detail::Warp::steady_time() < deadline; ++round) {
     write_number(out, round * 32 + threadIdx.x);
-    detail::Warp::pause(20'000);
+    detail::Warp::pause(200'000);
   }
   rounds[threadIdx.x] = round;
 }
 
 TEST_F(UnsanitizedKernel, AKernelCarriesOnWhileDaemonsAreKilled) {
-  Producer producer({.ring_bytes = kSmallRing});
+  Producer producer({.ring_bytes = kSmallRing, .patience = kDeadline});
   const Stream log = producer.open("log");
   auto flag = MappedBuffer<int>::zeros(1);
   auto rounds = DeviceBuffer<unsigned>::zeros(32);
   launch(count_until, {.block = 32}, log.writer(), flag.device_span().data(), rounds.data());
-  for (int i = 0; i < 20; ++i) kill_daemon();
+  // Not `flush`, which would wait for the kernel.
+  const auto await_progress = [] {
+    const auto stored = [] { return output_of({"ls", "--json"}); };
+    EXPECT_TRUE(eventually([&, before = stored()] { return stored() != before; }));
+  };
+  EXPECT_NO_THROW(kill_daemons(instance_folder(), {.count = 200, .seed = 1, .await_progress = await_progress}));
+  EXPECT_EQ(cudaStreamQuery(nullptr), cudaErrorNotReady);
   raise_flag(flag);
   ASSERT_TRUE(producer.close());
 

@@ -134,6 +134,16 @@ TEST_F(Producing, BadArgumentsAreRefusedByName) {
   EXPECT_THAT([&] { return producer.open("late"); }, ThrowsMessage<Error>(HasSubstr("has closed")));
 }
 
+TEST_F(Producing, OneStreamTooManyIsRefused) {
+  set_variable("PERDIX_DAEMON", folder() / "missing");  // Storing them would only take time.
+  Producer producer;
+  std::vector<Stream> live;
+  while (live.size() < 20'000) live.push_back(producer.open("s"));
+  EXPECT_THAT([&] { return producer.open("s"); }, ThrowsMessage<Error>(HasSubstr("at most 20000 live streams")));
+  live.pop_back();
+  EXPECT_TRUE(producer.open("s").write(""));
+}
+
 TEST_F(Producing, AWriteThatRacesTheCloseIsStoredIfItSaysSo) {
   for (int round = 0; round < 30; ++round) {
     Producer producer;

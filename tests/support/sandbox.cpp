@@ -10,6 +10,8 @@
 #include <sstream>
 #include <thread>
 
+#include "support/daemon_killer.hpp"
+
 namespace perdix::test {
 namespace {
 
@@ -35,16 +37,7 @@ bool all_threads_are(pid_t process, std::string_view states) {
 }
 
 bool has_daemon_or_command(const os::Path& instance) {
-  std::error_code gone;
-  for (const auto& process : std::filesystem::directory_iterator("/proc", gone)) {
-    const os::Path program = std::filesystem::read_symlink(process.path() / "exe", gone).filename();
-    if (program != "perdix" && program != "perdixd") continue;
-    std::ifstream variables(process.path() / "environ");
-    for (std::string each; std::getline(variables, each, '\0');) {
-      if (each == "PERDIX_DIR=" + instance.native()) return true;
-    }
-  }
-  return false;
+  return !processes_of(instance, "perdix").empty() || !processes_of(instance, "perdixd").empty();
 }
 
 void put_variable(const std::string& name, const std::optional<std::string>& value) {

@@ -16,7 +16,7 @@ std::vector<Info> infos_of(protocol::Read request, Deadline deadline) {
   std::vector<Info> found;
   for (;;) {
     std::optional<protocol::Message> message = next_message(subscription, deadline, false);
-    if (!message) throw NoAnswer();
+    if (!message) throw protocol::NoAnswer();
     if (std::holds_alternative<protocol::Done>(*message)) return found;
     if (auto* info = std::get_if<Info>(&*message)) found.push_back(std::move(*info));
   }

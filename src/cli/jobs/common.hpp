@@ -15,12 +15,6 @@ constexpr int kTimedOut = 124;
 
 using Deadline = std::optional<os::Clock::time_point>;
 
-/// The daemon has not answered by the deadline, or in any reasonable time.
-class NoAnswer : public Error {
- public:
-  NoAnswer() : Error("perdixd does not answer; it may be stopped, or stuck on its disk") {}
-};
-
 /// The subscription's next message. Nothing once the deadline has passed, unless the daemon has yet to tell how things
 /// stand: `is_current` says that it has.
 std::optional<protocol::Message> next_message(Subscription& subscription, Deadline deadline, bool is_current);

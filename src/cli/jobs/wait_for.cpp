@@ -143,7 +143,7 @@ class Waiter {
 bool wait_for(const std::string& name, const Conditions& conditions, Deadline deadline) {
   try {
     return Waiter(find_stream(name, deadline), conditions).run(deadline);
-  } catch (const NoAnswer&) {
+  } catch (const protocol::NoAnswer&) {
     if (!deadline) throw;
     return false;
   }
