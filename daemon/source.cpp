@@ -138,7 +138,9 @@ Source::Pass Source::pass(std::span<char> buffer, const std::function<void()>& b
     throw;
   }
   if (rings_.position() == start) return has_backlog() && commit() ? Pass::emptied : Pass::idle;
-  if (!commit(true) && has_backlog()) rings_.count_discard();
+  // Openings and ends wait for the disk, so they are no failure of the producer's: a job may start on a full disk.
+  const bool has_output = log_.has_pending_frames();
+  if (!commit(true) && has_output) rings_.count_discard();
   before_release();
   rings_.release();
   return result;

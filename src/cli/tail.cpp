@@ -27,6 +27,7 @@ struct Measure {
   protocol::Bookmark start;
   u64 line_ends = 0;
   u64 bytes = 0;
+  u64 expired_bytes = 0;
   bool in_line = false;
 
   u64 lines() const { return line_ends + (in_line ? 1 : 0); }
@@ -67,7 +68,8 @@ class LineCounter final : public Printer {
     if (of_transcript_) transcribers_[stream].builder.set_columns(checkpoint.columns);
   }
 
-  void gap(std::size_t stream, const streams::Gap& /*gap*/) override {
+  void gap(std::size_t stream, const streams::Gap& gap) override {
+    if (gap.reason == "expired") measures_[stream].expired_bytes += gap.missing.bytes;
     if (of_transcript_) transcribers_[stream].builder.break_line();
   }
 
@@ -88,6 +90,7 @@ struct Surplus {
   u64 line_ends = 0;
   u64 bytes = 0;
   u64 transcript_lines = 0;  // The printer leaves these out, since only it knows which they are.
+  u64 expired_bytes = 0;     // When it was counted.
   bool is_inherited = false;
 
   bool is_left() const { return line_ends != 0 || bytes != 0; }
@@ -133,8 +136,9 @@ class Trimmer final : public Relay {
   }
 
   void gap(std::size_t stream, const streams::Gap& gap) override {
-    // What has gone since an earlier reader counted the lines may have been surplus or not.
-    if (gap.reason == "expired" && surplus_[stream].is_inherited) surplus_[stream] = {};
+    // What has gone since the lines were counted, here or by an earlier reader, may have been surplus or not.
+    const bool is_news = surplus_[stream].is_inherited || gap.missing.bytes > surplus_[stream].expired_bytes;
+    if (gap.reason == "expired" && is_news) surplus_[stream] = {};
     if (!surplus_[stream].is_left()) Relay::gap(stream, gap);
   }
 
@@ -185,10 +189,11 @@ Tails find_tails(protocol::Read probe, LastLines last, Tty* tty, const Filter& f
       }
       tails.resume.bookmarks.push_back(measure.start);
       if (lines == 0) {
-        tails.bytes[measure.start.key] = {.bytes = measure.bytes};
+        tails.bytes[measure.start.key] = {.bytes = measure.bytes, .expired_bytes = measure.expired_bytes};
       } else {
         tails.lines[measure.start.key] =
             of_transcript ? Surplus{.transcript_lines = extra} : Surplus{.line_ends = extra};
+        tails.lines[measure.start.key].expired_bytes = measure.expired_bytes;
       }
     }
   }

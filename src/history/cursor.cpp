@@ -214,7 +214,7 @@ std::optional<Event> Cursor::take_head(Scan& scan) {
   if (!contents) {
     const auto held = store_.lock();
     scan.met_missing = scan.met_missing || reader_for(scan).has_failed();
-    report_missing(scan, header.stream, header.next(), header.time);
+    report_missing(scan, header.stream, header.next(), header.time, header.kind == ChunkKind::gap);
     return std::nullopt;
   }
   want.next = header.next();

@@ -91,7 +91,7 @@ class Cursor {
   void report_expiry(Scan& scan, const Log& log);
   void report_ends(Scan& scan, const Log& log);
   void report_end(Scan& scan, u32 id, const StreamState& stream);
-  void report_missing(Scan& scan, u32 id, streams::Position to, u64 time);
+  void report_missing(Scan& scan, u32 id, streams::Position to, u64 time, bool was_gap = false);
   streams::Position expired_of(Scan& scan, u32 id, const StreamState& stream) const;
 
   const Store& store_;

@@ -26,7 +26,7 @@ Position Cursor::expired_of(Scan& scan, u32 id, const StreamState& stream) const
 }
 
 /// Tells of the chunks before `to` that the reader has not had, and moves it there.
-void Cursor::report_missing(Scan& scan, u32 id, Position to, u64 time) {
+void Cursor::report_missing(Scan& scan, u32 id, Position to, u64 time, bool was_gap) {
   Want& want = scan.wants.at(id);
   if (want.next.chunk >= to.chunk) return;
   Position from = std::exchange(want.next, to);
@@ -53,7 +53,7 @@ void Cursor::report_missing(Scan& scan, u32 id, Position to, u64 time) {
   if (expired.chunk < to.chunk) {
     // Chunks that hold no records may have been gaps, whose sizes went with them.
     const Count missing = last.before - from.before;
-    const bool is_counted = missing != Count{} || from.chunk == last.chunk || stream.dropped.empty();
+    const bool is_counted = missing != Count{} || from.chunk == last.chunk || (!was_gap && stream.dropped.empty());
     report(last, Gap{"damaged", missing, is_counted});
     store_.count_damage();
   }

@@ -70,6 +70,10 @@ const StreamState* LogWriter::state_of(u32 stream) const {
   return found != log_.streams.end() ? &found->second : nullptr;
 }
 
+bool LogWriter::has_pending_frames() const {
+  return std::ranges::any_of(pending_, [](const Pending& chunk) { return chunk.kind == ChunkKind::frames; });
+}
+
 void LogWriter::push(ChunkKind kind, u32 stream, u64 time, std::string_view payload) {
   growing_.erase(stream);
   pending_.push_back({kind, stream, time, std::string(payload)});

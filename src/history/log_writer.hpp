@@ -20,6 +20,7 @@ class LogWriter {
 
   const Log& log() const { return log_; }
   bool has_pending() const { return !pending_.empty(); }
+  bool has_pending_frames() const;
 
   void open(u32 stream, const streams::Definition& definition);
   /// `frame` must stay valid until `commit`.

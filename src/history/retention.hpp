@@ -20,6 +20,7 @@ class Retention {
     u64 bytes = 0;
     u64 segment_bytes = 0;        // The part that expiry can free.
     std::optional<u64> ended_at;  // Nothing while its producer lives.
+    bool has_lost_head = false;
 
     bool operator==(const Holding&) const = default;
   };

@@ -17,8 +17,8 @@ constexpr u64 kSlowToDeleteBytes = u64{1} << 20;
 }  // namespace
 
 void Store::account(const Log& log) {
-  retention_.update(log.producer,
-                    {log.disk_bytes(), log.segment_bytes, log.finished ? std::optional(log.updated) : std::nullopt});
+  retention_.update(log.producer, {log.disk_bytes(), log.segment_bytes,
+                                   log.finished ? std::optional(log.updated) : std::nullopt, log.expired_through != 0});
   if (retention_.bytes() == counters_.disk_bytes) return;
   const auto held = lock();
   counters_.disk_bytes = retention_.bytes();

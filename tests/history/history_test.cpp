@@ -1,83 +1,13 @@
 #include <fcntl.h>
-#include <gmock/gmock.h>
 #include <sys/resource.h>
 
 #include <csignal>
-#include <deque>
 
-#include "history/cursor.hpp"
-#include "history/log_writer.hpp"
+#include "history/fixture.hpp"
 #include "os/bytes.hpp"
-#include "support/sandbox.hpp"
 
 namespace perdix::history {
 namespace {
-
-using streams::Key;
-using testing::ElementsAre;
-using testing::HasSubstr;
-using testing::IsEmpty;
-using Lines = std::vector<std::string>;
-
-constexpr Key kFirst{1, 1};
-constexpr Key kSecond{1, 2};
-
-/// History does not look inside frames, so plain words stand for them.
-class History : public testing::Test {
- protected:
-  void reopen(bool producers_alive = false) {
-    writers.clear();
-    store.emplace(folder.path(), [=](u64) { return producers_alive; });
-  }
-
-  LogWriter& writer(u64 producer = 1) {
-    return writers.try_emplace(producer, *store, producer, segment_bytes).first->second;
-  }
-
-  void open(Key key, const std::string& name) {
-    writer(key.producer).open(key.stream, {name, store->next_run(name)});
-    commit(key.producer);
-  }
-
-  void add(Key key, const std::string& text) {
-    writer(key.producer).add(key.stream, texts.emplace_back(text), {1, text.size()}, ++time);
-  }
-
-  void commit(u64 producer = 1) { writer(producer).commit({{0, ++position}}); }
-
-  void store_one(Key key, const std::string& text) {
-    add(key, text);
-    commit(key.producer);
-  }
-
-  static Lines drain(Cursor& cursor) {
-    Lines lines;
-    while (const auto event = cursor.next()) {
-      if (const auto* frames = std::get_if<streams::Frames>(&event->what)) lines.emplace_back(frames->bytes);
-      if (const auto* gap = std::get_if<streams::Gap>(&event->what)) lines.push_back(describe(*gap));
-      if (const auto* ending = std::get_if<streams::Ending>(&event->what)) lines.push_back(describe(*ending));
-    }
-    return lines;
-  }
-
-  Lines read(const std::vector<Key>& keys) const {
-    Cursor cursor(*store);
-    for (const Key key : keys) cursor.add(key, {});
-    return drain(cursor);
-  }
-
-  SegmentName segment(u32 number) const { return {folder.path(), 1, number}; }
-
-  void SetUp() override { reopen(); }
-
-  test::TemporaryFolder folder;
-  u64 segment_bytes = LogWriter::kSegmentBytes;
-  std::optional<Store> store;
-  std::map<u64, LogWriter> writers;
-  std::deque<std::string> texts;
-  u64 time = 0;
-  u64 position = 0;
-};
 
 TEST_F(History, ABatchHasOneChunkForEachStreamAndGapsStayInPlace) {
   open(kFirst, "first");
@@ -243,6 +173,84 @@ TEST_F(History, WhatAFailingDiskRefusedBecomesOneExactGap) {
   store_one(kFirst, "after");
   reopen();
   EXPECT_THAT(read({kFirst}), ElementsAre("before", "5 records (35 bytes) dropped", "after"));
+}
+
+TEST_F(History, ANewerSummaryIsRefusedByName) {
+  segment_bytes = 1;
+  open(kFirst, "first");
+  SegmentHeader header = segment(0).header();
+  header.version = 2;
+  header.checksum = checksum(os::bytes_of(header).substr(0, 24));
+  os::write_at(os::open_file(segment(0).path(FileKind::summary), O_WRONLY), 0, os::bytes_of(header), "summary");
+  EXPECT_THAT([&] { reopen(); }, testing::ThrowsMessage<TooNew>(HasSubstr("summary has history format 2")));
+}
+
+TEST_F(History, LossesAndEndsAreToldOnceAlthoughTheDiskTakesThemLate) {
+  segment_bytes = 1;
+  open(kFirst, "first");
+  store_one(kFirst, "before");
+  const SegmentName blocked = segment(store->logs().at(1).last_segment + 1);
+  std::filesystem::create_directory(blocked.path());
+  EXPECT_THROW(store_one(kFirst, "refused"), os::SystemError);
+  Cursor early(*store);
+  early.add(kFirst, {});
+  EXPECT_THAT(drain(early), ElementsAre("before", "1 record (7 bytes) dropped"));
+
+  writer().open(2, {"second"});
+  add(kSecond, "no");
+  writer().end(2, {.exit = 3}, time);
+  EXPECT_THROW(store_one(kFirst, "too"), os::SystemError);
+  EXPECT_EQ(store->info(kFirst).dropped, (Count{2, 10}));
+  EXPECT_EQ(store->counters().discarded, (Count{3, 12}));
+  Cursor late(*store);
+  late.add(kSecond, {});
+  const Lines second{"1 record (2 bytes) dropped", "ended with status 3"};
+  EXPECT_EQ(drain(late), second);
+
+  std::filesystem::remove(blocked.path());
+  store_one(kFirst, "after");
+  early.notice(1);
+  late.notice(1);
+  EXPECT_THAT(drain(early), ElementsAre("1 record (3 bytes) dropped", "after"));
+  EXPECT_THAT(drain(late), IsEmpty());
+  for (int pass = 0; pass < 2; ++pass, reopen()) {
+    EXPECT_THAT(read({kFirst}), ElementsAre("before", "2 records (10 bytes) dropped", "after"));
+    EXPECT_EQ(read({kSecond}), second);
+    EXPECT_EQ(store->info(kFirst).dropped, (Count{2, 10}));
+  }
+}
+
+TEST_F(History, AStartAfterAKillGoesOnFromThePartialIndex) {
+  open(kFirst, "first");
+  for (int i = 0; i < 300; ++i) store_one(kFirst, "x");
+  const u64 covered = Index::read(segment(1), FileKind::partial_index).value().size();
+  ASSERT_LT(covered, store->logs().at(1).size_of(1));
+  // A scan from the start would miss the name.
+  os::write_at(os::open_file(segment(1).path(), O_WRONLY), sizeof(SegmentHeader), "spoilt", "segment");
+  reopen(true);
+  EXPECT_EQ(store->info(kFirst).title(), "first");
+  EXPECT_EQ(read({kFirst}), Lines(300, "x"));
+}
+
+TEST_F(History, AQuietStreamIsFoundInAFloodOfAnyPattern) {
+  segment_bytes = 400'000;
+  open(kFirst, "flood");
+  open(kSecond, "quiet");
+  Lines quiet;
+  // In ever fewer segments, so that the stream's ranges of them have to be merged.
+  for (int i = 0, next = 0; i < 3000; ++i) {
+    add(kFirst, std::string(8000, 'f'));
+    if (i == next) add(kSecond, quiet.emplace_back(std::to_string(i)));
+    if (i == next) next += i < 400 ? 1 + i / 20 : 110;
+    commit();
+    texts.clear();
+  }
+  for (int pass = 0; pass < 2; ++pass, reopen()) {
+    EXPECT_EQ(read({kSecond}), quiet);
+    Cursor tail(*store);
+    tail.add_from_byte(kSecond, store->info(kSecond).stored.bytes - 5);
+    EXPECT_EQ(drain(tail), Lines(quiet.end() - 2, quiet.end()));
+  }
 }
 
 TEST_F(History, OtherFilesInItsFolderAreLeftAlone) {

@@ -66,6 +66,25 @@ TEST_P(Sample, VersionOneWithJobsOpensWhole) {
   EXPECT_EQ(listing("wrapped").at("exit"), "143");
 }
 
+TEST_P(Sample, VersionOneWithCompressedAndExpiredSegmentsOpensWhole) {
+  install("1-retained");
+  // It was written as lines of 1,000 digits, each a number padded with zeros.
+  std::string written;
+  for (int line = 1; line <= 1500; ++line) {
+    written += std::string(1000 - std::to_string(line).size(), '0') + std::to_string(line) + "\n";
+  }
+  const Outcome flood = perdix({"cat", "flood"});
+  const std::size_t expired = written.size() - flood.out.size();
+  EXPECT_THAT(expired, testing::AllOf(testing::Gt(500'000), testing::Lt(1'400'000)));
+  EXPECT_TRUE(flood.out == written.substr(expired));
+  EXPECT_THAT(flood.err, testing::EndsWith("(" + std::to_string(expired) + " bytes) expired\n"));
+
+  EXPECT_THAT(records("spent"),
+              testing::ElementsAre(IsSupersetOf(Fields{{"gap/reason", "expired"}, {"gap/bytes", "100000"}})));
+  EXPECT_EQ(listing("spent").at("exit"), "7");
+  EXPECT_EQ(raw("quiet"), "still here\n");
+}
+
 INSTANTIATE_TEST_SUITE_P(WithAndWithoutIndexes, Sample, testing::Bool());
 
 }  // namespace

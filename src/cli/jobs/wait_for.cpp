@@ -119,7 +119,8 @@ class Waiter {
     }
     // A send leaves one, also when nothing is echoed.
     if (is_current_ && std::holds_alternative<streams::Checkpoint>(event.what)) active_at_ = os::Clock::now();
-    if (!search_ || event.at.before.bytes < first_byte_) return;
+    const bool reaches_past = gap != nullptr && event.next.before.bytes > first_byte_;
+    if (!search_ || (event.at.before.bytes < first_byte_ && !reaches_past)) return;
     if (gap != nullptr) complain(title_ + ": " + describe(*gap));
     search_->take(event);
   }

@@ -1,0 +1,210 @@
+#include <fcntl.h>
+#include <sched.h>
+#include <sys/mount.h>
+#include <unistd.h>
+
+#include <perdix/producer.hpp>
+
+#include <algorithm>
+
+#include "daemon/disk_fixture.hpp"
+
+namespace perdix::test {
+namespace {
+
+using testing::ElementsAre;
+using testing::HasSubstr;
+using testing::IsSupersetOf;
+
+TEST_F(FaultyDisk, EachWriteIsSyncedWhileItsProducerLives) {
+  Producer producer;
+  const Stream stream = producer.open("slow");
+  for (int round = 0; round < 2; ++round) {
+    std::filesystem::remove(controls() / "synced");
+    stream.write("line\n");
+    ASSERT_TRUE(producer.flush());
+    ASSERT_TRUE(eventually([] { return metric("sync_lag_seconds") == 0; }));
+    const os::Path segment = in_history(".log").at(0);
+    EXPECT_THAT(synced(), testing::Contains(segment.native()));
+    if (round != 0) continue;
+    EXPECT_THAT(synced(), IsSupersetOf({segment.parent_path().native(), history().native()}));
+  }
+}
+
+TEST_F(FaultyDisk, AStopLeavesNothingUnsynced) {
+  Producer producer;
+  const Stream kept = producer.open("kept");
+  producer.open("removed").write("line\n");
+  output_of({"rm", "removed"});
+  output_of({"pipe", "other"}, "line\n");
+  output_of({"stop", "--force"});
+  EXPECT_THAT(in_history("marks"), testing::SizeIs(1));
+  EXPECT_THAT(synced(), IsSupersetOf(in_history()));
+  output_of({"ls"});
+}
+
+TEST_F(FaultyDisk, WhatAKilledDaemonLeftUnsyncedIsSyncedByTheNext) {
+  fail("sync", 0);
+  output_of({"pipe", "early"}, "line\n");
+  kill_daemon();
+  mend("sync");
+  ASSERT_THAT(synced(), testing::IsEmpty());
+  output_of({"ls"});
+  ASSERT_TRUE(eventually([] { return metric("sync_lag_seconds") == 0; }));
+  EXPECT_THAT(synced(), IsSupersetOf(in_history()));
+}
+
+TEST_F(FaultyDisk, AHungSyncStopsNeitherTheDrainNorRetention) {
+  set_variable("PERDIX_RETAIN", "1m");
+  fail("sync", 0);
+  output_of({"pipe", "before"}, "line\n");
+  ASSERT_TRUE(eventually([&] { return std::filesystem::exists(controls() / "hanging"); }));
+  output_of({"pipe", "during"}, random_bytes(6 << 20, 1) + "\nlast\n");
+  EXPECT_EQ(output_of({"tail", "-n", "1", "during"}), "last\n");
+  EXPECT_LE(std::stoull(status().at("history_bytes")), 1 << 20);
+  const double lag = metric("sync_lag_seconds");
+  ASSERT_TRUE(eventually([lag] { return metric("sync_lag_seconds") > lag + 1; }));
+  mend("sync");
+  EXPECT_TRUE(eventually([] { return metric("sync_lag_seconds") == 0; }));
+  EXPECT_GT(metric("slow_syncs_total"), 0);
+}
+
+TEST_F(FaultyDisk, AFailedSyncIsCountedAndLogged) {
+  fail("sync", EIO);
+  output_of({"pipe", "first"}, "line\n");
+  ASSERT_TRUE(eventually([] { return metric("failed_syncs_total") > 0 && metric("sync_lag_seconds") == 0; }));
+  EXPECT_THAT(daemon_log(), testing::ContainsRegex("cannot sync .*: Input/output error"));
+  EXPECT_EQ(raw("first"), "line\n");
+}
+
+TEST_F(FaultyDisk, LossesAreCountedAndShownAndWritingResumes) {
+  for (const int code : {ENOSPC, EIO}) {
+    const std::string name = "stream" + std::to_string(code);
+    Producer producer;
+    const Stream stream = producer.open(name);
+    stream.write("before\n");
+    ASSERT_TRUE(producer.flush());
+    fail("write", code);
+    // More than its ring holds, so it would wait if the daemon did.
+    for (int i = 0; i < 600; ++i) ASSERT_TRUE(stream.write(std::string(10'000, 'x')));
+    EXPECT_FALSE(producer.flush());
+    const std::string gap = "perdix: " + name + ": 600 records (6000000 bytes) dropped\n";
+    EXPECT_EQ(listing(name).at("dropped"), "600");
+    EXPECT_EQ(perdix({"cat", name}).err, gap);
+    EXPECT_THAT(daemon_log(), HasSubstr(std::generic_category().message(code) + "; output is dropped"));
+
+    mend("write");
+    stream.write("after\n");
+    producer.close();
+    output_of({"stop"});
+    const Outcome read = perdix({"cat", name});
+    EXPECT_EQ(read.out, "before\nafter\n");
+    EXPECT_EQ(read.err, gap);
+  }
+}
+
+TEST_F(FaultyDisk, AJobStartsAndEndsOnAFullDisk) {
+  output_of({"ls"});
+  fail("write", ENOSPC);
+  output_of({"run", "-d", "-n", "job", "--", "sh", "-c", "head -c 1000000 /dev/zero; exit 3"});
+  EXPECT_EQ(perdix({"wait", "job"}).status, 3);
+  const auto all_dropped = ElementsAre(IsSupersetOf(Fields{{"gap/reason", "dropped"}, {"gap/bytes", "1000000"}}));
+  EXPECT_THAT(records("job"), all_dropped);
+  EXPECT_EQ(perdix({"pipe", "piped"}, "line\n").status, 1);
+  const Outcome wrapped = perdix({"run", "-n", "wrapped", "--", "echo", "seen"});
+  EXPECT_EQ(wrapped.out, "seen\n");
+  EXPECT_EQ(wrapped.status, 0);
+
+  // Nothing new is written to prompt it.
+  mend("write");
+  ASSERT_TRUE(eventually([&] { return in_history(".index").size() == 3; }));
+  kill_daemon();
+  EXPECT_THAT(records("job"), all_dropped);
+  EXPECT_EQ(listing("job").at("exit"), "3");
+}
+
+TEST_F(FaultyDisk, LossesThatAKilledDaemonCouldNotStoreAreAGapOfUnknownSize) {
+  Producer producer;
+  const Stream stream = producer.open("stream");
+  stream.write("before\n");
+  ASSERT_TRUE(producer.flush());
+  fail("write", ENOSPC);
+  stream.write("refused\n");
+  ASSERT_FALSE(producer.flush());
+  kill_daemon();
+  mend("write");
+  stream.write("after\n");
+  producer.close();
+  EXPECT_THAT(
+      records("stream"),
+      ElementsAre(IsSupersetOf(Fields{{"text", "before\n"}}),
+                  IsSupersetOf(Fields{{"gap/reason", "dropped"}, {"gap/records", "null"}, {"gap/bytes", "null"}}),
+                  IsSupersetOf(Fields{{"text", "after\n"}})));
+}
+
+TEST_F(FaultyDisk, ABadSectorCostsOnlyItsChunks) {
+  Producer producer;
+  const Stream stream = producer.open("stream");
+  for (int i = 0; i < 20; ++i) {
+    stream.write(std::string(1000, 'x'));
+    ASSERT_TRUE(producer.flush());
+  }
+  fail("read", 8192);
+  const std::vector<Fields> read = records("stream");
+  std::size_t lost = 0;
+  std::size_t kept = 0;
+  for (const Fields& each : read) {
+    if (each.contains("text")) ++kept;
+    if (!each.contains("text") && each.at("gap/reason") == "damaged") lost += std::stoul(each.at("gap/records"));
+  }
+  EXPECT_THAT(lost, testing::AnyOf(4, 5));
+  EXPECT_EQ(kept + lost, 20);
+}
+
+/// The whole instance lies on a small file system of its own, which only this test's processes see.
+class SmallDisk : public Sandbox {
+ protected:
+  void SetUp() override {
+    os::make_private_directory(disk());
+    if (unshare(CLONE_NEWNS) != 0 || mount(nullptr, "/", nullptr, MS_REC | MS_SLAVE, nullptr) != 0 ||
+        mount("tmpfs", disk().c_str(), "tmpfs", 0, "size=2m,mode=700") != 0) {
+      GTEST_SKIP() << "this process may not mount a file system";
+    }
+  }
+
+  void TearDown() override {
+    perdix({"stop", "--force"});
+    umount2(disk().c_str(), MNT_DETACH);
+  }
+
+  os::Path disk() const { return instance_folder().parent_path(); }
+
+  void fill() const {
+    const os::Fd file = os::open_file(disk() / "filler", O_WRONLY | O_CREAT | O_APPEND);
+    EXPECT_THROW(os::write_all(file.get(), std::string(2 << 20, 'x'), "filler"), os::SystemError);
+  }
+};
+
+TEST_F(SmallDisk, WhenItIsFullTheDaemonStartsAndServesAndRmMakesRoom) {
+  const std::string large = random_bytes(1 << 20, 1);
+  output_of({"pipe", "large"}, large);
+  output_of({"pipe", "small"}, "line\n");
+  output_of({"stop"});
+  for (const auto& entry : std::filesystem::recursive_directory_iterator(disk())) {
+    if (entry.path().extension() == ".index" || entry.path().filename() == "perdixd.log") {
+      std::filesystem::resize_file(entry, 0);
+    }
+  }
+  fill();
+
+  EXPECT_TRUE(raw("large") == large);
+  const Outcome refused = perdix({"pipe", "refused"}, "line\n");
+  EXPECT_EQ(refused.status, 1) << refused.err;
+  EXPECT_EQ(listing("refused").at("dropped"), "1");
+  output_of({"rm", "large"});
+  output_of({"pipe", "taken"}, "line\n");
+  EXPECT_EQ(output_of({"cat", "small"}) + raw("taken"), "line\nline\n");
+}
+
+}  // namespace
+}  // namespace perdix::test
