@@ -20,7 +20,7 @@ u64 checksum_of(const ChunkHeader& header, const Place& place) {
 template <class T>
 T parse_json(std::string_view payload) {
   try {
-    return nlohmann::json::parse(payload).get<T>();
+    return streams::from_text<T>(payload);
   } catch (const nlohmann::json::exception& error) {
     throw Error(std::string("a chunk's payload is malformed: ") + error.what());
   }

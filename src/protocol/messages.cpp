@@ -101,7 +101,7 @@ T parse_payload(std::string_view payload) {
             parse_alternative<decltype(Event::what)>(header.kind, payload.substr(sizeof header))};
   } else {
     check_nesting(payload);
-    return json::parse(payload).get<T>();
+    return streams::from_text<T>(payload);
   }
 }
 

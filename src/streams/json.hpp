@@ -55,6 +55,22 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Info, key, definition, superseded, stored, dr
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Position, chunk, before)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Gap, reason, missing, is_counted)
 
+/// Throws nlohmann::json::exception. Only a metric's `samples` hold fractions. nlohmann would cast any other to the
+/// integer that is wanted, which for 1e99 is undefined, so those are made into values that no field takes.
+template <class T>
+T from_text(std::string_view text) {
+  nlohmann::json json = nlohmann::json::parse(text);
+  for (std::vector<nlohmann::json*> left{&json}; !left.empty();) {
+    nlohmann::json& value = *left.back();
+    left.pop_back();
+    if (value.is_number_float()) value = nlohmann::json::binary({});
+    for (auto part = value.begin(); value.is_structured() && part != value.end(); ++part) {
+      if (value.is_array() || part.key() != "samples") left.push_back(&*part);
+    }
+  }
+  return json.get<T>();
+}
+
 /// Unlike `dump`, this does not throw on text that is not UTF-8.
 template <class Json>
 std::string to_text(const Json& json) {

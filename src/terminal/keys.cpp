@@ -111,6 +111,11 @@ unsigned subparameter(const text::ControlSequence& sequence, std::size_t paramet
   return text::leading_number(rest);
 }
 
+/// Nothing for half of a surrogate pair, which is no character.
+std::optional<Key> from_number(char32_t code, unsigned modifiers) {
+  return code >= 0xD800 && code <= 0xDFFF ? std::nullopt : std::optional(normal(code, modifiers));
+}
+
 /// `body` is what follows `CSI` or `SS3`.
 std::optional<Key> from_sequence(std::string_view body) {
   const text::ControlSequence sequence{.parameters = body.substr(0, body.size() - 1), .command = body.back()};
@@ -118,9 +123,9 @@ std::optional<Key> from_sequence(std::string_view body) {
   if (subparameter(sequence, 1, 1) == kRelease) return std::nullopt;
   const unsigned modifiers = (sequence.number(1, 1) - 1) & ~kLockModifiers;
   const unsigned first = sequence.number(0);
-  if (sequence.command == 'u') return normal(first, modifiers);
+  if (sequence.command == 'u') return from_number(first, modifiers);
   if (sequence.command == 'Z') return Key{Key::tab, Key::shift};
-  if (sequence.command == '~' && first == kOtherKeys) return normal(sequence.number(2), modifiers);
+  if (sequence.command == '~' && first == kOtherKeys) return from_number(sequence.number(2), modifiers);
   const auto* special = std::ranges::find_if(kSpecials, [&](const Special& each) {
     return sequence.command == '~' ? first != 0 && each.number == first : each.letter == sequence.command;
   });

@@ -69,6 +69,10 @@ TEST(Keys, PastesAndMouseReportsAreNoCommands) {
               ElementsAre("?", "[q]", "[Ctrl-\\]", "?", "q", "?", "Escape"));
 }
 
+TEST(Keys, ANumberThatIsNoCharacterIsNoKey) {
+  EXPECT_THAT(read("\x1b[55296u\x1b[27;1;57343~\x1b[233u"), ElementsAre("?", "?", "é"));
+}
+
 TEST(Keys, AnyBytesComeOutAsTheyWentIn) {
   std::mt19937 random(4);
   constexpr std::string_view kAlphabet = "\x1b\x1b[[O;:0129~uA\xe7\x8b\x90\xff\r\x1c";

@@ -1,1 +1,1 @@
-perdix_test(streams SOURCES name_test.cpp USES perdix_streams)
+perdix_test(streams SOURCES json_test.cpp name_test.cpp USES perdix_streams nlohmann_json::nlohmann_json)
