@@ -44,6 +44,12 @@ function(perdix_library name)
   add_library(perdix_${name} STATIC ${arg_SOURCES})
   perdix_configure(perdix_${name})
   target_link_libraries(perdix_${name} PRIVATE ${arg_USES})
+  if(PERDIX_FUZZ)
+    # The stack's depth varies with its address, and would make a seeded run differ from the last. Tracing comparisons
+    # would slow every other test of this build.
+    target_compile_options(perdix_${name} PRIVATE
+      $<$<COMPILE_LANGUAGE:CXX>:-fsanitize=fuzzer-no-link -fno-sanitize-coverage=stack-depth,trace-cmp>)
+  endif()
 endfunction()
 
 # perdix_program(NAME SOURCES ... [USES ...]) defines a program in bin/.

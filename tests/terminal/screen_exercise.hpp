@@ -9,6 +9,23 @@
 
 namespace perdix::test {
 
+/// What is wrong with a screen, or nothing.
+inline std::string fault_in(const terminal::Screen& screen) {
+  const auto [columns, rows] = screen.size();
+  const terminal::Point cursor = screen.cursor();
+  if (cursor.column < 0 || cursor.column >= columns || cursor.row < 0 || cursor.row >= rows) return "a lost cursor";
+  for (int row = 0; row < rows; ++row) {
+    int owed = 0;  // The right half of a wide character.
+    for (const terminal::Grid::Cell& cell : screen.grid().row(row)) {
+      if (text::display_width(cell.text()) != cell.width) return "a cell of the wrong width";
+      if ((cell.width == 0) != (owed == 1)) return "half a character";
+      owed = cell.width == 2 ? 1 : 0;
+    }
+    if (owed != 0 || std::ssize(screen.grid().row(row)) > columns) return "a row that is too long";
+  }
+  return {};
+}
+
 class ScreenExercise {
  public:
   explicit ScreenExercise(std::string_view choices) : choices_(choices) {}
@@ -96,20 +113,10 @@ class ScreenExercise {
   std::string find_fault() {
     if (!redraws_as_it_draws()) return "a change that was not redrawn";
     const terminal::Screen& screen = whole_.screen();
-    const auto [columns, rows] = screen.size();
-    const terminal::Point cursor = screen.cursor();
-    if (cursor.column < 0 || cursor.column >= columns || cursor.row < 0 || cursor.row >= rows) return "a lost cursor";
-    if (cursor != bytewise_.screen().cursor() || screen.text() != bytewise_.text()) return "feeds make a difference";
-    for (int row = 0; row < rows; ++row) {
-      int owed = 0;  // The right half of a wide character.
-      for (const terminal::Grid::Cell& cell : screen.grid().row(row)) {
-        if (text::display_width(cell.text()) != cell.width) return "a cell of the wrong width";
-        if ((cell.width == 0) != (owed == 1)) return "half a character";
-        owed = cell.width == 2 ? 1 : 0;
-      }
-      if (owed != 0 || std::ssize(screen.grid().row(row)) > columns) return "a row that is too long";
+    if (screen.cursor() != bytewise_.screen().cursor() || screen.text() != bytewise_.text()) {
+      return "feeds make a difference";
     }
-    return {};
+    return fault_in(screen);
   }
 
   static constexpr int kSide = 5;

@@ -1,0 +1,37 @@
+# In every build's compile database, for the linter, but built only with PERDIX_FUZZ.
+add_library(perdix_fuzz_targets OBJECT EXCLUDE_FROM_ALL
+  cursor_targets.cpp history_targets.cpp input.cpp main.cpp protocol_targets.cpp ring_targets.cpp terminal_targets.cpp
+  text_targets.cpp typed_targets.cpp)
+perdix_configure(perdix_fuzz_targets)
+target_include_directories(perdix_fuzz_targets PRIVATE "${PROJECT_SOURCE_DIR}" "${PROJECT_SOURCE_DIR}/tests")
+target_compile_definitions(perdix_fuzz_targets PRIVATE PERDIX_SAMPLES="${PROJECT_SOURCE_DIR}/tests/history/samples")
+target_link_libraries(perdix_fuzz_targets PRIVATE perdix_cereal perdix_utf8proc)
+if(NOT PERDIX_FUZZ)
+  return()
+endif()
+
+# These parsers are parts of programs, and so in no library.
+set(parts daemon/size.cpp src/cli/bulk_transcriber.cpp src/cli/completion/bash_line.cpp src/cli/values.cpp)
+list(TRANSFORM parts PREPEND "${PROJECT_SOURCE_DIR}/")
+perdix_library(fuzzed_parts SOURCES ${parts} USES perdix_streams perdix_text)
+
+perdix_program(perdix-fuzz SOURCES $<TARGET_OBJECTS:perdix_fuzz_targets>
+  USES perdix_fuzzed_parts perdix_cursors perdix_flags perdix_history perdix_job perdix_overview perdix_protocol perdix_ring
+       perdix_streams perdix_terminal perdix_text perdix_os perdix_utf8proc)
+target_link_options(perdix-fuzz PRIVATE -fsanitize=fuzzer)
+set_target_properties(perdix-fuzz PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/tests")
+
+# A test for each target that the program lists.
+file(GENERATE OUTPUT "${CMAKE_CURRENT_BINARY_DIR}/list_tests.cmake" CONTENT [=[
+set(program [[$<TARGET_FILE:perdix-fuzz>]])
+execute_process(COMMAND "${program}" --list OUTPUT_VARIABLE targets)
+string(REGEX MATCHALL "[^\n]+" targets "${targets}")
+if(NOT targets)
+  set(targets NOT_BUILT)
+endif()
+foreach(target IN LISTS targets)
+  add_test(Fuzz.${target} "${program}" --target=${target} --brief)
+  set_tests_properties(Fuzz.${target} PROPERTIES TIMEOUT 120)
+endforeach()
+]=])
+set_property(DIRECTORY APPEND PROPERTY TEST_INCLUDE_FILES "${CMAKE_CURRENT_BINARY_DIR}/list_tests.cmake")

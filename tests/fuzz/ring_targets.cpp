@@ -1,0 +1,262 @@
+// What a producer can put in its rings.
+#include <deque>
+
+#include "fuzz/target.hpp"
+#include "ring/assembler.hpp"
+#include "ring/host_lanes.hpp"
+#include "ring/ring_set.hpp"
+
+namespace perdix::fuzz {
+namespace {
+
+using detail::FrameHeader;
+using detail::FrameKind;
+using detail::kCellBytes;
+using detail::u32;
+using detail::u64;
+
+std::string in_cells(std::string bytes) {
+  bytes.resize(detail::round_up(bytes.size(), kCellBytes));
+  return bytes;
+}
+
+/// The records' cells in turn, as docs/history-format.md has them.
+std::string interleaved(const Strings& records) {
+  std::string cells;
+  for (std::size_t at = 0, before = SIZE_MAX; std::exchange(before, cells.size()) != cells.size(); at += kCellBytes) {
+    for (const std::string& record : records) {
+      if (at < record.size()) cells += in_cells(record.substr(at, kCellBytes));
+    }
+  }
+  return cells;
+}
+
+std::string make_frame(const Strings& records, detail::u8 flags = 0, FrameKind kind = FrameKind::text) {
+  std::string body(detail::header_bytes(flags) - sizeof(FrameHeader), '\1');
+  const bool is_ragged = (flags & detail::kRagged) != 0;
+  for (const std::string& record : is_ragged ? records : Strings())
+    body += os::bytes_of(static_cast<u32>(record.size()));
+  body = in_cells(body) + interleaved(records);
+  const std::size_t padding = is_ragged ? 0 : in_cells(records.back()).size() - records.back().size();
+  const FrameHeader header{.size = static_cast<u32>(sizeof header + body.size() - padding),
+                           .stream = 1,
+                           .lanes = (1U << records.size()) - 1,
+                           .kind = kind,
+                           .flags = flags};
+  return std::string(os::bytes_of(header)) + body;
+}
+
+/// Returns how many bytes its records have.
+u64 check_frame(const ring::Frame& frame) {
+  std::string scratch;
+  Strings records;
+  u64 bytes = 0;
+  u32 lanes = 0;
+  frame.for_each_record(scratch, [&](u32 lane, std::string_view text) {
+    records.emplace_back(text);
+    bytes += text.size();
+    lanes |= 1U << lane;
+    require(frame.place(lane).has_value() == frame.has(detail::kFromDevice), "a GPU's record has a place");
+  });
+  require(lanes == frame.header().lanes && bytes == frame.count().bytes, "a frame's count is that of its records");
+  require(frame.dropped() == detail::Count{} || frame.has(detail::kHasDrops), "only a frame with drops has any");
+
+  // Padding may hold anything, so the records are compared under a mask.
+  const std::string cells = interleaved(records);
+  for (std::string& record : records) record.assign(record.size(), '\xff');
+  const std::string mask = interleaved(records);
+  require(cells.size() < frame.bytes().size(), "records lie within their frame");
+  std::string body(frame.bytes().substr(frame.bytes().size() - cells.size()));
+  for (std::size_t i = 0; i < body.size(); ++i) body[i] = static_cast<char>(body[i] & mask[i]);
+  require_equal(body, cells, "a frame's records are its cells, undone");
+  return bytes;
+}
+
+void fuzz_frames(std::string_view input) {
+  constexpr std::size_t kMostHeld = 100;
+  u64 given = 0;
+  u64 passed_on = 0;
+  const ring::Assembler::Sink sink = [&](const ring::Record& record) { passed_on += record.text.size(); };
+  ring::Assembler assembler(kMostHeld);
+  while (const auto frame = unless_refused([&] { return ring::Frame::parse(input); })) {
+    given += check_frame(*frame);
+    assembler.feed(frame->bytes(), sink);
+    require(given - passed_on < kMostHeld, "the assembler keeps to its limit");
+    input.remove_prefix(frame->bytes().size());
+  }
+  assembler.finish(sink);
+  require(passed_on == given, "the assembler passes every byte on, once");
+}
+
+Strings frame_seeds() {
+  return {make_frame({"one record\n"}), make_frame({"a", "b", "c"}, detail::kFromDevice | detail::kHasDrops),
+          make_frame({std::string(70, 'x'), std::string(70, 'y')}),
+          make_frame({"", std::string(40, 'x'), "short"}, detail::kRagged),
+          make_frame({"begun "}, detail::kUnfinished) + make_frame({"other"}, detail::kFromDevice) +
+              make_frame({"ended"}, detail::kResumed)};
+}
+
+template <class Parse>
+void check_round_trip(std::string_view payload, Parse parse) {
+  const auto again = [&](std::string_view bytes) {
+    const std::string frame = make_frame({std::string(bytes)}, 0, FrameKind::open);
+    return ring::encode(parse(ring::Frame::parse(frame)));
+  };
+  if (const auto encoded = unless_refused([&] { return again(payload); })) {
+    require_equal(again(*encoded), *encoded, "a control frame is read as it was written");
+    require(encoded->size() <= payload.size(), "a control frame says no more than it holds");
+  }
+}
+
+void fuzz_control(std::string_view payload) {
+  check_round_trip(payload, ring::parse_opening);
+  check_round_trip(payload, ring::parse_ending);
+  check_round_trip(payload, ring::parse_checkpoint);
+  const std::string bytes = make_frame({std::string(payload)}, 0, FrameKind::drops);
+  const ring::Frame frame = ring::Frame::parse(bytes);
+  const auto drops = unless_refused([&] { return ring::parse_control<ring::Drops>(frame); });
+  const auto barrier = unless_refused([&] { return ring::parse_control<ring::Barrier>(frame); });
+  require((drops ? drops->ring : 0) < ring::kMostRings && (barrier ? barrier->ring : 0) < ring::kMostRings,
+          "a control frame names a ring that can exist");
+}
+
+Strings control_seeds() {
+  return {ring::encode(ring::Opening{"train/loss", {{"rank", "3"}, {"host", "a"}}, true, streams::Job::terminal}),
+          ring::encode(streams::Ending{.reason = "why", .exit = 3}),
+          ring::encode(streams::Checkpoint{.at = 9, .columns = 80, .rows = 24, .modes = "\x1b[H", .call = "done"}),
+          std::string(os::bytes_of(ring::Drops{1, {2, 3}})), std::string(os::bytes_of(ring::Barrier{1, 128}))};
+}
+
+/// A producer with a host's ring and a GPU's, which it writes to properly or scribbles on, and their reader.
+class Session {
+ public:
+  enum Act : char { write, read, restart, barrier, hole, abandon, scribble_word, scribble_bytes, kActs };
+
+  void run(Input input) {
+    attach();
+    while (!input.empty()) {
+      const auto act = static_cast<Act>(input.number() % kActs);
+      Side& side = sides_.at(input.number() % 2);
+      is_honest_ = is_honest_ && act <= restart;
+      switch (act) {
+        case write: add(side, FrameKind::text, input.take(input.number())); break;
+        case read: take_frames(input.number()); break;
+        case restart: attach(); break;
+        case barrier: add(side, FrameKind::barrier, input.take(sizeof(ring::Barrier))); break;
+        case hole: detail::try_ticket(side.route(), detail::kBlockBytes, detail::kBlockBytes); break;
+        case abandon: rings_.abandon(); break;
+        default: scribble(side, act == scribble_word, input);
+      }
+    }
+    const u64 most_frames = 2 * ring::kSmallestRing / detail::kBlockBytes;
+    require(!take_frames(2 * most_frames), "rings that nobody writes to run dry");
+    require(!is_honest_ || (sides_[0].unread.empty() && sides_[1].unread.empty()), "each record is read");
+  }
+
+  bool is_honest() const { return is_honest_; }
+
+ private:
+  struct Side {
+    explicit Side(u32 index) : pages(ring::Pages::create(1, index, ring::kSmallestRing)) {}
+    detail::Route route() { return {pages.view(), &control, &slot, 1}; }
+
+    detail::RingControl control{};
+    detail::StreamSlot slot{};
+    ring::Pages pages;
+    std::deque<std::string> unread;
+  };
+
+  void attach() {
+    ring::Positions stored = rings_.positions();
+    rings_.clear();
+    for (u32 index = 0; index < sides_.size(); ++index) {
+      rings_.add(ring::Reader(ring::Pages::adopt(sides_.at(index).pages.file()), stored[index]));
+    }
+  }
+
+  static void add(Side& side, FrameKind kind, std::string_view text) {
+    const ring::HostLanes lanes(side.pages.view(), -1, -1);
+    const detail::FramePlan plan = detail::plan_frame(lanes, side.route(), {kind}, 1, text.data(), text.size());
+    detail::refresh_tail(side.route());
+    const u64 ticket = detail::try_ticket(side.route(), plan.ring_bytes(), plan.ring_bytes());
+    if (!detail::is_position(ticket)) return;
+    detail::fill_ticket(lanes, side.route(), plan, ticket);
+    side.unread.emplace_back(text);
+  }
+
+  static void scribble(Side& side, bool is_word, Input& input) {
+    const detail::RingView ring = side.pages.view();
+    const u64 place = input.number(2);
+    if (is_word) {
+      // The header's words, and then the commit words.
+      const u64 header_words = sizeof(detail::RingHeader) / sizeof(u64);
+      u64& word = place < header_words ? reinterpret_cast<u64*>(ring.pages)[place]
+                                       : ring.commit_word(place * detail::kBlockBytes);
+      word = input.number(8);
+      return;
+    }
+    u64 position = place;
+    for (const char byte : input.take(input.number())) *ring.at(position++) = byte;
+  }
+
+  /// False if they ran dry first.
+  bool take_frames(u64 count) {
+    static std::vector<char> buffer(detail::kLargestFrame);
+    for (; count > 0; --count) {
+      const u64 before = rings_.position();
+      const auto taken = rings_.next(buffer.data());
+      rings_.release();
+      require(rings_.position() >= before + (taken ? detail::kBlockBytes : 0), "a reader only moves on");
+      if (!taken) break;
+      check_frame(taken->frame);
+      require(taken->ring == 0 || taken->frame.header().kind == FrameKind::text, "a GPU's ring gives only text");
+      if (!is_honest_) continue;
+      std::deque<std::string>& unread = sides_.at(taken->ring).unread;
+      require(!unread.empty() && taken->frame.only_record() == unread.front(), "records come once, in order");
+      unread.pop_front();
+    }
+    rings_.prepare_to_sleep();
+    return count == 0;
+  }
+
+  std::array<Side, 2> sides_{Side(0), Side(1)};
+  ring::RingSet rings_;
+  bool is_honest_ = true;
+};
+
+void fuzz_rings(std::string_view input) {
+  Session session;
+  try {
+    session.run(Input(input));
+  } catch (const ring::Corrupt&) {
+    require(!session.is_honest(), "an honest producer is never cut off");
+  }
+}
+
+Strings ring_seeds() {
+  const auto act = [](Session::Act what, char side, std::string_view rest = {}) {
+    return std::string{what, side} + std::string(rest);
+  };
+  const std::string both = act(Session::write, 0, "\4host") + act(Session::write, 1, "\3gpu");
+  std::string laps;
+  for (int i = 0; i < 12; ++i)
+    laps += act(Session::write, 0, "\xff" + std::string(255, 'x')) + act(Session::read, 0, "\1");
+  const std::string last_barrier(os::bytes_of(ring::Barrier{1, ring::kAllThatIsLeft}));
+  return {both + act(Session::read, 0, "\1") + act(Session::restart, 0) + both, laps,
+          both + act(Session::barrier, 0, os::bytes_of(ring::Barrier{1, 256})) + both,
+          act(Session::hole, 1) + both + act(Session::barrier, 0, last_barrier) + act(Session::hole, 0) + both +
+              act(Session::abandon, 0),
+          both + act(Session::scribble_word, 0, std::string("\1\1\0\1\0\0\0\0\0\0", 10)) +
+              act(Session::scribble_bytes, 0, std::string("\x80\0\x30", 3) + make_frame({"scribbled"}))};
+}
+
+}  // namespace
+
+Targets ring_targets() {
+  const Strings words{make_frame({""}), make_frame({"a", "bb"}, detail::kRagged), std::string(8, '\xff')};
+  return {{"frames", fuzz_frames, frame_seeds, words, 2048, 15000},
+          {"control", fuzz_control, control_seeds, {"x1", "-0", std::string(1, '\0')}, 512, 3000},
+          {"rings", fuzz_rings, ring_seeds, words, 4096, 1500}};
+}
+
+}  // namespace perdix::fuzz
