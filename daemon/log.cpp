@@ -4,6 +4,8 @@
 #include <spdlog/sinks/stdout_color_sinks.h>
 #include <spdlog/spdlog.h>
 
+#include "streams/name.hpp"
+
 namespace perdix::daemon::log {
 namespace {
 
@@ -12,7 +14,8 @@ constexpr std::size_t kFileBytes = std::size_t{4} << 20;
 constexpr std::size_t kLongestMessage = 2000;
 
 void write_line(spdlog::level::level_enum level, const std::string& message) {
-  spdlog::log(level, message.size() <= kLongestMessage ? message : message.substr(0, kLongestMessage) + "...");
+  const std::string line = streams::escaped(message.substr(0, kLongestMessage));
+  spdlog::log(level, message.size() <= kLongestMessage ? line : line + "...");
 }
 
 }  // namespace

@@ -100,7 +100,10 @@ void PtyFeed::discard_input() {
   os::retry([&] { return read(master_.get(), typed.data(), typed.size()); });
 }
 
-void PtyFeed::add_marker(const std::string& message) { text_ += "\n[perdix: " + text::printable(message) + "]\n"; }
+void PtyFeed::add_marker(const std::string& message) {
+  text_ += "\n[perdix: " + text::printable(message) + "]\n";
+  filter_.fence(0);
+}
 
 /// False if there is nothing more for now.
 bool PtyFeed::take_text() {

@@ -32,6 +32,7 @@ std::uint64_t parse_size(std::string_view text) {
   rest.remove_prefix(has_point ? 1 : 0);
   const std::string_view fraction = take_span(rest, kDigits);
   take_span(rest, kSpaces);
+  if (rest.starts_with("\u00a0")) rest.remove_prefix(2);  // As pasted from a web page.
 
   std::string unit(rest);
   std::ranges::transform(unit, unit.begin(), [](unsigned char c) { return static_cast<char>(std::tolower(c)); });

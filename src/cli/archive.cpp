@@ -36,7 +36,7 @@ Flag& add_hosts(Flags& flags, Patterns& hosts) {
 
 Archive::Host::Host(std::string its_name, bool is_shown, detail::u64 its_shift, const os::Path& history)
     : name(std::move(its_name)),
-      prefix(is_shown ? name + '/' : ""),
+      prefix(is_shown ? streams::escaped(name) + '/' : ""),
       shift(its_shift),
       store(history, history::Store::ReadOnly{}) {}
 

@@ -7,6 +7,7 @@
 #include "cli/values.hpp"
 #include "cli/view/screen_printer.hpp"
 #include "os/clock.hpp"
+#include "streams/name.hpp"
 
 namespace perdix::cli {
 namespace {
@@ -27,11 +28,12 @@ struct CatOptions {
 void add_filters(Flags& flags, CatOptions& options) {
   const auto take_since = [&options](const std::string& text) {
     options.since = parse_duration(text);
-    if (!options.since) throw WrongUsage("'" + text + "' is not a duration with units, such as 90s, 10m, 1h30m or 2d");
+    if (!options.since)
+      throw WrongUsage(streams::quoted(text) + " is not a duration with units, such as 90s, 10m, 1h30m or 2d");
   };
   const auto take_level = [&options](const std::string& text) {
     const std::optional<Level> level = parse_level(text);
-    if (!level) throw WrongUsage("'" + text + "' is not trace, debug, info, warning or error");
+    if (!level) throw WrongUsage(streams::quoted(text) + " is not trace, debug, info, warning or error");
     options.level = *level;
   };
   flags.option("--since", "DURATION", take_since, "Only records this recent: 90s, 10m, 1h30m");
@@ -124,7 +126,7 @@ int tail(Flags& flags) {
   const auto take_lines = [&lines](const std::string& text) {
     const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), lines);
     if (error != std::errc() || end != text.data() + text.size()) {
-      throw WrongUsage("'" + text + "' is not a number of lines");
+      throw WrongUsage(streams::quoted(text) + " is not a number of lines");
     }
   };
   flags.option("-n,--lines", "LINES", take_lines, "How many lines of each stream (10)");

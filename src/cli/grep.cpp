@@ -8,6 +8,7 @@
 #include "cli/listing.hpp"
 #include "cli/output.hpp"
 #include "cli/reading.hpp"
+#include "text/harmless.hpp"
 
 namespace perdix::cli {
 namespace {
@@ -21,7 +22,9 @@ class SearchPrinter final : public Printer {
 
   bool has_found() const { return has_found_; }
 
-  void add(const streams::Info& info) override { streams_.emplace_back(*this, info.title(), streams_.empty()); }
+  void add(const streams::Info& info) override {
+    streams_.emplace_back(*this, text::printable(info.title()), streams_.empty());
+  }
 
   void record(std::size_t stream, const ring::Record& record) override { streams_[stream].transcriber.feed(record); }
 

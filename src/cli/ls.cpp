@@ -7,6 +7,7 @@
 #include "cli/listing.hpp"
 #include "cli/output.hpp"
 #include "cli/tty.hpp"
+#include "text/harmless.hpp"
 #include "text/last_line.hpp"
 #include "text/width.hpp"
 
@@ -37,8 +38,8 @@ Json to_json(const Info& info) {
 void print_table(const std::vector<Info>& streams, const std::vector<std::string>& tails) {
   std::vector<std::array<std::string, 4>> rows{{"NAME", "STATE", "SIZE", "DROPPED"}};
   for (const Info& info : streams) {
-    rows.push_back({info.title(), state_text(info) + (info.attention ? " !" : ""), size_text(info.stored.bytes),
-                    std::to_string(info.dropped.records)});
+    rows.push_back({text::printable(info.title()), state_text(info) + (info.attention ? " !" : ""),
+                    size_text(info.stored.bytes), std::to_string(info.dropped.records)});
   }
 
   std::array<std::size_t, 4> widths{};
@@ -57,7 +58,7 @@ void print_table(const std::vector<Info>& streams, const std::vector<std::string
     const std::size_t room = screen && screen->columns > 0
                                  ? std::max(static_cast<std::size_t>(screen->columns), used + kFewestColumns) - used
                                  : kLastLineColumns;
-    line += row == 0 ? "LAST LINE" : text::last_line(tails[row - 1], room);
+    line += row == 0 ? "LAST LINE" : text::last_line(tails[row - 1], room, streams[row - 1].ending.has_value());
     line.erase(line.find_last_not_of(' ') + 1);
     output.write(line + '\n');
   }

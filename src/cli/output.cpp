@@ -2,12 +2,13 @@
 
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
 #include <csignal>
 #include <cstdio>
 
 #include "os/fd.hpp"
-#include "text/harmless.hpp"
+#include "streams/name.hpp"
 
 namespace perdix::cli {
 namespace {
@@ -29,7 +30,12 @@ void print(std::string_view bytes) {
   }
 }
 
-void complain(std::string_view message) { std::fprintf(stderr, "perdix: %s\n", text::printable(message).c_str()); }
+void complain(std::string_view message) {
+  // Escapes are shown rather than dropped, since one that does not end would take the rest of the message with it.
+  std::string line(message);
+  std::ranges::replace_if(line, [](char c) { return c == '\n' || c == '\t'; }, ' ');
+  std::fprintf(stderr, "perdix: %s\n", streams::escaped(line).c_str());
+}
 
 void Output::write(std::string_view bytes) {
   if (buffer_.size() + bytes.size() >= kBufferBytes) flush();

@@ -7,6 +7,7 @@
 #include "cli/json.hpp"
 #include "cli/output.hpp"
 #include "protocol/dial.hpp"
+#include "streams/name.hpp"
 
 namespace perdix::cli {
 namespace {
@@ -76,8 +77,8 @@ std::string to_lines(const protocol::Status& status) {
   };
   add("pid", std::to_string(status.pid));
   add("version", status.version);
-  add("socket", status.socket);
-  add("history", status.history + " (" + size_text(status.history_bytes) + ")");
+  add("socket", streams::escaped(status.socket));
+  add("history", streams::escaped(status.history) + " (" + size_text(status.history_bytes) + ")");
   add("producers", std::to_string(status.producers));
   add("clients", std::to_string(status.clients));
   add("streams", std::to_string(status.streams) + " (" + std::to_string(status.live_streams) + " live)");

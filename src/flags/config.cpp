@@ -1,6 +1,11 @@
 #include "flags/config.hpp"
 
+#include <fcntl.h>
+#include <iconv.h>
+
 #include <algorithm>
+#include <array>
+#include <cstdint>
 #include <utility>
 
 #include "os/process.hpp"
@@ -8,10 +13,12 @@
 namespace perdix::flags {
 namespace {
 
+constexpr std::size_t kMostConfigBytes = std::size_t{64} << 10;
 constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
 constexpr std::string_view kNoBreakSpace = "\xC2\xA0";  // As pasted from a web page.
 constexpr std::string_view kDigits = "0123456789";
 constexpr std::string_view kBare = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789-_.+:/";
+constexpr std::string_view kLetters = kBare.substr(0, kBare.find('0'));
 
 /// Takes the string that `line` starts with.
 std::string take_string(std::string_view& line) {
@@ -38,7 +45,46 @@ bool is_made_of(std::string_view text, std::string_view characters) {
 
 bool is_in_brackets(std::string_view text) { return text.starts_with('[') && text.ends_with(']'); }
 
+/// Takes the word that `line` starts with. A number keeps its unit: `4 GiB`.
+std::string take_bare(std::string_view& line) {
+  std::size_t size = std::min(line.find_first_not_of(kBare), line.size());
+  const std::size_t unit = line.find_first_not_of(' ', size);
+  const bool has_unit = is_made_of(line.substr(0, size), "0123456789.") && unit != std::string_view::npos &&
+                        is_made_of(line.substr(unit, 1), kLetters);
+  if (has_unit) size = std::min(line.find_first_not_of(kLetters, unit), line.size());
+  const std::string_view word = line.substr(0, size);
+  line.remove_prefix(size);
+  return std::string(word);
+}
+
+/// Nothing if it is not that.
+std::optional<std::string> from_utf16(std::string bytes) {
+  iconv_t converter = iconv_open("UTF-8", "UTF-16");
+  if (reinterpret_cast<std::intptr_t>(converter) == -1) return std::nullopt;
+  std::string text(2 * bytes.size(), '\0');
+  char* from = bytes.data();
+  char* to = text.data();
+  std::size_t from_left = bytes.size();
+  std::size_t to_left = text.size();
+  iconv(converter, &from, &from_left, &to, &to_left);
+  iconv_close(converter);
+  if (from_left != 0) return std::nullopt;
+  return text.substr(0, text.size() - to_left);
+}
+
 }  // namespace
+
+std::string read_config(const os::Path& path) {
+  const os::Fd file = os::open_file(path, O_RDONLY);
+  std::string bytes;
+  std::array<char, 4096> buffer{};
+  for (std::string_view piece; !(piece = os::read_some(file.get(), buffer, path.native())).empty();) {
+    bytes += piece;
+    if (bytes.size() > kMostConfigBytes) throw Error(path.native() + ": a config file has at most 64 KiB");
+  }
+  const bool is_utf16 = bytes.starts_with("\xFF\xFE") || bytes.starts_with("\xFE\xFF");
+  return is_utf16 ? from_utf16(bytes).value_or(bytes) : bytes;
+}
 
 std::optional<os::Path> config_file() {
   if (const auto chosen = os::variable("PERDIX_CONFIG")) return *chosen;
@@ -74,10 +120,9 @@ TidyConfig::TidyConfig(std::string_view file) {
 void TidyConfig::add_line(std::string_view line) {
   while (!line.empty() && !line.starts_with('#') && (!line.starts_with(';') || !statement_.empty())) {
     const bool in_value = statement_.find('=') != std::string::npos;
-    const std::string_view bare = line.substr(0, line.find_first_not_of(kBare));
-    if (line.starts_with('"') || line.starts_with('\'') || !bare.empty()) {
-      std::string word = bare.empty() ? take_string(line) : std::string(bare);
-      line.remove_prefix(bare.size());
+    const bool is_bare = is_made_of(line.substr(0, 1), kBare);
+    if (line.starts_with('"') || line.starts_with('\'') || is_bare) {
+      std::string word = is_bare ? take_bare(line) : take_string(line);
       if (in_value) {
         add_value(std::move(word));
       } else {

@@ -13,6 +13,9 @@ namespace perdix::flags {
 /// PERDIX_CONFIG, or else perdix/config.toml in the XDG config folder if it is there.
 std::optional<os::Path> config_file();
 
+/// As UTF-8, also if it was saved as UTF-16 with a byte-order mark. Throws an Error that names the file.
+std::string read_config(const os::Path& path);
+
 /// A config file's text within the part of TOML that every version of CLI11 reads alike. Some cut a string at a `#`,
 /// split it at a comma, or pass over a line that they cannot read. So comments are gone, each statement is one line,
 /// and each string stands aside behind a number.

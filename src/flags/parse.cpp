@@ -56,7 +56,7 @@ const Flag& flag_for(const std::string& key, const std::deque<Flag>& declared) {
 Settings read_settings(const std::deque<Flag>& declared, const std::string& section) {
   const auto path = std::ranges::any_of(declared, &Flag::is_configurable) ? config_file() : std::nullopt;
   if (!path) return {};
-  const std::string contents = os::read_file(*path);
+  const std::string contents = read_config(*path);
   Settings settings{*path};
   try {
     const TidyConfig tidy(contents);

@@ -13,6 +13,8 @@
 namespace perdix::streams {
 namespace {
 
+constexpr std::size_t kLongestQuote = 2 * kLongestName;
+
 /// The length of the character that `text` starts with, or 0 if it is a control character or not UTF-8.
 std::size_t printable_length(std::string_view text) {
   utf8proc_int32_t code = 0;
@@ -118,16 +120,20 @@ std::string producer_text(std::uint64_t producer) {
   return text.data();
 }
 
-std::string quoted(std::string_view text) {
-  std::string out = "'";
+std::string escaped(std::string_view text) {
+  std::string out;
   while (!text.empty()) {
     const std::size_t length = printable_length(text);
-    std::array<char, 5> escaped{};
-    if (length == 0) std::snprintf(escaped.data(), escaped.size(), "\\x%02x", static_cast<unsigned char>(text.front()));
-    out += length == 0 ? escaped.data() : text.substr(0, length);
+    std::array<char, 5> code{};
+    if (length == 0) std::snprintf(code.data(), code.size(), "\\x%02x", static_cast<unsigned char>(text.front()));
+    out += length == 0 ? code.data() : text.substr(0, length);
     text.remove_prefix(std::max<std::size_t>(length, 1));
   }
-  return out + "'";
+  return out;
+}
+
+std::string quoted(std::string_view text) {
+  return "'" + escaped(text.substr(0, kLongestQuote)) + (text.size() > kLongestQuote ? "'..." : "'");
 }
 
 bool natural_less(std::string_view a, std::string_view b) {

@@ -31,7 +31,9 @@ std::string host_name();
 /// A producer's id as it appears in file names: 16 hexadecimal digits.
 std::string producer_text(std::uint64_t producer);
 
-/// In single quotes, with control characters and broken UTF-8 as `\xNN`, to go into a message of one line.
+/// With control characters and broken UTF-8 as `\xNN`, to go into a message of one line.
+std::string escaped(std::string_view text);
+/// The same in single quotes, and cut short if it is much longer than a name.
 std::string quoted(std::string_view text);
 
 /// Orders `rank2` before `rank10`, and keeps a group's members together.

@@ -1,5 +1,7 @@
 #include "streams/pattern.hpp"
 
+#include <perdix/error.hpp>
+
 #include <algorithm>
 #include <bitset>
 #include <charconv>
@@ -65,6 +67,10 @@ std::size_t edit_distance(std::string_view a, std::string_view b) {
 }  // namespace
 
 Pattern::Pattern(std::string_view text, const std::function<bool(std::string_view)>& exists) {
+  if (text.size() > kLongestPattern) {
+    throw Error("a pattern has at most " + std::to_string(kLongestPattern) + " bytes, and this one has " +
+                std::to_string(text.size()));
+  }
   while (text.ends_with('/') && !exists(text)) text.remove_suffix(1);
   if (const std::size_t at = text.rfind('@'); at != std::string_view::npos && !exists(text)) {
     run_ = run_number(text.substr(at + 1));

@@ -8,10 +8,13 @@
 
 namespace perdix::streams {
 
+/// Matching takes time in proportion, for each name, while the daemon serves nobody else.
+constexpr std::size_t kLongestPattern = 1024;
+
 /// Matches whole parts of a name, and all below them. `*` stops at `/`, `**` does not, and `@N` picks a run.
 class Pattern {
  public:
-  /// `exists` tells whether a stream has some name: text that is one is taken literally.
+  /// `exists` tells whether a stream has some name: text that is one is taken literally. Throws if it is too long.
   Pattern(std::string_view text, const std::function<bool(std::string_view)>& exists);
 
   bool matches(std::string_view name) const;

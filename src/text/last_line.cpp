@@ -1,12 +1,13 @@
 #include "text/last_line.hpp"
 
+#include "text/harmless.hpp"
 #include "text/line_builder.hpp"
 #include "text/utf8.hpp"
 #include "text/width.hpp"
 
 namespace perdix::text {
 
-std::string last_line(std::string_view bytes, std::size_t columns) {
+std::string last_line(std::string_view bytes, std::size_t columns, bool has_ended) {
   for (int skipped = 0; skipped < 3 && !bytes.empty() && is_continuation(bytes.front()); ++skipped) {
     bytes.remove_prefix(1);
   }
@@ -19,8 +20,9 @@ std::string last_line(std::string_view bytes, std::size_t columns) {
     if (end != std::string::npos) last.assign(text, 0, end + 1);
   });
   builder.feed(bytes);
+  if (has_ended) builder.finish();  // What looks like the start of a character is then Latin-1.
   builder.break_line();
-  return keep_start(last, columns);
+  return keep_start(printable(last), columns);
 }
 
 }  // namespace perdix::text

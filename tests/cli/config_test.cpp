@@ -78,11 +78,46 @@ TEST_F(Config, FilesAsEditorsSaveThemMeanTheSame) {
   }
 }
 
+TEST_F(Config, Utf16AndTheLargestFileMeanTheSame) {
+  for (const bool is_big_endian : {false, true}) {
+    std::string bytes;
+    for (const char16_t unit : std::u16string_view(u"\uFEFF[attach]\r\nhighlight = 'é🙂'\r\n")) {
+      const auto high = static_cast<char>(unit >> 8U);
+      const auto low = static_cast<char>(unit);
+      bytes += is_big_endian ? std::string{high, low} : std::string{low, high};
+    }
+    save(bytes);
+    EXPECT_THAT(highlights(), ElementsAre("é🙂"));
+  }
+  const std::string setting = "\n[attach]\nhighlight = x";
+  save(std::string((64 << 10) - setting.size(), '#') + setting);
+  EXPECT_THAT(highlights(), ElementsAre("x"));
+}
+
+TEST_F(Config, ASizeIsTheSameHoweverItIsTyped) {
+  const auto has_the_cap = [] {
+    output_of({"ls"});
+    const std::string said = output_of({"status", "--prometheus"});
+    output_of({"stop"});
+    return said.find(std::to_string(std::uint64_t{3} << 30)) != std::string::npos;
+  };
+  EXPECT_FALSE(has_the_cap());
+  for (const char* line : {"retain = 3g", "retain=3GB\r\n", "retain = 3 GiB # disk\n", "retain = '3.0\u00a0gb' \n"}) {
+    save(line);
+    EXPECT_TRUE(has_the_cap()) << line;
+  }
+  save("");
+  for (const char* size : {"3g", "3GB", "3 GiB\r"}) {
+    set_variable("PERDIX_RETAIN", size);
+    EXPECT_TRUE(has_the_cap()) << size;
+  }
+}
+
 TEST_F(Config, ABadFileIsOneLineWithItsPathAndTheCause) {
   using namespace std::string_literals;
   const std::vector<std::pair<std::string, std::string>> cases{
       {"log-level = 'loud'\n", "'loud' is not debug, info, warning or error"},
-      {"loglevel = 'info'\n", "'loglevel' is not one of detach, log-level"},
+      {"loglevel = 'info'\n", "'loglevel' is not one of detach, "},
       {"\nlog-level = 'info\n", "line 2: a quote is not closed"},
       {"log-level: info\n", "line 1: it is neither"},
       {"log-level =\n", "line 1: a value is"},
@@ -92,7 +127,10 @@ TEST_F(Config, ABadFileIsOneLineWithItsPathAndTheCause) {
       {"[attach]\nhighlight = \"\\bloss\"\n", "line 2: a \\ within double quotes"},
       {"[attach]\nhighlight = out of memory\n", "line 2: put a value with spaces in quotes"},
       {"[attach]\nhighlight = ['a',\n", "a list is not closed"},
-      {"\xff\xfe#\0\n\0"s, "it is not UTF-8"},
+      {"#\0\n\0"s, "it is not UTF-8"},
+      {"\xff\xfe#\0\n"s, "it is not UTF-8"},
+      {"retain = 4 bananas\n", "'4 bananas' is not a size"},
+      {std::string((64 << 10) + 1, '#'), "at most 64 KiB"},
   };
   for (const auto& [text, cause] : cases) {
     save(text);
@@ -102,6 +140,8 @@ TEST_F(Config, ABadFileIsOneLineWithItsPathAndTheCause) {
   }
   set_variable("PERDIX_CONFIG", folder() / "missing");
   EXPECT_THAT(perdix({"ls"}).err, HasSubstr(folder() / "missing"));
+  set_variable("PERDIX_CONFIG", "/dev/zero");
+  EXPECT_THAT(perdix({"ls"}).err, HasSubstr("at most 64 KiB"));
 }
 
 TEST(Flags, TheRestStartsAtTheFirstPlainWordAndIsUntouched) {

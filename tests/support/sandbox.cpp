@@ -59,6 +59,8 @@ TemporaryFolder::TemporaryFolder() {
 TemporaryFolder::~TemporaryFolder() {
   std::error_code ignored;
   std::filesystem::remove_all(path_, ignored);
+  std::filesystem::remove(path_.native() + ".departures",
+                          ignored);  // It lies beside a folder that serves as a history.
 }
 
 std::vector<std::string> split_lines(const std::string& text) {

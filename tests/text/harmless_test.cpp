@@ -53,5 +53,18 @@ TEST(HarmlessFilter, AnyBytesGiveOnlyAllowedOutputHoweverSplit) {
 
 TEST(Printable, LeavesOneLineOfText) { EXPECT_EQ(printable("\x1b[31ma\tb\r\nc\x1b]0;t\a caf\xE9"), "a b c café"); }
 
+TEST(HarmlessFilter, AfterAFenceTheCursorGoesUpOnlyOverTheStreamsOwnRows) {
+  HarmlessFilter filter;
+  filter.fence(4);
+  const auto shown = [&](std::string_view bytes) {
+    std::string out;
+    filter.feed(bytes, out);
+    return out;
+  };
+  EXPECT_EQ(shown("\x1b[A\x1b[9B\x1b[F"), "\x1b[9B\r");
+  EXPECT_EQ(shown("wraps\nfull\n\x1b[3A"), "wraps\nfull\n\x1b[3A");
+  EXPECT_EQ(shown("\x1b[2B\x1b[9A"), "\x1b[2B\x1b[2A");
+}
+
 }  // namespace
 }  // namespace perdix::text

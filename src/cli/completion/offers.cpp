@@ -121,7 +121,10 @@ Offers offers_for(const std::vector<std::string>& arguments) {
   if (arguments.size() == 1 && arguments.back().starts_with('-')) {
     offers.words = {{"--help", "List the commands"}, {"--version", "Print the version"}};
   }
-  std::erase_if(offers.words, [&](const Offers::Offer& offer) { return !offer.word.starts_with(arguments.back()); });
+  std::erase_if(offers.words, [&](const Offers::Offer& offer) {
+    // A shell lists its offers on the terminal as they are, and a host may be called anything.
+    return !offer.word.starts_with(arguments.back()) || streams::escaped(offer.word) != offer.word;
+  });
   return offers;
 }
 

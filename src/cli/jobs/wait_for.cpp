@@ -33,20 +33,38 @@ class Search {
 
   /// Also looks at the lines that may still change, the unfinished one among them.
   void look_at_drafts() {
-    transcriber_.page.look(transcriber_.builder.draft(), [this](std::string_view line) { look(line); });
+    bool is_first = true;
+    transcriber_.page.look(transcriber_.builder.draft(), [&](std::string_view line) {
+      look(std::exchange(is_first, false) ? last_piece_ : std::string_view(), line, false);
+    });
   }
 
  private:
-  void look(std::string_view line) {
-    if (const auto match = found_ ? std::nullopt : regex_.find(line)) {
-      found_ = line.substr(match->begin, match->end - match->begin);
+  /// The byte at each edge of a long line's pieces is only there for `^`, `$` and `\b` to look at.
+  void look(std::string_view piece_before, std::string_view text, bool continues) {
+    if (found_) return;
+    std::string joined;
+    if (!piece_before.empty()) text = joined.append(piece_before).append(text);
+    const std::size_t from = !piece_before.empty() && is_past_first_piece_ ? 1 : 0;
+    if (const auto match = regex_.find(text, from, text.size() - (continues ? 1 : 0))) {
+      found_ = text.substr(match->begin, match->end - match->begin);
     }
+  }
+
+  void settle(const text::Page::Settled& line) {
+    look(last_piece_, line.text, line.continues);
+    is_past_first_piece_ = line.continues && !last_piece_.empty();
+    last_piece_.erase(0, last_piece_.size() - std::min<std::size_t>(last_piece_.size(), 1));
+    last_piece_ += line.text;
+    if (!line.continues) last_piece_.clear();
   }
 
   text::Regex regex_;
   std::optional<std::string> found_;
+  std::string last_piece_;  // Of a long line that goes on, since a match may lie across two.
+  bool is_past_first_piece_ = false;
   ring::Assembler assembler_{kLongestRecord};
-  Transcriber transcriber_{[this](const text::Page::Settled& line) { look(line.text); }};
+  Transcriber transcriber_{[this](const text::Page::Settled& line) { settle(line); }};
 };
 
 class Waiter {

@@ -48,7 +48,8 @@ void read_last_lines(std::span<const std::size_t> shown, const std::vector<Info>
   const std::vector<std::string> tails = read_tails(wanted);
   auto tail = tails.begin();
   for (const std::size_t i : shown) {
-    if (!entries[i].last_line) entries[i].last_line = text::last_line(*tail++, kPreviewColumns);
+    if (!entries[i].last_line)
+      entries[i].last_line = text::last_line(*tail++, kPreviewColumns, streams[i].ending.has_value());
   }
 }
 
