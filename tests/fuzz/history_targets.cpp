@@ -8,6 +8,7 @@
 #include "history/log_writer.hpp"
 #include "history/summary.hpp"
 #include "os/bytes.hpp"
+#include "text/samples.hpp"
 
 namespace perdix::fuzz {
 namespace {
@@ -144,7 +145,7 @@ constexpr u32 kTrueStreams = 2;
 constexpr u64 kTrueChunks = 9;
 
 std::string true_frames(u32 stream, u64 chunk) {
-  return std::string(16 * (4 + chunk), static_cast<char>('a' + stream * kTrueChunks + chunk));
+  return test::repeat(std::string(16, static_cast<char>('a' + stream * kTrueChunks + chunk)), 4 + chunk);
 }
 
 /// Two streams over several segments, the first of them compressed. One stream ends.

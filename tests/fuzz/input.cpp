@@ -59,8 +59,7 @@ Strings escape_seeds() {
           "\xef\xbb\xbf 10%\r 20%\x1b[K\r\n\x1b[2Aover\x1b[B\x1b[38:2::1:2:3mx\x1b[48;5;200m\b\b",
           "\x1b[?1049h\x1b[2;4r\x1b[3;3H\x1b(0lqk\x1b(B\x1b[2J\x1b[>1u\x1b[?1002;1006h\x1b[?1049l",
           "a\0337\x1b[40;0fstatus\x1b[K\0338b\x1b]0;title\a\x1b]9;done\x1b\\\x1bP$qm\x1b\\\x1b[6n\x1b[c",
-          "\xff\x01\x09\x04"
-          "0123456789abc\x1b[A\rls\x1b[K\r\n\x1b[J\xff\x01\x04\x02日本語\x1b[2@\x1b[L\x1bM",
+          "\xff\x01\x09\0040123456789abc\x1b[A\rls\x1b[K\r\n\x1b[J\xff\x01\x04\x02日本語\x1b[2@\x1b[L\x1bM",
           "line\r\n\xff\x03\x08\x08\x1b[5Aup"};
 }
 

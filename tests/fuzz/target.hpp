@@ -79,7 +79,7 @@ struct Step {
   int columns;
   int rows;
 };
-std::vector<Step> steps_of(std::string_view input);
+std::vector<Step> steps_of(std::string_view bytes);
 
 Strings escape_seeds();
 Strings escape_words();

@@ -138,15 +138,13 @@ void fuzz_keys(std::string_view bytes) {
 }
 
 Strings key_seeds() {
-  return {
-      "a\x1b[A\x1bOP\x1b[1;5C\x1b[3~\x1b\x1b"
-      "b日\x1c",
-      "\x1b[200~pasted\x1b[201~\x1b[99;5:1u\x1b[27;5;99~\x1b[<0;1;1M",
-      "\x1b[55296u",
-      "C-M-Enter",
-      "S-F5",
-      "^c",
-      "alt-é"};
+  return {"a\x1b[A\x1bOP\x1b[1;5C\x1b[3~\x1b\033b日\x1c",
+          "\x1b[200~pasted\x1b[201~\x1b[99;5:1u\x1b[27;5;99~\x1b[<0;1;1M",
+          "\x1b[55296u",
+          "C-M-Enter",
+          "S-F5",
+          "^c",
+          "alt-é"};
 }
 
 }  // namespace

@@ -186,7 +186,7 @@ Strings bash_line_seeds() {
 
 Targets typed_targets() {
   const Strings units{"hours", "min", "s", "d", "KiB", "MB", "g", "T", "999999999999999999", "1e9", "."};
-  const Strings toml{"[attach]", "[default]", "word", "detach_key", "read-only", " = ", "'''",     "\"\"\"",
+  const Strings toml{"[attach]", "[default]", "word", "detach_key", "read-only", " = ", "'''",     R"(""")",
                      "\\\\",     "\xc2\xa0",  "\r\n", "[]",         "++",        "%%",  "\xff\xfe"};
   return {{"names", fuzz_names, name_seeds, {"{rank}", "{host}", "{job}", "/", "00", "\xc2\x9b", "\n"}, 400, 2500},
           {"patterns", fuzz_patterns, pattern_seeds, {"*", "**", "**/", "/", "@1", "@4294967296", "\n"}, 64, 6000},
