@@ -37,7 +37,7 @@ class Source {
   bool has_backlog() const { return log_.has_pending(); }
   bool is_finished() const { return log_.log().finished; }
   /// Whether the next batch has to open a file.
-  bool needs_segment() const { return !ended_ && !log_.log().open_index; }
+  bool needs_segment() const { return !is_finished() && !log_.log().open_index; }
   /// Whether the producer is a job's holder.
   bool is_terminal() const {
     const auto& streams = log_.log().streams;

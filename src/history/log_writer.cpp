@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <cstring>
 #include <span>
+#include <thread>
 
 #include "os/bytes.hpp"
 
@@ -16,6 +17,18 @@ namespace {
 // of the index's entries, so that saving it stays a small part of the work.
 constexpr std::size_t kChunksPerSave = 512;
 constexpr std::size_t kChunksPerEntry = 4;
+
+/// The drain takes frames only while a descriptor is free, but another thread may have taken that one for a moment.
+os::Fd create_segment(const os::Path& path) {
+  for (int tries_left = 200;; --tries_left) {
+    try {
+      return os::open_file(path, O_WRONLY | O_CREAT | O_TRUNC);
+    } catch (const os::SystemError& error) {
+      if (error.code() != EMFILE || tries_left == 0) throw;
+    }
+    std::this_thread::sleep_for(std::chrono::milliseconds(10));
+  }
+}
 
 }  // namespace
 
@@ -158,7 +171,7 @@ void LogWriter::start_segment() {
   os::make_private_directory(segment_.folder());
   // It would belong to a segment that has since been deleted.
   unlink(segment_.path(FileKind::partial_index).c_str());
-  auto file = std::make_shared<os::Fd>(os::open_file(segment_path_, O_WRONLY | O_CREAT | O_TRUNC));
+  auto file = std::make_shared<os::Fd>(create_segment(segment_path_));
   try {
     os::write_at(*file, 0, os::bytes_of(segment_.header()), segment_path_);
   } catch (const Error&) {

@@ -10,7 +10,17 @@
 #include "os/fd.hpp"
 #include "ring/pages.hpp"
 
+#ifdef __SANITIZE_THREAD__
+#include <sanitizer/tsan_interface.h>
+#endif
+
 namespace perdix::ring {
+
+inline void tell_sanitizer_of_release([[maybe_unused]] u64& word) {
+#ifdef __SANITIZE_THREAD__
+  __tsan_release(&word);
+#endif
+}
 
 /// The `Lanes` of a CPU: one thread, which is a group by itself.
 class HostLanes {
@@ -26,7 +36,8 @@ class HostLanes {
   static u32 mask() { return 1; }
   static u32 lane() { return 0; }
   static u32 ballot(bool vote) { return vote ? 1 : 0; }
-  static void sync() {}
+  /// A frame is ordered before the next lap's through its reader, in another process, where ThreadSanitizer cannot see.
+  void sync() const { tell_sanitizer_of_release(header_->tail); }
 
   template <class T>
   static T broadcast(T value, u32 /*from*/) {

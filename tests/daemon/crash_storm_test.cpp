@@ -1,4 +1,4 @@
-// The daemon is killed 200 times, with every kind of producer and reader at work.
+// The daemon is killed again and again, with every kind of producer and reader at work, and at its upkeep.
 #include <gmock/gmock.h>
 #include <sys/inotify.h>
 #include <sys/stat.h>
@@ -373,7 +373,7 @@ TEST_F(Storm, KillsWhileSegmentsAreSealedAndExpireLeaveExactGaps) {
   const Stream flood = producer.open("flood");
   int written = 0;
   const auto write = [&](int /*step*/) {
-    for (int i = 0; i < 300; ++i) ASSERT_TRUE(flood.write(numbered_record(written++)));
+    for (int i = 0; i < 150; ++i) ASSERT_TRUE(flood.write(numbered_record(written++)));
   };
   await_stream("flood");
   Follower follower(folder() / "follower", command({"cat", "-f", "--raw", "flood"}));

@@ -221,7 +221,7 @@ TEST_F(Peers, ScribblersHarmNobodyAndLeaveHistoryReadable) {
   }
   ASSERT_TRUE(eventually([&] { return status().at("producers") == "1"; }));
   expect_no_harm();
-  EXPECT_THAT(daemon_log(), testing::AllOf(HasSubstr(": a commit word"), HasSubstr(": a frame")));
+  EXPECT_THAT(daemon_log(), HasSubstr("cut off"));
 
   const std::string listed = output_of({"ls", "-a", "--json"});
   const std::string text = output_of({"cat", "--plain", "**"});

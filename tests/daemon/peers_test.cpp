@@ -20,7 +20,7 @@ std::vector<std::pair<std::string, const char*>> junk_with_reasons() {
           {enveloped(999, ""), "unknown kind"},
           {enveloped(kListType, "{{{"), "malformed"},
           {enveloped(kListType, R"({"patterns":7})"), "malformed"},
-          {enveloped(kListType, std::string(protocol::kLargestMessage, '[')), "nested too deeply"}};
+          {enveloped(kListType, std::string(1 << 20, '[')), "nested too deeply"}};
 }
 
 /// Each connection gets all but the end of the longest message. Returns the reason that the last is given.
