@@ -230,6 +230,7 @@ TEST_F(DamagedHistory, APayloadThatPassesItsChecksumButDoesNotParseIsDamage) {
   };
   append({.kind = ChunkKind::open, .stream = 1}, R"({"name":3})");
   append({.kind = ChunkKind::checkpoint, .stream = 1, .sequence = 0}, "[");
+  // NOLINTNEXTLINE(clang-analyzer-optin.core.EnumCastOutOfRange): a file can hold any number.
   append({.kind = ChunkKind{99}, .stream = 5}, "from the future");
   append({.kind = ChunkKind::gap, .stream = 1, .sequence = 1}, "short");
   append({.kind = ChunkKind::frames, .stream = 1, .sequence = 2, .records = 1, .bytes = 4}, "kept");
