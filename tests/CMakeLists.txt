@@ -1,6 +1,9 @@
 find_package(GTest REQUIRED)
 include(GoogleTest)
 
+# 0 or 1, for generator expressions, which would split PERDIX_SANITIZE at its comma.
+string(COMPARE NOTEQUAL "${PERDIX_SANITIZE}" "" sanitized)
+
 # perdix_test(NAME SOURCES ... [USES ...]) defines tests/NAME-tests in the build folder.
 # scripts/gpu-check runs those whose NAME ends in -gpu.
 function(perdix_test name)

@@ -3,7 +3,6 @@ perdix_system_test(daemon
           lifetime_test.cpp
           peers_descriptors_test.cpp peers_producers_test.cpp peers_test.cpp peers_users_test.cpp
   USES perdix::perdix perdix_protocol perdix_ring)
-string(COMPARE NOTEQUAL "${PERDIX_SANITIZE}" "" sanitized)  # $<BOOL> would split it at its comma.
 target_compile_definitions(daemon-tests PRIVATE PERDIX_SANITIZED=${sanitized})
 
 perdix_program(crash-victim SOURCES crash_victim.cpp USES perdix::perdix perdix_os)

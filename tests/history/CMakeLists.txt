@@ -3,4 +3,4 @@ perdix_system_test(history
   USES perdix_history perdix_streams)
 target_compile_definitions(history-tests PRIVATE PERDIX_SAMPLES="${CMAKE_CURRENT_SOURCE_DIR}/samples")
 # Sanitized builds are too slow to damage every byte.
-target_compile_definitions(history-tests PRIVATE PERDIX_DAMAGE_STEP=$<IF:$<BOOL:${PERDIX_SANITIZE}>,29,1>)
+target_compile_definitions(history-tests PRIVATE PERDIX_DAMAGE_STEP=$<IF:${sanitized},29,1>)

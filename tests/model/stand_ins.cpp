@@ -1,7 +1,8 @@
 #include "model/stand_ins.hpp"
 
 #include <array>
-#include <cstring>
+
+#include "streams/name.hpp"
 
 namespace perdix {
 namespace model {
@@ -62,6 +63,8 @@ ring::Pages ring::Pages::create(u64 producer, u32 index, u64 capacity) {
 os::Mapping::Mapping(const Fd& /*file*/, std::size_t size) : data_(model::next_mapping), size_(size) {}
 os::Mapping::~Mapping() { data_ = nullptr; }
 void os::Fd::reset() { fd_ = -1; }
+
+std::string streams::escaped(std::string_view text) { return std::string(text); }
 
 void os::raise_event(int fd) {
   if (fd != model::kReaderEvent) return;
