@@ -16,8 +16,7 @@
 namespace perdix::bench {
 namespace {
 
-constexpr int kPlayRound = SIGUSR1;
-constexpr int kDisperse = SIGUSR2;
+constexpr int kCueSignal = SIGUSR1;
 
 std::string pattern_of(u32 client) { return "crowd/" + std::to_string(client); }
 
@@ -47,21 +46,24 @@ Crowd::Crowd(const os::Path& program, u32 streams)
   serve_until("the crowd's streams to open", [&] { return opened_ == streams_; });
 }
 
-void Crowd::play_round() {
-  ++rounds_;
-  signal_producers(kPlayRound);
-  serve_until("the crowd's records", [&] { return checker_.records() >= u64{rounds_} * kRecordsPerRound * streams_; });
+void Crowd::play_round(u32 records) {
+  written_ += records;
+  cue_producers(records);
+  serve_until("the crowd's records", [&] { return checker_.records() >= u64{written_} * streams_; });
 }
 
 void Crowd::disperse() {
-  signal_producers(kDisperse);
+  cue_producers(0);
   serve_until("the crowd's streams to end", [&] { return ended_ == streams_; });
   for (Child& producer : producers_) producer.await_success();
-  checker_.finish(rounds_ * kRecordsPerRound);
+  checker_.finish(written_);
 }
 
-void Crowd::signal_producers(int signal) const {
-  for (const Child& producer : producers_) kill(producer.id(), signal);
+void Crowd::cue_producers(u32 records) const {
+  for (const Child& producer : producers_) {
+    if (sigqueue(producer.id(), kCueSignal, {.sival_int = static_cast<int>(records)}) != 0)
+      os::fail("cannot signal a producer");
+  }
 }
 
 template <class Condition>
@@ -103,11 +105,10 @@ void Crowd::take(Client& client, const protocol::Message& message) {
 int run_crowd_producer(const char* number, const char* streams) {
   sigset_t signals;
   sigemptyset(&signals);
-  sigaddset(&signals, kPlayRound);
-  sigaddset(&signals, kDisperse);
+  sigaddset(&signals, kCueSignal);
   sigprocmask(SIG_BLOCK, &signals, nullptr);  // None comes before the streams are open.
 
-  Producer producer({.patience = kPatience});
+  Producer producer({.ring_bytes = Crowd::kProducerRing, .patience = kPatience});
   const auto first = static_cast<u32>(std::stoul(number)) * Crowd::kStreamsPerProducer;
   std::vector<Stream> opened;
   opened.reserve(Crowd::kStreamsPerProducer);
@@ -116,8 +117,9 @@ int run_crowd_producer(const char* number, const char* streams) {
   }
 
   std::array<Cell, kMediumRecord / kCellBytes> record{};
-  for (u32 written = 0; os::retry([&] { return sigwaitinfo(&signals, nullptr); }) == kPlayRound;) {
-    for (const u32 end = written + Crowd::kRecordsPerRound; written < end; ++written) {
+  siginfo_t cue{};
+  for (u32 written = 0; os::retry([&] { return sigwaitinfo(&signals, &cue); }) > 0 && cue.si_value.sival_int > 0;) {
+    for (const u32 end = written + cue.si_value.sival_int; written < end; ++written) {
       for (u32 i = 0; i < opened.size(); ++i) {
         fill_record(record.data(), kMediumRecord, first + i, written);
         opened[i].write(os::bytes_of(record));

@@ -19,13 +19,16 @@ class Crowd {
  public:
   static constexpr u32 kStreamsPerProducer = 20;
   static constexpr u32 kStreamsPerClient = 50;
-  static constexpr u32 kRecordsPerRound = 4;  // In each stream.
+  static constexpr std::size_t kProducerRing = std::size_t{64} << 10;
+  // Records in each stream: few, or about four ringfuls for each producer.
+  static constexpr u32 kTrickle = 4;
+  static constexpr u32 kBurst = 100;
 
   /// Connects the clients, starts the producers, and returns once each client has heard of all its streams.
   Crowd(const os::Path& program, u32 streams);
 
-  /// Has all the producers write at once, and returns when the clients have checked all of it.
-  void play_round();
+  /// Has all the producers write this many records to each stream, and returns when the clients have checked them.
+  void play_round(u32 records);
   /// Has the producers close, and returns when the clients have seen every stream end.
   void disperse();
 
@@ -39,7 +42,8 @@ class Crowd {
   template <class Condition>
   void serve_until(const char* awaited, Condition holds);
   void take(Client& client, const protocol::Message& message);
-  void signal_producers(int signal) const;
+  /// With no records, they close.
+  void cue_producers(u32 records) const;
 
   u32 streams_;
   Checker checker_;
@@ -49,7 +53,7 @@ class Crowd {
   u32 begun_ = 0;
   u32 opened_ = 0;
   u32 ended_ = 0;
-  u32 rounds_ = 0;
+  u32 written_ = 0;  // To each stream.
 };
 
 /// The `main` of a crowd's producer.

@@ -119,10 +119,11 @@ void try_crowd(const Run& run, const char* size, u32 streams, SampleBook& sample
     samples.add(name, size, time);
   };
   phase(names::kCrowdOpen, [&] { crowd.emplace(run.program, streams); });
-  phase(names::kCrowdWrite, [&] {
-    for (u32 round = 0; round < run.effort.crowd_rounds; ++round) crowd->play_round();
+  phase(names::kCrowdTrickle, [&] {
+    for (u32 round = 0; round < run.effort.crowd_rounds; ++round) crowd->play_round(Crowd::kTrickle);
   });
   samples.add(names::kCrowdLs, size, time_ls(run, streams));
+  phase(names::kCrowdBurst, [&] { crowd->play_round(Crowd::kBurst); });
   samples.add(names::kCrowdStatus, size, time_status(run, streams));
   samples.add(names::kCrowdTrip, size, time_lone_record(run));
   phase(names::kCrowdClose, [&] { crowd->disperse(); });

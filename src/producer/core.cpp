@@ -21,7 +21,11 @@ namespace {
 constexpr std::size_t kSmallestRing = std::size_t{64} << 10;
 constexpr std::chrono::milliseconds kForEver = std::chrono::years(100);
 constexpr auto kChoreInterval = 100ms;
-constexpr auto kLongestNap = 1ms;
+
+/// Naps grow with the wait. Hundreds of producers that each looked every millisecond would starve the drain.
+os::Clock::duration nap_after(os::Clock::duration last, os::Clock::duration waited) {
+  return std::min(2 * last, std::clamp<os::Clock::duration>(waited / 4, 1ms, 50ms));
+}
 
 ProducerOptions checked(ProducerOptions options, ProducerCore::Manner manner) {
   const std::size_t bytes = options.ring_bytes;
@@ -301,8 +305,9 @@ std::string ProducerCore::failure() const {
 bool ProducerCore::await_storage(bool closing) {
   std::optional<u64> target;
   u64 progress = 0;
-  os::Clock::time_point moved_at = os::Clock::now();
-  for (std::chrono::microseconds nap = 20us;; nap = std::min<std::chrono::microseconds>(2 * nap, kLongestNap)) {
+  const os::Clock::time_point began = os::Clock::now();
+  os::Clock::time_point moved_at = began;
+  for (os::Clock::duration nap = 20us;; nap = nap_after(nap, os::Clock::now() - began)) {
     u64 tails = host_.tail();
     {
       const std::scoped_lock held(mutex_);

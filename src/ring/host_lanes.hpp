@@ -4,6 +4,7 @@
 
 #include <perdix/detail/write.hpp>
 
+#include <algorithm>
 #include <thread>
 
 #include "os/clock.hpp"
@@ -27,7 +28,7 @@ class HostLanes {
  public:
   static constexpr bool kOnDevice = false;
   static constexpr u64 kRefreshInterval = 0;  // Reading the tail is one load.
-  static constexpr u32 kLongestPause = 1'000'000;
+  static constexpr u32 kLongestPause = 512'000'000;
 
   /// The events wake the ring's reader, and the thread that publishes drops.
   HostLanes(const detail::RingView& ring, int reader_event, int drop_event)
@@ -49,8 +50,11 @@ class HostLanes {
   static void pause(u32 nanoseconds) {
     // A shorter sleep would last 50 µs all the same.
     if (nanoseconds < kShortestSleep) return;
+    // Sleeps stay at 1 ms while a reader that was merely off its core comes back. Then they grow again, to 32 ms, or
+    // hundreds of waiting writers would starve it.
+    const u32 sleep = std::max(std::min(nanoseconds, kUsualSleep), nanoseconds / 16);
     const int saved = errno;
-    std::this_thread::sleep_for(std::chrono::nanoseconds(nanoseconds));
+    std::this_thread::sleep_for(std::chrono::nanoseconds(sleep));
     errno = saved;
   }
 
@@ -71,6 +75,7 @@ class HostLanes {
 
  private:
   static constexpr u32 kShortestSleep = 4096;
+  static constexpr u32 kUsualSleep = 1'000'000;
 
   detail::RingHeader* header_;
   int reader_event_;
