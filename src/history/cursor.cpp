@@ -13,6 +13,8 @@ namespace {
 
 // Logs that are merged take turns chunk by chunk. This many keep their small buffers meanwhile.
 constexpr std::size_t kMostBuffers = 64;
+// Beyond this many logs the buffers are smaller, since each of hundreds of clients may hold them all.
+constexpr std::size_t kMostFullBuffers = 16;
 // Reading on is quicker than an index for this many bytes, and for this many for each entry or stream to look at.
 constexpr u64 kShortRange = u64{32} << 10;
 constexpr u64 kBytesPerLookup = 64;
@@ -88,7 +90,9 @@ SegmentReader& Cursor::reader_for(Scan& scan) {
     if (auto& reader = scans_.at(*other).reader) reader->rest(heads_.size() <= kMostBuffers);
   }
   if (!scan.reader || scan.reader->number() != scan.segment) {
-    scan.reader.emplace(SegmentName{store_.root(), scan.producer, scan.segment});
+    const u64 read_ahead =
+        SegmentReader::kReadAhead / (scans_.size() > kMostFullBuffers ? kMostBuffers / kMostFullBuffers : 1);
+    scan.reader.emplace(SegmentName{store_.root(), scan.producer, scan.segment}, read_ahead);
   }
   return *scan.reader;
 }

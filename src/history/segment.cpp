@@ -8,7 +8,6 @@
 namespace perdix::history {
 namespace {
 
-constexpr u64 kReadAhead = u64{32} << 10;
 constexpr u64 kFarSeek = u64{2} << 20;
 
 }  // namespace
@@ -55,8 +54,8 @@ std::optional<u64> SegmentReader::load(u64 offset, u64 bytes, u64 limit, u64 str
 
 std::optional<u64> SegmentReader::load_plain(u64 offset, u64 bytes, u64 limit) {
   // Reading ahead pays among small chunks, and is wasted when hopping over large ones.
-  for (bool ahead = last_stride_ < kReadAhead; offset + bytes <= limit; ahead = false) {
-    const u64 wanted = std::max(bytes, ahead ? std::min(kReadAhead, limit - offset) : 0);
+  for (bool ahead = last_stride_ < read_ahead_; offset + bytes <= limit; ahead = false) {
+    const u64 wanted = std::max(bytes, ahead ? std::min(read_ahead_, limit - offset) : 0);
     if (buffer_.size() < wanted) buffer_ = std::vector<char>(wanted);
     if (const auto read = read_if_able(file_, offset, {buffer_.data(), wanted})) {
       buffered_at_ = offset;

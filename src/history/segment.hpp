@@ -17,7 +17,10 @@ class SegmentReader {
     ChunkHeader header;
   };
 
-  explicit SegmentReader(SegmentName name) : name_(std::move(name)) {}
+  static constexpr u64 kReadAhead = u64{32} << 10;
+
+  explicit SegmentReader(SegmentName name, u64 read_ahead = kReadAhead)
+      : name_(std::move(name)), read_ahead_(read_ahead) {}
 
   u32 number() const { return name_.number; }
   u64 size();
@@ -48,6 +51,7 @@ class SegmentReader {
   std::optional<Block> block_near(u64 offset) const;
 
   SegmentName name_;
+  u64 read_ahead_;
   os::Fd file_;
   bool is_open_ = false;
   bool is_compressed_ = false;
