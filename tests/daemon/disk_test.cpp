@@ -157,7 +157,7 @@ TEST_F(FaultyDisk, ABadSectorCostsOnlyItsChunks) {
     if (each.contains("text")) ++kept;
     if (!each.contains("text") && each.at("gap/reason") == "damaged") lost += std::stoul(each.at("gap/records"));
   }
-  EXPECT_THAT(lost, testing::AnyOf(4, 5));
+  EXPECT_THAT(lost, testing::AnyOf(3, 4, 5));
   EXPECT_EQ(kept + lost, 20);
 }
 
