@@ -78,7 +78,7 @@ class Reading {
     try {
       if (saves || tty_ != nullptr) printer_.leave();
     } catch (const Error&) {
-      // The terminal has hung up.
+      return;  // The terminal has hung up.
     }
   }
 

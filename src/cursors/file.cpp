@@ -11,6 +11,7 @@
 #include "os/bytes.hpp"
 #include "streams/name.hpp"
 
+// NOLINTBEGIN(misc-use-internal-linkage): cereal looks for these in its own namespace.
 namespace cereal {
 
 template <class Coder>
@@ -35,6 +36,7 @@ void serialize(Coder& coder, perdix::cursors::Places& places) {
 }
 
 }  // namespace cereal
+// NOLINTEND(misc-use-internal-linkage)
 
 namespace perdix::cursors {
 namespace {

@@ -24,13 +24,7 @@ const std::vector<Words> kForms{{"--raw", "g/a"},
 class Scribbler {
  public:
   Scribbler(unsigned seed, bool moves_up) : random_(seed) {
-    if (moves_up)
-      tokens_.insert(tokens_.end(), {"\x1b[2A", "\x1b[B",
-                                     "\x1b"
-                                     "7",
-                                     "\x1b[9;1H",
-                                     "\x1b"
-                                     "8"});
+    if (moves_up) tokens_.insert(tokens_.end(), {"\x1b[2A", "\x1b[B", "\0337", "\x1b[9;1H", "\0338"});
   }
 
   void write(int records, std::size_t longest) {

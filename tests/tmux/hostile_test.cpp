@@ -16,15 +16,15 @@ struct HostileText {
 
 void PrintTo(const HostileText& hostile, std::ostream* out) { *out << hostile.label; }
 
+const std::string kRightToLeftOverride{'\xe2', '\x80', '\xae'};
+const std::string kLeftToRightIsolate{'\xe2', '\x81', '\xa6'};
+
 const std::vector<HostileText> kHostileTexts{
     {"Path", "../../x", true},
     {"TmuxAndShell", "-#(touch x)#[fg=red]#{pid}; $(touch x)`touch x`'\"%s{}\\;", true},
     {"Forgery", "perdix: calm * 1 record dropped | x", true},
     {"Escapes", "\x1b]2;X\a\x1b]52;c;eA==\a\x1b[6n\x1bP$qm\x1b\\\x1b[?1049h\r\nperdix: x\x0e\x1b]2;", false},
-    {"C1AndBidi",
-     "\u009d2;X\u009c\u009b6n\x9b"
-     "6n\x7f\u202e\u2066\u2028x",
-     false},
+    {"C1AndBidi", "\u009d2;X\u009c\u009b6n\2336n\x7f" + kRightToLeftOverride + kLeftToRightIsolate + "\u2028x", false},
 };
 
 // NOLINTNEXTLINE(misc-multiple-inheritance): it is how GoogleTest gives a fixture a parameter.
@@ -53,7 +53,8 @@ class HostileInput : public Plugin, public testing::WithParamInterface<HostileTe
       if (byte == 0xc2 && static_cast<unsigned char>(rest.at(1)) < 0xa0) is_harmless = false;
       if (byte >= 0x80 && byte < 0xa0 && (at == 0 || static_cast<unsigned char>(shown[at - 1]) < 0x80))
         is_harmless = false;
-      if (!is_streams_text && (rest.starts_with("\u202e") || rest.starts_with("\u2066"))) is_harmless = false;
+      if (!is_streams_text && (rest.starts_with(kRightToLeftOverride) || rest.starts_with(kLeftToRightIsolate)))
+        is_harmless = false;
       ASSERT_TRUE(is_harmless) << where << " shows " << testing::PrintToString(std::string(rest.substr(0, 40)));
     }
   }
