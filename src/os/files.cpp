@@ -10,6 +10,7 @@
 namespace perdix::os {
 namespace {
 
+// NOLINTNEXTLINE(misc-no-recursion): once for each missing part of the path.
 void create_with_parents(const Path& folder) {
   const auto create = [&] { return mkdir(folder.c_str(), 0700) == 0 || errno == EEXIST; };
   if (create()) return;

@@ -10,6 +10,7 @@
 #include <array>
 #include <bit>
 #include <string>
+#include <utility>
 
 #include "os/bytes.hpp"
 #include "os/files.hpp"
@@ -50,7 +51,7 @@ Pages Pages::adopt(const os::Fd& file) {
   if (seals < 0 || (seals & F_SEAL_SHRINK) == 0) throw Corrupt("the ring is not sealed against shrinking");
   if ((seals & (F_SEAL_WRITE | F_SEAL_FUTURE_WRITE)) != 0) throw Corrupt("the ring is sealed against writing");
   // Touching one of those is a fatal signal when the system has none left.
-  if (struct statfs system{}; fstatfs(file.get(), &system) != 0 || system.f_type == HUGETLBFS_MAGIC) {
+  if (struct statfs system{}; fstatfs(file.get(), &system) != 0 || std::cmp_equal(system.f_type, HUGETLBFS_MAGIC)) {
     throw Corrupt("the ring is made of huge pages");
   }
   std::array<char, sizeof(RingIdentity)> buffer{};
