@@ -39,8 +39,8 @@ protocol::Status Daemon::status() {
   return daemon.expect<protocol::Status>(kPatience);
 }
 
-Daemon::Daemon(const os::Path& program, const os::Path& folder, std::vector<std::string> variables)
-    : command_{.arguments = {program}, .variables = std::move(variables)}, folder_(folder) {
+Daemon::Daemon(const os::Path& program, os::Path folder, std::vector<std::string> variables)
+    : command_{.arguments = {program}, .variables = std::move(variables)}, folder_(std::move(folder)) {
   start();
 }
 

@@ -20,7 +20,7 @@ class Daemon {
   static protocol::Status status();
 
   /// Starts it.
-  Daemon(const os::Path& program, const os::Path& folder, std::vector<std::string> variables = {});
+  Daemon(const os::Path& program, os::Path folder, std::vector<std::string> variables = {});
   Daemon(const Daemon&) = delete;
   Daemon& operator=(const Daemon&) = delete;
   ~Daemon();

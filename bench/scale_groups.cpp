@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <array>
+#include <utility>
 
 #include "board.hpp"
 #include "crowd.hpp"
@@ -70,7 +71,7 @@ Seconds time_ls(const Run& run, u32 streams) {
   std::string table;
   const Seconds time = time_command(run, {"ls"}, table);
   const auto rows = std::ranges::count(table, '\n') - 1;
-  if (rows != streams) {
+  if (std::cmp_not_equal(rows, streams)) {
     throw Mismatch("perdix ls shows " + std::to_string(rows) + " streams of " + std::to_string(streams));
   }
   return time;

@@ -124,6 +124,7 @@ TEST_F(AnotherUser, CannotConnectOrReadHistoryEvenThroughOpenFolders) {
   set_folders(0700);
   EXPECT_EQ(sockets, 2);
   EXPECT_THAT(os::read_file(instance_folder() / "perdixd.log"), HasSubstr("it is another user"));
+  EXPECT_THAT(status().at("metrics/perdix_refused_peers_total"), testing::ContainsRegex("\"user\":[1-9]"));
   EXPECT_EQ(listing("job").at("state"), "live");
 }
 
