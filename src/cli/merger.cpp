@@ -26,6 +26,7 @@ void Merger::pass_on(std::size_t index, const streams::Event& event, bool is_all
   if (const auto* frames = std::get_if<Frames>(&event.what)) {
     stream.assembler.feed(frames->bytes, stream.sink);
   } else if (const auto* gap = std::get_if<streams::Gap>(&event.what)) {
+    if (stream.had_ended) return;
     // What was held would otherwise be joined to pieces from beyond the damage.
     if (gap->reason != "dropped") stream.assembler.finish(stream.sink);
     printer_.gap(index, *gap);
@@ -115,7 +116,7 @@ void Merger::resume(const std::vector<cursors::Place*>& places) {
     stream.position = places[i]->position;
     stream.passed = places[i]->passed;
     stream.time = places[i]->time;
-    stream.ended = places[i]->ended;
+    stream.ended = stream.had_ended = places[i]->ended;
     stream.skips = stream.passed != detail::Count{};
     take_back(held.emplace_back(std::move(places[i]->held)), "pieces", stream.assembler);
   }

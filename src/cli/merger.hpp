@@ -53,7 +53,8 @@ class Merger {
     detail::Count passed{};
     detail::u64 time = 0;
     bool ended = false;
-    bool skips = false;  // An earlier reader has passed on `passed`, and the chunk has yet to come.
+    bool had_ended = false;  // For an earlier reader, which has told of all its gaps.
+    bool skips = false;      // An earlier reader has passed on `passed`, and the chunk has yet to come.
   };
 
   static streams::Event without_passed(streams::Event event, Stream& stream);

@@ -115,6 +115,18 @@ TEST_F(Cursors, WhatWasRemovedUnreadIsAGapOnce) {
   EXPECT_EQ(later.out + later.err, "anew\n");
 }
 
+TEST_F(Cursors, WhatWasRemovedAfterItWasReadIsNoGapWhenTheDaemonIsReplaced) {
+  output_of({"pipe", "g/read"}, "one\n");
+  next({"--json", "g"});
+  output_of({"pipe", "g/before"}, "two\n");
+  Process follower(command({"cat", "-F", "--cursor", "c", "--json", "g"}));
+  follower.await("two");
+  output_of({"rm", "g/read"});
+  output_of({"stop"});
+  output_of({"pipe", "g/after"}, "three\n");
+  EXPECT_THAT(follower.await("three"), testing::Not(HasSubstr("g/read")));
+}
+
 TEST_F(Cursors, WhatRetentionTookIsAnExactGap) {
   set_variable("PERDIX_RETAIN", "1M");
   Producer producer;
