@@ -53,7 +53,8 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Checkpoint, at, columns, rows, modes, origin,
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Info, key, definition, superseded, stored, dropped, updated, ending, checkpoint,
                                    attention, removed)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Position, chunk, before)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Gap, reason, missing, is_counted)
+// An earlier perdixd sends no `is_counted`.
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Gap, reason, missing, is_counted)
 
 /// Throws nlohmann::json::exception. Only a metric's `samples` hold fractions. nlohmann would cast any other to the
 /// integer that is wanted, which for 1e99 is undefined, so those are made into values that no field takes.
