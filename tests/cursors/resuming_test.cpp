@@ -169,6 +169,7 @@ TEST_F(Resuming, ReadersThatAreKilledAtRandomMayRepeatButNeverSkip) {
     reached = std::max(reached, std::stoi(lines.back()) + 1);
   }
   log.write("last\n");
+  ASSERT_TRUE(producer.flush());  // It may not have found the last daemon yet.
   const Words rest = split_lines(output_of({"cat", "--cursor", "c", "log"}));
   EXPECT_GE(std::ssize(rest), written - reached + 1);
 }
