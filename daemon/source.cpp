@@ -63,9 +63,14 @@ void Source::open_stream(const ring::Frame& frame) {
   log_.open(stream, {name, store_.next_run(name), std::move(opening.labels), now, opening.job});
 }
 
-void Source::note_live(u32 stream) {
-  last_stream_ = stream;
-  live_streams_.insert(stream);
+void Source::note_live(const detail::FrameHeader& header) {
+  last_stream_ = header.stream;
+  const bool is_new = live_streams_.insert(header.stream).second;
+  // An earlier daemon may have held its opening only in memory, and the count of what it dropped.
+  if (is_new && has_discarded_ && header.kind != FrameKind::open && header.kind != FrameKind::end &&
+      store_.find({producer_, header.stream}) == nullptr) {
+    log_.note_lost_opening(header.stream, os::wall_time());
+  }
   // With some slack, since ends may wait for room in the ring while new streams' records get in.
   if (live_streams_.size() > ring::kMostLiveStreams / 4 * 5) throw Corrupt("it has too many live streams");
 }
@@ -81,7 +86,7 @@ bool Source::take(const ring::RingSet::Taken& taken) {
   const detail::FrameHeader& header = frame.header();
   if (ended_) throw Corrupt("its log has been closed already, as its lock file was missing");
   if (header.stream == 0 && header.kind != FrameKind::close) throw Corrupt("a frame names no stream");
-  if (header.stream != last_stream_ && header.stream != 0) note_live(header.stream);
+  if (header.stream != last_stream_ && header.stream != 0) note_live(header);
   if (header.kind == FrameKind::end) live_streams_.erase(std::exchange(last_stream_, 0));
   const u64 time = time_of(frame);
 

@@ -51,7 +51,7 @@ class Source {
 
   /// False if the batch should end here.
   bool take(const ring::RingSet::Taken& taken);
-  void note_live(u32 stream);
+  void note_live(const detail::FrameHeader& header);
   u64 time_of(const ring::Frame& frame);
   void open_stream(const ring::Frame& frame);
   std::string free_name(const std::string& wanted) const;

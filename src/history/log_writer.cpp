@@ -140,6 +140,11 @@ void LogWriter::note_unknown_loss(u64 ring, u64 time) {
   }
 }
 
+void LogWriter::note_lost_opening(u32 stream, u64 time) {
+  push(ChunkKind::gap, stream, time, os::bytes_of(StoredGap{kDiscardedUncounted}));
+  pending_liveness_.try_emplace(stream, true);
+}
+
 void LogWriter::end(u32 stream, const streams::Ending& ending, u64 time) {
   const StreamState* state = state_of(stream);
   const auto pending = pending_liveness_.find(stream);

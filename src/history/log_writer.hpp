@@ -32,6 +32,8 @@ class LogWriter {
   Count dropped(u32 stream, u64 ring) const;
   /// Stores a gap of unknown size in each live stream. `ring` is kDiscardedUncounted or kDamagedUncounted.
   void note_unknown_loss(u64 ring, u64 time);
+  /// Begins a stream, under a stand-in name, whose opening went with such a loss.
+  void note_lost_opening(u32 stream, u64 time);
   /// Does nothing to a stream that has ended, or was never opened.
   void end(u32 stream, const streams::Ending& ending, u64 time);
   /// Ends the streams that are still live, and the log.

@@ -142,6 +142,21 @@ TEST_F(FaultyDisk, LossesThatAKilledDaemonCouldNotStoreAreAGapOfUnknownSize) {
                   IsSupersetOf(Fields{{"text", "after\n"}})));
 }
 
+TEST_F(FaultyDisk, AStreamWhoseOpeningWasNeverStoredBeginsWithSuchAGap) {
+  output_of({"ls"});
+  fail("write", ENOSPC);
+  Producer producer;
+  const Stream stream = producer.open("stream");
+  stream.write("refused\n");
+  ASSERT_FALSE(producer.flush());
+  kill_daemon();
+  mend("write");
+  stream.write("after\n");
+  producer.close();
+  EXPECT_THAT(records("**"), ElementsAre(IsSupersetOf(Fields{{"gap/reason", "dropped"}, {"gap/records", "null"}}),
+                                         IsSupersetOf(Fields{{"text", "after\n"}})));
+}
+
 TEST_F(FaultyDisk, ABadSectorCostsOnlyItsChunks) {
   Producer producer;
   const Stream stream = producer.open("stream");
