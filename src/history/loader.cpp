@@ -25,6 +25,9 @@ class Loader {
       if (number > log_.expired_through) add_segment(number, files);
     }
     if (syncer_ != nullptr && reached_ < log_.last_segment) doubt_all_but({});
+    if (syncer_ != nullptr && was_refused_ && log_.streams.empty() && !is_alive_(log_.producer)) {
+      log_.is_unread = log_.finished = true;
+    }
     for (auto& [id, stream] : log_.streams) {
       if (!log_.finished || stream.ending) continue;
       // Every stream ends before its log does.
@@ -100,6 +103,7 @@ class Loader {
     if (!size) {
       const std::optional<Index> index = syncer_ != nullptr ? repair(number, files) : peek(number, files);
       if (!index) return;
+      was_refused_ = was_refused_ || (!index->is_final() && segment.file_bytes != 0);
       index->visit(replay);
       size = index->size();
       if (syncer_ != nullptr) segment.index_bytes = save(number, *index);
@@ -167,7 +171,8 @@ class Loader {
   Log log_;
   std::map<u32, Files> files_;  // By segment. Those of the log itself are under 0.
   u32 whole_through_ = 0;
-  u32 reached_ = 0;  // The last segment whose chunks are accounted for.
+  u32 reached_ = 0;           // The last segment whose chunks are accounted for.
+  bool was_refused_ = false;  // A segment is there, but the disk would not give all of it.
 };
 
 }  // namespace

@@ -110,7 +110,7 @@ u64 Log::disk_bytes() const {
 }
 
 bool Log::is_unwanted(const Marks& its_marks) const {
-  return finished && std::ranges::all_of(streams, [&](const auto& each) {
+  return finished && !is_unread && std::ranges::all_of(streams, [&](const auto& each) {
            return its_marks.contains(each.first) && its_marks.at(each.first).removed;
          });
 }

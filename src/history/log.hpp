@@ -92,8 +92,9 @@ struct Log {
   Marks marks;
   u64 updated = 0;
   bool finished = false;
-  bool deleted = false;  // Its files are gone. The rest stays while any of it is pinned.
-  u64 upsets = 0;        // Rises when readers have something to learn that no chunk will tell them.
+  bool is_unread = false;  // The disk gave none of its streams. It passes for finished, and the next start tries again.
+  bool deleted = false;    // Its files are gone. The rest stays while any of it is pinned.
+  u64 upsets = 0;          // Rises when readers have something to learn that no chunk will tell them.
   Pin pin = std::make_shared<char>();
 
   u64 segment_bytes = 0;  // On disk.

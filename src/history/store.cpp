@@ -34,7 +34,7 @@ Store::Store(os::Path root, ReadOnly /*tag*/) : root_(std::move(root)), is_read_
 
 Log& Store::adopt(Log log) {
   const auto is_doubtful = [](const auto& each) { return each.second.is_doubtful; };
-  if (std::ranges::any_of(log.streams, is_doubtful)) count_damage();
+  if (log.is_unread || std::ranges::any_of(log.streams, is_doubtful)) count_damage();
   const u64 producer = log.producer;
   return logs_.emplace_hint(logs_.end(), producer, std::move(log))->second;
 }

@@ -176,6 +176,18 @@ TEST_F(FaultyDisk, ABadSectorCostsOnlyItsChunks) {
   EXPECT_EQ(kept + lost, 20);
 }
 
+TEST_F(FaultyDisk, ALogThatCannotBeReadAtAStartIsKeptForTheNext) {
+  output_of({"pipe", "stream"}, "line\n");
+  output_of({"stop"});
+  ASSERT_TRUE(std::filesystem::remove(in_history(".index").at(0)));
+  fail("read", 0);
+  output_of({"ls"});
+  EXPECT_EQ(metric("damage_found_total"), 1);
+  output_of({"stop"});
+  mend("read");
+  EXPECT_EQ(raw("stream"), "line\n");
+}
+
 /// The whole instance lies on a small file system of its own, which only this test's processes see.
 class SmallDisk : public Sandbox {
  protected:
