@@ -126,6 +126,9 @@ void Feed::notice(const history::Store::Changes& changes) {
   for (const Key key : changes.gone) {
     chosen_.erase(key);
     jumps_.erase(key);
+    // The log may have been deleted since these changes were taken. The next ones then tell of its other streams.
+    const auto other = chosen_.lower_bound({key.producer, 0});
+    if (other != chosen_.end() && other->producer == key.producer) continue;
     if (seat_ && store_.logs().at(key.producer).deleted) seat_->leave_log(key.producer);
   }
 }
