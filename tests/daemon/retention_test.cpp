@@ -136,6 +136,8 @@ TEST_F(Capped, AJobWhoseOutputHasAllExpiredKeepsItsStatus) {
   ASSERT_TRUE(eventually([&] { return std::filesystem::is_empty(instance_folder() / "producers"); }));
   output_of({"pipe", "new"}, random_bytes(2 << 20, 1));
   output_of({"pipe", "newer"}, random_bytes(2 << 20, 2));
+  // What is left of one flood may be under half the cap, and then the job's last segment is spared.
+  output_of({"pipe", "newest"}, random_bytes(2 << 20, 3));
   output_of({"stop"});
   EXPECT_EQ(perdix({"wait", "old"}).status, 7);
   EXPECT_THAT(records("old"), testing::ElementsAre(testing::IsSupersetOf(
