@@ -6,6 +6,7 @@
 #include <set>
 
 #include "history/summary.hpp"
+#include "os/clock.hpp"
 
 namespace perdix::history {
 namespace {
@@ -25,9 +26,7 @@ class Loader {
       if (number > log_.expired_through) add_segment(number, files);
     }
     if (syncer_ != nullptr && reached_ < log_.last_segment) doubt_all_but({});
-    if (syncer_ != nullptr && was_refused_ && log_.streams.empty() && !is_alive_(log_.producer)) {
-      log_.is_unread = log_.finished = true;
-    }
+    if (syncer_ != nullptr && log_.streams.empty() && !is_alive_(log_.producer)) account_for_emptiness();
     for (auto& [id, stream] : log_.streams) {
       if (!log_.finished || stream.ending) continue;
       // Every stream ends before its log does.
@@ -114,6 +113,15 @@ class Loader {
     log_.set_segment(number, segment);
     log_.unsummarized_bytes += segment.index_bytes;
     reached_ = number;
+  }
+
+  void account_for_emptiness() {
+    if (was_refused_) {
+      log_.is_unread = log_.finished = true;
+    } else if (log_.last_segment != 0 && whole_through_ == 0 && log_.expired_through == 0 && !log_.finished) {
+      // A segment is begun only for a stream, so there was one, though not even its name is left.
+      log_.stream(1, os::wall_time()).is_doubtful = true;
+    }
   }
 
   /// A later chunk of the stream lifts the doubt, since its running counts tell what is missing.

@@ -199,6 +199,19 @@ TEST_F(DamagedHistory, AnyByteOfAnIndexASummaryOrTheMarksCostsNoRecord) {
   }
 }
 
+TEST_F(DamagedHistory, ALogThatIsCutBeforeItsFirstNameIsAGapUnderAStandIn) {
+  open(kFirst, "first");
+  store_one(kFirst, "one");
+  const std::string name = segment(1).path().lexically_relative(folder.path());
+  const std::string intact = files().at(name);
+  for (const std::size_t size : {std::size_t{0}, sizeof(SegmentHeader), sizeof(SegmentHeader) + sizeof(ChunkHeader)}) {
+    restart_with({{name, intact.substr(0, size)}});
+    reopen();
+    EXPECT_TRUE(store->names().contains(stand_in_definition(kFirst, 0).name)) << size;
+    EXPECT_THAT(read({kFirst}), ElementsAre("an unknown number of records damaged", testing::StartsWith("lost")));
+  }
+}
+
 TEST_F(DamagedHistory, ALastSegmentThatIsDeletedIsAnExactGapWhileAnyCacheIsLeft) {
   write(true);
   std::filesystem::remove(segment(2).path());
