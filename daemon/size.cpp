@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cctype>
+#include <ranges>
 #include <string>
 
 #include "streams/name.hpp"
@@ -50,7 +51,7 @@ std::uint64_t parse_size(std::string_view text) {
     if (units >= kLargestSize / scale) throw Error(streams::quoted(text) + " is too large; sizes end below 1024 PiB");
   }
   std::uint64_t part = 0;
-  for (auto digit = fraction.rbegin(); digit != fraction.rend(); ++digit) part = (part + (*digit - '0') * scale) / 10;
+  for (const char digit : fraction | std::views::reverse) part = (part + (digit - '0') * scale) / 10;
   return units * scale + part;
 }
 

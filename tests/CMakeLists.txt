@@ -11,6 +11,7 @@ function(perdix_test name)
   target_link_libraries(${name}-tests PRIVATE GTest::gmock GTest::gtest_main)
   target_include_directories(${name}-tests PRIVATE "${PROJECT_SOURCE_DIR}/tests")
   set_target_properties(${name}-tests PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/tests")
+  target_compile_definitions(${name}-tests PRIVATE PERDIX_SANITIZED=${sanitized})
   # Tests are compiled more often than they are run.
   target_compile_options(${name}-tests PRIVATE $<$<COMPILE_LANGUAGE:CXX>:-O0>)
   gtest_discover_tests(${name}-tests DISCOVERY_MODE PRE_TEST PROPERTIES TIMEOUT 120)

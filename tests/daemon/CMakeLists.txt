@@ -3,7 +3,6 @@ perdix_system_test(daemon
           lifetime_test.cpp
           peers_descriptors_test.cpp peers_producers_test.cpp peers_test.cpp peers_users_test.cpp
   USES perdix::perdix perdix_protocol perdix_ring)
-target_compile_definitions(daemon-tests PRIVATE PERDIX_SANITIZED=${sanitized})
 
 perdix_program(crash-victim SOURCES crash_victim.cpp USES perdix::perdix perdix_os)
 target_include_directories(crash-victim PRIVATE "${PROJECT_SOURCE_DIR}/tests")

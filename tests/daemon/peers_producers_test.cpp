@@ -223,13 +223,19 @@ TEST_F(Peers, ScribblersHarmNobodyAndLeaveHistoryReadable) {
   expect_no_harm();
   EXPECT_THAT(daemon_log(), HasSubstr("cut off"));
 
-  const std::string listed = output_of({"ls", "-a", "--json"});
+  // An index keeps the times of a stream's last chunks, which are the latest only if nobody scribbles on them.
+  const auto list = [] {
+    std::vector<Fields> streams = parse_json_lines(output_of({"ls", "-a", "--json"}));
+    for (Fields& stream : streams) stream.erase("updated");
+    return streams;
+  };
+  const std::vector<Fields> listed = list();
   const std::string text = output_of({"cat", "--plain", "**"});
   output_of({"stop"});
   for (const auto& entry : std::filesystem::recursive_directory_iterator(instance_folder() / "history")) {
     if (entry.path().extension() == ".index") std::filesystem::resize_file(entry, 0);
   }
-  EXPECT_EQ(output_of({"ls", "-a", "--json"}), listed);
+  EXPECT_EQ(list(), listed);
   EXPECT_EQ(output_of({"cat", "--plain", "**"}).size(), text.size());
 }
 

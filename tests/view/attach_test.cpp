@@ -135,7 +135,8 @@ TEST_F(View, AStoppedViewerHoldsUpNeitherTheJobNorAnotherViewerNorTheDaemonsMemo
     const Frozen frozen(viewer.pid());
     press("running", "Enter");
     screen_with("running", "flood two is over");
-    EXPECT_LT(resident_kib(daemon_pid()), before + (std::size_t{16} << 10));
+    const std::size_t quarantine = PERDIX_SANITIZED ? 256 << 10 : 0;  // ASan keeps what has been freed.
+    EXPECT_LT(resident_kib(daemon_pid()), before + quarantine + (std::size_t{16} << 10));
   }
   viewer.await("two");
 }
