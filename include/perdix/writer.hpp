@@ -38,11 +38,16 @@ bool write_from_host(const WriterState& writer, const char* data, u64 length) no
 #ifdef __CUDACC__
 __device__ __forceinline__ bool write_from_device(const WriterState& writer, const char* data, u64 length) {
   if (writer.slot == nullptr) return false;
-  // Lanes that arrive together share a frame if they share a stream, a level and a role.
   const u32 active = __activemask();
+  const u64 clock_offset = load_relaxed(writer.control->clock_offset);
+  if ((active & (active - 1)) == 0) {
+    const LoneLane lone(clock_offset);
+    return write_records(lone, lone, writer.device_route(), writer.traits(), 1, data, length);
+  }
+  // Lanes that arrive together share a frame if they share a stream, a level and a role.
   const u32 tags = writer.stream << 8 | static_cast<u32>(writer.level) << 4 | static_cast<u32>(writer.role);
   const u32 peers = __match_any_sync(active, reinterpret_cast<u64>(writer.slot)) & __match_any_sync(active, tags);
-  const Warp all(active, load_relaxed(writer.control->clock_offset));
+  const Warp all(active, clock_offset);
   return write_records(all, all.only(peers), writer.device_route(), writer.traits(), peers, data, length);
 }
 #endif

@@ -56,6 +56,7 @@ struct ThreadLanes {
     return votes;
   }
 
+  static u32 true_lanes(u32 lanes) { return lanes; }
   static u64 steady_time() { return ring::HostLanes::steady_time(); }
   static void pause(u32 nanoseconds) { ring::HostLanes::pause(nanoseconds); }
   static bool is_private(const char* data) { return *data == 'p'; }

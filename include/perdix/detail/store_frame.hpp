@@ -95,7 +95,9 @@ PERDIX_INLINE void store_header(const Lanes& group, const Route& route, const Fr
   const FrameTraits& traits = plan.traits;
   const u32 tags = static_cast<u32>(traits.kind) | static_cast<u32>(traits.level) << 8 |
                    static_cast<u32>(traits.role) << 16 | u32{traits.flags} << 24;
-  const Cell identity{join(plan.size, route.stream), join(plan.owners, tags)};
+  u32 owners = plan.owners;
+  if constexpr (Lanes::kOnDevice) owners = Lanes::true_lanes(owners);
+  const Cell identity{join(plan.size, route.stream), join(owners, tags)};
   const Cell stamp = group.stamp();
   const Cell dropped{plan.dropped.records, plan.dropped.bytes};
   const Cell third = Lanes::kOnDevice ? group.origin() : dropped;

@@ -17,6 +17,8 @@ class Warp {
 
   __device__ Warp only(u32 mask) const { return {mask, clock_offset_}; }
   __device__ u32 mask() const { return mask_; }
+  /// The lanes as a frame's header names them.
+  __device__ static u32 true_lanes(u32 lanes) { return lanes; }
   __device__ u32 ballot(bool vote) const { return __ballot_sync(mask_, static_cast<int>(vote)) & mask_; }
   __device__ void sync() const { __syncwarp(mask_); }
 
@@ -62,5 +64,25 @@ class Warp {
   u32 mask_;
   u64 clock_offset_;
 };
+
+/// A lane that came alone, as in `if (threadIdx.x == 0)`. Posing as lane 0 of a group of one lets the compiler fold
+/// away every vote and shuffle.
+// NOLINTBEGIN(bugprone-derived-method-shadowing-base-method): templates choose between the two, not virtual calls.
+class LoneLane : public Warp {
+ public:
+  __device__ explicit LoneLane(u64 clock_offset) : Warp(1, clock_offset) {}
+
+  __device__ static u32 mask() { return 1; }
+  __device__ static u32 lane() { return 0; }
+  __device__ static u32 true_lanes(u32 lanes) { return lanes << Warp::lane(); }
+  __device__ static u32 ballot(bool vote) { return vote ? 1 : 0; }
+  __device__ static void sync() {}
+
+  template <class T>
+  __device__ static T broadcast(T value, u32 /*from*/) {
+    return value;
+  }
+};
+// NOLINTEND(bugprone-derived-method-shadowing-base-method)
 
 }  // namespace perdix::detail
