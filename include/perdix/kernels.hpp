@@ -3,6 +3,7 @@
 
 #include <perdix/device/cuda_stream.hpp>
 #include <perdix/device/span.hpp>
+#include <perdix/token_writer.hpp>
 #include <perdix/writer.hpp>
 
 #include <cstdint>
@@ -15,5 +16,10 @@ namespace perdix {
 /// Offsets that fall or lie outside `text` end the batch there, with a record at `Level::error` that says so.
 void write_strings(const Writer& out, DeviceSpan<const char> text, DeviceSpan<const std::uint64_t> offsets,
                    CudaStreamView stream = {});
+
+/// Queues a kernel that emits `tokens[i]` for row `i`, as `TokenWriter::emit` does. It neither waits nor allocates,
+/// and can be captured in a CUDA graph. Throws unless there is one for each of the batch's rows.
+void emit_tokens(const TokenWriter& out, DeviceSpan<const std::int32_t> tokens, CudaStreamView stream = {});
+void emit_tokens(const TokenWriter& out, DeviceSpan<const std::int64_t> tokens, CudaStreamView stream = {});
 
 }  // namespace perdix

@@ -13,8 +13,9 @@
 namespace perdix {
 
 namespace detail {
+class BatchCore;
 class ProducerCore;
-}
+}  // namespace detail
 
 /// What a writer does when the ring is full. Either way, every record that is dropped is counted and shown as a gap.
 enum class Overflow : unsigned char {
@@ -28,6 +29,8 @@ struct ProducerOptions {
   Overflow overflow = Overflow::wait;
   /// How long to wait for a perdixd that stands still, and for queued kernels when flushing or closing.
   std::chrono::milliseconds patience = std::chrono::seconds(10);
+  /// Records below this level are not written. The variable `PERDIX_LOWEST_LEVEL` overrides it.
+  Level lowest_level = Level::trace;
 };
 
 /// Facts about a stream, shown by `perdix ls --json`. Up to 4 KiB of UTF-8 in all.
@@ -58,6 +61,7 @@ class Stream {
 
  private:
   friend class Producer;
+  friend class detail::BatchCore;
   Stream(detail::ProducerCore& core, const detail::WriterState& state, std::string name) noexcept;
 
   detail::ProducerCore* core_;
@@ -87,6 +91,8 @@ class Producer {
   bool close() noexcept;
 
  private:
+  friend class TokenBatch;
+
   detail::ProducerCore* core_;
 };
 

@@ -26,6 +26,7 @@ struct WriterState {
   u8 capacity_bits;
   Level level;
   Role role;
+  Level lowest;
 
   PERDIX_INLINE Route device_route() const { return {{pages, u64{1} << capacity_bits}, control, slot, stream}; }
   PERDIX_INLINE FrameTraits traits() const { return {FrameKind::text, level, role, 0}; }
@@ -76,8 +77,13 @@ class Writer {
     return changed;
   }
 
-  /// Writes one record of any length, adding no newline. False if it was dropped, or if the stream has closed.
+  /// False if its level is below `ProducerOptions::lowest_level`, so that it writes nothing.
+  [[nodiscard]] PERDIX_INLINE bool enabled() const { return state_.level >= state_.lowest; }
+
+  /// Writes one record of any length, adding no newline. False if it was dropped, if its level is not enabled, or if
+  /// the stream has closed.
   PERDIX_INLINE bool write(const void* data, decltype(sizeof(0)) length) const {
+    if (!enabled()) return false;
 #ifdef __CUDA_ARCH__
     return detail::write_from_device(state_, static_cast<const char*>(data), length);
 #else
@@ -99,7 +105,7 @@ class Writer {
  private:
   friend struct detail::WriterAccess;
 
-  detail::WriterState state_{nullptr, nullptr, nullptr, nullptr, 0, 0, Level::info, Role::none};
+  detail::WriterState state_{nullptr, nullptr, nullptr, nullptr, 0, 0, Level::info, Role::none, Level::trace};
 };
 
 namespace detail {

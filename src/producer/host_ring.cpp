@@ -77,7 +77,7 @@ bool HostRing::write_control(FrameKind kind, u32 stream, std::string_view payloa
 
 bool HostRing::try_control(FrameKind kind, u32 stream, std::string_view payload) {
   const detail::Route route{view_, &control_, &control_slot_, stream};
-  const detail::FramePlan plan = detail::plan_frame(lanes_, route, {kind}, 1, payload.data(), payload.size());
+  const auto plan = detail::plan_frame(lanes_, route, {kind}, 1, payload.data(), payload.size());
   detail::refresh_tail(route);
   const u64 ticket = detail::try_ticket(route, plan.ring_bytes(), plan.ring_bytes());
   if (detail::is_position(ticket)) detail::fill_ticket(lanes_, route, plan, ticket);

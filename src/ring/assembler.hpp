@@ -2,10 +2,12 @@
 
 #include <functional>
 #include <map>
+#include <memory>
 #include <optional>
 #include <string>
 #include <utility>
 
+#include "format/format.hpp"
 #include "ring/frame.hpp"
 
 namespace perdix::ring {
@@ -15,7 +17,9 @@ struct Record {
   u64 time;
   Level level;
   Role role;
-  std::optional<DevicePlace> place;  // Nothing for a host thread.
+  std::optional<DevicePlace> place;          // Nothing for a host thread.
+  std::shared_ptr<const format::Site> site;  // Of a formatted record.
+  std::optional<u32> token;
 };
 
 /// Turns frames into whole records. The pieces of a long record can alternate with other threads' frames, so they are

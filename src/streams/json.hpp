@@ -49,7 +49,56 @@ inline void from_json(const nlohmann::json& json, Ending& to) {
   if (json.contains("exit")) to.exit = json.at("exit").get<int>();
 }
 
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Checkpoint, at, columns, rows, modes, origin, sent, calls, call)
+// The decoder's state may end in the middle of a character, so it goes as numbers.
+inline void to_json(nlohmann::json& json, const Tokens& from) {
+  json = {{"vocabulary", from.vocabulary},
+          {"end_tokens", from.decoding.end_tokens},
+          {"stop", from.decoding.stop},
+          {"skip_special", from.decoding.skip_special},
+          {"state", std::vector<unsigned char>(from.state.begin(), from.state.end())},
+          {"began", from.began},
+          {"first", from.first},
+          {"last", from.last},
+          {"others", from.others}};
+}
+
+inline void from_json(const nlohmann::json& json, Tokens& to) {
+  json.at("vocabulary").get_to(to.vocabulary);
+  json.at("end_tokens").get_to(to.decoding.end_tokens);
+  json.at("stop").get_to(to.decoding.stop);
+  json.at("skip_special").get_to(to.decoding.skip_special);
+  const auto state = json.at("state").get<std::vector<unsigned char>>();
+  to.state.assign(state.begin(), state.end());
+  json.at("began").get_to(to.began);
+  json.at("first").get_to(to.first);
+  json.at("last").get_to(to.last);
+  json.at("others").get_to(to.others);
+}
+
+inline void to_json(nlohmann::json& json, const Checkpoint& from) {
+  if (from.tokens) {
+    json = {{"at", from.at}, {"tokens", *from.tokens}};
+    return;
+  }
+  json = {{"at", from.at},         {"columns", from.columns}, {"rows", from.rows},   {"modes", from.modes},
+          {"origin", from.origin}, {"sent", from.sent},       {"calls", from.calls}, {"call", from.call}};
+}
+
+inline void from_json(const nlohmann::json& json, Checkpoint& to) {
+  json.at("at").get_to(to.at);
+  if (json.contains("tokens")) {
+    json.at("tokens").get_to(to.tokens);
+    return;
+  }
+  json.at("columns").get_to(to.columns);
+  json.at("rows").get_to(to.rows);
+  json.at("modes").get_to(to.modes);
+  json.at("origin").get_to(to.origin);
+  json.at("sent").get_to(to.sent);
+  json.at("calls").get_to(to.calls);
+  json.at("call").get_to(to.call);
+}
+
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Info, key, definition, superseded, stored, dropped, updated, ending, checkpoint,
                                    attention, removed)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Position, chunk, before)

@@ -1,6 +1,20 @@
 #include "streams/stream.hpp"
 
+#include <algorithm>
+
 namespace perdix::streams {
+
+std::optional<TokenPace> token_pace(const Info& info) {
+  if (!info.checkpoint || !info.checkpoint->tokens) return std::nullopt;
+  const Tokens& tokens = *info.checkpoint->tokens;
+  TokenPace pace{info.stored.records - std::min(info.stored.records, tokens.others)};
+  if (tokens.first == 0) return pace;
+  const auto seconds = [](u64 from, u64 to) { return static_cast<double>(to - std::min(from, to)) / 1e9; };
+  pace.seconds_to_first = seconds(tokens.began, tokens.first);
+  const double span = seconds(tokens.first, info.ending ? tokens.last : std::max(tokens.last, info.updated));
+  if (pace.count > 1 && span > 0) pace.per_second = static_cast<double>(pace.count - 1) / span;
+  return pace;
+}
 
 std::string counted(u64 count, std::string_view noun) {
   return std::to_string(count) + " " + std::string(noun) + (count == 1 ? "" : "s");

@@ -1,6 +1,7 @@
 // What history, the daemon and its clients say to each other about streams.
 #pragma once
 
+#include <perdix/decoding.hpp>
 #include <perdix/detail/frame_layout.hpp>
 
 #include <compare>
@@ -41,7 +42,18 @@ struct Ending {
   std::optional<int> exit;  // A job's status, or 128 + N for signal N.
 };
 
-/// A job's state at one place in its stream. Places are counted in the stream's bytes.
+/// How far a stream's tokens have been decoded: what a new daemon needs to go on, and what their rate follows from.
+struct Tokens {
+  u32 vocabulary = 0;  // Its place in the producer's annex.
+  Decoding decoding;
+  std::string state;  // The decoder's.
+  u64 began = 0;      // When the program opened the stream.
+  u64 first = 0;      // When the first token was emitted; 0 before that.
+  u64 last = 0;
+  u64 others = 0;  // The stream's records that are not tokens.
+};
+
+/// A job's state at one place in its stream, or a token stream's. Places are counted in the stream's bytes.
 ///
 /// A job on a terminal has one at its start, every kCheckpointBytes, and wherever its size, its screen or one of the
 /// counts below changes. A replay may begin at any of them.
@@ -54,6 +66,9 @@ struct Checkpoint {
   u64 sent = 0;       // Where `perdix send` last began to type.
   u64 calls = 0;      // How often the job has asked for attention.
   std::string call;   // What it said the last time, if anything.
+  /// A token stream has a checkpoint at its start, at its first token, at its end, and wherever a batch leaves the
+  /// decoder in a new state. Only `at` and this mean anything there.
+  std::optional<Tokens> tokens;
 };
 
 constexpr u64 kCheckpointBytes = u64{64} << 10;
@@ -78,13 +93,22 @@ struct Info {
   }
 };
 
+struct TokenPace {
+  u64 count = 0;
+  std::optional<double> seconds_to_first;  // From the stream's opening.
+  std::optional<double> per_second;        // From the first token to the latest.
+};
+
+/// Nothing unless it is a token stream.
+std::optional<TokenPace> token_pace(const Info& info);
+
 /// A place in a stream: how many of its chunks lie before, and what they hold.
 struct Position {
   u64 chunk = 0;
   Count before{};
 };
 
-/// Whole text frames, back to back.
+/// Whole frames, back to back.
 struct Frames {
   std::string_view bytes;
 };

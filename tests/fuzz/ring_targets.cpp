@@ -176,7 +176,7 @@ class Session {
 
   static void add(Side& side, FrameKind kind, std::string_view text) {
     const ring::HostLanes lanes(side.pages.view(), -1, -1);
-    const detail::FramePlan plan = detail::plan_frame(lanes, side.route(), {kind}, 1, text.data(), text.size());
+    const auto plan = detail::plan_frame(lanes, side.route(), {kind}, 1, text.data(), text.size());
     detail::refresh_tail(side.route());
     const u64 ticket = detail::try_ticket(side.route(), plan.ring_bytes(), plan.ring_bytes());
     if (!detail::is_position(ticket)) return;

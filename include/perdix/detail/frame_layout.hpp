@@ -4,6 +4,7 @@
 //   FrameHeader     2 cells
 //   FrameOrigin     1 cell     if kFromDevice
 //   Count           1 cell     if kHasDrops: what the stream had dropped in this ring so far
+//   FormatCell      1 cell     if kHasFormat
 //   lengths         u32 each   if kRagged, padded to a whole cell
 //   records         cell 0 of each record, then cell 1 of each record that has one, and so on
 //
@@ -25,6 +26,11 @@ struct alignas(kCellBytes) Cell {
 
 enum class FrameKind : u8 {
   text = 1,
+  formatted = 2,   // Values for the format that its FormatCell names. See conversion.hpp.
+  definition = 3,  // Of the format that its FormatCell names. It is no record of its stream.
+  arrays = 4,      // A template with braces, and the arrays that fill them. See src/format/arrays.hpp.
+  token = 5,       // Only in history: the text that one token added. `launch` holds its id.
+  tokens = 6,      // Only in rings: a TokenRecord for each lane. See write_tokens.hpp.
   // Control frames hold one record, travel in the host ring, and are not stored. See src/ring/control.hpp.
   open = 128,
   end = 129,
@@ -33,6 +39,7 @@ enum class FrameKind : u8 {
   close = 132,
   padding = 133,
   checkpoint = 134,
+  decoding = 135,
 };
 
 constexpr u8 kFromDevice = 1;
@@ -40,6 +47,7 @@ constexpr u8 kHasDrops = 2;
 constexpr u8 kRagged = 4;      // The records differ in length.
 constexpr u8 kUnfinished = 8;  // The one record goes on in this thread's next frame.
 constexpr u8 kResumed = 16;    // The one record began in this thread's previous frame.
+constexpr u8 kHasFormat = 32;
 
 struct FrameHeader {
   u32 size;  // To the last byte of the last record, which gives the length of equal records. Whole cells if kRagged.
@@ -76,11 +84,18 @@ struct Count {
   friend PERDIX_INLINE bool operator==(Count a, Count b) { return a.records == b.records && a.bytes == b.bytes; }
 };
 
+struct FormatCell {
+  u64 id;
+  u64 text_bytes;  // The format's length. It counts towards each record's size, so that even one with no values has
+                   // one.
+};
+
+/// Without a FormatCell.
 constexpr u32 kLongestHeader = sizeof(FrameHeader) + sizeof(FrameOrigin) + sizeof(Count);
 
 PERDIX_INLINE constexpr u32 header_bytes(u8 flags) {
   return sizeof(FrameHeader) + ((flags & kFromDevice) != 0 ? kCellBytes : 0) +
-         ((flags & kHasDrops) != 0 ? kCellBytes : 0);
+         ((flags & kHasDrops) != 0 ? kCellBytes : 0) + ((flags & kHasFormat) != 0 ? kCellBytes : 0);
 }
 
 }  // namespace perdix::detail

@@ -3,6 +3,7 @@
 //   0                      RingHeader
 //   4096                   a commit word for each block of the payload
 //   4096 + capacity / 16   the payload: `capacity` bytes, a power of two
+//   the next page          in version 2, an annex to the end of the file. See src/ring/annex.hpp
 //
 // Positions count bytes, have 64 bits and only grow. A frame starts on a block and may straddle the wrap. It is
 // committed by storing its end position in the commit word of its first block; a word left from an earlier lap is
@@ -15,6 +16,8 @@ namespace perdix::detail {
 
 constexpr u64 kRingMagic = 0x474e495258445250;  // "PRDXRING"
 constexpr u32 kRingVersion = 1;
+/// A host ring whose producer may write formats and tokens, which an older reader had better refuse at once.
+constexpr u32 kAnnexedRingVersion = 2;
 constexpr u64 kCacheLine = 128;  // A GPU's line, and the pair that a CPU prefetches.
 constexpr u64 kBlockBytes = 128;
 constexpr u64 kRingHeaderBytes = 4096;
@@ -65,6 +68,14 @@ struct RingView {
   PERDIX_INLINE char* at(u64 position) const { return pages + (mapping_bytes(capacity) - capacity) + offset(position); }
 };
 
+/// One stream's state in one ring, beside the RingControl. Slots are reused; stream ids are not.
+struct alignas(2 * kCellBytes) StreamSlot {
+  Count dropped;
+  u64 closed_below;  // Writers of streams with lower ids are turned away.
+};
+
+constexpr u64 kFormatPlaces = 1024;
+
 /// Private to one ring's writers. For a GPU it lies in device memory, since the bus has no atomics.
 struct RingControl {
   alignas(kCacheLine) u64 admitted;  // Bytes claimed. A claim that does not fit is undone.
@@ -76,12 +87,10 @@ struct RingControl {
   u64 stalled_at;    // 1 + the tail at which a writer's patience ran out.
   u64 refresh_began;
   u64 refreshed_at;  // Released after `cached_tail`, which is then at least this recent.
-};
-
-/// One stream's state in one ring, beside the RingControl. Slots are reused; stream ids are not.
-struct alignas(2 * kCellBytes) StreamSlot {
-  Count dropped;
-  u64 closed_below;  // Writers of streams with lower ids are turned away.
+  StreamSlot gate;   // For frames of no stream, or of many. It closes with the ring.
+  // The ids of formats whose definitions have been committed, each in the place that its low bits choose. Released
+  // after that commit, and acquired before the ticket of a record that relies on it.
+  u64 defined[kFormatPlaces];
 };
 
 /// Everything that a writer needs in order to reach one stream in one ring.

@@ -1,7 +1,8 @@
 // Laying a group's records out as a frame. Every lane of the group calls these together.
 //
 // A `Lanes` type stands for the threads that take part: some lanes of a warp (warp.cuh), or one host thread
-// (src/ring/host_lanes.hpp).
+// (src/ring/host_lanes.hpp). A `Data` type says where a record's bytes lie: at a `const char*`, or in a call's Values
+// (write_values.hpp).
 #pragma once
 
 #include <perdix/detail/ring_layout.hpp>
@@ -16,14 +17,18 @@ struct FrameTraits {
   u8 flags;
 };
 
+template <class Data>
+constexpr bool kIsFormatted = false;
+
 /// The same in every lane, but for `data` and `length`, which are the lane's own. A lane without a record has length 0.
+template <class Data>
 struct FramePlan {
   FrameTraits traits;
   u32 owners;
   u32 size;
-  const char* data;
-  u32 length;
-  Count dropped;
+  Data data{};
+  u32 length = 0;
+  Count dropped{};
 
   PERDIX_INLINE u64 ring_bytes() const { return round_up(size, kBlockBytes); }
 };
@@ -42,13 +47,14 @@ PERDIX_INLINE u32 sum(const Lanes& lanes, u32 value) {
   return total;
 }
 
-template <class Lanes>
-PERDIX_INLINE FramePlan plan_frame(const Lanes& group, const Route& route, FrameTraits traits, u32 owners,
-                                   const char* data, u32 length) {
+template <class Lanes, class Data>
+PERDIX_INLINE FramePlan<Data> plan_frame(const Lanes& group, const Route& route, FrameTraits traits, u32 owners,
+                                         Data data, u32 length) {
   const Count dropped{load_relaxed(route.slot->dropped.records), load_relaxed(route.slot->dropped.bytes)};
   // A GPU always sends the counts, so that nothing has to wait for their load.
   if (Lanes::kOnDevice) traits.flags |= kFromDevice;
   if (Lanes::kOnDevice || dropped.records != 0) traits.flags |= kHasDrops;
+  if (kIsFormatted<Data>) traits.flags |= kHasFormat;
 
   const u32 count = count_bits(owners);
   const u32 first = group.broadcast(length, lowest_bit(owners));
@@ -82,6 +88,8 @@ PERDIX_INLINE Cell load_cell(const char* data, u32 available) {
   return cell;
 }
 
+PERDIX_INLINE Cell cell_at(const char* data, u32 at, u32 length) { return load_cell(data + at, length - at); }
+
 PERDIX_INLINE void store_cell(const RingView& ring, u64 position, Cell cell) {
 #ifdef __CUDA_ARCH__
   asm volatile("st.global.v2.u64 [%0], {%1, %2};" : : "l"(ring.at(position)), "l"(cell.low), "l"(cell.high) : "memory");
@@ -90,8 +98,8 @@ PERDIX_INLINE void store_cell(const RingView& ring, u64 position, Cell cell) {
 #endif
 }
 
-template <class Lanes>
-PERDIX_INLINE void store_header(const Lanes& group, const Route& route, const FramePlan& plan, u64 position) {
+template <class Lanes, class Data>
+PERDIX_INLINE void store_header(const Lanes& group, const Route& route, const FramePlan<Data>& plan, u64 position) {
   const FrameTraits& traits = plan.traits;
   const u32 tags = static_cast<u32>(traits.kind) | static_cast<u32>(traits.level) << 8 |
                    static_cast<u32>(traits.role) << 16 | u32{traits.flags} << 24;
@@ -105,14 +113,18 @@ PERDIX_INLINE void store_header(const Lanes& group, const Route& route, const Fr
   const u32 cells = header_bytes(traits.flags) / kCellBytes;
   for (u32 i = rank_in(group, group.mask()); i < cells; i += count_bits(group.mask())) {
     const Cell early = i == 0 ? identity : stamp;
-    const Cell late = i == 2 ? third : dropped;
+    Cell late = i == 2 ? third : dropped;
+    if constexpr (kIsFormatted<Data>) {
+      if (i + 1 == cells) late = {plan.data.format.id, plan.data.format.text_bytes};
+    }
     store_cell(route.ring, position + u64{i} * kCellBytes, i < 2 ? early : late);
   }
 }
 
 /// One record: the whole group copies it, unless it lies in memory that only its owner can read.
 template <class Lanes>
-PERDIX_INLINE void store_single(const Lanes& group, const RingView& ring, const FramePlan& plan, u64 position) {
+PERDIX_INLINE void store_single(const Lanes& group, const RingView& ring, const FramePlan<const char*>& plan,
+                                u64 position) {
   const u32 owner = lowest_bit(plan.owners);
   const auto* data = reinterpret_cast<const char*>(group.broadcast(reinterpret_cast<u64>(plan.data), owner));
   const u32 length = group.broadcast(plan.length, owner);
@@ -121,7 +133,7 @@ PERDIX_INLINE void store_single(const Lanes& group, const RingView& ring, const 
     group.sync();  // The owner may only just have written the record.
     if (((copiers >> group.lane()) & 1) == 0) return;
     for (u32 at = rank_in(group, copiers) * kCellBytes; at < length; at += count_bits(copiers) * kCellBytes) {
-      store_cell(ring, position + at, load_cell(data + at, length - at));
+      store_cell(ring, position + at, cell_at(data, at, length));
     }
   } else if (length != 0) {
     const u64 before_wrap = smaller(length, ring.capacity - ring.offset(position));
@@ -131,8 +143,9 @@ PERDIX_INLINE void store_single(const Lanes& group, const RingView& ring, const 
   }
 }
 
-template <class Lanes>
-PERDIX_INLINE void store_interleaved(const Lanes& group, const RingView& ring, const FramePlan& plan, u64 position) {
+template <class Lanes, class Data>
+PERDIX_INLINE void store_interleaved(const Lanes& group, const RingView& ring, const FramePlan<Data>& plan,
+                                     u64 position) {
   if ((plan.traits.flags & kRagged) != 0) {
     const u32 count = count_bits(plan.owners);
     const u32 rank = rank_in(group, plan.owners);
@@ -147,21 +160,20 @@ PERDIX_INLINE void store_interleaved(const Lanes& group, const RingView& ring, c
     const u32 row = group.ballot(at < plan.length);
     if (row == 0) return;
     if (at < plan.length) {
-      store_cell(ring, position + u64{rank_in(group, row)} * kCellBytes, load_cell(plan.data + at, plan.length - at));
+      store_cell(ring, position + u64{rank_in(group, row)} * kCellBytes, cell_at(plan.data, at, plan.length));
     }
     position += u64{count_bits(row)} * kCellBytes;
   }
 }
 
-template <class Lanes>
-PERDIX_INLINE void store_frame(const Lanes& group, const Route& route, const FramePlan& plan, u64 position) {
+template <class Lanes, class Data>
+PERDIX_INLINE void store_frame(const Lanes& group, const Route& route, const FramePlan<Data>& plan, u64 position) {
   store_header(group, route, plan, position);
   position += header_bytes(plan.traits.flags);
-  if (count_bits(plan.owners) == 1) {
-    store_single(group, route.ring, plan, position);
-  } else {
-    store_interleaved(group, route.ring, plan, position);
+  if constexpr (!kIsFormatted<Data>) {
+    if (count_bits(plan.owners) == 1) return store_single(group, route.ring, plan, position);
   }
+  store_interleaved(group, route.ring, plan, position);
 }
 
 }  // namespace perdix::detail

@@ -14,26 +14,39 @@ PERDIX_INLINE bool leads(const Lanes& group) {
   return group.lane() == lowest_bit(group.mask());
 }
 
-template <class Lanes>
-PERDIX_INLINE void fill_ticket(const Lanes& group, const Route& route, const FramePlan& plan, u64 position) {
+template <class Lanes, class Store>
+PERDIX_INLINE void fill_ticket(const Lanes& group, const Route& route, u64 position, u64 bytes, const Store& store) {
   group.sync();  // Passes the leader's acquire of the tail on to the other lanes.
-  store_frame(group, route, plan, position);
+  store();
   group.sync();  // Puts their stores before the leader's release.
   if (leads(group)) {
-    commit(route, position, position + plan.ring_bytes());
+    commit(route, position, position + bytes);
     group.after_commit(position);
   }
 }
 
+template <class Lanes, class Data>
+PERDIX_INLINE void fill_ticket(const Lanes& group, const Route& route, const FramePlan<Data>& plan, u64 position) {
+  fill_ticket(group, route, position, plan.ring_bytes(), [&] { store_frame(group, route, plan, position); });
+}
+
+/// For one lane.
 template <class Lanes>
-PERDIX_INLINE void count_drop(const Lanes& group, const Route& route, Count lost) {
-  if (leads(group)) {
-    fetch_add(route.slot->dropped.bytes, lost.bytes);
-    if (fetch_add(route.slot->dropped.records, lost.records) == 0) {
-      store_release_shared(route.ring.header().has_dropped, 1);
-      group.after_first_drop();
-    }
+PERDIX_INLINE void add_drops(const Lanes& group, const RingView& ring, StreamSlot& slot, Count lost) {
+  fetch_add(slot.dropped.bytes, lost.bytes);
+  if (fetch_add(slot.dropped.records, lost.records) == 0) {
+    store_release_shared(ring.header().has_dropped, 1);
+    group.after_first_drop();
   }
+}
+
+/// Counts the records of `owners`, of which `length` bytes were left, as their frame would have counted them.
+template <class Lanes, class Data>
+PERDIX_INLINE void count_drop(const Lanes& group, const Route& route, u32 owners, const Data& data, u64 length) {
+  const u32 records = count_bits(owners);
+  Count lost{records, records > 1 ? sum(group, length) : group.broadcast(length, lowest_bit(owners))};
+  if constexpr (kIsFormatted<Data>) lost.bytes += u64{records} * data.format.text_bytes;
+  if (leads(group)) add_drops(group, route.ring, *route.slot, lost);
   group.sync();  // Each lane's next frame carries the new count.
 }
 
@@ -45,9 +58,10 @@ PERDIX_INLINE void count_drop(const Lanes& group, const Route& route, Count lost
 ///
 /// The groups of a warp go round one loop together. A group that waited in a loop of its own could keep another at a
 /// convergence point between its ticket and its commit, and the reader would stand still behind that ticket.
-template <class Lanes>
+template <class Lanes, class Data>
 PERDIX_INLINE bool write_records(const Lanes& all, const Lanes& group, const Route& route, FrameTraits traits,
-                                 u32 owners, const char* data, u64 length) {
+                                 u32 owners, Data data, u64 length) {
+  constexpr u32 kHeader = kLongestHeader + (kIsFormatted<Data> ? sizeof(FormatCell) : 0);
   bool together = group.ballot(length > kLongRecord) == 0;
   bool written = false;
   Wait wait{};
@@ -55,10 +69,10 @@ PERDIX_INLINE bool write_records(const Lanes& all, const Lanes& group, const Rou
     if (owners != 0) {
       const u32 turn = together ? owners : 1U << lowest_bit(owners);
       const bool mine = ((turn >> group.lane()) & 1) != 0;
-      const u32 piece = mine ? smaller(length, route.ring.max_frame() - kLongestHeader) : 0;
+      const u32 piece = mine ? smaller(length, route.ring.max_frame() - kHeader) : 0;
       const bool unfinished = group.ballot(mine && piece < length) != 0;
       traits.flags = (traits.flags & kResumed) | (unfinished ? kUnfinished : 0);
-      FramePlan plan = plan_frame(group, route, traits, turn, data, piece);
+      FramePlan<Data> plan = plan_frame(group, route, traits, turn, data, piece);
 
       u64 ticket = kNoRoom;
       if (plan.size > route.ring.max_frame()) {
@@ -74,10 +88,8 @@ PERDIX_INLINE bool write_records(const Lanes& all, const Lanes& group, const Rou
         fill_ticket(group, route, plan, ticket);
         if (too_late) ticket = kStreamClosed;
       }
-      if (ticket == kGaveUp) {
-        const u32 records = count_bits(turn);
-        count_drop(group, route,
-                   {records, records > 1 ? sum(group, piece) : group.broadcast(length, lowest_bit(turn))});
+      if (ticket == kGaveUp && traits.kind != FrameKind::definition) {
+        count_drop(group, route, turn, data, mine ? length : 0);
       }
       if (ticket != kNoRoom) {
         const bool goes_on = unfinished && is_position(ticket);
