@@ -1,6 +1,6 @@
 perdix_library(producer
-  SOURCES core.cpp host_ring.cpp link.cpp local_printer.cpp producer.cpp registry.cpp
-  USES perdix_os perdix_ring perdix_streams perdix_protocol Threads::Threads)
+  SOURCES core.cpp host_ring.cpp link.cpp local_printer.cpp producer.cpp registry.cpp vocabulary.cpp
+  USES perdix_os perdix_ring perdix_streams perdix_protocol perdix_tokens Threads::Threads)
 
 # Stream::writer is a library of its own, so that the command line can produce without linking CUDA.
 if(PERDIX_HAS_CUDA)

@@ -3,6 +3,7 @@
 #include <cstddef>
 
 #include "text/ascii.hpp"
+#include "text/character.hpp"
 
 namespace perdix::text {
 namespace {
@@ -22,11 +23,7 @@ void append_windows_1252(std::string_view bytes, std::string& out) {
   }
 }
 
-struct Character {
-  enum class Status : unsigned char { whole, cut, invalid };
-  Status status;
-  std::size_t size;  // If invalid, the bytes before the one that broke it, and at least 1.
-};
+}  // namespace
 
 // Follows table 3-7 of the Unicode standard, which rules out overlong forms, surrogates and values past U+10FFFF.
 Character first_character(std::string_view bytes) {
@@ -56,8 +53,6 @@ std::size_t valid_prefix(std::string_view bytes) {
   }
   return size;
 }
-
-}  // namespace
 
 void Utf8Repair::feed(std::string_view bytes, std::string& out) {
   while (!bytes.empty()) out += take(bytes);
