@@ -1,5 +1,6 @@
 add_subdirectory(os)
 add_subdirectory(streams)
+add_subdirectory(format)
 add_subdirectory(ring)
 add_subdirectory(protocol)
 add_subdirectory(history)

@@ -1,8 +1,11 @@
 #pragma once
 
+#include <perdix/detail/conversion.hpp>
+
 #include <cstdint>
 #include <string>
 #include <string_view>
+#include <vector>
 
 namespace perdix::format {
 
@@ -25,7 +28,31 @@ class Format {
   std::string_view render(std::string_view record, std::string& scratch) const;
 
  private:
+  /// Conversions with no flags and no width, which most are, have code of their own.
+  enum class Shortcut : std::uint8_t { none, int32, uint32, int64, uint64, hex32, hex64, fixed32, fixed64 };
+
+  /// Some of the format's own text, and the conversion that follows it.
+  struct Step {
+    std::uint32_t text_at = 0;  // In `texts_`.
+    std::uint32_t text_bytes = 0;
+    std::uint32_t value_at = 0;  // In a record. The values of its stars lie just before.
+    std::uint32_t value_end = 0;
+    Shortcut shortcut = Shortcut::none;
+    detail::ValueType type{};
+    detail::Conversion conversion;
+  };
+
+  static Shortcut shortcut_for(const detail::Conversion& conversion, detail::ValueType type);
+  static char* take_shortcut(const Step& step, std::string_view value, char* at);
+  void add_step(Step step, std::string_view& types);
+  char* copy_text(const Step& step, char* at) const;
+
   Site site_;
+  std::string texts_;
+  std::vector<Step> steps_;
+  Step ending_;  // Only its text counts.
+  std::uint32_t value_bytes_ = 0;
+  std::size_t room_ = 0;  // Enough for all texts and shortcuts.
 };
 
 }  // namespace perdix::format

@@ -1,0 +1,169 @@
+#include "format/arrays.hpp"
+
+#include <perdix/detail/frame_layout.hpp>
+#include <perdix/error.hpp>
+
+#include <vector>
+
+#include "format/braces.hpp"
+#include "format/python_field.hpp"
+#include "os/bytes.hpp"
+
+namespace perdix::format {
+namespace {
+
+void check_limit(std::size_t count, std::size_t most, const char* what) {
+  if (count <= most) return;
+  throw Error("one print takes at most " + std::to_string(most) + " " + what + ", and this has " +
+              std::to_string(count));
+}
+
+Spec spec_of(const Field& field, std::span<const ArrayForm> arrays) {
+  if (field.index >= arrays.size()) {
+    refuse_field(field.whole, "it needs argument " + std::to_string(field.index) + ", counting from 0, and " +
+                                  std::to_string(arrays.size()) + " were given");
+  }
+  try {
+    return Spec::parse(field.spec, arrays[field.index].type().kind());
+  } catch (const Error& error) {
+    refuse_field(field.whole, error.what());
+  }
+}
+
+/// Calls `on_text`, and `on_field` with an array's index and a Spec. Writers and readers both come this way, so that
+/// whatever was written can be read.
+template <class OnText, class OnField>
+void walk_template(std::string_view text, std::span<const ArrayForm> arrays, OnText on_text, OnField on_field) {
+  check_limit(text.size(), kLongestTemplate, "bytes of template");
+  check_limit(arrays.size(), kMostArrays, "arrays");
+  std::size_t held = 0;
+  for (const ArrayForm& array : arrays) held += array.items();
+  check_limit(held, kMostElements, "elements");
+
+  std::size_t printed = 0;
+  std::size_t padding = 0;
+  for (BraceReader reader(text); !reader.done();) {
+    const Passage passage = reader.next();
+    on_text(passage.text);
+    if (!passage.field) continue;
+    const Spec spec = spec_of(*passage.field, arrays);
+    const ArrayForm& array = arrays[passage.field->index];
+    printed += array.items();
+    padding += std::size_t{array.elements()} * (spec.width + std::max(spec.precision, 0));
+    check_limit(printed, kMostElements, "elements in its fields");
+    check_limit(padding, kMostPadding, "characters of width and precision over all its elements");
+    on_field(passage.field->index, spec);
+  }
+}
+
+/// Takes the elements off `values`.
+// NOLINTNEXTLINE(misc-no-recursion): no deeper than kMostDimensions.
+void print_nested(const Spec& spec, ElementType type, std::span<const std::uint32_t> shape, std::string_view& values,
+                  Output& out) {
+  if (shape.empty()) {
+    print_element(spec, type, values, out);
+    values.remove_prefix(type.bytes());
+    return;
+  }
+  out.append("[");
+  for (std::uint32_t i = 0; i < shape.front(); ++i) {
+    if (i > 0) out.append(", ");
+    print_nested(spec, type, shape.subspan(1), values, out);
+  }
+  out.append("]");
+}
+
+std::string_view take_bytes(std::string_view& rest, std::size_t count) {
+  if (count > rest.size()) throw Error("it is cut short");
+  const std::string_view taken = rest.substr(0, count);
+  rest.remove_prefix(count);
+  return taken;
+}
+
+template <class T>
+T take_number(std::string_view& rest) {
+  return os::load<T>(take_bytes(rest, sizeof(T)));
+}
+
+ArrayForm take_form(std::string_view& rest) {
+  const auto code = take_number<std::uint8_t>(rest);
+  const ElementType type(code, take_number<std::uint8_t>(rest));
+  const auto dimensions = take_number<std::uint8_t>(rest);
+  check_limit(dimensions, kMostDimensions, "dimensions in an array");
+  std::array<std::int64_t, kMostDimensions> shape{};
+  for (std::size_t i = 0; i < dimensions; ++i) shape[i] = take_number<std::uint32_t>(rest);
+  return {type, std::span(shape).first(dimensions)};
+}
+
+void print_record(std::string_view record, Output& out) {
+  std::string_view rest = record;
+  const auto text_bytes = take_number<std::uint32_t>(rest);
+  const auto count = take_number<std::uint32_t>(rest);
+  check_limit(count, kMostArrays, "arrays");
+  const std::string_view text = take_bytes(rest, text_bytes);
+  std::vector<ArrayForm> arrays;
+  arrays.reserve(count);
+  while (arrays.size() < count) arrays.push_back(take_form(rest));
+  take_bytes(rest, (rest.size() - record.size()) % detail::kCellBytes);
+  std::array<std::string_view, kMostArrays> values;
+  for (std::size_t i = 0; i < count; ++i) values[i] = take_bytes(rest, arrays[i].record_bytes());
+  if (!rest.empty()) throw Error("it goes on after its last array");
+
+  const auto on_field = [&](std::size_t index, const Spec& spec) {
+    std::string_view left = values[index];
+    print_nested(spec, arrays[index].type(), arrays[index].shape(), left, out);
+  };
+  walk_template(text, arrays, [&](std::string_view plain) { out.append(plain); }, on_field);
+}
+
+}  // namespace
+
+ArrayForm::ArrayForm(ElementType type, std::span<const std::int64_t> shape) : type_(type), dimensions_(shape.size()) {
+  check_limit(shape.size(), kMostDimensions, "dimensions in an array");
+  for (std::size_t i = 0; i < shape.size(); ++i) {
+    if (shape[i] < 0) throw Error("an array has a negative extent, " + std::to_string(shape[i]));
+    // Nothing is printed of the dimensions inside an empty one.
+    if (elements_ == 0) continue;
+    if (shape[i] > static_cast<std::int64_t>(kMostElements / elements_)) {
+      std::string extents;
+      for (const std::int64_t extent : shape) extents += (extents.empty() ? "" : ", ") + std::to_string(extent);
+      throw Error("one print takes at most " + std::to_string(kMostElements) + " elements, and an array's shape is (" +
+                  extents + "); print a slice of it");
+    }
+    extents_[i] = static_cast<std::uint32_t>(shape[i]);
+    elements_ *= extents_[i];
+    items_ = std::max(items_, elements_);
+  }
+}
+
+std::uint32_t ArrayForm::record_bytes() const {
+  return detail::round_up(std::uint64_t{elements_} * type_.bytes(), detail::kCellBytes);
+}
+
+void begin_arrays_record(std::string_view text, std::span<const ArrayForm> arrays, std::string& record) {
+  walk_template(text, arrays, [](std::string_view) {}, [](std::size_t, const Spec&) {});
+  record = os::bytes_of(static_cast<std::uint32_t>(text.size()));
+  record += os::bytes_of(static_cast<std::uint32_t>(arrays.size()));
+  record += text;
+  for (const ArrayForm& array : arrays) {
+    record += static_cast<char>(array.type().code());
+    record += static_cast<char>(array.type().bytes() * 8);
+    record += static_cast<char>(array.shape().size());
+    for (const std::uint32_t extent : array.shape()) record += os::bytes_of(extent);
+  }
+  record.resize(detail::round_up(record.size(), detail::kCellBytes));
+}
+
+std::string_view render_arrays(std::string_view record, std::string& scratch) {
+  try {
+    Output out(scratch);
+    print_record(record, out);
+    return out.text();
+  } catch (const Error& error) {
+    Output out(scratch);
+    out.append(std::string("perdix: a record of arrays cannot be read: ") + error.what() + "\n");
+    return out.text();
+  }
+}
+
+}  // namespace perdix::format

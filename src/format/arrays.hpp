@@ -1,0 +1,60 @@
+// Records of FrameKind::arrays: a template for Python's `str.format`, and the arrays that fill it. History stores them
+// as they are, little-endian.
+//
+//   u32            the template's length
+//   u32            the number of arrays
+//   the template
+//   for each array: u8 DLPack's code, u8 bits, u8 dimensions, and a u32 extent for each dimension
+//   zeros, to a whole cell
+//   for each array: its elements in row-major order, and zeros to a whole cell
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <span>
+#include <string>
+#include <string_view>
+
+#include "format/element_type.hpp"
+
+namespace perdix::format {
+
+// Readers refuse records that pass these, so they may rise but never fall.
+constexpr std::size_t kLongestTemplate = 8192;
+constexpr std::size_t kMostArrays = 64;
+constexpr std::size_t kMostDimensions = 16;
+/// In all of a record's arrays, and again in all of its fields.
+constexpr std::size_t kMostElements = 65536;
+/// The sum of the widths and precisions of all the elements that a record prints.
+constexpr std::size_t kMostPadding = std::size_t{4} << 20;
+
+/// An array's type and shape.
+class ArrayForm {
+ public:
+  /// Throws an Error past a limit.
+  ArrayForm(ElementType type, std::span<const std::int64_t> shape);
+
+  ElementType type() const { return type_; }
+  std::span<const std::uint32_t> shape() const { return {extents_.data(), dimensions_}; }
+  std::uint32_t elements() const { return elements_; }
+  /// What counts against the limit: the elements, or if there are none, the empty lists that print in their place.
+  std::uint32_t items() const { return items_; }
+  /// Of its values in a record, with their padding.
+  std::uint32_t record_bytes() const;
+
+ private:
+  ElementType type_;
+  std::array<std::uint32_t, kMostDimensions> extents_{};
+  std::size_t dimensions_;
+  std::uint32_t elements_ = 1;
+  std::uint32_t items_ = 1;
+};
+
+/// Makes `record` the part that comes before the values. Throws an Error if the template does not fit the arrays, and
+/// past a limit.
+void begin_arrays_record(std::string_view text, std::span<const ArrayForm> arrays, std::string& record);
+
+/// The record's text, which lies in `scratch`. Any bytes are safe: those that are no record give a line that says so.
+std::string_view render_arrays(std::string_view record, std::string& scratch);
+
+}  // namespace perdix::format

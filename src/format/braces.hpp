@@ -1,0 +1,41 @@
+// The templates of Python's `str.format`.
+#pragma once
+
+#include <optional>
+#include <string_view>
+
+namespace perdix::format {
+
+struct Field {
+  std::string_view whole;  // With its braces.
+  std::size_t index;       // Of its argument.
+  std::string_view spec;
+};
+
+/// Text to copy, and the field that follows it.
+struct Passage {
+  std::string_view text;
+  std::optional<Field> field;
+};
+
+class BraceReader {
+ public:
+  explicit BraceReader(std::string_view text) : rest_(text) {}
+
+  bool done() const { return rest_.empty(); }
+
+  /// Throws an Error for a brace that has no partner, and for a field that is more than a number and a specification.
+  Passage next();
+
+ private:
+  Field take_field();
+
+  std::string_view rest_;
+  std::size_t unnumbered_ = 0;
+  bool has_numbered_ = false;
+};
+
+/// Throws an Error about a field, in one line whatever the field holds.
+[[noreturn]] void refuse_field(std::string_view field, std::string_view why);
+
+}  // namespace perdix::format
