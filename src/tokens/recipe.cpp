@@ -3,28 +3,15 @@
 #include <perdix/error.hpp>
 
 #include <algorithm>
-#include <array>
 #include <charconv>
 #include <optional>
 #include <utility>
 
 #include "text/utf8.hpp"
+#include "tokens/strings.hpp"
 
 namespace perdix::tokens {
 namespace {
-
-void replace_all(std::string& text, std::string_view pattern, std::string_view content) {
-  std::size_t found = text.find(pattern);
-  if (found == std::string::npos) return;
-  std::string result;
-  std::size_t from = 0;
-  for (; found != std::string::npos; found = text.find(pattern, from)) {
-    result.append(text, from, found - from).append(content);
-    from = found + pattern.size();
-    if (result.size() > 4 * kMaxPieceSize) throw Error("a token is longer than the limit of 4096 bytes");
-  }
-  text = result.append(text, from);
-}
 
 std::optional<char32_t> only_character(std::string_view text) {
   if (text.empty()) return std::nullopt;
@@ -38,27 +25,9 @@ const std::string& character_member(const Json& step, const char* name, const st
   return value;
 }
 
-// GPT-2's alphabet: a byte that is visible in Latin-1 is that character, and the others follow U+00FF in their order.
-constexpr auto kByteOfCharacter = [] {
-  std::array<int, 256 + 68> bytes{};
-  bytes.fill(-1);
-  std::size_t next = 256;
-  for (int byte = 0; byte < 256; ++byte) {
-    const bool is_visible = (byte > 0x20 && byte < 0x7F) || (byte > 0xA0 && byte != 0xAD);
-    bytes[is_visible ? byte : next++] = byte;
-  }
-  return bytes;
-}();
-
 // A token with any character from outside the alphabet stands for itself, whole.
 void undo_byte_level(Recipe::Form& form, bool /*is_first*/) {
-  std::string bytes;
-  for (std::string_view rest = form.bytes; !rest.empty();) {
-    const char32_t character = text::take_character(rest);
-    if (character >= kByteOfCharacter.size() || kByteOfCharacter[character] < 0) return;
-    bytes += static_cast<char>(kByteOfCharacter[character]);
-  }
-  form.bytes = std::move(bytes);
+  if (std::optional<std::string> bytes = from_byte_alphabet(form.bytes)) form.bytes = std::move(*bytes);
 }
 
 void undo_byte_fallback(Recipe::Form& form, bool /*is_first*/) {
@@ -96,6 +65,7 @@ Recipe::Recipe(const Json& decoder) {
 Recipe::Form Recipe::form_of(std::string token, bool is_first) const {
   Form form{PieceKind::text, std::move(token)};
   for (const auto& edit : edits_) {
+    check_growth(form.bytes);
     if (form.kind == PieceKind::text) edit(form, is_first);
   }
   return form;

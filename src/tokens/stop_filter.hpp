@@ -3,6 +3,7 @@
 #include <bitset>
 #include <cstddef>
 #include <string>
+#include <string_view>
 #include <vector>
 
 namespace perdix::tokens {

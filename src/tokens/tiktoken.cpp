@@ -5,33 +5,13 @@
 #include <optional>
 
 #include "tokens/formats.hpp"
+#include "tokens/strings.hpp"
 #include "tokens/table_builder.hpp"
 
 namespace perdix::tokens {
 namespace {
 
 constexpr std::string_view kBlanks = " \t";
-
-std::optional<std::string> from_base64(std::string_view digits) {
-  constexpr std::string_view kDigits = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
-  // Whisper spells its empty token "=".
-  if (digits.size() % 4 != 0 && digits != "=") return std::nullopt;
-  for (int i = 0; i < 2 && digits.ends_with('='); ++i) digits.remove_suffix(1);
-
-  std::string bytes;
-  std::uint32_t bits = 0;
-  unsigned count = 0;
-  for (const char digit : digits) {
-    const std::size_t value = kDigits.find(digit);
-    if (value == std::string_view::npos) return std::nullopt;
-    bits = (bits << 6U) | static_cast<std::uint32_t>(value);
-    count += 6;
-    if (count < 8) continue;
-    count -= 8;
-    bytes += static_cast<char>(bits >> count);
-  }
-  return bytes;
-}
 
 /// Takes off `text` what comes before the first of `separators`, and that separator.
 std::string_view take_until(std::string_view& text, std::string_view separators) {

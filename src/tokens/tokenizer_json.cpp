@@ -1,11 +1,12 @@
 #include <perdix/error.hpp>
 
-#include <algorithm>
 #include <map>
+#include <optional>
 #include <set>
 
 #include "tokens/formats.hpp"
 #include "tokens/json.hpp"
+#include "tokens/normalizer.hpp"
 #include "tokens/recipe.hpp"
 #include "tokens/table_builder.hpp"
 
@@ -57,15 +58,17 @@ Added added_tokens_of(const Json& root, const std::vector<Listed>& model) {
   }
 
   Added added;
+  std::optional<Normalizer> normalizer;  // Most vocabularies never need theirs.
   std::uint64_t next = model.size();
   for (const Json& entry : list) {
     const std::string& content = string_member(entry, "content", "an added token");
     if (content.empty()) continue;
     if (flag_member(entry, "special", "an added token", false)) added.special.insert(content);
     std::uint64_t& id = ids[content];
-    if (id == kNoId) id = next;
-    next = std::max(next, id + 1);
-    added.tokens[id] = content;
+    if (id == kNoId) id = next++;
+    const bool is_normalized = flag_member(entry, "normalized", "an added token", false);
+    if (is_normalized && !normalizer) normalizer.emplace(member(root, "normalizer"));
+    added.tokens[id] = is_normalized ? normalizer->apply(content) : content;
   }
   return added;
 }
