@@ -24,7 +24,7 @@ function(perdix_system_test name)
   add_dependencies(${name}-tests perdix perdixd)
 endfunction()
 
-foreach(folder support streams format ring history text terminal overview producer daemon cli cursors jobs view tmux fuzz)
+foreach(folder support streams format tokens ring history text terminal overview producer daemon cli cursors jobs view tmux fuzz)
   add_subdirectory(${folder})
 endforeach()
 if(NOT PERDIX_SANITIZE)

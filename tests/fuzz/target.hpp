@@ -31,6 +31,7 @@ Targets history_targets();
 Targets cursor_targets();
 Targets text_targets();
 Targets terminal_targets();
+Targets token_targets();
 Targets typed_targets();
 
 /// Ends the run unless the property holds. libFuzzer then saves the input.
