@@ -105,7 +105,7 @@ void Recipe::add_replace(const Json& step) {
   if (!is_apart()) {
     // Anything longer than a character could lie across two tokens.
     require(only_character(pattern) && content == " ");
-    add_space_mark(*only_character(pattern), false);
+    add_space_mark(only_character(pattern).value(), false);
   }
   edits_.emplace_back([=](Form& form, bool /*is_first*/) { replace_all(form.bytes, pattern, content); });
 }
@@ -125,7 +125,7 @@ void Recipe::add_metaspace(const Json& step) {
   if (prepends && !adds_space) throw Error(owner + " has an add_prefix_space that contradicts its prepend_scheme");
 
   require(!is_fused_);
-  if (has_fallback_) add_space_mark(*only_character(mark), prepends);
+  if (has_fallback_) add_space_mark(only_character(mark).value(), prepends);
   // The first token loses every mark, not only the one that was put before it.
   edits_.emplace_back(
       [=](Form& form, bool is_first) { replace_all(form.bytes, mark, is_first && prepends ? "" : " "); });
@@ -162,7 +162,7 @@ void Recipe::add_strip(const Json& step) {
   }
   require(is_fused_ && joining_.strip_count == 0);
   if (stop != 0) throw Error(owner + " is not supported at the end of the text ('stop' is not 0)");
-  joining_.stripped = *only_character(content);
+  joining_.stripped = only_character(content).value();
   joining_.strip_count = static_cast<std::uint32_t>(std::min<std::uint64_t>(start, UINT32_MAX));
   is_closed_ = true;
 }

@@ -37,7 +37,7 @@ class Recipe {
   Joining joining_;
   bool has_fallback_ = false;
   bool is_fused_ = false;
-  bool is_closed_ = false;  // Text is no longer made of what the tokens spell, so no edit of a token can match a step.
+  bool is_closed_ = false;  // After ByteLevel, or a Strip of the whole text: no character can be replaced any more.
   std::string path_;        // The steps so far, for errors.
 };
 
