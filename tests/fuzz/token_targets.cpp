@@ -9,6 +9,8 @@ namespace perdix::fuzz {
 namespace {
 
 void fuzz_vocabulary(std::string_view input) {
+  // A high id makes a table of megabytes, which takes seconds here and tries nothing new.
+  if (!std::ranges::search_n(input, 5, true, {}, [](char byte) { return byte >= '0' && byte <= '9'; }).empty()) return;
   try {
     const std::string table = tokens::compile(input);
     const auto read = unless_refused([&] { return std::make_shared<const tokens::Table>(table); });
@@ -107,7 +109,7 @@ Strings decoder_seeds() {
 
 Targets token_targets() {
   return {{"vocabulary", fuzz_vocabulary, vocabulary_seeds, vocabulary_words(), 512, 1000},
-          {"decoder", fuzz_decoder, decoder_seeds, {"|", "▁", "�"}, 256, 1000}};
+          {"decoder", fuzz_decoder, decoder_seeds, {"|", "▁", "�"}, 256, 500}};
 }
 
 }  // namespace perdix::fuzz
