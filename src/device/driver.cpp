@@ -26,6 +26,11 @@ class EntryPoint {
   cudaError_t attempt(Arguments... arguments) const {
     // Unlike the runtime, the driver does not bind a context to a thread that has yet to use one.
     check(cudaSetDevice(current_device()), "cudaSetDevice");
+    return attempt_unbound(arguments...);
+  }
+
+  template <typename... Arguments>
+  cudaError_t attempt_unbound(Arguments... arguments) const {
     return static_cast<cudaError_t>(function_(arguments...));
   }
 
@@ -73,6 +78,19 @@ std::vector<std::size_t> parameter_sizes(cudaKernel_t kernel) {
     check(status, "cuKernelGetParamInfo");
     sizes.push_back(size);
   }
+}
+
+void* current_context() {
+  static const EntryPoint<decltype(cuCtxGetCurrent)> get("cuCtxGetCurrent");
+  CUcontext context = nullptr;
+  // It fails only while the driver has not started, when no thread has a context.
+  return get.attempt_unbound(&context) == cudaSuccess ? context : nullptr;
+}
+
+void restore_context(void* context) noexcept try {
+  static const EntryPoint<decltype(cuCtxSetCurrent)> set("cuCtxSetCurrent");
+  set.attempt_unbound(static_cast<CUcontext>(context));
+} catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): with no driver there is nothing to restore.
 }
 
 }  // namespace perdix::detail::driver

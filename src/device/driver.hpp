@@ -20,4 +20,8 @@ std::span<const std::byte> allocation_around(const void* address);
 
 std::vector<std::size_t> parameter_sizes(cudaKernel_t kernel);
 
+/// The thread's context, or null if it has none. Unlike the others, these two bind none to it, and create none.
+void* current_context();
+void restore_context(void* context) noexcept;
+
 }  // namespace perdix::detail::driver

@@ -1,5 +1,7 @@
 #include "protocol/dial.hpp"
 
+#include <dlfcn.h>
+#include <link.h>
 #include <poll.h>
 #include <sys/file.h>
 #include <unistd.h>
@@ -24,9 +26,21 @@ constexpr auto kLongestPause = 200ms;
 // Time alone would count against a peer that was suspended.
 constexpr int kFewestRetries = 20;
 
+/// The shared library that holds this code. Empty if the program itself does.
+os::Path this_library() {
+  Dl_info symbol{};
+  void* map = nullptr;
+  if (dladdr1(&kFewestRetries, &symbol, &map, RTLD_DL_LINKMAP) == 0) return {};
+  return static_cast<const link_map*>(map)->l_name;
+}
+
 os::Path find_daemon() {
   if (const auto chosen = os::variable("PERDIX_DAEMON")) return *chosen;
-  std::vector<os::Path> candidates{os::this_program().parent_path() / "perdixd"};
+  std::vector<os::Path> candidates;
+  if (const os::Path library = this_library(); library.is_absolute()) {
+    candidates.push_back(library.parent_path().parent_path() / "bin" / "perdixd");
+  }
+  candidates.push_back(os::this_program().parent_path() / "perdixd");
   std::istringstream path(os::variable("PATH").value_or(""));
   for (std::string folder; std::getline(path, folder, ':');) {
     if (folder.starts_with('/')) candidates.push_back(os::Path(folder) / "perdixd");
