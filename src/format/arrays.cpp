@@ -3,6 +3,7 @@
 #include <perdix/detail/frame_layout.hpp>
 #include <perdix/error.hpp>
 
+#include <utility>
 #include <vector>
 
 #include "format/braces.hpp"
@@ -124,7 +125,7 @@ ArrayForm::ArrayForm(ElementType type, std::span<const std::int64_t> shape) : ty
     if (shape[i] < 0) throw Error("an array has a negative extent, " + std::to_string(shape[i]));
     // Nothing is printed of the dimensions inside an empty one.
     if (elements_ == 0) continue;
-    if (shape[i] > static_cast<std::int64_t>(kMostElements / elements_)) {
+    if (std::cmp_greater(shape[i], kMostElements / elements_)) {
       std::string extents;
       for (const std::int64_t extent : shape) extents += (extents.empty() ? "" : ", ") + std::to_string(extent);
       throw Error("one print takes at most " + std::to_string(kMostElements) + " elements, and an array's shape is (" +

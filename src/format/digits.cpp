@@ -34,7 +34,7 @@ Binary split(double value) {
 }
 
 /// `value` / 2^`shift`, for a shift of 1 to 127. A tie goes to an even result, or to an odd one if `after_odd`.
-std::uint64_t shift_rounding(Wide value, int shift, bool after_odd = false) {
+inline std::uint64_t shift_rounding(Wide value, int shift, bool after_odd = false) {
   const auto result = static_cast<std::uint64_t>(value >> shift);
   const Wide lost = value << (128 - shift);
   const bool odd = ((result & 1) != 0) != after_odd;
@@ -134,12 +134,12 @@ char* write_fixed(char* at, double value, int precision) {
   if (shift < 1 || precision >= std::ssize(kPowersOfTen)) {
     return std::to_chars(at, at + kNumberRoom + precision, value, std::chars_format::fixed, precision).ptr;
   }
-  const int split_at = std::min(shift, 63);
-  std::uint64_t whole = mantissa >> split_at;
+  std::uint64_t whole = shift < 64 ? mantissa >> shift : 0;
   const std::uint64_t one = kPowersOfTen[precision];
-  // The product is below 2^117, so any longer shift gives 0, as this one does.
-  std::uint64_t fraction = shift_rounding(Wide{mantissa - (whole << split_at)} * one, std::min(shift, 127),
-                                          precision == 0 && (whole & 1) != 0);
+  const bool after_odd = precision == 0 && (whole & 1) != 0;
+  // A constant shift is much quicker. The second product is below 2^117, so any longer shift gives 0, as 127 does.
+  std::uint64_t fraction = shift < 64 ? shift_rounding(Wide{mantissa << (64 - shift)} * one, 64, after_odd)
+                                      : shift_rounding(Wide{mantissa} * one, std::min(shift, 127));
   if (fraction == one) {
     fraction = 0;
     ++whole;

@@ -29,6 +29,17 @@ inline std::uint64_t spread(std::uint64_t value) {
   return tens | (twos - tens * 10) << 8;
 }
 
+/// For each number below 1,000: its digits, and in the last byte how many they are.
+inline constexpr std::array<std::uint32_t, 1000> kSmall = [] {
+  std::array<std::uint32_t, 1000> table{};
+  for (std::uint32_t value = 0; value < table.size(); ++value) {
+    const std::uint32_t count = value < 10 ? 1 : (value < 100 ? 2 : 3);
+    const std::uint32_t three = 0x303030 | value / 100 | value / 10 % 10 << 8 | value % 10 << 16;
+    table[value] = three >> 8 * (3 - count) | count << 24;
+  }
+  return table;
+}();
+
 inline char* write_last(char* at, std::uint64_t spread_digits, int count) {
   const std::uint64_t word = (spread_digits | kZeros) >> (64 - 8 * count);
   std::memcpy(at, &word, sizeof word);
@@ -40,6 +51,10 @@ char* write_long(char* at, std::uint64_t value);
 }  // namespace digits
 
 inline char* write_decimal(char* at, std::uint64_t value) {
+  if (value < digits::kSmall.size()) {
+    std::memcpy(at, &digits::kSmall[value], sizeof(std::uint32_t));
+    return at + (digits::kSmall[value] >> 24);
+  }
   if (value >= digits::kEightDigits) return digits::write_long(at, value);
   const std::uint64_t spread = digits::spread(value);
   return digits::write_last(at, spread, 8 - std::countr_zero(spread | std::uint64_t{1} << 56) / 8);
@@ -77,7 +92,7 @@ char* write_hexadecimal(char* at, double value, int precision, bool point);
 void to_capitals(char* begin, const char* end);
 
 /// Up to 10^19.
-constexpr std::array<std::uint64_t, 20> kPowersOfTen = [] {
+inline constexpr std::array<std::uint64_t, 20> kPowersOfTen = [] {
   std::array<std::uint64_t, 20> powers{1};
   for (std::size_t i = 1; i < powers.size(); ++i) powers[i] = powers[i - 1] * 10;
   return powers;

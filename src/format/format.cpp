@@ -73,6 +73,12 @@ Conversion without_stars(Conversion conversion, std::string_view before) {
   return conversion;
 }
 
+std::string_view take_string(std::string_view& strings, std::uint32_t length) {
+  const std::string_view text = strings.substr(0, length);
+  strings.remove_prefix(std::min(detail::round_up(length, detail::kCellBytes), strings.size()));
+  return text;
+}
+
 /// Takes its bytes off `strings`. False if they are not all there.
 bool print_next_string(const Conversion& conversion, std::uint32_t length, std::string_view& strings, Output& out) {
   if (length == detail::kNullString) {
@@ -83,8 +89,7 @@ bool print_next_string(const Conversion& conversion, std::uint32_t length, std::
     out.append(strings);
     return false;
   }
-  print_string(conversion, strings.substr(0, length), out);
-  strings.remove_prefix(std::min(detail::round_up(length, detail::kCellBytes), strings.size()));
+  print_string(conversion, take_string(strings, length), out);
   return true;
 }
 
@@ -165,7 +170,7 @@ void Format::add_step(Step step, std::string_view& types) {
   step.value_at = value_bytes_;
   step.value_end = value_bytes_ += detail::value_bytes(step.type);
   step.shortcut = shortcut_for(conversion, step.type);
-  if (step.shortcut != Shortcut::none) room_ += 1 + kNumberRoom + std::max(conversion.precision, 6);
+  if (step.takes_number_shortcut()) room_ += 1 + kNumberRoom + std::max(conversion.precision, 6);
   steps_.push_back(step);
 }
 
@@ -183,6 +188,7 @@ Format::Shortcut Format::shortcut_for(const Conversion& conversion, ValueType ty
     case 'i': return is_long ? Shortcut::int64 : Shortcut::int32;
     case 'u': return is_long ? Shortcut::uint64 : Shortcut::uint32;
     case 'x': return is_long ? Shortcut::hex64 : Shortcut::hex32;
+    case 's': return Shortcut::string;
     default: return Shortcut::none;
   }
 }
@@ -197,6 +203,7 @@ Format::Shortcut Format::shortcut_for(const Conversion& conversion, ValueType ty
     case Shortcut::hex64: return write_bits(at, os::load<std::uint64_t>(value), 4);
     case Shortcut::fixed32: return write_signed_fixed(at, os::load<float>(value), step.conversion.precision);
     case Shortcut::fixed64: return write_signed_fixed(at, os::load<double>(value), step.conversion.precision);
+    case Shortcut::string:
     case Shortcut::none: break;
   }
   return at;
@@ -218,11 +225,16 @@ std::string_view Format::render(std::string_view record, std::string& scratch) c
     at = copy_text(step, at);
     if (step.value_end > record.size()) return {scratch.data(), at};
     const std::string_view value(record.data() + step.value_at, step.value_end - step.value_at);
-    if (step.shortcut != Shortcut::none) {
+    if (step.takes_number_shortcut()) {
       at = take_shortcut(step, value, at);
       continue;
     }
     out.reach(at);
+    if (const auto length = os::load<std::uint32_t>(value);
+        step.shortcut == Shortcut::string && length <= strings.size()) {
+      at = std::copy_n(take_string(strings, length).begin(), length, out.room(room_ + length));
+      continue;
+    }
     const Conversion conversion = without_stars(step.conversion, record.substr(0, step.value_at));
     if (!print_value(conversion, step.type, value, strings, out)) return out.text();
     at = out.room(room_);

@@ -29,7 +29,7 @@ class Format {
 
  private:
   /// Conversions with no flags and no width, which most are, have code of their own.
-  enum class Shortcut : std::uint8_t { none, int32, uint32, int64, uint64, hex32, hex64, fixed32, fixed64 };
+  enum class Shortcut : std::uint8_t { none, string, int32, uint32, int64, uint64, hex32, hex64, fixed32, fixed64 };
 
   /// Some of the format's own text, and the conversion that follows it.
   struct Step {
@@ -38,8 +38,10 @@ class Format {
     std::uint32_t value_at = 0;  // In a record. The values of its stars lie just before.
     std::uint32_t value_end = 0;
     Shortcut shortcut = Shortcut::none;
-    detail::ValueType type{};
+    detail::ValueType type = detail::ValueType::word;
     detail::Conversion conversion;
+
+    bool takes_number_shortcut() const { return shortcut > Shortcut::string; }
   };
 
   static Shortcut shortcut_for(const detail::Conversion& conversion, detail::ValueType type);
@@ -52,7 +54,7 @@ class Format {
   std::vector<Step> steps_;
   Step ending_;  // Only its text counts.
   std::uint32_t value_bytes_ = 0;
-  std::size_t room_ = 0;  // Enough for all texts and shortcuts.
+  std::size_t room_ = 0;  // Enough for all texts, and for the numbers that take shortcuts.
 };
 
 }  // namespace perdix::format

@@ -22,7 +22,7 @@ class Output {
   }
   void reach(const char* end) { size_ = end - scratch_.data(); }
 
-  void append(std::string_view bytes) { reach(std::copy(bytes.begin(), bytes.end(), room(bytes.size()))); }
+  void append(std::string_view bytes) { reach(std::copy_n(bytes.begin(), bytes.size(), room(bytes.size()))); }
 
   /// Puts `count` copies of `fill` before the byte at `position`.
   void insert(std::size_t position, std::size_t count, std::string_view fill) {
@@ -36,7 +36,7 @@ class Output {
       std::memset(gap, fill[0], count);
       return;
     }
-    for (; count > 0; --count) gap = std::copy(fill.begin(), fill.end(), gap);
+    for (; count > 0; --count) gap = std::copy_n(fill.begin(), fill.size(), gap);
   }
 
  private:

@@ -1,6 +1,7 @@
 #include "format/printf_field.hpp"
 
 #include <cmath>
+#include <utility>
 
 #include "format/digits.hpp"
 
@@ -12,7 +13,7 @@ using detail::Conversion;
 /// Widens the field that began at `start`. Zeros go after its first `prefix` bytes.
 void widen(const Conversion& conversion, std::size_t start, std::size_t prefix, bool zeros, Output& out) {
   const std::size_t length = out.size() - start;
-  if (conversion.width < 0 || length >= static_cast<std::size_t>(conversion.width)) return;
+  if (std::cmp_greater_equal(length, conversion.width)) return;
   const std::size_t missing = conversion.width - length;
   if (conversion.left) {
     out.insert(out.size(), missing, " ");

@@ -29,6 +29,7 @@ Targets ring_targets();
 Targets protocol_targets();
 Targets history_targets();
 Targets cursor_targets();
+Targets format_targets();
 Targets text_targets();
 Targets terminal_targets();
 Targets token_targets();
