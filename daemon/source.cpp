@@ -10,7 +10,11 @@ using ring::Corrupt;
 using ring::FrameKind;
 
 Source::Source(history::Store& store, u64 producer, std::atomic<u64>& failed_writes)
-    : store_(store), producer_(producer), failed_writes_(failed_writes), log_(store, producer), ended_(is_finished()) {}
+    : store_(store), producer_(producer), failed_writes_(failed_writes), log_(store, producer), ended_(is_finished()) {
+  for (const auto& [id, stream] : log_.log().streams) {
+    if (stream.is_named) last_opened_ = id;
+  }
+}
 
 void Source::add(ring::Pages pages) {
   if (pages.identity().producer != producer_) throw Corrupt("the ring belongs to another producer");
@@ -18,7 +22,9 @@ void Source::add(ring::Pages pages) {
   const auto& positions = log_.log().ring_positions;
   const u64 stored = positions.contains(index) ? positions.at(index) : 0;
   has_discarded_ = has_discarded_ || detail::load_relaxed(pages.view().header().discards) != 0;
+  const std::span<char> annex = pages.annex();
   ring::Reader reader(std::move(pages), stored);
+  if (index == ring::kHostRing && !rings_.has_host_ring()) definitions_ = ring::Definitions(annex);
   // An earlier daemon released frames that history does not have, and their count went with that daemon.
   if (reader.position() > stored && !ended_ && !rings_.positions().contains(index) &&
       !std::exchange(has_doubted_, true)) {
@@ -55,6 +61,7 @@ void Source::open_stream(const ring::Frame& frame) {
   if (known != nullptr && known->definition.name != history::stand_in_definition({producer_, stream}, 0).name) {
     throw Corrupt("a stream is opened twice");
   }
+  last_opened_ = stream;
   if (opening.exclusive && store_.is_live(opening.name)) return;
 
   const std::string name = free_name(opening.name);
@@ -63,13 +70,13 @@ void Source::open_stream(const ring::Frame& frame) {
   log_.open(stream, {name, store_.next_run(name), std::move(opening.labels), now, opening.job});
 }
 
-void Source::note_live(const detail::FrameHeader& header) {
-  last_stream_ = header.stream;
-  const bool is_new = live_streams_.insert(header.stream).second;
+void Source::note_live(u32 stream, FrameKind kind) {
+  last_stream_ = stream;
+  const bool is_new = live_streams_.insert(stream).second;
   // An earlier daemon may have held its opening only in memory, and the count of what it dropped.
-  if (is_new && has_discarded_ && header.kind != FrameKind::open && header.kind != FrameKind::end &&
-      store_.find({producer_, header.stream}) == nullptr) {
-    log_.note_lost_opening(header.stream, os::wall_time());
+  if (is_new && has_discarded_ && kind != FrameKind::open && kind != FrameKind::end &&
+      store_.find({producer_, stream}) == nullptr) {
+    log_.note_lost_opening(stream, os::wall_time());
   }
   // With some slack, since ends may wait for room in the ring while new streams' records get in.
   if (live_streams_.size() > ring::kMostLiveStreams / 4 * 5) throw Corrupt("it has too many live streams");
@@ -81,24 +88,76 @@ u64 Source::time_of(const ring::Frame& frame) {
   return std::min(frame.header().time, now_);
 }
 
+void Source::take_records(const ring::RingSet::Taken& taken, u64 time) {
+  const ring::Frame& frame = taken.frame;
+  const u32 stream = frame.header().stream;
+  // The two counts are read apart, so bytes may run ahead. They then go with the next record that is dropped.
+  if (const ring::Count dropped = frame.dropped();
+      dropped.records != 0 && dropped.records > log_.dropped(stream, taken.ring).records) {
+    log_.note_drops(stream, taken.ring, dropped, time);
+  }
+  if (frame.header().kind == FrameKind::formatted) {
+    if (!definitions_.knows(frame.format().id)) {
+      log_.note_drops(stream, history::kDiscarded, log_.dropped(stream, history::kDiscarded) + frame.count(), time);
+      return;
+    }
+    if (log_.is_first_use(stream, frame.format().id, time)) {
+      log_.add_copy(stream, definitions_.definition_for(frame), {}, time);
+    }
+  }
+  log_.add(stream, frame.bytes(), frame.count(), time);
+  tokens_.note_others(stream, frame.count().records);
+}
+
+bool Source::take_tokens(const ring::RingSet::Taken& taken, u64 time) {
+  bool goes_on = true;
+  taken.frame.for_each_token([&](const detail::TokenRecord& record) {
+    if (record.stream == 0) throw Corrupt("a token names no stream");
+    // A row's padding can outlast even the memory of its stream.
+    const history::StreamState* state = log_.state_of(record.stream);
+    const bool is_over =
+        state != nullptr ? state->ending.has_value() : record.stream <= last_opened_ && !has_discarded_;
+    if (is_over || tokens_.has_ended(record.stream)) return;
+    note_live(record.stream, FrameKind::tokens);
+    goes_on = tokens_.take(record, taken.ring, time) && goes_on;
+  });
+  last_stream_ = 0;
+  return goes_on;
+}
+
+void Source::finish(const streams::Ending& ending, u64 time) {
+  try {
+    tokens_.finish_all(time);
+  } catch (const Corrupt& error) {
+    log::warn("producer " + streams::producer_text(producer_) + "'s last tokens cannot be decoded: " + error.what());
+  }
+  log_.finish(ending, time);
+  ended_ = true;
+}
+
 bool Source::take(const ring::RingSet::Taken& taken) {
   const ring::Frame& frame = taken.frame;
   const detail::FrameHeader& header = frame.header();
   if (ended_) throw Corrupt("its log has been closed already, as its lock file was missing");
-  if (header.stream == 0 && header.kind != FrameKind::close) throw Corrupt("a frame names no stream");
-  if (header.stream != last_stream_ && header.stream != 0) note_live(header);
-  if (header.kind == FrameKind::end) live_streams_.erase(std::exchange(last_stream_, 0));
   const u64 time = time_of(frame);
+  if (header.kind == FrameKind::tokens) return take_tokens(taken, time);
+  if (header.kind == FrameKind::definition) {
+    definitions_.learn(frame);
+    return true;
+  }
+  if (header.stream == 0 && header.kind != FrameKind::close) throw Corrupt("a frame names no stream");
+  if (header.stream != last_stream_ && header.stream != 0) {
+    if (header.kind != FrameKind::end && header.kind != FrameKind::open && tokens_.has_ended(header.stream))
+      return true;
+    note_live(header.stream, header.kind);
+  }
+  if (header.kind == FrameKind::end) live_streams_.erase(std::exchange(last_stream_, 0));
 
   switch (header.kind) {
     case FrameKind::text:
-      // The two counts are read apart, so bytes may run ahead. They then go with the next record that is dropped.
-      if (const ring::Count dropped = frame.dropped();
-          dropped.records != 0 && dropped.records > log_.dropped(header.stream, taken.ring).records) {
-        log_.note_drops(header.stream, taken.ring, dropped, time);
-      }
-      log_.add(header.stream, frame.bytes(), frame.count(), time);
-      return true;
+    case FrameKind::formatted:
+    case FrameKind::arrays: take_records(taken, time); return true;
+    case FrameKind::decoding: tokens_.begin(header.stream, ring::parse_decoding(frame)); return true;
     case FrameKind::drops: {
       const auto drops = ring::parse_control<ring::Drops>(frame);
       log_.note_drops(header.stream, drops.ring, drops.count, time);
@@ -107,15 +166,17 @@ bool Source::take(const ring::RingSet::Taken& taken) {
     case FrameKind::checkpoint: log_.add(header.stream, ring::parse_checkpoint(frame), time); return true;
     // The rest change which names are live. That has to be in the store before the next name is given.
     case FrameKind::open: open_stream(frame); return false;
-    case FrameKind::end: log_.end(header.stream, ring::parse_ending(frame), time); return false;
-    default:
-      log_.finish({}, time);
-      ended_ = true;
+    case FrameKind::end:
+      tokens_.finish(header.stream, time);
+      log_.end(header.stream, ring::parse_ending(frame), time);
       return false;
+    case FrameKind::close: finish({}, time); return false;
+    default: throw Corrupt("a frame is of a kind that only history has");
   }
 }
 
 bool Source::commit(bool has_moved) {
+  if (!ended_) tokens_.store_changes(now_);
   try {
     // Frames that store nothing move the positions too, and history has to keep up with what is released.
     if (log_.has_pending() || (has_moved && !ended_ && log_.log().last_segment != 0)) log_.commit(rings_.positions());
@@ -132,7 +193,7 @@ Source::Pass Source::pass(std::span<char> buffer, const std::function<void()>& b
   const u64 start = rings_.position();
   Pass result = Pass::more;
   try {
-    for (std::size_t used = 0; used < kBatchBytes;) {
+    for (std::size_t used = 0; used + log_.copied_bytes() < kBatchBytes;) {
       const auto taken = rings_.next(&buffer[used]);
       if (!taken) result = Pass::emptied;
       if (!taken || !take(*taken)) break;
@@ -152,8 +213,9 @@ Source::Pass Source::pass(std::span<char> buffer, const std::function<void()>& b
 }
 
 void Source::lose(const std::string& reason) {
-  if (!std::exchange(ended_, true)) log_.finish({.lost = true, .reason = reason}, os::wall_time());
+  if (!ended_) finish({.lost = true, .reason = reason}, os::wall_time());
   commit();
+  definitions_ = {};
   rings_.clear();
 }
 

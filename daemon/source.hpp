@@ -7,7 +7,9 @@
 #include <unordered_set>
 
 #include "history/log_writer.hpp"
+#include "ring/definitions.hpp"
 #include "ring/ring_set.hpp"
+#include "token_streams.hpp"
 
 namespace perdix::daemon {
 
@@ -51,7 +53,10 @@ class Source {
 
   /// False if the batch should end here.
   bool take(const ring::RingSet::Taken& taken);
-  void note_live(const detail::FrameHeader& header);
+  void take_records(const ring::RingSet::Taken& taken, u64 time);
+  bool take_tokens(const ring::RingSet::Taken& taken, u64 time);
+  void note_live(u32 stream, ring::FrameKind kind);
+  void finish(const streams::Ending& ending, u64 time);
   u64 time_of(const ring::Frame& frame);
   void open_stream(const ring::Frame& frame);
   std::string free_name(const std::string& wanted) const;
@@ -63,8 +68,11 @@ class Source {
   std::atomic<u64>& failed_writes_;
   history::LogWriter log_;
   ring::RingSet rings_;
+  ring::Definitions definitions_;
+  TokenStreams tokens_{log_, definitions_};
   std::unordered_set<u32> live_streams_;
-  u32 last_stream_ = 0;
+  u32 last_stream_ = 0;  // The last frame's, while it is live.
+  u32 last_opened_ = 0;
   u64 now_ = 0;
   bool ended_;
   bool failing_ = false;

@@ -40,13 +40,13 @@ __global__ void write_packed(Writer out, DeviceSpan<const char> text, DeviceSpan
 void write_strings(const Writer& out, DeviceSpan<const char> text, DeviceSpan<const std::uint64_t> offsets,
                    CudaStreamView stream) {
   // As for any kernel, a writer with no ring on a GPU writes nothing; Stream::writer has said why.
-  if (offsets.size() < 2 || detail::WriterAccess::state(out).slot == nullptr) return;
+  if (offsets.size() < 2 || !out.enabled() || detail::WriterAccess::state(out).slot == nullptr) return;
   launch(write_packed, {.block = kWarpSize, .stream = stream}, out, text, offsets);
 }
 
 void kernels::load_ready_kernels() {
-  cudaFuncAttributes attributes{};
-  detail::check(cudaFuncGetAttributes(&attributes, write_packed), "cudaFuncGetAttributes");
+  load(write_packed);
+  load_token_kernels();
 }
 
 }  // namespace perdix

@@ -37,6 +37,12 @@ bool write_from_host(const WriterState& writer, const char* data, u64 length) no
 #endif
 
 #ifdef __CUDACC__
+/// Lanes that arrive together share a frame if they share a stream, a level and a role.
+__device__ __forceinline__ u32 peers_of(const WriterState& writer, u32 active) {
+  const u32 tags = writer.stream << 8 | static_cast<u32>(writer.level) << 4 | static_cast<u32>(writer.role);
+  return __match_any_sync(active, reinterpret_cast<u64>(writer.slot)) & __match_any_sync(active, tags);
+}
+
 __device__ __forceinline__ bool write_from_device(const WriterState& writer, const char* data, u64 length) {
   if (writer.slot == nullptr) return false;
   const u32 active = __activemask();
@@ -45,9 +51,7 @@ __device__ __forceinline__ bool write_from_device(const WriterState& writer, con
     const LoneLane lone(clock_offset);
     return write_records(lone, lone, writer.device_route(), writer.traits(), 1, data, length);
   }
-  // Lanes that arrive together share a frame if they share a stream, a level and a role.
-  const u32 tags = writer.stream << 8 | static_cast<u32>(writer.level) << 4 | static_cast<u32>(writer.role);
-  const u32 peers = __match_any_sync(active, reinterpret_cast<u64>(writer.slot)) & __match_any_sync(active, tags);
+  const u32 peers = peers_of(writer, active);
   const Warp all(active, clock_offset);
   return write_records(all, all.only(peers), writer.device_route(), writer.traits(), peers, data, length);
 }

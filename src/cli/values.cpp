@@ -37,14 +37,6 @@ std::string_view take(std::string_view& text, std::string_view characters) {
 
 }  // namespace
 
-std::optional<Level> parse_level(std::string_view text) {
-  const std::string name = lower_case(text);
-  if (name == "warn") return Level::warning;
-  const auto* const found = std::ranges::find(kLevelNames, name);
-  if (found == kLevelNames.end()) return std::nullopt;
-  return static_cast<Level>(found - kLevelNames.begin());
-}
-
 std::optional<std::chrono::nanoseconds> parse_duration(std::string_view text) {
   std::chrono::duration<double> total{};
   const auto* unit = kUnits.begin();

@@ -12,7 +12,7 @@ using detail::Count;
 using detail::u32;
 using detail::u64;
 
-constexpr u32 kFormatVersion = 1;
+constexpr u32 kFormatVersion = 2;
 constexpr u32 kChunkMagic = 0x43584450;  // "PDXC"
 constexpr u64 kChunkAlignment = 8;
 constexpr u32 kLargestPayload = u32{4} << 20;
@@ -21,12 +21,12 @@ constexpr u64 kLargestSegment = u64{1} << 31;  // A file that speaks of a larger
 enum class ChunkKind : u32 {
   none = 0,        // Only in an index, where it stands for the last place at which the segment was unreadable.
   open = 1,        // A Definition in JSON. Repeated in each segment that has chunks of the stream.
-  frames = 2,      // Text frames of one stream.
+  frames = 2,      // Frames of one stream.
   gap = 3,         // A StoredGap.
   end = 4,         // An Ending in JSON.
   progress = 5,    // A RingPosition for each ring. It closes a batch: all before these positions is stored.
   finish = 6,      // Empty. Nothing more will be added to the log.
-  checkpoint = 7,  // A job's Checkpoint in JSON.
+  checkpoint = 7,  // A Checkpoint in JSON.
 };
 
 struct ChunkHeader {

@@ -59,8 +59,8 @@ void for_each_name(const os::Path& path, Visit visit) {
 os::Path SegmentName::folder() const { return root / streams::producer_text(producer); }
 os::Path SegmentName::path(FileKind kind) const { return folder() / file_name(number, kind); }
 
-SegmentHeader SegmentName::header() const {
-  SegmentHeader header{.number = number, .producer = producer};
+SegmentHeader SegmentName::header(u32 version) const {
+  SegmentHeader header{.version = version, .number = number, .producer = producer};
   header.checksum = checksum_of(header);
   return header;
 }

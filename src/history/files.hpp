@@ -53,7 +53,7 @@ struct SegmentName {
   os::Path folder() const;
   os::Path path(FileKind kind = FileKind::plain) const;
   os::Path index_path() const { return path(FileKind::index); }
-  SegmentHeader header() const;
+  SegmentHeader header(u32 version = kFormatVersion) const;
   /// Throws TooNew if that is what the first bytes of its file say.
   void check_version(FileKind kind, std::string_view start) const;
 };

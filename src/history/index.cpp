@@ -10,9 +10,12 @@ namespace {
 
 // An index file is a checksum of the rest, the segment's size, and each Entry with its payload.
 
-/// Seeded so that another segment's index, or another format's, does not pass.
+// The last format whose indexes were laid out differently from those before. Older ones are rebuilt.
+constexpr u32 kIndexVersion = 1;
+
+/// Seeded so that another segment's index, or one of another layout, does not pass.
 u64 checksum_of(std::string_view contents, const SegmentName& name) {
-  return checksum(contents, name.header().checksum);
+  return checksum(contents, name.header(kIndexVersion).checksum);
 }
 
 constexpr u32 kMostListed = 256;

@@ -97,7 +97,14 @@ void LogWriter::open(u32 stream, const streams::Definition& definition) {
   pending_liveness_.try_emplace(stream, true);
 }
 
-void LogWriter::add(u32 stream, std::string_view frame, Count count, u64 time) {
+u64 LogWriter::records(u32 stream) const {
+  const StreamState* state = state_of(stream);
+  u64 count = state != nullptr ? state->end.before.records : 0;
+  for (const Pending& chunk : pending_) count += chunk.stream == stream ? chunk.count.records : 0;
+  return count;
+}
+
+LogWriter::Pending& LogWriter::growing_chunk(u32 stream, u64 time) {
   const bool continues =
       !pending_.empty() && pending_.back().kind == ChunkKind::frames && pending_.back().stream == stream;
   std::size_t index = pending_.size() - 1;
@@ -106,7 +113,25 @@ void LogWriter::add(u32 stream, std::string_view frame, Count count, u64 time) {
     if (is_new) pending_.push_back({ChunkKind::frames, stream, time});
     index = found->second;
   }
-  Pending& chunk = pending_[index];
+  return pending_[index];
+}
+
+bool LogWriter::is_first_use(u32 stream, u64 format, u64 time) {
+  return growing_chunk(stream, time).formats.insert(format).second;
+}
+
+void LogWriter::add_copy(u32 stream, std::string frame, Count count, u64 time) {
+  copied_bytes_ += frame.size();
+  add(stream, copies_.emplace_back(std::move(frame)), count, time);
+}
+
+void LogWriter::forget_copies() {
+  copies_.clear();
+  copied_bytes_ = 0;
+}
+
+void LogWriter::add(u32 stream, std::string_view frame, Count count, u64 time) {
+  Pending& chunk = growing_chunk(stream, time);
   chunk.count = chunk.count + count;
   if (!chunk.frames.empty() && chunk.frames.back().end() == frame.begin()) {
     chunk.frames.back() = {chunk.frames.back().begin(), frame.end()};
@@ -274,10 +299,12 @@ void LogWriter::commit(const std::map<u32, u64>& ring_positions) {
       if (ftruncate(log_.open_file->get(), static_cast<off_t>(size)) != 0 || is_bad) seal_segment();
     }
     discard_frames();
+    forget_copies();
     show_unwritten();
     throw;
   }
   pending_.clear();
+  forget_copies();
   growing_.clear();
   pending_drops_.clear();
   pending_liveness_.clear();

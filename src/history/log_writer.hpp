@@ -1,8 +1,10 @@
 #pragma once
 
+#include <list>
 #include <map>
 #include <string>
 #include <unordered_map>
+#include <unordered_set>
 #include <vector>
 
 #include "history/store.hpp"
@@ -13,18 +15,26 @@ namespace perdix::history {
 /// reaches, so a daemon that starts after a crash knows where to go on.
 class LogWriter {
  public:
-  static constexpr u64 kSegmentBytes = history::kSegmentBytes;
-
   /// Segments are smaller than this where the store's cap calls for that.
   LogWriter(Store& store, u64 producer, u64 segment_bytes = kSegmentBytes);
 
   const Log& log() const { return log_; }
   bool has_pending() const { return !pending_.empty(); }
   bool has_pending_frames() const;
+  /// Null if the log has no such stream.
+  const StreamState* state_of(u32 stream) const;
+  /// With those that are pending.
+  u64 records(u32 stream) const;
+  /// What `add_copy` holds.
+  std::size_t copied_bytes() const { return copied_bytes_; }
 
   void open(u32 stream, const streams::Definition& definition);
   /// `frame` must stay valid until `commit`.
   void add(u32 stream, std::string_view frame, Count count, u64 time);
+  void add_copy(u32 stream, std::string frame, Count count, u64 time);
+  /// Whether the stream's next frame would be the first in its chunk to use this format. It then has to follow the
+  /// definition, so that each chunk can be read alone.
+  bool is_first_use(u32 stream, u64 format, u64 time);
   void add(u32 stream, const streams::Checkpoint& checkpoint, u64 time);
   /// Takes a stream's running count of drops in one ring, and stores a gap if it has risen.
   void note_drops(u32 stream, u64 ring, Count running, u64 time);
@@ -54,6 +64,7 @@ class LogWriter {
     std::string payload;
     std::vector<std::string_view> frames;
     Count count{};
+    std::unordered_set<u64> formats;
   };
   struct Encoded {
     u64 start;  // In the batch.
@@ -62,13 +73,14 @@ class LogWriter {
   class Batch;
 
   void push(ChunkKind kind, u32 stream, u64 time, std::string_view payload);
+  Pending& growing_chunk(u32 stream, u64 time);
+  void forget_copies();
   void start_segment();
   void encode_pending(Batch& batch) const;
   void write_pending(std::string_view progress);
   void save_partial_index();
   void discard_frames();
   void show_unwritten();
-  const StreamState* state_of(u32 stream) const;
 
   Store& store_;
   Log& log_;
@@ -80,6 +92,8 @@ class LogWriter {
 
   std::vector<Pending> pending_;
   std::unordered_map<u32, std::size_t> growing_;  // Each stream's frames chunk in `pending_`, while it may grow.
+  std::list<std::string> copies_;
+  std::size_t copied_bytes_ = 0;
   std::map<std::pair<u32, u64>, Count> pending_drops_;
   std::map<u32, bool> pending_liveness_;
   Count newly_dropped_{};  // Not yet among the store's counters.

@@ -1,12 +1,12 @@
 perdix_library(producer
-  SOURCES core.cpp host_ring.cpp link.cpp local_printer.cpp producer.cpp registry.cpp vocabulary.cpp
+  SOURCES batch.cpp core.cpp core_tokens.cpp host_ring.cpp link.cpp local_printer.cpp producer.cpp registry.cpp vocabulary.cpp
   USES perdix_os perdix_ring perdix_streams perdix_protocol perdix_tokens Threads::Threads)
 
 # Stream::writer is a library of its own, so that the command line can produce without linking CUDA.
 if(PERDIX_HAS_CUDA)
-  perdix_library(writer SOURCES cuda_ring.cpp device_waiter.cpp writer_with_cuda.cpp
+  perdix_library(writer SOURCES cuda_ring.cpp device_waiter.cpp global_stream.cpp writer_with_cuda.cpp
     USES perdix_producer perdix_kernels perdix_device)
   target_include_directories(perdix_writer PRIVATE "${PROJECT_SOURCE_DIR}/kernels")
 else()
-  perdix_library(writer SOURCES writer_without_cuda.cpp USES perdix_producer)
+  perdix_library(writer SOURCES global_stream.cpp writer_without_cuda.cpp USES perdix_producer)
 endif()

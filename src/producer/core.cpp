@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <cstdlib>
 #include <limits>
 
 #include "producer/warn.hpp"
@@ -27,6 +28,17 @@ os::Clock::duration nap_after(os::Clock::duration last, os::Clock::duration wait
   return std::min(2 * last, std::clamp<os::Clock::duration>(waited / 4, 1ms, 50ms));
 }
 
+Level lowest_level(Level chosen) {
+  const char* name = std::getenv("PERDIX_LOWEST_LEVEL");
+  if (name == nullptr || *name == '\0') return chosen;
+  const std::optional<Level> level = streams::parse_level(name);
+  if (!level) {
+    producer::warn("PERDIX_LOWEST_LEVEL is ignored: " + streams::quoted(name) +
+                   " is not trace, debug, info, warning or error");
+  }
+  return level.value_or(chosen);
+}
+
 ProducerOptions checked(ProducerOptions options, ProducerCore::Manner manner) {
   const std::size_t bytes = options.ring_bytes;
   if (!std::has_single_bit(bytes) || bytes < kSmallestRing || bytes > ring::kLargestRing) {
@@ -34,6 +46,7 @@ ProducerOptions checked(ProducerOptions options, ProducerCore::Manner manner) {
   }
   if (options.patience <= 0ms)
     throw Error("patience must be positive; for writers that never wait, use Overflow::drop");
+  if (manner == ProducerCore::Manner::library) options.lowest_level = lowest_level(options.lowest_level);
   const bool waits = manner == ProducerCore::Manner::pipe || manner == ProducerCore::Manner::holder;
   options.patience = waits ? kForEver : std::min(options.patience, kForEver);
   return options;
@@ -66,8 +79,8 @@ ProducerCore::ProducerCore(const ProducerOptions& options, Manner manner)
     : options_(checked(options, manner)),
       manner_(manner),
       id_(random_id()),
-      host_(ring::Pages::create(id_, ring::kHostRing, options_.ring_bytes), writers_patience(options_),
-            reader_event_.get(), link_event_.get()),
+      host_(ring::Pages::create(id_, ring::kHostRing, options_.ring_bytes, manner == Manner::library),
+            writers_patience(options_), reader_event_.get(), link_event_.get()),
       link_({id_, reader_event_.get(), link_event_.get(), fallback_of(manner), [this] { return chores(); },
              [this] { host_.stop_waiting(); }, [this] { tell_of_reconnection(); }},
             host_.pages(), options_.patience) {
@@ -82,7 +95,7 @@ ProducerCore& ProducerCore::create(const ProducerOptions& options, Manner manner
 WriterState ProducerCore::open(const ring::Opening& opening) {
   streams::check_name(opening.name);
   streams::check_labels(opening.labels);
-  if (disowned_) throw Error("a forked process cannot use its parent's Producer; give it its own");
+  require_ownership();
 
   const std::scoped_lock held(mutex_);
   if (!accepts_streams_) throw Error("cannot open " + streams::quoted(opening.name) + ": the producer has closed");
@@ -99,9 +112,29 @@ WriterState ProducerCore::open(const ring::Opening& opening) {
   free_slots_.pop_front();
   store_relaxed(slots_[slot].slot.dropped.records, 0);
   store_relaxed(slots_[slot].slot.dropped.bytes, 0);
-  streams_.emplace(++last_stream_, OpenStream{slot});
+  streams_.emplace(++last_stream_, OpenStream{slot, os::wall_time()});
   queue(FrameKind::open, last_stream_, encode(opening));
-  return {.host = &slots_[slot], .stream = last_stream_, .level = Level::info};
+  return {.host = &slots_[slot], .stream = last_stream_, .level = Level::info, .lowest = options_.lowest_level};
+}
+
+DeviceRing& ProducerCore::ring_of(int device, const MakeRing& make_ring) {
+  if (!devices_.contains(device)) {
+    if (static_cast<u32>(device) + 1 >= ring::kMostRings) throw Error("its number is too high");
+    auto made = make_ring(ring::Pages::create(id_, device + 1, options_.ring_bytes), writers_patience(options_));
+    ring::Pages& pages = devices_.emplace(device, std::move(made)).first->second->pages();
+    link_.offer(pages);
+    host_.follow(pages);
+  }
+  return *devices_.at(device);
+}
+
+void ProducerCore::note_unreachable(u32 stream, const std::string& cause) {
+  if (const auto found = streams_.find(stream); found != streams_.end()) {
+    found->second.reason = "what kernels wrote is missing: " + cause;
+  }
+  if (!std::exchange(has_warned_of_gpu_, true)) {
+    producer::warn("kernels on this GPU cannot write, and their records are dropped: " + cause);
+  }
 }
 
 void ProducerCore::route(WriterState& writer, const std::function<int()>& current_device, const MakeRing& make_ring) {
@@ -110,21 +143,11 @@ void ProducerCore::route(WriterState& writer, const std::function<int()>& curren
   const auto stream = streams_.find(writer.stream);
   if (stream == streams_.end() || stream->second.awaited_work || !accepts_streams_) return;
   try {
-    const int number = current_device();
-    if (!devices_.contains(number)) {
-      if (static_cast<u32>(number) + 1 >= ring::kMostRings) throw Error("its number is too high");
-      auto made = make_ring(ring::Pages::create(id_, number + 1, options_.ring_bytes), writers_patience(options_));
-      ring::Pages& pages = devices_.emplace(number, std::move(made)).first->second->pages();
-      link_.offer(pages);
-      host_.follow(pages);
-    }
-    devices_.at(number)->route(writer, stream->second.slot);
-    stream->second.devices.insert(devices_.at(number).get());
+    DeviceRing& device = ring_of(current_device(), make_ring);
+    device.route(writer, stream->second.slot);
+    stream->second.devices.insert(&device);
   } catch (const Error& error) {
-    stream->second.reason = std::string("what kernels wrote is missing: ") + error.what();
-    if (!std::exchange(has_warned_of_gpu_, true)) {
-      producer::warn(std::string("kernels on this GPU cannot write, and their records are dropped: ") + error.what());
-    }
+    note_unreachable(writer.stream, error.what());
   }
 }
 
@@ -215,6 +238,8 @@ void ProducerCore::end_stream(u32 id) {
 }
 
 void ProducerCore::end_streams_whose_work_is_done() {
+  clear_rows_whose_work_is_done();
+  end_streams_whose_rows_have_gone();
   const auto is_done = [](const auto& work) { return work.first->await_work(work.second, {}); };
   for (const u32 id : std::set(closing_streams_)) {
     if (std::ranges::all_of(*streams_.at(id).awaited_work, is_done)) end_stream(id);
@@ -353,6 +378,7 @@ bool ProducerCore::close() noexcept try {
   if (closed_) return *closed_;
   const bool idle = await_all_work(held);
   accepts_streams_ = false;
+  host_.close_gate();
   while (!streams_.empty()) {
     auto& [id, stream] = *streams_.begin();
     if (!idle && !stream.devices.empty()) stream.reason = "closed while kernels were still running";
@@ -379,6 +405,10 @@ bool ProducerCore::close() noexcept try {
 } catch (const std::exception& error) {
   producer::warn(std::string("cannot close: ") + error.what());
   return false;
+}
+
+void ProducerCore::require_ownership() const {
+  if (disowned_) throw Error("a forked process cannot use its parent's Producer; give it its own");
 }
 
 void ProducerCore::disown() {

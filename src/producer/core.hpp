@@ -9,6 +9,8 @@
 #include <mutex>
 #include <optional>
 #include <set>
+#include <span>
+#include <vector>
 
 #include "producer/device_ring.hpp"
 #include "producer/host_ring.hpp"
@@ -29,6 +31,21 @@ class ProducerCore {
   };
   using MakeRing = std::function<std::unique_ptr<producer::DeviceRing>(ring::Pages, u64 patience)>;
 
+  /// A batch's rows on a GPU, or why they cannot be there.
+  struct DeviceRows {
+    producer::DeviceRing* ring = nullptr;
+    TokenWriterState writer{};
+    std::string failure;
+  };
+  struct Handover {
+    std::size_t row;
+    u32 previous;  // The row's stream, or 0.
+    TokenRow next;
+    const Decoding& decoding;
+    const DeviceRows* rows;  // Null while only host threads emit.
+    CUstream_st* cuda_stream;
+  };
+
   static ProducerCore& create(const ProducerOptions& options, Manner manner);
 
   u64 id() const { return id_; }
@@ -47,6 +64,16 @@ class ProducerCore {
   void write_checkpoint(u32 stream, const streams::Checkpoint& checkpoint);
   void close_stream(u32 id, const streams::Ending& ending = {}) noexcept;
 
+  // core_tokens.cpp: for a TokenBatch.
+  /// Its place in the annex.
+  u32 add_vocabulary(std::string_view table);
+  DeviceRows copy_rows(std::span<const TokenRow> rows, const std::function<int()>& current_device,
+                       const MakeRing& make_ring);
+  /// The previous stream ends once the GPU has got that far. Nothing waits for it.
+  void hand_over(const Handover& handover);
+  bool write_token(const TokenRow& row, u32 token) { return host_.write_token(row, token); }
+  void close_rows(const std::vector<u32>& streams, const DeviceRows* rows) noexcept;
+
   bool flush() noexcept;
   bool close() noexcept;
   /// Why `flush` or `close` returned false, or why writes fail.
@@ -54,10 +81,13 @@ class ProducerCore {
 
   /// In a forked child.
   void disown();
+  bool is_disowned() const { return disowned_; }
+  void require_ownership() const;
 
  private:
   struct OpenStream {
     std::size_t slot;
+    u64 opened;
     std::set<producer::DeviceRing*> devices;
     std::map<u32, Count> published_drops;  // By ring.
     // While it is closing: the work on each GPU that has to finish first, and what its end will say.
@@ -70,11 +100,27 @@ class ProducerCore {
     u32 stream;
     std::string payload;
   };
+  struct PendingHandover {
+    producer::DeviceRing* device;
+    u64 mark;
+    u32 previous;
+  };
+  struct ClosingRows {
+    DeviceRows rows;
+    u64 mark;
+  };
   using Marks = std::map<producer::DeviceRing*, u64>;
 
   ProducerCore(const ProducerOptions& options, Manner manner);
 
   // These want the mutex held.
+  producer::DeviceRing& ring_of(int device, const MakeRing& make_ring);
+  /// Has the stream's end say that kernels could not write to it.
+  void note_unreachable(u32 stream, const std::string& cause);
+  TokenRow row_on(producer::DeviceRing& device, TokenRow row);
+  std::optional<u64> hand_over_on_device(const Handover& handover);
+  void end_streams_whose_rows_have_gone();
+  void clear_rows_whose_work_is_done();
   void queue(FrameKind kind, u32 stream, std::string_view payload);
   bool send_queued();
   void queue_barrier(producer::DeviceRing& device);
@@ -108,6 +154,8 @@ class ProducerCore {
   u32 last_stream_ = 0;
   std::map<u32, OpenStream> streams_;
   std::set<u32> closing_streams_;
+  std::vector<PendingHandover> handovers_;
+  std::vector<ClosingRows> closing_rows_;
   std::deque<HostSlot> slots_;
   std::deque<std::size_t> free_slots_;  // The longest unused first.
   std::map<int, std::unique_ptr<producer::DeviceRing>> devices_;

@@ -2,10 +2,12 @@
 
 #include <algorithm>
 #include <bit>
+#include <cstddef>
 #include <limits>
 
 #include "ring/control.hpp"
 #include "setup.hpp"
+#include "tokens.hpp"
 
 namespace perdix::producer {
 
@@ -66,9 +68,14 @@ CudaRing::CudaRing(ring::Pages pages, u64 patience)
   upload(control_.span(), std::span(&initial, 1));
 }
 
+DeviceSpan<u64> CudaRing::word_at(std::size_t offset) {
+  return DeviceSpan<u64>(
+      detail::Region{reinterpret_cast<char*>(control_.data()) + offset, 1, sizeof(u64), stream_.device()});
+}
+
 u64 CudaRing::measure_clock_offset() {
   u64& reported = pages_.view().header().clock_probe;
-  const detail::RingView on_device{reinterpret_cast<char*>(registration_.device_span().data()), pages_.view().capacity};
+  const detail::RingView on_device{device_pages(), pages_.view().capacity};
   // Each sample is late by the way over the bus, so the least is the best.
   std::int64_t offset = std::numeric_limits<std::int64_t>::max();
   for (int sample = 0; sample < kClockSamples; ++sample) {
@@ -91,12 +98,76 @@ void CudaRing::route(detail::WriterState& writer, std::size_t slot) {
       upload(slots.span(), std::span(zeros));
       slabs_.emplace(slab, std::move(slots));
     }
-    writer.pages = reinterpret_cast<char*>(registration_.device_span().data());
+    writer.pages = device_pages();
     writer.capacity_bits = std::countr_zero(pages_.view().capacity);
     writer.control = control_.data();
     writer.slot = slabs_.at(slab).data() + slot % kSlabSlots;
   });
+  require_context();
+}
+
+void CudaRing::require_context() const {
   if (fault_) throw Error(fault_->empty() ? "its CUDA context has been reset" : *fault_);
+}
+
+detail::TokenWriterState CudaRing::make_rows(std::span<const detail::TokenRow> rows) {
+  while_alive([&] {
+    upload(row_tables_.emplace_back(DeviceBuffer<detail::TokenRow>::uninitialized(rows.size())).span(), rows);
+  });
+  require_context();
+  return {device_pages(), control_.data(), row_tables_.back().data(), static_cast<detail::u32>(rows.size()),
+          static_cast<detail::u32>(std::countr_zero(pages_.view().capacity))};
+}
+
+u64 CudaRing::hand_over(const detail::TokenWriterState& batch, std::size_t row, detail::TokenRow next,
+                        CUstream_st* cuda_stream) {
+  while_alive([&] {
+    if (!spent_marks_.empty()) return;
+    cudaEvent_t event = nullptr;
+    detail::check(cudaEventCreateWithFlags(&event, cudaEventDisableTiming), "cudaEventCreateWithFlags");
+    spent_marks_.push_back(events_.size());
+    events_.push_back(event);
+  });
+  require_context();
+  // Not among the calls above: the program's CUDA stream may be a wrong one, and that is no fault of the context.
+  const detail::DeviceGuard guard(stream_.device());
+  const u64 mark = spent_marks_.back();
+  kernels::hand_over(batch, row, next, cuda_stream);
+  detail::check(cudaEventRecord(events_[mark], cuda_stream), "cudaEventRecord");
+  spent_marks_.pop_back();
+  return mark;
+}
+
+bool CudaRing::has_passed(u64 mark) {
+  bool passed = true;
+  while_alive([&] {
+    const cudaError_t status = cudaEventQuery(events_[mark]);
+    // Some drivers refuse the query while the CUDA stream that the event was recorded on is being captured.
+    passed =
+        status != cudaErrorNotReady && status != cudaErrorCapturedEvent && status != cudaErrorStreamCaptureUnsupported;
+    if (passed) detail::check(status, "cudaEventQuery");
+    detail::tolerate(status);
+  });
+  if (passed) spent_marks_.push_back(mark);
+  return passed;
+}
+
+void CudaRing::clear_rows(const detail::TokenWriterState& batch) {
+  const std::vector<detail::TokenRow> empty(batch.row_count);
+  for (auto& table : row_tables_) {
+    if (table.data() == batch.rows) while_alive([&] { upload(table.span(), std::span(empty)); });
+  }
+}
+
+bool CudaRing::is_capturing(CUstream_st* cuda_stream) {
+  bool capturing = false;
+  while_alive([&] {
+    cudaStreamCaptureStatus capture = cudaStreamCaptureStatusNone;
+    const cudaError_t status = cudaStreamIsCapturing(cuda_stream, &capture);
+    capturing =
+        detail::tolerate(status) ? capture != cudaStreamCaptureStatusNone : status == cudaErrorStreamCaptureImplicit;
+  });
+  return capturing;
 }
 
 ring::Count CudaRing::close_slot(std::size_t slot, detail::u32 stream) {
@@ -123,7 +194,7 @@ std::vector<ring::Count> CudaRing::drops() {
 
 u64 CudaRing::head() {
   u64 position = ring::kAllThatIsLeft;
-  while_alive([&] { position = download(control_.span()).front().head; });
+  while_alive([&] { position = download(word_at(offsetof(RingControl, head))).front(); });
   return position;
 }
 
@@ -146,6 +217,10 @@ bool CudaRing::await_work(u64 mark, os::Clock::time_point deadline) { return wai
 
 void CudaRing::retire() {
   // The control words and the slots stay: a Writer that outlives its producer reads them to learn that it is closed.
+  while_alive([&] {
+    const u64 closed = 1;
+    upload(word_at(offsetof(RingControl, gate.closed_below)), std::span(&closed, 1));
+  });
   if (fault() == "") registration_.release();
   registration_ = HostRegistration();
   pages_.retire();

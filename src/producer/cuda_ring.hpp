@@ -3,6 +3,7 @@
 #include <perdix/device.hpp>
 
 #include <map>
+#include <vector>
 
 #include "producer/device_ring.hpp"
 #include "producer/device_waiter.hpp"
@@ -11,7 +12,7 @@ namespace perdix::producer {
 
 /// The `mapped` placement: kernels store straight into the shared pages, and keep their counters in device memory.
 ///
-/// After setting up, it only copies, on a CUDA stream of its own. It launches nothing and frees nothing, since either
+/// After setting up, it only copies on its own CUDA stream. It launches nothing there and frees nothing, since either
 /// could wait for the program's kernels.
 class CudaRing final : public DeviceRing {
  public:
@@ -23,6 +24,12 @@ class CudaRing final : public DeviceRing {
   ring::Count close_slot(std::size_t slot, detail::u32 stream) override;
   std::vector<ring::Count> drops() override;
   detail::u64 head() override;
+  detail::TokenWriterState make_rows(std::span<const detail::TokenRow> rows) override;
+  detail::u64 hand_over(const detail::TokenWriterState& batch, std::size_t row, detail::TokenRow next,
+                        CUstream_st* cuda_stream) override;
+  bool has_passed(detail::u64 mark) override;
+  void clear_rows(const detail::TokenWriterState& batch) override;
+  bool is_capturing(CUstream_st* cuda_stream) override;
   void bind_thread() override;
   std::optional<std::string> fault() override;
   detail::u64 mark_work() override;
@@ -31,6 +38,10 @@ class CudaRing final : public DeviceRing {
 
  private:
   detail::u64 measure_clock_offset();
+  char* device_pages() { return reinterpret_cast<char*>(registration_.device_span().data()); }
+  void require_context() const;
+  /// Of the RingControl.
+  DeviceSpan<detail::u64> word_at(std::size_t offset);
 
   /// Runs CUDA calls unless the context has died, and notes if they show that it has.
   template <class Calls>
@@ -45,6 +56,9 @@ class CudaRing final : public DeviceRing {
   HostRegistration registration_;
   DeviceBuffer<detail::RingControl> control_;
   std::map<std::size_t, DeviceBuffer<detail::StreamSlot>> slabs_;
+  std::vector<DeviceBuffer<detail::TokenRow>> row_tables_;
+  std::vector<cudaEvent_t> events_;  // By mark. They last as long as their context.
+  std::vector<detail::u64> spent_marks_;
   DeviceWaiter waiter_;
   std::optional<std::string> fault_;
 };

@@ -1,13 +1,17 @@
 #pragma once
 
+#include <perdix/token_writer.hpp>
 #include <perdix/writer.hpp>
 
 #include <optional>
+#include <span>
 #include <string>
 #include <vector>
 
 #include "os/clock.hpp"
 #include "ring/pages.hpp"
+
+struct CUstream_st;
 
 namespace perdix::producer {
 
@@ -31,6 +35,17 @@ class DeviceRing {
   virtual std::vector<ring::Count> drops() = 0;
   /// How far tickets have been taken. ring::kAllThatIsLeft once the context has died.
   virtual detail::u64 head() = 0;
+
+  /// Copies a batch's rows to memory that stays valid for good. Throws as `route` does.
+  virtual detail::TokenWriterState make_rows(std::span<const detail::TokenRow> rows) = 0;
+  /// Queues the replacement of a row, and returns a mark for `has_passed`. Throws if that cannot be queued.
+  virtual detail::u64 hand_over(const detail::TokenWriterState& batch, std::size_t row, detail::TokenRow next,
+                                CUstream_st* cuda_stream) = 0;
+  /// Once it is true, the mark is spent.
+  virtual bool has_passed(detail::u64 mark) = 0;
+  virtual void clear_rows(const detail::TokenWriterState& batch) = 0;
+  /// Whether what is queued there would go into a graph, or would spoil one.
+  virtual bool is_capturing(CUstream_st* cuda_stream) = 0;
 
   /// Makes this GPU the calling thread's, for good. Switching back to a default that the program does not use would
   /// create a context there.

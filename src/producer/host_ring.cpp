@@ -1,5 +1,7 @@
 #include "producer/host_ring.hpp"
 
+#include <perdix/detail/print.hpp>
+
 #include <algorithm>
 #include <atomic>
 
@@ -32,6 +34,11 @@ u64 committed_end(const detail::RingView& ring, u64 position) {
   return position;
 }
 
+void warn_of_fork() {
+  static std::atomic_flag said;
+  if (!said.test_and_set()) warn("a forked process cannot write to its parent's streams; give it its own Producer");
+}
+
 }  // namespace
 
 HostRing::HostRing(ring::Pages pages, u64 patience, int reader_event, int drop_event)
@@ -39,17 +46,35 @@ HostRing::HostRing(ring::Pages pages, u64 patience, int reader_event, int drop_e
   control_.patience = patience;
 }
 
-bool HostRing::write(detail::StreamSlot& slot, u32 stream, detail::FrameTraits traits, std::string_view text) {
+template <class Write>
+bool HostRing::in_order(Write write) {
   if (disowned_) [[unlikely]] {
-    static std::atomic_flag said;
-    if (!said.test_and_set()) warn("a forked process cannot write to its parent's streams; give it its own Producer");
+    warn_of_fork();
     return false;
   }
   if (follows_a_gpu()) add_barriers();
-  const bool written =
-      detail::write_records(lanes_, lanes_, {view_, &control_, &slot, stream}, traits, 1, text.data(), text.size());
+  const bool written = write();
   announce();
   return written;
+}
+
+bool HostRing::write(detail::StreamSlot& slot, u32 stream, detail::FrameTraits traits, std::string_view text) {
+  return in_order([&] {
+    return detail::write_records(lanes_, lanes_, {view_, &control_, &slot, stream}, traits, 1, text.data(),
+                                 text.size());
+  });
+}
+
+bool HostRing::print(const detail::WriterState& writer, const detail::Format& format, const char* values,
+                     const detail::Text* strings) {
+  const detail::Route route{view_, &control_, &writer.host->slot, writer.stream};
+  return in_order(
+      [&] { return detail::write_values(lanes_, lanes_, route, writer.traits(), format, values, strings); });
+}
+
+bool HostRing::write_token(const detail::TokenRow& row, u32 token) {
+  return in_order(
+      [&] { return detail::write_tokens(lanes_, lanes_, {view_, &control_, &control_.gate, 0}, row, token); });
 }
 
 void HostRing::announce() {
@@ -98,6 +123,11 @@ void HostRing::follow(const ring::Pages& device) {
 bool detail::write_from_host(const WriterState& writer, const char* data, u64 length) noexcept {
   return writer.host != nullptr &&
          writer.host->ring->write(writer.host->slot, writer.stream, writer.traits(), {data, length});
+}
+
+bool detail::print_from_host(const WriterState& writer, const Format& format, const char* values,
+                             const Text* strings) noexcept {
+  return writer.host != nullptr && writer.host->ring->print(writer, format, values, strings);
 }
 
 }  // namespace perdix

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <perdix/detail/write_tokens.hpp>
+#include <perdix/detail/write_values.hpp>
 #include <perdix/writer.hpp>
 
 #include <array>
@@ -35,6 +37,11 @@ class HostRing {
   u64 tail() const { return detail::load_acquire_shared(view_.header().tail); }
 
   bool write(detail::StreamSlot& slot, u32 stream, detail::FrameTraits traits, std::string_view text);
+  bool print(const detail::WriterState& writer, const detail::Format& format, const char* values,
+             const detail::Text* strings);
+  bool write_token(const detail::TokenRow& row, u32 token);
+  /// From now on, tokens are refused.
+  void close_gate() { detail::store_relaxed(control_.gate.closed_below, 1); }
 
   /// Waits for room as `write` does. If it gives up, nothing is counted.
   bool write_control(detail::FrameKind kind, u32 stream, std::string_view payload);
@@ -59,6 +66,9 @@ class HostRing {
   };
 
   bool follows_a_gpu() const { return detail::load_relaxed(followed_count_) != 0; }
+  /// Calls `write`, in order with the GPUs' frames, unless this is a forked child.
+  template <class Write>
+  bool in_order(Write write);
   void add_barriers();
   /// After a frame: keeps what a later kernel writes behind it, even while an earlier ticket hides it from the reader.
   void announce();

@@ -5,24 +5,72 @@
 namespace perdix::producer {
 
 using namespace std::chrono_literals;
+using ring::FrameKind;
 
-void LocalPrinter::add(const ring::Pages& pages) { rings_.add(ring::Reader(ring::Pages::adopt(pages.file()))); }
+void LocalPrinter::add(const ring::Pages& pages) {
+  ring::Pages own = ring::Pages::adopt(pages.file());
+  if (own.identity().index == ring::kHostRing) definitions_ = ring::Definitions(own.annex());
+  rings_.add(ring::Reader(std::move(own)));
+}
+
+/// Through stdio, to fall in line with what the program prints itself.
+void LocalPrinter::put(std::string_view text) {
+  has_failed_ |= std::fwrite(text.data(), 1, text.size(), stdout) != text.size();
+}
+
+void LocalPrinter::take_token(const detail::TokenRecord& record) {
+  const auto [found, is_new] = decoders_.try_emplace(record.stream);
+  std::optional<tokens::Decoder>& decoder = found->second;
+  if (is_new) decoder.emplace(definitions_.vocabulary(record.vocabulary), Decoding{});  // A daemon had its start.
+  if (!decoder) return;
+  std::string text;
+  if (record.token == detail::kRowEnd) decoder->finish(text);
+  if (record.token == detail::kRowEnd || !decoder->feed(record.token, text)) decoder.reset();
+  put(text);
+}
+
+void LocalPrinter::finish_tokens(ring::u32 stream) {
+  if (decoders_.contains(stream)) take_token({.stream = stream, .token = detail::kRowEnd});
+  decoders_.erase(stream);
+}
+
+void LocalPrinter::take(const ring::Frame& frame) {
+  const ring::Assembler::Sink to_output = [this](const ring::Record& record) { put(record.text); };
+  switch (frame.header().kind) {
+    case FrameKind::definition: definitions_.learn(frame); break;
+    case FrameKind::formatted:
+      if (!definitions_.knows(frame.format().id)) {
+        has_failed_ = true;
+        break;
+      }
+      assembler_.feed(definitions_.definition_for(frame), to_output);
+      [[fallthrough]];
+    case FrameKind::text:
+    case FrameKind::arrays: assembler_.feed(frame.bytes(), to_output); break;
+    case FrameKind::decoding: {
+      streams::Tokens tokens = ring::parse_decoding(frame);
+      decoders_[frame.header().stream].emplace(definitions_.vocabulary(tokens.vocabulary), std::move(tokens.decoding));
+      break;
+    }
+    case FrameKind::tokens:
+      frame.for_each_token([this](const detail::TokenRecord& record) { take_token(record); });
+      break;
+    case FrameKind::end: finish_tokens(frame.header().stream); break;
+    case FrameKind::close: assembler_.finish(to_output); break;
+    default: break;
+  }
+}
 
 os::Timeout LocalPrinter::print() {
-  bool failed = false;
-  // Through stdio, to fall in line with what the program prints itself.
-  const ring::Assembler::Sink to_output = [&failed](const ring::Record& record) {
-    failed |= std::fwrite(record.text.data(), 1, record.text.size(), stdout) != record.text.size();
-  };
+  has_failed_ = false;
   std::size_t bytes = 0;
   while (bytes < detail::kLargestFrame) {
     const auto taken = rings_.next(buffer_.data());
     if (!taken) break;
     bytes += taken->frame.bytes().size();
-    if (taken->frame.header().kind == ring::FrameKind::text) assembler_.feed(taken->frame.bytes(), to_output);
-    if (taken->frame.header().kind == ring::FrameKind::close) assembler_.finish(to_output);
+    take(taken->frame);
   }
-  if (bytes != 0 && (std::fflush(stdout) != 0 || failed)) rings_.count_discard();
+  if (bytes != 0 && (std::fflush(stdout) != 0 || has_failed_)) rings_.count_discard();
   rings_.release();
 
   if (bytes != 0 || !rings_.prepare_to_sleep()) return 0ms;

@@ -1,9 +1,13 @@
 #pragma once
 
+#include <map>
+#include <optional>
 #include <vector>
 
 #include "ring/assembler.hpp"
+#include "ring/definitions.hpp"
 #include "ring/ring_set.hpp"
+#include "tokens/decoder.hpp"
 
 namespace perdix::producer {
 
@@ -18,9 +22,17 @@ class LocalPrinter {
  private:
   static constexpr std::size_t kMostHeldBytes = std::size_t{64} << 20;
 
+  void take(const ring::Frame& frame);
+  void take_token(const detail::TokenRecord& record);
+  void finish_tokens(ring::u32 stream);
+  void put(std::string_view text);
+
   ring::RingSet rings_;
+  ring::Definitions definitions_;
   ring::Assembler assembler_{kMostHeldBytes};
+  std::map<ring::u32, std::optional<tokens::Decoder>> decoders_;  // Nothing once its tokens have ended a stream.
   std::vector<char> buffer_ = std::vector<char>(detail::kLargestFrame);
+  bool has_failed_ = false;
 };
 
 }  // namespace perdix::producer

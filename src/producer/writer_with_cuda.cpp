@@ -3,6 +3,7 @@
 #include <cstdlib>
 #include <mutex>
 
+#include "producer/batch.hpp"
 #include "producer/core.hpp"
 #include "producer/cuda_ring.hpp"
 #include "producer/registry.hpp"
@@ -25,6 +26,11 @@ Writer Stream::writer() const {
   detail::WriterState state = state_;
   if (core_ != nullptr && device_count() > 0) core_->route(state, current_device, make_ring);
   return detail::WriterAccess::make(state);
+}
+
+TokenWriter TokenBatch::writer() {
+  if (!core_ || device_count() == 0) return {};
+  return detail::TokenWriterAccess::make(core_->on_device(current_device, make_ring));
 }
 
 }  // namespace perdix

@@ -7,7 +7,7 @@
 #include <string>
 #include <utility>
 
-#include "format/format.hpp"
+#include "ring/formats.hpp"
 #include "ring/frame.hpp"
 
 namespace perdix::ring {
@@ -20,10 +20,11 @@ struct Record {
   std::optional<DevicePlace> place;          // Nothing for a host thread.
   std::shared_ptr<const format::Site> site;  // Of a formatted record.
   std::optional<u32> token;
+  u64 stored_bytes = 0;  // What it adds to its stream's size, which for a formatted one is not its text's.
 };
 
-/// Turns frames into whole records. The pieces of a long record can alternate with other threads' frames, so they are
-/// held until the last has come; the record then takes that piece's place.
+/// Turns stored frames into whole records of text. The pieces of a long record can alternate with other threads'
+/// frames, so they are held until the last has come; the record then takes that piece's place.
 class Assembler {
  public:
   using Sink = std::function<void(const Record&)>;
@@ -31,7 +32,7 @@ class Assembler {
   /// Pieces are passed on as they are once `limit` bytes of them are held.
   explicit Assembler(std::size_t limit) : limit_(limit) {}
 
-  /// `frames` holds whole text frames, back to back. Throws Corrupt.
+  /// `frames` holds whole frames, back to back, and a format's definition has come before its use. Throws Corrupt.
   void feed(std::string_view frames, const Sink& sink);
 
   /// Passes on what has come of records whose rest never will.
@@ -45,10 +46,11 @@ class Assembler {
   }
 
  private:
-  using Writer = std::pair<std::array<u32, 4>, Index3>;  // Stream, launch, thread or warp, and lane; block.
+  // Stream, launch, thread or warp, and the lane, with the frame's kind less one in its second byte; block.
+  using Writer = std::pair<std::array<u32, 4>, Index3>;
   struct Held {
     Record record;
-    std::string text;
+    std::string text;  // A formatted record's starts with its definition, after that one's size in 4 bytes.
 
     template <class Coder>
     void serialize(Coder& coder) {
@@ -56,9 +58,13 @@ class Assembler {
     }
   };
 
-  void add(const Frame& frame, u32 lane, const Record& record, const Sink& sink);
+  void feed_records(const Frame& frame, const Sink& sink);
+  /// False if the record is whole.
+  bool take_piece(const Frame& frame, u32 lane, const Record& record, const ParsedFormat* parsed, const Sink& sink);
+  static void pass_on_rest(Record record, FrameKind kind, const Sink& sink);
   void pass_on(std::map<Writer, Held>::iterator held, const Sink& sink);
 
+  RecentFormats formats_;
   std::size_t limit_;
   std::size_t held_bytes_ = 0;
   std::map<Writer, Held> held_;

@@ -1,5 +1,7 @@
 #include "ring/control.hpp"
 
+#include "tokens/decoder.hpp"
+
 namespace perdix::ring {
 namespace {
 
@@ -13,6 +15,13 @@ struct CheckpointNumbers {
   detail::u16 columns;
   detail::u16 rows;
   u32 modes_bytes;
+};
+
+struct DecodingNumbers {
+  u64 began;
+  u32 vocabulary;
+  detail::u16 skip_special;
+  detail::u16 end_tokens;
 };
 
 template <class T>
@@ -83,6 +92,34 @@ streams::Checkpoint parse_checkpoint(const Frame& frame) {
           .sent = numbers.sent,
           .calls = numbers.calls,
           .call = std::string(rest.substr(numbers.modes_bytes))};
+}
+
+std::string encode(const streams::Tokens& tokens) {
+  const Decoding& decoding = tokens.decoding;
+  std::string bytes(
+      os::bytes_of(DecodingNumbers{tokens.began, tokens.vocabulary, static_cast<detail::u16>(decoding.skip_special),
+                                   static_cast<detail::u16>(decoding.end_tokens.size())}));
+  for (const u32 token : decoding.end_tokens) bytes += os::bytes_of(token);
+  for (const std::string& stop : decoding.stop) bytes.append(os::bytes_of(static_cast<u32>(stop.size()))).append(stop);
+  return bytes;
+}
+
+streams::Tokens parse_decoding(const Frame& frame) {
+  std::string_view rest = frame.only_record();
+  const auto numbers = take<DecodingNumbers>(rest);
+  Decoding decoding{.skip_special = numbers.skip_special != 0};
+  for (u32 i = 0; i < numbers.end_tokens; ++i) decoding.end_tokens.push_back(take<u32>(rest));
+  while (!rest.empty()) {
+    const auto size = take<u32>(rest);
+    if (size > rest.size()) throw Corrupt("a stop string is cut short");
+    decoding.stop.emplace_back(std::exchange(rest, rest.substr(size)).substr(0, size));
+  }
+  try {
+    tokens::check(decoding);
+  } catch (const Error& error) {
+    throw Corrupt(error.what());
+  }
+  return {.vocabulary = numbers.vocabulary, .decoding = std::move(decoding), .began = numbers.began};
 }
 
 }  // namespace perdix::ring

@@ -36,6 +36,11 @@ streams::Ending parse_ending(const Frame& frame);
 std::string encode(const streams::Checkpoint& checkpoint);
 streams::Checkpoint parse_checkpoint(const Frame& frame);
 
+/// FrameKind::decoding: the stream's records are tokens from here on. It has `vocabulary`, `decoding` and `began`.
+/// As bytes: the numbers, the end tokens, and each stop string after its length in 4 bytes.
+std::string encode(const streams::Tokens& tokens);
+streams::Tokens parse_decoding(const Frame& frame);
+
 // FrameKind::close is empty.
 // FrameKind::padding fills a ticket that was taken just as its stream closed.
 

@@ -1,9 +1,9 @@
 #include "ring/frame.hpp"
 
+#include <perdix/detail/conversion.hpp>
+
 #include <bit>
 #include <cstring>
-
-#include "os/bytes.hpp"
 
 namespace perdix::ring {
 
@@ -14,10 +14,27 @@ using detail::round_up;
 namespace {
 
 constexpr detail::u8 kPieceFlags = detail::kUnfinished | detail::kResumed;
-constexpr detail::u8 kKnownFlags = detail::kFromDevice | detail::kHasDrops | detail::kRagged | kPieceFlags;
+constexpr detail::u8 kKnownFlags =
+    detail::kFromDevice | detail::kHasDrops | detail::kRagged | kPieceFlags | detail::kHasFormat;
 
 bool is_known(FrameKind kind) {
-  return kind == FrameKind::text || (kind >= FrameKind::open && kind <= FrameKind::checkpoint);
+  return (kind >= FrameKind::text && kind <= FrameKind::tokens) ||
+         (kind >= FrameKind::open && kind <= FrameKind::decoding);
+}
+
+void check_kind(const FrameHeader& header) {
+  const FrameKind kind = header.kind;
+  const bool has_format = kind == FrameKind::formatted || kind == FrameKind::definition;
+  // Padding stands in for a frame of any kind.
+  if (has_format != ((header.flags & detail::kHasFormat) != 0) && kind != FrameKind::padding) {
+    throw Corrupt("a frame's format does not go with its kind");
+  }
+  if (!std::has_single_bit(header.lanes) && kind != FrameKind::formatted && kind != FrameKind::tokens) {
+    throw Corrupt(kind >= FrameKind::open ? "a control frame has several records" : "a frame has too many records");
+  }
+  if ((header.flags & kPieceFlags) != 0 && (kind == FrameKind::definition || kind == FrameKind::token)) {
+    throw Corrupt("a definition or a token comes in pieces");
+  }
 }
 
 u64 table_bytes(u32 records) { return round_up(records * sizeof(u32), kCellBytes); }
@@ -39,7 +56,7 @@ Frame Frame::parse(std::string_view bytes) {
   if (header.lanes == 0) throw Corrupt("a frame has no lanes");
 
   const bool single = std::has_single_bit(header.lanes);
-  if (!single && header.kind != FrameKind::text) throw Corrupt("a control frame has several records");
+  if (header.kind != FrameKind::text || (header.flags & detail::kHasFormat) != 0) check_kind(header);
   if (!single && (header.flags & kPieceFlags) != 0) throw Corrupt("a frame has pieces of several records");
   if (single && (header.flags & detail::kRagged) != 0) throw Corrupt("a frame of one record has a table of lengths");
 
@@ -49,6 +66,23 @@ Frame Frame::parse(std::string_view bytes) {
   } else {
     frame.measure_equal_records();
   }
+  if (header.kind == FrameKind::tokens && frame.equal_length_ != sizeof(detail::TokenRecord)) {
+    throw Corrupt("a token's record has the wrong size");
+  }
+  if (frame.has(detail::kHasFormat) && frame.format().text_bytes > detail::kLongestDefinition) {
+    throw Corrupt("a frame's format is too long");
+  }
+  return frame;
+}
+
+std::string make_frame(FrameHeader header, std::string_view record, std::optional<detail::FormatCell> format) {
+  header.flags = format ? detail::kHasFormat : 0;
+  header.lanes = 1;
+  header.size = detail::header_bytes(header.flags) + record.size();
+  std::string frame;
+  frame.reserve(round_up(header.size, kCellBytes));
+  frame.append(os::bytes_of(header)).append(format ? os::bytes_of(*format) : "").append(record);
+  frame.resize(round_up(header.size, kCellBytes));
   return frame;
 }
 
@@ -71,7 +105,11 @@ void Frame::measure_ragged_records() {
 
 Count Frame::dropped() const {
   if (!has(detail::kHasDrops)) return {};
-  return os::load<Count>(bytes_.substr(detail::header_bytes(header_.flags) - sizeof(Count)));
+  return os::load<Count>(bytes_.substr(detail::header_bytes(header_.flags & detail::kFromDevice)));
+}
+
+detail::FormatCell Frame::format() const {
+  return os::load<detail::FormatCell>(bytes_.substr(detail::header_bytes(header_.flags) - sizeof(detail::FormatCell)));
 }
 
 std::optional<DevicePlace> Frame::place(u32 lane) const {
@@ -80,6 +118,7 @@ std::optional<DevicePlace> Frame::place(u32 lane) const {
   const u32 width = (header_.thread & 1023) + 1;
   const u32 height = ((header_.thread >> 10) & 1023) + 1;
   const u32 thread = (header_.thread >> 26) * kMostLanes + lane;
+  if (thread < width) return DevicePlace{{block.x, block.y, block.z}, {thread, 0, 0}};  // Dividing is slow.
   return DevicePlace{{block.x, block.y, block.z}, {thread % width, thread / width % height, thread / width / height}};
 }
 

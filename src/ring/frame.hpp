@@ -1,10 +1,13 @@
 #pragma once
 
+#include <perdix/detail/write_tokens.hpp>
+
 #include <array>
 #include <optional>
 #include <string>
 #include <string_view>
 
+#include "os/bytes.hpp"
 #include "ring/pages.hpp"
 
 namespace perdix::ring {
@@ -32,8 +35,10 @@ class Frame {
   /// The whole frame, to the end of its last cell.
   std::string_view bytes() const { return bytes_; }
   /// What it adds to its stream. A record in several frames counts in the last.
-  Count count() const { return {has(detail::kUnfinished) ? 0 : records_, text_bytes_}; }
+  Count count() const;
   Count dropped() const;
+  /// Of a formatted frame or a definition.
+  detail::FormatCell format() const;
   std::optional<DevicePlace> place(u32 lane) const;
 
   /// The record of a frame that has just one.
@@ -52,6 +57,14 @@ class Frame {
       const u32 size = length(record++);
       visit(detail::lowest_bit(lanes), std::string_view(text, size));
       text += detail::round_up(size, detail::kCellBytes);
+    }
+  }
+
+  /// Of a FrameKind::tokens.
+  template <class Visit>
+  void for_each_token(Visit visit) const {
+    for (u32 record = 0; record < records_; ++record) {
+      visit(os::load<detail::TokenRecord>(body().substr(record * sizeof(detail::TokenRecord))));
     }
   }
 
@@ -74,6 +87,16 @@ class Frame {
   u32 equal_length_ = 0;
   u32 text_bytes_ = 0;
 };
+
+/// A frame of one record, as a host thread would have written it. The header's size, lanes and flags are filled in.
+std::string make_frame(detail::FrameHeader header, std::string_view record,
+                       std::optional<detail::FormatCell> format = std::nullopt);
+
+inline Count Frame::count() const {
+  const u64 records = has(detail::kUnfinished) ? 0 : records_;
+  if (!has(detail::kHasFormat)) return {records, text_bytes_};
+  return header_.kind == FrameKind::definition ? Count{} : Count{records, text_bytes_ + records * format().text_bytes};
+}
 
 inline u32 Frame::length(u32 record) const {
   if (!has(detail::kRagged)) return equal_length_;

@@ -7,6 +7,7 @@
 #include <sys/vfs.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
 #include <bit>
 #include <string>
@@ -29,19 +30,21 @@ u64 file_bytes(u64 capacity) { return detail::round_up(RingView::mapping_bytes(c
 Pages::Pages(os::Fd file, os::Mapping mapping, const RingIdentity& identity)
     : file_(std::move(file)), mapping_(std::move(mapping)), identity_(identity) {}
 
-Pages Pages::create(u64 producer, u32 index, u64 capacity) {
+Pages Pages::create(u64 producer, u32 index, u64 capacity, bool with_annex) {
+  u64 bytes = file_bytes(capacity) + (with_annex ? kAnnexBytes : 0);
   // The limit counts for a memfd too, and going past it is a fatal signal.
-  if (rlimit limit{}; getrlimit(RLIMIT_FSIZE, &limit) == 0 && limit.rlim_cur < file_bytes(capacity)) {
+  if (rlimit limit{}; getrlimit(RLIMIT_FSIZE, &limit) == 0) bytes = std::min<u64>(bytes, limit.rlim_cur);
+  if (bytes < file_bytes(capacity)) {
     throw Error("a ring needs " + std::to_string(file_bytes(capacity) >> 10) + " KiB, more than 'ulimit -f' allows");
   }
   os::Fd file = os::Fd::checked(memfd_create("perdix-ring", MFD_CLOEXEC | MFD_ALLOW_SEALING), "cannot create a ring");
-  if (ftruncate(file.get(), static_cast<off_t>(file_bytes(capacity))) != 0 ||
+  if (ftruncate(file.get(), static_cast<off_t>(bytes)) != 0 ||
       fcntl(file.get(), F_ADD_SEALS, F_SEAL_SHRINK | F_SEAL_GROW | F_SEAL_SEAL) != 0) {
     os::fail("cannot size a ring");
   }
-  os::Mapping mapping(file, file_bytes(capacity));
-  Pages pages(std::move(file), std::move(mapping),
-              {detail::kRingMagic, detail::kRingVersion, index, producer, capacity});
+  os::Mapping mapping(file, bytes);
+  const u32 version = with_annex ? detail::kAnnexedRingVersion : detail::kRingVersion;
+  Pages pages(std::move(file), std::move(mapping), {detail::kRingMagic, version, index, producer, capacity});
   pages.view().header().identity = pages.identity_;
   return pages;
 }
@@ -60,17 +63,23 @@ Pages Pages::adopt(const os::Fd& file) {
 
   const auto identity = os::load<RingIdentity>(bytes);
   if (identity.magic != detail::kRingMagic) throw Corrupt("the file is not a ring");
-  if (identity.version != detail::kRingVersion) {
-    throw Corrupt("the ring has version " + std::to_string(identity.version) + " and this perdixd reads version " +
-                  std::to_string(detail::kRingVersion) + "; run 'perdix stop' so that a newer one can start");
+  if (identity.version != detail::kRingVersion && identity.version != detail::kAnnexedRingVersion) {
+    throw Corrupt("the ring has version " + std::to_string(identity.version) + " and this perdixd reads up to " +
+                  std::to_string(detail::kAnnexedRingVersion) + "; run 'perdix stop' so that a newer one can start");
   }
   if (identity.index >= kMostRings) throw Corrupt("the ring's index is out of range");
   if (!std::has_single_bit(identity.capacity) || identity.capacity < kSmallestRing ||
       identity.capacity > kLargestRing) {
     throw Corrupt("the ring's capacity is not a power of two in range");
   }
-  if (os::file_size(file) < file_bytes(identity.capacity)) throw Corrupt("the ring is shorter than its header says");
-  return {os::Fd(), os::Mapping(file, file_bytes(identity.capacity)), identity};
+  const u64 size = os::file_size(file);
+  if (size < file_bytes(identity.capacity)) throw Corrupt("the ring is shorter than its header says");
+  const u64 most = file_bytes(identity.capacity) + (identity.version == detail::kAnnexedRingVersion ? kAnnexBytes : 0);
+  return {os::Fd(), os::Mapping(file, std::min(size, most)), identity};
+}
+
+std::span<char> Pages::annex() const {
+  return std::span(mapping_.data(), mapping_.size()).subspan(file_bytes(identity_.capacity));
 }
 
 void Pages::retire() {

@@ -14,6 +14,7 @@ using detail::u64;
 
 constexpr u64 kSmallestRing = 4096;
 constexpr u64 kLargestRing = u64{1} << 30;
+constexpr u64 kAnnexBytes = u64{64} << 20;
 constexpr u32 kHostRing = 0;
 constexpr u32 kMostRings = 65;
 
@@ -26,7 +27,8 @@ class Corrupt : public Error {
 /// A ring's shared pages, in a sealed memfd.
 class Pages {
  public:
-  static Pages create(u64 producer, u32 index, u64 capacity);
+  /// An annex is smaller than kAnnexBytes only where 'ulimit -f' calls for that.
+  static Pages create(u64 producer, u32 index, u64 capacity, bool with_annex = false);
   /// Maps a peer's ring, once it is sure that the file cannot shrink under the mapping. Throws Corrupt.
   static Pages adopt(const os::Fd& file);
 
@@ -34,6 +36,8 @@ class Pages {
   const detail::RingIdentity& identity() const { return identity_; }
   detail::RingView view() const { return {mapping_.data(), identity_.capacity}; }
   std::span<std::byte> memory() const { return std::as_writable_bytes(std::span(mapping_.data(), mapping_.size())); }
+  /// See annex.hpp. Empty if there is none.
+  std::span<char> annex() const;
   /// Only the ring's creator keeps this.
   const os::Fd& file() const { return file_; }
 

@@ -19,7 +19,7 @@ void RingSet::clear() {
 
 RingSet::Taken RingSet::take(Reader& reader, char* buffer) {
   const Frame frame = reader.peek(buffer);
-  if (frame.header().kind != FrameKind::text) throw Corrupt("a GPU's ring holds a control frame");
+  if (frame.header().kind >= FrameKind::open) throw Corrupt("a GPU's ring holds a control frame");
   reader.advance();
   return {reader.identity().index, frame};
 }
@@ -66,7 +66,7 @@ std::optional<RingSet::Taken> RingSet::next(char* buffer) {
       return take(*device, buffer);
     }
     const Frame frame = host_->peek(buffer);
-    if (frame.header().kind != FrameKind::text && frame.header().kind != FrameKind::padding) {
+    if (frame.header().kind >= FrameKind::open && frame.header().kind != FrameKind::padding) {
       if (frame.only_record().size() > kLargestControl) throw Corrupt("a control frame is too long");
     }
     if (frame.header().kind == FrameKind::barrier) {

@@ -37,6 +37,7 @@ class RingSet {
   /// The sums over the rings.
   u64 position() const;
   u64 capacity() const;
+  bool has_host_ring() const { return host_.has_value(); }
   bool has_device_ring() const { return !devices_.empty(); }
 
   void release();

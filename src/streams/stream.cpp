@@ -1,8 +1,20 @@
 #include "streams/stream.hpp"
 
+#include <strings.h>
+
 #include <algorithm>
 
 namespace perdix::streams {
+
+std::optional<Level> parse_level(std::string_view text) {
+  const auto is_named = [text](std::string_view name) {
+    return text.size() == name.size() && strncasecmp(text.data(), name.data(), name.size()) == 0;
+  };
+  if (is_named("warn")) return Level::warning;
+  const auto* const found = std::ranges::find_if(kLevelNames, is_named);
+  if (found == kLevelNames.end()) return std::nullopt;
+  return static_cast<Level>(found - kLevelNames.begin());
+}
 
 std::optional<TokenPace> token_pace(const Info& info) {
   if (!info.checkpoint || !info.checkpoint->tokens) return std::nullopt;

@@ -4,6 +4,7 @@
 #include <perdix/decoding.hpp>
 #include <perdix/detail/frame_layout.hpp>
 
+#include <array>
 #include <compare>
 #include <map>
 #include <optional>
@@ -127,6 +128,11 @@ struct Event {
   u64 time = 0;
   std::variant<Frames, Gap, Ending, Checkpoint> what;
 };
+
+inline constexpr std::array kLevelNames{"trace", "debug", "info", "warning", "error"};
+
+/// One of kLevelNames or "warn", in any case.
+std::optional<Level> parse_level(std::string_view text);
 
 /// "1 record", "12 records".
 std::string counted(u64 count, std::string_view noun);

@@ -5,7 +5,8 @@ target_include_directories(perdix_model_checker SYSTEM PRIVATE "${PERDIX_relacy_
 # A fortified longjmp refuses to change stacks.
 target_compile_options(perdix_model_checker PRIVATE -O1 -U_FORTIFY_SOURCE)
 
-perdix_library(model SOURCES ordering.cpp orders.cpp product.cpp stand_ins.cpp traffic.cpp USES perdix_model_checker)
+perdix_library(model SOURCES ordering.cpp orders.cpp product.cpp stand_ins.cpp traffic.cpp
+  USES perdix_model_checker perdix_format)
 target_compile_options(perdix_model PRIVATE -O1)
 
 foreach(library perdix_model_checker perdix_model)

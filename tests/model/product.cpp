@@ -4,6 +4,7 @@
 // NOLINTBEGIN(bugprone-suspicious-include)
 #include "producer/host_ring.cpp"
 #include "ring/assembler.cpp"
+#include "ring/formats.cpp"
 #include "ring/frame.cpp"
 #include "ring/reader.cpp"
 #include "ring/ring_set.cpp"

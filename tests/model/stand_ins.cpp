@@ -22,7 +22,7 @@ bool reader_sleeps = false;
 
 }  // namespace
 
-detail::RingView new_ring(u32 index, u64 capacity) {
+detail::RingView new_ring(u32 index, u64 capacity, bool /*with_annex*/) {
   require(capacity <= kLargestModelRing, "the ring is too large for the model");
   Memory& memory = memories.at(index) = {.capacity = capacity};
   raised = 0;

@@ -1,4 +1,4 @@
-perdix_system_test(producer SOURCES producer_test.cpp USES perdix::perdix)
+perdix_system_test(producer SOURCES batch_test.cpp printf_test.cpp producer_test.cpp USES perdix::perdix)
 
 if(TARGET CUDA::nvrtc)
   perdix_test(nvrtc SOURCES nvrtc_test.cpp USES CUDA::nvrtc)

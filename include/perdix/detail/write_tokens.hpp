@@ -35,9 +35,9 @@ PERDIX_INLINE bool write_tokens(const Lanes& all, const Lanes& group, const Rout
   const u64 dropped = mine ? load_relaxed(row.slot->dropped.records) : 0;
   const u32 owners = group.ballot(mine);
   constexpr u8 kFlags = Lanes::kOnDevice ? kFromDevice : 0;
-  const FramePlan<const char*> plan{.traits = {FrameKind::tokens, Level::info, Role::assistant, kFlags},
-                                    .owners = owners,
-                                    .size = header_bytes(kFlags) + count_bits(owners) * kCellBytes};
+  FramePlan<const char*> plan{.traits = {FrameKind::tokens, Level::info, Role::assistant, kFlags},
+                              .owners = owners,
+                              .size = header_bytes(kFlags) + count_bits(owners) * kCellBytes};
 
   u64 ticket = owners != 0 ? kNoRoom : kStreamClosed;
   Wait wait{};
@@ -46,11 +46,15 @@ PERDIX_INLINE bool write_tokens(const Lanes& all, const Lanes& group, const Rout
       if (leads(group)) ticket = next_ticket<Lanes>(route, plan.ring_bytes(), wait);
       ticket = group.broadcast(ticket, lowest_bit(group.mask()));
       if (is_position(ticket)) {
+        // As in write_records.
+        const bool too_late = !Lanes::kOnDevice && load_relaxed(route.slot->closed_below) != 0;
+        if (too_late) plan.traits.kind = FrameKind::padding;
         fill_ticket(group, route, ticket, plan.ring_bytes(), [&] {
           store_header(group, route, plan, ticket);
           const Cell record{join(row.stream, token), join(row.vocabulary, static_cast<u32>(dropped))};
           if (mine) store_cell(route.ring, ticket + header_bytes(kFlags) + rank_in(group, owners) * kCellBytes, record);
         });
+        if (too_late) ticket = kStreamClosed;
       }
     }
   } while (all.ballot(ticket == kNoRoom) != 0);

@@ -1,0 +1,81 @@
+// A stream that needs no handle, for moving existing code over: include this, make a GlobalStream in `main`, and
+// rename `printf` to `perdix_printf`.
+#pragma once
+
+#include <perdix/printf.hpp>
+#include <perdix/producer.hpp>
+
+#include <cstdio>
+#include <string_view>
+
+/// `PERDIX_PRINTF` to the GlobalStream.
+#define perdix_printf(...) PERDIX_PRINTF(::perdix::global_writer(), __VA_ARGS__)
+
+namespace perdix {
+
+/// Where `perdix_printf` writes while this lasts, from host threads and from kernels on the current GPU. Make it before
+/// any of them runs. It has a Producer of its own, and there is one at a time: a second throws.
+class GlobalStream {
+ public:
+  explicit GlobalStream(std::string_view name, const Labels& labels = {}, const ProducerOptions& options = {});
+  GlobalStream(const GlobalStream&) = delete;
+  GlobalStream& operator=(const GlobalStream&) = delete;
+  /// Waits for queued kernels, and until all is in history.
+  ~GlobalStream();
+
+  /// Serves kernels on the GPU that is current now, too.
+  void add_current_device();
+  /// As `Producer::flush`.
+  bool flush() noexcept { return producer_.flush(); }
+
+ private:
+  Producer producer_;
+  Stream stream_;
+};
+
+namespace detail {
+
+/// Copies a writer to one source file's variable on the current GPU.
+using InstallWriter = void (*)(const Writer&);
+
+/// A source file whose kernels may print, for as long as its code is loaded.
+class GlobalUser {
+ public:
+  explicit GlobalUser(InstallWriter install) noexcept;
+  GlobalUser(const GlobalUser&) = delete;
+  GlobalUser& operator=(const GlobalUser&) = delete;
+  ~GlobalUser();
+};
+
+Writer global_writer_on_host() noexcept;
+
+#ifdef __CUDACC__
+// Without relocatable device code each source file is a module of its own, and so needs its own variable.
+static __constant__ WriterState global_writer_on_device{};
+static __device__ unsigned global_complaints = 0;
+
+static const GlobalUser kGlobalUser([](const Writer& writer) {
+  // A file with no code for this GPU cannot print there either.
+  if (cudaMemcpyToSymbol(global_writer_on_device, &writer, sizeof writer) != cudaSuccess) cudaGetLastError();
+  cudaStreamSynchronize(nullptr);
+});
+
+[[maybe_unused]] static __device__ __noinline__ void complain_of_no_global_stream() {
+  if (atomicExch(&global_complaints, 1) != 0) return;
+  printf("perdix: no perdix::GlobalStream serves this GPU, so what kernels give perdix_printf is dropped\n");
+}
+#endif
+
+}  // namespace detail
+
+/// The GlobalStream's writer, for the levelled forms. Where there is none it writes nothing, and says so once.
+[[maybe_unused]] static PERDIX_INLINE Writer global_writer() {
+#ifdef __CUDA_ARCH__
+  if (detail::global_writer_on_device.host == nullptr) detail::complain_of_no_global_stream();
+  return detail::WriterAccess::make(detail::global_writer_on_device);
+#else
+  return detail::global_writer_on_host();
+#endif
+}
+
+}  // namespace perdix

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <perdix/tokens.hpp>
+
+#include <mutex>
+#include <optional>
+#include <vector>
+
+#include "producer/core.hpp"
+
+namespace perdix::detail {
+
+/// What stands behind a TokenBatch.
+class BatchCore {
+ public:
+  BatchCore(ProducerCore& producer, std::string_view vocabulary, std::size_t rows);
+
+  /// With no `next` the row is left empty.
+  void hand_over(std::size_t row, Stream* next, const Decoding& decoding, CUstream_st* cuda_stream);
+  /// Gives the rows a copy on a GPU, unless they have one. It emits nothing if they cannot have one.
+  TokenWriterState on_device(const std::function<int()>& current_device, const ProducerCore::MakeRing& make_ring);
+  bool emit(std::size_t row, std::int64_t token);
+  void close();
+
+ private:
+  ProducerCore& producer_;
+  u32 vocabulary_;
+  std::mutex mutex_;
+  std::vector<TokenRow> rows_;  // With the host ring's slots.
+  std::optional<ProducerCore::DeviceRows> device_;
+  bool is_closed_ = false;
+};
+
+}  // namespace perdix::detail

@@ -1,0 +1,84 @@
+#include "ring/definitions.hpp"
+
+#include <perdix/detail/conversion.hpp>
+
+#include <vector>
+
+#include "format/format.hpp"
+
+namespace perdix::ring {
+namespace {
+
+// As many as a whole annex holds. The records of any further format are counted as dropped.
+constexpr std::size_t kMostFormatBytes = kAnnexBytes / 8;
+constexpr std::size_t kBytesForEachFormat = 16;
+
+u64 id_of(std::string_view definition) { return detail::format_id(definition.data(), definition.size()); }
+
+/// A job's ranks have the same vocabulary, and their reader needs it once.
+std::shared_ptr<const tokens::Table> shared_table(std::string bytes) {
+  thread_local std::vector<std::weak_ptr<const tokens::Table>> tables;
+  std::erase_if(tables, [](const auto& table) { return table.expired(); });
+  for (const auto& each : tables) {
+    if (auto table = each.lock(); table && table->bytes() == bytes) return table;
+  }
+  auto table = std::make_shared<const tokens::Table>(std::move(bytes));
+  tables.push_back(table);
+  return table;
+}
+
+}  // namespace
+
+Definitions::Definitions(std::span<char> annex) : annex_(annex) {
+  const AnnexList notes = AnnexList::formats(annex_);
+  while (const auto note = notes.at(next_note_)) {
+    if (!remember(std::string(*note))) throw Corrupt("the ring's annex has a format twice");
+    next_note_ = AnnexList::after(next_note_, *note);
+  }
+}
+
+bool Definitions::remember(std::string definition) {
+  const u64 id = id_of(definition);
+  if (knows(id) || format_bytes_ > kMostFormatBytes) return false;
+  try {
+    if (definition.size() > detail::kLongestDefinition) throw Error("it is too long");
+    format::Format::parse(definition);
+  } catch (const Error& error) {
+    throw Corrupt(std::string("a format is malformed: ") + error.what());
+  }
+  format_bytes_ += definition.size() + kBytesForEachFormat;
+  formats_.emplace(id, std::move(definition));
+  return true;
+}
+
+void Definitions::learn(const Frame& frame) {
+  const std::string_view definition = frame.only_record();
+  // The first wave of a launch's warps all send it.
+  if (knows(frame.format().id)) return;
+  if (id_of(definition) != frame.format().id) throw Corrupt("a format's id does not follow from its definition");
+  if (remember(std::string(definition)) && AnnexList::formats(annex_).put(next_note_, definition)) {
+    next_note_ = AnnexList::after(next_note_, definition);
+  }
+}
+
+std::string Definitions::definition_for(const Frame& frame) const {
+  const detail::FrameHeader& header = frame.header();
+  return make_frame({.stream = header.stream, .kind = FrameKind::definition, .time = header.time},
+                    formats_.at(frame.format().id), frame.format());
+}
+
+std::shared_ptr<const tokens::Table> Definitions::vocabulary(u32 place) {
+  if (const auto found = vocabularies_.find(place); found != vocabularies_.end()) return found->second;
+  const AnnexList list = AnnexList::vocabularies(annex_);
+  const std::optional<std::string_view> entry = list.at(place);
+  if (!entry) throw Corrupt("a token names a vocabulary that is not there");
+  vocabulary_bytes_ += entry->size();
+  if (vocabulary_bytes_ > list.capacity()) throw Corrupt("the ring's vocabularies overlap");
+  try {
+    return vocabularies_[place] = shared_table(std::string(*entry));
+  } catch (const Error& error) {
+    throw Corrupt(std::string("a vocabulary is malformed: ") + error.what());
+  }
+}
+
+}  // namespace perdix::ring
