@@ -1,1 +1,1 @@
-perdix_library(kernels SOURCES clock.cu strings.cu tokens.cu USES perdix_device)
+perdix_library(kernels SOURCES arrays.cu clock.cu strings.cu tokens.cu USES perdix_device)

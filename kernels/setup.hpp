@@ -11,6 +11,7 @@ void report_clock(detail::u64* word, CudaStreamView stream);
 
 /// Loads the ready kernels on the current GPU. Loading one at its first launch can deadlock beside a persistent kernel.
 void load_ready_kernels();
+void load_array_kernels();
 void load_token_kernels();
 
 template <class... Parameters>

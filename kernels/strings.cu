@@ -46,6 +46,7 @@ void write_strings(const Writer& out, DeviceSpan<const char> text, DeviceSpan<co
 
 void kernels::load_ready_kernels() {
   load(write_packed);
+  load_array_kernels();
   load_token_kernels();
 }
 

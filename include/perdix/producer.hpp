@@ -15,6 +15,7 @@ namespace perdix {
 namespace detail {
 class BatchCore;
 class ProducerCore;
+struct StreamAccess;
 }  // namespace detail
 
 /// What a writer does when the ring is full. Either way, every record that is dropped is counted and shown as a gap.
@@ -62,6 +63,7 @@ class Stream {
  private:
   friend class Producer;
   friend class detail::BatchCore;
+  friend struct detail::StreamAccess;
   Stream(detail::ProducerCore& core, const detail::WriterState& state, std::string name) noexcept;
 
   detail::ProducerCore* core_;

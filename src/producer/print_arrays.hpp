@@ -23,8 +23,9 @@ struct Array {
 };
 
 /// Writes one record that reads as Python's `text.format(*(array.tolist() for array in arrays))`. If any array is on a
-/// GPU, a kernel on `cuda_stream` writes it, and nothing here waits or allocates once the stream has a writer there.
-/// Throws for a template that does not fit the arrays, and past a limit.
+/// GPU, a kernel on `cuda_stream` writes it, and once the stream has a writer there, nothing here waits for that
+/// GPU or allocates on it. The GPU is made current for the call, as by a DeviceGuard.
+/// Throws for a template that does not fit the arrays, and past a limit (docs/formats.md), even at a disabled level.
 void print_arrays(const Stream& stream, Level level, Role role, std::string_view text, std::span<const Array> arrays,
                   CUstream_st* cuda_stream);
 

@@ -1,0 +1,93 @@
+#include <perdix/device/launch.hpp>
+
+#include <algorithm>
+#include <string>
+
+#include "arrays.hpp"
+#include "producer/gather.hpp"
+#include "setup.hpp"
+
+namespace perdix {
+namespace {
+
+using detail::Cell;
+using detail::kCellBytes;
+using detail::u32;
+using detail::u64;
+
+constexpr u32 kCopiers = 32;
+
+// A launch copies all its parameters, so an everyday line gets a kernel with few. None may have 32 KiB.
+constexpr u32 kSmallParcel = 1 << 10;
+constexpr u32 kLargeParcel = 31 << 10;
+
+template <u32 Bytes>
+struct Parcel {
+  Cell cells[Bytes / kCellBytes];
+};
+
+/// A record's `Data` (see store_frame.hpp) that lies nowhere: each cell is gathered as it is stored.
+struct Gathered {
+  const Cell* parcel;
+  u32 offset;  // Whole cells, as every piece of a record but its last is.
+
+  PERDIX_INLINE void operator+=(u32 bytes) { offset += bytes; }
+
+  friend PERDIX_INLINE Cell cell_at(const Gathered& data, u32 at, u32 /*length*/) {
+    return producer::record_cell(data.parcel, (data.offset + at) / kCellBytes);
+  }
+};
+
+/// The record is lane 0's, and the whole warp gathers it.
+__device__ __forceinline__ void store_single(const detail::Warp& warp, const detail::RingView& ring,
+                                             const detail::FramePlan<Gathered>& plan, u64 position) {
+  const Gathered data{plan.data.parcel, warp.broadcast(plan.data.offset, 0)};
+  const u32 length = warp.broadcast(plan.length, 0);
+  for (u32 at = threadIdx.x * kCellBytes; at < length; at += kCopiers * kCellBytes) {
+    detail::store_cell(ring, position + at, cell_at(data, at, length));
+  }
+}
+
+/// Not inlined, so that it is compiled once for both kernels.
+__device__ __noinline__ void write_parcel(detail::WriterState writer, const Cell* parcel, u32 record_bytes) {
+  const detail::Warp warp(~0U, detail::load_relaxed(writer.control->clock_offset));
+  const detail::FrameTraits traits{detail::FrameKind::arrays, writer.level, writer.role, 0};
+  detail::write_records(warp, warp, writer.device_route(), traits, 1, Gathered{parcel, 0},
+                        threadIdx.x == 0 ? record_bytes : 0);
+}
+
+template <u32 Bytes>
+__global__ void __launch_bounds__(kCopiers)
+    print_parcel(detail::WriterState writer, u32 record_bytes, const __grid_constant__ Parcel<Bytes> parcel) {
+  write_parcel(writer, parcel.cells, record_bytes);
+}
+
+template <u32 Bytes>
+void launch_with(const detail::WriterState& writer, std::span<const Cell> cells, u32 record_bytes,
+                 CudaStreamView stream) {
+  Parcel<Bytes> parcel{};
+  std::copy(cells.begin(), cells.end(), parcel.cells);
+  launch(print_parcel<Bytes>, {.block = kCopiers, .stream = stream}, writer, record_bytes, parcel);
+}
+
+}  // namespace
+
+void kernels::write_arrays(const Writer& out, std::span<const Cell> parcel, u32 record_bytes, CudaStreamView stream) {
+  if (parcel.size_bytes() > kLargeParcel) {
+    throw Error("beside arrays on a GPU, the template, the shapes and the host's arrays may take " +
+                std::to_string(kLargeParcel) + " bytes, and these take " + std::to_string(parcel.size_bytes()) +
+                "; print the host's arrays on their own");
+  }
+  // As for any kernel, a writer with no ring on a GPU writes nothing; Stream::writer has said why.
+  const detail::WriterState& writer = detail::WriterAccess::state(out);
+  if (!out.enabled() || writer.slot == nullptr) return;
+  if (parcel.size_bytes() <= kSmallParcel) return launch_with<kSmallParcel>(writer, parcel, record_bytes, stream);
+  launch_with<kLargeParcel>(writer, parcel, record_bytes, stream);
+}
+
+void kernels::load_array_kernels() {
+  load(print_parcel<kSmallParcel>);
+  load(print_parcel<kLargeParcel>);
+}
+
+}  // namespace perdix
