@@ -36,6 +36,11 @@ if(PERDIX_HAS_CUDA)
   target_link_libraries(perdix_all INTERFACE perdix_kernels perdix_device)
 endif()
 
+add_subdirectory(src/capi EXCLUDE_FROM_ALL)
+if(PROJECT_IS_TOP_LEVEL)
+  add_subdirectory(python)
+endif()
+
 if(PERDIX_EXTRAS)
   add_subdirectory(bench)
   add_subdirectory(examples)

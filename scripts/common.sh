@@ -9,7 +9,9 @@ cores=$(nproc)
 # Other versions format differently, and have other checks.
 clang_version=22
 clang_venv=$root/.cache/clang-$clang_version
-# For the tests of real torchrun.
+ruff_venv=$root/.cache/ruff-and-mypy
+pytest_venv=$root/.cache/pytest
+# For the tests of real torchrun and real models.
 torch_venv=$root/.cache/torch
 # For the test of `perdix status --prometheus`.
 promtool=$root/.cache/promtool

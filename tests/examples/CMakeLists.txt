@@ -1,15 +1,3 @@
-# perdix_script_tests(NAME) makes the test NAME.CASE of each function test_CASE in NAME_test.sh.
-function(perdix_script_tests name)
-  set(script "${CMAKE_CURRENT_SOURCE_DIR}/${name}_test.sh")
-  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS "${script}")
-  file(STRINGS "${script}" functions REGEX "^test_[a-z_]+\\(\\)")
-  foreach(function IN LISTS functions)
-    string(REGEX REPLACE "^test_([a-z_]+).*" "\\1" case "${function}")
-    add_test(NAME ${name}.${case} COMMAND bash "${script}" "${CMAKE_RUNTIME_OUTPUT_DIRECTORY}" ${case})
-    set_tests_properties(${name}.${case} PROPERTIES TIMEOUT 120)
-  endforeach()
-endfunction()
-
 perdix_script_tests(gpu_check)
 if(PERDIX_EXTRAS)
   perdix_script_tests(demo)

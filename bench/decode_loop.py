@@ -1,0 +1,91 @@
+#!/usr/bin/env python3
+"""Times a step of examples/generate.py's decode loop: alone, with a captured emit, and followed by `.item()`.
+
+It prints {"plain": [...], "emit": [...], "item": [...]}: the seconds a step took in each trial. The three figures
+at one index were taken back to back, so compare them in pairs. It fails unless every token is in history.
+"""
+
+from __future__ import annotations
+
+import argparse
+import itertools
+import json
+import subprocess
+import sys
+import time
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import torch
+from transformers import AutoTokenizer
+
+import perdix
+
+sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "examples"))
+from gpt2_loop import DecodeLoop, load_model
+
+ROWS = 4
+# Two graphs of the same kernels can differ by as much as an emit costs, so trials take turns among several.
+CAPTURES = 5
+ORDERS = list(itertools.permutations(["plain", "emit", "item"]))
+
+
+def timed(loop: DecodeLoop, step: Callable[[], Any], with_item: bool) -> float:
+    wait = torch.cuda.synchronize if loop.position.is_cuda else lambda: None
+    loop.rewind()
+    # The first step is not timed. It wakes the GPU up, and gives the tensor that each replay fills.
+    first_row = step()[0]
+    wait()
+    start = time.perf_counter()
+    for _ in range(loop.steps - 1):
+        step()
+        if with_item:
+            first_row.item()  # One row's only, which favours it.
+    wait()
+    return (time.perf_counter() - start) / (loop.steps - 1)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("--model", default="openai-community/gpt2", help="for its configuration and tokenizer")
+    parser.add_argument("--device", default="cuda", choices=["cpu", "cuda"], help="on the CPU there is no graph")
+    parser.add_argument("--trials", type=int, default=120)
+    parser.add_argument("--steps", type=int, default=32, help="timed in each trial")
+    parser.add_argument("--perdix", default="perdix", help="the command that reads history")
+    options = parser.parse_args()
+
+    tokenizer = AutoTokenizer.from_pretrained(options.model)
+    model = load_model(options.model, options.device, random_weights=True)
+    # Prompts of one token, so that every row emits at every step.
+    loop = DecodeLoop(model, [[100 + row] for row in range(ROWS)], options.steps + 1)
+    seconds: dict[str, list[float]] = {"plain": [], "emit": [], "item": []}
+    emitted: list[list[int]] = [[] for _ in range(ROWS)]
+
+    with perdix.TokenBatch(tokenizer, ROWS) as batch:
+        for row in range(ROWS):
+            batch.assign(row, f"decode-loop/{row}", end_tokens=(), skip_special=False)
+        # With one pool, all the graphs work in much the same memory.
+        pool = torch.cuda.graph_pool_handle() if options.device == "cuda" else None
+        captures = [(loop.prepare(None, pool), loop.prepare(batch.emit, pool)) for _ in range(CAPTURES)]
+        # A graph's first replay uploads it.
+        for trial in range(-CAPTURES if options.device == "cuda" else 0, options.trials):
+            plain, emitting = captures[trial % CAPTURES]
+            for way in ORDERS[trial % len(ORDERS)]:
+                took = timed(loop, emitting if way == "emit" else plain, with_item=way == "item")
+                tokens = loop.generated()
+                if trial >= 0:
+                    seconds[way].append(took)
+                if way == "emit":
+                    emitted = [before + new for before, new in zip(emitted, tokens)]
+
+    for row, expected in enumerate(emitted):
+        name = f"decode-loop/{row}"
+        stored = subprocess.run([options.perdix, "cat", "--raw", name], stdout=subprocess.PIPE, check=True).stdout
+        if stored.decode() != tokenizer.backend_tokenizer.decode(expected, skip_special_tokens=False):
+            sys.exit(f"decode_loop.py: {name} in history is not the {len(expected)} tokens that were emitted")
+    print(json.dumps(seconds))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,120 @@
+/* perdix for C and for other languages: libperdix.so. Each function does what its namesake in the C++ API does.
+ *
+ * Several threads may use a handle at once, except to free it or to hand it to a batch. Freeing NULL does nothing.
+ * In a struct that starts with `size`, set that to its sizeof; a field that is zero has its default. */
+#ifndef PERDIX_PERDIX_H
+#define PERDIX_PERDIX_H
+
+/* NOLINTBEGIN(modernize-*,readability-identifier-naming) */
+#include <stddef.h>
+#include <stdint.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+typedef struct perdix_producer perdix_producer;
+typedef struct perdix_stream perdix_stream;
+typedef struct perdix_vocabulary perdix_vocabulary;
+typedef struct perdix_batch perdix_batch;
+
+typedef enum perdix_status {
+  PERDIX_FAILED = -1, /* perdix_last_error says why. */
+  PERDIX_OK = 0,
+  PERDIX_NOT_STORED = 1 /* The call was sound, but its record, or some that it waited for, will not be in history. */
+} perdix_status;
+
+enum { PERDIX_LEVEL_TRACE, PERDIX_LEVEL_DEBUG, PERDIX_LEVEL_INFO, PERDIX_LEVEL_WARNING, PERDIX_LEVEL_ERROR };
+enum { PERDIX_ROLE_NONE, PERDIX_ROLE_SYSTEM, PERDIX_ROLE_USER, PERDIX_ROLE_ASSISTANT };
+enum { PERDIX_OVERFLOW_WAIT, PERDIX_OVERFLOW_DROP };
+enum { PERDIX_CURRENT_DEVICE = -1 };
+
+/* DLPack's numbers. */
+enum { PERDIX_DEVICE_CPU = 1, PERDIX_DEVICE_CUDA = 2 };
+enum { PERDIX_TYPE_INT = 0, PERDIX_TYPE_UINT = 1, PERDIX_TYPE_FLOAT = 2, PERDIX_TYPE_BFLOAT = 4, PERDIX_TYPE_BOOL = 6 };
+
+typedef struct perdix_options {
+  size_t size;
+  size_t ring_bytes;
+  int64_t patience_ms;
+  int32_t overflow;
+  int32_t lowest_level;
+} perdix_options;
+
+typedef struct perdix_decoding {
+  size_t size;
+  const uint32_t* end_tokens;
+  size_t end_token_count;
+  const char* const* stop;
+  size_t stop_count;
+  uint64_t keep_special; /* Not zero: special tokens are part of the text. */
+} perdix_decoding;
+
+typedef struct perdix_label {
+  const char* key;
+  const char* value;
+} perdix_label;
+
+/* Someone else's array. It has the layout of DLPack's DLTensor. */
+typedef struct perdix_array {
+  const void* data;
+  int32_t device_type;
+  int32_t device;
+  int32_t dimensions;
+  uint8_t type;
+  uint8_t bits;
+  uint16_t lanes; /* 1 */
+  const int64_t* shape;
+  const int64_t* strides; /* In elements. NULL if it is row-major. */
+  uint64_t byte_offset;
+} perdix_array;
+
+const char* perdix_version(void);
+/* One line about this thread's last PERDIX_FAILED. It lasts until the next. */
+const char* perdix_last_error(void);
+
+/* `options` may be NULL. */
+perdix_status perdix_producer_create(const perdix_options* options, perdix_producer** producer);
+perdix_status perdix_producer_flush(perdix_producer* producer);
+perdix_status perdix_producer_close(perdix_producer* producer);
+void perdix_producer_free(perdix_producer* producer);
+
+/* Adds the labels `host` and, under torchrun or Slurm, `rank`, unless they are among those given. */
+perdix_status perdix_stream_open(perdix_producer* producer, const char* name, const perdix_label* labels,
+                                 size_t label_count, perdix_stream** stream);
+perdix_status perdix_stream_write(perdix_stream* stream, int level, int role, const void* data, size_t length);
+/* Writes a record from a template in Python's format syntax, whose fields are the arrays. If any is on a GPU, a kernel
+ * on `cuda_stream` reads it. */
+perdix_status perdix_stream_print(perdix_stream* stream, int level, int role, const char* text, size_t length,
+                                  const perdix_array* arrays, size_t array_count, void* cuda_stream);
+/* Stores the name that readers see, and a NUL. A capacity of 256 is always enough. */
+perdix_status perdix_stream_name(perdix_stream* stream, char* name, size_t capacity);
+/* Stores a perdix::Writer for kernels on a GPU, and its size. */
+perdix_status perdix_stream_writer(perdix_stream* stream, int device, void* writer, size_t capacity, size_t* size);
+void perdix_stream_close(perdix_stream* stream);
+void perdix_stream_free(perdix_stream* stream);
+
+perdix_status perdix_vocabulary_from_file(const char* path, perdix_vocabulary** vocabulary);
+perdix_status perdix_vocabulary_from_text(const char* text, size_t length, perdix_vocabulary** vocabulary);
+void perdix_vocabulary_free(perdix_vocabulary* vocabulary);
+
+perdix_status perdix_batch_create(perdix_producer* producer, const perdix_vocabulary* vocabulary, size_t rows,
+                                  perdix_batch** batch);
+/* On success the stream is the batch's, and its handle is like a closed one. `decoding` may be NULL. */
+perdix_status perdix_batch_assign(perdix_batch* batch, size_t row, perdix_stream* stream,
+                                  const perdix_decoding* decoding, void* cuda_stream);
+perdix_status perdix_batch_release(perdix_batch* batch, size_t row, void* cuda_stream);
+/* Emits integers of the shape (rows) or (rows, n). A negative one stands for no token. If they are on a GPU, a kernel
+ * on `cuda_stream` reads them. */
+perdix_status perdix_batch_emit(perdix_batch* batch, const perdix_array* tokens, void* cuda_stream);
+/* Stores a perdix::TokenWriter for kernels on a GPU, and its size. A batch serves one GPU. */
+perdix_status perdix_batch_writer(perdix_batch* batch, int device, void* writer, size_t capacity, size_t* size);
+void perdix_batch_close(perdix_batch* batch);
+void perdix_batch_free(perdix_batch* batch);
+
+#ifdef __cplusplus
+}
+#endif
+/* NOLINTEND(modernize-*,readability-identifier-naming) */
+
+#endif

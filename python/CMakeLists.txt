@@ -1,0 +1,17 @@
+# The package, laid out in the build folder as in a wheel, so that PYTHONPATH alone finds it.
+set(package "${CMAKE_CURRENT_BINARY_DIR}/perdix")
+add_custom_target(perdix_python ALL
+  COMMAND "${CMAKE_COMMAND}" -E copy_directory "${CMAKE_CURRENT_SOURCE_DIR}/perdix" "${package}"
+  COMMAND "${CMAKE_COMMAND}" -E copy_directory "${PROJECT_SOURCE_DIR}/include" "${package}/include"
+  COMMAND "${CMAKE_COMMAND}" -E create_symlink ../../bin "${package}/bin"
+  COMMAND "${CMAKE_COMMAND}" -E create_symlink ../../lib "${package}/lib"
+  VERBATIM)
+add_dependencies(perdix_python perdix_c perdix perdixd)
+
+if(DEFINED SKBUILD_SCRIPTS_DIR)
+  install(TARGETS perdix_c DESTINATION perdix/lib)
+  install(DIRECTORY "${PROJECT_SOURCE_DIR}/include" DESTINATION perdix)
+  install(TARGETS perdix perdixd DESTINATION "${SKBUILD_SCRIPTS_DIR}")
+  # The library's own, since the environment's commands need not be on PATH.
+  install(TARGETS perdixd DESTINATION perdix/bin)
+endif()

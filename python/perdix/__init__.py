@@ -1,0 +1,24 @@
+"""Live output from GPUs and models: text, tensors and tokens, with no synchronization."""
+
+from ._library import Error, include_path
+from ._library import version as _version
+from ._producer import close, configure, flush
+from ._stream import Stream, open
+from ._streamer import Streamer
+from ._tokens import TokenBatch
+from ._vocabulary import Vocabulary
+
+__version__ = _version()
+
+__all__ = [
+    "Error",
+    "Stream",
+    "Streamer",
+    "TokenBatch",
+    "Vocabulary",
+    "close",
+    "configure",
+    "flush",
+    "include_path",
+    "open",
+]

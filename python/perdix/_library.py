@@ -1,0 +1,160 @@
+"""libperdix, as perdix.h declares it. ctypes releases the GIL for every call."""
+
+from __future__ import annotations
+
+import ctypes
+import operator
+import os
+from collections.abc import Callable, Mapping
+from ctypes import POINTER, c_char_p, c_int, c_int32, c_int64, c_size_t, c_uint32, c_uint64, c_void_p
+from typing import Any, Literal
+
+Level = Literal["trace", "debug", "info", "warning", "error"]
+Role = Literal["system", "user", "assistant"]
+
+LEVELS = {"trace": 0, "debug": 1, "info": 2, "warning": 3, "error": 4}
+ROLES = {None: 0, "system": 1, "user": 2, "assistant": 3}
+OK = 0
+CURRENT_DEVICE = -1
+
+_FOLDER = os.path.dirname(os.path.abspath(__file__))
+
+
+class Error(Exception):
+    """perdix refused a call. The message names the cause."""
+
+    __module__ = "perdix"
+
+
+class Options(ctypes.Structure):
+    _fields_ = (
+        ("size", c_size_t),
+        ("ring_bytes", c_size_t),
+        ("patience_ms", c_int64),
+        ("overflow", c_int32),
+        ("lowest_level", c_int32),
+    )
+
+
+class Decoding(ctypes.Structure):
+    _fields_ = (
+        ("size", c_size_t),
+        ("end_tokens", POINTER(c_uint32)),
+        ("end_token_count", c_size_t),
+        ("stop", POINTER(c_char_p)),
+        ("stop_count", c_size_t),
+        ("keep_special", c_uint64),
+    )
+
+
+try:
+    _library = ctypes.CDLL(os.path.join(_FOLDER, "lib", "libperdix.so"))
+except OSError as error:
+    raise ImportError(f"{error}; install perdix with pip, or put a build folder's python/ on PYTHONPATH") from None
+
+_library.perdix_last_error.restype = _library.perdix_version.restype = c_char_p
+
+
+def _checked(status: int) -> int:
+    if status < 0:
+        raise Error(_library.perdix_last_error().decode(errors="backslashreplace"))
+    return status
+
+
+def _function(name: str, *arguments: Any, result: Any = _checked) -> Callable[..., int]:
+    function = _library["perdix_" + name]
+    function.argtypes = arguments
+    function.restype = result
+    return function
+
+
+_P = c_void_p
+producer_create = _function("producer_create", _P, _P)
+producer_flush = _function("producer_flush", _P)
+producer_close = _function("producer_close", _P)
+producer_free = _function("producer_free", _P, result=None)
+stream_open = _function("stream_open", _P, _P, _P, c_size_t, _P)
+stream_write = _function("stream_write", _P, c_int, c_int, c_char_p, c_size_t)
+stream_print = _function("stream_print", _P, c_int, c_int, c_char_p, c_size_t, c_char_p, c_size_t, _P)
+stream_name = _function("stream_name", _P, _P, c_size_t)
+stream_writer = _function("stream_writer", _P, c_int, _P, c_size_t, _P)
+stream_close = _function("stream_close", _P, result=None)
+stream_free = _function("stream_free", _P, result=None)
+vocabulary_from_file = _function("vocabulary_from_file", _P, _P)
+vocabulary_from_text = _function("vocabulary_from_text", _P, c_size_t, _P)
+vocabulary_free = _function("vocabulary_free", _P, result=None)
+batch_create = _function("batch_create", _P, _P, c_size_t, _P)
+batch_assign = _function("batch_assign", _P, c_size_t, _P, _P, _P)
+batch_release = _function("batch_release", _P, c_size_t, _P)
+batch_emit = _function("batch_emit", _P, c_char_p, _P)
+batch_writer = _function("batch_writer", _P, c_int, _P, c_size_t, _P)
+batch_close = _function("batch_close", _P, result=None)
+batch_free = _function("batch_free", _P, result=None)
+
+
+class Handle:
+    """Owns one of the library's objects. A call keeps its arguments alive, so none is freed while it is in use."""
+
+    _as_parameter_: c_void_p | None = None
+    # Freeing what a GPU has used would wait for that GPU, perhaps in the middle of a graph capture, and a graph may
+    # still write to it. So only closing it makes it collectable again.
+    used_by_gpu = False
+
+    def __init__(self, create: Callable[..., int], free: Callable[..., int], *arguments: object) -> None:
+        self._free = free
+        self._process = os.getpid()
+        made = c_void_p()
+        create(*arguments, ctypes.byref(made))
+        self._as_parameter_ = made
+
+    def __del__(self, getpid: Callable[[], int] = os.getpid) -> None:
+        # In a forked child, one of the parent's threads may have been holding its locks.
+        if self._as_parameter_ and not self.used_by_gpu and self._process == getpid():
+            self._free(self._as_parameter_)
+
+    def __reduce__(self) -> Any:
+        raise TypeError("perdix's objects cannot be copied or pickled; make new ones in the other process")
+
+
+def version() -> str:
+    return str(_library.perdix_version().decode())
+
+
+def include_path() -> str:
+    """The folder that holds `perdix/writer.hpp` and the other headers, for a compiler's `-I`."""
+    return os.path.join(_FOLDER, "include")
+
+
+def c_string(text: str, what: str) -> bytes:
+    if not isinstance(text, str):
+        raise TypeError(f"{what} must be a str, not {type(text).__name__}")
+    if "\0" in text:
+        raise ValueError(f"{what} cannot hold a NUL")
+    return text.encode()
+
+
+def bounded(value: int, what: str, limit: int) -> int:
+    """ctypes would wrap an integer around in silence."""
+    number = operator.index(value)
+    if not 0 <= number < limit:
+        raise ValueError(f"{what} must be from 0 to {limit - 1}, not {number}")
+    return number
+
+
+def chosen(choices: Mapping[Any, int], choice: object, what: str) -> int:
+    try:
+        return choices[choice]
+    except (KeyError, TypeError):
+        raise ValueError(f"{what} must be one of {', '.join(map(repr, choices))}, not {choice!r}") from None
+
+
+def kernel_argument(store: Callable[..., int], handle: Handle, device: int | None) -> Any:
+    """A writer as a NumPy array of one element, which CuPy passes to a kernel by value."""
+    import numpy
+
+    buffer = ctypes.create_string_buffer(256)
+    size = c_size_t()
+    number = CURRENT_DEVICE if device is None else bounded(device, "device", 1 << 31)
+    handle.used_by_gpu = True
+    store(handle, number, buffer, len(buffer), ctypes.byref(size))
+    return numpy.frombuffer(buffer, dtype=[("words", "u8", (size.value // 8,))], count=1).copy()

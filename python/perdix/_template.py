@@ -1,0 +1,89 @@
+"""Does all of `str.format` that can be done on the host, and leaves the arrays' fields to libperdix."""
+
+from __future__ import annotations
+
+import functools
+import string
+from collections.abc import Iterator, Mapping, Sequence
+from typing import NamedTuple
+
+from ._arrays import Array, describe
+
+_formatter = string.Formatter()
+_OWN_KEYWORDS = ("level", "role", "end")
+
+
+class _Field(NamedTuple):
+    before: str
+    key: int | str
+    path: str
+    """What follows the key: attributes and indexes."""
+    conversion: str | None
+    spec: str
+    """Any fields in it have been numbered."""
+
+
+def _numbered(template: str, numbers: Iterator[int], styles: set[bool]) -> tuple[tuple[_Field, ...], str]:
+    fields = []
+    before = ""
+    for text, name, spec, conversion in _formatter.parse(template):
+        before += text
+        if name is None:
+            continue
+        first = name.partition(".")[0].partition("[")[0]
+        if first in _OWN_KEYWORDS:
+            raise ValueError(f"'{first}' is print's own keyword; give the field another name")
+        key = next(numbers) if not first else int(first) if first.isdecimal() else first
+        if isinstance(key, int):
+            styles.add(bool(first))
+        inner, rest = _numbered(spec, numbers, styles) if spec and "{" in spec else ((), spec or "")
+        spec = "".join(map(_written, inner)) + rest
+        fields.append(_Field(before, key, name[len(first) :], conversion, spec))
+        before = ""
+    return tuple(fields), before
+
+
+def _written(field: _Field) -> str:
+    conversion = f"!{field.conversion}" if field.conversion else ""
+    return f"{field.before}{{{field.key}{field.path}{conversion}:{field.spec}}}"
+
+
+@functools.lru_cache(maxsize=1024)
+def _parse(template: str) -> tuple[tuple[_Field, ...], str]:
+    styles: set[bool] = set()
+    parsed = _numbered(template, iter(range(len(template))), styles)
+    if len(styles) > 1:
+        raise ValueError("number all the fields, or none")
+    return parsed
+
+
+def _escaped(text: str) -> str:
+    return text.replace("{", "{{").replace("}", "}}")
+
+
+def fill(
+    template: str, end: str, positional: Sequence[object], named: Mapping[str, object]
+) -> tuple[str, list[Array], int | None]:
+    """The text; or, with arrays, a template that has a `{}` for each, and the CUDA stream to read them on."""
+    fields, rest = _parse(template)
+    values = []
+    for _, key, path, _, _ in fields:
+        if isinstance(key, int) and key >= len(positional):
+            raise IndexError(f"the template needs argument {key}, and {len(positional)} were given")
+        value = positional[key] if isinstance(key, int) else named[key]
+        values.append(_formatter.get_field("0" + path, (value,), {})[0] if path else value)
+
+    described, stream = describe(values)
+    arrays = [array for array in described if array]
+    literal = _escaped if arrays else str
+    text = pending = ""
+    for (before, _, _, conversion, spec), value, array in zip(fields, values, described):
+        if "{" in spec:
+            spec = spec.format(*positional, **named)
+        if array:
+            # Of numbers and lists of them, str and repr give the same.
+            text += literal(pending + before) + "{:" + spec + "}"
+            pending = ""
+        else:
+            pending += before + format(_formatter.convert_field(value, conversion) if conversion else value, spec)
+    return text + literal(pending + rest + end), arrays, stream

@@ -1,0 +1,125 @@
+from __future__ import annotations
+
+import ctypes
+from collections.abc import Iterable
+from typing import Any
+
+from . import _arrays, _producer
+from . import _library as lib
+from ._stream import Stream
+from ._vocabulary import Vocabulary
+
+_SIZE_LIMIT = 1 << 63
+
+
+class TokenBatch:
+    """The rows of a batch that is being generated, each with a stream for its tokens.
+
+    `vocabulary` is a `Vocabulary`, or anything that one can be made from. No row has a stream at first.
+    """
+
+    __module__ = "perdix"
+
+    def __init__(self, vocabulary: object, rows: int) -> None:
+        compiled = Vocabulary(vocabulary)
+        self._end_tokens = compiled._end_tokens
+        self._producer = _producer.current()
+        self._closed = False
+        # Where the last kernel was queued: the GPU, and its CUDA stream or a way to find the current one.
+        self._place: tuple[int, _arrays.CurrentStream | int] = (lib.CURRENT_DEVICE, 0)
+        count = lib.bounded(rows, "rows", _SIZE_LIMIT)
+        self._handle = lib.Handle(lib.batch_create, lib.batch_free, self._producer, compiled._handle, count)
+
+    def _usable(self) -> lib.Handle:
+        if self._producer.state == "inherited":
+            raise lib.Error("a forked process cannot use its parent's TokenBatch; give it its own")
+        if self._closed or self._producer.state == "closed":
+            raise ValueError("I/O operation on a closed batch")
+        return self._handle
+
+    def _cuda_stream(self, given: int | None) -> int:
+        if given is not None:
+            return lib.bounded(given, "cuda_stream", 1 << 64)
+        device, stream = self._place
+        return stream if isinstance(stream, int) else stream(device)
+
+    def assign(
+        self,
+        row: int,
+        stream: Stream | str,
+        *,
+        end_tokens: int | Iterable[int] | None = None,
+        stop: str | Iterable[str] = (),
+        skip_special: bool = True,
+        cuda_stream: int | None = None,
+    ) -> None:
+        """Hands a row to a stream, or to a new one of that name, and ends the stream that the row had.
+
+        The stream is the batch's from then on. It ends with the first of `end_tokens`, by default the tokenizer's
+        own, or before the first of `stop` in its text. The change takes effect in order on the current CUDA stream,
+        or on the one whose handle is given, and nothing waits for it.
+        """
+        handle = self._usable()
+        place = lib.bounded(row, "row", _SIZE_LIMIT)
+        if end_tokens is None:
+            end_tokens = self._end_tokens
+        listed = end_tokens if isinstance(end_tokens, Iterable) else [end_tokens]
+        ends = [lib.bounded(token, "an end token", 1 << 32) for token in listed]
+        stops = [lib.c_string(text, "a stop string") for text in ([stop] if isinstance(stop, str) else stop)]
+        decoding = lib.Decoding(
+            ctypes.sizeof(lib.Decoding),
+            (ctypes.c_uint32 * len(ends))(*ends),
+            len(ends),
+            (ctypes.c_char_p * len(stops))(*stops),
+            len(stops),
+            not skip_special,
+        )
+        queue = self._cuda_stream(cuda_stream)
+        taken = stream if isinstance(stream, Stream) else Stream(stream)
+        try:
+            lib.batch_assign(handle, place, taken._usable(), ctypes.byref(decoding), queue)
+        except lib.Error:
+            if taken is not stream:
+                taken.close()
+            raise
+        taken.close()  # Only its handle, which is empty now.
+
+    def release(self, row: int, *, cuda_stream: int | None = None) -> None:
+        """As `assign`, but leaves the row with no stream. Its tokens are then ignored."""
+        lib.batch_release(self._usable(), lib.bounded(row, "row", _SIZE_LIMIT), self._cuda_stream(cuda_stream))
+
+    def emit(self, tokens: object) -> None:
+        """Adds integers of the shape (rows) or (rows, n) to the rows' streams. A negative one stands for no token.
+
+        They come as lists or as any array. One on a GPU is read by a kernel on the current CUDA stream, and this does
+        not wait for it.
+        """
+        handle = self._usable()
+        (array,), cuda_stream = _arrays.describe((tokens,))
+        if array is None:
+            if not isinstance(tokens, (list, tuple)):
+                raise TypeError(f"tokens must be a list or an array of integers, not this {type(tokens).__name__}")
+            array = _arrays.from_integers(tokens)
+        if array.device is not None:
+            handle.used_by_gpu = True
+            self._place = array.device, array.current_stream or array.stream
+        _arrays.launch((array,), cuda_stream, lib.batch_emit, handle, array.packed)
+
+    def writer(self, device: int | None = None) -> Any:
+        """A `perdix::TokenWriter` for kernels on a GPU, by default the current one. Pass it to a `cupy.RawKernel`."""
+        writer = lib.kernel_argument(lib.batch_writer, self._usable(), device)
+        self._place = lib.CURRENT_DEVICE if device is None else device, _arrays.current_stream
+        return writer
+
+    def close(self) -> None:
+        """Ends the rows' streams. If a GPU has emitted, this waits for all that is queued there."""
+        self._closed = True
+        if self._producer.state == "open":
+            lib.batch_close(self._handle)
+            self._handle.used_by_gpu = False
+
+    def __enter__(self) -> TokenBatch:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()

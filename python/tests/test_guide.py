@@ -1,0 +1,33 @@
+"""Runs each example of docs/python.md. A `console` block after one is a command and what it must print."""
+
+import re
+import shlex
+
+import pytest
+
+from conftest import ROOT, SMALL_MODEL
+
+BLOCKS = re.compile(r"^```python\n(.*?)^```\n(?:\n```console\n(.*?)^```$)?", re.MULTILINE | re.DOTALL)
+
+
+def examples():
+    for number, (code, console) in enumerate(BLOCKS.findall((ROOT / "docs" / "python.md").read_text())):
+        if "cuda" in code or "cupy" in code:
+            marks = [pytest.mark.gpu]
+        else:
+            marks = [pytest.mark.heavy] if "torch" in code or "transformers" in code else []
+        yield pytest.param(code, console, marks=marks, id=f"example{number}")
+
+
+@pytest.mark.parametrize(("code", "console"), list(examples()))
+def test_an_example_does_what_the_guide_says(instance, gpt2, code, console):
+    for module in re.findall(r"^(?:import|from) (torch|transformers|cupy|tqdm)\b", code, re.MULTILINE):
+        pytest.importorskip(module)
+    if "cuda" in code:
+        code = code.replace(SMALL_MODEL, gpt2)
+    exec(compile(code, "docs/python.md", "exec"), {})
+    commands = re.split(r"^\$ perdix ", console, flags=re.MULTILINE)[1:]
+    assert commands
+    for each in commands:
+        command, _, expected = each.partition("\n")
+        assert instance.command(*shlex.split(command)).decode().rstrip("\n") == expected.rstrip("\n")

@@ -1,0 +1,113 @@
+"""`Stream.print` on the CPU. What each number looks like is the subject of tests/format."""
+
+import array
+import datetime
+import fractions
+import types
+
+import numpy
+import pytest
+
+import perdix
+from protocols import OnlyDLPack
+
+
+@pytest.fixture
+def printed(instance):
+    def run(template, *values, **named):
+        with perdix.open("log") as log:
+            log.print(template, *values, end="", **named)
+        return instance.text("log")
+
+    return run
+
+
+POINT = types.SimpleNamespace(x=1.5, names={"a": "{b}"})
+ORDINARY = [
+    ("", (), {}),
+    ("{{}} {} {:>6.2f} {!r:^9}", ("{0}", 2.5, "é"), {}),
+    ("{1} {0} {1:#x}", (None, 255), {}),
+    ("{a} {} {b:,}", ([1, "}"],), {"a": True, "b": 10**7, "unused": 1}),
+    ("{0.x} {p.names[a]}", (POINT,), {"p": POINT}),
+    ("{:{}.{}f} {} {x:{w}}", (3.14159, 8, 2, b"bytes"), {"x": 1, "w": 3}),
+    ("{:%Y-%m} {} {}", (datetime.date(2020, 2, 3), fractions.Fraction(1, 3), numpy.float32(0.5)), {}),
+    ("{template} {values}", (), {"template": 1, "values": numpy.ndarray}),
+    ("{} {}", (numpy.array(["a", "b"]), numpy.array([1j])), {}),
+]
+
+
+@pytest.mark.parametrize(("template", "values", "named"), ORDINARY)
+def test_ordinary_objects_print_as_format_has_them(instance, template, values, named):
+    with perdix.open("log") as log:
+        log.print(template, *values, **named)
+        # With an array beside them, their text passes through a second template.
+        log.print(template + " {array}", *values, array=numpy.arange(2), end="{}", **named)
+    text = template.format(*values, **named)
+    assert instance.text("log") == f"{text}\n{text} [0, 1]{{}}"
+
+
+@pytest.mark.parametrize("wrap", [lambda values: values, OnlyDLPack], ids=["buffer", "dlpack"])
+def test_arrays_print_as_their_lists(printed, wrap):
+    types = ["bool", "int8", "uint16", "int32", "uint64", "float16", "float32", "float64"]
+    arrays = [(numpy.arange(24).reshape(2, 3, 4) / 3).astype(kind) for kind in types]
+    cube = arrays[-1]
+    arrays += [cube.T, cube[1, ::-1, 1::2], cube[0, 0, 1:2].reshape(()), cube[:, :0]]
+    template = "{}\n" * len(arrays)
+    assert printed(template, *map(wrap, arrays)) == template.format(*(each.tolist() for each in arrays))
+
+
+def test_any_buffer_is_an_array(printed):
+    frozen = numpy.broadcast_to(numpy.float32(0.25), (2,))
+    assert printed("{} {} {:.1f}", array.array("h", [1, -2]), memoryview(b"ab")[::-1], frozen) == (
+        "[1, -2] [98, 97] [0.2, 0.2]"
+    )
+
+
+def test_an_array_takes_part_in_all_of_the_syntax(printed):
+    values = numpy.array([[1.0, 2.5], [3.0, 4.0]])
+    found = printed("{0.shape} {0[1]:{width}.2f} {loss!r} {1}", values, "{", loss=numpy.array(0.5), width=5)
+    assert found == "(2, 2) [ 3.00,  4.00] 0.5 {"
+
+
+@pytest.mark.parametrize(
+    ("template", "values", "kind", "message"),
+    [
+        ("{} {}", (1,), IndexError, "needs argument 1"),
+        ("{x}", (), KeyError, "x"),
+        ("{} {0}", (1,), ValueError, "all the fields, or none"),
+        ("{", (), ValueError, "{"),
+        ("{level}", (), ValueError, "print's own keyword"),
+        (3, (), TypeError, "must be a str"),
+        ("{:d}", (numpy.ones(1),), perdix.Error, ":d"),
+        ("{}", (numpy.ones(100_000),), perdix.Error, "65,?536"),
+    ],
+)
+def test_a_bad_template_writes_nothing(instance, template, values, kind, message):
+    with perdix.open("log") as log:
+        with pytest.raises(kind, match=message):
+            log.print(template, *values)
+        log.print("fine")
+    assert instance.text("log") == "fine\n"
+
+
+@pytest.mark.heavy
+def test_tensors_print_as_their_lists(printed):
+    torch = pytest.importorskip("torch")
+    weights = torch.nn.Parameter(torch.arange(6.0).reshape(2, 3) / 7)
+    negated = torch.tensor([1 + 2j]).conj().imag
+    tensors = [weights, weights.sum(), weights.T[1:], weights.bfloat16(), weights > 0.3, torch.ones(0, 2), negated]
+    tensors.append(torch.tensor(3).expand(2, 2))
+    template = "{}\n" * len(tensors)
+    assert printed(template, *tensors) == template.format(*(each.tolist() for each in tensors))
+
+
+@pytest.mark.heavy
+def test_a_tensor_that_cannot_be_read_is_refused(printed):
+    torch = pytest.importorskip("torch")
+    for tensor, message in [
+        (torch.ones(2, device="meta"), "not on meta"),
+        (torch.ones(2).to_sparse(), "dense"),
+        (torch.ones(2, dtype=torch.complex64), "complex64"),
+    ]:
+        with pytest.raises(perdix.Error, match=message):
+            printed("{}", tensor)

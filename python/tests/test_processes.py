@@ -1,0 +1,146 @@
+"""Exits, signals and forks, each in a Python of its own."""
+
+import signal
+
+import pytest
+
+
+def states(instance):
+    return {each["name"]: (each["state"], instance.text(each["name"])) for each in instance.streams()}
+
+
+@pytest.mark.parametrize(
+    ("ending", "status"),
+    [("pass", 0), ("sys.exit(3)", 3), ("1 / 0", 1), ("signal.raise_signal(signal.SIGINT)", -signal.SIGINT)],
+)
+def test_streams_end_however_python_does(instance, ending, status):
+    instance.script(
+        f"""
+        import signal, sys, perdix
+        signal.signal(signal.SIGINT, signal.default_int_handler)
+        sys.stdout = forgotten = perdix.open("forgotten")
+        forgotten.cycle = forgotten
+        print("a")
+        with perdix.open("block") as log:
+            log.print("b")
+            {ending}
+        """,
+        status,
+    )
+    assert states(instance) == {"forgotten": ("ended", "a\n"), "block": ("ended", "b\n")}
+
+
+def test_what_comes_after_the_exit_goes_to_standard_error(instance):
+    done = instance.script("""
+        import atexit
+        atexit.register(lambda: log.print("late"))
+        import perdix
+        log = perdix.open("log")
+        """)
+    assert done.stderr == "late\n"
+
+
+def test_importing_starts_nothing_and_needs_no_other_package(instance):
+    done = instance.script("""
+        import sys, perdix
+        assert perdix.flush()
+        print([name for name in ("numpy", "torch") if name in sys.modules])
+        """)
+    assert (done.stdout, instance.processes()) == ("[]\n", [])
+
+
+def test_with_no_daemon_it_prints(instance, monkeypatch):
+    monkeypatch.setenv("PERDIX_DAEMON", str(instance.folder / "missing"))
+    done = instance.script("""
+        import array, perdix
+        perdix.open("log").print("{} {}", 1, array.array("i", [2]))
+        """)
+    assert "1 [2]\n" in done.stdout
+    assert "printing to standard output" in done.stderr
+
+
+def test_a_forked_child_leaves_its_parents_streams_alone(instance, numbers):
+    done = instance.script(f"""
+        import os, sys, perdix
+        log, other = perdix.open("log"), perdix.open("other")
+        batch = perdix.TokenBatch({str(numbers)!r}, 1)
+        batch.assign(0, "tokens")
+        log.print("before")
+        child = os.fork()
+        if child == 0:
+            log.print("child")
+            other.close()
+            try:
+                batch.emit([1])
+            except perdix.Error as error:
+                print(error, file=sys.stderr)
+            batch.close()
+            sys.exit()
+        assert os.waitpid(child, 0)[1] == 0
+        log.print("after")
+        other.print("open")
+        batch.emit([2])
+        print(child, end="")
+        """)
+    assert done.stderr == "a forked process cannot use its parent's TokenBatch; give it its own\n"
+    assert states(instance) == {
+        "log": ("ended", "before\nafter\n"),
+        f"log-pid{done.stdout}": ("ended", "child\n"),
+        "other": ("ended", "open\n"),
+        "tokens": ("ended", "2,"),
+    }
+
+
+@pytest.mark.parametrize("method", ["fork", "forkserver", "spawn"])
+def test_workers_open_their_own_streams_while_the_parent_is_busy(instance, method):
+    instance.script(f"""
+        import multiprocessing, threading, perdix
+
+        def work(number):
+            global kept
+            kept = perdix.open(f"worker{{number}}")
+            kept.print("{{}}", number)
+
+        def churn():
+            while not done.wait(0.001):
+                log.write(".")
+                perdix.flush()
+
+        if __name__ == "__main__":
+            log, done = perdix.open("parent"), threading.Event()
+            threading.Thread(target=churn).start()
+            context = multiprocessing.get_context({method!r})
+            workers = [context.Process(target=work, args=(number,)) for number in range(3)]
+            for worker in workers:
+                worker.start()
+            for worker in workers:
+                worker.join()
+            done.set()
+            assert [worker.exitcode for worker in workers] == [0, 0, 0]
+        """)
+    found = states(instance)
+    assert found.pop("parent")[0] == "ended"
+    assert found == {f"worker{number}": ("ended", f"{number}\n") for number in range(3)}
+
+
+@pytest.mark.heavy
+def test_a_data_loaders_workers_lose_nothing(instance):
+    pytest.importorskip("torch")
+    instance.script("""
+        import perdix, torch
+
+        class Data(torch.utils.data.Dataset):
+            def __len__(self):
+                return 8
+
+            def __getitem__(self, index):
+                log.print("{}", torch.tensor(index))
+                return index
+
+        with perdix.open("train") as log:
+            for batch in torch.utils.data.DataLoader(Data(), 4, num_workers=2, multiprocessing_context="fork"):
+                log.print("{}", batch)
+        """)
+    found = states(instance)
+    assert found.pop("train") == ("ended", "[0, 1, 2, 3]\n[4, 5, 6, 7]\n")
+    assert sorted(found.values()) == [("ended", "0\n1\n2\n3\n"), ("ended", "4\n5\n6\n7\n")]

@@ -1,0 +1,118 @@
+"""`TokenBatch` and `Streamer` on the CPU. test_decoding.py is about the text that tokens give."""
+
+import numpy
+import pytest
+
+import perdix
+from conftest import spelled
+from protocols import OnlyDLPack
+
+
+def test_tokens_come_from_lists_and_any_integer_array(instance, numbers):
+    grid = numpy.arange(12).reshape(3, 4)
+    with perdix.TokenBatch(numbers, rows=2) as batch:
+        batch.assign(0, "a")
+        batch.assign(1, "b")
+        batch.emit([1, 2])
+        batch.emit([[3, 4], []])
+        batch.emit(numpy.array([-1, 5], dtype="int8"))
+        batch.emit(numpy.array([[200], [6]], dtype="uint8"))
+        batch.emit(OnlyDLPack(numpy.array([1999, -300], dtype="int16")))
+        batch.emit(OnlyDLPack(grid.T[::-2, 1:]))
+        batch.emit(OnlyDLPack(grid.astype("uint32")[1:, 0]))
+        batch.emit(numpy.zeros((2, 0), dtype="int64"))
+    assert instance.text("a") == spelled([1, 3, 4, 200, 1999, 7, 11, 4])
+    assert instance.text("b") == spelled([2, 5, 6, 5, 9, 8])
+
+
+def test_each_row_ends_at_its_own_end_token_or_stop_string(instance, numbers):
+    with perdix.TokenBatch(numbers, rows=3) as batch:
+        batch.assign(0, "a", end_tokens=2)
+        batch.assign(1, "b", stop="3,4")
+        batch.assign(2, "c", end_tokens=[7, 8], stop=["9"])
+        for token in range(1, 6):
+            batch.emit([token] * 3)
+        assert [instance.listing(name)["state"] for name in "abc"] == ["ended", "ended", "live"]
+    assert [instance.text(name) for name in "abc"] == ["1,2,", "1,2,", "1,2,3,4,5,"]
+
+
+def test_a_row_is_handed_on(instance, numbers):
+    first = perdix.open("first")
+    first.print("prompt", role="user")
+    with perdix.TokenBatch(perdix.Vocabulary(numbers), rows=1) as batch:
+        batch.emit([0])
+        batch.assign(0, first)
+        assert first.closed
+        batch.emit([1])
+        batch.assign(0, "second")
+        batch.emit([2])
+        batch.release(0)
+        batch.emit([3])
+        assert [each["state"] for each in instance.streams()] == ["ended", "ended"]
+    assert (instance.text("first"), instance.text("second")) == ("prompt\n1,", "2,")
+
+
+def test_bad_arguments_are_refused_and_lose_nothing(instance, numbers):
+    with pytest.raises(perdix.Error, match=r"missing\.json"):
+        perdix.Vocabulary(instance.folder / "missing.json")
+    with pytest.raises(TypeError, match="from a dict"):
+        perdix.Vocabulary({})
+    with pytest.raises(ValueError, match="rows must be"):
+        perdix.TokenBatch(numbers, rows=-1)
+    with perdix.TokenBatch(numbers, rows=2) as batch, perdix.open("a") as stream:
+        with pytest.raises(perdix.Error, match="row"):
+            batch.assign(2, stream)
+        with pytest.raises(ValueError, match="an end token"):
+            batch.assign(0, stream, end_tokens=[-1])
+        batch.assign(0, stream)
+        with pytest.raises(ValueError, match="closed"):
+            batch.assign(1, stream)
+        with pytest.raises(perdix.Error, match=r"\(2\) or \(2, n\), not \(3\)"):
+            batch.emit([1, 2, 3])
+        with pytest.raises(perdix.Error, match=r"not \(2, 1, 1\)"):
+            batch.emit(numpy.ones((2, 1, 1), dtype="int32"))
+        with pytest.raises(perdix.Error, match="integers"):
+            batch.emit(numpy.ones(2))
+        with pytest.raises(TypeError, match="str"):
+            batch.emit("12")
+        batch.emit([1, 2])
+    with pytest.raises(ValueError, match="closed"):
+        batch.emit([1, 2])
+    assert instance.text("a") == "1,"
+
+
+def test_a_streamer_starts_afresh_after_a_generate_that_raised(instance, numbers):
+    with perdix.Streamer("chat", numbers) as streamer:
+        for prompt, token in [([7, 8], 1), ([9], 2)]:
+            streamer.put(numpy.array([prompt]))
+            streamer.put(numpy.array([token]))
+    assert (instance.text("chat@1"), instance.text("chat")) == ("1,", "2,")
+    assert instance.listing("chat")["state"] == "ended"
+
+
+@pytest.mark.heavy
+def test_a_tiktoken_encoding_keeps_its_special_tokens(instance):
+    tiktoken = pytest.importorskip("tiktoken")
+    ranks = {bytes([byte]): byte for byte in range(256)}
+    special = {"<|endoftext|>": 300, "<| é |>": 310}
+    encoding = tiktoken.Encoding("bytes", pat_str=".", mergeable_ranks=ranks, special_tokens=special)
+    text = "".join(map(chr, range(0x180))) + "🙂<| é |>."
+    with perdix.TokenBatch(encoding, rows=2) as batch:
+        batch.assign(0, "skipped")
+        batch.assign(1, "kept", skip_special=False)
+        batch.emit([[*text[:-8].encode(), 310, ord("."), 300, ord("x")]] * 2)
+    assert instance.text("skipped") == text.replace("<| é |>", "")
+    assert instance.text("kept") == text + "<|endoftext|>"
+
+
+@pytest.mark.heavy
+def test_a_tokenizer_is_compiled_again_only_when_it_has_changed(instance):
+    tokenizers = pytest.importorskip("tokenizers")
+    tokenizer = tokenizers.Tokenizer(tokenizers.models.BPE({"a": 0}, []))
+    tokenizer.decoder = tokenizers.decoders.ByteLevel()
+    assert perdix.Vocabulary(tokenizer)._handle is perdix.Vocabulary(tokenizer)._handle
+    tokenizer.add_tokens(["new"])
+    with perdix.TokenBatch(tokenizer, rows=1) as batch:
+        batch.assign(0, "a")
+        batch.emit([[0, 1]])
+    assert instance.text("a") == "anew"

@@ -1,0 +1,83 @@
+// What every function of the C API does on its way in and out.
+#pragma once
+
+#include <perdix/perdix.h>
+
+#include <algorithm>
+#include <cstring>
+#include <perdix/producer.hpp>
+#include <span>
+#include <string>
+
+// NOLINTBEGIN(readability-identifier-naming)
+struct perdix_producer {
+  perdix::Producer producer;
+};
+
+struct perdix_stream {
+  perdix::Stream stream;
+};
+// NOLINTEND(readability-identifier-naming)
+
+namespace perdix::capi {
+
+void set_last_error(const char* message) noexcept;
+
+/// `work` returns nothing, or whether its output was stored.
+template <class Work>
+perdix_status guarded(Work work) noexcept {
+  try {
+    if constexpr (std::is_void_v<decltype(work())>) {
+      work();
+      return PERDIX_OK;
+    } else {
+      return work() ? PERDIX_OK : PERDIX_NOT_STORED;
+    }
+  } catch (const std::exception& error) {
+    set_last_error(error.what());
+    return PERDIX_FAILED;
+  }
+}
+
+template <class T>
+T* given(T* pointer, const char* name) {
+  if (pointer == nullptr) throw Error(std::string(name) + " must not be NULL");
+  return pointer;
+}
+
+template <class T>
+std::span<const T> given(const T* items, std::size_t count, const char* name) {
+  return {count == 0 ? items : given(items, name), count};
+}
+
+inline std::string_view given_text(const void* data, std::size_t length, const char* name) {
+  return {given(static_cast<const char*>(data), length, name).data(), length};
+}
+
+/// Clears the place for a new handle, so that it can be freed whatever happens next.
+template <class T>
+T*& place_for(T** handle, const char* name) {
+  return *given(handle, name) = nullptr;
+}
+
+/// A struct that starts with its size, from a caller whose header may be older or newer than ours.
+template <class T>
+T read_growing(const T* theirs, const char* name) {
+  T ours{};
+  if (theirs == nullptr) return ours;
+  constexpr std::size_t kLargest = 4096;
+  const std::size_t size = theirs->size;
+  if (size < sizeof size || size > kLargest) throw Error("set the size of a " + std::string(name) + " to its sizeof");
+  const std::size_t known = std::min(size, sizeof ours);
+  const std::string_view unknown(reinterpret_cast<const char*>(theirs) + known, size - known);
+  if (unknown.find_first_not_of('\0') != std::string_view::npos) {
+    throw Error("this " + std::string(name) + " sets a field that needs a newer libperdix");
+  }
+  std::memcpy(&ours, theirs, known);
+  return ours;
+}
+
+/// Copies a value into the caller's buffer.
+void give(const void* value, std::size_t size, void* buffer, std::size_t capacity, const char* name);
+
+}  // namespace perdix::capi

@@ -1,0 +1,31 @@
+#include <perdix/perdix.h>
+
+#include <perdix/device/runtime.hpp>
+
+#include "capi/gpu.hpp"
+#include "device/driver.hpp"
+#include "tokens.hpp"
+
+namespace perdix::capi {
+
+OnDevice::OnDevice(int device) : device_(device) {
+  if (device == PERDIX_CURRENT_DEVICE && device_count() == 0) return;
+  // The program has a runtime of its own, and shares only the driver's current context with ours.
+  previous_ = detail::driver::current_context();
+  const int current = previous_ != nullptr ? current_device() : 0;
+  if (device == PERDIX_CURRENT_DEVICE) device_ = current;
+  if (previous_ != nullptr && device_ == current) return;
+  detail::check(cudaSetDevice(device_), "cudaSetDevice");
+  switched_ = true;
+}
+
+OnDevice::~OnDevice() {
+  if (switched_) detail::driver::restore_context(previous_);
+}
+
+void queue_tokens(const TokenWriter& writer, const TokenMatrix& tokens, CUstream_st* cuda_stream) {
+  kernels::emit_tokens(writer, tokens.data, tokens.element_bytes, tokens.is_signed, tokens.row_stride, tokens.columns,
+                       tokens.column_stride, cuda_stream);
+}
+
+}  // namespace perdix::capi
