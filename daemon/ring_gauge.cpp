@@ -6,6 +6,11 @@
 #include "ring/control.hpp"
 
 namespace perdix::daemon {
+namespace {
+
+constexpr int kFewFrames = 8;
+
+}  // namespace
 
 RingGauges::Gauge::Gauge(RingGauges& all, const os::Fd& file)
     : all_(all),
@@ -31,23 +36,39 @@ u64 RingGauges::Gauge::frame_end(u64 position) const {
   return end > position && end - position <= ring_.max_frame() && end % detail::kBlockBytes == 0 ? end : position;
 }
 
+std::optional<u64> RingGauges::Gauge::frame_across(u64 start, u64 mark) const {
+  u64 position = start;
+  for (int frames = 0; frames < kFewFrames; ++frames) {
+    const u64 end = frame_end(position);
+    if (end == position) return std::nullopt;
+    if (end > mark) return position;
+    position = end;
+  }
+  // In a full ring this ends after one frame's blocks, and otherwise after the largest frame's at the latest.
+  const u64 earliest = std::max(position, mark - std::min(mark, ring_.max_frame()));
+  for (position = mark / detail::kBlockBytes * detail::kBlockBytes; position >= earliest && position > start;
+       position -= detail::kBlockBytes) {
+    if (const u64 end = frame_end(position); end != position)
+      return end > mark ? std::optional(position) : std::nullopt;
+  }
+  return std::nullopt;
+}
+
 void RingGauges::Gauge::before_release(bool of_terminal) {
   if (of_terminal) most_bytes_.store(ring::most_for_terminal(ring_.capacity), std::memory_order_relaxed);
-  const u64 most = most_bytes_.load(std::memory_order_relaxed);
   const u64 start = tail();
+  const u64 mark = start + most_bytes_.load(std::memory_order_relaxed);
   const u64 now = os::wall_time();
   u64 since = std::exchange(looked_at_, now);
 
-  seen_ = std::max(seen_, start);
-  const bool is_new = seen_ - start <= most;
-  u64 last = seen_;
-  while (seen_ - start <= most) {
-    last = std::exchange(seen_, frame_end(seen_));
-    if (seen_ == last) return;
+  const bool is_new = seen_ <= mark;
+  if (is_new) {
+    const std::optional<u64> last = frame_across(start, mark);
+    if (!last) return;
+    seen_ = frame_end(*last);
+    // The frame that filled the ring says when it did.
+    since = std::max(since, detail::load_relaxed(reinterpret_cast<detail::FrameHeader*>(ring_.at(*last))->time));
   }
-  // The frame that filled the ring says when it did.
-  if (is_new)
-    since = std::max(since, detail::load_relaxed(reinterpret_cast<detail::FrameHeader*>(ring_.at(last))->time));
 
   const std::scoped_lock held(all_.stalls_mutex_);
   RingFigures& figures = all_.stalls_.of(*this);

@@ -2,6 +2,7 @@
 
 #include <atomic>
 #include <mutex>
+#include <optional>
 #include <set>
 
 #include "ring/pages.hpp"
@@ -40,13 +41,15 @@ class RingGauges {
     u64 tail() const;
     /// The end of the frame that is committed at `position`, or else `position`.
     u64 frame_end(u64 position) const;
+    /// Where the committed frame begins that reaches past `mark`. The cost does not grow with the frames before it.
+    std::optional<u64> frame_across(u64 start, u64 mark) const;
     void add_level(RingFigures& figures) const;
 
     RingGauges& all_;
     ring::Pages pages_;
     detail::RingView ring_;
     std::atomic<u64> most_bytes_;  // With more than this in it, the ring admits no record.
-    u64 seen_ = 0;                 // Frames are known to be committed up to here.
+    u64 seen_ = 0;                 // The end of the frame that last filled the ring.
     u64 looked_at_;
   };
 

@@ -15,9 +15,9 @@ namespace {
 constexpr std::size_t kMostBuffers = 64;
 // Beyond this many logs the buffers are smaller, since each of hundreds of clients may hold them all.
 constexpr std::size_t kMostFullBuffers = 16;
-// Reading on is quicker than an index for this many bytes, and for this many for each entry or stream to look at.
+// Reading on is quicker than an index's file for this many bytes, and than a look-up for this many for each stream.
 constexpr u64 kShortRange = u64{32} << 10;
-constexpr u64 kBytesPerLookup = 64;
+constexpr u64 kBytesPerLookup = 256;
 
 /// Nothing if the payload is not what it should be.
 std::optional<decltype(Event::what)> contents_of(const ChunkHeader& header, std::string_view payload) {
@@ -92,41 +92,54 @@ SegmentReader& Cursor::reader_for(Scan& scan) {
   if (!scan.reader || scan.reader->number() != scan.segment) {
     const u64 read_ahead =
         SegmentReader::kReadAhead / (scans_.size() > kMostFullBuffers ? kMostBuffers / kMostFullBuffers : 1);
-    scan.reader.emplace(SegmentName{store_.root(), scan.producer, scan.segment}, read_ahead);
+    scan.reader.emplace(SegmentName{store_.root(), scan.producer, scan.segment}, read_ahead, scan.open_file);
   }
   return *scan.reader;
 }
 
-void Cursor::narrow(Scan& scan, const Log& log, std::unique_lock<std::mutex>& held) const {
-  const bool is_open = log.open_index && scan.segment == log.last_segment;
-  const u64 lookups = scan.wants.size() + (is_open ? log.open_index->entries() : 0);
-  if (scan.limit <= scan.offset + kShortRange + lookups * kBytesPerLookup) return;
+bool Cursor::meets(Scan& scan, const ChunkHeader& header) {
+  if ((scan.stream_bits & stream_bit(header.stream)) == 0) return false;
+  const auto want = scan.wants.find(header.stream);
+  if (want == scan.wants.end()) return false;
+  if (want->second.meets(header)) return true;
+  if (header.kind == ChunkKind::end && !want->second.told_ending) scan.unchecked.push_back(header.stream);
+  return false;
+}
 
+void Cursor::include(Scan& scan, const Index::Entry& entry, std::string_view payload, std::vector<Range>& ranges) {
+  if (entry.offset < scan.offset || !meets(scan, entry.header)) return;
+  // With the whole of the last chunk, so that one read brings it.
+  const bool is_listed = entry.header.kind == ChunkKind::frames && entry.listed != 0;
+  ranges.emplace_back(is_listed ? entry.offset : entry.first_offset, entry.offset + entry.header.stride());
+  for (; is_listed && payload.size() >= sizeof(u32); payload.remove_suffix(sizeof(u32))) {
+    const u64 offset = os::load<u32>(payload.substr(payload.size() - sizeof(u32)));
+    if (offset < scan.offset) break;
+    ranges.emplace_back(offset, offset + sizeof(ChunkHeader));
+  }
+}
+
+/// Also for each batch that a follower hears of, or every follower of a log would read all that its streams write.
+void Cursor::narrow_open(Scan& scan, const Log& log) {
+  if (scan.wants.size() == log.streams.size() && scan.limit <= scan.offset + kShortRange) return;
+  if (scan.limit <= scan.offset + scan.wants.size() * kBytesPerLookup) return;
   std::vector<Range> ranges;
-  const Index::Visit include = [&](const Index::Entry& entry, std::string_view payload) {
-    if ((scan.stream_bits & stream_bit(entry.header.stream)) == 0) return;
-    const auto want = scan.wants.find(entry.header.stream);
-    if (want == scan.wants.end() || !want->second.meets(entry.header)) return;
-    if (entry.header.kind != ChunkKind::frames || entry.listed == 0) {
-      ranges.emplace_back(entry.first_offset, entry.offset + sizeof(ChunkHeader));
-      return;
-    }
-    for (; payload.size() >= sizeof(u32); payload.remove_prefix(sizeof(u32))) {
-      ranges.emplace_back(os::load<u32>(payload), os::load<u32>(payload) + sizeof(ChunkHeader));
-    }
-  };
-  const auto has_chunks_here = [&](const auto& want) {
-    return log.streams.at(want.first).segments.contains(scan.segment);
-  };
-  if (is_open) {
-    log.open_index->visit(include);
-  } else if (std::ranges::any_of(scan.wants, has_chunks_here)) {
-    held.unlock();
+  const Index::Visit visit = [&](const Index::Entry& entry, auto payload) { include(scan, entry, payload, ranges); };
+  for (const auto& [id, want] : scan.wants) log.open_index->visit(id, visit);
+  keep_to(scan, std::move(ranges));
+}
+
+void Cursor::narrow_closed(Scan& scan, const Log& log, std::unique_lock<std::mutex>& held) const {
+  if (scan.limit <= scan.offset + kShortRange + scan.wants.size() * kBytesPerLookup) return;
+  const bool has_chunks_here = std::ranges::any_of(
+      scan.wants, [&](const auto& want) { return log.streams.at(want.first).segments.contains(scan.segment); });
+  held.unlock();
+  std::vector<Range> ranges;
+  if (has_chunks_here) {
+    const Index::Visit visit = [&](const Index::Entry& entry, auto payload) { include(scan, entry, payload, ranges); };
     // Without its index a segment is simply read through. So is one that was damaged when the index was made.
-    const std::optional<u64> size = Index::visit_file({store_.root(), scan.producer, scan.segment}, include);
+    const std::optional<u64> size = Index::visit_file({store_.root(), scan.producer, scan.segment}, visit);
     if (!size || *size < scan.resume) return;
   }
-  if (held) held.unlock();
   keep_to(scan, std::move(ranges));
 }
 
@@ -166,7 +179,10 @@ bool Cursor::find_range(Scan& scan) {
     scan.use_index = true;
   }
   scan.limit = scan.resume = std::max(scan.offset, log.size_of(scan.segment));
-  if (std::exchange(scan.use_index, false)) narrow(scan, log, held);
+  const bool is_open = log.open_index && scan.segment == log.last_segment;
+  scan.open_file = is_open ? log.open_file : nullptr;
+  if (is_open) narrow_open(scan, log);
+  if (std::exchange(scan.use_index, false) && !is_open) narrow_closed(scan, log, held);
   return true;
 }
 
@@ -179,13 +195,10 @@ void Cursor::find_head(Scan& scan) {
     scan.met_missing = scan.met_missing || reader.has_failed();
     scan.offset = chunk ? chunk->offset : scan.limit;
     if (!chunk) continue;
-    if (const auto want = scan.wants.find(chunk->header.stream); want != scan.wants.end()) {
-      if (want->second.meets(chunk->header)) {
-        scan.head = chunk;
-        heads_.emplace(chunk->header.time, scan.producer);
-        return;
-      }
-      if (chunk->header.kind == ChunkKind::end && !want->second.told_ending) scan.unchecked.push_back(want->first);
+    if (meets(scan, chunk->header)) {
+      scan.head = chunk;
+      heads_.emplace(chunk->header.time, scan.producer);
+      return;
     }
     scan.offset += chunk->header.stride();
   }

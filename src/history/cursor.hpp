@@ -67,6 +67,7 @@ class Cursor {
     u64 upsets = 0;
     std::optional<SegmentReader::Found> head;
     std::optional<SegmentReader> reader;
+    std::weak_ptr<const os::Fd> open_file;  // The writer's, if `segment` was open when the range was found.
     // For a store that is only a snapshot: the log as it was when a segment last turned out to be missing.
     bool met_missing = false;
     std::unique_ptr<Log> lately;
@@ -83,7 +84,12 @@ class Cursor {
   void settle(u64 producer);
   void find_head(Scan& scan);
   bool find_range(Scan& scan);
-  void narrow(Scan& scan, const Log& log, std::unique_lock<std::mutex>& held) const;
+  /// Whether the chunk is for the reader. If not, the reader moves past it.
+  static bool meets(Scan& scan, const ChunkHeader& header);
+  /// Adds where the chunks lie that an index's entry stands for, if they are wanted.
+  static void include(Scan& scan, const Index::Entry& entry, std::string_view payload, std::vector<Range>& ranges);
+  static void narrow_open(Scan& scan, const Log& log);
+  void narrow_closed(Scan& scan, const Log& log, std::unique_lock<std::mutex>& held) const;
   static void keep_to(Scan& scan, std::vector<Range> ranges);
   std::optional<streams::Event> take_head(Scan& scan);
 

@@ -56,7 +56,7 @@ void for_each_name(const os::Path& path, Visit visit) {
 
 }  // namespace
 
-os::Path SegmentName::folder() const { return root / streams::producer_text(producer); }
+os::Path SegmentName::folder() const { return os::Path(root) / streams::producer_text(producer); }
 os::Path SegmentName::path(FileKind kind) const { return folder() / file_name(number, kind); }
 
 SegmentHeader SegmentName::header(u32 version) const {

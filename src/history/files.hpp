@@ -46,7 +46,7 @@ enum class FileKind {
 
 /// One segment of a producer's log. Number 0 stands for the log itself.
 struct SegmentName {
-  os::Path root;
+  std::string root;  // Readers make a name for each batch, and a Path takes an allocation for each of its parts.
   u64 producer = 0;
   u32 number = 0;
 

@@ -66,6 +66,13 @@ void Index::visit(const Visit& visit) const {
   for (const auto& [key, kept] : entries_) visit(kept.entry, kept.payload);
 }
 
+void Index::visit(u32 stream, const Visit& visit) const {
+  auto each = entries_.lower_bound({stream, ChunkKind::none, 0});
+  for (; each != entries_.end() && std::get<0>(each->first) == stream; ++each) {
+    visit(each->second.entry, each->second.payload);
+  }
+}
+
 u64 Index::batches_end() const {
   const auto found = entries_.find({0, ChunkKind::progress, 0});
   if (found == entries_.end()) return sizeof(SegmentHeader);

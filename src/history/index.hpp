@@ -33,6 +33,7 @@ class Index {
 
   void add(u64 offset, const ChunkHeader& header, std::string_view payload);
   void visit(const Visit& visit) const;
+  void visit(u32 stream, const Visit& visit) const;
 
   std::size_t entries() const { return entries_.size(); }
   bool defines(u32 stream) const { return entries_.contains({stream, ChunkKind::open, 0}); }

@@ -22,7 +22,7 @@ constexpr std::size_t kChunksPerEntry = 4;
 os::Fd create_segment(const os::Path& path) {
   for (int tries_left = 200;; --tries_left) {
     try {
-      return os::open_file(path, O_WRONLY | O_CREAT | O_TRUNC);
+      return os::open_file(path, O_RDWR | O_CREAT | O_TRUNC);
     } catch (const os::SystemError& error) {
       if (error.code() != EMFILE || tries_left == 0) throw;
     }

@@ -13,21 +13,20 @@ constexpr u64 kFarSeek = u64{2} << 20;
 }  // namespace
 
 void SegmentReader::open() {
-  if (is_open_) return;
+  if (file_ || (file_ = lent_.lock())) return;
   // The compressed file is in place before the plain one goes, so in this order one of them is found.
-  file_ = open_if_able(name_.path());
-  is_compressed_ = !file_;
-  if (!file_) file_ = open_if_able(name_.path(FileKind::compressed));
-  has_failed_ = has_failed_ || !file_;
+  os::Fd file = open_if_able(name_.path());
+  is_compressed_ = !file;
+  if (!file) file = open_if_able(name_.path(FileKind::compressed));
+  has_failed_ = has_failed_ || !file;
   std::array<char, sizeof(SegmentHeader)> start{};
   name_.check_version(is_compressed_ ? FileKind::compressed : FileKind::plain,
-                      read_if_able(file_, 0, start).value_or(""));
-  is_open_ = true;
+                      read_if_able(file, 0, start).value_or(""));
+  file_ = std::make_shared<os::Fd>(std::move(file));
 }
 
 void SegmentReader::rest(bool keep_buffer) {
   file_.reset();
-  is_open_ = false;
   if (keep_buffer && buffer_.size() <= kReadAhead) return;
   buffer_ = std::vector<char>();
   buffered_ = 0;
@@ -35,11 +34,11 @@ void SegmentReader::rest(bool keep_buffer) {
 
 bool SegmentReader::is_compressed() {
   open();
-  return file_ && is_compressed_;
+  return *file_ && is_compressed_;
 }
 
 u64 SegmentReader::size() {
-  if (!is_compressed()) return file_ ? std::min(os::file_size(file_), kLargestSegment) : 0;
+  if (!is_compressed()) return *file_ ? std::min(os::file_size(*file_), kLargestSegment) : 0;
   const auto block = block_from(sizeof(SegmentHeader));
   return block ? block->header.segment_size : 0;
 }
@@ -57,7 +56,7 @@ std::optional<u64> SegmentReader::load_plain(u64 offset, u64 bytes, u64 limit) {
   for (bool ahead = last_stride_ < read_ahead_; offset + bytes <= limit; ahead = false) {
     const u64 wanted = std::max(bytes, ahead ? std::min(read_ahead_, limit - offset) : 0);
     if (buffer_.size() < wanted) buffer_ = std::vector<char>(wanted);
-    if (const auto read = read_if_able(file_, offset, {buffer_.data(), wanted})) {
+    if (const auto read = read_if_able(*file_, offset, {buffer_.data(), wanted})) {
       buffered_at_ = offset;
       buffered_ = read->size();
       return buffered_ >= bytes ? std::optional(offset) : std::nullopt;
@@ -69,14 +68,14 @@ std::optional<u64> SegmentReader::load_plain(u64 offset, u64 bytes, u64 limit) {
 }
 
 std::optional<Block> SegmentReader::block_from(u64 at) const {
-  return find_block(file_, {name_.producer, name_.number, at});
+  return find_block(*file_, {name_.producer, name_.number, at});
 }
 
 /// A block that begins at or before `offset`, and not long before. Failing that, the first.
 std::optional<Block> SegmentReader::block_near(u64 offset) const {
   std::optional<Block> low = block_ && block_->header.offset <= offset ? block_ : block_from(sizeof(SegmentHeader));
   if (!low || offset < low->header.offset + kFarSeek) return low;
-  for (u64 high = os::file_size(file_); high > low->at + kReadAhead;) {
+  for (u64 high = os::file_size(*file_); high > low->at + kReadAhead;) {
     const u64 middle = detail::round_up((low->at + high) / 2, kChunkAlignment);
     if (const auto block = block_from(middle); block && block->header.offset <= offset) {
       low = block;
@@ -94,7 +93,7 @@ std::optional<u64> SegmentReader::load_block(u64 offset, u64 bytes, u64 limit, u
     if (start + bytes > limit) break;
     block_ = block;
     if (start + bytes > header.offset + header.size || (header.streams & streams) == 0) continue;
-    if (!unpack_block(file_, *block, buffer_)) continue;
+    if (!unpack_block(*file_, *block, buffer_)) continue;
     buffered_at_ = header.offset;
     buffered_ = header.size;
     return start;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <memory>
 #include <optional>
 #include <vector>
 
@@ -19,8 +20,9 @@ class SegmentReader {
 
   static constexpr u64 kReadAhead = u64{32} << 10;
 
-  explicit SegmentReader(SegmentName name, u64 read_ahead = kReadAhead)
-      : name_(std::move(name)), read_ahead_(read_ahead) {}
+  /// For as long as the segment's writer has it open as `lent`, nothing else is opened.
+  explicit SegmentReader(SegmentName name, u64 read_ahead = kReadAhead, std::weak_ptr<const os::Fd> lent = {})
+      : name_(std::move(name)), read_ahead_(read_ahead), lent_(std::move(lent)) {}
 
   u32 number() const { return name_.number; }
   u64 size();
@@ -52,8 +54,8 @@ class SegmentReader {
 
   SegmentName name_;
   u64 read_ahead_;
-  os::Fd file_;
-  bool is_open_ = false;
+  std::weak_ptr<const os::Fd> lent_;
+  std::shared_ptr<const os::Fd> file_;  // Null until it is needed. It holds no descriptor if the file is missing.
   bool is_compressed_ = false;
   bool has_failed_ = false;
   std::vector<char> buffer_;

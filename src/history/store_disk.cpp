@@ -59,12 +59,12 @@ void Store::seal(Log& log) {
     syncer_.note_file(name.index_path());
     syncer_.note_folder(name.folder());
   }
-  log.open_file.reset();
   {
     const auto held = lock();
     log.open_index.reset();
     log.set_segment(name.number, segment);
   }
+  log.open_file.reset();
   offer_to_compress(log, name.number);
   log.unsummarized_bytes += segment.index_bytes;
   const bool is_only_segment = log.finished && name.number == 1;

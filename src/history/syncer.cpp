@@ -82,8 +82,9 @@ Syncer::Entries Syncer::sync_round(Entries entries, bool is_last, const Report& 
   // With all their writes under way, hundreds of files share one commit of the file system's journal.
   for (const auto& [path, entry] : entries) {
     if (entries.size() == 1 || entry.is_folder || entry.bytes >= kBulkyBytes) continue;
-    const os::Fd file(open(path.c_str(), O_RDONLY | O_CLOEXEC));
-    if (file) sync_file_range(file.get(), 0, 0, SYNC_FILE_RANGE_WRITE);
+    std::shared_ptr<os::Fd> file = entry.open.lock();
+    if (!file) file = std::make_shared<os::Fd>(open(path.c_str(), O_RDONLY | O_CLOEXEC));
+    if (*file) sync_file_range(file->get(), 0, 0, SYNC_FILE_RANGE_WRITE);
   }
   const os::Clock::time_point end = os::Clock::now() + kSyncInterval;
   for (const Entries::iterator each : order) {
