@@ -3,7 +3,6 @@
 #include <fcntl.h>
 
 #include <cstdlib>
-#include <ctime>
 
 #include "proc.hpp"
 #include "protocol/dial.hpp"
@@ -64,12 +63,9 @@ Daemon::~Daemon() {
 }
 
 Seconds Daemon::processor_time() const {
-  clockid_t clock{};
-  timespec time{};
-  if (clock_getcpuclockid(process_->id(), &clock) != 0 || clock_gettime(clock, &time) != 0) {
-    throw Error("cannot read perdixd's CPU time");
-  }
-  return std::chrono::seconds(time.tv_sec) + std::chrono::nanoseconds(time.tv_nsec);
+  const std::optional<Seconds> time = processor_time_of(process_->id());
+  if (!time) throw Error("cannot read perdixd's CPU time");
+  return *time;
 }
 
 std::optional<std::uint64_t> Daemon::peak_memory() const {

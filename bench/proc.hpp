@@ -1,9 +1,12 @@
 #pragma once
 
+#include <ctime>
 #include <fstream>
 #include <optional>
 #include <string>
 #include <string_view>
+
+#include "waiting.hpp"
 
 namespace perdix::bench {
 
@@ -16,6 +19,14 @@ inline std::optional<std::string> proc_field(const std::string& path, std::strin
     if (value != std::string::npos) return line.substr(value);
   }
   return std::nullopt;
+}
+
+/// Of all its threads. Nothing if the process has gone.
+inline std::optional<Seconds> processor_time_of(pid_t process) {
+  clockid_t clock{};
+  timespec time{};
+  if (clock_getcpuclockid(process, &clock) != 0 || clock_gettime(clock, &time) != 0) return std::nullopt;
+  return std::chrono::seconds(time.tv_sec) + std::chrono::nanoseconds(time.tv_nsec);
 }
 
 }  // namespace perdix::bench

@@ -4,7 +4,6 @@
 #include <unistd.h>
 
 #include <csignal>
-#include <ctime>
 
 #include "checker.hpp"
 #include "job.hpp"
@@ -89,12 +88,7 @@ std::vector<std::string> Stage::show(const std::string& way, const std::vector<s
 
 double Stage::cpu_seconds(const std::string& way) {
   double total = 0;
-  for (const pid_t process : processes_of(way)) {
-    clockid_t clock{};
-    timespec used{};
-    if (clock_getcpuclockid(process, &clock) != 0 || clock_gettime(clock, &used) != 0) continue;
-    total += static_cast<double>(used.tv_sec) + (static_cast<double>(used.tv_nsec) / 1e9);
-  }
+  for (const pid_t process : processes_of(way)) total += processor_time_of(process).value_or(Seconds{}).count();
   return total;
 }
 

@@ -3,7 +3,6 @@
 
 #include "groups.hpp"
 #include "job.hpp"
-#include "protocol/dial.hpp"
 #include "stage.hpp"
 #include "viewer.hpp"
 #include "waiting.hpp"
@@ -33,9 +32,7 @@ void add_all(Run& run, const char* name, Unit unit, const std::vector<std::strin
 void await_floods(const os::Path& reports, u64 jobs, u64 bytes) {
   u64 progress = 0;
   const auto is_done = [&](u64& stored) {
-    protocol::Channel daemon = protocol::connect_or_start(protocol::Instance::from_environment());
-    daemon.send(protocol::GetStatus{});
-    stored = daemon.expect<protocol::Status>(kPatience).stored.bytes;
+    stored = Daemon::status().stored.bytes;
     std::error_code missing;
     return stored >= bytes && std::filesystem::file_size(reports, missing) == jobs;
   };

@@ -64,7 +64,7 @@ Drain::Entry& Drain::entry_of(u64 producer) {
   const auto found = entries_.find(producer);
   if (found != entries_.end()) return found->second;
   unconnected_.insert(producer);
-  return entries_.emplace(producer, Entry{producer, Source(store_, producer, failed_writes_)}).first->second;
+  return entries_.try_emplace(producer, store_, producer, failed_writes_).first->second;
 }
 
 void Drain::wake(Entry& entry) {

@@ -50,6 +50,7 @@ class Drain {
 
  private:
   struct Entry {
+    Entry(history::Store& s, u64 p, std::atomic<u64>& f) : producer(p), source(s, p, f) {}
     u64 producer;
     Source source;
     os::Fd event;

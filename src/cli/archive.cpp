@@ -132,8 +132,7 @@ ArchiveFeed::ArchiveFeed(const Archive& archive, const protocol::Read& request) 
     advance(parts_.emplace_back(host, local));
   }
   if (request.single && announcements_.size() > 1) {
-    throw Error("several hosts have a match, among them " + streams::quoted(announcements_[0].title()) + " and " +
-                streams::quoted(announcements_[1].title()) + "; name just one");
+    streams::refuse_several("several hosts have a match", {announcements_[0].title(), announcements_[1].title()});
   }
 }
 

@@ -1,5 +1,4 @@
 #include <algorithm>
-#include <charconv>
 
 #include "cli/archive.hpp"
 #include "cli/named_cursor.hpp"
@@ -121,13 +120,11 @@ int cat(Flags& flags) {
 
 int tail(Flags& flags) {
   CatOptions options;
-  detail::u64 lines = 10;
+  std::optional<detail::u64> lines = 10;
   add_flags(flags, options);
   const auto take_lines = [&lines](const std::string& text) {
-    const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), lines);
-    if (error != std::errc() || end != text.data() + text.size()) {
-      throw WrongUsage(streams::quoted(text) + " is not a number of lines");
-    }
+    lines = parse_number<detail::u64>(text);
+    if (!lines) throw WrongUsage(streams::quoted(text) + " is not a number of lines");
   };
   flags.option("-n,--lines", "LINES", take_lines, "How many lines of each stream (10)");
   add_hosts(flags, options.hosts);

@@ -10,6 +10,7 @@ int ls(Flags& flags);
 int cat(Flags& flags);
 int tail(Flags& flags);
 int grep(Flags& flags);
+int last(Flags& flags);
 int attach(Flags& flags);
 int pty(Flags& flags);
 int status(Flags& flags);

@@ -58,6 +58,7 @@ class FilteringPrinter final : public Relay {
   void pass_on(std::size_t stream, Piece piece, std::string_view bytes) {
     ring::Record record = streams_[stream].last_kept;
     record.text = bytes;
+    if (piece != Piece::text) record.token.reset();  // It has been passed on already.
     if (piece == Piece::mending) {
       Relay::mend(stream, record);
     } else {

@@ -8,6 +8,11 @@
 
 namespace perdix::cli {
 
+Json json_gap(const streams::Gap& gap) {
+  const auto count = [&gap](detail::u64 number) { return gap.is_counted ? Json(number) : Json(); };
+  return {{"reason", gap.reason}, {"records", count(gap.missing.records)}, {"bytes", count(gap.missing.bytes)}};
+}
+
 std::string json_line(const Json& object) {
   std::string text = streams::to_text(object);
   if (text::printable_ascii_prefix(text) == text.size()) return std::move(text) + '\n';

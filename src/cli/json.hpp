@@ -14,6 +14,8 @@ inline double json_time(detail::u64 nanoseconds) {
   return static_cast<double>(microseconds) / 1e6;
 }
 
+Json json_gap(const streams::Gap& gap);
+
 /// Controls that JSON allows in a string are escaped too, since the line may go to a terminal.
 std::string json_line(const Json& object);
 

@@ -31,6 +31,11 @@ class JsonPrinter final : public Printer {
       line["block"] = record.place->block;
       line["thread"] = record.place->thread;
     }
+    if (record.site) {
+      line["file"] = record.site->file;
+      line["line"] = record.site->line;
+    }
+    if (record.token) line["token"] = *record.token;
     output_.write(json_line(line));
   }
 
@@ -39,8 +44,7 @@ class JsonPrinter final : public Printer {
 
   void gap(std::size_t stream, const streams::Gap& gap) override {
     Json line = line_of(streams_[stream]);
-    line["gap"] = {{"reason", gap.reason}, {"records", gap.missing.records}, {"bytes", gap.missing.bytes}};
-    if (!gap.is_counted) line["gap"]["records"] = line["gap"]["bytes"] = nullptr;
+    line["gap"] = json_gap(gap);
     output_.write(json_line(line));
   }
 

@@ -1,5 +1,4 @@
 #include <algorithm>
-#include <array>
 
 #include "cli/archive.hpp"
 #include "cli/commands.hpp"
@@ -32,17 +31,32 @@ Json to_json(const Info& info) {
             {"opened", json_time(info.definition.opened)},
             {"updated", json_time(info.updated)}};
   if (info.ending && !info.ending->reason.empty()) line["reason"] = info.ending->reason;
+  if (const std::optional<streams::TokenPace> pace = token_pace(info)) {
+    const auto if_known = [](std::optional<double> value) { return value ? Json(*value) : Json(); };
+    line["tokens"] = pace->count;
+    line["tokens_per_second"] = if_known(pace->per_second);
+    line["time_to_first_token"] = if_known(pace->seconds_to_first);
+  }
   return line;
 }
 
-void print_table(const std::vector<Info>& streams, const std::vector<std::string>& tails) {
-  std::vector<std::array<std::string, 4>> rows{{"NAME", "STATE", "SIZE", "DROPPED"}};
+/// The heads and then each stream, but for the last line.
+std::vector<std::vector<std::string>> cells_of(const std::vector<Info>& streams) {
+  const bool has_tokens = std::ranges::any_of(streams, [](const Info& info) { return token_pace(info).has_value(); });
+  std::vector<std::vector<std::string>> rows{{"NAME", "STATE", "SIZE", "DROPPED"}};
+  if (has_tokens) rows.back().insert(rows.back().end(), {overview::kTokenRateHead, overview::kFirstTokenHead});
   for (const Info& info : streams) {
     rows.push_back({text::printable(info.title()), state_text(info) + (info.attention ? " !" : ""),
                     size_text(info.stored.bytes), std::to_string(info.dropped.records)});
+    if (!has_tokens) continue;
+    rows.back().insert(rows.back().end(), {overview::token_rate_text(info), overview::first_token_text(info)});
   }
+  return rows;
+}
 
-  std::array<std::size_t, 4> widths{};
+void print_table(const std::vector<Info>& streams, const std::vector<std::string>& tails) {
+  const std::vector<std::vector<std::string>> rows = cells_of(streams);
+  std::vector<std::size_t> widths(rows.front().size());
   for (const auto& row : rows) {
     for (std::size_t i = 0; i < row.size(); ++i) widths[i] = std::max(widths[i], text::display_width(row[i]));
   }

@@ -15,6 +15,7 @@ std::vector<Command> all_commands() {
       {"cat", "Print streams' history", cat},
       {"tail", "Print streams' last lines", tail},
       {"grep", "Search streams' transcripts", grep},
+      {"last", "Show where each warp of a kernel's launch last logged", last},
       {"attach", "Show one stream full screen, or an overview of many", attach},
       {"pty", "Open a pseudo-terminal that carries a stream, and print its path", pty},
   };

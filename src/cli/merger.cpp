@@ -50,6 +50,7 @@ streams::Event Merger::without_passed(streams::Event event, Stream& stream) {
   // Its last frame is never among those that were passed.
   for (detail::Count left = stream.passed; frames != nullptr && left != detail::Count{};) {
     const ring::Frame frame = ring::Frame::parse(frames->bytes);
+    if (frame.header().kind == ring::FrameKind::definition) stream.assembler.feed(frame.bytes(), stream.sink);
     frames->bytes.remove_prefix(frame.bytes().size());
     left = left - frame.count();
   }

@@ -46,7 +46,7 @@ NamedCursor::NamedCursor(const std::string& name, const protocol::Read& request,
       const auto all = take_inventory(history::Selector(host.store, {}).select(true, std::nullopt), host.store.root());
       const cursors::Choice choice = cursors::choose(places, all, host.local(request.patterns), request.single);
       if (request.single && !hosts_.empty() && choice.streams.size() + choice.vanished.size() != 0) {
-        throw Error("several hosts have a match, among them " + streams::quoted(host.name) + "; name just one");
+        streams::refuse_several("several hosts have a match", {host.name});
       }
       take(choice, {&places, host.shift}, host.prefix);
     }

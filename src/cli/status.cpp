@@ -21,8 +21,6 @@ std::string decimal(double value) {
 }
 
 std::string to_prometheus(const std::vector<Metric>& metrics) {
-  if (metrics.empty())
-    throw Error("the running perdixd is too old to have metrics; 'perdix stop' makes way for a new one");
   std::string text;
   for (const auto& [name, help, label, samples] : metrics) {
     text.append("# HELP ").append(name).append(" ").append(help).append("\n");
@@ -86,7 +84,6 @@ std::string to_lines(const protocol::Status& status) {
   add("dropped", amount(status.dropped));
   add("failed writes", std::to_string(status.failed_writes));
   add("refused peers", std::to_string(status.refused_peers));
-  if (status.metrics.empty()) return text;
 
   const auto sum = [&status](const std::string& name) {
     double total = 0;

@@ -23,6 +23,9 @@ constexpr u64 kUnsureLines = 2 * text::kReachLines;
 // A change of colour, the other kind of mending, is no line.
 bool ends_line(const ring::Record& mending) { return mending.text == "\n"; }
 
+/// An empty record, as a token's can be, has to be counted too if it is to be left out.
+u64 weight_of(const ring::Record& record) { return std::max<u64>(record.text.size(), 1); }
+
 struct Measure {
   protocol::Bookmark start;
   u64 line_ends = 0;
@@ -56,7 +59,7 @@ class LineCounter final : public Printer {
     }
     Measure& measure = measures_[stream];
     measure.line_ends += std::ranges::count(record.text, '\n');
-    measure.bytes += record.text.size();
+    measure.bytes += weight_of(record);
     if (!record.text.empty()) measure.in_line = record.text.back() != '\n';
   }
 
@@ -116,8 +119,8 @@ class Trimmer final : public Relay {
       return;
     }
     ring::Record rest = record;
-    const u64 skipped = std::min(surplus.bytes, rest.text.size());
-    rest.text.remove_prefix(skipped);
+    const u64 skipped = std::min(surplus.bytes, weight_of(record));
+    rest.text.remove_prefix(std::min(skipped, rest.text.size()));
     surplus.bytes -= skipped;
     for (; surplus.line_ends != 0; --surplus.line_ends) {
       const std::size_t end = rest.text.find('\n');

@@ -74,8 +74,8 @@ void keep_one_name(Choice& choice, const Wish& wish) {
   if (names.size() <= 1) return;
   const auto spelt = std::ranges::find_if(names, [&](const std::string& name) { return wish.spells(name); });
   if (spelt == names.end()) {
-    throw Error(std::to_string(names.size()) + " streams match, among them " + streams::quoted(*names.begin()) +
-                " and " + streams::quoted(*std::next(names.begin())) + "; name just one");
+    streams::refuse_several(std::to_string(names.size()) + " streams match",
+                            {*names.begin(), *std::next(names.begin())});
   }
   std::erase_if(choice.streams, [&](const Info& info) { return info.definition.name != *spelt; });
   std::erase_if(choice.vanished, [&](const Vanished& each) { return each.info.definition.name != *spelt; });

@@ -6,13 +6,13 @@ namespace {
 template <class Index, class Key>
 void leave(Index& index, const Key& key, Audience::Id id) {
   const auto found = index.find(key);
-  found->second.erase(id);
+  std::erase(found->second, id);
   if (found->second.empty()) index.erase(found);
 }
 
 template <class Index, class Key>
-const std::set<Audience::Id>& seats_at(const Index& index, const Key& key) {
-  static const std::set<Audience::Id> none;
+const std::vector<Audience::Id>& seats_at(const Index& index, const Key& key) {
+  static const std::vector<Audience::Id> none;
   const auto found = index.find(key);
   return found == index.end() ? none : found->second;
 }
@@ -25,13 +25,11 @@ Audience::Seat::~Seat() {
 }
 
 void Audience::Seat::watch_names(std::string_view stem) {
-  audience_.by_stem_[std::string(stem)].insert(id_);
-  stems_.emplace(stem);
+  if (stems_.emplace(stem).second) audience_.by_stem_[std::string(stem)].push_back(id_);
 }
 
 void Audience::Seat::watch_log(detail::u64 producer) {
-  audience_.by_log_[producer].insert(id_);
-  logs_.insert(producer);
+  if (logs_.insert(producer).second) audience_.by_log_[producer].push_back(id_);
 }
 
 void Audience::Seat::leave_log(detail::u64 producer) {
@@ -49,7 +47,10 @@ std::map<Audience::Id, history::Store::Changes> Audience::share_out(const histor
   // A feed that takes up a new stream reads its present state, and so needs none of the other changes to it.
   std::map<Id, history::Store::Changes> shares;
   for (const detail::u64 producer : changes.logs) {
-    for (const Id id : seats_at(by_log_, producer)) shares[id].logs.insert(producer);
+    for (const Id id : seats_at(by_log_, producer)) {
+      std::set<detail::u64>& logs = shares[id].logs;
+      logs.insert(logs.end(), producer);
+    }
   }
   for (const streams::Key key : changes.marked) {
     for (const Id id : seats_at(by_log_, key.producer)) shares[id].marked.insert(key);

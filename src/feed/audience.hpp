@@ -3,6 +3,7 @@
 #include <map>
 #include <set>
 #include <string>
+#include <unordered_map>
 #include <vector>
 
 #include "history/store.hpp"
@@ -48,8 +49,8 @@ class Audience {
   Missed missed(const std::string& reason) const { return missed_.contains(reason) ? missed_.at(reason) : Missed{}; }
 
  private:
-  std::map<std::string, std::set<Id>, std::less<>> by_stem_;
-  std::map<detail::u64, std::set<Id>> by_log_;
+  std::map<std::string, std::vector<Id>, std::less<>> by_stem_;
+  std::unordered_map<detail::u64, std::vector<Id>> by_log_;
   std::map<std::string, Missed> missed_;
 };
 

@@ -146,6 +146,9 @@ streams::Event Feed::keep_up(streams::Event event) {
   if (const detail::u64 target = start_of_tail(event.key, *most_behind_ / 2); target > reached) {
     cursor_.skip_to_byte(event.key, target);
     jump = {event.next, end};
+    // The rate of tokens follows from their latest checkpoint, which the jump may pass.
+    const std::optional<streams::Checkpoint>& checkpoint = store_.find(event.key)->checkpoint;
+    if (checkpoint && checkpoint->tokens) updated_[event.key] = store_.pin(event.key);
   }
   return event;
 }

@@ -4,6 +4,7 @@
 #include <map>
 #include <optional>
 #include <set>
+#include <unordered_map>
 
 #include "feed/audience.hpp"
 #include "history/cursor.hpp"
@@ -30,6 +31,10 @@ class Feed {
   struct Unfinished {
     streams::Position end;  // When it was chosen. A stream that is not followed is done there.
     detail::u64 reached;    // In bytes.
+  };
+
+  struct HashOfKey {
+    std::size_t operator()(streams::Key key) const noexcept { return key.producer + key.stream; }
   };
 
   struct Jump {
@@ -63,7 +68,7 @@ class Feed {
 
   std::set<streams::Key> chosen_;
   std::set<std::string> chosen_names_;
-  std::map<streams::Key, Unfinished> unfinished_;
+  std::unordered_map<streams::Key, Unfinished, HashOfKey> unfinished_;
   std::map<streams::Key, Jump> jumps_;
   std::map<streams::Key, history::Pin> updated_;
   std::deque<protocol::Message> announcements_;

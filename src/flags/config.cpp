@@ -1,10 +1,8 @@
 #include "flags/config.hpp"
 
-#include <fcntl.h>
 #include <iconv.h>
 
 #include <algorithm>
-#include <array>
 #include <cstdint>
 #include <utility>
 
@@ -75,13 +73,8 @@ std::optional<std::string> from_utf16(std::string bytes) {
 }  // namespace
 
 std::string read_config(const os::Path& path) {
-  const os::Fd file = os::open_file(path, O_RDONLY);
-  std::string bytes;
-  std::array<char, 4096> buffer{};
-  for (std::string_view piece; !(piece = os::read_some(file.get(), buffer, path.native())).empty();) {
-    bytes += piece;
-    if (bytes.size() > kMostConfigBytes) throw Error(path.native() + ": a config file has at most 64 KiB");
-  }
+  const std::string bytes = os::read_file(path, kMostConfigBytes);
+  if (bytes.size() > kMostConfigBytes) throw Error(path.native() + ": a config file has at most 64 KiB");
   const bool is_utf16 = bytes.starts_with("\xFF\xFE") || bytes.starts_with("\xFE\xFF");
   return is_utf16 ? from_utf16(bytes).value_or(bytes) : bytes;
 }

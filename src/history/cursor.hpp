@@ -5,6 +5,7 @@
 #include <memory>
 #include <optional>
 #include <set>
+#include <unordered_map>
 
 #include "history/store.hpp"
 
@@ -101,7 +102,7 @@ class Cursor {
   streams::Position expired_of(Scan& scan, u32 id, const StreamState& stream) const;
 
   const Store& store_;
-  std::map<u64, Scan> scans_;
+  std::unordered_map<u64, Scan> scans_;
   std::set<u64> unsettled_;              // Logs that have no head, and may have chunks to give.
   std::set<std::pair<u64, u64>> heads_;  // The others' next chunks, as time and log.
   std::deque<Report> reports_;

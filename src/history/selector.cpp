@@ -114,8 +114,7 @@ Info Selector::only() const {
   for (const Info& info : chosen) {
     if (patterns_.size() == 1 && patterns_.front().is(info.definition.name)) return info;
   }
-  throw Error(std::to_string(chosen.size()) + " streams match, among them " + streams::quoted(chosen[0].title()) +
-              " and " + streams::quoted(chosen[1].title()) + "; name just one");
+  streams::refuse_several(std::to_string(chosen.size()) + " streams match", {chosen[0].title(), chosen[1].title()});
 }
 
 std::vector<streams::Key> Selector::removable() const {

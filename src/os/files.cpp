@@ -56,14 +56,14 @@ void write_at(const Fd& file, std::uint64_t offset, std::string_view bytes, cons
   }
 }
 
-std::string read_file(const Path& path) {
+std::string read_file(const Path& path, std::size_t most) {
   const Fd file = open_file(path, O_RDONLY);
   std::string contents;
   std::array<char, 16384> buffer{};
   for (;;) {
     const std::string_view piece = read_some(file.get(), buffer, path.native());
-    if (piece.empty()) return contents;
     contents += piece;
+    if (piece.empty() || contents.size() > most) return contents;
   }
 }
 

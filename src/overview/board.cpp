@@ -23,7 +23,19 @@ bool is_failure(const streams::Ending& ending) {
   return ending.lost || ending.exit.value_or(0) != 0 || !ending.reason.empty();
 }
 
+/// Tokens that add no text leave several checkpoints at one place.
+std::pair<std::uint64_t, Time> age_of(const streams::Checkpoint& checkpoint) {
+  return {checkpoint.at, checkpoint.tokens ? checkpoint.tokens->last : 0};
+}
+
 }  // namespace
+
+std::size_t pass_over(std::uint64_t& to_pass, std::size_t text_bytes, std::uint64_t stored_bytes) {
+  const std::uint64_t passed = std::min(to_pass, stored_bytes);
+  to_pass -= passed;
+  if (text_bytes == stored_bytes) return passed;
+  return passed != 0 && passed == stored_bytes ? text_bytes : 0;
+}
 
 void Meter::add(std::uint64_t bytes, Time time) {
   if (samples_.empty()) samples_.push_back({time, total_});
@@ -80,7 +92,15 @@ void Board::update(const streams::Info& info) {
   if (stream == nullptr) return;
   stream->info.attention = info.attention;
   if (info.checkpoint) stream->info.checkpoint = info.checkpoint;
+  reach(info.key, info.stored.records, info.updated);
   if (info.removed) remove(info.key);
+}
+
+void Board::reach(streams::Key key, std::uint64_t records, Time time) {
+  Stream* const stream = find(key);
+  if (stream == nullptr) return;
+  stream->info.stored.records = std::max(stream->info.stored.records, records);
+  stream->info.updated = std::max(stream->info.updated, time);
 }
 
 void Board::start(streams::Key key, std::uint64_t offset) {
@@ -95,13 +115,14 @@ void Board::start(streams::Key key, std::uint64_t offset) {
   stream->begins_late = first > 0;
 }
 
-void Board::write(streams::Key key, std::string_view bytes, Time time, Level level, Role role) {
+void Board::write(streams::Key key, std::string_view bytes, Time time, Level level, Role role,
+                  std::optional<std::uint64_t> stored) {
   Stream* const stream = find(key);
   if (stream == nullptr) return;
   stream->time = time;
+  stream->info.updated = std::max(stream->info.updated, time);
   if (time > began_) stream->meter.add(bytes.size(), time);
-  const std::size_t passed = std::min<std::uint64_t>(stream->to_pass, bytes.size());
-  stream->to_pass -= passed;
+  const std::size_t passed = pass_over(stream->to_pass, bytes.size(), stored.value_or(bytes.size()));
   bytes.remove_prefix(passed);
   if (bytes.empty()) return;
   // Half a line, perhaps from the middle of an escape, would mislead. A record that is one line is likely to be whole.
@@ -138,7 +159,8 @@ void Board::checkpoint(streams::Key key, const streams::Checkpoint& checkpoint) 
   Stream* const stream = find(key);
   if (stream == nullptr) return;
   stream->lines.set_screen_size(checkpoint.columns, checkpoint.rows);
-  if (!stream->info.checkpoint || stream->info.checkpoint->at <= checkpoint.at) stream->info.checkpoint = checkpoint;
+  std::optional<streams::Checkpoint>& latest = stream->info.checkpoint;
+  if (!latest || age_of(*latest) <= age_of(checkpoint)) latest = checkpoint;
 }
 
 void Board::end(streams::Key key, const streams::Ending& ending) {

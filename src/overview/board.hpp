@@ -48,6 +48,10 @@ struct Stream {
   std::uint64_t end_number = 0;  // 0 until it has been read to its end, which `info.ending` does not wait for.
 };
 
+/// Counts a record off the `to_pass` stored bytes that are not wanted, and returns how much of its text goes with that.
+/// One whose text is made from values goes whole, or not at all.
+std::size_t pass_over(std::uint64_t& to_pass, std::size_t text_bytes, std::uint64_t stored_bytes);
+
 /// The streams that a Read follows, and their timeline. Calls about a stream that it does not hold do nothing.
 class Board {
  public:
@@ -70,7 +74,11 @@ class Board {
   void update(const streams::Info& info);
   /// Says how many bytes lie before the stream's first event.
   void start(streams::Key key, std::uint64_t offset);
-  void write(streams::Key key, std::string_view bytes, Time time, Level level = Level::info, Role role = Role::none);
+  /// Says how many records the stream has had by some time, whether they are read or skipped.
+  void reach(streams::Key key, std::uint64_t records, Time time);
+  /// `stored` is the record's size in its stream, if that is not its text's.
+  void write(streams::Key key, std::string_view bytes, Time time, Level level = Level::info, Role role = Role::none,
+             std::optional<std::uint64_t> stored = std::nullopt);
   void gap(streams::Key key, const streams::Gap& gap);
   void checkpoint(streams::Key key, const streams::Checkpoint& checkpoint);
   void end(streams::Key key, const streams::Ending& ending);

@@ -13,6 +13,7 @@ constexpr int kNarrowestColumn = 40;
 constexpr int kRoomyColumn = 64;
 constexpr int kNameColumn = 2;  // After the selection's mark and the flag.
 constexpr int kNumberColumns = 4;
+constexpr int kPaceColumns = 5;
 constexpr int kFewestPreviewRows = 3;
 
 /// The widths of a row's fields.
@@ -23,6 +24,8 @@ struct Fields {
   int name = 4;
   int state = 4;
   int unread = 3;
+  bool has_bytes = false;  // Whether some streams are of each kind.
+  bool has_tokens = false;
 };
 
 Fields fields_for(std::span<const Stream* const> streams, int columns) {
@@ -34,6 +37,7 @@ Fields fields_for(std::span<const Stream* const> streams, int columns) {
     fields.name = std::max(fields.name, columns_of(names.back()));
     fields.state = std::max(fields.state, columns_of(state_text(stream->info, brief)));
     fields.unread = std::max(fields.unread, columns_of(unread_text(*stream)));
+    (token_pace(stream->info) ? fields.has_tokens : fields.has_bytes) = true;
   }
   const int most = std::max(columns / 3, std::min(columns - kNameColumn, 10));
   if (fields.name > most) {
@@ -57,6 +61,8 @@ class Cursor {
     row_.write(column_ + columns - columns_of(text), text, style);
     column_ += columns + gap_;
   }
+  /// Faint if there is none.
+  void figure(std::string_view text, int columns) { right(text, columns, text == "-" ? theme::kFaint : text::Style{}); }
   Region rest() const { return row_.from(column_); }
 
  private:
@@ -69,7 +75,9 @@ void draw_heads(const Region& row, const Fields& fields, std::string_view group)
   Cursor cursor(row, fields.gap);
   cursor.left(group.empty() ? "NAME" : shortened(group, fields.name), fields.name, theme::kFaint);
   cursor.left(fields.brief ? "STAT" : "STATE", fields.state, theme::kFaint);
-  cursor.right("B/s", kNumberColumns, theme::kFaint);
+  if (fields.has_bytes) cursor.right("B/s", kNumberColumns, theme::kFaint);
+  if (fields.has_tokens) cursor.right(kTokenRateHead, kPaceColumns, theme::kFaint);
+  if (fields.has_tokens && !fields.brief) cursor.right(kFirstTokenHead, kPaceColumns, theme::kFaint);
   cursor.right("NEW", fields.unread, theme::kFaint);
   cursor.rest().write(0, "LAST LINE", theme::kFaint);
 }
@@ -88,7 +96,9 @@ void draw_row(const Region& row, const Fields& fields, const Stream& stream, con
               selected ? theme::kSelected : unselected);
   cursor.left(state_text(stream.info, fields.brief), fields.state, state_style(stream));
   const double rate = stream.meter.rate();
-  cursor.right(rate > 0 ? short_number(rate) : "-", kNumberColumns, rate > 0 ? text::Style{} : theme::kFaint);
+  if (fields.has_bytes) cursor.figure(rate > 0 ? short_number(rate) : "-", kNumberColumns);
+  if (fields.has_tokens) cursor.figure(token_rate_text(stream.info), kPaceColumns);
+  if (fields.has_tokens && !fields.brief) cursor.figure(first_token_text(stream.info), kPaceColumns);
   const std::string unread = unread_text(stream);
   cursor.right(unread.empty() ? "-" : unread, fields.unread, unread.empty() ? theme::kFaint : unread_style(stream));
   if (const std::string call = call_text(stream); !call.empty()) {

@@ -95,7 +95,7 @@ void Overview::draw_header(const Region& row) {
   if (stream == nullptr) stream = text_->board->find(text_->info.key);
   if (stream != nullptr) {
     title.push_back({" " + state_text(stream->info, false), state_style(*stream)});
-    if (stream->meter.rate() > 0) title.push_back({" " + short_number(stream->meter.rate()) + "B/s", theme::kFaint});
+    for (const std::string& pace : pace_texts(*stream)) title.push_back({" " + pace, theme::kFaint});
   }
   draw_top(row, title, facts());
 }

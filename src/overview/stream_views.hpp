@@ -40,6 +40,8 @@ text::Style state_style(const Stream& stream);
 text::Style unread_style(const Stream& stream);
 /// Empty for none. A `+` says that lines were skipped, and so not counted.
 std::string unread_text(const Stream& stream);
+/// Bytes a second, or a token stream's rate and time to its first token: as many of them as are known.
+std::vector<std::string> pace_texts(const Stream& stream);
 /// What the job said when it asked for attention, while it is flagged.
 std::string call_text(const Stream& stream);
 

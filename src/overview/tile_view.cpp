@@ -30,7 +30,7 @@ void draw_title(const Region& row, const Stream& stream, bool selected) {
     if (column + columns_of(words) < row.columns()) column = row.write(column, words + " ", style);
   };
   if (const std::string unread = unread_text(stream); !unread.empty()) add(unread + " new", unread_style(stream));
-  if (stream.meter.rate() > 0) add(short_number(stream.meter.rate()) + "B/s", theme::kFaint);
+  for (const std::string& pace : pace_texts(stream)) add(pace, theme::kFaint);
   if (const std::string call = call_text(stream); !call.empty()) row.write(column, call + " ", theme::kNotice);
 }
 
@@ -122,6 +122,15 @@ text::Style unread_style(const Stream& stream) {
 std::string unread_text(const Stream& stream) {
   if (stream.lines.unread() == 0 && !stream.has_unseen_gap) return {};
   return short_number(static_cast<double>(stream.lines.unread())) + (stream.has_unseen_gap ? "+" : "");
+}
+
+std::vector<std::string> pace_texts(const Stream& stream) {
+  const std::optional<streams::TokenPace> pace = token_pace(stream.info);
+  std::vector<std::string> texts;
+  if (!pace && stream.meter.rate() > 0) texts.push_back(short_number(stream.meter.rate()) + "B/s");
+  if (pace && pace->per_second) texts.push_back(token_rate_text(stream.info) + " tok/s");
+  if (pace && pace->seconds_to_first) texts.push_back(kFirstTokenHead + (" " + first_token_text(stream.info)));
+  return texts;
 }
 
 std::string call_text(const Stream& stream) {

@@ -46,6 +46,13 @@ std::string ranges_of(std::span<const Numbered> names) {
   return names.size() == 1 ? out : "{" + out + "}";
 }
 
+/// With a decimal, if that takes no more than three columns.
+std::string two_digits(double number) {
+  const long tenths = std::lround(number * 10);
+  if (tenths >= 100) return std::to_string(std::lround(number));
+  return std::to_string(tenths / 10) + "." + std::to_string(tenths % 10);
+}
+
 }  // namespace
 
 int columns_of(std::string_view utf8) { return static_cast<int>(text::display_width(utf8)); }
@@ -57,9 +64,21 @@ std::string short_number(double number) {
     units.remove_prefix(1);
   }
   if (units[0] == ' ') return std::to_string(std::lround(number > 0 ? std::max(number, 1.0) : 0));
-  const long tenths = std::lround(number * 10);
-  if (tenths >= 100) return std::to_string(std::lround(number)) + units[0];
-  return std::to_string(tenths / 10) + "." + std::to_string(tenths % 10) + units[0];
+  return two_digits(number) + units[0];
+}
+
+std::string token_rate_text(const streams::Info& info) {
+  const std::optional<double> rate = token_pace(info).value_or(streams::TokenPace{}).per_second;
+  if (!rate) return "-";
+  return *rate < 10 ? two_digits(*rate) : short_number(*rate);
+}
+
+std::string first_token_text(const streams::Info& info) {
+  const std::optional<double> seconds = token_pace(info).value_or(streams::TokenPace{}).seconds_to_first;
+  if (!seconds) return "-";
+  if (*seconds < 0.9995) return two_digits(*seconds * 1000) + "ms";
+  if (*seconds < 999.5) return two_digits(*seconds) + "s";
+  return short_number(*seconds) + "s";
 }
 
 std::string state_text(const streams::Info& info) {

@@ -18,6 +18,13 @@ int columns_of(std::string_view utf8);
 /// At most four columns: `999`, `1.2k`, `55M`.
 std::string short_number(double number);
 
+/// A token stream's tokens a second, and its time to the first token, in at most five columns: `3.5`, `1.2k`; `85ms`,
+/// `1.2s`. They are `-` while unknown, and for other streams.
+constexpr const char* kTokenRateHead = "TOK/S";
+constexpr const char* kFirstTokenHead = "TTFT";
+std::string token_rate_text(const streams::Info& info);
+std::string first_token_text(const streams::Info& info);
+
 /// As `ls` has it: `live`, `ended`, `lost`, or for a job that has ended, `exit 3`.
 std::string state_text(const streams::Info& info);
 /// The same, but with `done` for status 0 and `failed` for an end with a reason. The `brief` ones take four columns.

@@ -114,10 +114,9 @@ detail::FormatCell Frame::format() const {
 
 std::optional<DevicePlace> Frame::place(u32 lane) const {
   if (!has(detail::kFromDevice)) return std::nullopt;
-  const detail::PackedIndex block = os::load<detail::FrameOrigin>(bytes_.substr(sizeof(FrameHeader))).block;
-  const u32 width = (header_.thread & 1023) + 1;
-  const u32 height = ((header_.thread >> 10) & 1023) + 1;
-  const u32 thread = (header_.thread >> 26) * kMostLanes + lane;
+  const detail::PackedIndex block = origin().block;
+  const auto [width, height, depth] = block_shape();
+  const u32 thread = warp() * kMostLanes + lane;
   if (thread < width) return DevicePlace{{block.x, block.y, block.z}, {thread, 0, 0}};  // Dividing is slow.
   return DevicePlace{{block.x, block.y, block.z}, {thread % width, thread / width % height, thread / width / height}};
 }

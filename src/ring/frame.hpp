@@ -40,6 +40,12 @@ class Frame {
   /// Of a formatted frame or a definition.
   detail::FormatCell format() const;
   std::optional<DevicePlace> place(u32 lane) const;
+  /// These three are of a frame from a GPU.
+  detail::FrameOrigin origin() const { return os::load<detail::FrameOrigin>(bytes_.substr(sizeof header_)); }
+  Index3 block_shape() const {
+    return {(header_.thread & 1023) + 1, ((header_.thread >> 10) & 1023) + 1, ((header_.thread >> 20) & 63) + 1};
+  }
+  u32 warp() const { return header_.thread >> 26; }
 
   /// The record of a frame that has just one.
   std::string_view only_record() const { return body().substr(0, text_bytes_); }

@@ -6,6 +6,7 @@
 #include <bitset>
 #include <charconv>
 #include <numeric>
+#include <utility>
 
 #include "streams/name.hpp"
 
@@ -97,6 +98,12 @@ std::optional<std::string> nearest_name(std::string_view typed, const std::vecto
     }
   }
   return nearest;
+}
+
+void refuse_several(std::string finding, std::initializer_list<std::string_view> examples) {
+  const char* joint = ", among them ";
+  for (const std::string_view example : examples) finding.append(std::exchange(joint, " and ")).append(quoted(example));
+  throw Error(finding + "; name just one");
 }
 
 }  // namespace perdix::streams

@@ -34,4 +34,7 @@ class Pattern {
 /// The name that `typed` is most likely a slip for, if any is near enough.
 std::optional<std::string> nearest_name(std::string_view typed, const std::vector<std::string_view>& names);
 
+/// Throws the Error for a command that takes one stream: `finding`, some `examples`, and what to do.
+[[noreturn]] void refuse_several(std::string finding, std::initializer_list<std::string_view> examples);
+
 }  // namespace perdix::streams

@@ -20,7 +20,7 @@ const std::vector<Words> kForms{{"--raw", "g/a"},
                                 {"--level", "warning", "g/a"},
                                 {"--level", "warning", "--plain", "g"}};
 
-/// Three streams of text with all that printers hold back, cut into records anywhere.
+/// Three streams of text with all that printers hold back, cut into plain and formatted records anywhere.
 class Scribbler {
  public:
   Scribbler(unsigned seed, bool moves_up) : random_(seed) {
@@ -33,8 +33,13 @@ class Scribbler {
       const std::size_t size = 1 + (random_() % (random_() % 50 == 0 ? longest : 30));
       std::string& text = texts_.at(which);
       while (text.size() < size) text += tokens_[random_() % tokens_.size()];
-      streams_.at(which).write(text.substr(0, size), random_() % 3 == 0 ? Level::info : Level::warning,
-                               random_() % 40 == 0 ? Role::user : Role::none);
+      const Level level = random_() % 3 == 0 ? Level::info : Level::warning;
+      const Role role = random_() % 40 == 0 ? Role::user : Role::none;
+      if (i % 2 == 0) {
+        streams_.at(which).write(text.substr(0, size), level, role);
+      } else {
+        PERDIX_PRINTF(streams_.at(which).writer().with(level).with(role), "%s", text.substr(0, size).c_str());
+      }
       text.erase(0, size);
     }
   }

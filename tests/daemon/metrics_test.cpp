@@ -85,18 +85,18 @@ class Metrics : public Sandbox {
   Figures seen_;
 };
 
-/// Holds the drain in the call that creates a producer's first segment, as a hung disk would.
+/// Holds the drain in the call that creates the index of a producer's first segment, as a hung disk would.
 class HungSegment {
  public:
   explicit HungSegment(u64 producer) : name_{protocol::Instance::from_environment().history(), producer, 1} {
     os::make_private_directory(name_.folder());
-    if (mkfifo(name_.path().c_str(), S_IRUSR | S_IWUSR) != 0) os::fail("cannot make a FIFO");
+    if (mkfifo(name_.index_path().c_str(), S_IRUSR | S_IWUSR) != 0) os::fail("cannot make a FIFO");
   }
   HungSegment(const HungSegment&) = delete;
   HungSegment& operator=(const HungSegment&) = delete;
   ~HungSegment() {
-    const os::Fd reader(open(name_.path().c_str(), O_RDONLY | O_NONBLOCK));
-    unlink(name_.path().c_str());
+    const os::Fd reader(open(name_.index_path().c_str(), O_RDONLY | O_NONBLOCK));
+    unlink(name_.index_path().c_str());
   }
 
  private:
@@ -246,15 +246,16 @@ TEST_F(Metrics, AnswerWhileTheDrainIsStuckAndShowWhatWaitsForIt) {
              R"(until [ -e "$0" ]; do sleep 0.02; done; head -c 1000000 /dev/zero)", go});
   auto& unlucky = detail::ProducerCore::create({}, detail::ProducerCore::Manner::library);
   {
+    std::jthread closing;
     const HungSegment hung(unlucky.id());
     unlucky.open({.name = "unlucky"});
+    closing = std::jthread([&unlucky] { unlucky.close(); });
     ASSERT_TRUE(eventually([&] { return figure("drain_stuck_seconds") >= 0.1; }));
     os::replace_file(go, {});
     ASSERT_TRUE(eventually([&] { return of_host("full_rings") == 1; }));
     EXPECT_THAT(of_host("ring_lag_bytes"), testing::AllOf(testing::Gt(192 << 10), testing::Le(257 << 10)));
     EXPECT_THAT(output_of({"status"}), ContainsRegex("1 full now\n.*; stuck for .*\nlag +[0-9.]+ KiB in rings"));
   }
-  unlucky.close();
   output_of({"wait", "job"});
   EXPECT_GE(figure("drain_stalls_total"), 1);
   EXPECT_GE(figure("drain_stall_seconds_total"), 0.1);

@@ -136,7 +136,7 @@ TEST_F(NoDescriptors, RecordsWaitInTheirRingUntilASegmentCanBeOpened) {
   EXPECT_EQ(status().at("failed_writes"), "0");
 }
 
-TEST_F(NoDescriptors, AFollowerWhoseSegmentCannotBeOpenedGoesOnLater) {
+TEST_F(NoDescriptors, AFollowerNeedsNoneForAnOpenSegmentAndGoesOnLaterInAClosedOne) {
   Forger forger(1);
   const os::Fd lock = start(forger);
   Process follower(command({"cat", "-f", "s"}));
@@ -145,14 +145,24 @@ TEST_F(NoDescriptors, AFollowerWhoseSegmentCannotBeOpenedGoesOnLater) {
   pty.await("before ");
   {
     const Starved starved(daemon());
-    forger.write(1, "after");
+    forger.write(1, "during ");
+    follower.await("during ");
+    pty.await("during ");
+  }
+  listing("s");  // The daemon has nothing left to do after this.
+  {
+    const Starved starved(daemon());
+    {
+      const Frozen frozen(daemon());  // So that one batch stores the text and closes the segment.
+      forger.write(1, "after");
+      forger.ring.write_control(ring::FrameKind::close, 0, {});
+    }
     ASSERT_TRUE(eventually([&] { return complaints() != 0; }));
     EXPECT_THAT(pty.finish().out, HasSubstr("Too many open files]"));
     starved.expect_calm();
   }
-  forger.ring.write_control(ring::FrameKind::close, 0, {});
   const Outcome outcome = follower.finish();
-  EXPECT_EQ(outcome.out, "before after");
+  EXPECT_EQ(outcome.out, "before during after");
   EXPECT_EQ(outcome.status, 0) << outcome.err;
 }
 

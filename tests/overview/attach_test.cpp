@@ -3,6 +3,8 @@
 
 #include <csignal>
 #include <fstream>
+#include <iterator>
+#include <sstream>
 
 #include "overview/watching.hpp"
 
@@ -31,6 +33,38 @@ TEST_F(Attach, ZoomsIntoAJobAndComesBackWhileATileNeverResizesIt) {
   press({"q"});
   EXPECT_TRUE(has_left());
   EXPECT_EQ(listing("job").at("state"), "live");
+}
+
+TEST_F(Attach, ATokenStreamsPaceIsWhatLsSaysAlsoAfterASkipOverItsFirstToken) {
+  Producer producer({.patience = kDeadline});
+  const std::string model =
+      R"({"type": "BPE", "merges": [], "vocab": {"!": 0, ")" + std::string(1000, 'x') + R"(": 1}})";
+  TokenBatch batch(producer, Vocabulary::from_text(R"({"decoder": {"type": "ByteLevel"}, "model": )" + model + "}"), 1);
+  Stream chat = producer.open("chat");
+  const Writer out = chat.writer();
+  batch.assign(0, std::move(chat));
+  // tmux would wake a pane's own process that has been stopped.
+  start_pane("view", 80, 24, {"sh", "-c", R"("$0" attach; :)", program("perdix")});
+  shows("TOK/S.*chat +live");
+  {
+    const Frozen viewer(os::descendants_of(std::stoi(pane_state("view", "#{pane_pid}"))).at(0));
+    for (int i = 1; i <= 200; ++i) {
+      PERDIX_PRINTF(out, "%s\n", std::string(20'000, 'p').c_str());
+      if (i % 20 == 0) listing("chat");  // The daemon fills the viewer's socket meanwhile.
+    }
+    batch.emit(0, 1);
+    listing("chat");
+    for (int i = 0; i < 4000; ++i) batch.emit(0, 1);
+    listing("chat");
+  }
+  const auto listed = [](std::size_t column) {
+    std::istringstream row(split_lines(output_of({"ls"})).at(1));
+    return std::vector<std::string>(std::istream_iterator<std::string>(row), {}).at(column);
+  };
+  shows("chat +live +[0-9.kM]+ +" + listed(6) + " ");
+  batch.emit(0, 0);
+  batch.close();
+  shows("chat +ended +" + listed(5) + " +" + listed(6) + " ");
 }
 
 TEST_F(Attach, ReadOnlySendsNoKeysOrSizes) {

@@ -73,7 +73,7 @@ class Waiter {
       : title_(stream.title()),
         conditions_(conditions),
         first_byte_(conditions.after_send && stream.checkpoint ? stream.checkpoint->sent : 0),
-        known_bytes_(stream.stored.bytes),
+        known_(stream.stored),
         subscription_(request_for(stream)) {
     if (conditions.match) search_.emplace(*conditions.match, stream.checkpoint ? stream.checkpoint->columns : 0);
     const u64 now = os::wall_time();
@@ -131,7 +131,7 @@ class Waiter {
   void take(const streams::Event& event) {
     if (const auto* ending = std::get_if<streams::Ending>(&event.what)) ending_ = *ending;
     const auto* gap = std::get_if<streams::Gap>(&event.what);
-    if (event.next.before.bytes > known_bytes_) {
+    if (event.next.before.bytes > known_.bytes || event.next.before.records > known_.records) {
       active_at_ = os::Clock::now();
       is_current_ = true;  // In a flood the reader may never catch up.
     }
@@ -146,7 +146,7 @@ class Waiter {
   std::string title_;
   const Conditions& conditions_;
   u64 first_byte_;
-  u64 known_bytes_;
+  streams::Count known_;
   Subscription subscription_;
   std::optional<Search> search_;
   os::Clock::time_point active_at_;

@@ -29,6 +29,7 @@ bool BoardFeed::step() {
 }
 
 void BoardFeed::take(const streams::Event& event) {
+  board_->reach(event.key, event.next.before.records, event.time);
   const auto* gap = std::get_if<streams::Gap>(&event.what);
   if (gap != nullptr && gap->reason == "skipped") floods_[event.key].until = os::Clock::now() + kFloodTime;
   const detail::u64 bytes = event.next.before.bytes - event.at.before.bytes;
@@ -68,16 +69,17 @@ void BoardFeed::start(std::size_t stream, streams::Position position) {
 
 void BoardFeed::record(std::size_t stream, const ring::Record& record) {
   std::string_view text = record.text;
+  detail::u64 stored = record.stored_bytes;
   if (const auto found = floods_.find(keys_[stream]); found != floods_.end() && found->second.to_skip != 0) {
     Flood& flood = found->second;
-    const detail::u64 skipped = std::min<detail::u64>(flood.to_skip, text.size());
-    text.remove_prefix(skipped);
-    flood.to_skip -= skipped;
+    text.remove_prefix(overview::pass_over(flood.to_skip, text.size(), stored));
+    const detail::u64 skipped = text.empty() ? stored : record.text.size() - text.size();
+    stored -= skipped;
     flood.skipped = flood.skipped + streams::Count{text.empty() ? 1U : 0U, skipped};
     if (flood.to_skip != 0) return;
     mark_skipped(keys_[stream]);
   }
-  board_->write(keys_[stream], text, record.time, record.level, record.role);
+  board_->write(keys_[stream], text, record.time, record.level, record.role, stored);
 }
 
 void BoardFeed::checkpoint(std::size_t stream, const streams::Checkpoint& checkpoint) {

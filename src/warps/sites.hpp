@@ -1,0 +1,41 @@
+#pragma once
+
+#include <map>
+#include <string>
+#include <unordered_map>
+#include <vector>
+
+#include "format/format.hpp"
+#include "ring/frame.hpp"
+#include "warps/warp_map.hpp"
+
+namespace perdix::warps {
+
+/// The formats that a stream has defined. Those on one line of one file, as a template's are, share a spot.
+class Sites {
+ public:
+  /// Throws an Error for a definition that is malformed, or one too many.
+  void define(const ring::Frame& definition);
+
+  /// Of a frame of records. These throw ring::Corrupt if its format has not been defined.
+  Spot spot_of(const ring::Frame& frame) const;
+  /// The frame that has to go before it, if any.
+  std::string_view definition_of(const ring::Frame& frame) const;
+
+  /// Nothing for kNever and kNoSite.
+  std::optional<format::Site> site_at(Spot spot) const;
+
+ private:
+  struct Defined {
+    Spot spot;
+    std::string frame;
+  };
+
+  const Defined& find(const ring::Frame& frame) const;
+
+  std::unordered_map<std::uint64_t, Defined> formats_;
+  std::map<std::pair<std::string, std::uint32_t>, Spot> spots_;
+  std::vector<format::Site> sites_;
+};
+
+}  // namespace perdix::warps
