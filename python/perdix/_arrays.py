@@ -20,12 +20,14 @@ _INT, _UINT, _FLOAT, _BFLOAT, _BOOL = 0, 1, 2, 4, 6
 _TENSOR = struct.Struct("PiiiBBHPPQ")  # perdix_array, and DLTensor.
 _VERSIONED_TENSOR_OFFSET = 32
 
+_FLOAT8 = ("e3m4", "e4m3", "e4m3b11fnuz", "e4m3fn", "e4m3fnuz", "e5m2", "e5m2fnuz", "e8m0fnu")  # DLPack's 7 to 14.
 _NAMED_TYPES = {
     "bool": (_BOOL, 8),
     "bfloat16": (_BFLOAT, 16),
     **{f"int{bits}": (_INT, bits) for bits in (8, 16, 32, 64)},
     **{f"uint{bits}": (_UINT, bits) for bits in (8, 16, 32, 64)},
     **{f"float{bits}": (_FLOAT, bits) for bits in (16, 32, 64)},
+    **{f"float8_{name}": (code, 8) for code, name in enumerate(_FLOAT8, 7)},
 }
 _INTERFACE_KINDS = {"i": _INT, "u": _UINT, "f": _FLOAT, "b": _BOOL}
 _BUFFER_KINDS = {
@@ -205,8 +207,9 @@ def _describer(kind: type) -> Describer | None:
     for module, name, describer in (("torch", "Tensor", _from_torch), ("cupy", "ndarray", _from_cupy)):
         if issubclass(kind, getattr(sys.modules.get(module), name, ())):
             return describer
-    if issubclass(kind, getattr(sys.modules.get("numpy"), "generic", ())):
-        return None
+    for module, name in (("numpy", "generic"), ("numpy.ma", "MaskedArray")):
+        if issubclass(kind, getattr(sys.modules.get(module), name, ())):
+            return None
     # DLPack comes first: for its older interface, JAX waits until the array is ready.
     return _from_dlpack if hasattr(kind, "__dlpack_device__") else _from_any
 

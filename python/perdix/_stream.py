@@ -9,13 +9,14 @@ from typing import Any
 
 from . import _arrays, _producer, _template
 from . import _library as lib
+from ._torch_compile import untraced
 
 _INFO = lib.LEVELS["info"]
 
 
-def open(name: str, labels: Mapping[str, str] | None = None) -> Stream:
+def open(name: str, *, labels: Mapping[str, str] | None = None) -> Stream:
     """Opens a stream, and starts perdixd if need be. `{rank}`, `{host}` and `{job}` in the name are filled in."""
-    return Stream(name, labels)
+    return Stream(name, labels=labels)
 
 
 def _encoded(text: str) -> bytes:
@@ -23,13 +24,13 @@ def _encoded(text: str) -> bytes:
 
 
 class Stream(io.TextIOBase):
-    """A named sequence of records, and an unbuffered text file. Several threads may use it at once."""
+    """A named sequence of records, and an unbuffered text file. `open` makes one. Threads may share it."""
 
     __module__ = "perdix"
     encoding = "utf-8"
     errors = "backslashreplace"
 
-    def __init__(self, name: str, labels: Mapping[str, str] | None = None) -> None:
+    def __init__(self, name: str, *, labels: Mapping[str, str] | None = None) -> None:
         self._closed = False
         self._asked_name = name
         self._labels = dict(labels or {})
@@ -60,6 +61,7 @@ class Stream(io.TextIOBase):
             with contextlib.suppress(OSError):
                 os.write(2, data)
 
+    @untraced
     def write(self, text: str, /) -> int:
         """Writes one record at the level `info`, adding no newline."""
         if not isinstance(text, str):
@@ -67,6 +69,7 @@ class Stream(io.TextIOBase):
         self._write(_encoded(text), _INFO, 0)
         return len(text)
 
+    @untraced
     def print(
         self,
         template: str = "",
@@ -77,7 +80,7 @@ class Stream(io.TextIOBase):
         end: str = "\n",
         **named: object,
     ) -> None:
-        """Writes `template.format(*values, **named) + end` as one record.
+        """Writes `template.format(*values, **named) + end` as one record. With no values, stray braces are text.
 
         An array prints as its `tolist()` would, with the field's format applied to each element. One on a GPU is read
         by a kernel on the current CUDA stream, and this does not wait for it.

@@ -39,13 +39,14 @@ class Streamer:
         self._skip_special = skip_special
         self._labels = labels
         self._batch: TokenBatch | None = None
+        self._rows = 0
         self._goes_by_steps = False
 
     def put(self, value: Any) -> None:
         """`generate` gives the prompts first, then (rows) at each step, or (1, n) in assisted decoding."""
         is_step = len(value.shape) == 1
-        # Prompts after steps: the last generate raised, and never called `end`.
-        if self._goes_by_steps and not is_step:
+        # New prompts: the last generate raised, and never called `end`.
+        if not is_step and (self._goes_by_steps or len(value) != self._rows):
             self.end()
         if self._batch is None:
             self._begin(value[None] if is_step else value)
@@ -54,10 +55,10 @@ class Streamer:
             self._batch.emit(value)
 
     def _begin(self, prompts: Any) -> None:
-        rows = len(prompts)
+        rows = self._rows = len(prompts)
         batch = TokenBatch(self._vocabulary, rows)
         for row in range(rows):
-            with Stream(self._name if rows == 1 else f"{self._name}/{row}", self._labels) as stream:
+            with Stream(self._name if rows == 1 else f"{self._name}/{row}", labels=self._labels) as stream:
                 if self._show_prompt and (text := self._prompt_text(prompts[row].tolist())):
                     stream.print("{}", text, role="user", end="" if text.endswith("\n") else "\n")
                 batch.assign(row, stream, end_tokens=self._end_tokens, stop=self._stop, skip_special=self._skip_special)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import itertools
 import string
 from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
@@ -49,12 +50,22 @@ def _written(field: _Field) -> str:
 
 
 @functools.lru_cache(maxsize=1024)
-def _parse(template: str) -> tuple[tuple[_Field, ...], str]:
+def _parse(template: str) -> tuple[tuple[_Field, ...], str, int | None]:
+    """The fields, the text after them, and how many positional values they take, unless they pick them by number."""
     styles: set[bool] = set()
-    parsed = _numbered(template, iter(range(len(template))), styles)
+    numbers = itertools.count()
+    fields, rest = _numbered(template, numbers, styles)
     if len(styles) > 1:
         raise ValueError("number all the fields, or none")
-    return parsed
+    return fields, rest, None if True in styles else next(numbers)
+
+
+def _alone(template: str) -> str:
+    """It may be an f-string's result, whose braces came with the data and must not stop the program."""
+    try:
+        return template.format()
+    except (LookupError, ValueError):
+        return template
 
 
 def _escaped(text: str) -> str:
@@ -65,7 +76,11 @@ def fill(
     template: str, end: str, positional: Sequence[object], named: Mapping[str, object]
 ) -> tuple[str, list[Array], int | None]:
     """The text; or, with arrays, a template that has a `{}` for each, and the CUDA stream to read them on."""
-    fields, rest = _parse(template)
+    if not positional and not named:
+        return _alone(template) + end, [], None
+    fields, rest, taken = _parse(template)
+    if taken is not None and len(positional) > taken:
+        raise TypeError(f"the template has fields for {taken} of the {len(positional)} values; give each a {{}}")
     values = []
     for _, key, path, _, _ in fields:
         if isinstance(key, int) and key >= len(positional):

@@ -7,6 +7,7 @@ from typing import Any
 from . import _arrays, _producer
 from . import _library as lib
 from ._stream import Stream
+from ._torch_compile import untraced
 from ._vocabulary import Vocabulary
 
 _SIZE_LIMIT = 1 << 63
@@ -88,6 +89,7 @@ class TokenBatch:
         """As `assign`, but leaves the row with no stream. Its tokens are then ignored."""
         lib.batch_release(self._usable(), lib.bounded(row, "row", _SIZE_LIMIT), self._cuda_stream(cuda_stream))
 
+    @untraced
     def emit(self, tokens: object) -> None:
         """Adds integers of the shape (rows) or (rows, n) to the rows' streams. A negative one stands for no token.
 

@@ -39,6 +39,13 @@ def test_a_streamer_serves_one_generate_after_another(instance, model, tokenizer
     assert instance.listing("chat")["state"] == "ended"
 
 
+def test_each_of_a_prompts_samples_has_a_stream(instance, model, tokenizer):
+    streamer = perdix.Streamer("chat", tokenizer)
+    pytest.importorskip("torch").manual_seed(0)
+    replies = generate(model, tokenizer, PROMPTS[:1], streamer=streamer, do_sample=True, num_return_sequences=2)
+    assert [instance.text("chat/0"), instance.text("chat/1")] == tokenizer.batch_decode(replies)
+
+
 def test_rows_show_their_prompts_and_end_at_their_own_end_tokens(instance, model, tokenizer):
     replies = generate(model, tokenizer, PROMPTS)
     ends = [replies[0][2], replies[1][5]]

@@ -9,6 +9,7 @@ import numpy
 import pytest
 
 import perdix
+from conftest import spelled
 from protocols import OnlyDLPack
 
 
@@ -32,7 +33,7 @@ ORDINARY = [
     ("{:{}.{}f} {} {x:{w}}", (3.14159, 8, 2, b"bytes"), {"x": 1, "w": 3}),
     ("{:%Y-%m} {} {}", (datetime.date(2020, 2, 3), fractions.Fraction(1, 3), numpy.float32(0.5)), {}),
     ("{template} {values}", (), {"template": 1, "values": numpy.ndarray}),
-    ("{} {}", (numpy.array(["a", "b"]), numpy.array([1j])), {}),
+    ("{} {} {}", (numpy.array(["a", "b"]), numpy.array([1j]), numpy.ma.array([1, 2], mask=[0, 1])), {}),
 ]
 
 
@@ -56,6 +57,14 @@ def test_arrays_print_as_their_lists(printed, wrap):
     assert printed(template, *map(wrap, arrays)) == template.format(*(each.tolist() for each in arrays))
 
 
+def test_text_that_is_formatted_already_may_hold_braces(instance):
+    texts = [f"{ {'rate': {'start': 0.1}} }", "int main() {", "}", "{}", "{level}"]
+    with perdix.open("log") as log:
+        for text in [*texts, "{{escaped}}"]:
+            log.print(text)
+    assert instance.text("log").splitlines() == [*texts, "{escaped}"]
+
+
 def test_any_buffer_is_an_array(printed):
     frozen = numpy.broadcast_to(numpy.float32(0.25), (2,))
     assert printed("{} {} {:.1f}", array.array("h", [1, -2]), memoryview(b"ab")[::-1], frozen) == (
@@ -73,10 +82,12 @@ def test_an_array_takes_part_in_all_of_the_syntax(printed):
     ("template", "values", "kind", "message"),
     [
         ("{} {}", (1,), IndexError, "needs argument 1"),
-        ("{x}", (), KeyError, "x"),
+        ("{} {x}", (1,), KeyError, "x"),
         ("{} {0}", (1,), ValueError, "all the fields, or none"),
-        ("{", (), ValueError, "{"),
-        ("{level}", (), ValueError, "print's own keyword"),
+        ("{", (1,), ValueError, "{"),
+        ("step", (1,), TypeError, "fields for 0 of the 1 values"),
+        ("{:{}}", (1, 2, 3), TypeError, "fields for 2 of the 3 values"),
+        ("{} {level}", (1,), ValueError, "print's own keyword"),
         (3, (), TypeError, "must be a str"),
         ("{:d}", (numpy.ones(1),), perdix.Error, ":d"),
         ("{}", (numpy.ones(100_000),), perdix.Error, "65,?536"),
@@ -97,8 +108,32 @@ def test_tensors_print_as_their_lists(printed):
     negated = torch.tensor([1 + 2j]).conj().imag
     tensors = [weights, weights.sum(), weights.T[1:], weights.bfloat16(), weights > 0.3, torch.ones(0, 2), negated]
     tensors.append(torch.tensor(3).expand(2, 2))
+    tensors += [weights.to(getattr(torch, name)) for name in ("float8_e4m3fn", "float8_e5m2fnuz", "float8_e8m0fnu")]
     template = "{}\n" * len(tensors)
     assert printed(template, *tensors) == template.format(*(each.tolist() for each in tensors))
+
+
+@pytest.mark.heavy
+@pytest.mark.filterwarnings("error:Dynamo")
+def test_torch_compile_leaves_the_calls_alone(instance, numbers):
+    torch = pytest.importorskip("torch")
+    with perdix.open("log") as log, perdix.TokenBatch(numbers, rows=1) as batch:
+        batch.assign(0, "tokens")
+
+        @torch.compile(backend="eager", dynamic=True)
+        def step(number, tokens):
+            tokens = tokens + 1
+            log.print("{} {}", number, tokens)
+            batch.emit(tokens)
+            return tokens
+
+        tokens = step(2, torch.tensor([2]))
+        tokens = step(3, tokens)
+        with torch.compiler.set_stance("fail_on_recompile"):
+            for number in range(4, 12):
+                tokens = step(number, tokens)
+    assert instance.text("log") == "".join(f"{number} [{number + 1}]\n" for number in range(2, 12))
+    assert instance.text("tokens") == spelled(range(3, 13))
 
 
 @pytest.mark.heavy

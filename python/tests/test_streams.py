@@ -16,7 +16,7 @@ from conftest import DEADLINE, eventually
 
 
 def test_a_stream_is_live_until_its_block_ends(instance):
-    with perdix.open("train/loss", {"model": "tiny"}) as log:
+    with perdix.open("train/loss", labels={"model": "tiny"}) as log:
         assert log.write("é\0🙂") == 3
         assert instance.text("train/loss") == "é\0🙂"
         assert instance.listing("train/loss")["state"] == "live"
@@ -81,18 +81,18 @@ def test_a_live_name_is_numbered(instance):
 
 
 @pytest.mark.parametrize(
-    ("arguments", "kind", "message"),
+    ("name", "labels", "kind", "message"),
     [
-        (("",), perdix.Error, "cannot be empty"),
-        (("a\nb",), perdix.Error, "no control characters"),
-        (("a\0b",), ValueError, "NUL"),
-        ((Path("a"),), TypeError, "must be a str"),
-        (("a", {"step": 1}), TypeError, "a label must be a str, not int"),
+        ("", {}, perdix.Error, "cannot be empty"),
+        ("a\nb", {}, perdix.Error, "no control characters"),
+        ("a\0b", {}, ValueError, "NUL"),
+        (Path("a"), {}, TypeError, "must be a str"),
+        ("a", {"step": 1}, TypeError, "a label must be a str, not int"),
     ],
 )
-def test_a_bad_name_or_label_is_refused(instance, arguments, kind, message):
+def test_a_bad_name_or_label_is_refused(instance, name, labels, kind, message):
     with pytest.raises(kind, match=message):
-        perdix.open(*arguments)
+        perdix.open(name, labels=labels)
     assert instance.streams() == []
 
 

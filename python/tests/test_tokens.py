@@ -90,6 +90,14 @@ def test_a_streamer_starts_afresh_after_a_generate_that_raised(instance, numbers
     assert instance.listing("chat")["state"] == "ended"
 
 
+def test_a_streamer_serves_a_smaller_batch_after_one_that_failed_before_its_first_token(instance, numbers):
+    with perdix.Streamer("chat", numbers) as streamer:
+        streamer.put(numpy.array([[7], [8], [9]]))
+        streamer.put(numpy.array([[7], [8]]))
+        streamer.put(numpy.array([1, 2]))
+    assert [instance.text(f"chat/{row}") for row in range(3)] == ["1,", "2,", ""]
+
+
 @pytest.mark.heavy
 def test_a_tiktoken_encoding_keeps_its_special_tokens(instance):
     tiktoken = pytest.importorskip("tiktoken")
