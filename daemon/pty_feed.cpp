@@ -19,6 +19,7 @@ constexpr char kEndOfFile = '\x04';  // The filter lets none through from the st
 // Canonical mode discards what does not fit a line of 4,095 bytes.
 constexpr std::size_t kPieceBytes = 1024;
 constexpr int kPiecesPerTurn = 256;
+constexpr std::size_t kEnoughText = std::size_t{64} << 10;
 constexpr std::size_t kMostHeldBytes = std::size_t{1} << 20;
 // Opening the other side raises no event, so it is looked for.
 constexpr auto kLookInterval = 50ms;
@@ -106,12 +107,10 @@ void PtyFeed::add_marker(const std::string& message) {
 }
 
 /// False if there is nothing more for now.
-bool PtyFeed::take_text() {
-  text_.clear();
-  encoded_ = 0;
+bool PtyFeed::take_message() {
   std::optional<protocol::Message> message;
   try {
-    if (!stream_done_) message = feed_.next();
+    message = feed_.next();
   } catch (const Error& error) {
     // Closing the PTY would look to its reader like the stream's end.
     add_marker(error.what());
@@ -119,22 +118,46 @@ bool PtyFeed::take_text() {
   }
   if (!message) return false;
 
-  const ring::Assembler::Sink show = [this](const ring::Record& record) { filter_.feed(record.text, text_); };
+  feed_done_ = std::holds_alternative<protocol::Done>(*message);
   if (const auto* event = std::get_if<streams::Event>(&*message)) {
-    if (const auto* frames = std::get_if<streams::Frames>(&event->what)) assembler_.feed(frames->bytes, show);
-    if (const auto* gap = std::get_if<streams::Gap>(&event->what)) add_marker(describe(*gap));
-    if (const auto* ending = std::get_if<streams::Ending>(&event->what); ending != nullptr) {
-      assembler_.finish([&](const ring::Record& record) {
-        show(record);
-        add_marker(describe(streams::Gap{"cut"}));
-      });
-      if (!ending->reason.empty()) add_marker(describe(*ending));
+    if (const auto* frames = std::get_if<streams::Frames>(&event->what)) {
+      frames_ = frames->bytes;
+      frames_shown_ = 0;
     }
-  } else if (std::holds_alternative<protocol::Done>(*message)) {
-    assembler_.finish(show);
+    if (const auto* gap = std::get_if<streams::Gap>(&event->what)) add_marker(describe(*gap));
+    if (const auto* ending = std::get_if<streams::Ending>(&event->what)) ending_ = *ending;
+  }
+  return true;
+}
+
+/// One frame, one record that will never be whole, or the end.
+void PtyFeed::show_next() {
+  const ring::Assembler::Sink show = [this](const ring::Record& record) { filter_.feed(record.text, text_); };
+  if (frames_shown_ < frames_.size()) {
+    const std::string_view frame = ring::Frame::parse(std::string_view(frames_).substr(frames_shown_)).bytes();
+    frames_shown_ += frame.size();
+    assembler_.feed(frame, show);
+  } else if (!assembler_.is_empty()) {
+    assembler_.finish_one(show);
+    if (ending_) add_marker(describe(streams::Gap{"cut"}));
+  } else if (ending_) {
+    if (!ending_->reason.empty()) add_marker(describe(*ending_));
+    ending_.reset();
+  } else {
     filter_.finish(text_);
     stream_done_ = true;
   }
+}
+
+/// False if there is nothing more for now.
+bool PtyFeed::take_text() {
+  text_.clear();
+  encoded_ = 0;
+  const auto has_unshown = [this] {
+    return !stream_done_ && (frames_shown_ < frames_.size() || ending_ || feed_done_);
+  };
+  if (stream_done_ || (!has_unshown() && !take_message())) return false;
+  while (has_unshown() && text_.size() < kEnoughText) show_next();
   return true;
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <string>
 
 #include "feed/feed.hpp"
@@ -32,6 +33,8 @@ class PtyFeed {
   void discard_input();
   void add_marker(const std::string& message);
   bool take_text();
+  bool take_message();
+  void show_next();
   void encode_piece();
 
   feed::Feed feed_;
@@ -40,6 +43,12 @@ class PtyFeed {
   os::Fd master_;
   Poll poll_;
   Timer timer_;
+
+  // What has come from the feed, and is not text yet. A chunk of formatted records can be gigabytes of that.
+  std::string frames_;
+  std::size_t frames_shown_ = 0;
+  std::optional<streams::Ending> ending_;
+  bool feed_done_ = false;
 
   ring::Assembler assembler_;
   text::HarmlessFilter filter_;

@@ -10,11 +10,7 @@ using ring::Corrupt;
 using ring::FrameKind;
 
 Source::Source(history::Store& store, u64 producer, std::atomic<u64>& failed_writes)
-    : store_(store), producer_(producer), failed_writes_(failed_writes), log_(store, producer), ended_(is_finished()) {
-  for (const auto& [id, stream] : log_.log().streams) {
-    if (stream.is_named) last_opened_ = id;
-  }
-}
+    : store_(store), producer_(producer), failed_writes_(failed_writes), log_(store, producer), ended_(is_finished()) {}
 
 void Source::add(ring::Pages pages) {
   if (pages.identity().producer != producer_) throw Corrupt("the ring belongs to another producer");
@@ -61,7 +57,6 @@ void Source::open_stream(const ring::Frame& frame) {
   if (known != nullptr && known->definition.name != history::stand_in_definition({producer_, stream}, 0).name) {
     throw Corrupt("a stream is opened twice");
   }
-  last_opened_ = stream;
   if (opening.exclusive && store_.is_live(opening.name)) return;
 
   const std::string name = free_name(opening.name);
@@ -71,7 +66,6 @@ void Source::open_stream(const ring::Frame& frame) {
 }
 
 void Source::note_live(u32 stream, FrameKind kind) {
-  last_stream_ = stream;
   const bool is_new = live_streams_.insert(stream).second;
   // An earlier daemon may have held its opening only in memory, and the count of what it dropped.
   if (is_new && has_discarded_ && kind != FrameKind::open && kind != FrameKind::end &&
@@ -98,6 +92,10 @@ void Source::take_records(const ring::RingSet::Taken& taken, u64 time) {
   }
   if (frame.header().kind == FrameKind::formatted) {
     if (!definitions_.knows(frame.format().id)) {
+      if (!std::exchange(has_lacked_format_, true)) {
+        log::warn("producer " + streams::producer_text(producer_) +
+                  " uses a format that it has not defined, or has too many; those records are dropped, and counted");
+      }
       log_.note_drops(stream, history::kDiscarded, log_.dropped(stream, history::kDiscarded) + frame.count(), time);
       return;
     }
@@ -106,18 +104,15 @@ void Source::take_records(const ring::RingSet::Taken& taken, u64 time) {
     }
   }
   log_.add(stream, frame.bytes(), frame.count(), time);
-  tokens_.note_others(stream, frame.count().records);
+  tokens_.note_others(stream, frame.count().records, time);
 }
 
 bool Source::take_tokens(const ring::RingSet::Taken& taken, u64 time) {
   bool goes_on = true;
   taken.frame.for_each_token([&](const detail::TokenRecord& record) {
     if (record.stream == 0) throw Corrupt("a token names no stream");
-    // A row's padding can outlast even the memory of its stream.
     const history::StreamState* state = log_.state_of(record.stream);
-    const bool is_over =
-        state != nullptr ? state->ending.has_value() : record.stream <= last_opened_ && !has_discarded_;
-    if (is_over || tokens_.has_ended(record.stream)) return;
+    if ((state != nullptr && state->ending) || tokens_.has_ended(record.stream)) return;  // A row's padding.
     note_live(record.stream, FrameKind::tokens);
     goes_on = tokens_.take(record, taken.ring, time) && goes_on;
   });
@@ -126,11 +121,7 @@ bool Source::take_tokens(const ring::RingSet::Taken& taken, u64 time) {
 }
 
 void Source::finish(const streams::Ending& ending, u64 time) {
-  try {
-    tokens_.finish_all(time);
-  } catch (const Corrupt& error) {
-    log::warn("producer " + streams::producer_text(producer_) + "'s last tokens cannot be decoded: " + error.what());
-  }
+  tokens_.finish_all(time);
   log_.finish(ending, time);
   ended_ = true;
 }
@@ -147,17 +138,19 @@ bool Source::take(const ring::RingSet::Taken& taken) {
   }
   if (header.stream == 0 && header.kind != FrameKind::close) throw Corrupt("a frame names no stream");
   if (header.stream != last_stream_ && header.stream != 0) {
-    if (header.kind != FrameKind::end && header.kind != FrameKind::open && tokens_.has_ended(header.stream))
+    if (!tokens_.has_ended(header.stream)) {
+      note_live(header.stream, header.kind);
+      last_stream_ = header.stream;
+    } else if (header.kind != FrameKind::open && header.kind != FrameKind::end && header.kind != FrameKind::close) {
       return true;
-    note_live(header.stream, header.kind);
+    }
   }
-  if (header.kind == FrameKind::end) live_streams_.erase(std::exchange(last_stream_, 0));
 
   switch (header.kind) {
     case FrameKind::text:
     case FrameKind::formatted:
     case FrameKind::arrays: take_records(taken, time); return true;
-    case FrameKind::decoding: tokens_.begin(header.stream, ring::parse_decoding(frame)); return true;
+    case FrameKind::decoding: tokens_.begin(header.stream, ring::parse_decoding(frame), time); return true;
     case FrameKind::drops: {
       const auto drops = ring::parse_control<ring::Drops>(frame);
       log_.note_drops(header.stream, drops.ring, drops.count, time);
@@ -167,6 +160,8 @@ bool Source::take(const ring::RingSet::Taken& taken) {
     // The rest change which names are live. That has to be in the store before the next name is given.
     case FrameKind::open: open_stream(frame); return false;
     case FrameKind::end:
+      live_streams_.erase(header.stream);
+      last_stream_ = 0;
       tokens_.finish(header.stream, time);
       log_.end(header.stream, ring::parse_ending(frame), time);
       return false;
@@ -176,7 +171,7 @@ bool Source::take(const ring::RingSet::Taken& taken) {
 }
 
 bool Source::commit(bool has_moved) {
-  if (!ended_) tokens_.store_changes(now_);
+  tokens_.store_changes();
   try {
     // Frames that store nothing move the positions too, and history has to keep up with what is released.
     if (log_.has_pending() || (has_moved && !ended_ && log_.log().last_segment != 0)) log_.commit(rings_.positions());
@@ -193,7 +188,7 @@ Source::Pass Source::pass(std::span<char> buffer, const std::function<void()>& b
   const u64 start = rings_.position();
   Pass result = Pass::more;
   try {
-    for (std::size_t used = 0; used + log_.copied_bytes() < kBatchBytes;) {
+    for (std::size_t used = 0; used + log_.copied_bytes() + tokens_.owed_bytes() < kBatchBytes;) {
       const auto taken = rings_.next(&buffer[used]);
       if (!taken) result = Pass::emptied;
       if (!taken || !take(*taken)) break;
@@ -213,7 +208,8 @@ Source::Pass Source::pass(std::span<char> buffer, const std::function<void()>& b
 }
 
 void Source::lose(const std::string& reason) {
-  if (!ended_) finish({.lost = true, .reason = reason}, os::wall_time());
+  const std::string fault = streams::escaped(rings_.fault());
+  if (!ended_) finish({.lost = true, .reason = fault.empty() ? reason : reason + "; " + fault}, os::wall_time());
   commit();
   definitions_ = {};
   rings_.clear();

@@ -32,7 +32,7 @@ class Source {
   /// Stores one batch, and releases its room. `buffer` holds kBufferBytes. Throws ring::Corrupt.
   Pass pass(std::span<char> buffer, const std::function<void()>& before_release);
 
-  /// Marks the streams that are still live as lost, and lets go of the rings.
+  /// Marks the streams that are still live as lost, and lets go of the rings. A GPU's fault is added to the reason.
   void lose(const std::string& reason);
 
   /// The disk has failed, and gaps or ends are waiting for it.
@@ -72,12 +72,12 @@ class Source {
   TokenStreams tokens_{log_, definitions_};
   std::unordered_set<u32> live_streams_;
   u32 last_stream_ = 0;  // The last frame's, while it is live.
-  u32 last_opened_ = 0;
   u64 now_ = 0;
   bool ended_;
   bool failing_ = false;
   bool has_discarded_ = false;
   bool has_doubted_ = false;
+  bool has_lacked_format_ = false;
 };
 
 }  // namespace perdix::daemon

@@ -8,62 +8,68 @@ using ring::FrameKind;
 
 namespace {
 
-// So that a frame's tokens, all for one stream, still fit a chunk.
-constexpr std::size_t kMostTextForAToken = history::kLargestPayload / 2 / ring::kMostLanes;
+// At worst every byte that a token brings or releases becomes U+FFFD. A frame's tokens, all for one stream, must still
+// fit a chunk, beside the rest of a batch.
+constexpr std::size_t kMostTextForAToken = 3 * (tokens::kMaxPieceSize + tokens::kMaxHeldRun + tokens::kMaxStopSize);
+static_assert(kMostTextForAToken * ring::kMostLanes < history::kLargestPayload / 2);
+
+std::shared_ptr<const tokens::Table> table_of_no_tokens() {
+  return std::make_shared<const tokens::Table>(std::string(os::bytes_of(tokens::TableHeader{})));
+}
+
+bool is_decodable(const Decoding& decoding) try {
+  tokens::check(decoding);
+  return true;
+} catch (const Error&) {
+  return false;
+}
 
 }  // namespace
 
-const history::StreamState* TokenStreams::stored(u32 stream) const {
-  const history::StreamState* state = log_.state_of(stream);
-  return state != nullptr && state->checkpoint && state->checkpoint->tokens ? state : nullptr;
-}
-
-TokenStreams::Decoded& TokenStreams::start(u32 stream, streams::Tokens tokens) {
-  Decoded decoded{std::move(tokens)};
-  if (definitions_.has_vocabularies()) {
-    decoded.decoder.emplace(definitions_.vocabulary(decoded.tokens.vocabulary), decoded.tokens.decoding,
-                            decoded.tokens.state);
+TokenStreams::TokenStreams(history::LogWriter& log, ring::Definitions& definitions)
+    : log_(log), definitions_(definitions) {
+  for (const auto& [stream, state] : log_.log().streams) {
+    if (!state.checkpoint || !state.checkpoint->tokens) continue;
+    if (state.ending) ended_.insert(stream);
+    if (state.ending || !is_decodable(state.checkpoint->tokens->decoding)) continue;
+    streams::Tokens& tokens = live_[stream].tokens = *state.checkpoint->tokens;
+    if (tokens.first != 0) tokens.last = std::max(tokens.last, state.updated);
+    // A later checkpoint may be missing, and what this one holds back has then been shown.
+    if (state.is_doubtful) tokens.state.clear();
   }
-  live_.erase(stream);
-  return live_.emplace(stream, std::move(decoded)).first->second;
 }
 
-TokenStreams::Decoded* TokenStreams::find(u32 stream) {
-  if (const auto found = live_.find(stream); found != live_.end()) return &found->second;
-  const history::StreamState* state = stored(stream);
-  if (state == nullptr || has_ended(stream)) return nullptr;
-  Decoded& decoded = start(stream, *state->checkpoint->tokens);
-  if (decoded.tokens.first != 0) decoded.tokens.last = std::max(decoded.tokens.last, state->updated);
-  return &decoded;
+tokens::Decoder TokenStreams::decoder_for(const streams::Tokens& tokens) {
+  return {definitions_.vocabulary(tokens.vocabulary), tokens.decoding, tokens.state};
 }
 
-bool TokenStreams::has_ended(u32 stream) const {
-  if (live_.contains(stream)) return false;
-  const history::StreamState* state = stored(stream);
-  return ended_.contains(stream) || (state != nullptr && state->ending);
+void TokenStreams::touch(u32 stream, Decoded& decoded, u64 time) {
+  if (std::exchange(decoded.touched_at, time)) return;
+  touched_.push_back(stream);
+  owed_bytes_ += decoded.tokens.state.size();
+  for (const std::string& stop : decoded.tokens.decoding.stop) owed_bytes_ += stop.size();
 }
 
-void TokenStreams::touch(u32 stream, Decoded& decoded) {
-  if (!std::exchange(decoded.is_touched, true)) touched_.push_back(stream);
-}
-
-void TokenStreams::begin(u32 stream, streams::Tokens tokens) {
-  if (!definitions_.has_vocabularies()) throw ring::Corrupt("it has tokens, and no annex for a vocabulary");
-  Decoded* earlier = find(stream);
-  tokens.others = log_.records(stream);
+void TokenStreams::begin(u32 stream, streams::Tokens tokens, u64 time) {
   // Tokens can come first, if the host ring was too full for this.
-  if (earlier != nullptr && earlier->decoder) {
-    tokens.state = earlier->decoder->state();
-    std::tie(tokens.first, tokens.last, tokens.others) =
-        std::tie(earlier->tokens.first, earlier->tokens.last, earlier->tokens.others);
+  if (const auto found = live_.find(stream); found != live_.end()) {
+    const Decoded& earlier = found->second;
+    tokens.state = earlier.decoder ? earlier.decoder->state() : earlier.tokens.state;
+    tokens.first = earlier.tokens.first;
+    tokens.last = earlier.tokens.last;
+    tokens.others = earlier.tokens.others;
+  } else {
+    tokens.others = log_.records(stream);
   }
-  Decoded& decoded = start(stream, std::move(tokens));
+  tokens::Decoder decoder = decoder_for(tokens);
+  Decoded& decoded = live_[stream];
+  decoded.tokens = std::move(tokens);
+  decoded.decoder = std::move(decoder);
   decoded.has_changed = true;
-  touch(stream, decoded);
+  touch(stream, decoded, time);
 }
 
 void TokenStreams::add_text(detail::FrameHeader header, std::string_view text) {
-  if (text.size() > kMostTextForAToken) throw ring::Corrupt("a token's text is too long");
   header.level = Level::info;
   header.role = Role::assistant;
   log_.add_copy(header.stream, ring::make_frame(header, text), {1, text.size()}, header.time);
@@ -71,10 +77,10 @@ void TokenStreams::add_text(detail::FrameHeader header, std::string_view text) {
 
 bool TokenStreams::take(const detail::TokenRecord& record, u32 ring, u64 time) {
   const u32 stream = record.stream;
-  if (find(stream) == nullptr) begin(stream, {.vocabulary = record.vocabulary, .began = time});
+  if (!live_.contains(stream)) begin(stream, {.vocabulary = record.vocabulary, .began = time}, time);
   Decoded& decoded = live_.at(stream);
-  if (!decoded.decoder) throw ring::Corrupt("it has tokens, and no annex for a vocabulary");
-  touch(stream, decoded);
+  if (!decoded.decoder) decoded.decoder = decoder_for(decoded.tokens);
+  touch(stream, decoded, time);
 
   if (record.dropped != 0) {
     const ring::Count known = log_.dropped(stream, ring);
@@ -98,33 +104,39 @@ bool TokenStreams::take(const detail::TokenRecord& record, u32 ring, u64 time) {
   return false;
 }
 
-void TokenStreams::note_others(u32 stream, u64 records) {
+void TokenStreams::note_others(u32 stream, u64 records, u64 time) {
   const auto found = live_.empty() ? live_.end() : live_.find(stream);
   if (found == live_.end()) return;
   found->second.tokens.others += records;
   found->second.has_changed = true;
-  touch(stream, found->second);
+  touch(stream, found->second, time);
+}
+
+std::string TokenStreams::release_held(Decoded& decoded) {
+  try {
+    if (!decoded.decoder) decoded.decoder = decoder_for(decoded.tokens);
+  } catch (const ring::Corrupt&) {
+    // The producer has taken its vocabulary with it, or spoilt it. What is held back is bytes already.
+    decoded.decoder.emplace(table_of_no_tokens(), decoded.tokens.decoding, decoded.tokens.state);
+  }
+  std::string held;
+  decoded.decoder->finish(held);
+  decoded.tokens.state.clear();
+  return held;
 }
 
 void TokenStreams::finish(u32 stream, u64 time) {
-  if (Decoded* decoded = find(stream)) {
-    std::string rest;
-    if (decoded->decoder) decoded->decoder->finish(rest);
-    if (!rest.empty()) {
-      add_text({.stream = stream, .time = time}, rest);
-      ++decoded->tokens.others;
-    }
-    decoded->tokens.state.clear();
-    store_checkpoint(stream, *decoded, time);
-    live_.erase(stream);
-  }
   ended_.erase(stream);
+  auto node = live_.extract(stream);
+  if (!node) return;
+  if (const std::string held = release_held(node.mapped()); !held.empty()) {
+    add_text({.stream = stream, .time = time}, held);
+    ++node.mapped().tokens.others;
+  }
+  store_checkpoint(stream, node.mapped(), time);
 }
 
 void TokenStreams::finish_all(u64 time) {
-  for (const auto& [stream, state] : log_.log().streams) {
-    if (!ended_.contains(stream)) find(stream);
-  }
   while (!live_.empty()) finish(live_.begin()->first, time);
 }
 
@@ -133,17 +145,19 @@ void TokenStreams::store_checkpoint(u32 stream, Decoded& decoded, u64 time) {
   decoded.has_changed = false;
 }
 
-void TokenStreams::store_changes(u64 time) {
+void TokenStreams::store_changes() {
   for (const u32 stream : touched_) {
     const auto found = live_.find(stream);
-    if (found == live_.end() || !std::exchange(found->second.is_touched, false)) continue;
+    if (found == live_.end()) continue;
     Decoded& decoded = found->second;
-    std::string state = decoded.decoder ? decoded.decoder->state() : "";
-    if (!decoded.has_changed && state == decoded.tokens.state) continue;
+    const std::optional<u64> time = std::exchange(decoded.touched_at, std::nullopt);
+    std::string state = decoded.decoder ? decoded.decoder->state() : decoded.tokens.state;
+    if (!time || (!decoded.has_changed && state == decoded.tokens.state)) continue;
     decoded.tokens.state = std::move(state);
-    store_checkpoint(stream, decoded, decoded.tokens.last != 0 ? decoded.tokens.last : time);
+    store_checkpoint(stream, decoded, *time);
   }
   touched_.clear();
+  owed_bytes_ = 0;
 }
 
 }  // namespace perdix::daemon

@@ -17,39 +17,42 @@ using detail::u32;
 using detail::u64;
 
 /// Decodes one producer's tokens into its log. Whenever a batch changes a decoder's state it stores that too, so a new
-/// daemon goes on in the middle of a character or a stop string. Its calls throw ring::Corrupt.
+/// daemon goes on in the middle of a character or a stop string.
 class TokenStreams {
  public:
-  TokenStreams(history::LogWriter& log, ring::Definitions& definitions) : log_(log), definitions_(definitions) {}
+  /// Goes on from the log's checkpoints.
+  TokenStreams(history::LogWriter& log, ring::Definitions& definitions);
 
-  void begin(u32 stream, streams::Tokens tokens);
-  /// False if the stream ends here.
+  /// Throws ring::Corrupt.
+  void begin(u32 stream, streams::Tokens tokens, u64 time);
+  /// False if the stream ends here. Throws ring::Corrupt.
   bool take(const detail::TokenRecord& record, u32 ring, u64 time);
   /// Counts records that are not tokens.
-  void note_others(u32 stream, u64 records);
+  void note_others(u32 stream, u64 records, u64 time);
 
   /// Whether its tokens have ended the stream, so that anything more for it is padding.
-  bool has_ended(u32 stream) const;
+  bool has_ended(u32 stream) const { return !ended_.empty() && ended_.contains(stream); }
   /// Before the producer ends a stream, or all of them: stores what is held back.
   void finish(u32 stream, u64 time);
   void finish_all(u64 time);
 
+  /// The stop strings and held text that `store_changes` may add to the batch.
+  std::size_t owed_bytes() const { return owed_bytes_; }
   /// Before each commit.
-  void store_changes(u64 time);
+  void store_changes();
 
  private:
   struct Decoded {
     streams::Tokens tokens;
-    std::optional<tokens::Decoder> decoder;  // Nothing once the producer has taken its vocabulary with it.
-    bool is_touched = false;
+    std::optional<tokens::Decoder> decoder;  // A new daemon makes it only once the producer has offered its annex.
+    std::optional<u64> touched_at;           // If this batch has had anything for it.
     bool has_changed = false;
   };
 
-  const history::StreamState* stored(u32 stream) const;
-  Decoded& start(u32 stream, streams::Tokens tokens);
-  /// Null unless it is a live token stream.
-  Decoded* find(u32 stream);
-  void touch(u32 stream, Decoded& decoded);
+  /// Throws ring::Corrupt.
+  tokens::Decoder decoder_for(const streams::Tokens& tokens);
+  std::string release_held(Decoded& decoded);
+  void touch(u32 stream, Decoded& decoded, u64 time);
   void store_checkpoint(u32 stream, Decoded& decoded, u64 time);
   void add_text(detail::FrameHeader header, std::string_view text);
 
@@ -57,6 +60,7 @@ class TokenStreams {
   ring::Definitions& definitions_;
   std::unordered_map<u32, Decoded> live_;
   std::vector<u32> touched_;
+  std::size_t owed_bytes_ = 0;
   std::unordered_set<u32> ended_;  // Until the producer ends them too.
 };
 

@@ -10,9 +10,6 @@ namespace {
 
 // An index file is a checksum of the rest, the segment's size, and each Entry with its payload.
 
-// The last format whose indexes were laid out differently from those before. Older ones are rebuilt.
-constexpr u32 kIndexVersion = 1;
-
 /// Seeded so that another segment's index, or one of another layout, does not pass.
 u64 checksum_of(std::string_view contents, const SegmentName& name) {
   return checksum(contents, name.header(kIndexVersion).checksum);

@@ -9,6 +9,9 @@
 
 namespace perdix::history {
 
+/// The last format whose indexes were laid out differently from those before. Older ones are rebuilt.
+constexpr u32 kIndexVersion = 1;
+
 /// A digest of one segment: for each stream, the last chunk of each kind, without its frames. Replaying those gives the
 /// same state as replaying the segment. Its file is only a cache, and is rebuilt when it is missing.
 class Index {

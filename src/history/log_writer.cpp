@@ -156,7 +156,16 @@ void LogWriter::note_drops(u32 stream, u64 ring, Count running, u64 time) {
   if (running == known) return;
   pending_drops_[{stream, ring}] = running;
   newly_dropped_ = newly_dropped_ + (running - known);
-  push(ChunkKind::gap, stream, time, os::bytes_of(StoredGap{ring, running, running - known}));
+  StoredGap gap{ring, running, running - known};
+  // One gap for a run of frames that cannot be stored, and not a line for each.
+  if (Pending* last = pending_.empty() ? nullptr : &pending_.back(); last != nullptr && last->kind == ChunkKind::gap &&
+                                                                     last->stream == stream &&
+                                                                     parse_gap(last->payload).ring == ring) {
+    gap.missing = gap.missing + parse_gap(last->payload).missing;
+    last->payload = os::bytes_of(gap);
+    return;
+  }
+  push(ChunkKind::gap, stream, time, os::bytes_of(gap));
 }
 
 void LogWriter::note_unknown_loss(u64 ring, u64 time) {
@@ -357,6 +366,7 @@ void LogWriter::discard_frames() {
     StoredGap gap{kDiscarded, dropped(chunk.stream, kDiscarded) + chunk.count, chunk.count};
     if (chunk.kind == ChunkKind::gap) {
       gap = parse_gap(chunk.payload);
+      gap.running = dropped(chunk.stream, gap.ring);  // Frames before it may just have added to that.
     } else {
       pending_drops_[{chunk.stream, kDiscarded}] = gap.running;
       const auto held = store_.lock();

@@ -16,6 +16,9 @@
 
 namespace perdix::ring {
 
+/// Of one producer.
+constexpr std::size_t kMostVocabularies = 256;
+
 /// One part of an annex, for its one writer or for a reader that trusts nothing in it.
 class AnnexList {
  public:

@@ -116,7 +116,11 @@ void Assembler::pass_on(std::map<Writer, Held>::iterator held, const Sink& sink)
 }
 
 void Assembler::finish(const Sink& sink) {
-  while (!held_.empty()) pass_on(held_.begin(), sink);
+  while (!held_.empty()) finish_one(sink);
+}
+
+void Assembler::finish_one(const Sink& sink) {
+  if (!held_.empty()) pass_on(held_.begin(), sink);
 }
 
 }  // namespace perdix::ring

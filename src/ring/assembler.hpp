@@ -37,6 +37,8 @@ class Assembler {
 
   /// Passes on what has come of records whose rest never will.
   void finish(const Sink& sink);
+  /// The same for just one record, if any is held.
+  void finish_one(const Sink& sink);
 
   bool is_empty() const { return held_.empty(); }
 

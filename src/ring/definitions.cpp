@@ -9,9 +9,9 @@
 namespace perdix::ring {
 namespace {
 
-// As many as a whole annex holds. The records of any further format are counted as dropped.
+// A whole annex holds them all. The records of any further format are counted as dropped.
 constexpr std::size_t kMostFormatBytes = kAnnexBytes / 8;
-constexpr std::size_t kBytesForEachFormat = 16;
+constexpr std::size_t kBytesForEachFormat = 64;
 
 u64 id_of(std::string_view definition) { return detail::format_id(definition.data(), definition.size()); }
 
@@ -32,21 +32,21 @@ std::shared_ptr<const tokens::Table> shared_table(std::string bytes) {
 Definitions::Definitions(std::span<char> annex) : annex_(annex) {
   const AnnexList notes = AnnexList::formats(annex_);
   while (const auto note = notes.at(next_note_)) {
-    if (!remember(std::string(*note))) throw Corrupt("the ring's annex has a format twice");
+    if (!remember(std::string(*note))) throw Corrupt("the ring's annex has a format twice, or too many");
     next_note_ = AnnexList::after(next_note_, *note);
   }
 }
 
 bool Definitions::remember(std::string definition) {
   const u64 id = id_of(definition);
-  if (knows(id) || format_bytes_ > kMostFormatBytes) return false;
+  const std::size_t bytes = definition.size() + kBytesForEachFormat;
+  if (knows(id) || format_bytes_ + bytes > kMostFormatBytes) return false;
   try {
-    if (definition.size() > detail::kLongestDefinition) throw Error("it is too long");
     format::Format::parse(definition);
   } catch (const Error& error) {
     throw Corrupt(std::string("a format is malformed: ") + error.what());
   }
-  format_bytes_ += definition.size() + kBytesForEachFormat;
+  format_bytes_ += bytes;
   formats_.emplace(id, std::move(definition));
   return true;
 }
@@ -72,10 +72,11 @@ std::shared_ptr<const tokens::Table> Definitions::vocabulary(u32 place) {
   const AnnexList list = AnnexList::vocabularies(annex_);
   const std::optional<std::string_view> entry = list.at(place);
   if (!entry) throw Corrupt("a token names a vocabulary that is not there");
+  if (vocabularies_.size() == kMostVocabularies) throw Corrupt("it has too many vocabularies");
+  if (vocabulary_bytes_ + entry->size() > list.capacity()) throw Corrupt("the ring's vocabularies overlap");
   vocabulary_bytes_ += entry->size();
-  if (vocabulary_bytes_ > list.capacity()) throw Corrupt("the ring's vocabularies overlap");
   try {
-    return vocabularies_[place] = shared_table(std::string(*entry));
+    return vocabularies_.emplace(place, shared_table(std::string(*entry))).first->second;
   } catch (const Error& error) {
     throw Corrupt(std::string("a vocabulary is malformed: ") + error.what());
   }

@@ -24,7 +24,6 @@ class Definitions {
   /// A definition frame to go before a formatted one whose format it knows.
   std::string definition_for(const Frame& frame) const;
 
-  bool has_vocabularies() const { return !annex_.empty(); }
   /// Throws Corrupt.
   std::shared_ptr<const tokens::Table> vocabulary(u32 place);
 

@@ -3,7 +3,8 @@
 namespace perdix::ring {
 namespace {
 
-constexpr std::size_t kFormatsInAGeneration = 8192;
+// No chunk has more in definition frames. A parsed format can be twenty times as large.
+constexpr std::size_t kBytesInAGeneration = std::size_t{512} << 10;
 
 }  // namespace
 
@@ -19,8 +20,13 @@ std::shared_ptr<const ParsedFormat> RecentFormats::parse(std::string_view defini
 void RecentFormats::define(u64 id, std::string_view definition) {
   std::shared_ptr<const ParsedFormat> parsed = find(id);
   if (!parsed || parsed->definition != definition) parsed = parse(definition);
-  if (newer_.size() >= kFormatsInAGeneration) older_ = std::exchange(newer_, {});
-  newer_[id] = std::move(parsed);
+  if (newer_bytes_ >= kBytesInAGeneration) {
+    older_ = std::exchange(newer_, {});
+    newer_bytes_ = 0;
+  }
+  if (std::exchange(newer_[id], parsed) != parsed) {
+    newer_bytes_ += detail::header_bytes(detail::kHasFormat) + definition.size();
+  }
 }
 
 std::shared_ptr<const ParsedFormat> RecentFormats::find(u64 id) const {

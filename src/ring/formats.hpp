@@ -30,6 +30,7 @@ class RecentFormats {
 
   ById newer_;
   ById older_;
+  std::size_t newer_bytes_ = 0;
 };
 
 }  // namespace perdix::ring

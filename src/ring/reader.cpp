@@ -75,4 +75,9 @@ bool Reader::skip_hole() {
   return false;
 }
 
+std::string Reader::fault() const {
+  const std::string copy(ring_.header().fault, sizeof(detail::RingHeader::fault));
+  return copy.substr(0, copy.find('\0'));
+}
+
 }  // namespace perdix::ring

@@ -42,6 +42,9 @@ class Reader {
   /// Moves past a ticket that will never be committed, to the next frame that was. Only for a ring with no live writer.
   bool skip_hole();
 
+  /// What the producer has said of the failure of the ring's GPU, which may be any bytes. Empty if nothing.
+  std::string fault() const;
+
  private:
   Pages pages_;
   detail::RingView ring_;

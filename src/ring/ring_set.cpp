@@ -98,6 +98,13 @@ u64 RingSet::capacity() const {
   return total;
 }
 
+std::string RingSet::fault() const {
+  for (const auto& [index, reader] : devices_) {
+    if (std::string fault = reader.fault(); !fault.empty()) return fault;
+  }
+  return {};
+}
+
 void RingSet::release() {
   for (auto& [index, reader] : devices_) reader.release();
   if (host_) host_->release();

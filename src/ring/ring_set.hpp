@@ -39,6 +39,8 @@ class RingSet {
   u64 capacity() const;
   bool has_host_ring() const { return host_.has_value(); }
   bool has_device_ring() const { return !devices_.empty(); }
+  /// That of the first GPU that has one.
+  std::string fault() const;
 
   void release();
   void count_discard();

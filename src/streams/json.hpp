@@ -75,13 +75,11 @@ inline void from_json(const nlohmann::json& json, Tokens& to) {
   json.at("others").get_to(to.others);
 }
 
+// A token stream's has a job's fields too, or an earlier perdix could list no streams. History leaves them out.
 inline void to_json(nlohmann::json& json, const Checkpoint& from) {
-  if (from.tokens) {
-    json = {{"at", from.at}, {"tokens", *from.tokens}};
-    return;
-  }
   json = {{"at", from.at},         {"columns", from.columns}, {"rows", from.rows},   {"modes", from.modes},
           {"origin", from.origin}, {"sent", from.sent},       {"calls", from.calls}, {"call", from.call}};
+  if (from.tokens) json["tokens"] = *from.tokens;
 }
 
 inline void from_json(const nlohmann::json& json, Checkpoint& to) {

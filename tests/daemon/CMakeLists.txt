@@ -1,8 +1,10 @@
 perdix_system_test(daemon
   SOURCES crash_daemon_test.cpp crash_producer_test.cpp crash_storm_test.cpp
           lifetime_test.cpp
-          peers_descriptors_test.cpp peers_producers_test.cpp peers_test.cpp peers_users_test.cpp
-  USES perdix::perdix perdix_protocol perdix_ring)
+          peers_descriptors_test.cpp peers_formats_test.cpp peers_producers_test.cpp peers_test.cpp peers_users_test.cpp
+          release_test.cpp
+  USES perdix::perdix perdix_protocol perdix_ring perdix_tokens)
+target_compile_definitions(daemon-tests PRIVATE PERDIX_SAMPLES="${PROJECT_SOURCE_DIR}/tests/history/samples")
 
 perdix_program(crash-victim SOURCES crash_victim.cpp USES perdix::perdix perdix_os)
 target_include_directories(crash-victim PRIVATE "${PROJECT_SOURCE_DIR}/tests")
@@ -14,6 +16,6 @@ target_compile_definitions(metrics-tests PRIVATE PERDIX_OPERATIONS_PAGE="${PROJE
 
 # Without sanitizers, since it is loaded into every program that a test starts.
 add_library(disk_faults MODULE disk_faults.cpp)
-perdix_system_test(disk SOURCES disk_test.cpp retention_test.cpp USES perdix::perdix)
+perdix_system_test(disk SOURCES disk_formats_test.cpp disk_test.cpp retention_test.cpp USES perdix::perdix)
 target_compile_definitions(disk-tests PRIVATE PERDIX_DISK_FAULTS="$<TARGET_FILE:disk_faults>")
 add_dependencies(disk-tests disk_faults)

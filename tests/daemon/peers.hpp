@@ -16,8 +16,8 @@ namespace perdix::test {
 
 /// A producer by hand, which can say what the library never would.
 struct Forger {
-  explicit Forger(detail::u64 producer, detail::u64 capacity = 64 << 10)
-      : id(producer), ring(ring::Pages::create(id, 0, capacity), 0, event.get(), event.get()) {}
+  explicit Forger(detail::u64 producer, detail::u64 capacity = 64 << 10, bool with_annex = false)
+      : id(producer), ring(ring::Pages::create(id, 0, capacity, with_annex), 0, event.get(), event.get()) {}
 
   void greet() {
     channel = protocol::connect_or_start(instance);

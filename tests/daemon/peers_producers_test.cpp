@@ -62,6 +62,29 @@ TEST_F(Peers, ARingThatIsNotWhatItShouldBeIsCutOff) {
   EXPECT_THAT(daemon_log(), HasSubstr("cut off producer 0000000000000002"));
 }
 
+TEST_F(Peers, OneThatVanishesHasItsGpusFaultNamedHarmlessly) {
+  const std::vector<std::pair<std::string, std::string>> cases{
+      {"", ""},
+      {"GPU 1 failed: unspecified launch failure", "; GPU 1 failed: unspecified launch failure"},
+      {"\x1b[2J\n\xff", R"(; \x1b[2J\x0a\xff)"},
+      {std::string(200, 'x'), "; " + std::string(128, 'x')}};
+  u64 producer = 0;
+  for (const auto& [fault, addition] : cases) {
+    Forger forger(++producer);
+    const ring::Pages sound = ring::Pages::create(producer, 1, 4096);
+    const ring::Pages failed = ring::Pages::create(producer, 2, 4096);
+    os::write_at(failed.file(), offsetof(detail::RingHeader, fault), fault, "the ring");
+    forger.greet();
+    forger.channel->receive(kDeadline);
+    for (const os::Fd* file : {&sound.file(), &failed.file(), &forger.ring.pages().file()}) forger.offer(*file);
+    forger.open(1, "faulted");
+    ASSERT_TRUE(eventually([&] { return forger.is_drained(); }));
+    forger.channel.reset();
+    ASSERT_TRUE(eventually([] { return listing("faulted").at("state") == "lost"; }));
+    EXPECT_EQ(listing("faulted").at("reason"), "its producer vanished" + addition);
+  }
+}
+
 TEST_F(Peers, WrongOrTooManyDescriptorsAreCutOff) {
   const os::Pipe pipe = os::make_pipe();
   protocol::Channel no_event = connect();

@@ -179,10 +179,11 @@ TEST_F(History, ANewerSummaryIsRefusedByName) {
   segment_bytes = 1;
   open(kFirst, "first");
   SegmentHeader header = segment(0).header();
-  header.version = 2;
+  header.version = kFormatVersion + 1;
   header.checksum = checksum(os::bytes_of(header).substr(0, 24));
   os::write_at(os::open_file(segment(0).path(FileKind::summary), O_WRONLY), 0, os::bytes_of(header), "summary");
-  EXPECT_THAT([&] { reopen(); }, testing::ThrowsMessage<TooNew>(HasSubstr("summary has history format 2")));
+  const std::string cause = "summary has history format " + std::to_string(header.version);
+  EXPECT_THAT([&] { reopen(); }, testing::ThrowsMessage<TooNew>(HasSubstr(cause)));
 }
 
 TEST_F(History, LossesAndEndsAreToldOnceAlthoughTheDiskTakesThemLate) {
