@@ -82,6 +82,7 @@ class WarpLane : public Time {
 
   u32 mask() const { return mask_; }
   u32 lane() const { return lane_; }
+  static u32 true_lanes(u32 lanes) { return lanes; }
   u64 broadcast(u64 value, u32 from) const { return meeting_->exchange(mask_, lane_, value).at(from); }
 
   u32 ballot(bool vote) const {

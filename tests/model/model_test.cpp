@@ -98,6 +98,20 @@ TEST_P(Model, WritersThatWaitLoseNothingOverLapsAndChangesOfReader) {
   expect_holds(laps(GetParam(), Reading::replaced, Traffic::kForEver), kFew);
 }
 
+TEST_P(Model, AFormatsDefinitionComesBeforeItsRecords) {
+  const unsigned group = GetParam() == Side::gpu ? 0b011 : 0;
+  const unsigned warp = GetParam() == Side::gpu ? 0b111 : 0;
+  const std::vector<unsigned> lengths{kOneBlock, kOneBlock};
+  for (const Word patience : {Traffic::kForEver, Word{0}}) {
+    expect_holds({.side = GetParam(),
+                  .writers = {{lengths, group, warp}, {lengths, group, warp}, {lengths, 0, warp}, {lengths}},
+                  .start = Start::full,
+                  .patience = patience,
+                  .is_formatted = true},
+                 kFew);
+  }
+}
+
 TEST(ModelOfWaking, NoWakeUpIsLost) {
   expect_holds(two_sleepers(), with_preemptions(2));
   expect_holds(laps(Side::host, Reading::sleeping, Traffic::kForEver), kFew);

@@ -36,6 +36,8 @@ struct Traffic {
   Reading reading = Reading::polling;
   Word patience = kForEver;
   Word capacity = 2048;  // 16 blocks, and frames of one or two.
+  // All records are then values for one format, whose definition has to come first. None may need pieces.
+  bool is_formatted = false;
 };
 
 constexpr const char* kNeedlessDrop = "a record is dropped though the ring has room";

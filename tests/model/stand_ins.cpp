@@ -22,7 +22,7 @@ bool reader_sleeps = false;
 
 }  // namespace
 
-detail::RingView new_ring(u32 index, u64 capacity, bool /*with_annex*/) {
+detail::RingView new_ring(u32 index, u64 capacity) {
   require(capacity <= kLargestModelRing, "the ring is too large for the model");
   Memory& memory = memories.at(index) = {.capacity = capacity};
   raised = 0;
@@ -53,7 +53,7 @@ void await_reader_event() {
 ring::Pages::Pages(os::Fd file, os::Mapping mapping, const detail::RingIdentity& identity)
     : file_(std::move(file)), mapping_(std::move(mapping)), identity_(identity) {}
 
-ring::Pages ring::Pages::create(u64 producer, u32 index, u64 capacity) {
+ring::Pages ring::Pages::create(u64 producer, u32 index, u64 capacity, bool /*with_annex*/) {
   model::next_mapping = model::memories.at(index).pages;
   return {os::Fd(),
           os::Mapping(os::Fd(), detail::RingView::mapping_bytes(capacity)),

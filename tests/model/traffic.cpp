@@ -5,6 +5,9 @@
 #include "ring/assembler.hpp"
 #include "ring/reader.hpp"
 
+// After the seam.
+#include <perdix/detail/write_values.hpp>
+
 namespace perdix::model {
 namespace {
 
@@ -72,17 +75,29 @@ class TrafficScenario : public Scenario {
     }
   }
 
-  bool write(u32 writer, const std::string& text) {
+  template <class Lanes>
+  bool write(const Lanes& all, const Lanes& group, const std::string& text) {
     const detail::Route route{ring_, &control_, &slot_, kStream};
     const detail::FrameTraits traits{detail::FrameKind::text};
+    if (!plan_.is_formatted) {
+      return detail::write_records(all, group, route, traits, group.mask(), text.data(), text.size());
+    }
+    const std::string cells = text + std::string(detail::kCellBytes, '\0');
+    const detail::Format format{.definition = cells.data(),
+                                .id = 1,
+                                .definition_bytes = 1,
+                                .value_bytes = static_cast<detail::u16>(text.size())};
+    return detail::write_values(all, group, route, traits, format, cells.data(), nullptr);
+  }
+
+  bool write(u32 writer, const std::string& text) {
     if (plan_.side == Side::host) {
       const HostThread lanes(ring_, kReaderEvent, kDropEvent);
-      return detail::write_records(lanes, lanes, route, traits, 1, text.data(), text.size());
+      return write(lanes, lanes, text);
     }
     const u32 group = plan_.writers[writer].group | 1U << writer;
     const u32 warp = plan_.writers[writer].warp | group;
-    return detail::write_records(WarpLane(meetings_, warp, writer), WarpLane(meetings_, group, writer), route, traits,
-                                 group, text.data(), text.size());
+    return write(WarpLane(meetings_, warp, writer), WarpLane(meetings_, group, writer), text);
   }
 
   void read() {
@@ -96,15 +111,29 @@ class TrafficScenario : public Scenario {
     for (drain(); finished_ < plan_.writers.size() || reader_->position() != control_.head; drain()) yield();
   }
 
+  void take(const ring::Frame& frame) {
+    delivered_ = delivered_ + frame.count();
+    most_drops_carried_ = std::max(most_drops_carried_, frame.dropped().records);
+    if (!plan_.is_formatted) {
+      assembler_.feed(frame.bytes(), keep_);
+    } else if (frame.header().kind == detail::FrameKind::definition) {
+      is_defined_ = true;
+    } else {
+      require(is_defined_, "a record comes before its format's definition");
+      std::string scratch;
+      frame.for_each_record(scratch, [this](u32 /*lane*/, std::string_view values) { keep(values); });
+    }
+  }
+
+  void keep(std::string_view text) {
+    received_.at(static_cast<detail::u8>(text.at(0)) / kMostRecords).emplace_back(text);
+  }
+
   void drain() {
     while (reader_->ready()) {
       const ring::Frame frame = reader_->peek(buffer_.data());
       reader_->advance();
-      if (frame.header().stream == kStream) {
-        delivered_ = delivered_ + frame.count();
-        most_drops_carried_ = std::max(most_drops_carried_, frame.dropped().records);
-        assembler_.feed(frame.bytes(), keep_);
-      }
+      if (frame.header().stream == kStream) take(frame);
       if (plan_.reading == Traffic::Reading::replaced && choose(4) == 0) {
         const u64 stored = reader_->position();
         reader_.emplace(map_ring(0), stored);
@@ -142,9 +171,8 @@ class TrafficScenario : public Scenario {
   std::array<char, 256> buffer_{};
   ring::Assembler assembler_{SIZE_MAX};
   std::array<std::vector<std::string>, kLanes> received_;
-  ring::Assembler::Sink keep_ = [this](const ring::Record& record) {
-    received_.at(static_cast<detail::u8>(record.text.at(0)) / kMostRecords).emplace_back(record.text);
-  };
+  ring::Assembler::Sink keep_ = [this](const ring::Record& record) { keep(record.text); };
+  bool is_defined_ = false;
   Count delivered_{};
   u64 most_drops_carried_ = 0;
 };
