@@ -85,6 +85,34 @@ TEST_P(Sample, VersionOneWithCompressedAndExpiredSegmentsOpensWhole) {
   EXPECT_EQ(raw("quiet"), "still here\n");
 }
 
+TEST_P(Sample, VersionOneTakesNewRunsBesideItsOwn) {
+  install("1");
+  output_of({"pipe", "job"}, "third run\n");
+  output_of({"stop"});
+  EXPECT_EQ(raw("job@1") + raw("job@2") + raw("job@3"), "first run\nsecond run\nthird run\n");
+}
+
+TEST_P(Sample, VersionTwoOpensWhole) {
+  install("2");
+  const std::string rest = " of 1099511627776: 0.50 1.000000e+100 ok   | !\n";
+  EXPECT_EQ(raw("printf"), "step 0" + rest + "step 1" + rest + "no values\n");
+  EXPECT_THAT(records("printf").at(2),
+              IsSupersetOf(Fields{{"level", "error"}, {"file", "sample.cpp"}, {"line", "22"}}));
+  EXPECT_EQ(raw("pieces"), "<" + std::string(9000, 'x') + "> 7\n");
+  EXPECT_EQ(raw("arrays"), "loss 0.2500 [[+7, -2], [+3, +4]] True 1.5\n");
+
+  // Each token is a byte, and 256 ends the stream.
+  std::string tokens;
+  for (Fields record : records("chat/0")) tokens += record["token"] + ":" + record["text"] + " ";
+  EXPECT_EQ(tokens, ":Day?\n 230: 151: 165:日 33:! 256: ");
+  EXPECT_THAT(listing("chat/0"),
+              IsSupersetOf(Fields{{"state", "ended"}, {"tokens", "5"}, {"time_to_first_token", "0.001198618"}}));
+  EXPECT_EQ(raw("chat/1"), "a");
+  // Its log was left open, with the start of a stop string held back in a checkpoint.
+  EXPECT_EQ(raw("held"), "so</");
+  EXPECT_THAT(listing("held"), IsSupersetOf(Fields{{"state", "lost"}, {"tokens", "4"}}));
+}
+
 INSTANTIATE_TEST_SUITE_P(WithAndWithoutIndexes, Sample, testing::Bool());
 
 }  // namespace
