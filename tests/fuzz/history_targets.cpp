@@ -84,7 +84,7 @@ std::string sealed(FileKind kind, u32 number, std::string_view contents) {
   switch (kind) {
     case FileKind::plain: return file + with_sealed_chunks(std::string(contents), number, file.size());
     case FileKind::index:
-    case FileKind::partial_index: return summed(segment(number).header().checksum);
+    case FileKind::partial_index: return summed(segment(number).header(history::kIndexVersion).checksum);
     case FileKind::marks: return summed(kProducer);
     case FileKind::summary:
     case FileKind::summary_copy: return file + summed(kProducer);
@@ -120,20 +120,21 @@ Strings history_seeds() {
     return std::string{static_cast<char>(kind), '\0'}.append(contents).append(kNextFile);
   };
   Strings seeds;
-  for (const char* sample : {"1", "1-jobs"}) {
+  for (const char* sample : {"1", "1-jobs", "2"}) {
     const Store store(os::Path(PERDIX_SAMPLES) / sample, Store::ReadOnly{});
     for (const auto& [producer, log] : store.logs()) {
       const SegmentName name{store.root(), producer, 1};
       const std::string chunks = os::read_file(name.path()).substr(sizeof(SegmentHeader));
-      if (chunks.size() > 2048) continue;
+      if (chunks.size() > 3072) continue;
       const history::BlockHeader block{.offset = sizeof(SegmentHeader),
                                        .size = chunks.size(),
                                        .segment_size = sizeof(SegmentHeader) + chunks.size(),
                                        .streams = history::kAllStreams};
       const std::string plain = file(FileKind::plain, chunks);
+      const std::string index = history::read_if_able(name.index_path());
       const std::string marks = history::read_if_able(name.path(FileKind::marks));
       seeds.push_back(plain + file(FileKind::marks, marks.substr(std::min(sizeof(u64), marks.size()))));
-      seeds.push_back(plain + file(FileKind::index, os::read_file(name.index_path()).substr(sizeof(u64))));
+      seeds.push_back(plain + file(FileKind::index, index.substr(std::min(sizeof(u64), index.size()))));
       seeds.push_back(plain + file(FileKind::summary, encode_summary(log).substr(sizeof(SegmentHeader) + sizeof(u64))));
       seeds.push_back(file(FileKind::compressed, std::string(os::bytes_of(block)) + chunks));
     }
@@ -183,7 +184,7 @@ void damage(Files& files, Input& input) {
   if (how == 0) contents.replace(at, 1, 1, static_cast<char>(value));
   if (how == 1) contents.resize(at);
   if (how == 2) contents.replace(at, length, length, '\0');
-  if (how == 3) contents.replace(at, length, contents.substr(value, length));
+  if (how == 3) contents.replace(at, length, contents.substr(std::min(value, contents.size()), length));
   if (how == 4) files.erase(file);
 }
 

@@ -3,6 +3,7 @@
 
 #include "fuzz/target.hpp"
 #include "ring/assembler.hpp"
+#include "ring/forged.hpp"
 #include "ring/host_lanes.hpp"
 #include "ring/ring_set.hpp"
 
@@ -46,8 +47,7 @@ std::string make_frame(const Strings& records, detail::u8 flags = 0, FrameKind k
   return std::string(os::bytes_of(header)) + body;
 }
 
-/// Returns how many bytes its records have.
-u64 check_frame(const ring::Frame& frame) {
+void check_frame(const ring::Frame& frame) {
   std::string scratch;
   Strings records;
   u64 bytes = 0;
@@ -58,6 +58,8 @@ u64 check_frame(const ring::Frame& frame) {
     lanes |= 1U << lane;
     require(frame.place(lane).has_value() == frame.has(detail::kFromDevice), "a GPU's record has a place");
   });
+  if (frame.has(detail::kHasFormat)) bytes += frame.count().records * frame.format().text_bytes;
+  if (frame.has(detail::kHasFormat) && frame.header().kind == FrameKind::definition) bytes = 0;
   require(lanes == frame.header().lanes && bytes == frame.count().bytes, "a frame's count is that of its records");
   require(frame.dropped() == detail::Count{} || frame.has(detail::kHasDrops), "only a frame with drops has any");
 
@@ -69,18 +71,21 @@ u64 check_frame(const ring::Frame& frame) {
   std::string body(frame.bytes().substr(frame.bytes().size() - cells.size()));
   for (std::size_t i = 0; i < body.size(); ++i) body[i] = static_cast<char>(body[i] & mask[i]);
   require_equal(body, cells, "a frame's records are its cells, undone");
-  return bytes;
 }
 
 void fuzz_frames(std::string_view input) {
   constexpr std::size_t kMostHeld = 100;
   u64 given = 0;
   u64 passed_on = 0;
-  const ring::Assembler::Sink sink = [&](const ring::Record& record) { passed_on += record.text.size(); };
+  const ring::Assembler::Sink sink = [&](const ring::Record& record) { passed_on += record.stored_bytes; };
   ring::Assembler assembler(kMostHeld);
   while (const auto frame = unless_refused([&] { return ring::Frame::parse(input); })) {
-    given += check_frame(*frame);
-    assembler.feed(frame->bytes(), sink);
+    check_frame(*frame);
+    // Padding may have a format, but it never leaves a ring.
+    const bool is_padding = frame->header().kind == FrameKind::padding;
+    if (!is_padding && unless_refused([&] { return assembler.feed(frame->bytes(), sink), true; })) {
+      given += frame->count().bytes;
+    }
     require(given - passed_on < kMostHeld, "the assembler keeps to its limit");
     input.remove_prefix(frame->bytes().size());
   }
@@ -89,7 +94,19 @@ void fuzz_frames(std::string_view input) {
 }
 
 Strings frame_seeds() {
-  return {make_frame({"one record\n"}), make_frame({"a", "b", "c"}, detail::kFromDevice | detail::kHasDrops),
+  using namespace std::string_literals;
+  const test::ForgedFormat format("is", "%d is %s\n");
+  const std::string values = in_cells("\7\0\0\0\5\0\0\0"s);
+  const std::string arrays = in_cells("\2\0\0\0\1\0\0\0{}\0\x08\1\2\0\0\0"s) + in_cells("\1\2");
+  return {format.define() + format.print(1, values + "seven") + test::among_lanes(format.print(1, values + values), 2),
+          format.define() + test::with_flags(format.print(1, values), detail::kUnfinished) +
+              test::with_flags(format.print(1, "seven"), detail::kResumed),
+          make_frame({arrays}, 0, FrameKind::arrays) +
+              make_frame({arrays.substr(0, 16)}, detail::kUnfinished, FrameKind::arrays) +
+              make_frame({arrays.substr(16)}, detail::kResumed, FrameKind::arrays),
+          make_frame({"text"}, 0, FrameKind::token) + test::forged_tokens({{1, 2}, {3, 4}}),
+          make_frame({"one record\n"}),
+          make_frame({"a", "b", "c"}, detail::kFromDevice | detail::kHasDrops),
           make_frame({std::string(70, 'x'), std::string(70, 'y')}),
           make_frame({"", std::string(40, 'x'), "short"}, detail::kRagged),
           make_frame({"begun "}, detail::kUnfinished) + make_frame({"other"}, detail::kFromDevice) +
@@ -112,6 +129,7 @@ void fuzz_control(std::string_view payload) {
   check_round_trip(payload, ring::parse_opening);
   check_round_trip(payload, ring::parse_ending);
   check_round_trip(payload, ring::parse_checkpoint);
+  check_round_trip(payload, ring::parse_decoding);
   const std::string bytes = make_frame({std::string(payload)}, 0, FrameKind::drops);
   const ring::Frame frame = ring::Frame::parse(bytes);
   const auto drops = unless_refused([&] { return ring::parse_control<ring::Drops>(frame); });
@@ -124,7 +142,9 @@ Strings control_seeds() {
   return {ring::encode(ring::Opening{"train/loss", {{"rank", "3"}, {"host", "a"}}, true, streams::Job::terminal}),
           ring::encode(streams::Ending{.reason = "why", .exit = 3}),
           ring::encode(streams::Checkpoint{.at = 9, .columns = 80, .rows = 24, .modes = "\x1b[H", .call = "done"}),
-          std::string(os::bytes_of(ring::Drops{1, {2, 3}})), std::string(os::bytes_of(ring::Barrier{1, 128}))};
+          ring::encode(streams::Tokens{.vocabulary = 5, .decoding = {.end_tokens = {2, 3}, .stop = {"</end>", "é"}}}),
+          std::string(os::bytes_of(ring::Drops{1, {2, 3}})),
+          std::string(os::bytes_of(ring::Barrier{1, 128}))};
 }
 
 /// A producer with a host's ring and a GPU's, which it writes to properly or scribbles on, and their reader.
@@ -209,7 +229,7 @@ class Session {
       require(rings_.position() >= before + (taken ? detail::kBlockBytes : 0), "a reader only moves on");
       if (!taken) break;
       check_frame(taken->frame);
-      require(taken->ring == 0 || taken->frame.header().kind == FrameKind::text, "a GPU's ring gives only text");
+      require(taken->ring == 0 || taken->frame.header().kind < FrameKind::open, "a GPU's ring gives no control frame");
       if (!is_honest_) continue;
       std::deque<std::string>& unread = sides_.at(taken->ring).unread;
       require(!unread.empty() && taken->frame.only_record() == unread.front(), "records come once, in order");

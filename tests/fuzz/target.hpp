@@ -26,6 +26,7 @@ struct Target {
 using Targets = std::vector<Target>;
 
 Targets ring_targets();
+Targets drain_targets();
 Targets protocol_targets();
 Targets history_targets();
 Targets cursor_targets();
