@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import ctypes
 import functools
+import operator
 import struct
 import sys
 from collections.abc import Callable, Iterator, Sequence
@@ -245,7 +246,7 @@ def from_integers(values: Sequence[Any]) -> Array:
     else:
         shape = (len(values),)
     # An id that is too large stays one that no vocabulary has.
-    data = (ctypes.c_int64 * len(values))(*(max(-1, min(token, 1 << 62)) for token in values))
+    data = (ctypes.c_int64 * len(values))(*(max(-1, min(operator.index(token), 1 << 62)) for token in values))
     packed, extents = _pack(ctypes.addressof(data), None, (_INT, 64), shape, None)
     return Array(packed, (data, extents))
 

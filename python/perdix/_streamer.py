@@ -24,10 +24,12 @@ class Streamer:
         *,
         show_prompt: bool = False,
         end_tokens: int | Iterable[int] | None = None,
-        stop: str | Iterable[str] = (),
+        stop: str | Iterable[str] | None = None,
         skip_special: bool = True,
         labels: Mapping[str, str] | None = None,
     ) -> None:
+        if not isinstance(name, str):
+            raise TypeError(f"Streamer takes a name and then a tokenizer, not a {type(name).__name__} first")
         if show_prompt and not hasattr(tokenizer, "decode"):
             raise TypeError("show_prompt needs a tokenizer that can decode, not a path or a Vocabulary")
         self._name = name
@@ -35,7 +37,7 @@ class Streamer:
         self._vocabulary = Vocabulary(tokenizer)
         self._show_prompt = show_prompt
         self._end_tokens = tuple(end_tokens) if isinstance(end_tokens, Iterable) else end_tokens
-        self._stop = stop if isinstance(stop, str) else tuple(stop)
+        self._stop = stop if isinstance(stop, str) else tuple(stop or ())
         self._skip_special = skip_special
         self._labels = labels
         self._batch: TokenBatch | None = None

@@ -50,7 +50,7 @@ class TokenBatch:
         stream: Stream | str,
         *,
         end_tokens: int | Iterable[int] | None = None,
-        stop: str | Iterable[str] = (),
+        stop: str | Iterable[str] | None = None,
         skip_special: bool = True,
         cuda_stream: int | None = None,
     ) -> None:
@@ -66,7 +66,7 @@ class TokenBatch:
             end_tokens = self._end_tokens
         listed = end_tokens if isinstance(end_tokens, Iterable) else [end_tokens]
         ends = [lib.bounded(token, "an end token", 1 << 32) for token in listed]
-        stops = [lib.c_string(text, "a stop string") for text in ([stop] if isinstance(stop, str) else stop)]
+        stops = [lib.c_string(text, "a stop string") for text in ([stop] if isinstance(stop, str) else stop or ())]
         decoding = lib.Decoding(
             ctypes.sizeof(lib.Decoding),
             (ctypes.c_uint32 * len(ends))(*ends),

@@ -27,7 +27,7 @@ def test_tokens_come_from_lists_and_any_integer_array(instance, numbers):
 
 def test_each_row_ends_at_its_own_end_token_or_stop_string(instance, numbers):
     with perdix.TokenBatch(numbers, rows=3) as batch:
-        batch.assign(0, "a", end_tokens=2)
+        batch.assign(0, "a", end_tokens=2, stop=None)
         batch.assign(1, "b", stop="3,4")
         batch.assign(2, "c", end_tokens=[7, 8], stop=["9"])
         for token in range(1, 6):
@@ -57,6 +57,8 @@ def test_bad_arguments_are_refused_and_lose_nothing(instance, numbers):
         perdix.Vocabulary(instance.folder / "missing.json")
     with pytest.raises(TypeError, match="from a dict"):
         perdix.Vocabulary({})
+    with pytest.raises(TypeError, match="a name and then a tokenizer"):
+        perdix.Streamer(perdix.Vocabulary(numbers), "chat")
     with pytest.raises(ValueError, match="rows must be"):
         perdix.TokenBatch(numbers, rows=-1)
     with perdix.TokenBatch(numbers, rows=2) as batch, perdix.open("a") as stream:
@@ -75,6 +77,8 @@ def test_bad_arguments_are_refused_and_lose_nothing(instance, numbers):
             batch.emit(numpy.ones(2))
         with pytest.raises(TypeError, match="str"):
             batch.emit("12")
+        with pytest.raises(TypeError, match=r"NoneType.* integer"):
+            batch.emit([1, None])
         batch.emit([1, 2])
     with pytest.raises(ValueError, match="closed"):
         batch.emit([1, 2])
