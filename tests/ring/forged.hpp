@@ -30,8 +30,9 @@ inline std::string among_lanes(std::string frame, detail::u32 lanes) {
 }
 
 inline std::string with_flags(std::string frame, detail::u8 flags) {
-  frame[offsetof(detail::FrameHeader, flags)] |= static_cast<char>(flags);
-  return frame;
+  auto header = os::load<detail::FrameHeader>(frame);
+  header.flags |= flags;
+  return frame.replace(0, sizeof header, os::bytes_of(header));
 }
 
 inline std::string forged_tokens(const std::vector<detail::TokenRecord>& records) {
