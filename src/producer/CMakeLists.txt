@@ -4,7 +4,8 @@ perdix_library(producer
 
 # Stream::writer is a library of its own, so that the command line can produce without linking CUDA.
 if(PERDIX_HAS_CUDA)
-  perdix_library(writer SOURCES cuda_ring.cpp device_waiter.cpp global_stream.cpp print_arrays.cpp writer_with_cuda.cpp
+  perdix_library(writer
+    SOURCES clock_drift.cpp cuda_ring.cpp device_waiter.cpp global_stream.cpp print_arrays.cpp writer_with_cuda.cpp
     USES perdix_format perdix_producer perdix_kernels perdix_device)
   target_include_directories(perdix_writer PRIVATE "${PROJECT_SOURCE_DIR}/kernels")
 else()

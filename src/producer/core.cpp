@@ -299,6 +299,7 @@ os::Timeout ProducerCore::chores() {
   if (!send_queued()) return kChoreInterval;
   for (const auto& [number, device] : devices_) {
     device->bind_thread();
+    device->follow_clock();
     if (device->fault() && dead_devices_.insert(device.get()).second) queue_barrier(*device);
   }
   end_streams_whose_work_is_done();

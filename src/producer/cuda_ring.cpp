@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <bit>
 #include <cstddef>
+#include <cstdlib>
 #include <limits>
 
 #include "ring/control.hpp"
@@ -19,6 +20,8 @@ namespace {
 
 constexpr std::size_t kSlabSlots = 1024;
 constexpr int kClockSamples = 5;
+constexpr std::chrono::seconds kClockInterval{2};
+constexpr std::int64_t kClockTolerance = 20'000;  // Nanoseconds. Less may be the noise of the measurement.
 constexpr int kSpinsBeforeBlocking = 1 << 20;
 
 }  // namespace
@@ -55,16 +58,21 @@ void CudaRing::while_alive(Calls calls) {
     if (error.code() == cudaErrorMemoryAllocation) throw;
     const bool ended = error.code() == cudaErrorCudartUnloading || error.code() == cudaErrorContextIsDestroyed;
     fault_ = ended ? "" : "GPU " + std::to_string(stream_.device()) + " failed: " + cudaGetErrorString(error.code());
+    fault_->copy(pages_.view().header().fault, sizeof(detail::RingHeader::fault));
   }
 }
 
-CudaRing::CudaRing(ring::Pages pages, u64 patience)
+CudaRing::CudaRing(ring::Pages pages, u64 patience, ClockDrift::HostClock host_clock)
     : pages_(std::move(pages)),
       registration_(pages_.memory()),
       control_(DeviceBuffer<RingControl>::uninitialized(1)),
-      waiter_(stream_.device()) {
+      waiter_(stream_.device()),
+      drift_(host_clock) {
   kernels::load_ready_kernels();
-  const RingControl initial{.clock_offset = measure_clock_offset(), .patience = patience};
+  const u64 offset = measure_clock_offset(host_clock);
+  applied_drift_ = drift_.measure();
+  first_clock_offset_ = offset - applied_drift_;
+  const RingControl initial{.clock_offset = offset, .patience = patience};
   upload(control_.span(), std::span(&initial, 1));
 }
 
@@ -73,7 +81,7 @@ DeviceSpan<u64> CudaRing::word_at(std::size_t offset) {
       detail::Region{reinterpret_cast<char*>(control_.data()) + offset, 1, sizeof(u64), stream_.device()});
 }
 
-u64 CudaRing::measure_clock_offset() {
+u64 CudaRing::measure_clock_offset(ClockDrift::HostClock host_clock) {
   u64& reported = pages_.view().header().clock_probe;
   const detail::RingView on_device{device_pages(), pages_.view().capacity};
   // Each sample is late by the way over the bus, so the least is the best.
@@ -84,9 +92,21 @@ u64 CudaRing::measure_clock_offset() {
     for (int spin = 0; spin < kSpinsBeforeBlocking && detail::load_relaxed(reported) == 0; ++spin) {
     }
     if (detail::load_relaxed(reported) == 0) stream_.synchronize();
-    offset = std::min(offset, static_cast<std::int64_t>(os::wall_time() - detail::load_relaxed(reported)));
+    offset = std::min(offset, static_cast<std::int64_t>(host_clock() - detail::load_relaxed(reported)));
   }
   return offset;
+}
+
+void CudaRing::follow_clock() {
+  if (os::Clock::now() < next_clock_check_) return;
+  next_clock_check_ = os::Clock::now() + kClockInterval;
+  while_alive([&] {
+    const std::int64_t drift = drift_.measure();
+    if (std::abs(drift - applied_drift_) <= kClockTolerance) return;
+    const u64 offset = first_clock_offset_ + drift;
+    upload(word_at(offsetof(RingControl, clock_offset)), std::span(&offset, 1));
+    applied_drift_ = drift;
+  });
 }
 
 void CudaRing::route(detail::WriterState& writer, std::size_t slot) {

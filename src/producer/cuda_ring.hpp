@@ -5,6 +5,7 @@
 #include <map>
 #include <vector>
 
+#include "producer/clock_drift.hpp"
 #include "producer/device_ring.hpp"
 #include "producer/device_waiter.hpp"
 
@@ -17,7 +18,7 @@ namespace perdix::producer {
 class CudaRing final : public DeviceRing {
  public:
   /// On the current GPU. `patience` is as in RingControl.
-  CudaRing(ring::Pages pages, detail::u64 patience);
+  CudaRing(ring::Pages pages, detail::u64 patience, ClockDrift::HostClock host_clock = os::wall_time);
 
   ring::Pages& pages() override { return pages_; }
   void route(detail::WriterState& writer, std::size_t slot) override;
@@ -31,13 +32,14 @@ class CudaRing final : public DeviceRing {
   void clear_rows(const detail::TokenWriterState& batch) override;
   bool is_capturing(CUstream_st* cuda_stream) override;
   void bind_thread() override;
+  void follow_clock() override;
   std::optional<std::string> fault() override;
   detail::u64 mark_work() override;
   bool await_work(detail::u64 mark, os::Clock::time_point deadline) override;
   void retire() override;
 
  private:
-  detail::u64 measure_clock_offset();
+  detail::u64 measure_clock_offset(ClockDrift::HostClock host_clock);
   char* device_pages() { return reinterpret_cast<char*>(registration_.device_span().data()); }
   void require_context() const;
   /// Of the RingControl.
@@ -60,6 +62,10 @@ class CudaRing final : public DeviceRing {
   std::vector<cudaEvent_t> events_;  // By mark. They last as long as their context.
   std::vector<detail::u64> spent_marks_;
   DeviceWaiter waiter_;
+  ClockDrift drift_;
+  detail::u64 first_clock_offset_ = 0;
+  std::int64_t applied_drift_ = 0;
+  os::Clock::time_point next_clock_check_;
   std::optional<std::string> fault_;
 };
 

@@ -51,6 +51,9 @@ class DeviceRing {
   /// create a context there.
   virtual void bind_thread() = 0;
 
+  /// Keeps the time that kernels give their records in step with the host's clock. To be called often.
+  virtual void follow_clock() = 0;
+
   /// Looks at the context. Nothing while it lives; empty if the program ended it; otherwise what went wrong.
   virtual std::optional<std::string> fault() = 0;
 

@@ -1,5 +1,6 @@
 // Programs that end their CUDA context in some way, which a test cannot do to its own.
 #include <cstdio>
+#include <perdix/global.hpp>
 #include <perdix/perdix.cuh>
 #include <string>
 
@@ -14,7 +15,7 @@ using perdix::Stream;
 using perdix::Writer;
 
 __global__ void write_and_spin(Writer out, const int* flag, unsigned seconds) {
-  out.write("before\n");
+  PERDIX_PRINTF(out, "%s\n", "before");
   perdix::test::spin_until(flag, seconds);
 }
 
@@ -24,6 +25,38 @@ __global__ void trap_in_mid_frame(Writer out) {
   out.write("behind the hole\n");
   __threadfence_system();
   __trap();
+}
+
+/// Each warp prints its rounds, and counts in `committed` those that it knows to be in the ring. One leaves a hole,
+/// prints behind it, and faults.
+__global__ void print_until_a_fault(Writer out, volatile unsigned* committed, bool traps, unsigned* nowhere) {
+  const unsigned warp = blockIdx.x;
+  for (unsigned round = 0; round < 1000; ++round) {
+    if (warp == 7 && round == 200) {
+      perdix::detail::try_ticket(perdix::detail::WriterAccess::state(out).device_route(), 256, 256);
+      PERDIX_PRINTF(out, "%u %u\n", warp, round);
+      __threadfence_system();
+      if (traps) __trap();
+      *nowhere = round;
+    }
+    if (!PERDIX_PRINTF(out, "%u %u\n", warp, round)) return;
+    __threadfence_system();
+    committed[warp] = round + 1;
+  }
+}
+
+__global__ void print_with_no_handle() { perdix_printf("%d\n", 1); }
+
+/// Does not return: it prints the counts, and waits to be killed with no further call to perdix.
+void fault(const Stream& log, bool traps) {
+  constexpr unsigned kWarps = 256;
+  auto committed = perdix::MappedBuffer<unsigned>::zeros(kWarps);
+  launch(print_until_a_fault, {.grid = kWarps}, log.writer(), committed.device_span().data(), traps, nullptr);
+  if (cudaDeviceSynchronize() == cudaSuccess) std::_Exit(1);
+  for (const unsigned count : committed.host()) std::printf("%u\n", count);
+  std::puts("end");
+  std::fflush(stdout);
+  std::_Exit(std::getchar());
 }
 
 void spin(const Stream& log, unsigned seconds) {
@@ -38,13 +71,18 @@ bool run(const std::string& scenario) {
     spin(log, 0);
     return true;
   }
-  Producer producer({.patience = scenario == "abandon" ? 500ms : 10s});
+  if (scenario == "no-global-stream") {
+    launch(print_with_no_handle, {.block = 64});
+    return cudaDeviceSynchronize() == cudaSuccess;
+  }
+  Producer producer({.ring_bytes = 64 << 20, .patience = scenario == "abandon" ? 500ms : 10s});
   const Stream log = producer.open("log");
   if (scenario == "trap") {
     launch(trap_in_mid_frame, {}, log.writer());
     const bool trapped = cudaDeviceSynchronize() != cudaSuccess;
     return producer.flush() && log.write("the host goes on\n") && trapped;
   }
+  if (scenario == "trap-among-others" || scenario == "illegal-access") fault(log, scenario == "trap-among-others");
   spin(log, scenario == "reset" ? 0 : 5);
   if (scenario == "abandon") return !producer.close();
   perdix::synchronize_device();

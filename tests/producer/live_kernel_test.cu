@@ -96,6 +96,29 @@ TEST_F(UnsanitizedKernel, RecordsOutliveATrapAlsoBehindAnUnfinishedFrame) {
   EXPECT_THAT(listing("log").at("reason"), HasSubstr("GPU 0 failed"));
 }
 
+TEST_F(UnsanitizedKernel, EveryCommittedLineOutlivesAFaultWithNoCallFromTheProgram) {
+  for (const auto& [name, cause] :
+       {std::pair{"trap-among-others", "launch failure"}, {"illegal-access", "illegal memory"}}) {
+    Process faulted(scenario(name));
+    const std::vector<std::string> committed = split_lines(faulted.await("end\n"));
+    Process(command({"cat", "-f", "log"})).await("\n7 200\n");
+    faulted.signal(SIGKILL);
+    std::vector<unsigned long> stored(256);
+    for (const std::string& line : split_lines(output_of({"cat", "-f", "log"}))) {
+      ASSERT_EQ(std::stoul(line.substr(line.find(' '))), stored.at(std::stoul(line))++) << name;
+    }
+    for (std::size_t warp = 0; warp < 256; ++warp) EXPECT_GE(stored[warp], std::stoul(committed.at(warp))) << name;
+    EXPECT_EQ(stored[7], 201);
+    EXPECT_THAT(listing("log").at("reason"), HasSubstr(cause));
+  }
+}
+
+TEST_F(UnsanitizedKernel, PrintingWithNoGlobalStreamSaysSoOnce) {
+  const Outcome outcome = Process(scenario("no-global-stream")).finish();
+  EXPECT_EQ(outcome.status, 0);
+  EXPECT_THAT(split_lines(outcome.out), testing::ElementsAre(HasSubstr("no perdix::GlobalStream")));
+}
+
 TEST_F(UnsanitizedKernel, RecordsOutliveAKilledProcess) {
   Process hung(scenario("hang"));
   await_stream("log");

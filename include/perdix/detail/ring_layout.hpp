@@ -48,6 +48,8 @@ struct RingHeader {
   // Written by host writers only, once the producer has a GPU's ring: their finished frames lie below it. It shows the
   // reader that there are some behind a ticket that is still being filled. Pairs with Reader::is_behind.
   alignas(kCacheLine) u64 announced;
+  // Written by the producer's thread, once, and read when the producer has gone: how the ring's GPU failed, as text.
+  alignas(kCacheLine) char fault[kCacheLine];
 };
 static_assert(sizeof(RingHeader) <= kRingHeaderBytes);
 
@@ -80,7 +82,7 @@ constexpr u64 kFormatPlaces = 1024;
 struct RingControl {
   alignas(kCacheLine) u64 admitted;  // Bytes claimed. A claim that does not fit is undone.
   alignas(kCacheLine) u64 head;      // Bytes ticketed. A ticket is never undone.
-  // A copy of `tail`, raised with release in refresh_tail and acquired in try_ticket.
+  // A copy of `tail`, raised with release in refresh_tail and acquired in look_for_room.
   alignas(kCacheLine) u64 cached_tail;
   u64 clock_offset;  // From the GPU's clock to the host's.
   u64 patience;      // How many nanoseconds a writer waits for a reader that stands still. 0 is the `drop` policy.
