@@ -1,8 +1,8 @@
 # All that needs no CUDA and no command line, so that the tests can link it.
 perdix_library(bench
-  SOURCES baselines.cpp checker.cpp child.cpp crowd.cpp daemon.cpp daemon_groups.cpp feed.cpp host_source.cpp job.cpp
-          json.cpp peer.cpp peer_main.cpp pipe_group.cpp report.cpp ring_groups.cpp run.cpp scale_groups.cpp stage.cpp
-          supervisor.cpp table.cpp terminal_groups.cpp viewer.cpp
+  SOURCES baselines.cpp checker.cpp child.cpp crowd.cpp daemon.cpp daemon_groups.cpp decode_group.cpp feed.cpp
+          host_source.cpp job.cpp json.cpp peer.cpp peer_main.cpp pipe_group.cpp printf_group.cpp report.cpp
+          ring_groups.cpp run.cpp scale_groups.cpp stage.cpp supervisor.cpp table.cpp terminal_groups.cpp viewer.cpp
   USES perdix_writer perdix_producer perdix_protocol perdix_ring perdix_os fmt::fmt-header-only
        nlohmann_json::nlohmann_json Threads::Threads)
 target_include_directories(perdix_bench INTERFACE "${CMAKE_CURRENT_SOURCE_DIR}")
@@ -14,6 +14,11 @@ if(PERDIX_HAS_CUDA)
 else()
   target_sources(perdix-bench PRIVATE gpu_without_cuda.cpp)
 endif()
+
+# Beside the package, which they import.
+foreach(script decode_loop.py ../examples/gpt2_loop.py)
+  configure_file(${script} "${PROJECT_BINARY_DIR}/python/" COPYONLY)
+endforeach()
 
 # These are slow to optimise, and nothing that they do is timed.
 set_source_files_properties(json.cpp options.cpp table.cpp PROPERTIES COMPILE_OPTIONS -O0)

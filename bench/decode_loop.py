@@ -26,15 +26,15 @@ sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "examples"))
 from gpt2_loop import DecodeLoop, load_model
 
 ROWS = 4
-# Two graphs of the same kernels can differ by as much as an emit costs, so trials take turns among several.
-CAPTURES = 5
+# Two graphs of the same kernels can differ by as much as an emit costs, so trials take turns among many.
+MOST_CAPTURES = 60
 ORDERS = list(itertools.permutations(["plain", "emit", "item"]))
 
 
 def timed(loop: DecodeLoop, step: Callable[[], Any], with_item: bool) -> float:
     wait = torch.cuda.synchronize if loop.position.is_cuda else lambda: None
     loop.rewind()
-    # The first step is not timed. It wakes the GPU up, and gives the tensor that each replay fills.
+    # The first step is not timed. It uploads the graph, wakes the GPU up, and gives the tensor that each replay fills.
     first_row = step()[0]
     wait()
     start = time.perf_counter()
@@ -67,15 +67,13 @@ def main() -> None:
             batch.assign(row, f"decode-loop/{row}", end_tokens=(), skip_special=False)
         # With one pool, all the graphs work in much the same memory.
         pool = torch.cuda.graph_pool_handle() if options.device == "cuda" else None
-        captures = [(loop.prepare(None, pool), loop.prepare(batch.emit, pool)) for _ in range(CAPTURES)]
-        # A graph's first replay uploads it.
-        for trial in range(-CAPTURES if options.device == "cuda" else 0, options.trials):
-            plain, emitting = captures[trial % CAPTURES]
+        count = min(options.trials, MOST_CAPTURES)
+        captures = [(loop.prepare(None, pool), loop.prepare(batch.emit, pool)) for _ in range(count)]
+        for trial in range(options.trials):
+            plain, emitting = captures[trial % count]
             for way in ORDERS[trial % len(ORDERS)]:
-                took = timed(loop, emitting if way == "emit" else plain, with_item=way == "item")
+                seconds[way].append(timed(loop, emitting if way == "emit" else plain, with_item=way == "item"))
                 tokens = loop.generated()
-                if trial >= 0:
-                    seconds[way].append(took)
                 if way == "emit":
                     emitted = [before + new for before, new in zip(emitted, tokens)]
 

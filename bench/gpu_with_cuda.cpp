@@ -73,6 +73,21 @@ class CudaGpu final : public Gpu {
     return rates;
   }
 
+  void print(Writer out, u32 lines) override {
+    kernels::print(lines, out, failed_.device_span().data(), stream_);
+    await_kernel("a kernel's line was dropped");
+  }
+
+  void print_with_cuda(u32 lines) override {
+    // Each call takes 256 bytes of it, and what does not fit is lost. It cannot be set again.
+    constexpr std::size_t kFifoBytes = std::size_t{kMostPrintedLines} * 288;
+    if (!std::exchange(has_fifo_, true)) {
+      detail::check(cudaDeviceSetLimit(cudaLimitPrintfFifoSize, kFifoBytes), "cudaDeviceSetLimit");
+    }
+    kernels::print_with_cuda(lines, stream_);
+    stream_.synchronize();
+  }
+
  private:
   u32 blocks() const { return properties_.multiProcessorCount; }
 
@@ -94,6 +109,7 @@ class CudaGpu final : public Gpu {
   CudaStream stream_;
   cudaDeviceProp properties_{};
   MappedBuffer<u32> failed_ = MappedBuffer<u32>::zeros(1);
+  bool has_fifo_ = false;
 };
 
 }  // namespace

@@ -12,6 +12,8 @@ void measure_latency(Run& run);
 void measure_history(Run& run);
 void measure_client(Run& run);
 void measure_pipe(Run& run);
+void measure_printf(Run& run);
+void measure_decode(Run& run);
 void measure_flood(Run& run);
 void measure_echo(Run& run);
 void measure_attach(Run& run);
@@ -24,6 +26,7 @@ struct Group {
   const char* description;
   void (*measure)(Run&);
   const char* only_if_named_as = nullptr;  // Why a full run leaves it out unless it is asked for.
+  bool is_in_quick_runs = true;
 };
 
 inline constexpr std::array kGroups{
@@ -32,6 +35,9 @@ inline constexpr std::array kGroups{
     Group{"history", "records through perdixd into history", measure_history},
     Group{"client", "records through perdixd to a checking client: rate and latency", measure_client},
     Group{"pipe", "perdix pipe, perdix cat --raw, and perdixd's memory", measure_pipe},
+    Group{"printf", "a kernel's million lines into history and into a file, beside device printf", measure_printf},
+    Group{"decode", "what an emit adds to a step of GPT-2's decode loop, beside .item()", measure_decode,
+          "it needs PyTorch and a tokenizer", false},
     Group{"flood", "a job's flood with a viewer attached, beside a bare terminal, tmux and dtach", measure_flood},
     Group{"echo", "a key to its echo, beside the same", measure_echo},
     Group{"attach", "attaching to a job with a long history", measure_attach},

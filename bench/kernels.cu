@@ -1,6 +1,8 @@
 #include "kernels.hpp"
 
+#include <cstdio>
 #include <perdix/device/launch.hpp>
+#include <perdix/printf.hpp>
 
 namespace perdix::bench::kernels {
 namespace {
@@ -21,6 +23,15 @@ __global__ void write_rounds(Writer out, Rounds rounds, u32* failed) {
   }
   if (!written) *failed = 1;
 }
+
+#define PERDIX_BENCH_LINE \
+  "block %u thread %u loss %.4f\n", blockIdx.x, threadIdx.x, static_cast<float>(blockIdx.x) / (threadIdx.x + 0.7F)
+
+__global__ void print_lines(Writer out, u32* failed) {
+  if (!PERDIX_PRINTF(out, PERDIX_BENCH_LINE)) *failed = 1;
+}
+
+__global__ void print_lines_with_cuda() { printf(PERDIX_BENCH_LINE); }
 
 /// Both kinds of round trip go through this loop, so that they differ only in `reply`.
 template <class Reply>
@@ -57,6 +68,14 @@ void write(u32 blocks, Writer out, u32 record_bytes, Rounds rounds, u32* failed,
     case kMediumRecord: launch(write_rounds<kMediumRecord>, config, out, rounds, failed); break;
     default: launch(write_rounds<kLargeRecord>, config, out, rounds, failed); break;
   }
+}
+
+void print(u32 lines, Writer out, u32* failed, CudaStreamView stream) {
+  launch(print_lines, {.grid = lines / kBlockThreads, .block = kBlockThreads, .stream = stream}, out, failed);
+}
+
+void print_with_cuda(u32 lines, CudaStreamView stream) {
+  launch(print_lines_with_cuda, {.grid = lines / kBlockThreads, .block = kBlockThreads, .stream = stream});
 }
 
 void echo(const Watch& watch, u64* echoed, CudaStreamView stream) {

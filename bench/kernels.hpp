@@ -12,6 +12,9 @@ constexpr u32 kBlockThreads = 256;
 
 void write(u32 blocks, Writer out, u32 record_bytes, Rounds rounds, u32* failed, CudaStreamView stream);
 
+void print(u32 lines, Writer out, u32* failed, CudaStreamView stream);
+void print_with_cuda(u32 lines, CudaStreamView stream);
+
 /// What a kernel of one thread needs in order to wait for each round's flag.
 struct Watch {
   const u64* raised;

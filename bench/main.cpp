@@ -34,6 +34,7 @@ Report measure(const Options& options, const os::Path& folder) {
   const std::unique_ptr<Source> host = make_host_source();
 
   Run run{options.quick ? kQuickEffort : kFullEffort, os::this_program(), folder, gpu.get()};
+  run.model = options.model;
   run.report.quick = options.quick;
   run.report.machine = {proc_field("/proc/cpuinfo", "model name").value_or("unknown"), usable_cores(), host->writers()};
   if (gpu) {
@@ -47,7 +48,7 @@ Report measure(const Options& options, const os::Path& folder) {
 
   for (const Group& group : kGroups) {
     if (!options.groups.empty() && std::ranges::count(options.groups, group.name) == 0) continue;
-    if (options.groups.empty() && !options.quick && group.only_if_named_as != nullptr) {
+    if (options.groups.empty() && group.only_if_named_as != nullptr && !(options.quick && group.is_in_quick_runs)) {
       run.report.left_out.push_back(std::string(group.name) + ", which runs only if named, as " +
                                     group.only_if_named_as);
       continue;

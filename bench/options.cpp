@@ -23,7 +23,9 @@ std::variant<Options, int> parse_options(int count, const char* const* arguments
   app.add_flag("--quick", options.quick, "Fewer and shorter trials");
   app.add_flag("--json", options.json, "Print JSON in place of the table");
   app.add_flag("--check", options.check, "Exit with status 1 if a target is missed");
-  app.add_option("GROUP", options.groups, "What to measure; by default, all but retained")->check(CLI::IsMember(names));
+  app.add_option("--model", options.model, "For decode: a GPT-2's name or folder")->capture_default_str();
+  app.add_option("GROUP", options.groups, "What to measure; by default, all but decode and retained")
+      ->check(CLI::IsMember(names));
   try {
     app.parse(count, arguments);
   } catch (const CLI::Success& request) {

@@ -11,6 +11,7 @@ struct Options {
   bool quick = false;
   bool json = false;
   bool check = false;
+  std::string model = "openai-community/gpt2";
   std::vector<std::string> groups;  // Empty for all.
 };
 

@@ -14,6 +14,19 @@ std::optional<double> ratio(std::optional<double> above, std::optional<double> b
   return above && below ? std::optional(scale * *above / *below) : std::nullopt;
 }
 
+void add_printing_targets(const Report& report, std::vector<Target>& targets) {
+  using enum Target::Side;
+  const auto of = [&](const char* name) { return median(report, {name, kKernel}); };
+  targets.insert(targets.end(),
+                 {{names::kPrintfHistory, "printf: into history", at_least, 50, "x printf",
+                   ratio(of(names::kPrintfHistory), of(names::kDevicePrintf))},
+                  {names::kPrintfText, "printf: text in a file", at_least, 10, "x printf",
+                   ratio(of(names::kPrintfText), of(names::kDevicePrintf))},
+                  {"emit-time", "decode: an emit adds", at_most, 3, "us", ratio(of(names::kEmitAdds), 1e-6)},
+                  {"emit-item", "decode: an emit adds", at_most, 0.2, "x .item()",
+                   ratio(of(names::kEmitAdds), of(names::kItemAdds))}});
+}
+
 void add_terminal_targets(const Report& report, std::vector<Target>& targets) {
   using enum Target::Side;
   for (const std::string way : {ways::kRun, ways::kAttach}) {
@@ -103,6 +116,7 @@ std::vector<Target> targets_of(const Report& report) {
   };
   add_terminal_targets(report, targets);
   add_scale_targets(report, targets);
+  add_printing_targets(report, targets);
   return targets;
 }
 

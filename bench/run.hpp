@@ -20,6 +20,8 @@ struct Effort {
   u32 client_trips;
   u64 pipe_bytes;
   u32 pipe_trials;
+  u32 printed_lines;  // In whole blocks.
+  u32 decode_trials;
   u32 crowd_streams;  // A multiple of 1,000, so that a tenth of them has whole producers and clients.
   u32 crowd_rounds;
   u32 crowd_trials;
@@ -40,6 +42,8 @@ constexpr Effort kFullEffort{.trials = 7,
                              .client_trips = 300,
                              .pipe_bytes = u64{1} << 30,
                              .pipe_trials = 3,
+                             .printed_lines = kMostPrintedLines,
+                             .decode_trials = 180,
                              .crowd_streams = 10'000,
                              .crowd_rounds = 10,
                              .crowd_trials = 3,
@@ -58,6 +62,8 @@ constexpr Effort kQuickEffort{.trials = 3,
                               .client_trips = 40,
                               .pipe_bytes = u64{32} << 20,
                               .pipe_trials = 1,
+                              .printed_lines = 1 << 16,
+                              .decode_trials = 12,
                               .crowd_streams = 1'000,
                               .crowd_rounds = 2,
                               .crowd_trials = 1,
@@ -78,6 +84,7 @@ struct Run {
   os::Path folder;
   Gpu* gpu = nullptr;
   std::vector<Source*> sources;
+  std::string model;
   Report report;
 
   os::Path beside_program(const char* name) const { return program.parent_path() / name; }

@@ -34,12 +34,12 @@ std::string row(const std::string& name, const std::string& source, const std::s
 std::string row(const Figure& figure) {
   const auto& [subject, unit, spread] = figure;
   const Scale scale = scale_of(unit, spread.median);
-  const bool counts_records = unit == Unit::records_per_second;
+  const bool has_payload = unit == Unit::records_per_second && subject.record_bytes != 0;
   return row(subject.name + (subject.percentile != 0 ? fmt::format(" p{}", subject.percentile) : ""), subject.source,
              subject.record_bytes != 0 ? fmt::format("{} B", subject.record_bytes) : "",
              rounded(spread.median / scale.divisor), scale.name,
              rounded(spread.least / scale.divisor) + " - " + rounded(spread.most / scale.divisor),
-             counts_records ? rounded(spread.median * subject.record_bytes / 1e9) + " GB/s" : "");
+             has_payload ? rounded(spread.median * subject.record_bytes / 1e9) + " GB/s" : "");
 }
 
 std::string row(const Target& target) {

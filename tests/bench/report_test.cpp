@@ -15,10 +15,11 @@ using testing::ElementsAre;
 constexpr std::pair kOfRings{0, 4};
 constexpr std::pair kOfTerminals{4, 15};
 constexpr std::pair kOfScale{15, 25};
+constexpr std::pair kOfPrinting{25, 29};
 
 std::vector<std::string> verdicts(const Report& report, std::pair<int, int> kind = kOfRings) {
   const std::vector<Target> targets = targets_of(report);
-  EXPECT_EQ(targets.size(), kOfScale.second);
+  EXPECT_EQ(targets.size(), kOfPrinting.second);
   std::vector<std::string> all;
   for (int i = kind.first; i < kind.second; ++i) all.emplace_back(targets.at(i).verdict());
   return all;
@@ -92,6 +93,18 @@ TEST(Targets, ForScaleHoldTheWholeLoadAgainstATenth) {
       add(name, Unit::bytes, 10 << 20, (12 << 20) * worse);
     }
     EXPECT_THAT(verdicts(report, kOfScale), Each(worse < 1 ? "met" : "missed"));
+  }
+}
+
+TEST(Targets, ForPrintingHoldPerdixAgainstDevicePrintfAndItem) {
+  for (const double worse : {0.98, 1.02}) {
+    Report report;
+    report.add({names::kDevicePrintf, kKernel}, Unit::records_per_second, {0.8e6});
+    report.add({names::kPrintfHistory, kKernel}, Unit::records_per_second, {40e6 / worse});
+    report.add({names::kPrintfText, kKernel}, Unit::records_per_second, {8e6 / worse});
+    report.add({names::kEmitAdds, kKernel}, Unit::seconds, {3e-6 * worse});
+    report.add({names::kItemAdds, kKernel}, Unit::seconds, {15e-6});
+    EXPECT_THAT(verdicts(report, kOfPrinting), Each(worse < 1 ? "met" : "missed"));
   }
 }
 
