@@ -20,16 +20,25 @@
 #define PERDIX_WARNING(out, ...) PERDIX_DETAIL_PRINT((out).with(::perdix::Level::warning), __VA_ARGS__)
 #define PERDIX_ERROR(out, ...) PERDIX_DETAIL_PRINT((out).with(::perdix::Level::error), __VA_ARGS__)
 
-// A statement expression, since in a lambda `__func__` would change its meaning.
-#define PERDIX_DETAIL_PRINT(out, text, ...)                                                                    \
-  (__extension__({                                                                                             \
-    struct PerdixSite {                                                                                        \
-      PERDIX_INLINE static constexpr const char* format() { return "" text; }                                  \
-      PERDIX_INLINE static constexpr const char* file() { return __FILE__; }                                   \
-      PERDIX_INLINE static constexpr unsigned line() { return __LINE__; }                                      \
-    };                                                                                                         \
-    const ::perdix::Writer perdix_out_ = (out);                                                                \
-    ::perdix::detail::result_of(                                                                               \
-        ::perdix::detail::WriterAccess::state(perdix_out_).level >= ::perdix::Level::PERDIX_LOWEST_LEVEL &&    \
-        perdix_out_.enabled() && ::perdix::detail::print<PerdixSite>(perdix_out_ __VA_OPT__(, ) __VA_ARGS__)); \
-  }))
+#define PERDIX_DETAIL_PRINT(out, text, ...)                                                               \
+  PERDIX_DETAIL_BEGIN                                                                                     \
+  struct PerdixSite {                                                                                     \
+    PERDIX_INLINE static constexpr const char* format() { return "" text; }                               \
+    PERDIX_INLINE static constexpr const char* file() { return __FILE__; }                                \
+    PERDIX_INLINE static constexpr unsigned line() { return __LINE__; }                                   \
+  };                                                                                                      \
+  const ::perdix::Writer perdix_out_ = (out);                                                             \
+  PERDIX_DETAIL_END(                                                                                      \
+      ::perdix::detail::WriterAccess::state(perdix_out_).level >= ::perdix::Level::PERDIX_LOWEST_LEVEL && \
+      perdix_out_.enabled() && ::perdix::detail::print<PerdixSite>(perdix_out_ __VA_OPT__(, ) __VA_ARGS__))
+
+// In a lambda `__func__` changes its meaning, but NVRTC has no statement expressions.
+// clang-format off
+#ifdef __CUDACC_RTC__
+#define PERDIX_DETAIL_BEGIN ([&] {
+#define PERDIX_DETAIL_END(...) return __VA_ARGS__; }())
+#else
+#define PERDIX_DETAIL_BEGIN (__extension__({
+#define PERDIX_DETAIL_END(...) ::perdix::detail::result_of(__VA_ARGS__); }))
+#endif
+// clang-format on

@@ -58,7 +58,7 @@ bool BatchCore::emit(std::size_t row, std::int64_t token) {
 void BatchCore::close() {
   if (producer_.is_disowned()) return;
   const std::scoped_lock held(mutex_);
-  is_closed_ = true;
+  if (std::exchange(is_closed_, true)) return;  // Or it would wait for the GPU again, perhaps during a graph capture.
   std::vector<u32> streams;
   for (TokenRow& row : rows_) {
     if (row.stream != 0) streams.push_back(std::exchange(row, {}).stream);

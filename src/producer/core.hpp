@@ -21,7 +21,7 @@
 namespace perdix::detail {
 
 /// What stands behind a Producer and its Streams. It is never destroyed (see registry.hpp); closing frees the rings.
-class ProducerCore {
+class ProducerCore {  // NOLINT(clang-analyzer-optin.performance.Padding): in the order of their making.
  public:
   enum class Manner {
     library,  // Never holds its program up for long, and prints when there is no daemon.

@@ -11,8 +11,14 @@ u32 ProducerCore::add_vocabulary(std::string_view table) {
   if (!accepts_streams_) throw Error("cannot make a batch: the producer has closed");
   ring::AnnexList list = ring::AnnexList::vocabularies(host_.pages().annex());
   u32 place = 0;
-  for (; const auto entry = list.at(place); place = ring::AnnexList::after(place, *entry)) {
+  std::size_t count = 0;
+  while (const auto entry = list.at(place)) {
     if (*entry == table) return place;
+    place = ring::AnnexList::after(place, *entry);
+    ++count;
+  }
+  if (count == ring::kMostVocabularies) {
+    throw Error("a producer has at most " + std::to_string(ring::kMostVocabularies) + " different vocabularies");
   }
   if (list.put(place, table)) return place;
   throw Error("there is no room for a vocabulary of " + std::to_string(table.size() >> 10) +

@@ -208,5 +208,17 @@ TEST_F(Batch, BadArgumentsAreRefusedAndLeaveTheStreamUsable) {
 }
 // NOLINTEND(bugprone-use-after-move,clang-analyzer-cplusplus.Move)
 
+TEST_F(Batch, OneVocabularyTooManyIsRefusedAndTheProducerGoesOn) {
+  Producer producer;
+  const auto with_id = [](int id) { return Vocabulary::from_text("eA== " + std::to_string(id)); };
+  for (int id = 0; id < 256; ++id) TokenBatch(producer, with_id(id), 1).close();
+  EXPECT_THAT([&] { TokenBatch(producer, with_id(256), 1); }, refused_with("at most 256 different vocabularies"));
+  TokenBatch batch(producer, with_id(255), 1);
+  batch.assign(0, producer.open("chat"));
+  EXPECT_TRUE(batch.emit(0, 255));
+  EXPECT_TRUE(producer.close());
+  EXPECT_EQ(raw("chat"), "x");
+}
+
 }  // namespace
 }  // namespace perdix::test

@@ -1,35 +1,83 @@
-#include <gtest/gtest.h>
+// What the compiler makes of the device headers. It needs no GPU.
+#include <gmock/gmock.h>
 #include <nvrtc.h>
 
-#include <array>
 #include <string>
+#include <vector>
 
 namespace perdix::test {
 namespace {
 
-constexpr const char* kKernel = R"(
-#include <perdix/writer.hpp>
-extern "C" __global__ void __launch_bounds__(1024) greet(perdix::Writer out, const char* text, int length) {
-  out.with(perdix::Level::error).write(text + threadIdx.x, length);
-}
-)";
+using testing::HasSubstr;
+using testing::Not;
 
-// Compiling needs no GPU. 1,024 threads leave each 64 registers, and the writer should fit those without spilling.
-TEST(Nvrtc, CompilesTheWriterWithNoOtherHeadersForTheLargestBlock) {
-  for (const char* architecture : {"-arch=sm_75", "-arch=sm_90"}) {
-    nvrtcProgram program = nullptr;
-    ASSERT_EQ(nvrtcCreateProgram(&program, kKernel, "greet.cu", 0, nullptr, nullptr), NVRTC_SUCCESS);
-    const std::array<const char*, 4> options{"-std=c++20", "-I" PERDIX_INCLUDE, "--ptxas-options=--warn-on-spills",
-                                             architecture};
-    const nvrtcResult result = nvrtcCompileProgram(program, options.size(), options.data());
+struct Compiled {
+  std::string log;
+  std::string ptx;  // Empty if it failed.
+};
+
+Compiled compile(const std::string& body, std::vector<const char*> options) {
+  const std::string source = R"(
+    #include <perdix/printf.hpp>
+    #include <perdix/token_writer.hpp>
+    extern "C" __global__ void __launch_bounds__(1024) greet(perdix::Writer out, perdix::TokenWriter tokens,
+                                                             const char* text, int length) {)" +
+                             body + "}";
+  nvrtcProgram program = nullptr;
+  EXPECT_EQ(nvrtcCreateProgram(&program, source.c_str(), "greet.cu", 0, nullptr, nullptr), NVRTC_SUCCESS);
+  options.insert(options.end(), {"-std=c++20", "-I" PERDIX_INCLUDE});
+  const nvrtcResult result = nvrtcCompileProgram(program, static_cast<int>(options.size()), options.data());
+  const auto fetch = [&](auto get_size, auto get) {
     std::size_t size = 0;
-    nvrtcGetProgramLogSize(program, &size);
-    std::string log(size, '\0');
-    nvrtcGetProgramLog(program, log.data());
-    nvrtcDestroyProgram(&program);
-    EXPECT_EQ(result, NVRTC_SUCCESS) << architecture;
-    EXPECT_STREQ(log.c_str(), "") << architecture;
+    get_size(program, &size);
+    std::vector<char> text(size + 1);
+    get(program, text.data());
+    return std::string(text.data());
+  };
+  Compiled compiled{fetch(nvrtcGetProgramLogSize, nvrtcGetProgramLog)};
+  if (result == NVRTC_SUCCESS) compiled.ptx = fetch(nvrtcGetPTXSize, nvrtcGetPTX);
+  nvrtcDestroyProgram(&program);
+  return compiled;
+}
+
+// 1,024 threads leave each 64 registers, and the writers should fit those without spilling.
+TEST(Nvrtc, CompilesTheWritersWithNoOtherHeadersForTheLargestBlock) {
+  for (const char* architecture : {"-arch=sm_75", "-arch=sm_90"}) {
+    for (const char* body : {"out.with(perdix::Level::error).write(text + threadIdx.x, length);",
+                             R"(PERDIX_ERROR(out, "%s %d %f\n", text, length, 0.5F); tokens.emit(0, length);)"}) {
+      const Compiled compiled = compile(body, {architecture, "--ptxas-options=--warn-on-spills"});
+      EXPECT_NE(compiled.ptx, "") << architecture << body;
+      EXPECT_EQ(compiled.log, "") << architecture << body;
+    }
   }
+}
+
+TEST(Nvrtc, AFormatThatDoesNotMatchItsArgumentsIsAnError) {
+  const std::vector<std::pair<const char*, const char*>> cases{
+      {R"("%n", &length)", "unsupported conversion"},
+      {R"("%5000d", 1)", "at most 4096"},
+      {R"("%d %d", 1)", "needs more arguments"},
+      {R"("%d", 1, 2)", "more arguments than the format takes"},
+      {R"("%d", 1L)", "take an integer of up to 32 bits"},
+      {R"("%*d", 1.0, 1)", "take an integer of up to 32 bits"},
+      {R"("%zu", 1)", "take an integer of 64 bits"},
+      {R"("%f", 1)", "take a float"},
+      {R"("%s", &length)", "takes a pointer to char"},
+      {R"("%p", 1)", "takes a pointer"},
+      {"text", "error"},
+  };
+  for (const auto& [arguments, message] : cases) {
+    const Compiled compiled = compile(std::string("PERDIX_PRINTF(out, ") + arguments + ");", {});
+    EXPECT_EQ(compiled.ptx, "") << arguments;
+    EXPECT_THAT(compiled.log, HasSubstr(message)) << arguments;
+  }
+}
+
+TEST(Nvrtc, ALevelBelowTheLowestCompilesToNothing) {
+  const char* body = R"(PERDIX_DEBUG(out, "%d\n", length);)";
+  EXPECT_THAT(compile(body, {"-DPERDIX_LOWEST_LEVEL=debug"}).ptx, HasSubstr("atom"));
+  EXPECT_THAT(compile(body, {"-DPERDIX_LOWEST_LEVEL=info"}).ptx,
+              testing::AllOf(HasSubstr("greet"), Not(HasSubstr("atom"))));
 }
 
 }  // namespace

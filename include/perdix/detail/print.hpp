@@ -59,7 +59,7 @@ struct alignas(kCellBytes) Packed {
     } else if constexpr (kType == ValueType::word) {
       words[kWord] = static_cast<u32>(first);  // NOLINT(bugprone-signed-char-misuse): printf promotes it so too.
     } else if constexpr (kType == ValueType::long_word) {
-      const auto value = (u64)first;  // NOLINT(*-cstyle-cast): an integer, an enumeration or a pointer.
+      const auto value = (u64)first;  // NOLINT(*-c*style-cast): an integer, an enumeration or a pointer.
       words[kWord] = static_cast<u32>(value);
       words[kWord + 1] = static_cast<u32>(value >> 32);
     } else {

@@ -17,15 +17,25 @@ PERDIX_INLINE void refresh_tail(const Route& route) {
   raise_release(route.control->cached_tail, load_acquire_shared(route.ring.header().tail));
 }
 
+/// What a writer has seen of a ring before it claims room. An old view is safe, since the claim itself decides.
+struct Room {
+  u64 closed_below;
+  u64 admitted;
+  u64 limit;
+};
+
+PERDIX_INLINE Room look_for_room(const Route& route) {
+  return {load_relaxed(route.slot->closed_below), load_relaxed(route.control->admitted),
+          load_acquire(route.control->cached_tail) + route.ring.capacity};
+}
+
 /// Takes `bytes` if `headroom` bytes are free. Records all ask for a whole frame's headroom, whatever their size, so
 /// that small ones cannot starve large ones.
-PERDIX_INLINE u64 try_ticket(const Route& route, u64 bytes, u64 headroom) {
+PERDIX_INLINE u64 try_ticket(const Route& route, u64 bytes, u64 headroom, const Room& seen) {
   RingControl& control = *route.control;
-  const u64 closed_below = load_relaxed(route.slot->closed_below);
-  const u64 admitted = load_relaxed(control.admitted);
-  u64 limit = load_acquire(control.cached_tail) + route.ring.capacity;
-  if (route.stream < closed_below) return kStreamClosed;
-  if (admitted + headroom > limit) return kNoRoom;
+  u64 limit = seen.limit;
+  if (route.stream < seen.closed_below) return kStreamClosed;
+  if (seen.admitted + headroom > limit) return kNoRoom;
   if (fetch_add(control.admitted, bytes) + headroom > limit) {
     fetch_add(control.admitted, 0 - bytes);
     return kNoRoom;
@@ -34,6 +44,10 @@ PERDIX_INLINE u64 try_ticket(const Route& route, u64 bytes, u64 headroom) {
   // A writer admitted later, under a newer tail, may have taken its ticket first. That tail covers this one too.
   while (position + bytes > limit) limit = load_acquire(control.cached_tail) + route.ring.capacity;
   return position;
+}
+
+PERDIX_INLINE u64 try_ticket(const Route& route, u64 bytes, u64 headroom) {
+  return try_ticket(route, bytes, headroom, look_for_room(route));
 }
 
 /// What a writer remembers between attempts on a full ring.

@@ -60,7 +60,7 @@ struct Signature {
   u32 taken = 0;  // Arguments, up to the misfit.
   u32 bytes = 0;
   u32 strings = 0;
-  Value values[Count + 1]{};
+  Value values[Count + 1];
 
   /// The next argument is `given`.
   PERDIX_INLINE constexpr void take(Takes takes, Given given, int precision = Conversion::kAbsent) {

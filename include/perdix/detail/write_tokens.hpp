@@ -27,19 +27,40 @@ constexpr u32 kRowEnd = ~u32{0};
 /// An id that is too large stays one that no vocabulary has.
 PERDIX_INLINE constexpr u32 to_token(long long id) { return static_cast<u32>(smaller(id, kRowEnd - 1)); }
 
+/// The frame for those of a group's lanes whose rows have a stream.
+template <class Lanes>
+PERDIX_INLINE FramePlan<const char*> plan_tokens(const Lanes& group, TokenRow row) {
+  constexpr u8 kFlags = Lanes::kOnDevice ? kFromDevice : 0;
+  const u32 owners = group.ballot(row.stream != 0);
+  return {.traits = {FrameKind::tokens, Level::info, Role::assistant, kFlags},
+          .owners = owners,
+          .size = header_bytes(kFlags) + count_bits(owners) * kCellBytes};
+}
+
+PERDIX_INLINE Cell token_record(TokenRow row, u32 token) {
+  const u64 dropped = row.stream != 0 ? load_relaxed(row.slot->dropped.records) : 0;
+  return {join(row.stream, token), join(row.vocabulary, static_cast<u32>(dropped))};
+}
+
+template <class Lanes>
+PERDIX_INLINE void fill_tokens(const Lanes& group, const Route& route, const FramePlan<const char*>& plan, u64 position,
+                               Cell record) {
+  fill_ticket(group, route, position, plan.ring_bytes(), [&] {
+    store_header(group, route, plan, position);
+    const u32 offset = header_bytes(plan.traits.flags) + rank_in(group, plan.owners) * kCellBytes;
+    if (((plan.owners >> group.lane()) & 1) != 0) store_cell(route.ring, position + offset, record);
+  });
+}
+
 /// Says whether the caller's token went in. `all` and `group` are as in write_records, and a group's lanes share
 /// `route`, which names no stream.
 template <class Lanes>
 PERDIX_INLINE bool write_tokens(const Lanes& all, const Lanes& group, const Route& route, TokenRow row, u32 token) {
   const bool mine = row.stream != 0;
-  const u64 dropped = mine ? load_relaxed(row.slot->dropped.records) : 0;
-  const u32 owners = group.ballot(mine);
-  constexpr u8 kFlags = Lanes::kOnDevice ? kFromDevice : 0;
-  FramePlan<const char*> plan{.traits = {FrameKind::tokens, Level::info, Role::assistant, kFlags},
-                              .owners = owners,
-                              .size = header_bytes(kFlags) + count_bits(owners) * kCellBytes};
+  const Cell record = token_record(row, token);
+  FramePlan<const char*> plan = plan_tokens(group, row);
 
-  u64 ticket = owners != 0 ? kNoRoom : kStreamClosed;
+  u64 ticket = plan.owners != 0 ? kNoRoom : kStreamClosed;
   Wait wait{};
   do {
     if (ticket == kNoRoom) {
@@ -49,11 +70,7 @@ PERDIX_INLINE bool write_tokens(const Lanes& all, const Lanes& group, const Rout
         // As in write_records.
         const bool too_late = !Lanes::kOnDevice && load_relaxed(route.slot->closed_below) != 0;
         if (too_late) plan.traits.kind = FrameKind::padding;
-        fill_ticket(group, route, ticket, plan.ring_bytes(), [&] {
-          store_header(group, route, plan, ticket);
-          const Cell record{join(row.stream, token), join(row.vocabulary, static_cast<u32>(dropped))};
-          if (mine) store_cell(route.ring, ticket + header_bytes(kFlags) + rank_in(group, owners) * kCellBytes, record);
-        });
+        fill_tokens(group, route, plan, ticket, record);
         if (too_late) ticket = kStreamClosed;
       }
     }

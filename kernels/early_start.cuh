@@ -1,0 +1,47 @@
+// Lets a kernel in a CUDA graph start beside the one before it, and wait only where it needs that one's results.
+#pragma once
+
+#include <perdix/device/cuda_stream.hpp>
+#include <perdix/device/runtime.hpp>
+
+namespace perdix::kernels {
+
+/// Returns once the kernel before has finished, which after an ordinary launch it has.
+__device__ inline void await_previous_kernel() {
+#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 900
+  asm volatile("griddepcontrol.wait;" : : : "memory");
+#endif
+}
+
+/// Applies to the next launch on `stream`, which has to be of `kernel`. Each of its threads must call the function
+/// above. It does nothing unless a graph is being captured there, whose last node is a kernel.
+inline void start_early([[maybe_unused]] const void* kernel, [[maybe_unused]] CudaStreamView stream) {
+#if CUDART_VERSION >= 13000
+  const detail::DeviceGuard guard(stream.device());
+  cudaStreamCaptureStatus status = cudaStreamCaptureStatusNone;
+  const cudaGraphNode_t* nodes = nullptr;
+  const cudaGraphEdgeData* edges = nullptr;
+  std::size_t count = 0;
+  // The launch will name any fault of the stream.
+  if (!detail::tolerate(cudaStreamGetCaptureInfo(stream.get(), &status, nullptr, nullptr, &nodes, &edges, &count))) {
+    return;
+  }
+  if (status != cudaStreamCaptureStatusActive || count != 1 || (edges != nullptr && edges->from_port != 0)) return;
+
+  cudaGraphNode_t previous = nodes[0];
+  cudaGraphNodeType type{};
+  cudaFuncAttributes attributes{};
+  detail::check(cudaGraphNodeGetType(previous, &type), "cudaGraphNodeGetType");
+  detail::check(cudaFuncGetAttributes(&attributes, kernel), "cudaFuncGetAttributes");
+  // What was compiled for an older GPU does not wait, even where it runs on a newer one.
+  if (type != cudaGraphNodeTypeKernel || attributes.ptxVersion < 90) return;
+
+  const cudaGraphEdgeData edge{.from_port = cudaGraphKernelNodePortLaunchCompletion,
+                               .type = cudaGraphDependencyTypeProgrammatic};
+  detail::check(
+      cudaStreamUpdateCaptureDependencies(stream.get(), &previous, &edge, 1, cudaStreamSetCaptureDependencies),
+      "cudaStreamUpdateCaptureDependencies");
+#endif
+}
+
+}  // namespace perdix::kernels
