@@ -1,6 +1,8 @@
 perdix_program(perdix-hello-host SOURCES hello_host.cpp USES perdix::perdix)
 if(PERDIX_HAS_CUDA)
-  perdix_program(perdix-hello SOURCES hello.cu USES perdix::perdix)
+  foreach(example global hang hello tokens)
+    perdix_program(perdix-${example} SOURCES ${example}.cu USES perdix::perdix)
+  endforeach()
 endif()
 
 add_subdirectory(demo)

@@ -2,11 +2,10 @@
 #include <iostream>
 #include <perdix/perdix.cuh>
 
-namespace {
-__global__ void check_rows(perdix::Writer out, perdix::DeviceSpan<const float> rows) {
-  if (isnan(rows[threadIdx.x])) out.with(perdix::Level::warning).write("a row is NaN\n");
+static __global__ void check_rows(perdix::Writer out, perdix::DeviceSpan<const float> rows) {
+  const float value = rows[threadIdx.x];
+  if (!isfinite(value)) PERDIX_WARNING(out, "row %u is %f\n", threadIdx.x, value);
 }
-}  // namespace
 
 int main() try {
   perdix::Producer producer;

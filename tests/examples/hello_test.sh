@@ -5,7 +5,7 @@ source "$(dirname -- "${BASH_SOURCE[0]}")/harness.sh"
 test_host_writes_warnings() {
   run 0 "$bin/perdix-hello-host"
   run 0 "$bin/perdix" cat hello
-  diff - out <<<$'checking 4 rows\nrow 1 is NaN\nrow 3 is NaN' || fail 'the stream has other text'
+  diff - out <<<$'checking 4 rows\nrow 1 is nan\nrow 3 is nan' || fail 'the stream has other text'
   run 0 "$bin/perdix" cat --json hello
   [[ $(grep -cE '"level": ?"warning"' out) == 2 ]] || fail 'there are not two warnings'
   run 0 "$bin/perdix" stop
