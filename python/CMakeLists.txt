@@ -9,7 +9,8 @@ add_custom_target(perdix_python ALL
 add_dependencies(perdix_python perdix_c perdix perdixd)
 
 if(DEFINED SKBUILD_SCRIPTS_DIR)
-  install(TARGETS perdix_c DESTINATION perdix/lib)
+  # A wheel can hold no symbolic link.
+  install(TARGETS perdix_c LIBRARY DESTINATION perdix/lib NAMELINK_SKIP)
   install(DIRECTORY "${PROJECT_SOURCE_DIR}/include" DESTINATION perdix)
   install(TARGETS perdix perdixd DESTINATION "${SKBUILD_SCRIPTS_DIR}")
   # The library's own, since the environment's commands need not be on PATH.

@@ -83,6 +83,12 @@ def order(device: int, first: int, then: int) -> None:
         _call("cuEventDestroy_v2", event)
 
 
+def is_capturing(stream: int) -> bool:
+    """False too if the driver cannot say."""
+    status = c_int()
+    return bool(_driver().cuStreamIsCapturing(c_void_p(stream), byref(status)) == 0 and status.value)
+
+
 def keep_until_read(device: int, stream: int, owner: object) -> None:
     """Keeps an object alive until the work queued so far has run, and lets go of those whose work has."""
     with _on(device):

@@ -48,7 +48,7 @@ class Decoding(ctypes.Structure):
 
 
 try:
-    _library = ctypes.CDLL(os.path.join(_FOLDER, "lib", "libperdix.so"))
+    _library = ctypes.CDLL(os.path.join(_FOLDER, "lib", "libperdix.so.0"))
 except OSError as error:
     raise ImportError(f"{error}; install perdix with pip, or put a build folder's python/ on PYTHONPATH") from None
 

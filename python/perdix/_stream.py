@@ -78,12 +78,14 @@ class Stream(io.TextIOBase):
         level: lib.Level = "info",
         role: lib.Role | None = None,
         end: str = "\n",
+        flush: bool = False,
         **named: object,
     ) -> None:
-        """Writes `template.format(*values, **named) + end` as one record. With no values, stray braces are text.
+        """Writes `template.format(*values, **named) + end`. With no values, the text is written as it is.
 
         An array prints as its `tolist()` would, with the field's format applied to each element. One on a GPU is read
-        by a kernel on the current CUDA stream, and this does not wait for it.
+        by a kernel on the current CUDA stream, and this does not wait for it. Nothing is buffered, so `flush` has no
+        effect.
         """
         if not isinstance(template, str):
             raise TypeError(f"the template must be a str, not {type(template).__name__}; try print('{{}}', value)")

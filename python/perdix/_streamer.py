@@ -1,11 +1,22 @@
 from __future__ import annotations
 
+import inspect
 from collections.abc import Iterable, Mapping
 from typing import Any
 
 from ._stream import Stream
-from ._tokens import TokenBatch
+from ._tokens import TokenBatch, checked_decoding
 from ._vocabulary import Vocabulary
+
+
+def _caller_of_put() -> str | None:
+    """Its name, if it is one of transformers' functions for generating. A wrapper's `put` is passed over."""
+    frame = inspect.currentframe()
+    while frame and (frame.f_globals is globals() or frame.f_code.co_name == "put"):
+        frame = frame.f_back
+    if frame and frame.f_globals.get("__name__") == "transformers.generation.utils":
+        return frame.f_code.co_name
+    return None
 
 
 class Streamer:
@@ -38,30 +49,39 @@ class Streamer:
         self._show_prompt = show_prompt
         self._end_tokens = tuple(end_tokens) if isinstance(end_tokens, Iterable) else end_tokens
         self._stop = stop if isinstance(stop, str) else tuple(stop or ())
+        # Now, since `generate` would find a mistake only after a stream has opened.
+        checked_decoding(() if self._end_tokens is None else self._end_tokens, self._stop, skip_special)
         self._skip_special = skip_special
         self._labels = labels
         self._batch: TokenBatch | None = None
-        self._rows = 0
+        self._prompts: list[list[int]] = []
         self._goes_by_steps = False
 
     def put(self, value: Any) -> None:
         """`generate` gives the prompts first, then (rows) at each step, or (1, n) in assisted decoding."""
         is_step = len(value.shape) == 1
-        # New prompts: the last generate raised, and never called `end`.
-        if not is_step and (self._goes_by_steps or len(value) != self._rows):
-            self.end()
+        if not is_step and self._batch is not None and self._is_new_prompt(value):
+            self.end()  # The last generate raised, and so never called it.
         if self._batch is None:
-            self._begin(value[None] if is_step else value)
+            self._begin([value.tolist()] if is_step else value.tolist())
         else:
             self._goes_by_steps = is_step
             self._batch.emit(value)
 
-    def _begin(self, prompts: Any) -> None:
-        rows = self._rows = len(prompts)
+    def _is_new_prompt(self, value: Any) -> bool:
+        if self._goes_by_steps or len(value) != 1 or len(self._prompts) != 1:
+            return True
+        # One prompt has the shape of assisted decoding's tokens, and only its source can tell them apart for sure.
+        caller = _caller_of_put()
+        return caller == "generate" or (caller != "_assisted_decoding" and value.tolist() == self._prompts)
+
+    def _begin(self, prompts: list[list[int]]) -> None:
+        self._prompts = prompts
+        rows = len(prompts)
         batch = TokenBatch(self._vocabulary, rows)
         for row in range(rows):
             with Stream(self._name if rows == 1 else f"{self._name}/{row}", labels=self._labels) as stream:
-                if self._show_prompt and (text := self._prompt_text(prompts[row].tolist())):
+                if self._show_prompt and (text := self._prompt_text(prompts[row])):
                     stream.print("{}", text, role="user", end="" if text.endswith("\n") else "\n")
                 batch.assign(row, stream, end_tokens=self._end_tokens, stop=self._stop, skip_special=self._skip_special)
         self._batch = batch

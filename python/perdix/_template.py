@@ -11,7 +11,7 @@ from typing import NamedTuple
 from ._arrays import Array, describe
 
 _formatter = string.Formatter()
-_OWN_KEYWORDS = ("level", "role", "end")
+_OWN_KEYWORDS = ("level", "role", "end", "flush")
 
 
 class _Field(NamedTuple):
@@ -60,14 +60,6 @@ def _parse(template: str) -> tuple[tuple[_Field, ...], str, int | None]:
     return fields, rest, None if True in styles else next(numbers)
 
 
-def _alone(template: str) -> str:
-    """It may be an f-string's result, whose braces came with the data and must not stop the program."""
-    try:
-        return template.format()
-    except (LookupError, ValueError):
-        return template
-
-
 def _escaped(text: str) -> str:
     return text.replace("{", "{{").replace("}", "}}")
 
@@ -77,7 +69,8 @@ def fill(
 ) -> tuple[str, list[Array], int | None]:
     """The text; or, with arrays, a template that has a `{}` for each, and the CUDA stream to read them on."""
     if not positional and not named:
-        return _alone(template) + end, [], None
+        # It may be an f-string's result, whose braces came with the data.
+        return template + end, [], None
     fields, rest, taken = _parse(template)
     if taken is not None and len(positional) > taken:
         raise TypeError(f"the template has fields for {taken} of the {len(positional)} values; give each a {{}}")

@@ -4,13 +4,34 @@ import ctypes
 from collections.abc import Iterable
 from typing import Any
 
-from . import _arrays, _producer
+from . import _arrays, _cuda, _producer
 from . import _library as lib
 from ._stream import Stream
 from ._torch_compile import untraced
 from ._vocabulary import Vocabulary
 
 _SIZE_LIMIT = 1 << 63
+# The library's limits. It can check them only once it has a stream, and opening one cannot be undone.
+_MOST_END_TOKENS, _MOST_STOPS, _LONGEST_STOP = 64, 16, 256
+
+
+def checked_decoding(end_tokens: int | Iterable[int], stop: str | Iterable[str] | None, skip: bool) -> lib.Decoding:
+    listed = end_tokens if isinstance(end_tokens, Iterable) else [end_tokens]
+    ends = [lib.bounded(token, "an end token", 1 << 32) for token in listed]
+    stops = [lib.c_string(text, "a stop string") for text in ([stop] if isinstance(stop, str) else stop or ())]
+    lib.bounded(len(ends), "the number of end tokens", _MOST_END_TOKENS + 1)
+    lib.bounded(len(stops), "the number of stop strings", _MOST_STOPS + 1)
+    for text in stops:
+        if not 0 < len(text) <= _LONGEST_STOP:
+            raise ValueError(f"a stop string must have from 1 to {_LONGEST_STOP} bytes, not {len(text)}")
+    return lib.Decoding(
+        ctypes.sizeof(lib.Decoding),
+        (ctypes.c_uint32 * len(ends))(*ends),
+        len(ends),
+        (ctypes.c_char_p * len(stops))(*stops),
+        len(stops),
+        not skip,
+    )
 
 
 class TokenBatch:
@@ -28,8 +49,8 @@ class TokenBatch:
         self._closed = False
         # Where the last kernel was queued: the GPU, and its CUDA stream or a way to find the current one.
         self._place: tuple[int, _arrays.CurrentStream | int] = (lib.CURRENT_DEVICE, 0)
-        count = lib.bounded(rows, "rows", _SIZE_LIMIT)
-        self._handle = lib.Handle(lib.batch_create, lib.batch_free, self._producer, compiled._handle, count)
+        self._rows = lib.bounded(rows, "rows", _SIZE_LIMIT)
+        self._handle = lib.Handle(lib.batch_create, lib.batch_free, self._producer, compiled._handle, self._rows)
 
     def _usable(self) -> lib.Handle:
         if self._producer.state == "inherited":
@@ -58,24 +79,15 @@ class TokenBatch:
 
         The stream is the batch's from then on. It ends with the first of `end_tokens`, by default the tokenizer's
         own, or before the first of `stop` in its text. The change takes effect in order on the current CUDA stream,
-        or on the one whose handle is given, and nothing waits for it.
+        or on the one whose handle is given, and nothing waits for it. A name that is live, even in this row, gets a
+        number added.
         """
         handle = self._usable()
-        place = lib.bounded(row, "row", _SIZE_LIMIT)
-        if end_tokens is None:
-            end_tokens = self._end_tokens
-        listed = end_tokens if isinstance(end_tokens, Iterable) else [end_tokens]
-        ends = [lib.bounded(token, "an end token", 1 << 32) for token in listed]
-        stops = [lib.c_string(text, "a stop string") for text in ([stop] if isinstance(stop, str) else stop or ())]
-        decoding = lib.Decoding(
-            ctypes.sizeof(lib.Decoding),
-            (ctypes.c_uint32 * len(ends))(*ends),
-            len(ends),
-            (ctypes.c_char_p * len(stops))(*stops),
-            len(stops),
-            not skip_special,
-        )
+        place = lib.bounded(row, "row", self._rows)
+        decoding = checked_decoding(self._end_tokens if end_tokens is None else end_tokens, stop, skip_special)
         queue = self._cuda_stream(cuda_stream)
+        if handle.used_by_gpu and queue > _cuda.LEGACY_STREAM and _cuda.is_capturing(queue):
+            raise lib.Error("a row cannot be handed on while a CUDA graph is being captured; do it between replays")
         taken = stream if isinstance(stream, Stream) else Stream(stream)
         try:
             lib.batch_assign(handle, place, taken._usable(), ctypes.byref(decoding), queue)
@@ -87,7 +99,7 @@ class TokenBatch:
 
     def release(self, row: int, *, cuda_stream: int | None = None) -> None:
         """As `assign`, but leaves the row with no stream. Its tokens are then ignored."""
-        lib.batch_release(self._usable(), lib.bounded(row, "row", _SIZE_LIMIT), self._cuda_stream(cuda_stream))
+        lib.batch_release(self._usable(), lib.bounded(row, "row", self._rows), self._cuda_stream(cuda_stream))
 
     @untraced
     def emit(self, tokens: object) -> None:

@@ -129,6 +129,33 @@ def test_a_graph_replayed_1000_times_gives_1000_tokens_in_order(instance, torch,
     assert instance.command("cat", "--level=info", "log").decode() == "".join(f"{n} of 1000\n" for n in range(1000))
 
 
+def test_long_text_beside_a_tensor_keeps_its_order_in_each_replay(instance, torch, log):
+    count = torch.zeros((), dtype=torch.int64, device="cuda")
+    template, long = "{0} {1} {0} {2} {0}", "é{" * 15_000
+    log.print(template, long, count, torch.arange(2))
+    graph = torch.cuda.CUDAGraph()
+    with torch.cuda.graph(graph):
+        count += 1
+        log.print(template, long, count, torch.arange(2))
+    graph.replay()
+    graph.replay()
+    with pytest.raises(perdix.Error, match="host's arrays"):
+        log.print(template, long, count, torch.arange(5000))
+    assert text(instance, "log") == "".join(template.format(long, n, [0, 1]) + "\n" for n in range(3))
+
+
+def test_an_assign_during_a_capture_opens_no_stream(instance, torch, batch):
+    tokens = torch.tensor([1, 2], device="cuda")
+    graph = torch.cuda.CUDAGraph()
+    with torch.cuda.graph(graph):
+        batch.emit(tokens)
+        with pytest.raises(perdix.Error, match="between replays"):
+            batch.assign(0, "c")
+    graph.replay()
+    assert text(instance, "a") == "1,"
+    assert len(instance.streams()) == 2
+
+
 def test_rows_finish_at_different_steps_and_are_handed_on_between_replays(instance, torch, numbers):
     tokens = torch.tensor([0, 10, 20], device="cuda")
     graph = torch.cuda.CUDAGraph()

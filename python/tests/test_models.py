@@ -72,6 +72,29 @@ def test_assisted_decoding_gives_several_tokens_at_once(instance, model, tokeniz
     assert instance.text("chat") == tokenizer.decode(reply)
 
 
+@pytest.mark.parametrize("options", [{}, {"prompt_lookup_num_tokens": 3}], ids=["plain", "assisted"])
+def test_another_prompt_after_a_failure_is_not_taken_for_a_reply(instance, model, tokenizer, options):
+    class Wrapped(perdix.Streamer):
+        def put(self, value):
+            super().put(value)
+
+    def fail(*_):
+        raise MemoryError
+
+    streamer = Wrapped("chat", tokenizer)
+    with model.register_forward_pre_hook(fail), pytest.raises(MemoryError):
+        generate(model, tokenizer, PROMPTS[:1], streamer=streamer, **options)
+    (reply,) = generate(model, tokenizer, PROMPTS[1:2], streamer=streamer, **options)
+    assert instance.text("chat") == tokenizer.decode(reply)
+
+
+def test_an_assisted_reply_may_repeat_its_prompt(instance, model, tokenizer):
+    (prompt,) = tokenizer.encode("Hello")
+    options = {"prompt_lookup_num_tokens": 3, "sequence_bias": [[[prompt], 1000.0]], "max_new_tokens": 3}
+    generate(model, tokenizer, ["Hello"], streamer=perdix.Streamer("chat", tokenizer), **options)
+    assert instance.text("chat") == "Hello" * 3
+
+
 def test_an_encoder_decoder_model_streams_its_output_alone(instance, transformers):
     tokenizer = transformers.AutoTokenizer.from_pretrained("google-t5/t5-small")
     pytest.importorskip("torch").manual_seed(0)

@@ -58,11 +58,27 @@ def test_arrays_print_as_their_lists(printed, wrap):
 
 
 def test_text_that_is_formatted_already_may_hold_braces(instance):
-    texts = [f"{ {'rate': {'start': 0.1}} }", "int main() {", "}", "{}", "{level}"]
+    texts = [f"{ {'rate': {'start': 0.1}} }", "int main() {", "}", "{}", "{level}", "{{x}}"]
     with perdix.open("log") as log:
-        for text in [*texts, "{{escaped}}"]:
+        for text in texts:
             log.print(text)
-    assert instance.text("log").splitlines() == [*texts, "{escaped}"]
+            log.print(text, flush=True, level="error")
+    assert instance.text("log").splitlines() == [text for text in texts for _ in range(2)]
+
+
+@pytest.mark.parametrize("unit", ["x", "{", "é}🙂"])
+def test_text_of_any_length_may_stand_beside_arrays(instance, unit):
+    template = "{0}{1:.2f}{2}{3} {1}{0}\n"
+    expected = ""
+    with perdix.open("log") as log:
+        # The first field comes at each place near the end of a record.
+        for lead in range(8170, 8200):
+            texts = "-" * lead, unit * 9000
+            log.print(template, texts[0], numpy.array(1.0), texts[1], numpy.arange(2), end="", level="error")
+            expected += template.format(texts[0], 1.0, texts[1], [0, 1])
+    records = instance.records("log")
+    assert "".join(record["text"] for record in records) == instance.text("log") == expected
+    assert {record["level"] for record in records} == {"error"}
 
 
 def test_any_buffer_is_an_array(printed):
@@ -90,6 +106,8 @@ def test_an_array_takes_part_in_all_of_the_syntax(printed):
         ("{} {level}", (1,), ValueError, "print's own keyword"),
         (3, (), TypeError, "must be a str"),
         ("{:d}", (numpy.ones(1),), perdix.Error, ":d"),
+        ("{} {:d}", ("x" * 9000, numpy.ones(1)), perdix.Error, ":d"),
+        ("{1} {0} {1}", ("x" * 9000, numpy.ones(40_000)), perdix.Error, "65,?536"),
         ("{}", (numpy.ones(100_000),), perdix.Error, "65,?536"),
     ],
 )

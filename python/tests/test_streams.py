@@ -190,7 +190,7 @@ def test_the_package_starts_its_own_daemon_and_has_its_headers(instance, monkeyp
 
 
 def test_the_library_shares_only_its_own_functions():
-    library = str(Path(perdix.__file__).parent / "lib" / "libperdix.so")
+    library = str(Path(perdix.__file__).parent / "lib" / "libperdix.so.0")
 
     def output(*command):
         return subprocess.run([*command, library], capture_output=True, text=True, timeout=DEADLINE, check=True).stdout
@@ -198,6 +198,8 @@ def test_the_library_shares_only_its_own_functions():
     symbols = output("nm", "--dynamic", "--defined-only", "--format=just-symbols").split()
     assert "perdix_stream_open" in symbols
     assert [symbol for symbol in symbols if not symbol.startswith("perdix_")] == []
-    needed = [line for line in output("readelf", "--dynamic").splitlines() if "(NEEDED)" in line]
+    dynamic = output("readelf", "--dynamic")
+    assert "soname: [libperdix.so.0]" in dynamic
+    needed = [line for line in dynamic.splitlines() if "(NEEDED)" in line]
     assert needed
     assert [line for line in needed if "cuda" in line or "c++" in line] == []

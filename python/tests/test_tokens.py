@@ -62,7 +62,7 @@ def test_bad_arguments_are_refused_and_lose_nothing(instance, numbers):
     with pytest.raises(ValueError, match="rows must be"):
         perdix.TokenBatch(numbers, rows=-1)
     with perdix.TokenBatch(numbers, rows=2) as batch, perdix.open("a") as stream:
-        with pytest.raises(perdix.Error, match="row"):
+        with pytest.raises(ValueError, match="row"):
             batch.assign(2, stream)
         with pytest.raises(ValueError, match="an end token"):
             batch.assign(0, stream, end_tokens=[-1])
@@ -83,6 +83,41 @@ def test_bad_arguments_are_refused_and_lose_nothing(instance, numbers):
     with pytest.raises(ValueError, match="closed"):
         batch.emit([1, 2])
     assert instance.text("a") == "1,"
+
+
+def test_a_refused_assign_opens_no_stream(instance, numbers):
+    with perdix.TokenBatch(numbers, rows=1) as batch:
+        batch.assign(0, "a", end_tokens=range(100, 164), stop=["é" * 128] * 16)
+        batch.emit([1])
+        batch.release(0)
+        with pytest.raises(ValueError, match="row"):
+            batch.assign(1, "a")
+        for options in ({"stop": ""}, {"stop": "é" * 128 + "."}, {"stop": ["."] * 17}, {"end_tokens": range(65)}):
+            with pytest.raises(ValueError, match=r"stop string|end tokens"):
+                batch.assign(0, "a", **options)
+            with pytest.raises(ValueError, match=r"stop string|end tokens"):
+                perdix.Streamer("a", numbers, **options)
+    assert perdix.flush()
+    assert (len(instance.streams()), instance.text("a")) == (1, "1,")
+
+
+def test_the_name_of_the_rows_own_stream_is_free_once_it_is_released(instance, numbers):
+    with perdix.TokenBatch(numbers, rows=1) as batch:
+        for name, token in [("kept", 1), ("kept", 2), ("released", 3), ("released", 4)]:
+            if name == "released":
+                batch.release(0)
+            batch.assign(0, name)
+            batch.emit([token])
+    assert [instance.text(name) for name in ("kept", "kept-2", "released@1", "released")] == ["1,", "2,", "3,", "4,"]
+
+
+@pytest.mark.parametrize(("first", "retry"), [([[7], [8]], [[5, 6], [7, 8]]), ([[7, 8]], [[7, 8]])])
+def test_a_retry_before_the_first_token_is_not_taken_for_a_reply(instance, numbers, first, retry):
+    with perdix.Streamer("chat", numbers) as streamer:
+        streamer.put(numpy.array(first))
+        streamer.put(numpy.array(retry))
+        streamer.put(numpy.array([1] * len(retry)))
+    assert instance.text("chat/1" if len(retry) > 1 else "chat") == "1,"
 
 
 def test_a_streamer_starts_afresh_after_a_generate_that_raised(instance, numbers):

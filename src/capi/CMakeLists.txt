@@ -1,8 +1,8 @@
-add_library(perdix_c SHARED array.cpp boundary.cpp streams.cpp tokens.cpp)
+add_library(perdix_c SHARED array.cpp boundary.cpp long_print.cpp streams.cpp tokens.cpp)
 add_library(perdix::c ALIAS perdix_c)
 perdix_configure(perdix_c)
 target_compile_definitions(perdix_c PRIVATE PERDIX_VERSION="${PROJECT_VERSION}")
-target_link_libraries(perdix_c PRIVATE perdix::perdix perdix_streams)
+target_link_libraries(perdix_c PRIVATE perdix::perdix perdix_format perdix_streams)
 if(PERDIX_HAS_CUDA)
   target_sources(perdix_c PRIVATE gpu_with_cuda.cpp)
   target_include_directories(perdix_c PRIVATE "${PROJECT_SOURCE_DIR}/kernels")
@@ -12,7 +12,7 @@ endif()
 
 set(exports "${CMAKE_CURRENT_SOURCE_DIR}/exports.map")
 set_target_properties(perdix_c PROPERTIES
-  OUTPUT_NAME perdix LIBRARY_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/lib" LINK_DEPENDS "${exports}")
+  OUTPUT_NAME perdix SOVERSION 0 LIBRARY_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/lib" LINK_DEPENDS "${exports}")
 # Never unloaded, since its threads and fork handlers last as long as the process.
 target_link_options(perdix_c PRIVATE "-Wl,--version-script=${exports}" -Wl,-z,nodelete)
 if(NOT PERDIX_SANITIZE)

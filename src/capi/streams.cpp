@@ -5,6 +5,7 @@
 #include "capi/array.hpp"
 #include "capi/boundary.hpp"
 #include "capi/gpu.hpp"
+#include "capi/long_print.hpp"
 #include "streams/name.hpp"
 
 namespace perdix::capi {
@@ -86,8 +87,8 @@ perdix_status perdix_stream_print(perdix_stream* stream, int level, int role, co
       const int device = checked.emplace_back(checked_array(array)).device;
       if (device != producer::Array::kHost && !gpu) gpu.emplace(device);
     }
-    producer::print_arrays(given(stream, "stream")->stream, checked_level(level), checked_role(role),
-                           given_text(text, length, "text"), checked, static_cast<CUstream_st*>(cuda_stream));
+    print_of_any_length(given(stream, "stream")->stream, checked_level(level), checked_role(role),
+                        given_text(text, length, "text"), checked, static_cast<CUstream_st*>(cuda_stream));
   });
 }
 
