@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.22)
-project(perdix VERSION 0.1.0 DESCRIPTION "Live output from GPUs, AI models and terminal jobs" LANGUAGES CXX)
+project(perdix VERSION 0.2.0 DESCRIPTION "Live output from GPUs, AI models and terminal jobs" LANGUAGES CXX)
 
 option(PERDIX_CUDA "Build the GPU side where nvcc is found" ON)
 option(PERDIX_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})

@@ -3,7 +3,8 @@
 
 #include <perdix/detail/print.hpp>
 
-/// Calls below this level compile to nothing: `-DPERDIX_LOWEST_LEVEL=warning`.
+/// Calls below this level write nothing, and the levelled forms then compile to nothing:
+/// `-DPERDIX_LOWEST_LEVEL=warning`.
 #ifndef PERDIX_LOWEST_LEVEL
 #define PERDIX_LOWEST_LEVEL trace
 #endif

@@ -5,7 +5,9 @@
 #include <cstddef>
 #include <cstdlib>
 #include <limits>
+#include <utility>
 
+#include "producer/warn.hpp"
 #include "ring/control.hpp"
 #include "setup.hpp"
 #include "tokens.hpp"
@@ -231,7 +233,13 @@ std::optional<std::string> CudaRing::fault() {
   return fault_;
 }
 
-u64 CudaRing::mark_work() { return fault() ? 0 : waiter_.mark(); }
+u64 CudaRing::mark_work() {
+  // Nobody checks a `<<<>>>` that worked before its printf was renamed.
+  if (!fault_ && cudaPeekAtLastError() == cudaErrorLaunchOutOfResources && !std::exchange(has_named_launch_, true)) {
+    warn("a kernel did not start, for want of registers; give it __launch_bounds__ with the size of its blocks");
+  }
+  return fault() ? 0 : waiter_.mark();
+}
 
 bool CudaRing::await_work(u64 mark, os::Clock::time_point deadline) { return waiter_.await(mark, deadline); }
 

@@ -66,6 +66,7 @@ class CudaRing final : public DeviceRing {
   detail::u64 first_clock_offset_ = 0;
   std::int64_t applied_drift_ = 0;
   os::Clock::time_point next_clock_check_;
+  bool has_named_launch_ = false;
   std::optional<std::string> fault_;
 };
 

@@ -1,9 +1,12 @@
+#include <perdix/device/runtime.hpp>
 #include <perdix/global.hpp>
 
 #include <atomic>
 #include <deque>
 #include <map>
 #include <mutex>
+#include <utility>
+#include <vector>
 
 #include "producer/warn.hpp"
 
@@ -13,7 +16,8 @@ namespace {
 struct Global {
   std::mutex mutex;
   std::map<const detail::GlobalUser*, detail::InstallWriter> users;
-  std::deque<Writer> writers;  // All that there have been: a thread may still be reading one.
+  std::deque<Writer> writers;     // All that there have been: a thread may still be reading one.
+  std::vector<Writer> installed;  // On GPUs.
   std::atomic<const Writer*> writer = nullptr;
 };
 
@@ -25,6 +29,17 @@ Global& global() {
 const ProducerOptions& if_first(const ProducerOptions& options) {
   if (global().writer != nullptr) throw Error("there is a GlobalStream already");
   return options;
+}
+
+/// So that later kernels on its GPU say that they have no stream. A context that has been reset is left alone.
+void uninstall(const Writer& writer) noexcept try {
+  cudaPointerAttributes place{};
+  detail::tolerate(cudaPointerGetAttributes(&place, detail::WriterAccess::state(writer).control));
+  if (place.type != cudaMemoryTypeDevice) return;
+  const detail::DeviceGuard guard(place.device);
+  for (const auto& [user, install] : global().users) install({});
+} catch (const CudaError& error) {
+  producer::warn(std::string("cannot take the GlobalStream from its GPU: ") + error.what());
 }
 
 }  // namespace
@@ -52,8 +67,12 @@ GlobalStream::GlobalStream(std::string_view name, const Labels& labels, const Pr
 }
 
 GlobalStream::~GlobalStream() {
-  producer_.close();
+  const bool kernels_have_finished = producer_.close();
+  const std::scoped_lock held(global().mutex);
   global().writer = nullptr;
+  for (const Writer& writer : std::exchange(global().installed, {})) {
+    if (kernels_have_finished) uninstall(writer);
+  }
 }
 
 void GlobalStream::add_current_device() {
@@ -61,6 +80,7 @@ void GlobalStream::add_current_device() {
   const std::scoped_lock held(global().mutex);
   if (detail::WriterAccess::state(writer).slot != nullptr) {
     for (const auto& [user, install] : global().users) install(writer);
+    global().installed.push_back(writer);
   }
   global().writer = &global().writers.emplace_back(writer);
 }

@@ -47,6 +47,19 @@ __global__ void print_until_a_fault(Writer out, volatile unsigned* committed, bo
 
 __global__ void print_with_no_handle() { perdix_printf("%d\n", 1); }
 
+/// Printing alone takes fewer registers on some GPUs, so the values held across it make sure of too many.
+__device__ void print_between_loads(const Writer& out, const volatile int* number) {
+  int held[80];
+  for (int& value : held) value = *number;
+  PERDIX_PRINTF(out, "%u\n", threadIdx.x);
+  int mixed = 0;
+  for (const int value : held) mixed = (mixed * *number) + value;
+  PERDIX_DEBUG(out, "%d\n", mixed);
+}
+
+__global__ void unbounded(Writer out, const int* number) { print_between_loads(out, number); }
+__global__ void __launch_bounds__(1024) bounded(Writer out, const int* number) { print_between_loads(out, number); }
+
 /// Does not return: it prints the counts, and waits to be killed with no further call to perdix.
 void fault(const Stream& log, bool traps) {
   constexpr unsigned kWarps = 256;
@@ -71,7 +84,11 @@ bool run(const std::string& scenario) {
     spin(log, 0);
     return true;
   }
-  if (scenario == "no-global-stream") {
+  if (scenario == "after-global-stream") {
+    const perdix::GlobalStream log("log");
+    launch(print_with_no_handle, {});
+  }
+  if (scenario == "no-global-stream" || scenario == "after-global-stream") {
     launch(print_with_no_handle, {.block = 64});
     return cudaDeviceSynchronize() == cudaSuccess;
   }
@@ -81,6 +98,12 @@ bool run(const std::string& scenario) {
     launch(trap_in_mid_frame, {}, log.writer());
     const bool trapped = cudaDeviceSynchronize() != cudaSuccess;
     return producer.flush() && log.write("the host goes on\n") && trapped;
+  }
+  if (scenario == "registers") {
+    const auto number = perdix::DeviceBuffer<int>::zeros(1);
+    bounded<<<1, 1024>>>(log.writer(), number.data());
+    unbounded<<<1, 1024>>>(log.writer(), number.data());
+    return producer.close();
   }
   if (scenario == "trap-among-others" || scenario == "illegal-access") fault(log, scenario == "trap-among-others");
   spin(log, scenario == "reset" ? 0 : 5);

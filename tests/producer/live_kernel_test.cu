@@ -114,9 +114,19 @@ TEST_F(UnsanitizedKernel, EveryCommittedLineOutlivesAFaultWithNoCallFromTheProgr
 }
 
 TEST_F(UnsanitizedKernel, PrintingWithNoGlobalStreamSaysSoOnce) {
-  const Outcome outcome = Process(scenario("no-global-stream")).finish();
+  for (const char* name : {"no-global-stream", "after-global-stream"}) {
+    const Outcome outcome = Process(scenario(name)).finish();
+    EXPECT_EQ(outcome.status, 0);
+    EXPECT_THAT(split_lines(outcome.out), testing::ElementsAre(HasSubstr("no perdix::GlobalStream")));
+  }
+  EXPECT_EQ(raw("log"), "1\n");
+}
+
+TEST_F(UnsanitizedKernel, ALaunchThatLacksRegistersIsNamedAndLaunchBoundsMendIt) {
+  const Outcome outcome = Process(scenario("registers")).finish();
   EXPECT_EQ(outcome.status, 0);
-  EXPECT_THAT(split_lines(outcome.out), testing::ElementsAre(HasSubstr("no perdix::GlobalStream")));
+  EXPECT_THAT(split_lines(outcome.err), testing::ElementsAre(HasSubstr("__launch_bounds__")));
+  EXPECT_EQ(split_lines(raw("log")).size(), 2048U);
 }
 
 TEST_F(UnsanitizedKernel, RecordsOutliveAKilledProcess) {

@@ -17,12 +17,14 @@ PERDIX_INLINE constexpr Given integer_of(u64 bytes) {
   return bytes == 8 ? Given::long_word : Given::word;
 }
 
-/// NVRTC has no type traits.
+// NVRTC has no type traits, and a host program may be C++17.
+template <class T, class = void>
+constexpr bool kIsWhole = __is_enum(T);
 template <class T>
-concept WholeNumber = __is_enum(T) || (!__is_class(T) && !__is_union(T) && requires(T value) { value % value; });
+constexpr bool kIsWhole<T, decltype(void(T{} % T{}))> = !__is_class(T) && !__is_union(T);
 
 template <class T>
-constexpr Given kGiven = WholeNumber<T> ? integer_of(sizeof(T)) : Given::other;
+constexpr Given kGiven = kIsWhole<T> ? integer_of(sizeof(T)) : Given::other;
 template <class T>
 constexpr Given kGiven<T*> = Given::pointer;
 
