@@ -1,7 +1,8 @@
 # All that needs no CUDA and no command line, so that the tests can link it.
 perdix_library(bench
   SOURCES baselines.cpp checker.cpp child.cpp crowd.cpp daemon.cpp daemon_groups.cpp decode_group.cpp feed.cpp
-          host_source.cpp job.cpp json.cpp peer.cpp peer_main.cpp pipe_group.cpp printf_group.cpp report.cpp
+          host_source.cpp job.cpp json.cpp logging_group.cpp logs_group.cpp peer.cpp peer_main.cpp pipe_group.cpp
+          printf_group.cpp report.cpp
           ring_groups.cpp run.cpp scale_groups.cpp stage.cpp supervisor.cpp table.cpp terminal_groups.cpp viewer.cpp
   USES perdix_writer perdix_producer perdix_protocol perdix_ring perdix_os fmt::fmt-header-only
        nlohmann_json::nlohmann_json Threads::Threads)

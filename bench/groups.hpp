@@ -12,6 +12,8 @@ void measure_latency(Run& run);
 void measure_history(Run& run);
 void measure_client(Run& run);
 void measure_pipe(Run& run);
+void measure_logs(Run& run);
+void measure_logging(Run& run);
 void measure_printf(Run& run);
 void measure_decode(Run& run);
 void measure_flood(Run& run);
@@ -35,6 +37,8 @@ inline constexpr std::array kGroups{
     Group{"history", "records through perdixd into history", measure_history},
     Group{"client", "records through perdixd to a checking client: rate and latency", measure_client},
     Group{"pipe", "perdix pipe, perdix cat --raw, and perdixd's memory", measure_pipe},
+    Group{"logs", "ordinary logs through pipe, cat and grep, beside cat and GNU grep", measure_logs},
+    Group{"logging", "one host thread's formatted lines, beside spdlog's asynchronous logger", measure_logging},
     Group{"printf", "a kernel's million lines into history and into a file, beside device printf", measure_printf},
     Group{"decode", "what an emit adds to a step of GPT-2's decode loop, beside .item()", measure_decode,
           "it needs PyTorch and a tokenizer", false},

@@ -5,15 +5,6 @@
 namespace perdix::bench {
 namespace {
 
-std::optional<double> median(const Report& report, const Subject& subject) {
-  const Spread* spread = report.find(subject);
-  return spread != nullptr ? std::optional(spread->median) : std::nullopt;
-}
-
-std::optional<double> ratio(std::optional<double> above, std::optional<double> below, double scale = 1) {
-  return above && below ? std::optional(scale * *above / *below) : std::nullopt;
-}
-
 void add_printing_targets(const Report& report, std::vector<Target>& targets) {
   using enum Target::Side;
   const auto of = [&](const char* name) { return median(report, {name, kKernel}); };
@@ -79,6 +70,15 @@ void add_scale_targets(const Report& report, std::vector<Target>& targets) {
 
 }  // namespace
 
+std::optional<double> median(const Report& report, const Subject& subject) {
+  const Spread* spread = report.find(subject);
+  return spread != nullptr ? std::optional(spread->median) : std::nullopt;
+}
+
+std::optional<double> ratio(std::optional<double> above, std::optional<double> below, double scale) {
+  return above && below ? std::optional(scale * *above / *below) : std::nullopt;
+}
+
 void Report::add(Subject subject, Unit unit, const std::vector<double>& samples) {
   figures.push_back({std::move(subject), unit, Spread::of(samples)});
 }
@@ -117,6 +117,8 @@ std::vector<Target> targets_of(const Report& report) {
   add_terminal_targets(report, targets);
   add_scale_targets(report, targets);
   add_printing_targets(report, targets);
+  add_logs_targets(report, targets);
+  add_writing_targets(report, targets);
   return targets;
 }
 

@@ -124,7 +124,14 @@ struct Target {
   const char* verdict() const;
 };
 
+/// Each gives nothing for what was not measured.
+std::optional<double> median(const Report& report, const Subject& subject);
+std::optional<double> ratio(std::optional<double> above, std::optional<double> below, double scale = 1);
+
 std::vector<Target> targets_of(const Report& report);
+// These stand beside their groups.
+void add_logs_targets(const Report& report, std::vector<Target>& targets);
+void add_writing_targets(const Report& report, std::vector<Target>& targets);
 
 std::string as_table(const Report& report);
 std::string as_json(const Report& report);
