@@ -56,14 +56,41 @@ void Checker::check_all(std::string_view frames, std::optional<u32> writer) {
 }
 
 template <u32 Bytes>
+inline void Checker::check_record(std::span<u32> next, std::string_view record) const {
+  if (record.size() != Bytes) reject(record);
+  const auto key = os::load<u64>(record);
+  const auto writer = static_cast<u32>(key);
+  if (writer >= next.size() || next[writer] != key >> 32 || !is_intact<Bytes>(record, key)) reject(record);
+  ++next[writer];
+}
+
+template <u32 Bytes>
 void Checker::check_records(const ring::Frame& frame) {
   frame.for_each_record(scratch_, [this, next = std::span(next_round_)](u32 /*lane*/, std::string_view record) {
-    if (record.size() != Bytes) reject(record);
-    const auto key = os::load<u64>(record);
-    const auto writer = static_cast<u32>(key);
-    if (writer >= next.size() || next[writer] != key >> 32 || !is_intact<Bytes>(record, key)) reject(record);
-    ++next[writer];
+    check_record<Bytes>(next, record);
   });
+}
+
+void Checker::check_values(std::string_view values) {
+  const auto check_each = [&]<u32 Bytes>() {
+    const std::span next(next_round_);
+    for (std::size_t at = 0; at < values.size(); at += Bytes) check_record<Bytes>(next, values.substr(at, Bytes));
+  };
+  switch (record_bytes_) {
+    case kSmallRecord: check_each.operator()<kSmallRecord>(); break;
+    case kMediumRecord: check_each.operator()<kMediumRecord>(); break;
+    default: check_each.operator()<kLargeRecord>(); break;
+  }
+  records_ += values.size() / record_bytes_;
+}
+
+void Checker::add(const Checker& other) {
+  for (std::size_t writer = 0; writer < next_round_.size(); ++writer) {
+    if (other.next_round_.at(writer) == 0) continue;
+    if (next_round_[writer] != 0) throw Mismatch("writer " + to_string(writer) + " came to two readers");
+    next_round_[writer] = other.next_round_[writer];
+  }
+  records_ += other.records_;
 }
 
 void Checker::reject(std::string_view record) const {

@@ -3,6 +3,7 @@
 #include <perdix/error.hpp>
 
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -27,6 +28,10 @@ class Checker {
   void check(const ring::Frame& frame);
   /// Frames as a client gets them. If `writer` is given, they must all be its.
   void check_all(std::string_view frames, std::optional<u32> writer = std::nullopt);
+  /// Records back to back, as a Queue gives them.
+  void check_values(std::string_view values);
+  /// Counts what another checker has had of other writers.
+  void add(const Checker& other);
   /// Once nothing more will come: every writer must have got through exactly this many rounds.
   void finish(u32 rounds) const;
 
@@ -35,6 +40,8 @@ class Checker {
  private:
   template <u32 Bytes>
   void check_records(const ring::Frame& frame);
+  template <u32 Bytes>
+  void check_record(std::span<u32> next, std::string_view record) const;
   [[noreturn]] void reject(std::string_view record) const;
 
   u32 record_bytes_;

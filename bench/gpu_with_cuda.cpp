@@ -2,25 +2,11 @@
 
 #include "gpu.hpp"
 #include "kernels.hpp"
-#include "producer/cuda_ring.hpp"
+#include "lone_ring.hpp"
 #include "waiting.hpp"
 
 namespace perdix::bench {
 namespace {
-
-class BareCudaRing final : public BareRing {
- public:
-  const os::Fd& file() override { return ring_.pages().file(); }
-
-  Writer writer() override {
-    detail::WriterState state{.stream = 1, .level = Level::info};
-    ring_.route(state, 0);
-    return detail::WriterAccess::make(state);
-  }
-
- private:
-  producer::CudaRing ring_{ring::Pages::create(0, current_device() + 1, kRingBytes), kPatienceNanoseconds};
-};
 
 class MappedFlags {
  public:
@@ -39,10 +25,10 @@ class CudaGpu final : public Gpu {
   const char* name() const override { return kKernel; }
   std::string model() const override { return properties_.name; }
   u32 writers() const override { return blocks() * kernels::kBlockThreads; }
-  std::unique_ptr<BareRing> make_ring() const override { return std::make_unique<BareCudaRing>(); }
+  std::unique_ptr<BareRing> make_ring() const override { return std::make_unique<BareCudaRing>(kRingBytes); }
 
   void write(Writer out, u32 record_bytes, Rounds rounds) override {
-    kernels::write(blocks(), out, record_bytes, rounds, failed_.device_span().data(), stream_);
+    kernels::write({blocks()}, out, record_bytes, rounds, failed_.device_span().data(), stream_);
     await_kernel("a kernel's record was dropped");
   }
 

@@ -1,4 +1,5 @@
 #include "gpu.hpp"
+#include "groups.hpp"
 
 namespace perdix::bench {
 
@@ -6,5 +7,11 @@ std::unique_ptr<Gpu> find_gpu(std::string& why_not) {
   why_not = "this program was built without CUDA";
   return nullptr;
 }
+
+// These groups have nothing to measure without one.
+void measure_queue(Run& /*run*/) {}
+void measure_placement(Run& /*run*/) {}
+void measure_product(Run& /*run*/) {}
+void measure_silence(Run& /*run*/) {}
 
 }  // namespace perdix::bench

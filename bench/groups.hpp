@@ -9,6 +9,10 @@ namespace perdix::bench {
 
 void measure_ring(Run& run);
 void measure_latency(Run& run);
+void measure_queue(Run& run);
+void measure_placement(Run& run);
+void measure_product(Run& run);
+void measure_silence(Run& run);
 void measure_history(Run& run);
 void measure_client(Run& run);
 void measure_pipe(Run& run);
@@ -34,6 +38,11 @@ struct Group {
 inline constexpr std::array kGroups{
     Group{"ring", "records through one ring to a checking reader", measure_ring},
     Group{"latency", "a flag out and a record back, beside the bare round trip", measure_latency},
+    Group{"queue", "values from a kernel through a sharded Queue", measure_queue},
+    Group{"placement", "one call, a burst and the relay, with the ring in host or in device memory", measure_placement},
+    Group{"product", "a tiled matrix product with a record for each block, with its level off, and with none",
+          measure_product},
+    Group{"silence", "the CPU time of a silent GPU producer, and its first record", measure_silence},
     Group{"history", "records through perdixd into history", measure_history},
     Group{"client", "records through perdixd to a checking client: rate and latency", measure_client},
     Group{"pipe", "perdix pipe, perdix cat --raw, and perdixd's memory", measure_pipe},

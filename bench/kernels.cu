@@ -24,6 +24,55 @@ __global__ void write_rounds(Writer out, Rounds rounds, u32* failed) {
   if (!written) *failed = 1;
 }
 
+template <u32 Bytes>
+__global__ void push_rounds(QueueWriter<Value<Bytes>> out, u32 threads_per_writer, Rounds rounds) {
+  const u32 thread = blockIdx.x * blockDim.x + threadIdx.x;
+  if (thread % threads_per_writer != 0) return;
+  for (u32 round = rounds.first; round < rounds.end; ++round) {
+    Value<Bytes> value;
+    fill_record(value.cells, Bytes, thread / threads_per_writer, round);
+    if (!out.push(value)) return;
+  }
+}
+
+constexpr u32 kThreadsOnASide = 16;
+constexpr u32 kShare = kTileSide / kThreadsOnASide;  // Of a tile's rows and of its columns, for each thread.
+
+template <bool Logs>
+__global__ void __launch_bounds__(kThreadsOnASide* kThreadsOnASide) multiply_tiles(Matrices matrices, Writer out) {
+  __shared__ float left[kThreadsOnASide][kTileSide + 4];
+  __shared__ float right[kThreadsOnASide][kTileSide];
+  const std::size_t side = matrices.side;
+  const u32 top = blockIdx.y * kTileSide;
+  const u32 first = blockIdx.x * kTileSide;
+  const u32 x = threadIdx.x;
+  const u32 y = threadIdx.y;
+  float sums[kShare][kShare]{};
+  for (u32 depth = 0; depth < side; depth += kThreadsOnASide) {
+    for (u32 i = 0; i < kTileSide; i += kThreadsOnASide) {
+      left[x][y + i] = matrices.left[(top + y + i) * side + depth + x];
+      right[y][x + i] = matrices.right[(depth + y) * side + first + x + i];
+    }
+    __syncthreads();
+    for (u32 k = 0; k < kThreadsOnASide; ++k) {
+      for (u32 row = 0; row < kShare; ++row) {
+        for (u32 column = 0; column < kShare; ++column) {
+          sums[row][column] += left[k][y * kShare + row] * right[k][x * kShare + column];
+        }
+      }
+    }
+    __syncthreads();
+  }
+  for (u32 row = 0; row < kShare; ++row) {
+    for (u32 column = 0; column < kShare; ++column) {
+      matrices.product[(top + y * kShare + row) * side + first + x * kShare + column] = sums[row][column];
+    }
+  }
+  if constexpr (Logs) {
+    if (x == 0 && y == 0) PERDIX_DEBUG(out, "tile %u %u begins with %.1f\n", top, first, sums[0][0]);
+  }
+}
+
 #define PERDIX_BENCH_LINE \
   "block %u thread %u loss %.4f\n", blockIdx.x, threadIdx.x, static_cast<float>(blockIdx.x) / (threadIdx.x + 0.7F)
 
@@ -61,8 +110,30 @@ __global__ void answer_flags(Watch watch, Writer out) {
 
 }  // namespace
 
-void write(u32 blocks, Writer out, u32 record_bytes, Rounds rounds, u32* failed, CudaStreamView stream) {
-  const LaunchConfig config{.grid = blocks, .block = kBlockThreads, .stream = stream};
+template <u32 Bytes>
+void push(u32 blocks, u32 threads_per_writer, QueueWriter<Value<Bytes>> out, Rounds rounds) {
+  launch(push_rounds<Bytes>, {.grid = blocks, .block = kBlockThreads}, out, threads_per_writer, rounds);
+}
+
+template void push(u32, u32, QueueWriter<Value<kSmallRecord>>, Rounds);
+template void push(u32, u32, QueueWriter<Value<kLargeRecord>>, Rounds);
+
+void multiply(Matrices matrices, const std::optional<Writer>& out, CudaStreamView stream) {
+  const u32 tiles = matrices.side / kTileSide;
+  launch(out ? multiply_tiles<true> : multiply_tiles<false>,
+         {.grid = {tiles, tiles}, .block = {kThreadsOnASide, kThreadsOnASide}, .stream = stream}, matrices,
+         out.value_or(Writer()));
+}
+
+int multiplying_registers(bool with_logging) {
+  cudaFuncAttributes attributes{};
+  detail::check(cudaFuncGetAttributes(&attributes, with_logging ? multiply_tiles<true> : multiply_tiles<false>),
+                "cudaFuncGetAttributes");
+  return attributes.numRegs;
+}
+
+void write(Shape shape, Writer out, u32 record_bytes, Rounds rounds, u32* failed, CudaStreamView stream) {
+  const LaunchConfig config{.grid = shape.blocks, .block = shape.threads, .stream = stream};
   switch (record_bytes) {
     case kSmallRecord: launch(write_rounds<kSmallRecord>, config, out, rounds, failed); break;
     case kMediumRecord: launch(write_rounds<kMediumRecord>, config, out, rounds, failed); break;

@@ -2,7 +2,9 @@
 #pragma once
 
 #include <perdix/device/cuda_stream.hpp>
-#include <perdix/writer.hpp>
+#include <perdix/queue_writer.hpp>
+
+#include <optional>
 
 #include "record.hpp"
 
@@ -10,7 +12,35 @@ namespace perdix::bench::kernels {
 
 constexpr u32 kBlockThreads = 256;
 
-void write(u32 blocks, Writer out, u32 record_bytes, Rounds rounds, u32* failed, CudaStreamView stream);
+struct Shape {
+  u32 blocks;
+  u32 threads = kBlockThreads;
+};
+
+void write(Shape shape, Writer out, u32 record_bytes, Rounds rounds, u32* failed, CudaStreamView stream);
+
+template <u32 Bytes>
+struct Value {
+  Cell cells[Bytes / kCellBytes];
+};
+
+/// On the default CUDA stream. Of each `threads_per_writer`, the first pushes.
+template <u32 Bytes>
+void push(u32 blocks, u32 threads_per_writer, QueueWriter<Value<Bytes>> out, Rounds rounds);
+
+constexpr u32 kTileSide = 64;
+
+/// Square, with a side of whole tiles.
+struct Matrices {
+  const float* left;
+  const float* right;
+  float* product;
+  u32 side;
+};
+
+/// With no writer, the kernel has no logging compiled in.
+void multiply(Matrices matrices, const std::optional<Writer>& out, CudaStreamView stream);
+int multiplying_registers(bool with_logging);
 
 void print(u32 lines, Writer out, u32* failed, CudaStreamView stream);
 void print_with_cuda(u32 lines, CudaStreamView stream);

@@ -5,13 +5,39 @@
 namespace perdix::bench {
 namespace {
 
+void add_bus_targets(const Report& report, std::vector<Target>& targets) {
+  using enum Target::Side;
+  const auto small = [&](const char* name, u32 rank = 0) {
+    return median(report, {name, kKernel, kSmallRecord, rank});
+  };
+  const auto of_engine = [&](const char* name) {
+    return ratio(median(report, {name, kKernel, kLargeRecord}), median(report, {names::kCopyEngine}), kLargeRecord);
+  };
+  const Spread* first = report.find({names::kFirstRecord, kKernel});
+  targets.insert(
+      targets.end(),
+      {{"sharded-large", "sharded, 256 B", at_least, 0.85, "x copy engine", of_engine(names::kSharded)},
+       {"sharded-small", "sharded, 16 B", at_least, 1000, "M records/s", ratio(small(names::kSharded), 1e6)},
+       {"lone-lanes", "one lane in each warp", at_least, 50, "M records/s",
+        ratio(small(names::kLoneLanesSharded), 1e6)},
+       {"burst", "a burst, device placement", at_least, 10'000, "M records/s", ratio(small(names::kBurstDevice), 1e6)},
+       {"relay", "relay", at_least, 0.6, "x copy engine", of_engine(names::kRelay)},
+       {"call-mapped", "one call, mapped", at_most, 2, "us", ratio(small(names::kCallMapped), 1e-6)},
+       {"call-device", "one call, device", at_most, 2, "us", ratio(small(names::kCallDevice), 1e-6)},
+       {"client-p50", "kernel to client, p50", at_most, 200, "us", ratio(small(names::kClientTrip, 50), 1e-6)},
+       {"client-p99", "kernel to client, p99", at_most, 2000, "us", ratio(small(names::kClientTrip, 99), 1e-6)},
+       {"silent-cpu", "a silent GPU producer", at_most, 1, "% of a core", median(report, {names::kSilentCpu, kKernel})},
+       {"first-record", "its first record, at worst", at_most, 10, "ms",
+        first != nullptr ? std::optional(first->most * 1e3) : std::nullopt}});
+}
+
 void add_printing_targets(const Report& report, std::vector<Target>& targets) {
   using enum Target::Side;
   const auto of = [&](const char* name) { return median(report, {name, kKernel}); };
   targets.insert(targets.end(),
                  {{names::kPrintfHistory, "printf: into history", at_least, 50, "x printf",
                    ratio(of(names::kPrintfHistory), of(names::kDevicePrintf))},
-                  {names::kPrintfText, "printf: text in a file", at_least, 10, "x printf",
+                  {names::kPrintfText, "printf: text in a file", at_least, 25, "x printf",
                    ratio(of(names::kPrintfText), of(names::kDevicePrintf))},
                   {"emit-time", "decode: an emit adds", at_most, 3, "us", ratio(of(names::kEmitAdds), 1e-6)},
                   {"emit-item", "decode: an emit adds", at_most, 0.2, "x .item()",
@@ -117,6 +143,7 @@ std::vector<Target> targets_of(const Report& report) {
   add_terminal_targets(report, targets);
   add_scale_targets(report, targets);
   add_printing_targets(report, targets);
+  add_bus_targets(report, targets);
   add_logs_targets(report, targets);
   add_writing_targets(report, targets);
   return targets;

@@ -4,10 +4,10 @@
 
 namespace perdix::bench {
 
-u32 measure_rate(Run& run, const char* name, const Source& source, u32 record_bytes, u64 most_bytes,
-                 const Trial& trial) {
+u32 measure_rate(Run& run, const Subject& subject, u32 writers, u64 most_bytes, const Trial& trial) {
+  const u32 record_bytes = subject.record_bytes;
   constexpr double kFastestGrowth = 8;
-  const u64 round_bytes = u64{source.writers()} * record_bytes;
+  const u64 round_bytes = u64{writers} * record_bytes;
   const auto most_rounds = static_cast<double>(std::max<u64>(1, most_bytes / round_bytes));
 
   u32 written = 0;
@@ -16,8 +16,7 @@ u32 measure_rate(Run& run, const char* name, const Source& source, u32 record_by
     return trial({written - count, written});
   };
   // The first lap of a ring meets page faults, and a daemon that is asleep.
-  auto count =
-      static_cast<u32>(std::max<u64>(1, kRingBytes / source.writers() / std::max(record_bytes, kLargeRecord / 2)));
+  auto count = static_cast<u32>(std::max<u64>(1, kRingBytes / writers / std::max(record_bytes, kLargeRecord / 2)));
   write(count);
   for (double growth = kFastestGrowth; growth == kFastestGrowth && count < most_rounds;) {
     growth = std::clamp(run.effort.trial_time / write(count), 1.0, kFastestGrowth);
@@ -25,8 +24,8 @@ u32 measure_rate(Run& run, const char* name, const Source& source, u32 record_by
   }
 
   std::vector<double> rates;
-  while (rates.size() < run.effort.trials) rates.push_back(1.0 * count * source.writers() / write(count).count());
-  run.report.add({name, source.name(), record_bytes}, Unit::records_per_second, rates);
+  while (rates.size() < run.effort.trials) rates.push_back(1.0 * count * writers / write(count).count());
+  run.report.add(subject, Unit::records_per_second, rates);
   return written;
 }
 

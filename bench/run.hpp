@@ -22,6 +22,7 @@ struct Effort {
   u32 pipe_trials;
   u32 printed_lines;  // In whole blocks.
   u32 decode_trials;
+  u32 silences;
   u32 crowd_streams;  // A multiple of 1,000, so that a tenth of them has whole producers and clients.
   u32 crowd_rounds;
   u32 crowd_trials;
@@ -44,6 +45,7 @@ constexpr Effort kFullEffort{.trials = 7,
                              .pipe_trials = 3,
                              .printed_lines = kMostPrintedLines,
                              .decode_trials = 180,
+                             .silences = 7,
                              .crowd_streams = 10'000,
                              .crowd_rounds = 10,
                              .crowd_trials = 3,
@@ -64,6 +66,7 @@ constexpr Effort kQuickEffort{.trials = 3,
                               .pipe_trials = 1,
                               .printed_lines = 1 << 16,
                               .decode_trials = 12,
+                              .silences = 1,
                               .crowd_streams = 1'000,
                               .crowd_rounds = 2,
                               .crowd_trials = 1,
@@ -93,10 +96,13 @@ struct Run {
 /// Writes some rounds, which follow on from the last, and says how long they took.
 using Trial = std::function<Seconds(Rounds)>;
 
-/// Adds the figure `name` in records per second, and returns how many rounds were written in all. Trials that are not
+/// Adds a figure in records per second, and returns how many rounds were written in all. Trials that are not
 /// counted come first: they warm up, and grow until one lasts long enough or holds `most_bytes`.
-u32 measure_rate(Run& run, const char* name, const Source& source, u32 record_bytes, u64 most_bytes,
-                 const Trial& trial);
+u32 measure_rate(Run& run, const Subject& subject, u32 writers, u64 most_bytes, const Trial& trial);
+inline u32 measure_rate(Run& run, const char* name, const Source& source, u32 record_bytes, u64 most_bytes,
+                        const Trial& trial) {
+  return measure_rate(run, {name, source.name(), record_bytes}, source.writers(), most_bytes, trial);
+}
 
 /// Adds the 50th and the 99th percentile.
 void add_trip_times(Run& run, Subject subject, std::span<const TripTimes> times);

@@ -4,3 +4,4 @@
 #include <perdix/device.hpp>
 #include <perdix/kernels.hpp>
 #include <perdix/perdix.hpp>
+#include <perdix/queue.hpp>

@@ -24,6 +24,12 @@ enum class Overflow : unsigned char {
   drop,  ///< Drop at once.
 };
 
+/// Where a GPU's ring lies.
+enum class Placement : unsigned char {
+  mapped,  ///< In host memory: the lowest latency, and every record outlives a fault.
+  device,  ///< In the GPU's memory, and relayed from there: for bursts. What is still there at a fault is lost.
+};
+
 struct ProducerOptions {
   /// The size of each ring: one for host threads, and one for each GPU that is used. A power of two, 64 KiB to 1 GiB.
   std::size_t ring_bytes = std::size_t{4} << 20;
@@ -32,6 +38,9 @@ struct ProducerOptions {
   std::chrono::milliseconds patience = std::chrono::seconds(10);
   /// Records below this level are not written. The variable `PERDIX_LOWEST_LEVEL` overrides it.
   Level lowest_level = Level::trace;
+  Placement placement = Placement::mapped;
+  /// The size of each GPU's ring with `Placement::device`. A power of two, 64 KiB to 64 GiB.
+  std::size_t device_ring_bytes = std::size_t{256} << 20;
 };
 
 /// Facts about a stream, shown by `perdix ls --json`. Up to 4 KiB of UTF-8 in all.

@@ -1,11 +1,13 @@
 perdix_library(producer
-  SOURCES batch.cpp core.cpp core_tokens.cpp host_ring.cpp link.cpp local_printer.cpp producer.cpp registry.cpp vocabulary.cpp
+  SOURCES batch.cpp core.cpp core_tokens.cpp host_ring.cpp link.cpp local_printer.cpp options.cpp producer.cpp
+          registry.cpp vocabulary.cpp
   USES perdix_os perdix_ring perdix_streams perdix_protocol perdix_tokens Threads::Threads)
 
 # Stream::writer is a library of its own, so that the command line can produce without linking CUDA.
 if(PERDIX_HAS_CUDA)
   perdix_library(writer
-    SOURCES clock_drift.cpp cuda_ring.cpp device_waiter.cpp global_stream.cpp print_arrays.cpp writer_with_cuda.cpp
+    SOURCES clock_drift.cpp cuda_ring.cpp device_waiter.cpp global_stream.cpp print_arrays.cpp queue.cpp
+            resident_ring.cpp writer_with_cuda.cpp
     USES perdix_format perdix_producer perdix_kernels perdix_device)
   target_include_directories(perdix_writer PRIVATE "${PROJECT_SOURCE_DIR}/kernels")
 else()

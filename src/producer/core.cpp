@@ -3,10 +3,10 @@
 #include <sys/random.h>
 
 #include <algorithm>
-#include <bit>
 #include <cstdlib>
 #include <limits>
 
+#include "producer/options.hpp"
 #include "producer/warn.hpp"
 #include "streams/name.hpp"
 
@@ -14,13 +14,11 @@ namespace perdix::detail {
 
 using namespace std::chrono_literals;
 using producer::DeviceRing;
+using producer::kForEver;
 using producer::Link;
 
 namespace {
 
-// An eighth of this holds the largest definition of a stream.
-constexpr std::size_t kSmallestRing = std::size_t{64} << 10;
-constexpr std::chrono::milliseconds kForEver = std::chrono::years(100);
 constexpr auto kChoreInterval = 100ms;
 
 /// Naps grow with the wait. Hundreds of producers that each looked every millisecond would starve the drain.
@@ -40,20 +38,13 @@ Level lowest_level(Level chosen) {
 }
 
 ProducerOptions checked(ProducerOptions options, ProducerCore::Manner manner) {
-  const std::size_t bytes = options.ring_bytes;
-  if (!std::has_single_bit(bytes) || bytes < kSmallestRing || bytes > ring::kLargestRing) {
-    throw Error("ring_bytes must be a power of two from 64 KiB to 1 GiB, not " + std::to_string(bytes));
-  }
-  if (options.patience <= 0ms)
-    throw Error("patience must be positive; for writers that never wait, use Overflow::drop");
+  producer::check_ring_bytes(options.ring_bytes);
+  producer::check_device_ring_bytes(options.device_ring_bytes);
+  producer::check_patience(options.patience);
   if (manner == ProducerCore::Manner::library) options.lowest_level = lowest_level(options.lowest_level);
   const bool waits = manner == ProducerCore::Manner::pipe || manner == ProducerCore::Manner::holder;
   options.patience = waits ? kForEver : std::min(options.patience, kForEver);
   return options;
-}
-
-u64 writers_patience(const ProducerOptions& options) {
-  return options.overflow == Overflow::drop ? 0 : std::chrono::nanoseconds(options.patience).count();
 }
 
 Link::Fallback fallback_of(ProducerCore::Manner manner) {
@@ -80,7 +71,7 @@ ProducerCore::ProducerCore(const ProducerOptions& options, Manner manner)
       manner_(manner),
       id_(random_id()),
       host_(ring::Pages::create(id_, ring::kHostRing, options_.ring_bytes, manner == Manner::library),
-            writers_patience(options_), reader_event_.get(), link_event_.get()),
+            producer::writers_patience(options_.overflow, options_.patience), reader_event_.get(), link_event_.get()),
       link_({id_, reader_event_.get(), link_event_.get(), fallback_of(manner), [this] { return chores(); },
              [this] { host_.stop_waiting(); }, [this] { tell_of_reconnection(); }},
             host_.pages(), options_.patience) {
@@ -120,7 +111,9 @@ WriterState ProducerCore::open(const ring::Opening& opening) {
 DeviceRing& ProducerCore::ring_of(int device, const MakeRing& make_ring) {
   if (!devices_.contains(device)) {
     if (static_cast<u32>(device) + 1 >= ring::kMostRings) throw Error("its number is too high");
-    auto made = make_ring(ring::Pages::create(id_, device + 1, options_.ring_bytes), writers_patience(options_));
+    auto made = make_ring(ring::Pages::create(id_, device + 1, producer::mapped_ring_bytes(options_)),
+                          {producer::writers_patience(options_.overflow, options_.patience),
+                           options_.placement == Placement::device ? options_.device_ring_bytes : 0});
     ring::Pages& pages = devices_.emplace(device, std::move(made)).first->second->pages();
     link_.offer(pages);
     host_.follow(pages);
@@ -201,7 +194,7 @@ bool ProducerCore::publish_drops() {
     for (auto& [id, stream] : streams_) queue_drops(id, stream, ring::kHostRing, drops_in(slots_[stream.slot].slot));
   }
   for (const auto& [number, device] : devices_) {
-    if (!has_dropped(device->pages())) continue;
+    if (!device->has_dropped()) continue;
     any = true;
     const u32 ring = device->pages().identity().index;
     const std::vector<Count> counts = device->drops();
@@ -225,7 +218,7 @@ void ProducerCore::end_stream(u32 id) {
     queue_drops(id, stream, device->pages().identity().index, dropped);
     const std::optional<std::string> fault = device->fault();
     if (fault && !fault->empty()) stream.reason = *fault;
-    if (fault && has_dropped(device->pages())) {
+    if (fault && device->has_dropped()) {
       stream.reason +=
           (stream.reason.empty() ? "" : "; ") + std::string("more records may have been dropped than are counted");
     }

@@ -29,7 +29,8 @@ class ProducerCore {  // NOLINT(clang-analyzer-optin.performance.Padding): in th
     holder,   // Waits as long as it takes, and once it has had a daemon, never gives up on another.
     wrapper,  // The same, but never holds its job up for long.
   };
-  using MakeRing = std::function<std::unique_ptr<producer::DeviceRing>(ring::Pages, u64 patience)>;
+  using MakeRing =
+      std::function<std::unique_ptr<producer::DeviceRing>(ring::Pages, const producer::DeviceRing::Settings&)>;
 
   /// A batch's rows on a GPU, or why they cannot be there.
   struct DeviceRows {

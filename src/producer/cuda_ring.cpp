@@ -48,23 +48,42 @@ void CudaRing::while_alive(Calls calls) {
   try {
     const detail::DeviceGuard guard(stream_.device());
     const CaptureIgnored ignored;
-    // After cudaDeviceReset our CUDA stream's handle dangles, and only this query is safe to make.
-    cudaPointerAttributes attributes{};
-    detail::check(cudaPointerGetAttributes(&attributes, pages_.view().pages), "cudaPointerGetAttributes");
-    if (attributes.type == cudaMemoryTypeUnregistered) {
-      fault_.emplace();
-      return;
+    if (!is_registered(pages_.view().pages)) {
+      is_context_gone_ = true;
+      return note_fault(resident_ ? "its CUDA context was reset" : "");
     }
+    if (resident_) resident_->check();
     calls();
   } catch (const CudaError& error) {
     if (error.code() == cudaErrorMemoryAllocation) throw;
-    const bool ended = error.code() == cudaErrorCudartUnloading || error.code() == cudaErrorContextIsDestroyed;
-    fault_ = ended ? "" : "GPU " + std::to_string(stream_.device()) + " failed: " + cudaGetErrorString(error.code());
-    fault_->copy(pages_.view().header().fault, sizeof(detail::RingHeader::fault));
+    is_context_gone_ = error.code() == cudaErrorCudartUnloading || error.code() == cudaErrorContextIsDestroyed;
+    note_fault(is_context_gone_ ? "" : gpu_name() + " failed: " + cudaGetErrorString(error.code()));
+  } catch (const ring::Corrupt& error) {
+    note_fault(gpu_name() + " failed: " + error.what());
   }
 }
 
-CudaRing::CudaRing(ring::Pages pages, u64 patience, ClockDrift::HostClock host_clock)
+void CudaRing::note_fault(std::string fault) {
+  if (resident_) {
+    resident_->stop();  // Nothing may follow the barrier that takes all that is left.
+    if (!fault.empty()) fault += "; its last records may be missing";
+  }
+  tell_reader(fault);
+  fault_ = std::move(fault);
+}
+
+void CudaRing::tell_reader(const std::string& words) {
+  const std::span place(pages_.view().header().fault);
+  std::ranges::fill(place.subspan(words.copy(place.data(), place.size())), '\0');
+}
+
+bool is_registered(const void* pages) {
+  cudaPointerAttributes attributes{};
+  detail::check(cudaPointerGetAttributes(&attributes, pages), "cudaPointerGetAttributes");
+  return attributes.type != cudaMemoryTypeUnregistered;
+}
+
+CudaRing::CudaRing(ring::Pages pages, const Settings& settings, ClockDrift::HostClock host_clock)
     : pages_(std::move(pages)),
       registration_(pages_.memory()),
       control_(DeviceBuffer<RingControl>::uninitialized(1)),
@@ -74,8 +93,18 @@ CudaRing::CudaRing(ring::Pages pages, u64 patience, ClockDrift::HostClock host_c
   const u64 offset = measure_clock_offset(host_clock);
   applied_drift_ = drift_.measure();
   first_clock_offset_ = offset - applied_drift_;
-  const RingControl initial{.clock_offset = offset, .patience = patience};
+  const RingControl initial{.clock_offset = offset, .patience = settings.patience};
   upload(control_.span(), std::span(&initial, 1));
+  if (settings.resident_bytes != 0) make_resident(settings.resident_bytes);
+}
+
+void CudaRing::make_resident(u64 bytes) try {
+  resident_ = std::make_unique<ResidentRing>(bytes, pages_.view());
+  tell_reader("records that were still in the memory of " + gpu_name() + " may be missing");
+} catch (const CudaError& error) {
+  if (error.code() != cudaErrorMemoryAllocation) throw;
+  warn(gpu_name() + " has no room for a ring of " + std::to_string(bytes >> 20) +
+       " MiB, so it uses one in host memory");
 }
 
 DeviceSpan<u64> CudaRing::word_at(std::size_t offset) {
@@ -120,8 +149,8 @@ void CudaRing::route(detail::WriterState& writer, std::size_t slot) {
       upload(slots.span(), std::span(zeros));
       slabs_.emplace(slab, std::move(slots));
     }
-    writer.pages = device_pages();
-    writer.capacity_bits = std::countr_zero(pages_.view().capacity);
+    writer.pages = written().pages;
+    writer.capacity_bits = std::countr_zero(written().capacity);
     writer.control = control_.data();
     writer.slot = slabs_.at(slab).data() + slot % kSlabSlots;
   });
@@ -137,8 +166,8 @@ detail::TokenWriterState CudaRing::make_rows(std::span<const detail::TokenRow> r
     upload(row_tables_.emplace_back(DeviceBuffer<detail::TokenRow>::uninitialized(rows.size())).span(), rows);
   });
   require_context();
-  return {device_pages(), control_.data(), row_tables_.back().data(), static_cast<detail::u32>(rows.size()),
-          static_cast<detail::u32>(std::countr_zero(pages_.view().capacity))};
+  return {written().pages, control_.data(), row_tables_.back().data(), static_cast<detail::u32>(rows.size()),
+          static_cast<detail::u32>(std::countr_zero(written().capacity))};
 }
 
 u64 CudaRing::hand_over(const detail::TokenWriterState& batch, std::size_t row, detail::TokenRow next,
@@ -203,6 +232,15 @@ ring::Count CudaRing::close_slot(std::size_t slot, detail::u32 stream) {
   return dropped;
 }
 
+bool CudaRing::has_dropped() {
+  u64& flag = pages_.view().header().has_dropped;
+  if (resident_ && detail::load_relaxed(flag) == 0) {
+    const detail::Region theirs{&written().header().has_dropped, 1, sizeof(u64), stream_.device()};
+    while_alive([&] { detail::store_relaxed(flag, download(DeviceSpan<u64>(theirs)).front()); });
+  }
+  return detail::load_acquire_shared(flag) != 0;
+}
+
 std::vector<ring::Count> CudaRing::drops() {
   std::vector<ring::Count> counts;
   while_alive([&] {
@@ -217,6 +255,7 @@ std::vector<ring::Count> CudaRing::drops() {
 u64 CudaRing::head() {
   u64 position = ring::kAllThatIsLeft;
   while_alive([&] { position = download(word_at(offsetof(RingControl, head))).front(); });
+  if (resident_) resident_->hurry();
   return position;
 }
 
@@ -249,7 +288,8 @@ void CudaRing::retire() {
     const u64 closed = 1;
     upload(word_at(offsetof(RingControl, gate.closed_below)), std::span(&closed, 1));
   });
-  if (fault() == "") registration_.release();
+  if (!fault()) resident_.reset();  // Or there is no telling whether kernels still write to it.
+  if (is_context_gone_) registration_.release();
   registration_ = HostRegistration();
   pages_.retire();
   if (!fault_) fault_.emplace();

@@ -3,26 +3,29 @@
 #include <perdix/device.hpp>
 
 #include <map>
+#include <memory>
 #include <vector>
 
 #include "producer/clock_drift.hpp"
 #include "producer/device_ring.hpp"
 #include "producer/device_waiter.hpp"
+#include "producer/resident_ring.hpp"
 
 namespace perdix::producer {
 
-/// The `mapped` placement: kernels store straight into the shared pages, and keep their counters in device memory.
+/// Kernels store straight into the shared pages, or into a ResidentRing. Their counters lie in device memory.
 ///
 /// After setting up, it only copies on its own CUDA stream. It launches nothing there and frees nothing, since either
 /// could wait for the program's kernels.
 class CudaRing final : public DeviceRing {
  public:
-  /// On the current GPU. `patience` is as in RingControl.
-  CudaRing(ring::Pages pages, detail::u64 patience, ClockDrift::HostClock host_clock = os::wall_time);
+  /// On the current GPU.
+  CudaRing(ring::Pages pages, const Settings& settings, ClockDrift::HostClock host_clock = os::wall_time);
 
   ring::Pages& pages() override { return pages_; }
   void route(detail::WriterState& writer, std::size_t slot) override;
   ring::Count close_slot(std::size_t slot, detail::u32 stream) override;
+  bool has_dropped() override;
   std::vector<ring::Count> drops() override;
   detail::u64 head() override;
   detail::TokenWriterState make_rows(std::span<const detail::TokenRow> rows) override;
@@ -41,7 +44,15 @@ class CudaRing final : public DeviceRing {
  private:
   detail::u64 measure_clock_offset(ClockDrift::HostClock host_clock);
   char* device_pages() { return reinterpret_cast<char*>(registration_.device_span().data()); }
+  /// The ring that kernels write to.
+  detail::RingView written() {
+    return resident_ ? resident_->view() : detail::RingView{device_pages(), pages_.view().capacity};
+  }
+  std::string gpu_name() const { return "GPU " + std::to_string(stream_.device()); }
+  void make_resident(detail::u64 bytes);
   void require_context() const;
+  void note_fault(std::string fault);
+  void tell_reader(const std::string& words);
   /// Of the RingControl.
   DeviceSpan<detail::u64> word_at(std::size_t offset);
 
@@ -62,13 +73,18 @@ class CudaRing final : public DeviceRing {
   std::vector<cudaEvent_t> events_;  // By mark. They last as long as their context.
   std::vector<detail::u64> spent_marks_;
   DeviceWaiter waiter_;
+  std::unique_ptr<ResidentRing> resident_;
   ClockDrift drift_;
   detail::u64 first_clock_offset_ = 0;
   std::int64_t applied_drift_ = 0;
   os::Clock::time_point next_clock_check_;
   bool has_named_launch_ = false;
+  bool is_context_gone_ = false;
   std::optional<std::string> fault_;
 };
+
+/// Whether CUDA still knows of host memory. After cudaDeviceReset our handles dangle, and only this is safe to ask.
+bool is_registered(const void* pages);
 
 /// Lets this thread allocate and wait while the program is capturing a graph, without spoiling the capture.
 class CaptureIgnored {

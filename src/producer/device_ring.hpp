@@ -20,6 +20,11 @@ namespace perdix::producer {
 /// The context can die at any time. From then on nothing is known of what lay in device memory, and `fault` says why.
 class DeviceRing {
  public:
+  struct Settings {
+    detail::u64 patience;            // As in RingControl.
+    detail::u64 resident_bytes = 0;  // Of a ring in device memory that is relayed into the pages. 0 for none.
+  };
+
   DeviceRing() = default;
   DeviceRing(const DeviceRing&) = delete;
   DeviceRing& operator=(const DeviceRing&) = delete;
@@ -31,9 +36,11 @@ class DeviceRing {
   virtual void route(detail::WriterState& writer, std::size_t slot) = 0;
   /// Turns the stream's writers away, readies the slot for another, and returns what the stream had dropped.
   virtual ring::Count close_slot(std::size_t slot, detail::u32 stream) = 0;
+  virtual bool has_dropped() = 0;
   /// The running counts of drops, by slot.
   virtual std::vector<ring::Count> drops() = 0;
-  /// How far tickets have been taken. ring::kAllThatIsLeft once the context has died.
+  /// How far tickets have been taken, and so how far the pages will be filled.
+  /// ring::kAllThatIsLeft once the context has died.
   virtual detail::u64 head() = 0;
 
   /// Copies a batch's rows to memory that stays valid for good. Throws as `route` does.

@@ -11,12 +11,17 @@
 namespace perdix {
 namespace {
 
-std::unique_ptr<producer::DeviceRing> make_ring(ring::Pages pages, detail::u64 patience) {
+void before_cuda_unloads() {
+  producer::flush_all();
+  producer::ResidentRing::stop_all();
+}
+
+std::unique_ptr<producer::DeviceRing> make_ring(ring::Pages pages, const producer::DeviceRing::Settings& settings) {
   const producer::CaptureIgnored ignored;
-  auto ring = std::make_unique<producer::CudaRing>(std::move(pages), patience);
+  auto ring = std::make_unique<producer::CudaRing>(std::move(pages), settings);
   // Registered after CUDA's own handler, and so run before it, while queued kernels can still be waited for.
   static std::once_flag once;
-  std::call_once(once, [] { std::atexit(producer::flush_all); });
+  std::call_once(once, [] { std::atexit(before_cuda_unloads); });
   return ring;
 }
 

@@ -1,3 +1,4 @@
 perdix_library(ring
-  SOURCES annex.cpp assembler.cpp control.cpp definitions.cpp formats.cpp frame.cpp pages.cpp reader.cpp ring_set.cpp
+  SOURCES annex.cpp assembler.cpp control.cpp definitions.cpp formats.cpp frame.cpp pages.cpp poller.cpp reader.cpp
+          relay.cpp ring_set.cpp value_reader.cpp
   USES perdix_os perdix_format perdix_tokens)

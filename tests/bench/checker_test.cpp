@@ -39,6 +39,19 @@ class Checking : public testing::TestWithParam<u32> {
 
 INSTANTIATE_TEST_SUITE_P(Bytes, Checking, testing::ValuesIn(kRecordSizes), testing::PrintToStringParamName());
 
+TEST_P(Checking, ShardsAddUpUnlessTheyShareAWriterOrAValueIsWrong) {
+  Checker other(kWriters, GetParam());
+  checker.check_values(record(0, 0) + record(2, 0));
+  EXPECT_THROW(checker.finish(1), Mismatch);
+  other.check_values(record(1, 0));
+  checker.add(other);
+  EXPECT_NO_THROW(checker.finish(1));
+  EXPECT_THAT([&] { checker.add(other); }, ThrowsMessage<Mismatch>(HasSubstr("two readers")));
+  std::string values = record(0, 1) + record(0, 2);
+  values.back() ^= 1;
+  EXPECT_THAT([&] { checker.check_values(values); }, ThrowsMessage<Mismatch>(HasSubstr("is wrong at byte")));
+}
+
 TEST_P(Checking, AcceptsWritersInAnyMixAsLongAsEachIsInOrder) {
   feed(checker, {record(2, 0)});
   feed(checker, {record(0, 0), record(1, 0), record(2, 1)});

@@ -11,7 +11,7 @@ if(PERDIX_HAS_CUDA)
   set_target_properties(gpu-scenario PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/tests")
 
   perdix_system_test(producer-gpu
-    SOURCES kernel_printf_test.cu kernel_tokens_test.cu kernel_writer_test.cu live_kernel_test.cu
+    SOURCES kernel_printf_test.cu kernel_tokens_test.cu kernel_writer_test.cu live_kernel_test.cu queue_test.cu
     USES perdix::perdix perdix_ring)
   add_dependencies(producer-gpu-tests gpu-scenario)
 endif()

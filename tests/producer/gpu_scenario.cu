@@ -76,10 +76,29 @@ void spin(const Stream& log, unsigned seconds) {
   launch(write_and_spin, {}, log.writer(), perdix::DeviceBuffer<int>::zeros(1).release(), seconds);
 }
 
-bool run(const std::string& scenario) {
+__global__ void push_and_trap(perdix::QueueWriter<int> out) {
+  out.push(7);
+  __threadfence_system();
+  __trap();
+}
+
+bool queue_outlives_a_trap() {
+  std::vector<int> values;
+  perdix::Queue<int> queue([&](std::span<const int> more, unsigned) { values.assign(more.begin(), more.end()); });
+  launch(push_and_trap, {}, queue.writer());
+  try {
+    queue.flush();
+  } catch (const perdix::CudaError&) {
+    return values == std::vector{7};
+  }
+  return false;
+}
+
+bool run(const std::string& scenario, perdix::Placement placement) {
+  if (scenario == "queue") return queue_outlives_a_trap();
   if (scenario == "global") {
     // Constructed before CUDA starts, and so destroyed after it has gone. Nothing waits for the kernel.
-    static Producer producer;
+    static Producer producer({.placement = placement});
     static const Stream log = producer.open("log");
     spin(log, 0);
     return true;
@@ -92,7 +111,7 @@ bool run(const std::string& scenario) {
     launch(print_with_no_handle, {.block = 64});
     return cudaDeviceSynchronize() == cudaSuccess;
   }
-  Producer producer({.ring_bytes = 64 << 20, .patience = scenario == "abandon" ? 500ms : 10s});
+  Producer producer({.ring_bytes = 64 << 20, .patience = scenario == "abandon" ? 500ms : 10s, .placement = placement});
   const Stream log = producer.open("log");
   if (scenario == "trap") {
     launch(trap_in_mid_frame, {}, log.writer());
@@ -116,7 +135,8 @@ bool run(const std::string& scenario) {
 
 int main(int argc, char** argv) {
   try {
-    return argc == 2 && run(argv[1]) ? 0 : 1;
+    using enum perdix::Placement;
+    return argc == 3 && run(argv[1], std::string(argv[2]) == "device" ? device : mapped) ? 0 : 1;
   } catch (const std::exception& error) {
     std::fprintf(stderr, "%s\n", error.what());
     return 1;

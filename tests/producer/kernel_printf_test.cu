@@ -13,22 +13,23 @@
 namespace perdix::test {
 namespace {
 
-using KernelPrintf = GpuSandbox;
+using KernelPrintf = PlacedSandbox;
+PERDIX_WITH_EACH_PLACEMENT(KernelPrintf);
 
 __global__ void print_own_number(Writer out, unsigned* accepted) {
   if (PERDIX_PRINTF(out, "%u\n", thread_number()) && accepted != nullptr) atomicAdd(accepted, 1);
 }
 
-TEST_F(KernelPrintf, EveryThreadsLineGetsThroughASmallRingOnce) {
-  Producer producer({.ring_bytes = kSmallRing});
+TEST_P(KernelPrintf, EveryThreadsLineGetsThroughASmallRingOnce) {
+  Producer producer(placed({.ring_bytes = kSmallRing}));
   const Stream log = producer.open("log");
   launch(print_own_number, {.grid = 64, .block = 1024}, log.writer(), nullptr);
   ASSERT_TRUE(producer.close());
   EXPECT_TRUE(sorted(split_lines(raw("log"))) == numbers_below(65536));
 }
 
-TEST_F(KernelPrintf, LinesAndTheGapAddUpToTheCalls) {
-  Producer producer({.ring_bytes = kSmallRing, .overflow = Overflow::drop});
+TEST_P(KernelPrintf, LinesAndTheGapAddUpToTheCalls) {
+  Producer producer(placed({.ring_bytes = kSmallRing, .overflow = Overflow::drop}));
   const Stream log = producer.open("log");
   const Writer out = log.writer();
   auto accepted = DeviceBuffer<unsigned>::zeros(1);
@@ -54,12 +55,12 @@ __global__ void print_all_cases(Writer out, const char* string) {
   PERDIX_PRINTF(out, "%f %.3e %a\n", __float2half(0.1F), __float2bfloat16(-3.14159F), __float2half(65504.0F));
 }
 
-TEST_F(KernelPrintf, GivesWhatGlibcDoesForOneLaneAndForAWarp) {
+TEST_P(KernelPrintf, GivesWhatGlibcDoesForOneLaneAndForAWarp) {
   const std::string text = "a string in device memory";
   const auto string = DeviceBuffer<char>::from_host(std::span(text.c_str(), text.size() + 1));
   const std::string expected =
       expected_cases(text.c_str()) + glibc("%f %.3e %a\n", 0.0999755859375, -3.140625, 65504.0);
-  Producer producer;
+  Producer producer(placed());
   const Stream lane = producer.open("lane");
   const Stream warp = producer.open("warp");
   launch(print_all_cases, {}, lane.writer(), string.data());
@@ -76,8 +77,8 @@ __global__ void print_suffixes(Writer out, const char* text, unsigned stride) {
   PERDIX_PRINTF(out, "%s|%u|%.*s\n", text + (thread_number() * stride), thread_number(), threadIdx.x, text);
 }
 
-TEST_F(KernelPrintf, EachLanesStringsMayHaveAnyLengthAndAlignment) {
-  Producer producer({.ring_bytes = kSmallRing});
+TEST_P(KernelPrintf, EachLanesStringsMayHaveAnyLengthAndAlignment) {
+  Producer producer(placed({.ring_bytes = kSmallRing}));
   for (const unsigned stride : {1, 311}) {
     std::string text = random_bytes(std::size_t{64} * stride, stride);
     for (char& byte : text) byte = static_cast<char>('a' + (static_cast<unsigned char>(byte) % 26));
@@ -103,8 +104,8 @@ __global__ void print_diverging(Writer first, Writer second) {
   if (number % 6 == 5) PERDIX_ERROR(out, "%s%u", "", number);
 }
 
-TEST_F(KernelPrintf, OddLanesAtSeveralSitesAndStreamsEachHaveTheirOwnLine) {
-  Producer producer({.ring_bytes = kSmallRing});
+TEST_P(KernelPrintf, OddLanesAtSeveralSitesAndStreamsEachHaveTheirOwnLine) {
+  Producer producer(placed({.ring_bytes = kSmallRing}));
   const Stream first = producer.open("first");
   const Stream second = producer.open("second");
   launch(print_diverging, {.grid = 40, .block = 200}, first.writer(), second.writer());
@@ -130,8 +131,8 @@ __global__ void print_counting(Writer out, int* count) {
   PERDIX_INFO(out, "%d\n", (*count)++);
 }
 
-TEST_F(KernelPrintf, AGraphPrintsAtEachReplayAndADisabledLevelEvaluatesNothing) {
-  Producer producer({.lowest_level = Level::info});
+TEST_P(KernelPrintf, AGraphPrintsAtEachReplayAndADisabledLevelEvaluatesNothing) {
+  Producer producer(placed({.lowest_level = Level::info}));
   const Stream log = producer.open("log");
   const Writer out = log.writer();
   auto count = DeviceBuffer<int>::zeros(1);
@@ -146,11 +147,13 @@ __global__ void read_clock(const detail::RingControl* control, std::uint64_t* ti
   *time = detail::Warp::steady_time() + control->clock_offset;
 }
 
-TEST_F(KernelPrintf, UnsanitizedTimeFollowsAHostClockThatRunsAway) {
+using UnsanitizedClock = GpuSandbox;
+
+TEST_F(UnsanitizedClock, TimeFollowsAHostClockThatRunsAway) {
   static std::atomic<std::uint64_t> ahead = 0;
   const auto host_clock = [] { return os::wall_time() + ahead; };
   // A ring is never destroyed.
-  static producer::CudaRing& ring = *new producer::CudaRing(ring::Pages::create(1, 1, kSmallRing), 0, host_clock);
+  static producer::CudaRing& ring = *new producer::CudaRing(ring::Pages::create(1, 1, kSmallRing), {0}, host_clock);
   detail::WriterState writer{};
   ring.route(writer, 0);
   auto time = MappedBuffer<std::uint64_t>::zeros(1);

@@ -11,7 +11,7 @@ namespace {
 using testing::HasSubstr;
 using testing::ThrowsMessage;
 
-class KernelTokens : public GpuSandbox {
+class KernelTokens : public PlacedSandbox {
  protected:
   static std::string letters(std::size_t row, int first_step, int steps) {
     std::string text;
@@ -21,6 +21,7 @@ class KernelTokens : public GpuSandbox {
 
   static std::string name(std::size_t row) { return "row/" + std::to_string(row); }
 };
+PERDIX_WITH_EACH_PLACEMENT(KernelTokens);
 
 /// A stand-in for a model, for one block.
 __global__ void choose_letters(std::int64_t* tokens, int* step) {
@@ -46,9 +47,9 @@ struct Decoder {
   DeviceBuffer<int> step = DeviceBuffer<int>::zeros(1);
 };
 
-TEST_F(KernelTokens, AGraphReplayed1000TimesGivesEachRow1000TokensInOrder) {
+TEST_P(KernelTokens, AGraphReplayed1000TimesGivesEachRow1000TokensInOrder) {
   constexpr std::size_t kRows = 37;
-  Producer producer({.ring_bytes = kSmallRing});
+  Producer producer(placed({.ring_bytes = kSmallRing}));
   TokenBatch batch(producer, byte_vocabulary(), kRows);
   for (std::size_t row = 0; row < kRows; ++row) batch.assign(row, producer.open(name(row)));
   Decoder decoder(kRows);
@@ -68,8 +69,8 @@ __global__ void count_late(std::int64_t* token, cudaGraphConditionalHandle loop,
   if (++*token == last) cudaGraphSetConditional(loop, 0);
 }
 
-TEST_F(KernelTokens, InAGraphAnEmitWaitsForAnyNodeBeforeIt) {
-  Producer producer;
+TEST_P(KernelTokens, InAGraphAnEmitWaitsForAnyNodeBeforeIt) {
+  Producer producer(placed());
   TokenBatch batch(producer, byte_vocabulary(), 1);
   batch.assign(0, producer.open("chat"));
   const TokenWriter out = batch.writer();
@@ -89,8 +90,8 @@ TEST_F(KernelTokens, InAGraphAnEmitWaitsForAnyNodeBeforeIt) {
 }
 
 #if CUDART_VERSION >= 13000
-TEST_F(KernelTokens, AnEmitWorksInALoopOfAGraph) {
-  Producer producer;
+TEST_P(KernelTokens, AnEmitWorksInALoopOfAGraph) {
+  Producer producer(placed());
   TokenBatch batch(producer, byte_vocabulary(), 1);
   batch.assign(0, producer.open("chat"));
   const TokenWriter out = batch.writer();
@@ -122,8 +123,8 @@ TEST_F(KernelTokens, AnEmitWorksInALoopOfAGraph) {
 }
 #endif
 
-TEST_F(KernelTokens, RowsEndAtTheirOwnEndTokensAndAreHandedOnBetweenReplays) {
-  Producer producer;
+TEST_P(KernelTokens, RowsEndAtTheirOwnEndTokensAndAreHandedOnBetweenReplays) {
+  Producer producer(placed());
   TokenBatch batch(producer, byte_vocabulary(), 3);
   Decoder decoder(3);
   const Graph graph = decoder.capture(batch);
@@ -152,9 +153,9 @@ __global__ void emit_diverging(TokenWriter even, TokenWriter odd, int steps) {
   }
 }
 
-TEST_F(KernelTokens, AKernelsOwnLanesEmitToSeveralBatches) {
-  Producer producer({.ring_bytes = kSmallRing});
-  Producer another({.ring_bytes = kSmallRing});
+TEST_P(KernelTokens, AKernelsOwnLanesEmitToSeveralBatches) {
+  Producer producer(placed({.ring_bytes = kSmallRing}));
+  Producer another(placed({.ring_bytes = kSmallRing}));
   TokenBatch even(producer, byte_vocabulary(), 20);
   TokenBatch odd(another, byte_vocabulary(), 20);
   for (std::size_t row = 0; row < 40; row += 2) {
@@ -166,8 +167,8 @@ TEST_F(KernelTokens, AKernelsOwnLanesEmitToSeveralBatches) {
   for (std::size_t row = 0; row < 40; ++row) EXPECT_EQ(raw(name(row)), letters(row, 0, 500 + (row % 3)));
 }
 
-TEST_F(KernelTokens, TokensAndTheGapAddUpToTheEmits) {
-  Producer producer({.ring_bytes = kSmallRing, .overflow = Overflow::drop});
+TEST_P(KernelTokens, TokensAndTheGapAddUpToTheEmits) {
+  Producer producer(placed({.ring_bytes = kSmallRing, .overflow = Overflow::drop}));
   TokenBatch batch(producer, byte_vocabulary(), 2);
   for (std::size_t row = 0; row < 2; ++row) batch.assign(row, producer.open(name(row)));
   Decoder decoder(2);
@@ -183,8 +184,8 @@ TEST_F(KernelTokens, TokensAndTheGapAddUpToTheEmits) {
   EXPECT_EQ(raw(name(1)), letters(1, 0, 1000 - std::stoi(stream.at("dropped"))));
 }
 
-TEST_F(KernelTokens, AGraphThatOutlivesItsBatchOrProducerEmitsNothing) {
-  Producer producer;
+TEST_P(KernelTokens, AGraphThatOutlivesItsBatchOrProducerEmitsNothing) {
+  Producer producer(placed());
   TokenBatch closed(producer, byte_vocabulary(), 1);
   TokenBatch open(producer, byte_vocabulary(), 1);
   closed.assign(0, producer.open("closed"));
@@ -205,8 +206,8 @@ TEST_F(KernelTokens, AGraphThatOutlivesItsBatchOrProducerEmitsNothing) {
   EXPECT_EQ(raw("closed") + raw("open") + raw("heir"), "aaits own");
 }
 
-TEST_F(KernelTokens, MisuseIsRefusedAndSpoilsNoCapture) {
-  Producer producer;
+TEST_P(KernelTokens, MisuseIsRefusedAndSpoilsNoCapture) {
+  Producer producer(placed());
   TokenBatch batch(producer, byte_vocabulary(), 2);
   const TokenWriter out = batch.writer();
   const auto tokens = DeviceBuffer<std::int32_t>::from_host(std::vector{int{'a'}, -1, 0});
@@ -224,8 +225,8 @@ TEST_F(KernelTokens, MisuseIsRefusedAndSpoilsNoCapture) {
 
 __global__ void hold_up(const int* flag) { spin_until(flag, 20); }
 
-TEST_F(KernelTokens, UnsanitizedEmittingAndHandingOnWaitForNothing) {
-  Producer producer;
+TEST_P(KernelTokens, UnsanitizedEmittingAndHandingOnWaitForNothing) {
+  Producer producer(placed());
   TokenBatch batch(producer, byte_vocabulary(), 1);
   Decoder decoder(1);
   const Graph graph = decoder.capture(batch);

@@ -9,7 +9,9 @@
 namespace perdix::test {
 namespace {
 
-using KernelWriter = GpuSandbox;
+using KernelWriter = PlacedSandbox;
+PERDIX_WITH_EACH_PLACEMENT(KernelWriter);
+
 using testing::ElementsAre;
 
 __global__ void write_own_number(Writer out, unsigned* accepted) {
@@ -18,8 +20,8 @@ __global__ void write_own_number(Writer out, unsigned* accepted) {
 
 __global__ void write_one(Writer out, unsigned number) { write_number(out, number); }
 
-TEST_F(KernelWriter, EveryThreadsLineGetsThroughASmallRingOnce) {
-  Producer producer({.ring_bytes = kSmallRing});
+TEST_P(KernelWriter, EveryThreadsLineGetsThroughASmallRingOnce) {
+  Producer producer(placed({.ring_bytes = kSmallRing}));
   Stream log = producer.open("log");
   launch(write_own_number, {.grid = 64, .block = 1024}, log.writer(), nullptr);
   ASSERT_TRUE(producer.close());
@@ -27,8 +29,8 @@ TEST_F(KernelWriter, EveryThreadsLineGetsThroughASmallRingOnce) {
   EXPECT_EQ(listing("log").at("dropped"), "0");
 }
 
-TEST_F(KernelWriter, DeliveredPlusDroppedEqualsAttempted) {
-  Producer producer({.ring_bytes = kSmallRing, .overflow = Overflow::drop});
+TEST_P(KernelWriter, DeliveredPlusDroppedEqualsAttempted) {
+  Producer producer(placed({.ring_bytes = kSmallRing, .overflow = Overflow::drop}));
   Stream log = producer.open("log");
   auto accepted = DeviceBuffer<unsigned>::zeros(1);
   launch(write_own_number, {.grid = 256, .block = 256}, log.writer(), accepted.data());
@@ -49,8 +51,8 @@ TEST_F(KernelWriter, DeliveredPlusDroppedEqualsAttempted) {
   EXPECT_EQ(bytes, attempted_bytes);
 }
 
-TEST_F(KernelWriter, DropDoesNotDropOnceTheRingHasBeenEmptied) {
-  Producer producer({.ring_bytes = kSmallRing, .overflow = Overflow::drop});
+TEST_P(KernelWriter, DropDoesNotDropOnceTheRingHasBeenEmptied) {
+  Producer producer(placed({.ring_bytes = kSmallRing, .overflow = Overflow::drop}));
   const Stream flood = producer.open("flood");
   const Stream calm = producer.open("calm");
   {
@@ -66,8 +68,8 @@ TEST_F(KernelWriter, DropDoesNotDropOnceTheRingHasBeenEmptied) {
   EXPECT_EQ(sorted(split_lines(raw("calm"))), numbers_below(1024));
 }
 
-TEST_F(KernelWriter, WaitDropsAndCountsWhenTheDaemonStandsStill) {
-  Producer producer({.ring_bytes = kSmallRing, .patience = std::chrono::seconds(2)});
+TEST_P(KernelWriter, WaitDropsAndCountsWhenTheDaemonStandsStill) {
+  Producer producer(placed({.ring_bytes = kSmallRing, .patience = std::chrono::seconds(2)}));
   const Stream log = producer.open("log");
   {
     const Writer out = log.writer();
@@ -94,9 +96,9 @@ __global__ void diverge(const Writer* streams, unsigned rounds) {
   }
 }
 
-TEST_F(KernelWriter, DivergentLanesWriteToTheirOwnStreamsInTheirOwnOrder) {
+TEST_P(KernelWriter, DivergentLanesWriteToTheirOwnStreamsInTheirOwnOrder) {
   constexpr unsigned kRounds = 4;
-  Producer producer({.ring_bytes = kSmallRing});
+  Producer producer(placed({.ring_bytes = kSmallRing}));
   std::vector<Stream> streams;
   std::vector<Writer> writers(5);
   for (int i = 0; i < 5; ++i) writers[i] = streams.emplace_back(producer.open("s/" + std::to_string(i))).writer();
@@ -130,11 +132,11 @@ __global__ void write_from_one_place(Writer out) {
   }
 }
 
-TEST_F(KernelWriter, ARecordKnowsItsBlockThreadRoleAndTime) {
+TEST_P(KernelWriter, ARecordKnowsItsBlockThreadRoleAndTime) {
   const auto now = [] {
     return std::chrono::duration<double>(std::chrono::system_clock::now().time_since_epoch()).count();
   };
-  Producer producer;
+  Producer producer(placed());
   const Stream log = producer.open("log");
   const Writer out = log.writer();
   const double before = now();
@@ -159,7 +161,7 @@ __global__ void write_slices(Writer out, const char* text, const Slice* slices) 
   out.write(text + slices[thread_number()].offset, slices[thread_number()].length);
 }
 
-TEST_F(KernelWriter, RecordsOfAnyLengthAndAlignmentComeOutWhole) {
+TEST_P(KernelWriter, RecordsOfAnyLengthAndAlignmentComeOutWhole) {
   std::string text = random_bytes(400'000, 1);
   for (char& c : text) c = static_cast<char>('a' + static_cast<unsigned char>(c) % 26);
   // Each warp has a scale of its own: equal and ragged, too much for one frame, and longer than the whole ring.
@@ -175,7 +177,7 @@ TEST_F(KernelWriter, RecordsOfAnyLengthAndAlignmentComeOutWhole) {
   const auto device_slices = DeviceBuffer<Slice>::from_host(slices);
 
   for (const std::size_t ring : {kSmallRing, std::size_t{4} << 20}) {
-    Producer producer({.ring_bytes = ring});
+    Producer producer(placed({.ring_bytes = ring}));
     const Stream log = producer.open("log");
     launch(write_slices, {.grid = slices.size() / 32, .block = 32}, log.writer(), device_text.data(),
            device_slices.data());
@@ -204,8 +206,8 @@ __global__ void write_from_each_memory(Writer out) {
   out.write(threadIdx.x == 0 ? shared_text : constant_text, threadIdx.x == 0 ? sizeof shared_text : 9);
 }
 
-TEST_F(KernelWriter, TakesTextFromLocalSharedAndConstantMemory) {
-  Producer producer;
+TEST_P(KernelWriter, TakesTextFromLocalSharedAndConstantMemory) {
+  Producer producer(placed());
   const Stream log = producer.open("log");
   launch(write_from_each_memory, {.block = 4}, log.writer());
   ASSERT_TRUE(producer.close());
@@ -213,7 +215,9 @@ TEST_F(KernelWriter, TakesTextFromLocalSharedAndConstantMemory) {
                                                            std::string(4999, 'l'), std::string(5999, 's')));
 }
 
-TEST_F(KernelWriter, HostAndKernelRecordsKeepTheOrderInWhichTheProgramCausedThem) {
+using MappedWriter = GpuSandbox;
+
+TEST_F(MappedWriter, HostAndKernelRecordsKeepTheOrderInWhichTheProgramCausedThem) {
   Producer producer;
   const Stream log = producer.open("log");
   const Writer out = log.writer();
@@ -235,11 +239,53 @@ TEST_F(KernelWriter, HostAndKernelRecordsKeepTheOrderInWhichTheProgramCausedThem
   EXPECT_EQ(raw("log"), expected);
 }
 
-TEST_F(KernelWriter, AWriterOutlivesItsStreamAndItsProducerHarmlessly) {
+using DevicePlacement = GpuSandbox;
+
+TEST_F(DevicePlacement, ABurstFarLargerThanTheMappedRingWaitsForNobodyAndLosesNothing) {
+  Producer producer({.ring_bytes = kSmallRing, .overflow = Overflow::drop, .placement = Placement::device});
+  const Stream log = producer.open("log");
+  const Writer out = log.writer();
+  log.write("before\n");
+  {
+    const Frozen daemon(daemon_pid());
+    launch(write_own_number, {.grid = 2048, .block = 256}, out, nullptr);
+    synchronize_device();
+  }
+  ASSERT_TRUE(producer.flush());
+  log.write("after\n");
+  ASSERT_TRUE(producer.close());
+  const std::vector<std::string> lines = split_lines(raw("log"));
+  ASSERT_EQ(lines.front() + lines.back(), "beforeafter");
+  EXPECT_TRUE(sorted({lines.begin() + 1, lines.end() - 1}) == numbers_below(2048 * 256));
+}
+
+TEST_F(DevicePlacement, UnsanitizedItsMemoryIsFreedByTheCloseAndWithTooLittleTheRingIsMapped) {
+  const auto write_through = [](Producer& producer) {
+    const Stream log = producer.open("log");
+    const Writer out = log.writer();
+    launch(write_one, {}, out, 7);
+    cudaPointerAttributes ring{};
+    EXPECT_EQ(cudaPointerGetAttributes(&ring, detail::WriterAccess::state(out).pages), cudaSuccess);
+    EXPECT_TRUE(producer.close());
+    EXPECT_EQ(raw("log"), "7\n");
+    return ring.type;
+  };
+  std::size_t free = 0;
+  std::size_t total = 0;
+  ASSERT_EQ(cudaMemGetInfo(&free, &total), cudaSuccess);
+  // Leaves room for one ring of 1 GiB.
+  const auto others = DeviceBuffer<char>::uninitialized(free - (std::size_t{7} << 28));
+  for (const int gibibytes : {1, 1, 2}) {
+    Producer producer({.placement = Placement::device, .device_ring_bytes = std::size_t(gibibytes) << 30});
+    EXPECT_EQ(write_through(producer), gibibytes == 1 ? cudaMemoryTypeDevice : cudaMemoryTypeHost);
+  }
+}
+
+TEST_P(KernelWriter, AWriterOutlivesItsStreamAndItsProducerHarmlessly) {
   auto accepted = DeviceBuffer<unsigned>::zeros(1);
   Writer stale;
   {
-    Producer producer;
+    Producer producer(placed());
     stale = producer.open("first").writer();
     const Stream second = producer.open("second");  // It takes over the first one's slot.
     launch(write_own_number, {.block = 32}, stale, accepted.data());
@@ -252,8 +298,8 @@ TEST_F(KernelWriter, AWriterOutlivesItsStreamAndItsProducerHarmlessly) {
   EXPECT_EQ(raw("second"), "7\n");
 }
 
-TEST_F(KernelWriter, ThousandsOfStreamsEachGetTheirOwn) {
-  Producer producer;
+TEST_P(KernelWriter, ThousandsOfStreamsEachGetTheirOwn) {
+  Producer producer(placed());
   std::vector<Stream> streams;
   std::vector<std::string> expected;
   for (unsigned i = 0; i < 1100; ++i) {
@@ -268,8 +314,8 @@ TEST_F(KernelWriter, ThousandsOfStreamsEachGetTheirOwn) {
 
 __global__ void count_up(Writer out, unsigned* counter) { write_number(out, (*counter)++); }
 
-TEST_F(KernelWriter, AGraphWritesAtEachReplay) {
-  Producer producer;
+TEST_P(KernelWriter, AGraphWritesAtEachReplay) {
+  Producer producer(placed());
   const Stream log = producer.open("log");
   auto counter = DeviceBuffer<unsigned>::zeros(1);
   const CudaStream stream;

@@ -16,10 +16,13 @@ using testing::HasSubstr;
 
 class UnsanitizedKernel : public GpuSandbox {
  protected:
-  static std::vector<std::string> scenario(const std::string& name) {
-    return {os::this_program().parent_path() / "gpu-scenario", name};
+  static std::vector<std::string> scenario(const std::string& name, const std::string& placement = "mapped") {
+    return {os::this_program().parent_path() / "gpu-scenario", name, placement};
   }
 };
+
+using UnsanitizedLiveKernel = PlacedSandbox;
+PERDIX_WITH_EACH_PLACEMENT(UnsanitizedLiveKernel);
 
 __global__ void write_then_wait(Writer out, const int* flag) {
   out.write("first line\nand half of ");
@@ -28,8 +31,8 @@ __global__ void write_then_wait(Writer out, const int* flag) {
 
 void raise_flag(MappedBuffer<int>& flag) { std::atomic_ref(flag.host()[0]).store(1); }
 
-TEST_F(UnsanitizedKernel, CatOnThePtyShowsTextWhileTheKernelIsStillRunning) {
-  Producer producer;
+TEST_P(UnsanitizedLiveKernel, CatOnThePtyShowsTextWhileTheKernelIsStillRunning) {
+  Producer producer(placed());
   Stream log = producer.open("log");
   auto flag = MappedBuffer<int>::zeros(1);
   const CudaStream stream;
@@ -45,8 +48,8 @@ TEST_F(UnsanitizedKernel, CatOnThePtyShowsTextWhileTheKernelIsStillRunning) {
   EXPECT_EQ(shown.status, 0) << shown.err;
 }
 
-TEST_F(UnsanitizedKernel, AStreamClosedUnderALongKernelEndsAfterIt) {
-  Producer producer({.patience = 500ms});
+TEST_P(UnsanitizedLiveKernel, AStreamClosedUnderALongKernelEndsAfterIt) {
+  Producer producer(placed({.patience = 500ms}));
   Stream log = producer.open("log");
   auto flag = MappedBuffer<int>::zeros(1);
   launch(write_then_wait, {}, log.writer(), flag.device_span().data());
@@ -67,8 +70,8 @@ __global__ void count_until(Writer out, const volatile int* flag, unsigned* roun
   rounds[threadIdx.x] = round;
 }
 
-TEST_F(UnsanitizedKernel, AKernelCarriesOnWhileDaemonsAreKilled) {
-  Producer producer({.ring_bytes = kSmallRing, .patience = kDeadline});
+TEST_P(UnsanitizedLiveKernel, AKernelCarriesOnWhileDaemonsAreKilled) {
+  Producer producer(placed({.ring_bytes = kSmallRing, .patience = kDeadline}));
   const Stream log = producer.open("log");
   auto flag = MappedBuffer<int>::zeros(1);
   auto rounds = DeviceBuffer<unsigned>::zeros(32);
@@ -155,6 +158,30 @@ TEST_F(UnsanitizedKernel, AProducerClosesCleanlyAfterCudaHasGone) {
     EXPECT_EQ(listing("log").at("state"), "ended") << name;
     EXPECT_FALSE(listing("log").contains("reason")) << name;
   }
+}
+
+TEST_F(UnsanitizedKernel, WithTheDevicePlacementABadEndSaysThatTheTailMayBeMissing) {
+  EXPECT_EQ(Process(scenario("trap", "device")).finish().status, 0);
+  EXPECT_THAT(raw("log"), testing::AnyOf("the host goes on\n", "before\nthe host goes on\n"));
+  EXPECT_THAT(listing("log").at("reason"), testing::ContainsRegex("GPU 0 failed.*may be missing"));
+
+  Process hung(scenario("hang", "device"));
+  EXPECT_TRUE(eventually([&] { return raw("log") == "before\n"; }));
+  hung.signal(SIGKILL);
+  EXPECT_EQ(output_of({"cat", "-f", "log"}), "before\n");
+  EXPECT_THAT(listing("log").at("reason"), testing::ContainsRegex("vanished.*may be missing"));
+}
+
+TEST_F(UnsanitizedKernel, WithTheDevicePlacementAllIsRelayedAtTheExit) {
+  const Outcome outcome = Process(scenario("global", "device")).finish();
+  EXPECT_EQ(outcome.status, 0);
+  EXPECT_EQ(outcome.err, "");
+  EXPECT_EQ(raw("log"), "before\n");
+  EXPECT_FALSE(listing("log").contains("reason"));
+}
+
+TEST_F(UnsanitizedKernel, AQueueDeliversWhatCameBeforeATrapAndThenThrows) {
+  EXPECT_EQ(Process(scenario("queue")).finish().status, 0);
 }
 
 TEST_F(UnsanitizedKernel, WithNoDaemonKernelsPrintToStandardOutput) {

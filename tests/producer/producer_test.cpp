@@ -127,6 +127,7 @@ TEST_F(Producing, NamesTakeTheRankHostAndJob) {
 
 TEST_F(Producing, BadArgumentsAreRefusedByName) {
   EXPECT_THAT([] { Producer({.ring_bytes = 100'000}); }, ThrowsMessage<Error>(HasSubstr("power of two")));
+  EXPECT_THAT([] { Producer({.device_ring_bytes = 0}); }, ThrowsMessage<Error>(HasSubstr("device_ring_bytes")));
   EXPECT_THAT([] { Producer({.patience = 0ms}); }, ThrowsMessage<Error>(HasSubstr("Overflow::drop")));
   Producer producer;
   EXPECT_THAT([&] { return producer.open("a\tb"); }, ThrowsMessage<Error>(HasSubstr("control")));

@@ -14,6 +14,22 @@ class GpuSandbox : public Sandbox {
   void SetUp() override { PERDIX_REQUIRE_GPU(); }
 };
 
+/// For suites that run with either placement.
+class PlacedSandbox : public GpuSandbox, public testing::WithParamInterface<Placement> {
+ protected:
+  /// A small ring is as small in device memory, so that it fills as soon.
+  static ProducerOptions placed(ProducerOptions options = {}) {
+    options.placement = GetParam();
+    options.device_ring_bytes = options.ring_bytes == kSmallRing ? kSmallRing : 4 * options.ring_bytes;
+    return options;
+  }
+};
+
+// A relay has to copy while kernels run, which compute-sanitizer prevents.
+#define PERDIX_WITH_EACH_PLACEMENT(suite)                                      \
+  INSTANTIATE_TEST_SUITE_P(Mapped, suite, testing::Values(Placement::mapped)); \
+  INSTANTIATE_TEST_SUITE_P(UnsanitizedDevice, suite, testing::Values(Placement::device))
+
 /// "7\n", built in the thread's local memory.
 __device__ inline bool write_number(const Writer& out, unsigned number) {
   char text[12];

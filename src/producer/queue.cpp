@@ -1,0 +1,169 @@
+#include <perdix/queue.hpp>
+
+#include <condition_variable>
+#include <deque>
+
+#include "producer/cuda_ring.hpp"
+#include "producer/options.hpp"
+#include "producer/warn.hpp"
+#include "ring/control.hpp"
+#include "ring/poller.hpp"
+#include "ring/value_reader.hpp"
+
+namespace perdix::detail {
+namespace {
+
+constexpr unsigned kMostShards = 64;
+
+// The queue whose consumer this thread runs.
+thread_local const UntypedQueue::Consumer* running_consumer = nullptr;
+
+}  // namespace
+
+class QueueShard {
+ public:
+  QueueShard(unsigned number, std::size_t value_bytes, const UntypedQueue::Consumer& consumer,
+             const QueueOptions& options)
+      : number_(number),
+        value_bytes_(value_bytes),
+        consumer_(consumer),
+        ring_(ring::Pages::create(0, 1, options.ring_bytes),
+              {producer::writers_patience(options.overflow, options.patience)}),
+        reader_(ring::Pages::adopt(ring_.pages().file()), value_bytes),
+        poller_("perdix-queue", [this] { return step(); }) {}
+
+  WriterState writer() {
+    WriterState state{.stream = 1, .level = Level::info};
+    ring_.route(state, 0);
+    return state;
+  }
+
+  /// Aims at all that has been pushed. No kernel may be running that pushed before.
+  void aim() {
+    const u64 head = ring_.head();
+    const std::scoped_lock held(mutex_);
+    goal_ = head;
+    poller_.hurry();
+  }
+
+  void await_goal() {
+    std::unique_lock held(mutex_);
+    reached_.wait(held, [this] { return !goal_; });
+  }
+
+  std::exception_ptr take_failure() {
+    const std::scoped_lock held(mutex_);
+    return std::exchange(failure_, nullptr);
+  }
+
+  /// Since the last call.
+  u64 take_drops() {
+    const std::vector<Count> counts = ring_.has_dropped() ? ring_.drops() : std::vector<Count>();
+    return counts.empty() ? 0 : counts[0].records - std::exchange(reported_drops_, counts[0].records);
+  }
+
+ private:
+  ring::Poller::Step step() {
+    std::unique_lock held(mutex_);
+    const std::optional<u64> goal = goal_;
+    held.unlock();
+    const bool is_last = goal == ring::kAllThatIsLeft;
+    std::exception_ptr failure;
+    std::string_view values;
+    try {
+      if (!broken_) values = reader_.next(is_last);
+    } catch (const ring::Corrupt&) {
+      broken_ = std::current_exception();
+    }
+    try {
+      running_consumer = &consumer_;
+      if (!values.empty()) consumer_(values.data(), values.size() / value_bytes_, number_);
+    } catch (...) {
+      failure = std::current_exception();
+    }
+
+    held.lock();
+    if (!failure_) failure_ = broken_ ? broken_ : failure;
+    if (goal && (broken_ || (is_last ? values.empty() : reader_.position() >= *goal))) {
+      goal_.reset();
+      reached_.notify_all();
+    }
+    return values.empty() ? ring::Poller::Step::idle : ring::Poller::Step::moved;
+  }
+
+  unsigned number_;
+  std::size_t value_bytes_;
+  const UntypedQueue::Consumer& consumer_;
+  producer::CudaRing ring_;
+  ring::ValueReader reader_;
+  u64 reported_drops_ = 0;
+  std::exception_ptr broken_;  // A kernel has overwritten the ring, and nothing more can be read.
+
+  std::mutex mutex_;
+  std::condition_variable reached_;
+  std::optional<u64> goal_;
+  std::exception_ptr failure_;  // The first since the last flush.
+  ring::Poller poller_;
+};
+
+struct UntypedQueue::State {
+  Consumer consumer;
+  int device = current_device();
+  std::mutex flushing;
+  std::deque<QueueShard> shards;
+  DeviceBuffer<WriterState> writers;
+};
+
+UntypedQueue::UntypedQueue(std::size_t value_bytes, Consumer consumer, const QueueOptions& options) {
+  if (options.shards == 0 || options.shards > kMostShards) {
+    throw Error("a queue has from 1 to " + std::to_string(kMostShards) + " shards, not " +
+                std::to_string(options.shards));
+  }
+  producer::check_ring_bytes(options.ring_bytes);
+  producer::check_patience(options.patience);
+
+  state_ = std::make_unique<State>();
+  state_->consumer = std::move(consumer);
+  std::vector<WriterState> writers;
+  writers.reserve(options.shards);
+  for (unsigned number = 0; number < options.shards; ++number) {
+    writers.push_back(state_->shards.emplace_back(number, value_bytes, state_->consumer, options).writer());
+  }
+  state_->writers = DeviceBuffer<WriterState>::from_host(writers);
+}
+
+UntypedQueue::~UntypedQueue() {
+  try {
+    if (const u64 dropped = flush(); dropped != 0)
+      producer::warn("a queue dropped " + std::to_string(dropped) + " values");
+  } catch (const std::exception& error) {
+    producer::warn(std::string("a queue's last values may be missing: ") + error.what());
+  } catch (...) {
+    producer::warn("a queue's consumer threw");
+  }
+}
+
+const WriterState* UntypedQueue::shards() const { return state_->writers.data(); }
+unsigned UntypedQueue::shard_count() const { return state_->shards.size(); }
+
+std::uint64_t UntypedQueue::flush() {
+  if (running_consumer == &state_->consumer) throw Error("a consumer cannot flush its own queue");
+  const std::scoped_lock alone(state_->flushing);
+  const DeviceGuard guard(state_->device, std::nothrow);
+  const cudaError_t status = cudaDeviceSynchronize();
+  tolerate(status);
+  for (QueueShard& shard : state_->shards) shard.aim();
+  for (QueueShard& shard : state_->shards) shard.await_goal();
+
+  std::exception_ptr failure;
+  for (QueueShard& shard : state_->shards) {
+    if (std::exception_ptr found = shard.take_failure(); !failure) failure = std::move(found);
+  }
+  check(status, "cudaDeviceSynchronize");
+  if (failure) std::rethrow_exception(failure);
+  u64 dropped = 0;
+  for (QueueShard& shard : state_->shards) dropped += shard.take_drops();
+  return dropped;
+}
+
+}  // namespace perdix::detail

@@ -1,0 +1,83 @@
+#include "producer/resident_ring.hpp"
+
+#include <unistd.h>
+
+#include <map>
+
+#include "producer/cuda_ring.hpp"
+
+namespace perdix::producer {
+
+using detail::RingView;
+using detail::u64;
+
+namespace {
+
+struct Relays {
+  std::mutex mutex;
+  std::map<ResidentRing*, pid_t> owners;  // A forked child has no threads to stop.
+};
+
+Relays& relays() {
+  static auto* const all = new Relays;  // Never destroyed: rings outlive static objects.
+  return *all;
+}
+
+DeviceBuffer<char> make_pages(u64 capacity, const CudaStream& stream) {
+  auto pages = DeviceBuffer<char>::uninitialized(RingView::mapping_bytes(capacity));
+  pages.span().subspan(0, pages.size() - capacity).fill('\0', stream);
+  stream.synchronize();
+  return pages;
+}
+
+}  // namespace
+
+ResidentRing::ResidentRing(u64 capacity, RingView mapped)
+    : pages_(make_pages(capacity, stream_)),
+      view_{pages_.data(), capacity},
+      mapped_(mapped),
+      relay_(view_, mapped, scratch_.host(), *this),
+      poller_("perdix-relay", [this] { return step(); }) {
+  const std::scoped_lock held(relays().mutex);
+  relays().owners[this] = getpid();
+}
+
+ResidentRing::~ResidentRing() {
+  const std::scoped_lock held(relays().mutex);
+  relays().owners.erase(this);
+}
+
+void ResidentRing::copy(void* to, const void* from, u64 bytes) {
+  if (bytes != 0) detail::check(cudaMemcpyAsync(to, from, bytes, cudaMemcpyDefault, stream_.get()), "cudaMemcpyAsync");
+}
+
+ring::Poller::Step ResidentRing::step() try {
+  if (!std::exchange(is_bound_, true)) detail::check(cudaSetDevice(stream_.device()), "cudaSetDevice");
+  const CaptureIgnored ignored;
+  if (!is_registered(mapped_.pages)) return ring::Poller::Step::finished;
+  return relay_.pass() ? ring::Poller::Step::moved : ring::Poller::Step::idle;
+} catch (const std::exception&) {
+  const std::scoped_lock held(mutex_);
+  failure_ = std::current_exception();
+  return ring::Poller::Step::finished;
+}
+
+void ResidentRing::stop() {
+  poller_.stop();
+  const std::scoped_lock held(mutex_);
+  relay_.publish();
+}
+
+void ResidentRing::check() const {
+  const std::scoped_lock held(mutex_);
+  if (failure_) std::rethrow_exception(failure_);
+}
+
+void ResidentRing::stop_all() {
+  const std::scoped_lock held(relays().mutex);
+  for (const auto& [ring, owner] : relays().owners) {
+    if (owner == getpid()) ring->stop();
+  }
+}
+
+}  // namespace perdix::producer
