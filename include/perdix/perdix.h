@@ -83,8 +83,8 @@ void perdix_producer_free(perdix_producer* producer);
 perdix_status perdix_stream_open(perdix_producer* producer, const char* name, const perdix_label* labels,
                                  size_t label_count, perdix_stream** stream);
 perdix_status perdix_stream_write(perdix_stream* stream, int level, int role, const void* data, size_t length);
-/* Writes a record from a template in Python's format syntax, whose fields are the arrays. If any is on a GPU, a kernel
- * on `cuda_stream` reads it. */
+/* Writes a record from a template in Python's format syntax, whose fields are the arrays, or several if it is long. If
+ * any array is on a GPU, a kernel on `cuda_stream` reads it. */
 perdix_status perdix_stream_print(perdix_stream* stream, int level, int role, const char* text, size_t length,
                                   const perdix_array* arrays, size_t array_count, void* cuda_stream);
 /* Stores the name that readers see, and a NUL. A capacity of 256 is always enough. */

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <perdix/detail/write.hpp>
+#include <perdix/detail/write_full_warp.hpp>
 #include <perdix/level.hpp>
 
 #ifdef __CUDACC__
@@ -23,12 +23,15 @@ struct WriterState {
   StreamSlot* slot;
   HostSlot* host;
   u32 stream;
-  u8 capacity_bits;
+  u8 capacity_bits : 7;
+  u8 is_resident : 1;
   Level level;
   Role role;
   Level lowest;
 
-  PERDIX_INLINE Route device_route() const { return {{pages, u64{1} << capacity_bits}, control, slot, stream}; }
+  PERDIX_INLINE Route device_route() const {
+    return {{pages, u64{1} << capacity_bits}, control, slot, stream, is_resident != 0};
+  }
   PERDIX_INLINE FrameTraits traits() const { return {FrameKind::text, level, role, 0}; }
 };
 
@@ -37,10 +40,21 @@ bool write_from_host(const WriterState& writer, const char* data, u64 length) no
 #endif
 
 #ifdef __CUDACC__
+__device__ __forceinline__ u32 tags_of(const WriterState& writer) {
+  return writer.stream << 8 | static_cast<u32>(writer.level) << 4 | static_cast<u32>(writer.role);
+}
+
 /// Lanes that arrive together share a frame if they share a stream, a level and a role.
 __device__ __forceinline__ u32 peers_of(const WriterState& writer, u32 active) {
-  const u32 tags = writer.stream << 8 | static_cast<u32>(writer.level) << 4 | static_cast<u32>(writer.role);
-  return __match_any_sync(active, reinterpret_cast<u64>(writer.slot)) & __match_any_sync(active, tags);
+  return __match_any_sync(active, reinterpret_cast<u64>(writer.slot)) & __match_any_sync(active, tags_of(writer));
+}
+
+/// Whether a full warp has one such group, whose records suit write_full_warp.
+__device__ __forceinline__ bool is_even(const Warp& warp, const WriterState& writer, const char* data, u64 length) {
+  const auto slot = reinterpret_cast<u64>(writer.slot);
+  const u64 rest = join(tags_of(writer), static_cast<u32>(length));
+  const u64 differences = (warp.broadcast(slot, 0) ^ slot) | (warp.broadcast(rest, 0) ^ rest);
+  return warp.ballot(differences != 0 || !suits_full_warp(writer.device_route().ring, data, length)) == 0;
 }
 
 __device__ __forceinline__ bool write_from_device(const WriterState& writer, const char* data, u64 length) {
@@ -50,6 +64,9 @@ __device__ __forceinline__ bool write_from_device(const WriterState& writer, con
   if ((active & (active - 1)) == 0) {
     const LoneLane lone(clock_offset);
     return write_records(lone, lone, writer.device_route(), writer.traits(), 1, data, length);
+  }
+  if (const Warp full(~0U, clock_offset); active == ~0U && is_even(full, writer, data, length)) {
+    return write_full_warp(full, writer.device_route(), writer.traits(), data, length);
   }
   const u32 peers = peers_of(writer, active);
   const Warp all(active, clock_offset);
@@ -109,7 +126,7 @@ class Writer {
  private:
   friend struct detail::WriterAccess;
 
-  detail::WriterState state_{nullptr, nullptr, nullptr, nullptr, 0, 0, Level::info, Role::none, Level::trace};
+  detail::WriterState state_{nullptr, nullptr, nullptr, nullptr, 0, 0, 0, Level::info, Role::none, Level::trace};
 };
 
 namespace detail {

@@ -151,6 +151,7 @@ void CudaRing::route(detail::WriterState& writer, std::size_t slot) {
     }
     writer.pages = written().pages;
     writer.capacity_bits = std::countr_zero(written().capacity);
+    writer.is_resident = resident_ ? 1 : 0;
     writer.control = control_.data();
     writer.slot = slabs_.at(slab).data() + slot % kSlabSlots;
   });

@@ -9,5 +9,5 @@ add_test(NAME hello.host_compiles_as_cxx17
 
 if(PERDIX_HAS_CUDA)
   perdix_system_test(examples-gpu SOURCES kernels_test.cpp USES perdix_device)
-  add_dependencies(examples-gpu-tests perdix-global perdix-hang perdix-hello perdix-tokens)
+  add_dependencies(examples-gpu-tests perdix-global perdix-hang perdix-hello perdix-queue perdix-tokens)
 endif()

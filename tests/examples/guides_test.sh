@@ -6,7 +6,7 @@ source "$(dirname -- "${BASH_SOURCE[0]}")/harness.sh"
 test_show_only_code_that_is_in_an_example() {
   local guide
   cat -- "$root"/examples/*.cu | sed 's/^ *//' >examples
-  for guide in README.md docs/kernels.md docs/tokens.md; do
+  for guide in README.md docs/{kernels,queue,tokens}.md; do
     # shellcheck disable=SC2016 # These are Markdown's.
     sed -n '/^```cpp$/,/^```$/{/^```/!s/^ *//p}' "$root/$guide" >shown
     [[ -s shown ]] || fail "$guide shows no code"

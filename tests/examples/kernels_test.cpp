@@ -36,6 +36,10 @@ TEST_F(UnsanitizedExample, GlobalPrintsWithNoHandle) {
   EXPECT_EQ(raw("squares"), "0 squared is 0\n1 squared is 1\n2 squared is 4\n3 squared is 9\n");
 }
 
+TEST_F(UnsanitizedExample, QueueFindsThe52PythagoreanTriplesUpTo100) {
+  EXPECT_EQ(Process({program("perdix-queue")}).finish().out, "52 right triangles have whole sides of at most 100\n");
+}
+
 TEST_F(UnsanitizedExample, LastNamesTheOneWarpThatHangsFirstAlsoAfterAKill) {
   Process hang({program("perdix-hang")});
   await_stream("step");

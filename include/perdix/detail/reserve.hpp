@@ -109,7 +109,12 @@ PERDIX_INLINE u64 next_ticket(const Route& route, u64 bytes, Wait& wait) {
 
 /// Publishes the frame. Pairs with the acquire in ring::Reader::ready.
 PERDIX_INLINE void commit(const Route& route, u64 position, u64 end) {
-  store_release_shared(route.ring.commit_word(position), end);
+  if (route.is_resident) {
+    // The copy engine reads device memory through the cache at which the GPU's own scope orders it.
+    store_release(route.ring.commit_word(position), end);
+  } else {
+    store_release_shared(route.ring.commit_word(position), end);
+  }
   // Whoever crosses an eighth of the ring renews the cached tail, so that a reader who keeps up is never waited for.
   if ((position ^ end) >= route.ring.capacity / 8) refresh_tail(route);
 }

@@ -101,6 +101,7 @@ struct Route {
   RingControl* control;
   StreamSlot* slot;
   u32 stream;
+  bool is_resident = false;  // The ring lies in device memory.
 };
 
 }  // namespace perdix::detail

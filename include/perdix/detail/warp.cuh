@@ -42,6 +42,16 @@ class Warp {
   __device__ static void pause(u32 nanoseconds) { asm volatile("nanosleep.u32 %0;" : : "r"(nanoseconds)); }
   __device__ static bool is_private(const void* data) { return __isLocal(data) != 0; }
 
+  /// In one load, since in a burst every warp asks for this line.
+  __device__ static Count drops_of(const StreamSlot& slot) {
+    Count count{};
+    asm volatile("ld.relaxed.gpu.global.v2.u64 {%0, %1}, [%2];"
+                 : "=l"(count.records), "=l"(count.bytes)
+                 : "l"(&slot.dropped)
+                 : "memory");
+    return count;
+  }
+
   /// The second cell of a FrameHeader.
   __device__ Cell stamp() const {
     u64 launch = 0;
