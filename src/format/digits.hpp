@@ -29,6 +29,16 @@ inline std::uint64_t spread(std::uint64_t value) {
   return tens | (twos - tens * 10) << 8;
 }
 
+/// The same for a smaller number than 10^4, in half the time.
+inline std::uint64_t spread_four(std::uint32_t value) {
+  static constexpr std::array<std::uint16_t, 100> kPairs = [] {
+    std::array<std::uint16_t, 100> pairs{};
+    for (std::size_t pair = 0; pair < pairs.size(); ++pair) pairs[pair] = pair / 10 | pair % 10 << 8;
+    return pairs;
+  }();
+  return std::uint64_t{kPairs[value / 100]} << 32 | std::uint64_t{kPairs[value % 100]} << 48;
+}
+
 /// For each number below 1,000: its digits, and in the last byte how many they are.
 inline constexpr std::array<std::uint32_t, 1000> kSmall = [] {
   std::array<std::uint32_t, 1000> table{};
@@ -55,6 +65,7 @@ inline char* write_decimal(char* at, std::uint64_t value) {
     std::memcpy(at, &digits::kSmall[value], sizeof(std::uint32_t));
     return at + (digits::kSmall[value] >> 24);
   }
+  if (value < 10'000) return digits::write_last(at, digits::spread_four(value), 4);
   if (value >= digits::kEightDigits) return digits::write_long(at, value);
   const std::uint64_t spread = digits::spread(value);
   return digits::write_last(at, spread, 8 - std::countr_zero(spread | std::uint64_t{1} << 56) / 8);
@@ -97,5 +108,21 @@ inline constexpr std::array<std::uint64_t, 20> kPowersOfTen = [] {
   for (std::size_t i = 1; i < powers.size(); ++i) powers[i] = powers[i - 1] * 10;
   return powers;
 }();
+
+/// As `write_fixed`, and quicker for everyday values. The text's length does not wait for the fraction's digits.
+inline char* write_fixed_float(char* at, float value, int precision) {
+  if (precision < 1 || precision > 8 || value >= 1e8F) return write_fixed(at, value, precision);
+  const auto whole = static_cast<std::int32_t>(value);
+  const auto one = static_cast<std::int32_t>(kPowersOfTen[precision]);
+  // Exact in any rounding mode, since a float has 24 bits and 5^8 has 19.
+  const double scaled = (double{value} - whole) * (2 * one);
+  const auto halves = static_cast<std::int32_t>(scaled);
+  const std::int32_t fraction = (halves + ((scaled > halves ? 1 : 0) | (halves >> 1 & 1))) >> 1;
+  if (fraction == one) return write_fixed(at, value, precision);
+  at = write_decimal(at, whole);
+  *at = '.';
+  return digits::write_last(at + 1, precision <= 4 ? digits::spread_four(fraction) : digits::spread(fraction),
+                            precision);
+}
 
 }  // namespace perdix::format

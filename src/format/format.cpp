@@ -115,11 +115,14 @@ inline char* write_signed(char* at, std::int64_t value) {
   return write_decimal(at + (bits >> 63), value < 0 ? 0 - bits : bits);
 }
 
-inline char* write_signed_fixed(char* at, double value, int precision) {
+template <class Real>
+[[gnu::always_inline]] inline char* write_signed_fixed(char* at, Real value, int precision) {
   *at = '-';
   at += std::signbit(value) ? 1 : 0;
   if (!std::isfinite(value)) return std::copy_n(std::isnan(value) ? "nan" : "inf", 3, at);
-  return write_fixed(at, std::fabs(value), precision < 0 ? 6 : precision);
+  if (precision < 0) precision = 6;
+  if constexpr (std::is_same_v<Real, float>) return write_fixed_float(at, std::fabs(value), precision);
+  return write_fixed(at, std::fabs(value), precision);
 }
 
 }  // namespace
@@ -219,11 +222,16 @@ inline char* Format::copy_text(const Step& step, char* at) const {
 
 std::string_view Format::render(std::string_view record, std::string& scratch) const {
   Output out(scratch);
+  append(record, out);
+  return out.text();
+}
+
+void Format::append(std::string_view record, Output& out) const {
   std::string_view strings = record.substr(std::min(detail::round_up(value_bytes_, detail::kCellBytes), record.size()));
   char* at = out.room(room_);
   for (const Step& step : steps_) {
     at = copy_text(step, at);
-    if (step.value_end > record.size()) return {scratch.data(), at};
+    if (step.value_end > record.size()) return out.reach(at);
     const std::string_view value(record.data() + step.value_at, step.value_end - step.value_at);
     if (step.takes_number_shortcut()) {
       at = take_shortcut(step, value, at);
@@ -236,10 +244,10 @@ std::string_view Format::render(std::string_view record, std::string& scratch) c
       continue;
     }
     const Conversion conversion = without_stars(step.conversion, record.substr(0, step.value_at));
-    if (!print_value(conversion, step.type, value, strings, out)) return out.text();
+    if (!print_value(conversion, step.type, value, strings, out)) return;
     at = out.room(room_);
   }
-  return {scratch.data(), copy_text(ending_, at)};
+  out.reach(copy_text(ending_, at));
 }
 
 }  // namespace perdix::format

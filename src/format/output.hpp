@@ -17,7 +17,7 @@ class Output {
 
   /// The end of the text, where `bytes` more may be written. `reach` then says how far they went.
   char* room(std::size_t bytes) {
-    if (scratch_.size() - size_ < bytes) scratch_.resize(std::max(size_ + bytes, 2 * size_));
+    if (scratch_.size() - size_ < bytes) scratch_.resize(size_ + std::max(bytes, std::min(size_, kMostAhead)));
     return scratch_.data() + size_;
   }
   void reach(const char* end) { size_ = end - scratch_.data(); }
@@ -40,6 +40,9 @@ class Output {
   }
 
  private:
+  // The string's capacity still doubles. This only limits what is cleared, and so touched, before it is needed.
+  static constexpr std::size_t kMostAhead = std::size_t{32} << 10;
+
   std::string& scratch_;
   std::size_t size_ = 0;
 };

@@ -165,6 +165,21 @@ TEST_F(Printf, RealsThatRoundToAnotherDigitEqualGlibcs) {
   }
 }
 
+TEST_F(Printf, FloatsWithFewDigitsEqualGlibcs) {
+  for (int precision = 0; precision <= 8; ++precision) {
+    const std::string text = "%." + std::to_string(precision) + "f|";
+    const double unit = std::pow(10, -precision);
+    for (int i = 0; i < 1'000; ++i) {
+      const double exact_tie = std::ldexp((2 * below(1 << below(20))) + 1, -precision - 1);
+      const double near_tie = (below(1 << below(30)) + 0.5) * unit;
+      const double carry = std::pow(10, below(10)) * unit * (1 - (below(4) * 6e-8));
+      for (const double value : {exact_tie, -near_tie, carry, random_real(random_)}) {
+        ASSERT_TRUE(like_glibc(text, static_cast<float>(value)));
+      }
+    }
+  }
+}
+
 TEST_F(Printf, TheEdgesOfADoubleEqualGlibcs) {
   using Limits = std::numeric_limits<double>;
   for (const double value : {0.0, 0.5, 1.5, 2.5, 0x1.08p0, 0x1.18p0, 0x1.fffp0, 0x1p52, 0x1p52 - 0.5, 0x1p64,
