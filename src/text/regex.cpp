@@ -7,7 +7,19 @@
 #include <algorithm>
 #include <string>
 
+#include "text/ascii.hpp"
+
 namespace perdix::text {
+namespace {
+
+constexpr std::size_t kLongestWord = 64;  // At worst, all of it is compared at each place.
+
+bool is_plain_word(std::string_view pattern) {
+  return pattern.size() <= kLongestWord && printable_ascii_prefix(pattern) == pattern.size() &&
+         pattern.find_first_of(R"(\^$.|?*+()[]{})") == std::string_view::npos;
+}
+
+}  // namespace
 
 Regex::Regex(std::string_view pattern, Options options) {
   RE2::Options settings;
@@ -16,6 +28,7 @@ Regex::Regex(std::string_view pattern, Options options) {
   settings.set_case_sensitive(!options.ignore_case);
   settings.set_never_nl(options.within_lines);
   const std::string written(pattern);
+  if (!options.ignore_case && is_plain_word(pattern)) word_ = pattern;
   // Alone first, so that an error is about nothing but what the user wrote.
   compiled_ = std::make_shared<RE2>(written, settings);
   if (compiled_->ok()) compiled_ = std::make_shared<RE2>("(?m)" + written, settings);
@@ -31,6 +44,10 @@ Regex::Regex(std::string_view pattern, Options options) {
 std::optional<Regex::Match> Regex::find(std::string_view text, std::size_t from, std::size_t to) const {
   to = std::min(to, text.size());
   if (from > to) return std::nullopt;
+  if (!word_.empty()) {
+    const std::size_t at = find_word(text.substr(from, to - from), word_);
+    return at != std::string_view::npos ? std::optional(Match{from + at, from + at + word_.size()}) : std::nullopt;
+  }
   const re2::StringPiece whole(text.empty() ? "" : text.data(), text.size());
   re2::StringPiece found;
   if (!compiled_->Match(whole, from, to, RE2::UNANCHORED, &found, 1)) return std::nullopt;

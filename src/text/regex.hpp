@@ -2,6 +2,7 @@
 
 #include <memory>
 #include <optional>
+#include <string>
 #include <string_view>
 
 namespace re2 {
@@ -33,6 +34,7 @@ class Regex {
 
  private:
   std::shared_ptr<const re2::RE2> compiled_;
+  std::string word_;  // The pattern, if it means only itself. RE2 is slow to find one that starts with a common letter.
 };
 
 }  // namespace perdix::text
