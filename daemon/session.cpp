@@ -159,6 +159,7 @@ void Session::answer(const Message& request) {
   } else if (const auto* read = std::get_if<Read>(&request)) {
     if (read->follow != Follow::no) server_.check_room_to_stay();
     follows_ = read->follow != Follow::no;
+    if (!follows_) channel_.widen();
     feed_.emplace(store, *read, &server_.audience(), id_);
   } else if (const auto* pty = std::get_if<OpenPty>(&request)) {
     finish_with(PtyOpened{server_.open_pty(pty->name)});

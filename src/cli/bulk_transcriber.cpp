@@ -1,5 +1,8 @@
 #include "cli/bulk_transcriber.hpp"
 
+#include <array>
+#include <cstring>
+
 #include "text/ascii.hpp"
 #include "text/utf8.hpp"
 #include "text/width.hpp"
@@ -14,19 +17,33 @@ constexpr std::size_t kLinesToBottom = (2 * text::kReachLines) + 1;
 constexpr std::size_t kMostGatheredLines = 10 * text::kReachLines;
 constexpr std::size_t kLongestColour = 64;
 
-/// Takes a tab, a change of colour or a character with a width off the front of `line`, and appends what it shows.
-bool take_plain(std::string_view& line, std::string& out) {
-  if (line.starts_with("\x1b[")) {
+/// Takes a tab, a change of colour, a character with a width or a return before a line feed off the front of `lines`,
+/// and copies what it shows. `lines` ends with a line feed.
+bool take_plain(std::string_view& lines, char*& out) {
+  if (lines.starts_with("\x1b[")) {
     std::size_t end = 2;
-    while (end < line.size() && line[end] >= '0' && line[end] <= ';') ++end;
-    if (end == line.size() || end > kLongestColour || line[end] != 'm') return false;
-    line.remove_prefix(end + 1);
+    while (lines[end] >= '0' && lines[end] <= ';') ++end;
+    if (end > kLongestColour || lines[end] != 'm') return false;
+    lines.remove_prefix(end + 1);
     return true;
   }
-  const std::string_view before = line;
-  const char32_t character = text::take_character(line);
-  out += before.substr(0, before.size() - line.size());
-  return character == '\t' || (character >= 0xA0 && character != U'\uFFFD' && text::character_width(character) > 0);
+  if (lines.starts_with("\r\n")) {
+    lines.remove_prefix(1);
+    return true;
+  }
+  std::string_view rest = lines;
+  const char32_t character = text::take_character(rest);
+  if (character != '\t' && (character < 0xA0 || character == U'\uFFFD' || text::character_width(character) == 0)) {
+    return false;
+  }
+  out = std::copy(lines.begin(), rest.begin(), out);
+  lines = rest;
+  return true;
+}
+
+std::string_view whole_lines_of(std::string_view bytes) {
+  const auto* last = static_cast<const char*>(bytes.empty() ? nullptr : memrchr(bytes.data(), '\n', bytes.size()));
+  return bytes.substr(0, last != nullptr ? last + 1 - bytes.data() : 0);
 }
 
 }  // namespace
@@ -41,14 +58,14 @@ void BulkTranscriber::feed(const ring::Record& record) {
   if (record.text.empty()) return;
   if (record.role != exact_.role) break_line();
   exact_.role = record.role;
-  std::string_view rest = record.text;
-  for (std::size_t end = 0; (end = rest.find('\n')) != std::string_view::npos; rest.remove_prefix(end + 1)) {
-    if (unfinished_.empty()) {
-      take_line(rest.substr(0, end + 1));
-    } else {
-      take_line(std::exchange(unfinished_, {}).append(rest.substr(0, end + 1)));
-    }
+  std::string_view lines = whole_lines_of(record.text);
+  const std::string_view rest = record.text.substr(lines.size());
+  if (!unfinished_.empty() && !lines.empty()) {
+    const std::size_t size = lines.find('\n') + 1;
+    take_lines(std::exchange(unfinished_, {}).append(lines.substr(0, size)));
+    lines.remove_prefix(size);
   }
+  take_lines(lines);
   unfinished_ += rest;
   if (unfinished_.size() <= kLongestPlainLine) return;
   hand_over();
@@ -73,30 +90,33 @@ void BulkTranscriber::finish() {
   exact_.builder.finish();
 }
 
-void BulkTranscriber::take_line(std::string_view line) {
-  if (!std::exchange(exact_is_in_line_, false) && gather(line)) {
-    if (++gathered_lines_ == kMostGatheredLines) skip_ahead();
-    return;
+void BulkTranscriber::take_lines(std::string_view lines) {
+  while (!lines.empty()) {
+    std::size_t size = std::exchange(exact_is_in_line_, false) ? 0 : gather(lines);
+    if (size == 0) {
+      size = lines.find('\n') + 1;
+      hand_over();
+      exact_.builder.feed(lines.substr(0, size));
+    }
+    lines.remove_prefix(size);
+    if (gathered_lines_ >= kMostGatheredLines) skip_ahead();
   }
-  hand_over();
-  exact_.builder.feed(line);
 }
 
-bool BulkTranscriber::gather(std::string_view line) {
-  if (line.size() > kLongestPlainLine) return false;
-  line.remove_suffix(line.ends_with("\r\n") ? 2 : 1);
-  const std::size_t before = gathered_.size();
-  while (!line.empty()) {
-    const std::size_t size = text::printable_ascii_prefix(line);
-    gathered_ += line.substr(0, size);
-    line.remove_prefix(size);
-    if (!line.empty() && !take_plain(line, gathered_)) {
-      gathered_.resize(before);
-      return false;
-    }
-  }
-  gathered_ += '\n';
-  return true;
+std::size_t BulkTranscriber::gather(std::string_view lines) {
+  lines = whole_lines_of(lines.substr(0, kLongestPlainLine));  // So none of them is too long.
+  std::array<char, kLongestPlainLine> shown;                   // NOLINT(*-member-init)
+  char* end = shown.data();
+  std::string_view rest = lines;
+  do {
+    const std::size_t size = text::copy_ascii_lines(rest, end);
+    end += size;
+    rest.remove_prefix(size);
+  } while (!rest.empty() && take_plain(rest, end));
+  const std::string_view plain = whole_lines_of({shown.data(), end});
+  gathered_ += plain;
+  gathered_lines_ += text::count_line_feeds(plain);
+  return whole_lines_of(lines.substr(0, lines.size() - rest.size())).size();
 }
 
 /// Gives out all but the lines that a cursor-up can still reach.
@@ -108,10 +128,12 @@ void BulkTranscriber::skip_ahead() {
     exact_.builder.feed(std::string_view(gathered_).substr(0, begin));
     exact_.builder.break_line();
   }
-  std::size_t end = gathered_.size() - 1;
-  for (std::size_t line = 0; line < text::kReachLines; ++line) end = gathered_.rfind('\n', end - 1);
-  sink_(std::string_view(gathered_).substr(begin, end + 1 - begin));
-  gathered_.erase(0, end + 1);
+  std::string_view settled = gathered_;
+  for (std::size_t line = 0; line < text::kReachLines; ++line) {
+    settled = whole_lines_of(settled.substr(0, settled.size() - 1));
+  }
+  sink_(settled.substr(begin));
+  gathered_.erase(0, settled.size());
   gathered_lines_ = text::kReachLines;
 }
 

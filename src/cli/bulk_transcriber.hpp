@@ -25,8 +25,9 @@ class BulkTranscriber {
   void finish();
 
  private:
-  void take_line(std::string_view line);
-  bool gather(std::string_view line);
+  void take_lines(std::string_view lines);
+  /// Takes some of the plain lines at the start, and returns their size.
+  std::size_t gather(std::string_view lines);
   void skip_ahead();
   void hand_over();
 

@@ -63,9 +63,11 @@ void add_flags(Flags& flags, CatOptions& options) {
 
 std::unique_ptr<Printer> printer_for(const CatOptions& options, Output output) {
   const bool joins_runs = options.follow == protocol::Follow::forever || options.cursor;
+  const bool follows = options.follow != protocol::Follow::no;
   if (options.screen) return make_screen_printer();
   if (options.json) return make_json_printer(std::move(output));
-  if (options.plain) return make_plain_printer(joins_runs, std::move(output));
+  if (options.plain && joins_runs) return make_plain_printer(PlainStyle::runs, std::move(output));
+  if (options.plain) return make_plain_printer(follows ? PlainStyle::fitted : PlainStyle::at_once, std::move(output));
   if (options.raw) return make_text_printer(TextStyle::raw, std::move(output));
   return make_text_printer(joins_runs ? TextStyle::runs : TextStyle::fitted, std::move(output));
 }

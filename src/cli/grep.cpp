@@ -28,6 +28,8 @@ class SearchPrinter final : public Printer {
 
   void record(std::size_t stream, const ring::Record& record) override { streams_[stream].transcriber.feed(record); }
 
+  bool takes_joined_records() const override { return true; }
+
   void checkpoint(std::size_t stream, const streams::Checkpoint& checkpoint) override {
     streams_[stream].transcriber.set_columns(checkpoint.columns);
   }

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "text/ascii.hpp"
+
 namespace perdix::cli {
 namespace {
 
@@ -16,12 +18,6 @@ constexpr std::string_view kNoColour = "\x1b[m";
 
 std::string painted(std::string_view text, std::string_view colour) {
   return std::string(colour).append(text).append(kNoColour);
-}
-
-std::uint64_t count_lines(std::string_view text) {
-  std::uint64_t lines = 0;
-  for (std::size_t at = text.find('\n'); at != std::string_view::npos; at = text.find('\n', at + 1)) ++lines;
-  return lines;
 }
 
 }  // namespace
@@ -59,13 +55,13 @@ void LineSearch::search_lines(std::string_view lines) {
     if (!match) break;
     const std::size_t begin = lines.substr(0, match->begin).rfind('\n') + 1;
     const std::size_t end = lines.find('\n', match->begin);
-    line_ += count_lines(lines.substr(0, begin));
+    line_ += text::count_line_feeds(lines.substr(0, begin));
     write_label();
     write_text(lines.substr(begin, end - begin));
     ++line_;
     lines.remove_prefix(end + 1);
   }
-  line_ += count_lines(lines);
+  line_ += text::count_line_feeds(lines);
 }
 
 /// The byte at each edge of a window is only there for `^`, `$` and `\b` to look at.

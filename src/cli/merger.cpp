@@ -11,6 +11,7 @@ detail::u64 Merger::Held::time() const {
 }
 
 void Merger::add(const streams::Info& info) {
+  await_rendering();
   const std::size_t index = streams_.size();
   indexes_[info.key] = index;
   streams_.emplace_back().sink = [this, index](const ring::Record& record) { printer_.record(index, record); };
@@ -19,11 +20,16 @@ void Merger::add(const streams::Info& info) {
 
 void Merger::pass_on(std::size_t index, const streams::Event& event, bool is_all) {
   Stream& stream = streams_[index];
+  const bool is_for_pool = suits_pool(event);
+  if (!is_for_pool) await_rendering();
   stream.time = event.time;
   stream.position = is_all ? event.next : event.at;
   if (is_all) stream.passed = {};
   if (!std::exchange(stream.started, true)) printer_.start(index, event.at);
-  if (const auto* frames = std::get_if<Frames>(&event.what)) {
+  if (is_for_pool) {
+    pool_.add(std::get<Frames>(event.what).bytes);
+    while (pool_.is_due()) pass_on_rendered();
+  } else if (const auto* frames = std::get_if<Frames>(&event.what)) {
     stream.assembler.feed(frames->bytes, stream.sink);
   } else if (const auto* gap = std::get_if<streams::Gap>(&event.what)) {
     if (stream.had_ended) return;
@@ -101,7 +107,26 @@ void Merger::pass_on_earliest() {
   fronts_.insert(std::move(front));
 }
 
+bool Merger::suits_pool(const streams::Event& event) const {
+  return streams_.size() == 1 && std::holds_alternative<Frames>(event.what) &&
+         event.next.before.records - event.at.before.records >= kFewestToRender && printer_.takes_joined_records();
+}
+
+void Merger::pass_on_rendered() {
+  try {
+    pool_.take().pass_on(streams_.front().assembler, streams_.front().sink);
+  } catch (...) {
+    pool_.clear();  // Nothing may follow a failure.
+    throw;
+  }
+}
+
+void Merger::await_rendering() {
+  while (is_rendering()) pass_on_rendered();
+}
+
 void Merger::release() {
+  await_rendering();
   while (!fronts_.empty()) pass_on_earliest();
 }
 

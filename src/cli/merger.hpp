@@ -7,13 +7,15 @@
 #include <string>
 
 #include "cli/printer.hpp"
+#include "cli/render_pool.hpp"
 
 namespace perdix::cli {
 
 /// Turns events into records for a printer: each stream's in their order, and different streams' merged by time.
 ///
 /// Chunks arrive in the order of their first frames. A frame is therefore held until a chunk has come that starts no
-/// earlier, or until there are no more for now.
+/// earlier, or until there are no more for now. A stream on its own needs no merging, and its chunks of many records
+/// are held only while they are rendered.
 class Merger {
  public:
   explicit Merger(Printer& printer) : printer_(printer) {}
@@ -22,6 +24,9 @@ class Merger {
   void push(const streams::Event& event);
   /// Passes on all that is held for the sake of order.
   void release();
+  bool is_rendering() const { return !pool_.is_empty(); }
+  /// Passes on the chunks that are being rendered.
+  void await_rendering();
   /// Also passes on the pieces of records that have not ended.
   void finish();
 
@@ -35,6 +40,7 @@ class Merger {
 
  private:
   static constexpr std::size_t kMostHeldBytes = std::size_t{64} << 20;
+  static constexpr detail::u64 kFewestToRender = 64;  // Records in a chunk.
 
   struct Held {
     streams::Event event;
@@ -62,12 +68,15 @@ class Merger {
   /// `is_all` is false for frames after which their chunk has more.
   void pass_on(std::size_t index, const streams::Event& event, bool is_all = true);
   void pass_on_earliest();
+  bool suits_pool(const streams::Event& event) const;
+  void pass_on_rendered();
 
   Printer& printer_;
   std::map<streams::Key, std::size_t> indexes_;
   std::deque<Stream> streams_;
   std::set<std::pair<detail::u64, std::size_t>> fronts_;  // When the first that each stream holds is due.
   std::size_t held_bytes_ = 0;
+  RenderPool pool_;  // Of the first stream, while there is no other.
 };
 
 }  // namespace perdix::cli

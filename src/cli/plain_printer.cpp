@@ -6,6 +6,7 @@
 #include <set>
 #include <vector>
 
+#include "cli/bulk_transcriber.hpp"
 #include "cli/held.hpp"
 #include "cli/output.hpp"
 #include "cli/printer.hpp"
@@ -24,11 +25,11 @@ constexpr u64 kNoTurn = std::numeric_limits<u64>::max();
 
 class PlainPrinter final : public Printer {
  public:
-  PlainPrinter(bool joins_runs, Output output) : joins_runs_(joins_runs), output_(std::move(output)) {}
+  PlainPrinter(PlainStyle style, Output output) : style_(style), output_(std::move(output)) {}
 
   void add(const streams::Info& info) override {
     if (streams_.empty()) first_name_ = info.definition.name;
-    if (!streams_.empty() && (!joins_runs_ || info.definition.name != first_name_)) {
+    if (!streams_.empty() && (style_ != PlainStyle::runs || info.definition.name != first_name_)) {
       end_long_line();
       merging_ = true;
     }
@@ -40,20 +41,25 @@ class PlainPrinter final : public Printer {
   void skip_transcript(std::size_t stream, u64 lines) override { streams_[stream].lines_to_skip = lines; }
 
   void record(std::size_t stream, const ring::Record& record) override {
+    if (suits_bulk()) return bulk().feed(record);
     Transcriber& live = transcriber_of(stream);
     streams_[stream].written = record.time;
     change(stream, [&] { live.feed(record); });
     if (waiting_bytes_ > kMostWaitingBytes) stop_waiting();
   }
 
+  bool takes_joined_records() const override { return true; }
+
   void checkpoint(std::size_t stream, const streams::Checkpoint& checkpoint) override {
     streams_[stream].columns = checkpoint.columns;
     if (const auto& live = streams_[stream].live) live->builder.set_columns(checkpoint.columns);
+    if (bulk_) bulk_->set_columns(checkpoint.columns);
   }
 
   void gap(std::size_t stream, const streams::Gap& gap) override {
     // Neither the line nor the cursor's row can be trusted across a gap.
     if (const auto& live = streams_[stream].live) change(stream, [&] { live->builder.break_line(); });
+    if (bulk_) bulk_->break_line();
     if (streams_[stream].inherits_skip && gap.reason == "expired") streams_[stream].lines_to_skip = 0;
     if (streams_[stream].lines_to_skip == 0) note(stream, describe(gap));
   }
@@ -165,6 +171,22 @@ class PlainPrinter final : public Printer {
     return text + live.builder.undrawn();
   }
 
+  /// A BulkTranscriber knows no turns, times or levels, and does not count lines.
+  bool suits_bulk() const {
+    return style_ == PlainStyle::at_once && !merging_ && !streams_.front().live && streams_.front().lines_to_skip == 0;
+  }
+
+  BulkTranscriber& bulk() {
+    if (!bulk_) {
+      bulk_.emplace([this](std::string_view text) {
+        output_.write(text);
+        in_long_line_ = text.ends_with('\n') ? std::nullopt : std::optional<std::size_t>(0);
+      });
+      bulk_->set_columns(streams_.front().columns);
+    }
+    return *bulk_;
+  }
+
   Transcriber& transcriber_of(std::size_t stream) {
     std::unique_ptr<Transcriber>& live = streams_[stream].live;
     if (!live) {
@@ -261,9 +283,11 @@ class PlainPrinter final : public Printer {
 
   void end_stream(std::size_t stream) {
     std::unique_ptr<Transcriber>& live = streams_[stream].live;
-    if (!live) return;
-    change(stream, [&] { live->builder.finish(); });
+    if (!live && !bulk_) return;
+    if (live) change(stream, [&] { live->builder.finish(); });
+    if (bulk_) bulk_->finish();
     live.reset();
+    bulk_.reset();
     end_long_line();
   }
 
@@ -274,11 +298,12 @@ class PlainPrinter final : public Printer {
     complain(streams_[stream].title + ": " + message);
   }
 
-  bool joins_runs_;
+  PlainStyle style_;
   std::string first_name_;
   bool merging_ = false;
   std::optional<std::size_t> in_long_line_;  // The stream whose line the output is in.
   std::vector<Stream> streams_;
+  std::optional<BulkTranscriber> bulk_;  // In place of the only stream's `live`.
   std::size_t name_columns_ = 0;
   u64 turn_ = 0;
   std::set<std::pair<u64, std::size_t>> holders_;  // The turn of each stream's oldest held line.
@@ -289,8 +314,8 @@ class PlainPrinter final : public Printer {
 
 }  // namespace
 
-std::unique_ptr<Printer> make_plain_printer(bool joins_runs, Output output) {
-  return std::make_unique<PlainPrinter>(joins_runs, std::move(output));
+std::unique_ptr<Printer> make_plain_printer(PlainStyle style, Output output) {
+  return std::make_unique<PlainPrinter>(style, std::move(output));
 }
 
 }  // namespace perdix::cli

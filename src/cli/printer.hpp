@@ -29,6 +29,8 @@ class Printer {
   /// Says where the stream's first event lies, just before passing it on.
   virtual void start(std::size_t /*stream*/, streams::Position /*position*/) {}
   virtual void record(std::size_t stream, const ring::Record& record) = 0;
+  /// Whether a stream on its own may come as Rendering joins its records, and so faster.
+  virtual bool takes_joined_records() const { return false; }
   /// Text of ours that makes up for records which a filter left out: a line end, or a change of colour.
   virtual void mend(std::size_t stream, const ring::Record& mending) { record(stream, mending); }
   virtual void gap(std::size_t /*stream*/, const streams::Gap& /*gap*/) {}
@@ -90,8 +92,14 @@ enum class TextStyle {
 };
 
 std::unique_ptr<Printer> make_text_printer(TextStyle style, Output output);
-/// `joins_runs` is as TextStyle::runs.
-std::unique_ptr<Printer> make_plain_printer(bool joins_runs, Output output);
+
+enum class PlainStyle {
+  at_once,  // All the streams come before any record, and no reader goes on from this one.
+  fitted,   // This and the next are as TextStyle's.
+  runs,
+};
+
+std::unique_ptr<Printer> make_plain_printer(PlainStyle style, Output output);
 std::unique_ptr<Printer> make_json_printer(Output output);
 
 }  // namespace perdix::cli

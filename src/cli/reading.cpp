@@ -20,6 +20,8 @@ namespace {
 
 // Under a flood there is always another message, so the screen and signals are seen to by the clock.
 constexpr auto kBusyInterval = 20ms;
+// A socket that has run dry for less than this is no reason to let the threads that render run dry too.
+constexpr auto kTimeForNextChunk = 1ms;
 
 class Reading {
  public:
@@ -92,6 +94,10 @@ class Reading {
     is_printing_ = false;
     const std::optional<protocol::Message> message = archived_ ? archived_->next() : subscription_->poll();
     is_printing_ = true;
+    if (!message && merger_.is_rendering()) {
+      if (!os::wait_for(subscription_->fd(), POLLIN, kTimeForNextChunk)) merger_.await_rendering();
+      return true;
+    }
     if (!message) {
       pause(patience());
       return true;

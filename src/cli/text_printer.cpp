@@ -43,6 +43,8 @@ class TextPrinter final : public Printer {
     }
   }
 
+  bool takes_joined_records() const override { return true; }
+
   void gap(std::size_t stream, const streams::Gap& gap) override { note(stream, describe(gap)); }
 
   void end(std::size_t stream, const streams::Ending& ending) override {

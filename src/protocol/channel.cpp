@@ -1,6 +1,7 @@
 #include "protocol/channel.hpp"
 
 #include <poll.h>
+#include <sys/socket.h>
 
 #include <algorithm>
 #include <cstring>
@@ -15,8 +16,11 @@ constexpr std::size_t kSmallestBuffer = 1024;
 constexpr std::size_t kLargestIdleBuffer = std::size_t{64} << 10;
 constexpr std::size_t kMostUnparsedBytes = std::size_t{64} << 20;
 constexpr std::size_t kMostWaitingDescriptors = 4;
+constexpr int kWideSocketBytes = 512 << 10;  // Linux doubles it.
 
 }  // namespace
+
+void Channel::widen() const { setsockopt(fd(), SOL_SOCKET, SO_SNDBUF, &kWideSocketBytes, sizeof kWideSocketBytes); }
 
 bool Channel::flush() {
   while (sent_ < outgoing_.size()) {

@@ -37,6 +37,9 @@ class Channel {
   int fd() const { return socket_.get(); }
   void close() { socket_.reset(); }
 
+  /// Lets the socket hold several chunks, if the system allows, so that both sides can work at once.
+  void widen() const;
+
   void queue(const Message& message) { encode(message, outgoing_); }
   std::size_t queued_bytes() const { return outgoing_.size() - sent_; }
   /// Sends what the socket will take. True if nothing is left. Throws Disconnected.

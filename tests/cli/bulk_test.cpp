@@ -1,0 +1,193 @@
+// The quick ways to read much, each against the plain way.
+#include <random>
+
+#include "cli/bulk_transcriber.hpp"
+#include "cli/kernel_frames.hpp"
+#include "cli/render_pool.hpp"
+#include "daemon/peers.hpp"
+
+namespace perdix::test {
+namespace {
+
+using detail::u32;
+
+const Kernel kBulkKernel{1, {4096, 1, 1}, {256, 1, 1}};
+
+/// The text, with a mark wherever its level or role changes.
+struct Marked {
+  std::string text;
+  std::pair<Level, Role> last{};
+  ring::Assembler assembler{1 << 20};
+  ring::Assembler::Sink sink = [this](const ring::Record& record) {
+    if (const std::pair now(record.level, record.role); std::exchange(last, now) != now) {
+      text += {'<', static_cast<char>('0' + static_cast<int>(now.first)),
+               static_cast<char>('0' + static_cast<int>(now.second))};
+    }
+    text += record.text;
+  };
+};
+
+/// Now and then it has a long record's piece, or uses a format that only an earlier chunk defines.
+std::string random_chunk(std::mt19937& random, bool defines) {
+  const std::array sites{CallSite{1}, CallSite{2, "%5x|"}};
+  std::string frames = defines ? sites[0].definition_frame() + sites[1].definition_frame() : "";
+  for (u32 count = random() % 30; count > 0; --count) {
+    const u32 choice = random() % 200;
+    if (choice < 4) {
+      const std::array<detail::u8, 4> flags{detail::kUnfinished, detail::kResumed, detail::kResumed, 0};
+      frames += kBulkKernel.write({}, 0, "piece " + std::to_string(count), flags.at(choice));
+    } else if (choice < 60) {
+      const auto level = static_cast<Level>(choice % 2);
+      const auto role = static_cast<Role>(choice / 30);
+      frames += ring::make_frame({.kind = ring::FrameKind::text, .level = level, .role = role}, std::to_string(choice));
+    } else {
+      frames += kBulkKernel.print({}, choice % 8, sites.at(count % 2), random() | 1);
+    }
+  }
+  return frames;
+}
+
+TEST(RenderPool, GivesWhatAnAssemblerDoesWithAnyNumberOfThreads) {
+  for (const std::size_t threads : {0, 1, 4}) {
+    std::mt19937 random(threads);
+    Marked plain;
+    Marked pooled;
+    cli::RenderPool pool(threads);
+    for (int chunk = 0; chunk < 300; ++chunk) {
+      const std::string frames = random_chunk(random, chunk % 10 != 9);
+      plain.assembler.feed(frames, plain.sink);
+      pool.add(frames);
+      while (pool.is_due()) pool.take().pass_on(pooled.assembler, pooled.sink);
+    }
+    while (!pool.is_empty()) pool.take().pass_on(pooled.assembler, pooled.sink);
+    EXPECT_TRUE(pooled.text == plain.text) << threads << " threads";
+  }
+}
+
+TEST(Rendering, GivesTheTextBeforeABadFrameAndThenFails) {
+  const CallSite site{1};
+  const std::string frames =
+      site.definition_frame() + kBulkKernel.print({}, 0, site, 3) + kBulkKernel.print({}, 0, CallSite{2});
+  cli::Rendering rendering;
+  rendering.make(frames);
+  Marked marked;
+  EXPECT_THROW(rendering.pass_on(marked.assembler, marked.sink), ring::Corrupt);
+  EXPECT_THAT(marked.text, testing::EndsWith("thread 0 is at 1\nthread 1 is at 1\n"));
+}
+
+TEST(Rendering, HoldsOnlySomeOfAChunkWhoseTextIsHuge) {
+  const CallSite site{1, "%4000u"};
+  std::string frames = site.definition_frame();
+  for (int frame = 0; frame < 100; ++frame) frames += kBulkKernel.print({}, 0, site, ~0U);
+  cli::Rendering rendering;
+  rendering.make(frames);
+  ring::Assembler assembler(1 << 20);
+  std::size_t all = 0;
+  std::size_t most = 0;
+  rendering.pass_on(assembler, [&](const ring::Record& record) {
+    all += record.text.size();
+    most = std::max(most, record.text.size());
+  });
+  EXPECT_EQ(all, 100 * 32 * 4000);
+  EXPECT_LT(most, all / 2);
+}
+
+/// Long runs of ordinary lines, between lines that redraw others or are otherwise odd.
+std::string random_log(std::mt19937& random) {
+  const std::array<std::string, 7> usual{"step 12 ", "loss", "\x1b[1;32m", "\x1b[0m", "\t", "µs 日本", "\r\n"};
+  const std::array<std::string, 9> odd{"\rover", "\x1b[150Aup", "\x1b[300Afar",         "\xe9",      "e\u0301",
+                                       "\x7f",   "\x1b[1",      std::string(8200, 'x'), "\x1b]0;a\n"};
+  std::string log;
+  for (int run = 0; run < 9; ++run) {
+    for (u32 lines = random() % 2 == 0 ? 2500 : random() % 300; lines > 0; --lines) {
+      for (u32 parts = random() % 4; parts > 0; --parts) log += usual.at(random() % usual.size());
+      log += '\n';
+    }
+    log += "before" + odd.at(run);
+  }
+  return log;
+}
+
+TEST(BulkTranscriber, GivesWhatATranscriberDoesHoweverTheBytesAreCut) {
+  std::mt19937 random(1);
+  for (const std::size_t longest_record : {20, 3000, 100'000, 1'000'000}) {
+    const std::string log = random_log(random);
+    std::string expected;
+    cli::Transcriber exact(
+        [&](const text::Page::Settled& line) { expected.append(line.text).append(line.continues ? "" : "\n"); });
+    exact.feed({log});
+    exact.builder.finish();
+
+    std::string transcript;
+    cli::BulkTranscriber bulk([&](std::string_view text) { transcript += text; });
+    for (std::string_view rest = log; !rest.empty();) {
+      const std::string_view record = rest.substr(0, random() % longest_record);
+      bulk.feed({record});
+      rest.remove_prefix(record.size());
+    }
+    bulk.finish();
+    EXPECT_TRUE(transcript == expected) << "records of up to " << longest_record << " bytes";
+  }
+}
+
+/// A stream of whole warps' frames, which go through a GPU's ring to the real daemon.
+class BulkRead : public Sandbox {
+ protected:
+  void SetUp() override {
+    forger_.emplace(78);
+    forger_->connect();
+    forger_->offer(device_.file());
+    forger_->open(1, "step");
+    await_stream("step");
+    append(site_.definition_frame());
+  }
+
+  /// Returns the text. The frames are committed together, so their chunks are full.
+  std::string launch(u32 warps) {
+    std::string text;
+    for (u32 warp = 0; warp < warps; ++warp) {
+      append(kBulkKernel.print({warp / 8}, warp % 8, site_, ~0U));
+      for (u32 lane = 0; lane < 32; ++lane) text += "thread " + std::to_string((warp % 8 * 32) + lane) + " is at 7\n";
+      if (warp % 100 != 0) continue;
+      append(kBulkKernel.write({warp / 8}, 0, "warp " + std::to_string(warp) + "\n"));
+      text += "warp " + std::to_string(warp) + "\n";
+    }
+    for (; starts_.size() > 1; starts_.pop_back()) {
+      detail::store_release_shared(device_.view().commit_word(starts_.end()[-2]), starts_.back());
+    }
+    starts_ = {head_};
+    return text;
+  }
+
+ private:
+  void append(const std::string& frame) {
+    frame.copy(device_.view().at(head_), frame.size());
+    starts_.push_back(head_ += detail::round_up(frame.size(), detail::kBlockBytes));
+  }
+
+  std::optional<Forger> forger_;
+  CallSite site_{7};
+  ring::Pages device_ = ring::Pages::create(78, 1, 4 << 20);  // It never wraps.
+  detail::u64 head_ = 0;
+  std::vector<detail::u64> starts_{0};  // Of the frames that are not committed yet, and their end.
+};
+
+TEST_F(BulkRead, AKernelsLinesComeInOrderByEveryWay) {
+  const std::string text = launch(4000);
+  EXPECT_TRUE(output_of({"cat", "step"}) == text);
+  EXPECT_TRUE(output_of({"cat", "--plain", "step"}) == text);
+  EXPECT_TRUE(output_of({"cat", "--cursor", "reader", "step"}) == text);
+  EXPECT_EQ(output_of({"grep", "warp 3900", "step"}), "step:" + std::to_string((3901 * 32) + 40) + ":warp 3900\n");
+}
+
+TEST_F(BulkRead, AFollowerShowsEachLaunchWithoutWaitingForMore) {
+  Process follower(command({"cat", "-f", "step"}));
+  std::string text;
+  for (const u32 warps : {101, 1001, 2001}) {
+    text += launch(warps);
+    EXPECT_TRUE(follower.await("warp " + std::to_string(warps - 1) + "\n") == text);
+  }
+}
+
+}  // namespace
+}  // namespace perdix::test
