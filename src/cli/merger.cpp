@@ -28,7 +28,6 @@ void Merger::pass_on(std::size_t index, const streams::Event& event, bool is_all
   if (!std::exchange(stream.started, true)) printer_.start(index, event.at);
   if (is_for_pool) {
     pool_.add(std::get<Frames>(event.what).bytes);
-    while (pool_.is_due()) pass_on_rendered();
   } else if (const auto* frames = std::get_if<Frames>(&event.what)) {
     stream.assembler.feed(frames->bytes, stream.sink);
   } else if (const auto* gap = std::get_if<streams::Gap>(&event.what)) {
@@ -110,19 +109,6 @@ void Merger::pass_on_earliest() {
 bool Merger::suits_pool(const streams::Event& event) const {
   return streams_.size() == 1 && std::holds_alternative<Frames>(event.what) &&
          event.next.before.records - event.at.before.records >= kFewestToRender && printer_.takes_joined_records();
-}
-
-void Merger::pass_on_rendered() {
-  try {
-    pool_.take().pass_on(streams_.front().assembler, streams_.front().sink);
-  } catch (...) {
-    pool_.clear();  // Nothing may follow a failure.
-    throw;
-  }
-}
-
-void Merger::await_rendering() {
-  while (is_rendering()) pass_on_rendered();
 }
 
 void Merger::release() {

@@ -24,9 +24,9 @@ class Merger {
   void push(const streams::Event& event);
   /// Passes on all that is held for the sake of order.
   void release();
-  bool is_rendering() const { return !pool_.is_empty(); }
-  /// Passes on the chunks that are being rendered.
-  void await_rendering();
+  /// Other threads may then be using the printer, and nobody else may until `await_rendering` or `release`.
+  bool is_rendering() const { return !pool_.is_drained(); }
+  void await_rendering() { pool_.drain(); }
   /// Also passes on the pieces of records that have not ended.
   void finish();
 
@@ -69,14 +69,14 @@ class Merger {
   void pass_on(std::size_t index, const streams::Event& event, bool is_all = true);
   void pass_on_earliest();
   bool suits_pool(const streams::Event& event) const;
-  void pass_on_rendered();
 
   Printer& printer_;
   std::map<streams::Key, std::size_t> indexes_;
   std::deque<Stream> streams_;
   std::set<std::pair<detail::u64, std::size_t>> fronts_;  // When the first that each stream holds is due.
   std::size_t held_bytes_ = 0;
-  RenderPool pool_;  // Of the first stream, while there is no other.
+  // Of the first stream, while there is no other. It comes last, so that its threads end first.
+  RenderPool pool_{[this](const Rendering& chunk) { chunk.pass_on(streams_[0].assembler, streams_[0].sink); }};
 };
 
 }  // namespace perdix::cli

@@ -29,7 +29,7 @@ class Printer {
   /// Says where the stream's first event lies, just before passing it on.
   virtual void start(std::size_t /*stream*/, streams::Position /*position*/) {}
   virtual void record(std::size_t stream, const ring::Record& record) = 0;
-  /// Whether a stream on its own may come as Rendering joins its records, and so faster.
+  /// Whether a stream on its own may come as Rendering joins its records, and from other threads.
   virtual bool takes_joined_records() const { return false; }
   /// Text of ours that makes up for records which a filter left out: a line end, or a change of colour.
   virtual void mend(std::size_t stream, const ring::Record& mending) { record(stream, mending); }

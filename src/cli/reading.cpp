@@ -118,6 +118,7 @@ class Reading {
   os::Timeout patience() { return os::sooner(subscription_->timeout(), caught_up_ ? printer_.idle() : std::nullopt); }
 
   void pause(os::Timeout timeout) {
+    merger_.await_rendering();
     printer_.flush();
     if (cursor_ != nullptr) timeout = os::sooner(timeout, cursor_->tick());
     is_printing_ = false;

@@ -4,14 +4,13 @@
 
 #include <algorithm>
 #include <system_error>
-
-#include "os/process.hpp"
+#include <utility>
 
 namespace perdix::cli {
 namespace {
 
 constexpr int kMostRenderThreads = 6;
-constexpr std::size_t kSpareJobs = 3;  // Beyond one for each thread, so that none rests while the caller writes.
+constexpr std::size_t kSpareJobs = 2;  // Beyond one for each thread, so that none rests while the caller fetches.
 
 }  // namespace
 
@@ -23,78 +22,98 @@ std::size_t RenderPool::fitting_threads() {
 
 RenderPool::~RenderPool() {
   {
-    const std::lock_guard held(mutex_);
+    const std::scoped_lock held(mutex_);
     is_closing_ = true;
   }
-  added_.notify_all();
+  work_came_.notify_all();
   for (std::thread& thread : threads_) thread.join();
 }
 
-bool RenderPool::is_due() {
-  if (jobs_.empty()) return false;
-  if (most_threads_ == 0 || jobs_.size() >= most_threads_ + kSpareJobs) return true;
-  const std::lock_guard held(mutex_);
-  return jobs_.front()->is_done;
-}
-
 void RenderPool::add(std::string_view frames) {
+  Lock held(mutex_);
   if (spare_.empty()) spare_.push_back(std::make_unique<Job>());
-  Job& job = *jobs_.emplace_back(std::move(spare_.back()));
+  std::unique_ptr<Job> job = std::move(spare_.back());
   spare_.pop_back();
-  job.frames = frames;
-  {
-    const std::lock_guard held(mutex_);
-    job.is_done = false;
-    waiting_.push_back(&job);
-  }
-  added_.notify_one();
-  if (threads_.size() < std::min(most_threads_, jobs_.size() - 1)) start_thread();
+  held.unlock();
+  job->frames = frames;
+  job->is_rendered = false;
+  is_drained_ = false;
+  held.lock();
+  unrendered_.push_back(jobs_.emplace_back(std::move(job)).get());
+  const std::size_t waiting = jobs_.size() - 1;
+  held.unlock();
+  work_came_.notify_one();
+  if (threads_.size() < std::min(most_threads_, waiting)) start_thread();
+  held.lock();
+  help_until(held, most_threads_ == 0 ? 0 : most_threads_ + kSpareJobs);
+  if (!failure_) return;
+  held.unlock();
+  drain();
 }
 
+void RenderPool::drain() {
+  if (std::exchange(is_drained_, true)) return;
+  Lock held(mutex_);
+  help_until(held, 0);
+  if (failure_) std::rethrow_exception(std::exchange(failure_, nullptr));
+}
+
+/// It takes the signals that the caller does, since a write can raise SIGTTOU or SIGXFSZ.
 void RenderPool::start_thread() {
   try {
-    threads_.reserve(most_threads_);
-    threads_.push_back(os::background_thread("render", [this] { work(); }));
+    threads_.emplace_back([this] { work(); });
   } catch (const std::system_error&) {
     most_threads_ = threads_.size();  // The caller does what no thread will.
   }
 }
 
-const Rendering& RenderPool::take() {
-  for (std::unique_lock held(mutex_); !jobs_.front()->is_done;) {
-    if (waiting_.empty()) {
-      done_.wait(held);
-    } else {
-      render_next(held);
-    }
-  }
-  spare_.push_back(std::move(jobs_.front()));
-  jobs_.pop_front();
-  return spare_.back()->rendering;
-}
-
-void RenderPool::clear() {
-  while (!is_empty()) take();
-}
-
 void RenderPool::work() {
-  for (std::unique_lock held(mutex_); !is_closing_;) {
-    if (waiting_.empty()) {
-      added_.wait(held);
+  for (Lock held(mutex_); !is_closing_;) {
+    if (has_work()) {
+      take_step(held);
     } else {
-      render_next(held);
-      done_.notify_one();
+      work_came_.wait(held);
     }
   }
 }
 
-void RenderPool::render_next(std::unique_lock<std::mutex>& held) {
-  Job& job = *waiting_.front();
-  waiting_.pop_front();
+void RenderPool::help_until(Lock& held, std::size_t most_jobs) {
+  while (jobs_.size() > most_jobs) {
+    if (has_work()) {
+      take_step(held);
+    } else {
+      job_left_.wait(held);
+    }
+  }
+  if (can_deliver()) work_came_.notify_one();
+}
+
+void RenderPool::take_step(Lock& held) {
+  if (can_deliver()) return deliver_first(held);
+  Job& job = *unrendered_.front();
+  unrendered_.pop_front();
   held.unlock();
   job.rendering.make(job.frames);
   held.lock();
-  job.is_done = true;
+  job.is_rendered = true;
+}
+
+void RenderPool::deliver_first(Lock& held) {
+  const Job& job = *jobs_.front();
+  std::exception_ptr failure = failure_;
+  is_delivering_ = true;
+  held.unlock();
+  try {
+    if (!failure) deliver_(job.rendering);
+  } catch (...) {
+    failure = std::current_exception();
+  }
+  held.lock();
+  failure_ = std::move(failure);
+  is_delivering_ = false;
+  spare_.push_back(std::move(jobs_.front()));
+  jobs_.pop_front();
+  job_left_.notify_one();
 }
 
 }  // namespace perdix::cli

@@ -52,16 +52,33 @@ TEST(RenderPool, GivesWhatAnAssemblerDoesWithAnyNumberOfThreads) {
     std::mt19937 random(threads);
     Marked plain;
     Marked pooled;
-    cli::RenderPool pool(threads);
+    cli::RenderPool pool([&](const cli::Rendering& chunk) { chunk.pass_on(pooled.assembler, pooled.sink); }, threads);
     for (int chunk = 0; chunk < 300; ++chunk) {
       const std::string frames = random_chunk(random, chunk % 10 != 9);
       plain.assembler.feed(frames, plain.sink);
       pool.add(frames);
-      while (pool.is_due()) pool.take().pass_on(pooled.assembler, pooled.sink);
+      if (random() % 40 == 0) pool.drain();
     }
-    while (!pool.is_empty()) pool.take().pass_on(pooled.assembler, pooled.sink);
+    pool.drain();
     EXPECT_TRUE(pooled.text == plain.text) << threads << " threads";
   }
+}
+
+TEST(RenderPool, DeliversNothingAfterAFailureAndThrowsItOnce) {
+  const std::string frames = kBulkKernel.write({}, 0, "text");
+  int deliveries = 0;
+  cli::RenderPool pool(
+      [&](const cli::Rendering&) {
+        if (++deliveries == 20) throw Error("no room");
+      },
+      4);
+  const auto add_all = [&] {
+    for (int chunk = 0; chunk < 100; ++chunk) pool.add(frames);
+  };
+  EXPECT_THROW(add_all(), Error);
+  EXPECT_TRUE(pool.is_drained());
+  pool.drain();
+  EXPECT_EQ(deliveries, 20);
 }
 
 TEST(Rendering, GivesTheTextBeforeABadFrameAndThenFails) {
@@ -178,6 +195,17 @@ TEST_F(BulkRead, AKernelsLinesComeInOrderByEveryWay) {
   EXPECT_TRUE(output_of({"cat", "--plain", "step"}) == text);
   EXPECT_TRUE(output_of({"cat", "--cursor", "reader", "step"}) == text);
   EXPECT_EQ(output_of({"grep", "warp 3900", "step"}), "step:" + std::to_string((3901 * 32) + 40) + ":warp 3900\n");
+}
+
+TEST_F(BulkRead, AnOutputThatFailsEndsTheReadAsUsual) {
+  launch(4000);
+  const auto in_shell = [](const std::string& script) {
+    return Process({"/bin/sh", "-c", script, program("perdix")}).finish();
+  };
+  const Outcome full = in_shell(R"("$0" cat step >/dev/full)");
+  EXPECT_EQ(full.status, 1);
+  EXPECT_EQ(full.err, "perdix: cannot write to standard output: No space left on device\n");
+  EXPECT_EQ(in_shell(R"(("$0" cat step; echo $? >&2) | head -n 1)").err, "141\n");
 }
 
 TEST_F(BulkRead, AFollowerShowsEachLaunchWithoutWaitingForMore) {

@@ -33,7 +33,7 @@ TEST_F(Gaps, ATailTellsOfThoseAmongItsLinesOrJustBeforeThemAndOfNoEarlierOne) {
 }
 
 TEST_F(Gaps, ATailTellsOfWhatGoesAfterItHasCountedTheLines) {
-  output_of({"pipe", "g/first"}, std::string(std::size_t{3} << 20, 'x'));
+  output_of({"pipe", "g/first"}, std::string(std::size_t{6} << 20, 'x'));
   {
     Producer producer;
     producer.open("g/second").write(std::string(100'000, '\n'));
