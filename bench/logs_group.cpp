@@ -118,7 +118,8 @@ void measure_logs(Run& run) {
   const std::string count = fmt::format("{}\n", std::ranges::count(log.matches, '\n'));
 
   std::map<std::string, std::vector<double>> rates;
-  for (u32 trial = 0; trial <= run.effort.trials; ++trial) {
+  // As with a flood, a rate varies by half with how perdix and perdixd fall on the cores.
+  for (u32 trial = 0; trial <= run.effort.flood_trials; ++trial) {
     const Daemon daemon(run.beside_program("perdixd"), run.folder);
     const os::Fd file = os::open_file(input, O_RDONLY);
     const auto measure = [&](const char* name, const os::Command& command, std::string_view expected) {
