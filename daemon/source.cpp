@@ -1,5 +1,7 @@
 #include "source.hpp"
 
+#include <algorithm>
+
 #include "log.hpp"
 #include "os/clock.hpp"
 #include "streams/name.hpp"
@@ -66,9 +68,11 @@ void Source::open_stream(const ring::Frame& frame) {
 }
 
 void Source::note_live(u32 stream, FrameKind kind) {
-  const bool is_new = live_streams_.insert(stream).second;
+  const auto place = std::ranges::lower_bound(live_streams_, stream);
+  if (place != live_streams_.end() && *place == stream) return;
+  live_streams_.insert(place, stream);
   // An earlier daemon may have held its opening only in memory, and the count of what it dropped.
-  if (is_new && has_discarded_ && kind != FrameKind::open && kind != FrameKind::end &&
+  if (has_discarded_ && kind != FrameKind::open && kind != FrameKind::end &&
       store_.find({producer_, stream}) == nullptr) {
     log_.note_lost_opening(stream, os::wall_time());
   }
@@ -91,7 +95,8 @@ void Source::take_records(const ring::RingSet::Taken& taken, u64 time) {
     log_.note_drops(stream, taken.ring, dropped, time);
   }
   if (frame.header().kind == FrameKind::formatted) {
-    if (!definitions_.knows(frame.format().id)) {
+    const u64 format = frame.format().id;
+    if (format != last_format_ && !definitions_.knows(format)) {
       if (!std::exchange(has_lacked_format_, true)) {
         log::warn("producer " + streams::producer_text(producer_) +
                   " uses a format that it has not defined, or has too many; those records are dropped, and counted");
@@ -99,12 +104,14 @@ void Source::take_records(const ring::RingSet::Taken& taken, u64 time) {
       log_.note_drops(stream, history::kDiscarded, log_.dropped(stream, history::kDiscarded) + frame.count(), time);
       return;
     }
-    if (log_.is_first_use(stream, frame.format().id, time)) {
+    last_format_ = format;
+    if (log_.is_first_use(stream, format, time)) {
       log_.add_copy(stream, definitions_.definition_for(frame), {}, time);
     }
   }
-  log_.add(stream, frame.bytes(), frame.count(), time);
-  tokens_.note_others(stream, frame.count().records, time);
+  const ring::Count count = frame.count();
+  log_.add(stream, frame.bytes(), count, time);
+  if (tokens_.has_any()) tokens_.note_others(stream, count.records, time);
 }
 
 bool Source::take_tokens(const ring::RingSet::Taken& taken, u64 time) {
@@ -160,7 +167,9 @@ bool Source::take(const ring::RingSet::Taken& taken) {
     // The rest change which names are live. That has to be in the store before the next name is given.
     case FrameKind::open: open_stream(frame); return false;
     case FrameKind::end:
-      live_streams_.erase(header.stream);
+      if (const auto found = std::ranges::equal_range(live_streams_, header.stream); !found.empty()) {
+        live_streams_.erase(found.begin());
+      }
       last_stream_ = 0;
       tokens_.finish(header.stream, time);
       log_.end(header.stream, ring::parse_ending(frame), time);
@@ -184,16 +193,32 @@ bool Source::commit(bool has_moved) {
   }
 }
 
+/// Writers have to wait for the room that a batch holds, and the cap is applied only after it.
+std::size_t Source::batch_bytes() const {
+  return std::clamp<u64>(std::min(rings_.capacity() / 4, log_.segment_bytes() / 16), kChunkBytes, kLargestBatch);
+}
+
+Source::Pass Source::gather(std::span<char> buffer) {
+  const std::size_t most = batch_bytes();
+  std::size_t used = 0;
+  const auto gathered = [&] { return used + log_.copied_bytes() + tokens_.owed_bytes(); };
+  for (;; log_.end_chunks()) {
+    // A chunk is what damage costs and what a client holds, so it does not grow with the batch.
+    for (const std::size_t limit = std::min(gathered() + kChunkBytes, most); gathered() < limit;) {
+      const auto taken = rings_.next(&buffer[used]);
+      if (!taken) return Pass::emptied;
+      if (!take(*taken)) return Pass::more;
+      used += taken->frame.bytes().size();
+    }
+    if (gathered() >= most) return Pass::more;
+  }
+}
+
 Source::Pass Source::pass(std::span<char> buffer, const std::function<void()>& before_release) {
   const u64 start = rings_.position();
   Pass result = Pass::more;
   try {
-    for (std::size_t used = 0; used + log_.copied_bytes() + tokens_.owed_bytes() < kBatchBytes;) {
-      const auto taken = rings_.next(&buffer[used]);
-      if (!taken) result = Pass::emptied;
-      if (!taken || !take(*taken)) break;
-      used += taken->frame.bytes().size();
-    }
+    result = gather(buffer);
   } catch (const Corrupt&) {
     commit();  // The frames before the bad one are good, and lie in the buffer.
     throw;

@@ -4,7 +4,7 @@
 #include <functional>
 #include <span>
 #include <string>
-#include <unordered_set>
+#include <vector>
 
 #include "history/log_writer.hpp"
 #include "ring/definitions.hpp"
@@ -19,8 +19,9 @@ using detail::u64;
 /// Moves one producer's frames from its rings into its log.
 class Source {
  public:
-  static constexpr std::size_t kBatchBytes = std::size_t{256} << 10;
-  static constexpr std::size_t kBufferBytes = kBatchBytes + detail::kLargestFrame;
+  static constexpr std::size_t kChunkBytes = std::size_t{256} << 10;
+  static constexpr std::size_t kLargestBatch = std::size_t{1} << 20;
+  static constexpr std::size_t kBufferBytes = kLargestBatch + detail::kLargestFrame;
 
   enum class Pass { idle, emptied, more };
 
@@ -51,6 +52,8 @@ class Source {
  private:
   static constexpr unsigned kNumbersTriedInTurn = 64;
 
+  std::size_t batch_bytes() const;
+  Pass gather(std::span<char> buffer);
   /// False if the batch should end here.
   bool take(const ring::RingSet::Taken& taken);
   void take_records(const ring::RingSet::Taken& taken, u64 time);
@@ -70,8 +73,9 @@ class Source {
   ring::RingSet rings_;
   ring::Definitions definitions_;
   TokenStreams tokens_{log_, definitions_};
-  std::unordered_set<u32> live_streams_;
-  u32 last_stream_ = 0;  // The last frame's, while it is live.
+  std::vector<u32> live_streams_;   // Sorted. New ones mostly go at the end.
+  u32 last_stream_ = 0;             // The last frame's, while it is live.
+  std::optional<u64> last_format_;  // It is known.
   u64 now_ = 0;
   bool ended_;
   bool failing_ = false;

@@ -105,7 +105,7 @@ bool TokenStreams::take(const detail::TokenRecord& record, u32 ring, u64 time) {
 }
 
 void TokenStreams::note_others(u32 stream, u64 records, u64 time) {
-  const auto found = live_.empty() ? live_.end() : live_.find(stream);
+  const auto found = live_.find(stream);
   if (found == live_.end()) return;
   found->second.tokens.others += records;
   found->second.has_changed = true;

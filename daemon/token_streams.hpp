@@ -30,6 +30,7 @@ class TokenStreams {
   /// Counts records that are not tokens.
   void note_others(u32 stream, u64 records, u64 time);
 
+  bool has_any() const { return !live_.empty(); }
   /// Whether its tokens have ended the stream, so that anything more for it is padding.
   bool has_ended(u32 stream) const { return !ended_.empty() && ended_.contains(stream); }
   /// Before the producer ends a stream, or all of them: stores what is held back.

@@ -3,3 +3,12 @@ perdix_library(history
           index.cpp loader.cpp log.cpp log_writer.cpp marks.cpp retention.cpp segment.cpp selector.cpp store.cpp
           store_disk.cpp summary.cpp syncer.cpp
   USES perdix_os perdix_streams perdix_xxhash perdix_zstd nlohmann_json::nlohmann_json)
+
+if(CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64")
+  target_sources(perdix_history PRIVATE checksum_avx2.cpp checksum_avx512.cpp)
+  target_compile_definitions(perdix_history PRIVATE PERDIX_HAS_WIDE_CHECKSUMS)
+  set_source_files_properties(checksum_avx2.cpp PROPERTIES COMPILE_OPTIONS -mavx2)
+  # GCC 12 takes its own intrinsics' undefined vectors for a mistake.
+  set_source_files_properties(checksum_avx512.cpp PROPERTIES COMPILE_OPTIONS
+    "-mavx512f;$<$<CXX_COMPILER_ID:GNU>:-Wno-uninitialized;-Wno-maybe-uninitialized>")
+endif()

@@ -7,6 +7,7 @@
 #include <algorithm>
 #include <cstddef>
 
+#include "history/wide_checksum.hpp"
 #include "os/bytes.hpp"
 #include "streams/json.hpp"
 
@@ -28,7 +29,16 @@ T parse_json(std::string_view payload) {
 
 }  // namespace
 
-u64 checksum(std::string_view bytes, u64 seed) { return XXH3_64bits_withSeed(bytes.data(), bytes.size(), seed); }
+u64 checksum(std::string_view bytes, u64 seed) {
+#ifdef PERDIX_HAS_WIDE_CHECKSUMS
+  if (bytes.size() > XXH3_MIDSIZE_MAX) {  // Shorter ones use no vectors.
+    // VBMI2 rules out the first CPUs with AVX-512, which lower their clock for it.
+    if (__builtin_cpu_supports("avx512vbmi2")) return checksum_with_avx512(bytes.data(), bytes.size(), seed);
+    if (__builtin_cpu_supports("avx2")) return checksum_with_avx2(bytes.data(), bytes.size(), seed);
+  }
+#endif
+  return XXH3_64bits_withSeed(bytes.data(), bytes.size(), seed);
+}
 
 void seal(ChunkHeader& header, std::string_view payload, const Place& place) {
   header.size = payload.size();

@@ -21,11 +21,6 @@ u64 kept_bytes(const Index::Entry& entry) {
   return entry.header.kind == ChunkKind::frames ? entry.listed * sizeof(u32) : entry.header.size;
 }
 
-std::tuple<u32, ChunkKind, u64> key_of(const ChunkHeader& header, std::string_view payload) {
-  const u64 ring = header.kind == ChunkKind::gap && payload.size() >= sizeof(u64) ? os::load<u64>(payload) : 0;
-  return {header.stream, header.kind, ring};
-}
-
 /// False if the entries are malformed.
 template <class Visit>
 bool for_each_entry(std::string_view rest, Visit visit) {
@@ -42,9 +37,31 @@ bool for_each_entry(std::string_view rest, Visit visit) {
 
 }  // namespace
 
+Index::Key Index::key_of(const ChunkHeader& header, std::string_view payload) {
+  const u64 ring = header.kind == ChunkKind::gap && payload.size() >= sizeof(u64) ? os::load<u64>(payload) : 0;
+  return {header.stream, header.kind, ring};
+}
+
+std::vector<Index::Slot>::const_iterator Index::first_from(const Key& key) const {
+  return std::ranges::lower_bound(order_, key, {}, &Slot::key);
+}
+
+const Index::Kept* Index::find(const Key& key) const {
+  const auto slot = first_from(key);
+  return slot != order_.end() && slot->key == key ? &entries_[slot->entry] : nullptr;
+}
+
+std::pair<Index::Kept&, bool> Index::find_or_make(const Key& key) {
+  const auto slot = first_from(key);
+  if (slot != order_.end() && slot->key == key) return {entries_[slot->entry], false};
+  order_.insert(slot, {key, entries_.size()});
+  return {entries_.emplace_back(), true};
+}
+
 void Index::add(u64 offset, const ChunkHeader& header, std::string_view payload) {
-  const auto [found, is_new] = entries_.try_emplace(key_of(header, payload), Kept{{offset}});
-  auto& [entry, kept] = found->second;
+  const auto [found, is_new] = find_or_make(key_of(header, payload));
+  auto& [entry, kept] = found;
+  if (is_new) entry.first_offset = offset;
   entry.offset = offset;
   entry.header = header;
   if (header.kind != ChunkKind::frames) {
@@ -60,20 +77,18 @@ void Index::add(u64 offset, const ChunkHeader& header, std::string_view payload)
 }
 
 void Index::visit(const Visit& visit) const {
-  for (const auto& [key, kept] : entries_) visit(kept.entry, kept.payload);
+  for (const Slot& slot : order_) visit(entries_[slot.entry].entry, entries_[slot.entry].payload);
 }
 
 void Index::visit(u32 stream, const Visit& visit) const {
-  auto each = entries_.lower_bound({stream, ChunkKind::none, 0});
-  for (; each != entries_.end() && std::get<0>(each->first) == stream; ++each) {
-    visit(each->second.entry, each->second.payload);
+  for (auto slot = first_from({stream, ChunkKind::none}); slot != order_.end() && slot->key.stream == stream; ++slot) {
+    visit(entries_[slot->entry].entry, entries_[slot->entry].payload);
   }
 }
 
 u64 Index::batches_end() const {
-  const auto found = entries_.find({0, ChunkKind::progress, 0});
-  if (found == entries_.end()) return sizeof(SegmentHeader);
-  return found->second.entry.offset + found->second.entry.header.stride();
+  const Kept* progress = find({0, ChunkKind::progress});
+  return progress != nullptr ? progress->entry.offset + progress->entry.header.stride() : sizeof(SegmentHeader);
 }
 
 Index Index::scan(const SegmentName& name, u64 limit) {
@@ -114,7 +129,7 @@ std::optional<u64> Index::visit_file(const SegmentName& name, const Visit& visit
 std::optional<Index> Index::read(const SegmentName& name, FileKind kind) {
   Index index;
   const auto add = [&index](const Entry& entry, std::string_view payload) {
-    index.entries_[key_of(entry.header, payload)] = {entry, std::string(payload)};
+    index.find_or_make(key_of(entry.header, payload)).first = {entry, std::string(payload)};
   };
   const std::optional<u64> size = visit_file(name, add, kind);
   if (!size) return std::nullopt;
@@ -125,7 +140,7 @@ std::optional<Index> Index::read(const SegmentName& name, FileKind kind) {
 u64 Index::save(const SegmentName& name, FileKind kind) const {
   std::string contents(sizeof(u64), '\0');
   contents += os::bytes_of(size_);
-  for (const auto& [key, kept] : entries_) contents.append(os::bytes_of(kept.entry)).append(kept.payload);
+  visit([&](const Entry& entry, std::string_view payload) { contents.append(os::bytes_of(entry)).append(payload); });
   const u64 sum = checksum_of(std::string_view(contents).substr(sizeof(u64)), name);
   std::memcpy(contents.data(), &sum, sizeof sum);
   return overwrite(name.path(kind), contents) ? contents.size() : 0;

@@ -1,9 +1,8 @@
 #pragma once
 
 #include <functional>
-#include <map>
 #include <string>
-#include <tuple>
+#include <vector>
 
 #include "history/segment.hpp"
 
@@ -39,7 +38,7 @@ class Index {
   void visit(u32 stream, const Visit& visit) const;
 
   std::size_t entries() const { return entries_.size(); }
-  bool defines(u32 stream) const { return entries_.contains({stream, ChunkKind::open, 0}); }
+  bool defines(u32 stream) const { return find({stream, ChunkKind::open}) != nullptr; }
   /// Where the segment ends.
   u64 size() const { return size_; }
   /// Where the last whole batch ends.
@@ -53,9 +52,28 @@ class Index {
     std::string payload;
   };
 
+  struct Key {
+    u32 stream;
+    ChunkKind kind;
+    u64 ring = 0;  // A gap's.
+
+    friend auto operator<=>(const Key&, const Key&) = default;
+  };
+  struct Slot {
+    Key key;
+    std::size_t entry;
+  };
+
+  static Key key_of(const ChunkHeader& header, std::string_view payload);
+  std::vector<Slot>::const_iterator first_from(const Key& key) const;
+  const Kept* find(const Key& key) const;
+  /// And whether it is new.
+  std::pair<Kept&, bool> find_or_make(const Key& key);
   void note_damage(u64 offset) { add(offset, {.kind = ChunkKind::none}, {}); }
 
-  std::map<std::tuple<u32, ChunkKind, u64>, Kept> entries_;  // By stream, kind, and a gap's ring.
+  // Flat, since among hundreds of open segments each node of a tree would be a miss in the cache.
+  std::vector<Slot> order_;
+  std::vector<Kept> entries_;
   u64 size_ = sizeof(SegmentHeader);
   bool is_final_ = true;
 };

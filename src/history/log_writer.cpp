@@ -1,12 +1,17 @@
 #include "history/log_writer.hpp"
 
 #include <fcntl.h>
+#include <linux/magic.h>
+#include <sys/uio.h>
+#include <sys/vfs.h>
 #include <unistd.h>
 
 #include <algorithm>
+#include <climits>
 #include <cstring>
 #include <span>
 #include <thread>
+#include <tuple>
 
 #include "os/bytes.hpp"
 
@@ -17,6 +22,31 @@ namespace {
 // of the index's entries, so that saving it stays a small part of the work.
 constexpr std::size_t kChunksPerSave = 512;
 constexpr std::size_t kChunksPerEntry = 4;
+constexpr std::size_t kShortestBorrowed = 4096;
+constexpr std::size_t kShortestAllocated = std::size_t{128} << 10;
+
+/// ext4 reserves a write's blocks one by one, which takes a third of its time, unless they are allocated together
+/// first. If this fails, the write will say why.
+void allocate_if_quicker(const os::Fd& file, u64 offset, u64 bytes) {
+  if (struct statfs system{}; fstatfs(file.get(), &system) != 0 || system.f_type != EXT4_SUPER_MAGIC) return;
+  std::ignore = fallocate(file.get(), FALLOC_FL_KEEP_SIZE, static_cast<off_t>(offset), static_cast<off_t>(bytes));
+}
+
+iovec as_part(std::string_view bytes) { return {const_cast<char*>(bytes.data()), bytes.size()}; }
+
+/// It uses `parts` up.
+void write_parts(const os::Fd& file, u64 offset, std::span<iovec> parts, const os::Path& path) {
+  while (!parts.empty()) {
+    const auto count = static_cast<int>(std::min<std::size_t>(parts.size(), IOV_MAX));
+    const ssize_t written =
+        os::retry([&] { return pwritev(file.get(), parts.data(), count, static_cast<off_t>(offset)); });
+    if (written < 0) os::fail("cannot write to", path.native());
+    offset += written;
+    std::size_t left = written;
+    for (; !parts.empty() && left >= parts[0].iov_len; parts = parts.subspan(1)) left -= parts[0].iov_len;
+    if (left != 0) parts[0] = {static_cast<char*>(parts[0].iov_base) + left, parts[0].iov_len - left};
+  }
+}
 
 /// The drain takes frames only while a descriptor is free, but another thread may have taken that one for a moment.
 os::Fd create_segment(const os::Path& path) {
@@ -32,26 +62,46 @@ os::Fd create_segment(const os::Path& path) {
 
 }  // namespace
 
-/// A batch as it will lie in the segment.
+/// A batch as it will lie in the segment. Its small parts are copied together, and long runs of frames stay in place.
 class LogWriter::Batch {
  public:
-  explicit Batch(const Place& place) : place_(place) { bytes_.clear(); }
+  explicit Batch(const Place& place) : place_(place) { copied_.clear(); }
 
-  void add(ChunkHeader header, std::string_view payload, std::span<const std::string_view> more = {}) {
-    const u64 start = bytes_.size();
-    bytes_.append(sizeof header, '\0').append(payload);
-    for (const std::string_view piece : more) bytes_.append(piece);
-    seal(header, std::string_view(bytes_).substr(start + sizeof header),
-         {place_.producer, place_.segment, place_.offset + start});
-    std::memcpy(&bytes_[start], &header, sizeof header);
-    bytes_.resize(start + header.stride());
-    chunks_.push_back({start, header});
+  void add(ChunkHeader header, std::string_view payload, std::span<const std::string_view> frames = {}) {
+    const u64 start = size();
+    const u64 payload_at = copied_.append(sizeof header, '\0').size();
+    if (payload.empty() && frames.size() == 1 && frames[0].size() >= kShortestBorrowed) {
+      payload = borrowed_.emplace_back(payload_at, frames[0]).second;
+      borrowed_bytes_ += payload.size();
+    } else {
+      copied_.append(payload);
+      for (const std::string_view piece : frames) copied_.append(piece);
+      payload = std::string_view(copied_).substr(payload_at);
+    }
+    seal(header, payload, {place_.producer, place_.segment, place_.offset + start});
+    std::memcpy(&copied_[payload_at - sizeof header], &header, sizeof header);
+    copied_.append(start + header.stride() - size(), '\0');
+    chunks_.push_back({start, payload_at, header});
   }
 
+  u64 size() const { return copied_.size() + borrowed_bytes_; }
   const std::vector<Encoded>& chunks() const { return chunks_; }
-  std::string_view bytes() const { return bytes_; }
+  /// Empty for frames, into which the store never looks.
   std::string_view payload(const Encoded& chunk) const {
-    return bytes().substr(chunk.start + sizeof(ChunkHeader), chunk.header.size);
+    if (chunk.header.kind == ChunkKind::frames) return {};
+    return std::string_view(copied_).substr(chunk.payload_at, chunk.header.size);
+  }
+
+  void write_to(const os::Fd& file, const os::Path& path) const {
+    std::vector<iovec> parts;
+    u64 done = 0;
+    for (const auto& [at, frames] : borrowed_) {
+      parts.push_back(as_part(std::string_view(copied_).substr(done, at - done)));
+      parts.push_back(as_part(frames));
+      done = at;
+    }
+    parts.push_back(as_part(std::string_view(copied_).substr(done)));
+    write_parts(file, place_.offset, parts, path);
   }
 
  private:
@@ -61,7 +111,9 @@ class LogWriter::Batch {
   }
 
   Place place_;
-  std::string& bytes_ = shared_buffer();
+  std::string& copied_ = shared_buffer();
+  std::vector<std::pair<u64, std::string_view>> borrowed_;  // Each goes in at that place in `copied_`.
+  u64 borrowed_bytes_ = 0;
   std::vector<Encoded> chunks_;
 };
 
@@ -89,6 +141,7 @@ bool LogWriter::has_pending_frames() const {
 
 void LogWriter::push(ChunkKind kind, u32 stream, u64 time, std::string_view payload) {
   growing_.erase(stream);
+  latest_ = nullptr;
   pending_.push_back({kind, stream, time, std::string(payload)});
 }
 
@@ -104,21 +157,18 @@ u64 LogWriter::records(u32 stream) const {
   return count;
 }
 
-LogWriter::Pending& LogWriter::growing_chunk(u32 stream, u64 time) {
-  const bool continues =
-      !pending_.empty() && pending_.back().kind == ChunkKind::frames && pending_.back().stream == stream;
-  std::size_t index = pending_.size() - 1;
-  if (!continues) {
-    const auto [found, is_new] = growing_.try_emplace(stream, pending_.size());
-    if (is_new) pending_.push_back({ChunkKind::frames, stream, time});
-    index = found->second;
-  }
-  return pending_[index];
+void LogWriter::turn_to(u32 stream, u64 time) {
+  const auto [found, is_new] = growing_.try_emplace(stream, pending_.size());
+  if (is_new) pending_.push_back({ChunkKind::frames, stream, time});
+  latest_ = &pending_[found->second];
 }
 
-bool LogWriter::is_first_use(u32 stream, u64 format, u64 time) {
-  return growing_chunk(stream, time).formats.insert(format).second;
+void LogWriter::end_chunks() {
+  growing_.clear();
+  latest_ = nullptr;
 }
+
+u64 LogWriter::segment_bytes() const { return std::min(segment_bytes_, store_.retention_.segment_bytes()); }
 
 void LogWriter::add_copy(u32 stream, std::string frame, Count count, u64 time) {
   copied_bytes_ += frame.size();
@@ -128,16 +178,6 @@ void LogWriter::add_copy(u32 stream, std::string frame, Count count, u64 time) {
 void LogWriter::forget_copies() {
   copies_.clear();
   copied_bytes_ = 0;
-}
-
-void LogWriter::add(u32 stream, std::string_view frame, Count count, u64 time) {
-  Pending& chunk = growing_chunk(stream, time);
-  chunk.count = chunk.count + count;
-  if (!chunk.frames.empty() && chunk.frames.back().end() == frame.begin()) {
-    chunk.frames.back() = {chunk.frames.back().begin(), frame.end()};
-  } else {
-    chunk.frames.push_back(frame);
-  }
 }
 
 void LogWriter::add(u32 stream, const streams::Checkpoint& checkpoint, u64 time) {
@@ -279,8 +319,9 @@ void LogWriter::write_pending(std::string_view progress) {
   Batch batch({log_.producer, segment_.number, offset});
   encode_pending(batch);
   batch.add({.kind = ChunkKind::progress}, progress);
-  os::write_at(*log_.open_file, offset, batch.bytes(), segment_path_);
-  store_.syncer().note_file(segment_path_, batch.bytes().size(), log_.open_file);
+  if (batch.size() >= kShortestAllocated) allocate_if_quicker(*log_.open_file, offset, batch.size());
+  batch.write_to(*log_.open_file, segment_path_);
+  store_.syncer().note_file(segment_path_, batch.size(), log_.open_file);
   unindexed_chunks_ += batch.chunks().size();
 
   const auto held = store_.lock();
@@ -314,10 +355,10 @@ void LogWriter::commit(const std::map<u32, u64>& ring_positions) {
   }
   pending_.clear();
   forget_copies();
-  growing_.clear();
+  end_chunks();
   pending_drops_.clear();
   pending_liveness_.clear();
-  if (log_.finished || log_.open_index->size() >= std::min(segment_bytes_, store_.retention_.segment_bytes())) {
+  if (log_.finished || log_.open_index->size() >= segment_bytes()) {
     seal_segment();
   } else if (unindexed_chunks_ >= std::max(kChunksPerSave, kChunksPerEntry * log_.open_index->entries())) {
     save_partial_index();
@@ -352,7 +393,7 @@ void LogWriter::discard_frames() {
   // fails.
   std::map<std::pair<u32, u64>, std::size_t> gaps;
   std::map<u32, std::size_t> checkpoints;
-  growing_.clear();
+  end_chunks();
   for (Pending& chunk : std::exchange(pending_, {})) {
     if (chunk.kind == ChunkKind::checkpoint) {
       const auto [found, is_new] = checkpoints.try_emplace(chunk.stream, pending_.size());

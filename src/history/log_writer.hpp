@@ -25,6 +25,8 @@ class LogWriter {
   const StreamState* state_of(u32 stream) const;
   /// With those that are pending.
   u64 records(u32 stream) const;
+  /// The size at which a segment is closed.
+  u64 segment_bytes() const;
   /// What `add_copy` holds.
   std::size_t copied_bytes() const { return copied_bytes_; }
 
@@ -35,6 +37,8 @@ class LogWriter {
   /// Whether the stream's next frame would be the first in its chunk to use this format. It then has to follow the
   /// definition, so that each chunk can be read alone.
   bool is_first_use(u32 stream, u64 format, u64 time);
+  /// Frames that follow begin new chunks, in the same batch.
+  void end_chunks();
   void add(u32 stream, const streams::Checkpoint& checkpoint, u64 time);
   /// Takes a stream's running count of drops in one ring, and stores a gap if it has risen.
   void note_drops(u32 stream, u64 ring, Count running, u64 time);
@@ -65,15 +69,21 @@ class LogWriter {
     std::vector<std::string_view> frames;
     Count count{};
     std::unordered_set<u64> formats;
+    std::optional<u64> last_format;
   };
   struct Encoded {
-    u64 start;  // In the batch.
+    u64 start;       // In the batch.
+    u64 payload_at;  // In what it has copied.
     ChunkHeader header;
   };
   class Batch;
 
   void push(ChunkKind kind, u32 stream, u64 time, std::string_view payload);
-  Pending& growing_chunk(u32 stream, u64 time);
+  Pending& growing_chunk(u32 stream, u64 time) {
+    if (latest_ == nullptr || latest_->stream != stream) turn_to(stream, time);
+    return *latest_;
+  }
+  void turn_to(u32 stream, u64 time);
   void forget_copies();
   void start_segment();
   void encode_pending(Batch& batch) const;
@@ -92,11 +102,27 @@ class LogWriter {
 
   std::vector<Pending> pending_;
   std::unordered_map<u32, std::size_t> growing_;  // Each stream's frames chunk in `pending_`, while it may grow.
+  Pending* latest_ = nullptr;                     // The one of those that grew last, or null.
   std::list<std::string> copies_;
   std::size_t copied_bytes_ = 0;
   std::map<std::pair<u32, u64>, Count> pending_drops_;
   std::map<u32, bool> pending_liveness_;
   Count newly_dropped_{};  // Not yet among the store's counters.
 };
+
+inline void LogWriter::add(u32 stream, std::string_view frame, Count count, u64 time) {
+  Pending& chunk = growing_chunk(stream, time);
+  chunk.count = chunk.count + count;
+  if (!chunk.frames.empty() && chunk.frames.back().end() == frame.begin()) {
+    chunk.frames.back() = {chunk.frames.back().begin(), frame.end()};
+  } else {
+    chunk.frames.push_back(frame);
+  }
+}
+
+inline bool LogWriter::is_first_use(u32 stream, u64 format, u64 time) {
+  Pending& chunk = growing_chunk(stream, time);
+  return std::exchange(chunk.last_format, format) != format && chunk.formats.insert(format).second;
+}
 
 }  // namespace perdix::history

@@ -9,6 +9,7 @@
 #undef _FORTIFY_SOURCE  // It would define pread too.
 #include <fcntl.h>
 #include <sys/syscall.h>
+#include <sys/uio.h>
 #include <unistd.h>
 
 #include <array>
@@ -89,6 +90,13 @@ extern "C" ssize_t pwrite(int file, const void* bytes, size_t size, off_t offset
   const long code = fault("write");
   if (code == kNoFault || !is_in_history(path_of(file))) return syscall(SYS_pwrite64, file, bytes, size, offset);
   syscall(SYS_pwrite64, file, bytes, size / 2, offset);
+  return failing(code);
+}
+
+extern "C" ssize_t pwritev(int file, const iovec* parts, int count, off_t offset) {
+  const long code = fault("write");
+  if (code == kNoFault || !is_in_history(path_of(file))) return syscall(SYS_pwritev, file, parts, count, offset, 0L);
+  syscall(SYS_pwrite64, file, parts[0].iov_base, parts[0].iov_len / 2, offset);
   return failing(code);
 }
 

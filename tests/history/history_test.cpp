@@ -1,5 +1,6 @@
 #include <fcntl.h>
 #include <sys/resource.h>
+#include <xxhash.h>
 
 #include <csignal>
 
@@ -27,6 +28,34 @@ TEST_F(History, ABatchHasOneChunkForEachStreamAndGapsStayInPlace) {
     EXPECT_THAT(read({kSecond}), ElementsAre("x", "ended"));
     EXPECT_EQ(store->info(kFirst).stored, (Count{3, 3}));
     EXPECT_EQ(store->info(kFirst).dropped, (Count{4, 41}));
+  }
+}
+
+TEST_F(History, ALargeBatchKeepsItsChunksApartAndEachWhole) {
+  open(kFirst, "first");
+  open(kSecond, "second");
+  Lines first;
+  Lines second;
+  // More parts than one system call takes, long and short, and of sizes that need padding.
+  for (int i = 0; i < 600; ++i) {
+    add(kFirst, first.emplace_back(std::string(4096 + i, static_cast<char>('a' + i % 26))));
+    add(kSecond, second.emplace_back(std::to_string(i)));
+    writer().end_chunks();
+  }
+  commit();
+  for (int pass = 0; pass < 2; ++pass, reopen(true)) {
+    EXPECT_TRUE(read({kFirst}) == first);
+    EXPECT_EQ(read({kSecond}), second);
+  }
+}
+
+TEST(Checksum, IsPlainXxh3WhateverVectorsTheCpuHas) {
+  std::string bytes;
+  for (int i = 0; i < 2200; ++i) {
+    bytes += static_cast<char>(i * i / 7);
+    for (const u64 seed : {0, 77}) {
+      ASSERT_EQ(checksum(bytes, seed), XXH3_64bits_withSeed(bytes.data(), bytes.size(), seed)) << bytes.size();
+    }
   }
 }
 
