@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <atomic>
+#include <new>
 
 #include "producer/warn.hpp"
 #include "ring/control.hpp"
@@ -12,6 +13,9 @@ namespace perdix {
 namespace producer {
 
 using detail::FrameKind;
+using detail::kBlockBytes;
+using detail::kCellBytes;
+using detail::kNoRoom;
 using detail::load_acquire_shared;
 
 namespace {
@@ -32,6 +36,38 @@ u64 committed_end(const detail::RingView& ring, u64 position) {
     }
   }
   return position;
+}
+
+constexpr u32 kPlainHeader = detail::header_bytes(detail::kHasFormat);
+
+/// Whether this is the everyday call: a few numbers, for a format that the ring has had, with no drops to report.
+/// Its frame is one block, and needs no plan.
+bool is_plain(const detail::Route& route, const detail::Format& format) {
+  return format.strings == 0 && format.value_bytes <= kBlockBytes - kPlainHeader &&
+         detail::load_acquire(route.control->defined[format.id % detail::kFormatPlaces]) == format.id &&
+         detail::load_relaxed(route.slot->dropped.records) == 0;
+}
+
+/// Writes what `write_values` would have.
+bool fill_plain(const ring::HostLanes& lanes, const detail::Route& route, detail::FrameTraits traits,
+                const detail::Format& format, const char* values, u64 position) {
+  const bool too_late = route.stream < detail::load_relaxed(route.slot->closed_below);
+  detail::fill_ticket(lanes, route, position, kBlockBytes, [&] {
+    const detail::Cell stamp = ring::HostLanes::stamp();
+    new (route.ring.at(position)) detail::FrameHeader{.size = kPlainHeader + format.value_bytes,
+                                                      .stream = route.stream,
+                                                      .lanes = 1,
+                                                      .kind = too_late ? FrameKind::padding : FrameKind::formatted,
+                                                      .level = traits.level,
+                                                      .role = traits.role,
+                                                      .flags = detail::kHasFormat,
+                                                      .time = stamp.low,
+                                                      .thread = static_cast<u32>(stamp.high >> 32)};
+    detail::store_cell(route.ring, position + sizeof(detail::FrameHeader), {format.id, format.text_bytes});
+    char* const cells = route.ring.at(position) + kPlainHeader;
+    for (u32 at = 0; at < format.value_bytes; at += kCellBytes) detail::copy_bytes(cells + at, values + at, kCellBytes);
+  });
+  return !too_late;
 }
 
 void warn_of_fork() {
@@ -68,8 +104,11 @@ bool HostRing::write(detail::StreamSlot& slot, u32 stream, detail::FrameTraits t
 bool HostRing::print(const detail::WriterState& writer, const detail::Format& format, const char* values,
                      const detail::Text* strings) {
   const detail::Route route{view_, &control_, &writer.host->slot, writer.stream};
-  return in_order(
-      [&] { return detail::write_values(lanes_, lanes_, route, writer.traits(), format, values, strings); });
+  return in_order([&] {
+    const u64 ticket = is_plain(route, format) ? detail::try_ticket(route, kBlockBytes, view_.max_frame()) : kNoRoom;
+    if (detail::is_position(ticket)) return fill_plain(lanes_, route, writer.traits(), format, values, ticket);
+    return detail::write_values(lanes_, lanes_, route, writer.traits(), format, values, strings);
+  });
 }
 
 bool HostRing::write_token(const detail::TokenRow& row, u32 token) {

@@ -2,7 +2,6 @@
 
 #include <perdix/detail/conversion.hpp>
 
-#include <bit>
 #include <cstring>
 
 namespace perdix::ring {
@@ -22,6 +21,9 @@ bool is_known(FrameKind kind) {
          (kind >= FrameKind::open && kind <= FrameKind::decoding);
 }
 
+/// Of a frame that has some. std::has_single_bit would call a function to count them.
+bool has_one_lane(const FrameHeader& header) { return (header.lanes & (header.lanes - 1)) == 0; }
+
 void check_kind(const FrameHeader& header) {
   const FrameKind kind = header.kind;
   const bool has_format = kind == FrameKind::formatted || kind == FrameKind::definition;
@@ -29,7 +31,7 @@ void check_kind(const FrameHeader& header) {
   if (has_format != ((header.flags & detail::kHasFormat) != 0) && kind != FrameKind::padding) {
     throw Corrupt("a frame's format does not go with its kind");
   }
-  if (!std::has_single_bit(header.lanes) && kind != FrameKind::formatted && kind != FrameKind::tokens) {
+  if (!has_one_lane(header) && kind != FrameKind::formatted && kind != FrameKind::tokens) {
     throw Corrupt(kind >= FrameKind::open ? "a control frame has several records" : "a frame has too many records");
   }
   if ((header.flags & kPieceFlags) != 0 && (kind == FrameKind::definition || kind == FrameKind::token)) {
@@ -41,8 +43,8 @@ u64 table_bytes(u32 records) { return round_up(records * sizeof(u32), kCellBytes
 
 }  // namespace
 
-Frame::Frame(const FrameHeader& header, std::string_view bytes)
-    : header_(header), bytes_(bytes), records_(detail::count_bits(header.lanes)) {}
+inline Frame::Frame(std::string_view bytes)
+    : header_(os::load<FrameHeader>(bytes)), bytes_(bytes), records_(detail::count_bits(header_.lanes)) {}
 
 Frame Frame::parse(std::string_view bytes) {
   if (bytes.size() < sizeof(FrameHeader)) throw Corrupt("a frame is shorter than its header");
@@ -55,12 +57,14 @@ Frame Frame::parse(std::string_view bytes) {
   if (header.role > Role::assistant) throw Corrupt("a frame has an unknown role");
   if (header.lanes == 0) throw Corrupt("a frame has no lanes");
 
-  const bool single = std::has_single_bit(header.lanes);
-  if (header.kind != FrameKind::text || (header.flags & detail::kHasFormat) != 0) check_kind(header);
+  const bool single = has_one_lane(header);
+  if (header.kind != ((header.flags & detail::kHasFormat) != 0 ? FrameKind::formatted : FrameKind::text)) {
+    check_kind(header);
+  }
   if (!single && (header.flags & kPieceFlags) != 0) throw Corrupt("a frame has pieces of several records");
   if (single && (header.flags & detail::kRagged) != 0) throw Corrupt("a frame of one record has a table of lengths");
 
-  Frame frame(header, bytes.substr(0, round_up(header.size, kCellBytes)));
+  Frame frame(bytes.substr(0, round_up(header.size, kCellBytes)));
   if (frame.has(detail::kRagged)) {
     frame.measure_ragged_records();
   } else {
@@ -86,7 +90,11 @@ std::string make_frame(FrameHeader header, std::string_view record, std::optiona
   return frame;
 }
 
-void Frame::measure_equal_records() {
+inline void Frame::measure_equal_records() {
+  if (records_ == 1) {  // Dividing is slow.
+    text_bytes_ = equal_length_ = header_.size - detail::header_bytes(header_.flags);
+    return;
+  }
   const u32 cells = body().size() / kCellBytes;
   if (cells % records_ != 0) throw Corrupt("a frame's cells do not divide among its records");
   equal_length_ = u64{cells / records_} * kCellBytes - (bytes_.size() - header_.size);
@@ -101,15 +109,6 @@ void Frame::measure_ragged_records() {
     text_bytes_ += length(record);
   }
   if (needed != body().size()) throw Corrupt("a frame's lengths do not add up to its size");
-}
-
-Count Frame::dropped() const {
-  if (!has(detail::kHasDrops)) return {};
-  return os::load<Count>(bytes_.substr(detail::header_bytes(header_.flags & detail::kFromDevice)));
-}
-
-detail::FormatCell Frame::format() const {
-  return os::load<detail::FormatCell>(bytes_.substr(detail::header_bytes(header_.flags) - sizeof(detail::FormatCell)));
 }
 
 std::optional<DevicePlace> Frame::place(u32 lane) const {

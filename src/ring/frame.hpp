@@ -75,7 +75,7 @@ class Frame {
   }
 
  private:
-  Frame(const detail::FrameHeader& header, std::string_view bytes);
+  explicit Frame(std::string_view bytes);
 
   std::string_view body() const { return bytes_.substr(detail::header_bytes(header_.flags)); }
   u32 length(u32 record) const;
@@ -97,6 +97,16 @@ class Frame {
 /// A frame of one record, as a host thread would have written it. The header's size, lanes and flags are filled in.
 std::string make_frame(detail::FrameHeader header, std::string_view record,
                        std::optional<detail::FormatCell> format = std::nullopt);
+
+inline detail::FormatCell Frame::format() const {
+  constexpr u32 kBytes = sizeof(detail::FormatCell);
+  return os::load<detail::FormatCell>({bytes_.data() + detail::header_bytes(header_.flags) - kBytes, kBytes});
+}
+
+inline Count Frame::dropped() const {
+  if (!has(detail::kHasDrops)) return {};
+  return os::load<Count>({bytes_.data() + detail::header_bytes(header_.flags & detail::kFromDevice), sizeof(Count)});
+}
 
 inline Count Frame::count() const {
   const u64 records = has(detail::kUnfinished) ? 0 : records_;

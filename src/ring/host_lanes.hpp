@@ -23,6 +23,14 @@ inline void tell_sanitizer_of_release([[maybe_unused]] u64& word) {
 #endif
 }
 
+inline void prefetch_to_write(const void* address) {
+#ifdef __x86_64__
+  asm volatile("prefetchw (%0)" : : "r"(address));  // For baseline x86-64, the builtin prefetches only to read.
+#else
+  __builtin_prefetch(address, 1);
+#endif
+}
+
 /// The `Lanes` of a CPU: one thread, which is a group by itself.
 class HostLanes {
  public:
@@ -32,13 +40,13 @@ class HostLanes {
 
   /// The events wake the ring's reader, and the thread that publishes drops.
   HostLanes(const detail::RingView& ring, int reader_event, int drop_event)
-      : header_(&ring.header()), reader_event_(reader_event), drop_event_(drop_event) {}
+      : ring_(ring), reader_event_(reader_event), drop_event_(drop_event) {}
 
   static u32 mask() { return 1; }
   static u32 lane() { return 0; }
   static u32 ballot(bool vote) { return vote ? 1 : 0; }
   /// A frame is ordered before the next lap's through its reader, in another process, where ThreadSanitizer cannot see.
-  void sync() const { tell_sanitizer_of_release(header_->tail); }
+  void sync() const { tell_sanitizer_of_release(ring_.header().tail); }
 
   template <class T>
   static T broadcast(T value, u32 /*from*/) {
@@ -68,16 +76,20 @@ class HostLanes {
   void after_commit(u64 position) const {
     // Pairs with the fence in Reader::prepare_to_sleep.
     detail::full_fence();
-    if (detail::load_relaxed(header_->awaited) == position) os::raise_event(reader_event_);
+    if (detail::load_relaxed(ring_.header().awaited) == position) os::raise_event(reader_event_);
+    // The reader has these lines from the last lap, and the fence would wait for each that is taken back only then.
+    prefetch_to_write(ring_.at(position + kPrefetchAhead));
+    prefetch_to_write(&ring_.commit_word(position + kPrefetchAhead));
   }
 
   void after_first_drop() const { os::raise_event(drop_event_); }
 
  private:
+  static constexpr u64 kPrefetchAhead = 2048;
   static constexpr u32 kShortestSleep = 4096;
   static constexpr u32 kUsualSleep = 1'000'000;
 
-  detail::RingHeader* header_;
+  detail::RingView ring_;
   int reader_event_;
   int drop_event_;
 };

@@ -32,14 +32,21 @@ Frame Reader::peek(char* buffer) const {
   // Only when writers are well ahead: fetching lines that they are about to store to would slow both sides.
   const u64 ahead = detail::load_relaxed(ring_.commit_word(end_)) > end_ ? kPrefetchDistance : 0;
   __builtin_prefetch(&ring_.commit_word(position_ + 4 * ahead));
-  for (u64 at = 0; at < extent; at += kBlockBytes) {
+  // Most frames of host threads fit one line, and leave the other half of their block alone.
+  u64 copied = extent;
+  if (extent == kBlockBytes) {
+    __builtin_prefetch(ring_.at(position_ + ahead), 0, 2);
+    detail::copy_bytes(buffer, ring_.at(position_), kCpuLine);
+    if (os::load<u32>({buffer, kCpuLine}) <= kCpuLine) copied = kCpuLine;
+  }
+  for (u64 at = 0; at + kBlockBytes <= copied; at += kBlockBytes) {
     const char* coming = ring_.at(position_ + at + ahead);
     __builtin_prefetch(coming, 0, 2);
     __builtin_prefetch(coming + kCpuLine, 0, 2);
     detail::copy_bytes(buffer + at, ring_.at(position_ + at), kBlockBytes);
   }
 
-  Frame frame = Frame::parse({buffer, extent});
+  Frame frame = Frame::parse({buffer, copied});
   if (round_up(frame.header().size, kBlockBytes) != extent) throw Corrupt("a frame's size differs from its commit");
   // What the next call would prefetch, if its frame is like this one.
   const u64 upcoming = end_ + ahead;

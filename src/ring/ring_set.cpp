@@ -50,7 +50,7 @@ Reader* RingSet::next_ready_device() {
   return nullptr;
 }
 
-std::optional<RingSet::Taken> RingSet::next(char* buffer) {
+[[gnu::flatten]] std::optional<RingSet::Taken> RingSet::next(char* buffer) {
   while (host_) {
     if (barrier_) {
       const Step step = approach(*barrier_);

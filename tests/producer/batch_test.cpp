@@ -170,8 +170,12 @@ TEST_F(Batch, DroppedTokensAreAGapWhereTheyWereDropped) {
   emit(batch, 0, "b");
   batch.emit(0, kEndToken);
   const std::vector<Fields> lines = records("chat");
-  EXPECT_EQ(lines.at(kept).at("gap/records"), std::to_string(1000 - kept));
-  EXPECT_EQ(lines.at(kept + 1).at("text"), "b");
+  // The producer's thread may have published a part of the count early, which then is a gap of its own.
+  std::size_t line = kept;
+  std::size_t dropped = 0;
+  for (; lines.at(line).contains("gap/records"); ++line) dropped += std::stoul(lines[line].at("gap/records"));
+  EXPECT_EQ(dropped, 1000 - kept);
+  EXPECT_EQ(lines.at(line).at("text"), "b");
 }
 
 TEST_F(Batch, WithNoDaemonItPrintsToStandardOutput) {
