@@ -107,6 +107,18 @@ Seconds time_lone_record(const Run& run) {
   return Seconds(percentile(times, 0.5));
 }
 
+/// Asks rarely, since the answers cost the daemon time too.
+void await_sync() {
+  const auto is_synced = [] {
+    std::this_thread::sleep_for(std::chrono::milliseconds(200));
+    const std::vector<protocol::Metric> metrics = Daemon::status().metrics;
+    const auto lag = std::ranges::find(metrics, "perdix_sync_lag_seconds", &protocol::Metric::name);
+    if (lag == metrics.end()) throw Error("perdixd does not say how far its syncs lag");
+    return lag->samples.at("") == 0;
+  };
+  nap_until("perdixd to sync", is_synced);
+}
+
 void try_crowd(const Run& run, const char* size, u32 streams, SampleBook& samples) {
   const Daemon daemon(run.beside_program("perdixd"), run.folder);
   std::optional<Crowd> crowd;
@@ -119,15 +131,23 @@ void try_crowd(const Run& run, const char* size, u32 streams, SampleBook& sample
     total += time;
     samples.add(name, size, time);
   };
+  // A tenth is over before its first sync is due, and would otherwise never pay for any.
+  const auto count_syncs = [&] {
+    const Seconds before = daemon.processor_time();
+    await_sync();
+    processor_time += daemon.processor_time() - before;
+  };
   phase(names::kCrowdOpen, [&] { crowd.emplace(run.program, streams); });
   phase(names::kCrowdTrickle, [&] {
     for (u32 round = 0; round < run.effort.crowd_rounds; ++round) crowd->play_round(Crowd::kTrickle);
   });
+  count_syncs();
   samples.add(names::kCrowdLs, size, time_ls(run, streams));
-  phase(names::kCrowdBurst, [&] { crowd->play_round(Crowd::kBurst); });
   samples.add(names::kCrowdStatus, size, time_status(run, streams));
   samples.add(names::kCrowdTrip, size, time_lone_record(run));
+  phase(names::kCrowdBurst, [&] { crowd->play_round(Crowd::kBurst); });
   phase(names::kCrowdClose, [&] { crowd->disperse(); });
+  count_syncs();
   samples.add(names::kCrowdTime, size, total);
   samples.add(names::kCrowdCpu, size, processor_time);
   samples.add_peak(names::kCrowdMemory, size, daemon);
