@@ -3,9 +3,11 @@ perdix_library(bench
   SOURCES baselines.cpp checker.cpp child.cpp crowd.cpp daemon.cpp daemon_groups.cpp decode_group.cpp feed.cpp
           host_source.cpp job.cpp json.cpp logging_group.cpp logs_group.cpp peer.cpp peer_main.cpp pipe_group.cpp
           printf_group.cpp report.cpp
-          ring_groups.cpp run.cpp scale_groups.cpp stage.cpp supervisor.cpp table.cpp terminal_groups.cpp viewer.cpp
+          ring_groups.cpp run.cpp scale_groups.cpp spdlog_baseline.cpp stage.cpp supervisor.cpp table.cpp
+          terminal_groups.cpp viewer.cpp
   USES perdix_writer perdix_producer perdix_protocol perdix_ring perdix_os fmt::fmt-header-only
-       nlohmann_json::nlohmann_json Threads::Threads)
+       nlohmann_json::nlohmann_json perdix_spdlog Threads::Threads)
+set_source_files_properties(spdlog_baseline.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 target_include_directories(perdix_bench INTERFACE "${CMAKE_CURRENT_SOURCE_DIR}")
 
 perdix_program(perdix-bench SOURCES main.cpp options.cpp USES perdix_bench perdix_os CLI11::CLI11)
