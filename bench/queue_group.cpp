@@ -29,7 +29,8 @@ void measure_queue_rate(Run& run, const char* name, u32 shards, u32 threads_per_
   const auto trial = [&](Rounds rounds) {
     return time_of([&] {
       kernels::push(run.gpu->writers() / kernels::kBlockThreads, threads_per_writer, queue.writer(), rounds);
-      if (queue.flush() != 0) throw Mismatch("a queue dropped values");
+      queue.flush();
+      if (queue.dropped() != 0) throw Mismatch("a queue dropped values");
     });
   };
   const u32 rounds = measure_rate(run, {name, kKernel, Bytes}, writers, kMostQueuedBytes / threads_per_writer, trial);

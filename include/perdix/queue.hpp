@@ -37,7 +37,8 @@ class UntypedQueue {
   /// In device memory.
   const WriterState* shards() const;
   unsigned shard_count() const;
-  std::uint64_t flush();
+  void flush();
+  std::uint64_t dropped();
 
  private:
   struct State;
@@ -63,10 +64,13 @@ class Queue {
 
   [[nodiscard]] QueueWriter<T> writer() const { return {queue_.shards(), queue_.shard_count()}; }
 
-  /// Waits for the GPU's queued kernels, and until the consumer has had all that they pushed. Returns how many values
-  /// have been dropped since the last call. Throws what the consumer threw, or after a kernel's fault a CudaError.
-  /// The destructor flushes too, and prints what this would have told.
-  std::uint64_t flush() { return queue_.flush(); }
+  /// Waits for the GPU's queued kernels, and until the consumer has had all that they pushed. Throws what the consumer
+  /// threw, or after a kernel's fault a CudaError. The destructor flushes too, and prints what this would throw.
+  void flush() { queue_.flush(); }
+
+  /// How many values have been dropped so far. It waits for no kernel. The destructor prints any that this has not
+  /// told.
+  [[nodiscard]] std::uint64_t dropped() { return queue_.dropped(); }
 
  private:
   static detail::UntypedQueue::Consumer untyped(Consumer consumer) {

@@ -1,6 +1,6 @@
 perdix_library(producer
-  SOURCES batch.cpp core.cpp core_tokens.cpp host_ring.cpp link.cpp local_printer.cpp options.cpp producer.cpp
-          registry.cpp vocabulary.cpp
+  SOURCES batch.cpp core.cpp core_closing.cpp core_tokens.cpp host_ring.cpp link.cpp local_printer.cpp options.cpp
+          producer.cpp registry.cpp vocabulary.cpp
   USES perdix_os perdix_ring perdix_streams perdix_protocol perdix_tokens Threads::Threads)
 
 # Stream::writer is a library of its own, so that the command line can produce without linking CUDA.

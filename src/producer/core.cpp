@@ -21,11 +21,6 @@ namespace {
 
 constexpr auto kChoreInterval = 100ms;
 
-/// Naps grow with the wait. Hundreds of producers that each looked every millisecond would starve the drain.
-os::Clock::duration nap_after(os::Clock::duration last, os::Clock::duration waited) {
-  return std::min(2 * last, std::clamp<os::Clock::duration>(waited / 4, 1ms, 50ms));
-}
-
 Level lowest_level(Level chosen) {
   const char* name = std::getenv("PERDIX_LOWEST_LEVEL");
   if (name == nullptr || *name == '\0') return chosen;
@@ -176,7 +171,10 @@ bool ProducerCore::send_queued() {
 }
 
 void ProducerCore::queue_barrier(DeviceRing& device) {
-  queue(FrameKind::barrier, 0, os::bytes_of(ring::Barrier{device.pages().identity().index, device.head()}));
+  // Never beyond a relay: the host's records would wait for all its backlog, and after a fault for ever.
+  const u64 head = device.head();
+  const ring::Barrier barrier{device.pages().identity().index, std::min(head, device.relayed())};
+  queue(FrameKind::barrier, 0, os::bytes_of(barrier));
 }
 
 void ProducerCore::queue_drops(u32 id, OpenStream& stream, u32 ring, Count count) {
@@ -198,6 +196,7 @@ bool ProducerCore::publish_drops() {
     any = true;
     const u32 ring = device->pages().identity().index;
     const std::vector<Count> counts = device->drops();
+    if (const u64 relayed = device->relayed(); relayed != ring::kAllThatIsLeft && relayed < device->head()) continue;
     bool after_barrier = false;
     for (auto& [id, stream] : streams_) {
       if (stream.slot >= counts.size() || counts[stream.slot] == stream.published_drops[ring]) continue;
@@ -213,9 +212,19 @@ void ProducerCore::end_stream(u32 id) {
   OpenStream& stream = streams_.at(id);
   store_relaxed(slots_[stream.slot].slot.closed_below, u64{id} + 1);
   for (DeviceRing* device : stream.devices) {
-    const Count dropped = device->close_slot(stream.slot, id);
+    if (stream.closed_slots.contains(device)) continue;
+    stream.closed_slots[device] = {device->close_slot(stream.slot, id), device->head()};
+  }
+  const auto is_relayed = [](const auto& closed) { return closed.first->relayed() >= closed.second.head; };
+  if (!std::ranges::all_of(stream.closed_slots, is_relayed)) {
+    stream.awaited_work.emplace();
+    closing_streams_.insert(id);
+    if (accepts_streams_) return;
+    stream.reason = "closed before its relay had finished; its last records may be missing";
+  }
+  for (const auto& [device, closed] : stream.closed_slots) {
     queue_barrier(*device);
-    queue_drops(id, stream, device->pages().identity().index, dropped);
+    queue_drops(id, stream, device->pages().identity().index, closed.dropped);
     const std::optional<std::string> fault = device->fault();
     if (fault && !fault->empty()) stream.reason = *fault;
     if (fault && device->has_dropped()) {
@@ -239,11 +248,6 @@ void ProducerCore::end_streams_whose_work_is_done() {
   }
 }
 
-bool ProducerCore::await_work(const Marks& marks) const {
-  const os::Clock::time_point deadline = os::Clock::now() + options_.patience;
-  return std::ranges::all_of(marks, [&](const auto& work) { return work.first->await_work(work.second, deadline); });
-}
-
 void ProducerCore::before_reconnecting(std::function<void()> work) {
   const std::scoped_lock held(reconnecting_);
   before_reconnecting_ = std::move(work);
@@ -263,27 +267,6 @@ void ProducerCore::write_checkpoint(u32 stream, const streams::Checkpoint& check
   host_.write_control(FrameKind::checkpoint, stream, ring::encode(checkpoint));
 }
 
-void ProducerCore::close_stream(u32 id, const streams::Ending& ending) noexcept try {
-  if (disowned_) return;
-  std::unique_lock held(mutex_);
-  const auto found = streams_.find(id);
-  if (found == streams_.end() || found->second.awaited_work) return;
-  Marks marks;
-  for (DeviceRing* device : found->second.devices) marks[device] = device->mark_work();
-  found->second.awaited_work = marks;
-  if (!ending.reason.empty()) found->second.reason = ending.reason;
-  found->second.exit = ending.exit;
-  closing_streams_.insert(id);
-
-  // If the kernels outlast the wait, the stream stays open to them, and the chores end it once they have finished.
-  held.unlock();
-  await_work(marks);
-  held.lock();
-  end_streams_whose_work_is_done();
-} catch (const std::exception& error) {
-  producer::warn(std::string("cannot close a stream: ") + error.what());
-}
-
 os::Timeout ProducerCore::chores() {
   // Whoever holds the mutex may be in a slow CUDA call, and the link has a daemon to look after.
   const std::unique_lock held(mutex_, std::try_to_lock);
@@ -298,107 +281,6 @@ os::Timeout ProducerCore::chores() {
   end_streams_whose_work_is_done();
   const bool dropping = publish_drops();
   return dropping || !devices_.empty() ? os::Timeout(kChoreInterval) : std::nullopt;
-}
-
-bool ProducerCore::await_all_work(std::unique_lock<std::mutex>& held) {
-  Marks marks;
-  for (const auto& [number, device] : devices_) marks[device.get()] = device->mark_work();
-  held.unlock();
-  const bool idle = await_work(marks) || fail("kernels were still running");
-  held.lock();
-  return idle;
-}
-
-bool ProducerCore::fail(std::string cause) {
-  const std::scoped_lock held(mutex_);
-  failure_ = std::move(cause);
-  return false;
-}
-
-std::string ProducerCore::failure() const {
-  const std::scoped_lock held(mutex_);
-  return link_.state() == Link::State::failed ? link_.failure() : failure_;
-}
-
-/// The reader releases space only once its bytes are in history, so the tail says when they are.
-bool ProducerCore::await_storage(bool closing) {
-  std::optional<u64> target;
-  u64 progress = 0;
-  const os::Clock::time_point began = os::Clock::now();
-  os::Clock::time_point moved_at = began;
-  for (os::Clock::duration nap = 20us;; nap = nap_after(nap, os::Clock::now() - began)) {
-    u64 tails = host_.tail();
-    {
-      const std::scoped_lock held(mutex_);
-      if (closed_) return *closed_;
-      if (!target && send_queued()) target = host_.head();
-      if (target && tails >= *target) break;
-      for (const auto& [number, device] : devices_) tails += load_relaxed(device->pages().view().header().tail);
-    }
-    if (std::exchange(progress, tails) != tails) moved_at = os::Clock::now();
-    if (link_.state() == Link::State::failed) return false;
-    if (link_.state() == Link::State::daemon_stopped) {
-      if (!closing) return fail("perdixd was stopped");
-      link_.give_up_waiting();
-    }
-    if (os::Clock::now() - moved_at > options_.patience) return fail("perdixd does not take any more");
-    std::this_thread::sleep_for(nap);
-  }
-  if (load_relaxed(host_.pages().view().header().discards) == 0) return true;
-  return fail(link_.state() == Link::State::printed ? "standard output cannot be written to"
-                                                    : "perdixd could not write to its disk; its log says why");
-}
-
-bool ProducerCore::flush() noexcept try {
-  if (disowned_) return false;
-  const std::scoped_lock alone(closing_);
-  std::unique_lock held(mutex_);
-  if (closed_) return *closed_;
-  const bool idle = await_all_work(held);
-  end_streams_whose_work_is_done();
-  for (const auto& [number, device] : devices_) queue_barrier(*device);
-  publish_drops();
-  held.unlock();
-  return await_storage(false) && idle && link_.state() != Link::State::printed;
-} catch (const std::exception& error) {
-  producer::warn(std::string("cannot flush: ") + error.what());
-  return false;
-}
-
-bool ProducerCore::close() noexcept try {
-  if (disowned_) return false;
-  const std::scoped_lock alone(closing_);
-  std::unique_lock held(mutex_);
-  if (closed_) return *closed_;
-  const bool idle = await_all_work(held);
-  accepts_streams_ = false;
-  host_.close_gate();
-  while (!streams_.empty()) {
-    auto& [id, stream] = *streams_.begin();
-    if (!idle && !stream.devices.empty()) stream.reason = "closed while kernels were still running";
-    end_stream(id);
-  }
-  queue(FrameKind::close, 0, {});
-  held.unlock();
-  const bool stored = await_storage(true) && idle;
-  const bool printed = link_.state() == Link::State::printed;
-  if (!stored && manner_ == Manner::library) producer::warn("some output may be missing: " + failure());
-  link_.stop();
-
-  held.lock();
-  if (printed && dropped_records_ != 0) producer::warn(std::to_string(dropped_records_) + " records were dropped");
-  closed_ = stored && !printed;
-  host_.stop_waiting();
-  host_.pages().retire();
-  for (const auto& [number, device] : devices_) {
-    if (idle) device->retire();
-  }
-  reader_event_.give_back();
-  link_event_.give_back();
-  return *closed_;
-} catch (const std::exception& error) {
-  producer::warn(std::string("cannot close: ") + error.what());
-  return false;
 }
 
 void ProducerCore::require_ownership() const {

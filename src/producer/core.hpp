@@ -86,6 +86,10 @@ class ProducerCore {  // NOLINT(clang-analyzer-optin.performance.Padding): in th
   void require_ownership() const;
 
  private:
+  struct ClosedSlot {
+    Count dropped;
+    u64 head;  // The stream's frames lie below it.
+  };
   struct OpenStream {
     std::size_t slot;
     u64 opened;
@@ -95,6 +99,7 @@ class ProducerCore {  // NOLINT(clang-analyzer-optin.performance.Padding): in th
     std::optional<std::map<producer::DeviceRing*, u64>> awaited_work;
     std::string reason;
     std::optional<int> exit;
+    std::map<producer::DeviceRing*, ClosedSlot> closed_slots;
   };
   struct Control {
     FrameKind kind;
@@ -127,14 +132,18 @@ class ProducerCore {  // NOLINT(clang-analyzer-optin.performance.Padding): in th
   void queue_barrier(producer::DeviceRing& device);
   void queue_drops(u32 id, OpenStream& stream, u32 ring, Count count);
   bool publish_drops();
+  /// A stream whose frames a relay has yet to move goes on closing, unless the producer does.
   void end_stream(u32 id);
   void end_streams_whose_work_is_done();
   bool await_all_work(std::unique_lock<std::mutex>& held);
+  bool await_relays(std::unique_lock<std::mutex>& held, bool closing);
 
   os::Timeout chores();
   void tell_of_reconnection();
   bool await_work(const Marks& marks) const;
   bool await_storage(bool closing);
+  /// Until `step` gives nothing, while what it gives goes on changing. It is called with the mutex held.
+  bool await_progress(bool closing, const std::function<std::optional<u64>()>& step);
   bool fail(std::string cause);
 
   ProducerOptions options_;

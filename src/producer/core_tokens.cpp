@@ -119,6 +119,7 @@ void ProducerCore::close_rows(const std::vector<u32>& streams, const DeviceRows*
   held.unlock();
   await_work(marks);
   held.lock();
+  if (device != nullptr) await_relays(held, false);
   end_streams_whose_work_is_done();
 } catch (const std::exception& error) {
   producer::warn(std::string("cannot close a batch: ") + error.what());

@@ -66,6 +66,7 @@ void CudaRing::while_alive(Calls calls) {
 void CudaRing::note_fault(std::string fault) {
   if (resident_) {
     resident_->stop();  // Nothing may follow the barrier that takes all that is left.
+    if (fault.empty() && resident_->relayed() < last_head_) fault = "the program ended before its relay had finished";
     if (!fault.empty()) fault += "; its last records may be missing";
   }
   tell_reader(fault);
@@ -255,9 +256,14 @@ std::vector<ring::Count> CudaRing::drops() {
 
 u64 CudaRing::head() {
   u64 position = ring::kAllThatIsLeft;
-  while_alive([&] { position = download(word_at(offsetof(RingControl, head))).front(); });
+  while_alive([&] { position = last_head_ = download(word_at(offsetof(RingControl, head))).front(); });
   if (resident_) resident_->hurry();
   return position;
+}
+
+u64 CudaRing::relayed() {
+  if (resident_) while_alive([&] { resident_->stand_in(); });
+  return resident_ && !fault_ ? resident_->relayed() : ring::kAllThatIsLeft;
 }
 
 void CudaRing::bind_thread() {

@@ -28,6 +28,7 @@ class CudaRing final : public DeviceRing {
   bool has_dropped() override;
   std::vector<ring::Count> drops() override;
   detail::u64 head() override;
+  detail::u64 relayed() override;
   detail::TokenWriterState make_rows(std::span<const detail::TokenRow> rows) override;
   detail::u64 hand_over(const detail::TokenWriterState& batch, std::size_t row, detail::TokenRow next,
                         CUstream_st* cuda_stream) override;
@@ -78,6 +79,7 @@ class CudaRing final : public DeviceRing {
   detail::u64 first_clock_offset_ = 0;
   std::int64_t applied_drift_ = 0;
   os::Clock::time_point next_clock_check_;
+  detail::u64 last_head_ = 0;
   bool has_named_launch_ = false;
   bool is_context_gone_ = false;
   std::optional<std::string> fault_;

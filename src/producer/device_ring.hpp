@@ -39,9 +39,10 @@ class DeviceRing {
   virtual bool has_dropped() = 0;
   /// The running counts of drops, by slot.
   virtual std::vector<ring::Count> drops() = 0;
-  /// How far tickets have been taken, and so how far the pages will be filled.
-  /// ring::kAllThatIsLeft once the context has died.
+  /// How far tickets have been taken. ring::kAllThatIsLeft once the context has died.
   virtual detail::u64 head() = 0;
+  /// How far a relay has filled the pages. ring::kAllThatIsLeft if there is none, or none any more.
+  virtual detail::u64 relayed() = 0;
 
   /// Copies a batch's rows to memory that stays valid for good. Throws as `route` does.
   virtual detail::TokenWriterState make_rows(std::span<const detail::TokenRow> rows) = 0;

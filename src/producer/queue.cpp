@@ -1,5 +1,9 @@
+#include <unistd.h>
+
 #include <perdix/queue.hpp>
 
+#include <algorithm>
+#include <atomic>
 #include <condition_variable>
 #include <deque>
 
@@ -38,8 +42,9 @@ class QueueShard {
     return state;
   }
 
-  /// Aims at all that has been pushed. No kernel may be running that pushed before.
+  /// Aims at all that has been pushed.
   void aim() {
+    const std::scoped_lock calling(ring_mutex_);
     const u64 head = ring_.head();
     const std::scoped_lock held(mutex_);
     goal_ = head;
@@ -48,7 +53,12 @@ class QueueShard {
 
   void await_goal() {
     std::unique_lock held(mutex_);
-    reached_.wait(held, [this] { return !goal_; });
+    // A kernel that another thread has just launched may fault, and leave a hole before the goal.
+    while (!reached_.wait_for(held, std::chrono::milliseconds(100), [this] { return !goal_; })) {
+      held.unlock();
+      if (has_failed()) aim();
+      held.lock();
+    }
   }
 
   std::exception_ptr take_failure() {
@@ -56,13 +66,25 @@ class QueueShard {
     return std::exchange(failure_, nullptr);
   }
 
-  /// Since the last call.
-  u64 take_drops() {
+  /// After a fault, the last count that could be read.
+  u64 dropped() {
+    const std::scoped_lock calling(ring_mutex_);
     const std::vector<Count> counts = ring_.has_dropped() ? ring_.drops() : std::vector<Count>();
-    return counts.empty() ? 0 : counts[0].records - std::exchange(reported_drops_, counts[0].records);
+    if (!counts.empty()) dropped_ = counts[0].records;
+    return dropped_;
+  }
+
+  bool has_uncounted_drops() {
+    const std::scoped_lock calling(ring_mutex_);
+    return ring_.fault() && ring_.has_dropped();
   }
 
  private:
+  bool has_failed() {
+    const std::scoped_lock calling(ring_mutex_);
+    return ring_.fault().has_value();
+  }
+
   ring::Poller::Step step() {
     std::unique_lock held(mutex_);
     const std::optional<u64> goal = goal_;
@@ -84,7 +106,7 @@ class QueueShard {
 
     held.lock();
     if (!failure_) failure_ = broken_ ? broken_ : failure;
-    if (goal && (broken_ || (is_last ? values.empty() : reader_.position() >= *goal))) {
+    if (goal && goal == goal_ && (broken_ || (is_last ? values.empty() : reader_.position() >= *goal))) {
       goal_.reset();
       reached_.notify_all();
     }
@@ -94,9 +116,10 @@ class QueueShard {
   unsigned number_;
   std::size_t value_bytes_;
   const UntypedQueue::Consumer& consumer_;
+  std::mutex ring_mutex_;
   producer::CudaRing ring_;
   ring::ValueReader reader_;
-  u64 reported_drops_ = 0;
+  u64 dropped_ = 0;
   std::exception_ptr broken_;  // A kernel has overwritten the ring, and nothing more can be read.
 
   std::mutex mutex_;
@@ -109,6 +132,8 @@ class QueueShard {
 struct UntypedQueue::State {
   Consumer consumer;
   int device = current_device();
+  pid_t process = getpid();
+  std::atomic<u64> told_drops = 0;
   std::mutex flushing;
   std::deque<QueueShard> shards;
   DeviceBuffer<WriterState> writers;
@@ -133,20 +158,30 @@ UntypedQueue::UntypedQueue(std::size_t value_bytes, Consumer consumer, const Que
 }
 
 UntypedQueue::~UntypedQueue() {
+  // A forked child has neither the rings nor the threads, and a consumer that calls `exit` cannot wait for itself.
+  if (state_->process != getpid() || running_consumer == &state_->consumer) {
+    [[maybe_unused]] const State* const left = state_.release();
+    return;
+  }
   try {
-    if (const u64 dropped = flush(); dropped != 0)
-      producer::warn("a queue dropped " + std::to_string(dropped) + " values");
+    flush();
   } catch (const std::exception& error) {
     producer::warn(std::string("a queue's last values may be missing: ") + error.what());
   } catch (...) {
     producer::warn("a queue's consumer threw");
+  }
+  const u64 told = state_->told_drops;
+  if (dropped() != told) producer::warn("a queue dropped " + std::to_string(state_->told_drops) + " values");
+  if (std::ranges::any_of(state_->shards, &QueueShard::has_uncounted_drops)) {
+    producer::warn("a queue may have dropped more values than were counted before its GPU failed");
   }
 }
 
 const WriterState* UntypedQueue::shards() const { return state_->writers.data(); }
 unsigned UntypedQueue::shard_count() const { return state_->shards.size(); }
 
-std::uint64_t UntypedQueue::flush() {
+void UntypedQueue::flush() {
+  if (state_->process != getpid()) throw Error("a forked process cannot use its parent's queue");
   if (running_consumer == &state_->consumer) throw Error("a consumer cannot flush its own queue");
   const std::scoped_lock alone(state_->flushing);
   const DeviceGuard guard(state_->device, std::nothrow);
@@ -161,9 +196,14 @@ std::uint64_t UntypedQueue::flush() {
   }
   check(status, "cudaDeviceSynchronize");
   if (failure) std::rethrow_exception(failure);
-  u64 dropped = 0;
-  for (QueueShard& shard : state_->shards) dropped += shard.take_drops();
-  return dropped;
+}
+
+std::uint64_t UntypedQueue::dropped() {
+  u64 total = 0;
+  if (state_->process != getpid()) return total;
+  for (QueueShard& shard : state_->shards) total += shard.dropped();
+  state_->told_drops = total;
+  return total;
 }
 
 }  // namespace perdix::detail

@@ -66,6 +66,13 @@ void ResidentRing::stop() {
   poller_.stop();
   const std::scoped_lock held(mutex_);
   relay_.publish();
+  is_stopped_ = true;
+}
+
+void ResidentRing::stand_in() {
+  const std::scoped_lock held(mutex_);
+  while (is_stopped_ && relay_.pass()) {
+  }
 }
 
 void ResidentRing::check() const {

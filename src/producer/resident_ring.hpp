@@ -22,7 +22,10 @@ class ResidentRing final : ring::Relay::Bus {
   /// In device memory.
   detail::RingView view() const { return view_; }
   void hurry() { poller_.hurry(); }
-  /// Once it returns, the mapped ring has all that it will get.
+  detail::u64 relayed() const { return relay_.published(); }
+  /// Does the thread's work, if that has been stopped.
+  void stand_in();
+  /// Stops the thread.
   void stop();
   /// Throws what has stopped the relay, if anything has.
   void check() const;
@@ -44,6 +47,7 @@ class ResidentRing final : ring::Relay::Bus {
   mutable std::mutex mutex_;
   std::exception_ptr failure_;
   bool is_bound_ = false;
+  bool is_stopped_ = false;
   ring::Poller poller_;
 };
 

@@ -48,7 +48,9 @@ void Relay::find_frames(u64 window, u64 room_end) {
 }
 
 void Relay::publish() {
-  for (const u64 end : arrived_) detail::store_release_shared(to_.commit_word(std::exchange(published_, end)), end);
+  u64 start = published();
+  for (const u64 end : arrived_) detail::store_release_shared(to_.commit_word(std::exchange(start, end)), end);
+  published_.store(start, std::memory_order_release);
   arrived_.clear();
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <span>
 #include <vector>
 
@@ -31,6 +32,8 @@ class Relay {
   bool pass();
   /// Publishes what has arrived. For when a pass has thrown, or no other will follow.
   void publish();
+  /// How far the near ring has been filled. Any thread may ask.
+  u64 published() const { return published_.load(std::memory_order_acquire); }
 
  private:
   void copy_frames(u64 start, u64 end);
@@ -44,7 +47,7 @@ class Relay {
   Bus& bus_;
   u64 window_;
   // Frames go through these in turn. Each list holds the ends of those that follow the position before it.
-  u64 published_ = 0;
+  std::atomic<u64> published_ = 0;
   std::vector<u64> arrived_;
   u64 copied_ = 0;
   std::vector<u64> found_;

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <array>
-#include <string>
 #include <string_view>
 #include <vector>
 
@@ -10,6 +9,7 @@
 namespace perdix::ring {
 
 /// Reads a ring whose records each hold one value of the same size, padded to whole cells, into arrays of those.
+/// Its writers are the program's own, so it reads frames where they lie.
 class ValueReader {
  public:
   ValueReader(Pages pages, std::size_t value_bytes);
@@ -24,13 +24,12 @@ class ValueReader {
     std::array<char, 256> bytes;
   };
 
-  char* append(const Frame& frame, char* to);
+  char* append(u64 start, u64 end, char* to) const;
 
+  detail::RingView ring_;
   Reader reader_;
   std::size_t value_bytes_;
-  std::size_t padded_bytes_;
-  std::vector<char> frame_;
-  std::string scratch_;
+  u32 cells_;  // Of a record.
   std::vector<Aligned> values_;
 };
 

@@ -120,7 +120,7 @@ TEST(Targets, ForTheBusHoldPayloadAgainstTheCopyEngine) {
     report.add({names::kCopyEngine}, Unit::bytes_per_second, {25.6e9});
     add_rate(names::kSharded, 256, 85e6);
     add_rate(names::kSharded, 16, 1e9);
-    add_rate(names::kLoneLanesSharded, 16, 50e6);
+    add_rate(names::kLoneLanes, 16, 50e6);
     add_rate(names::kBurstDevice, 16, 10e9);
     add_rate(names::kRelay, 256, 60e6);
     add_time({names::kCallMapped, kKernel, 16}, 2e-6);

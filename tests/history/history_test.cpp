@@ -38,7 +38,7 @@ TEST_F(History, ALargeBatchKeepsItsChunksApartAndEachWhole) {
   Lines second;
   // More parts than one system call takes, long and short, and of sizes that need padding.
   for (int i = 0; i < 600; ++i) {
-    add(kFirst, first.emplace_back(std::string(4096 + i, static_cast<char>('a' + i % 26))));
+    add(kFirst, first.emplace_back(4096 + i, static_cast<char>('a' + i % 26)));
     add(kSecond, second.emplace_back(std::to_string(i)));
     writer().end_chunks();
   }

@@ -94,7 +94,32 @@ bool queue_outlives_a_trap() {
   return false;
 }
 
+__global__ void write_a_burst(Writer out) { out.write("burst\n"); }
+__global__ void trap() { __trap(); }
+
+/// The test has frozen the daemon, so closing gives up on the relay. Then the GPU fails with the backlog in its memory.
+bool fault_behind_a_backlog() {
+  Producer producer({.ring_bytes = 1 << 20, .patience = 500ms, .placement = perdix::Placement::device});
+  Stream burst = producer.open("burst");
+  const Stream log = producer.open("log");
+  const Writer out = burst.writer();
+  const auto take_turn = [](const char* mark) {
+    std::puts(mark);
+    std::fflush(stdout);
+    std::getchar();
+  };
+  if (!producer.flush()) return false;
+  take_turn("ready");
+  launch(write_a_burst, {.grid = 4096, .block = 256}, out);
+  burst.close();
+  launch(trap, {});
+  if (cudaDeviceSynchronize() == cudaSuccess) return false;
+  take_turn("failed");
+  return log.write("the host goes on\n") && producer.close();
+}
+
 bool run(const std::string& scenario, perdix::Placement placement) {
+  if (scenario == "backlog") return fault_behind_a_backlog();
   if (scenario == "queue") return queue_outlives_a_trap();
   if (scenario == "global") {
     // Constructed before CUDA starts, and so destroyed after it has gone. Nothing waits for the kernel.

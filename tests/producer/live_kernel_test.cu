@@ -172,6 +172,25 @@ TEST_F(UnsanitizedKernel, WithTheDevicePlacementABadEndSaysThatTheTailMayBeMissi
   EXPECT_THAT(listing("log").at("reason"), testing::ContainsRegex("vanished.*may be missing"));
 }
 
+TEST_F(UnsanitizedKernel, AClosedStreamThatLosesItsBacklogSaysSoAndHoldsNoOtherUp) {
+  for (const bool is_killed : {false, true}) {
+    Process program(scenario("backlog"));
+    program.await("ready\n");
+    {
+      const Frozen daemon(daemon_pid());
+      program.send("\n");
+      program.await("failed\n");
+      if (is_killed) program.signal(SIGKILL);
+    }
+    if (!is_killed) {
+      program.send("\n");
+      EXPECT_EQ(output_of({"cat", "-f", "log"}), "the host goes on\n");
+    }
+    EXPECT_THAT(output_of({"cat", "-f", "burst"}), testing::StartsWith("burst\n"));
+    EXPECT_THAT(listing("burst").at("reason"), HasSubstr("may be missing"));
+  }
+}
+
 TEST_F(UnsanitizedKernel, WithTheDevicePlacementAllIsRelayedAtTheExit) {
   const Outcome outcome = Process(scenario("global", "device")).finish();
   EXPECT_EQ(outcome.status, 0);

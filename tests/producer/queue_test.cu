@@ -1,10 +1,13 @@
 #include <gmock/gmock.h>
+#include <unistd.h>
 #include <perdix/perdix.cuh>
 
 #include <atomic>
 #include <latch>
 #include <map>
+#include <optional>
 
+#include "os/process.hpp"
 #include "support/gpu.hpp"
 #include "support/spin.cuh"
 
@@ -41,7 +44,8 @@ TEST_F(KernelQueue, EachThreadsValuesReachOneShardOnceAndInOrder) {
                         unsigned shard) { taken.at(shard).insert(taken[shard].end(), steps.begin(), steps.end()); },
                     {.shards = 5, .ring_bytes = 64 << 10});
   launch(push_steps, {.grid = 40, .block = 200}, queue.writer(), 30, nullptr);
-  EXPECT_EQ(queue.flush(), 0);
+  queue.flush();
+  EXPECT_EQ(queue.dropped(), 0);
 
   std::size_t threads = 0;
   for (const std::vector<Step>& steps : taken) {
@@ -70,11 +74,11 @@ TEST_F(KernelQueue, DeliveredPlusDroppedEqualsPushed) {
   launch(push_steps, {.grid = 30, .block = 96}, queue.writer(), 9, accepted.data());
   synchronize_device();
   kernel_has_ended.count_down();
-  const std::size_t dropped = queue.flush();
+  queue.flush();
+  const std::size_t dropped = queue.dropped();
   EXPECT_GT(dropped, 0);
   EXPECT_EQ(delivered, accepted.span().to_vector().at(0));
   EXPECT_EQ(delivered + dropped, 30 * 96 * 10);
-  EXPECT_EQ(queue.flush(), 0);
 }
 
 __global__ void push_byte(QueueWriter<char> out, char byte, const int* flag) {
@@ -106,8 +110,33 @@ TEST_F(KernelQueue, FlushThrowsWhatTheConsumerDidAndTheQueueGoesOn) {
   launch(push_byte, {}, queue.writer(), 'f', nullptr);
   EXPECT_THAT([&] { queue.flush(); }, ThrowsMessage<Error>(HasSubstr("cannot flush its own queue")));
   launch(push_byte, {}, queue.writer(), 'b', nullptr);
-  EXPECT_EQ(queue.flush(), 0);
+  queue.flush();
+  EXPECT_EQ(queue.dropped(), 0);
   EXPECT_EQ(taken, "b");
+}
+
+TEST_F(KernelQueue, TheDestructorNamesDropsThatNobodyAskedFor) {
+  testing::internal::CaptureStderr();
+  {
+    std::latch kernel_has_ended(1);
+    const Queue<Step> queue([&](auto, unsigned) { kernel_has_ended.wait(); },
+                            {.ring_bytes = 64 << 10, .overflow = Overflow::drop});
+    launch(push_steps, {.grid = 30, .block = 96}, queue.writer(), 9, nullptr);
+    synchronize_device();
+    kernel_has_ended.count_down();
+  }
+  EXPECT_THAT(testing::internal::GetCapturedStderr(), testing::ContainsRegex("a queue dropped [0-9]+ values"));
+}
+
+TEST_F(KernelQueue, UnsanitizedAForkedChildLeavesItAlone) {
+  std::optional<Queue<char>> queue;
+  queue.emplace([](auto, unsigned) {});
+  const pid_t child = fork();
+  if (child == 0) {
+    queue.reset();
+    _exit(0);
+  }
+  EXPECT_EQ(os::wait_for_exit(child), 0);
 }
 
 TEST(QueueOptions, BadOnesAreRefusedByName) {

@@ -29,6 +29,26 @@ TEST(ValueReader, ValuesOfAnySizeComeBackToBackWithoutTheirPadding) {
   }
 }
 
+TEST(ValueReader, TheInterleavedCellsOfSeveralLanesComeApartAlsoAcrossTheWrap) {
+  TestRing ring(4096);
+  ring::ValueReader reader(ring::Pages::adopt(ring.pages.file()), 20);
+  const std::string values = "the first of three..the second of those.and this is the last";
+  std::string body;
+  for (const std::size_t at : {0, 16}) {
+    for (const std::size_t value : {0, 20, 40}) body += padded_value(values.substr(value, 20)).substr(at, 16);
+  }
+  const detail::FrameHeader header{
+      .size = static_cast<u32>(sizeof header + 16 + body.size()), .lanes = 0b10101, .flags = detail::kFromDevice};
+  const std::string frame = std::string(os::bytes_of(header)) + std::string(16, '\0') + body;
+  ring.write(padded_value(values.substr(0, 20)));
+  EXPECT_EQ(reader.next(), values.substr(0, 20));
+  for (u64 start = 128; start < 8192; start += 256) {
+    for (std::size_t i = 0; i < frame.size(); ++i) *ring.pages.view().at(start + i) = frame[i];
+    ring.pages.view().commit_word(start) = start + 256;
+    EXPECT_EQ(reader.next(), values);
+  }
+}
+
 TEST(ValueReader, ReadsBehindAHoleOnlyWhenAsked) {
   TestRing ring(4096);
   ring::ValueReader reader(ring::Pages::adopt(ring.pages.file()), 1);
