@@ -9,6 +9,7 @@
 #include "descriptors.hpp"
 #include "log.hpp"
 #include "os/process.hpp"
+#include "ring/polling.hpp"
 #include "streams/name.hpp"
 
 namespace perdix::daemon {
@@ -18,14 +19,9 @@ using Pass = Source::Pass;
 
 namespace {
 
-// A GPU cannot wake a thread, so its ring is polled: often while records are recent, and ever less after that.
-constexpr os::Clock::duration kShortestPoll = 50us;
-constexpr os::Clock::duration kLongestPoll = 8ms;
-constexpr int kIdleTimePerPoll = 256;
 constexpr u64 kFloodBytes = 1024;
 constexpr os::Clock::duration kLongestRest = 2ms;
 constexpr os::Clock::duration kReapInterval = 100ms;
-constexpr unsigned long kTimerSlackNanoseconds = 5000;
 
 /// Edge-triggered, so that the drain never has to read from a descriptor that a peer chose.
 void watch(const os::Fd& epoll, const os::Fd& event, void* entry) {
@@ -236,7 +232,7 @@ os::Timeout Drain::prepare_to_sleep(os::Clock::duration idle) {
     } else if (!entry->source.rings().prepare_to_sleep()) {
       timeout = 0ns;
     } else if (entry->source.rings().has_device_ring()) {
-      timeout = os::sooner(timeout, std::clamp(idle / kIdleTimePerPoll, kShortestPoll, kLongestPoll));
+      timeout = os::sooner(timeout, ring::poll_interval(idle));
     } else if (entry->source.has_backlog()) {
       timeout = os::sooner(timeout, kReapInterval);
     } else {
@@ -270,7 +266,7 @@ bool Drain::run_tasks() {
 }
 
 void Drain::run() {
-  prctl(PR_SET_TIMERSLACK, kTimerSlackNanoseconds);
+  prctl(PR_SET_TIMERSLACK, ring::kPollingSlackNanoseconds);
   os::Clock::time_point active_at = os::Clock::now();
   os::Clock::time_point sorted_at = active_at;
   while (!stopping_) {
@@ -282,14 +278,14 @@ void Drain::run() {
 
     // One flood must not keep all the others awake.
     os::Timeout timeout = 0ns;
-    if (result == Pass::idle || now - sorted_at >= kLongestPoll) {
+    if (result == Pass::idle || now - sorted_at >= ring::kLongestPoll) {
       timeout = prepare_to_sleep(now - active_at);
       sorted_at = now;
     }
     stall_clock_.rest();
     if (result == Pass::emptied) {
       // More is likely to follow. A nap gathers it into one write, and spares the writers a system call to wake us.
-      std::this_thread::sleep_for(kShortestPoll);
+      std::this_thread::sleep_for(ring::kShortestPoll);
     }
     // Tasks may have been posted whose event store_committed has taken, so a turn with tasks is followed by another.
     if (result == Pass::idle && !had_tasks && timeout != 0ns) {
