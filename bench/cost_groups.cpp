@@ -43,6 +43,16 @@ std::multiset<std::string> expected_tiles(const std::vector<float>& left, const 
 
 Seconds own_processor_time() { return Seconds(static_cast<double>(std::clock()) / CLOCKS_PER_SEC); }
 
+/// What this process takes, in percent of a core, while one thread wakes as often as the drain and does nothing.
+double share_of_bare_polling(Seconds duration) {
+  const Seconds before = own_processor_time();
+  const Seconds time = time_of([&] {
+    for (Seconds slept{0}; slept < duration; slept += ring::kLongestPoll)
+      std::this_thread::sleep_for(ring::kLongestPoll);
+  });
+  return 100 * (own_processor_time() - before) / time;
+}
+
 }  // namespace
 
 void measure_product(Run& run) {
@@ -98,6 +108,10 @@ void measure_product(Run& run) {
 
 void measure_silence(Run& run) {
   if (run.gpu == nullptr) return;
+  std::vector<double> bare_shares((run.effort.silences + 1) / 2);
+  for (double& share : bare_shares) share = share_of_bare_polling(run.effort.idle_time);
+  run.report.add({names::kBarePolling}, Unit::count, bare_shares);
+
   const Daemon daemon(run.beside_program("perdixd"), run.folder);
   Producer producer;
   const Stream stream = producer.open(kStreamName);

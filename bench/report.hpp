@@ -28,6 +28,7 @@ constexpr const char* kRelay = "relay";
 constexpr const char* kProduct = "product";
 constexpr const char* kProductRegisters = "product-registers";
 constexpr const char* kSilentCpu = "silent-cpu-percent";
+constexpr const char* kBarePolling = "bare-polling-cpu-percent";
 constexpr const char* kFirstRecord = "first-record";
 constexpr const char* kIntoHistory = "into-history";
 constexpr const char* kToClient = "to-a-client";
