@@ -76,8 +76,10 @@ void measure_logging(Run& run) {
   std::vector<double> spdlog_rates;
   std::vector<double> perdix_rates;
   for (u32 trial = 0; trial <= run.effort.trials; ++trial) {
+    warm_free_memory(run.effort.disk_bytes);
     const double with_spdlog = log_with_spdlog(path, lines);
     check_logged("spdlog", path, "[info] ", expected);
+    warm_free_memory(run.effort.disk_bytes);
     const Seconds with_perdix = log_with_perdix(run, producer, "logged/" + std::to_string(trial), path);
     check_logged("perdix cat", path, "", expected);
     if (trial == 0) continue;

@@ -123,6 +123,7 @@ void measure_logs(Run& run) {
     const Daemon daemon(run.beside_program("perdixd"), run.folder);
     const os::Fd file = os::open_file(input, O_RDONLY);
     const auto measure = [&](const char* name, const os::Command& command, std::string_view expected) {
+      warm_free_memory(2 * log.written.size());
       const Seconds time = time_into_file(run, command, expected);
       if (trial != 0) rates[name].push_back(static_cast<double>(log.written.size()) / time.count());
     };

@@ -1,5 +1,7 @@
 #include "run.hpp"
 
+#include <sys/mman.h>
+
 #include <algorithm>
 
 namespace perdix::bench {
@@ -27,6 +29,12 @@ u32 measure_rate(Run& run, const Subject& subject, u32 writers, u64 most_bytes, 
   while (rates.size() < run.effort.trials) rates.push_back(1.0 * count * writers / write(count).count());
   run.report.add(subject, Unit::records_per_second, rates);
   return written;
+}
+
+void warm_free_memory(u64 bytes) {
+  void* pages = mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE, -1, 0);
+  if (pages == MAP_FAILED) os::fail("cannot map memory");
+  munmap(pages, bytes);
 }
 
 void add_trip_times(Run& run, Subject subject, std::span<const TripTimes> times) {

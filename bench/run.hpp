@@ -104,6 +104,10 @@ inline u32 measure_rate(Run& run, const char* name, const Source& source, u32 re
   return measure_rate(run, {name, source.name(), record_bytes}, source.writers(), most_bytes, trial);
 }
 
+/// Touches memory and frees it, so that the next trial's files get pages that a virtual machine's host has backed.
+/// Otherwise a write may take ten times as long, for whichever side of a comparison happens to meet fresh ones.
+void warm_free_memory(u64 bytes);
+
 /// Adds the 50th and the 99th percentile.
 void add_trip_times(Run& run, Subject subject, std::span<const TripTimes> times);
 

@@ -20,6 +20,7 @@ namespace {
 constexpr u32 kBusyStreams = 16;
 constexpr u32 kQuietLines = 1000;
 constexpr u32 kTailLines = 10;
+constexpr u64 kBytesForEachStream = u64{64} << 10;  // More than a phase of the crowd takes.
 constexpr std::array kQuietStreams{std::pair{"quiet/alone", names::kTailAlone},
                                    std::pair{"quiet/beside", names::kTailBeside}};
 
@@ -125,6 +126,7 @@ void try_crowd(const Run& run, const char* size, u32 streams, SampleBook& sample
   Seconds total{};
   Seconds processor_time{};
   const auto phase = [&](const char* name, const auto& work) {
+    warm_free_memory(streams * kBytesForEachStream);
     const Seconds before = daemon.processor_time();
     const Seconds time = time_of(work);
     processor_time += daemon.processor_time() - before;
