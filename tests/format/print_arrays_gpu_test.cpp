@@ -101,12 +101,12 @@ TEST_F(PrintGpuArrays, EachReplayOfAGraphPrintsTheValuesOfItsTime) {
   EXPECT_TRUE(raw("graph") == expected.str());
 }
 
+// With one GPU, the last is also the current one.
 TEST_F(PrintGpuArrays, ItRunsOnTheArraysGpuWhicheverIsCurrent) {
-  if (device_count() < 2) GTEST_SKIP() << "needs two GPUs";
   Producer producer;
   const Stream stream = producer.open("other");
   const Array value = [&] {
-    const detail::DeviceGuard guard(1);
+    const detail::DeviceGuard guard(device_count() - 1);
     return array<int>(on_gpu_, {7}, {});
   }();
   print(stream, "{}", {value});
