@@ -13,7 +13,8 @@ constexpr u64 kFarSeek = u64{2} << 20;
 }  // namespace
 
 void SegmentReader::open() {
-  if (file_ || (file_ = lent_.lock())) return;
+  if (!file_) file_ = lent_.lock();
+  if (file_) return;
   // The compressed file is in place before the plain one goes, so in this order one of them is found.
   os::Fd file = open_if_able(name_.path());
   is_compressed_ = !file;

@@ -26,7 +26,7 @@ Global& global() {
   return *state;
 }
 
-const ProducerOptions& if_first(const ProducerOptions& options) {
+ProducerOptions if_first(const ProducerOptions& options) {
   if (global().writer != nullptr) throw Error("there is a GlobalStream already");
   return options;
 }

@@ -24,6 +24,7 @@ thread_local const UntypedQueue::Consumer* running_consumer = nullptr;
 
 }  // namespace
 
+// NOLINTNEXTLINE(misc-use-internal-linkage): the queue's state holds it, and that has external linkage.
 class QueueShard {
  public:
   QueueShard(unsigned number, std::size_t value_bytes, const UntypedQueue::Consumer& consumer,

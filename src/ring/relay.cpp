@@ -7,14 +7,8 @@ namespace perdix::ring {
 
 using detail::kBlockBytes;
 
-namespace {
-
-constexpr u64 kSmallestWindow = u64{256} << 10;
-
-}  // namespace
-
 Relay::Relay(detail::RingView from, detail::RingView to, std::span<u64> scratch, Bus& bus)
-    : from_(from), to_(to), tail_to_send_(scratch.back()), words_(scratch), bus_(bus), window_(kSmallestWindow) {}
+    : from_(from), to_(to), tail_to_send_(scratch.back()), words_(scratch), bus_(bus) {}
 
 void Relay::copy_frames(u64 start, u64 end) {
   // The smaller ring wraps wherever the larger does.

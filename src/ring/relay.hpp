@@ -22,6 +22,7 @@ class Relay {
     virtual void wait() = 0;
   };
 
+  static constexpr u64 kSmallestWindow = u64{256} << 10;
   static constexpr u64 kLargestWindow = u64{32} << 20;
   static constexpr std::size_t kScratchWords = (kLargestWindow / detail::kBlockBytes) + 1;
 
@@ -45,7 +46,7 @@ class Relay {
   u64& tail_to_send_;
   std::span<u64> words_;
   Bus& bus_;
-  u64 window_;
+  u64 window_ = kSmallestWindow;
   // Frames go through these in turn. Each list holds the ends of those that follow the position before it.
   std::atomic<u64> published_ = 0;
   std::vector<u64> arrived_;

@@ -1,5 +1,5 @@
 perdix_system_test(cli
-  SOURCES bulk_test.cpp commands_test.cpp config_test.cpp filter_test.cpp gaps_test.cpp grep_test.cpp hosts_test.cpp
-          input_test.cpp job_reading_test.cpp last_test.cpp plain_test.cpp reading_test.cpp survey_test.cpp
-          terminal_test.cpp tokens_test.cpp
+  SOURCES bulk_test.cpp commands_test.cpp config_test.cpp container_test.cpp filter_test.cpp gaps_test.cpp grep_test.cpp
+          hosts_test.cpp input_test.cpp job_reading_test.cpp last_test.cpp plain_test.cpp reading_test.cpp
+          survey_test.cpp terminal_test.cpp tokens_test.cpp
   USES perdix::perdix perdix_bulk perdix_flags perdix_protocol perdix_ring perdix_text perdix_warps)
