@@ -65,7 +65,8 @@ __global__ void __launch_bounds__(kThreadsOnASide* kThreadsOnASide) multiply_til
   }
   for (u32 row = 0; row < kShare; ++row) {
     for (u32 column = 0; column < kShare; ++column) {
-      matrices.product[(top + y * kShare + row) * side + first + x * kShare + column] = sums[row][column];
+      const u32 place = first + x * kShare + column;
+      matrices.product[(top + y * kShare + row) * side + place] = sums[row][column];
     }
   }
   if constexpr (Logs) {

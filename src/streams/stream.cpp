@@ -1,14 +1,12 @@
 #include "streams/stream.hpp"
 
-#include <strings.h>
-
 #include <algorithm>
 
 namespace perdix::streams {
 
 std::optional<Level> parse_level(std::string_view text) {
   const auto is_named = [text](std::string_view name) {
-    return text.size() == name.size() && strncasecmp(text.data(), name.data(), name.size()) == 0;
+    return std::ranges::equal(text, name, {}, [](char c) { return c >= 'A' && c <= 'Z' ? c - 'A' + 'a' : c; });
   };
   if (is_named("warn")) return Level::warning;
   const auto* const found = std::ranges::find_if(kLevelNames, is_named);

@@ -74,7 +74,8 @@ TEST_P(KernelPrintf, GivesWhatGlibcDoesForOneLaneAndForAWarp) {
 }
 
 __global__ void print_suffixes(Writer out, const char* text, unsigned stride) {
-  PERDIX_PRINTF(out, "%s|%u|%.*s\n", text + (thread_number() * stride), thread_number(), threadIdx.x, text);
+  PERDIX_PRINTF(out, "%s|%u|%.*s\n", text + (std::size_t{thread_number()} * stride), thread_number(), threadIdx.x,
+                text);
 }
 
 TEST_P(KernelPrintf, EachLanesStringsMayHaveAnyLengthAndAlignment) {

@@ -280,7 +280,7 @@ TEST_F(DevicePlacement, UnsanitizedItsMemoryIsFreedByTheCloseAndWithTooLittleThe
   // Leaves room for one ring of 1 GiB.
   const auto others = DeviceBuffer<char>::uninitialized(free - (std::size_t{7} << 28));
   for (const int gibibytes : {1, 1, 2}) {
-    Producer producer({.placement = Placement::device, .device_ring_bytes = std::size_t(gibibytes) << 30});
+    Producer producer({.placement = Placement::device, .device_ring_bytes = static_cast<std::size_t>(gibibytes) << 30});
     EXPECT_EQ(write_through(producer), gibibytes == 1 ? cudaMemoryTypeDevice : cudaMemoryTypeHost);
   }
 }

@@ -15,6 +15,7 @@ class GpuSandbox : public Sandbox {
 };
 
 /// For suites that run with either placement.
+// NOLINTNEXTLINE(misc-multiple-inheritance): it is how GoogleTest gives a fixture a parameter.
 class PlacedSandbox : public GpuSandbox, public testing::WithParamInterface<Placement> {
  protected:
   /// A small ring is as small in device memory, so that it fills as soon.
