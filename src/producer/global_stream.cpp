@@ -1,4 +1,3 @@
-#include <perdix/device/runtime.hpp>
 #include <perdix/global.hpp>
 
 #include <atomic>
@@ -9,6 +8,10 @@
 #include <vector>
 
 #include "producer/warn.hpp"
+
+#if PERDIX_HAS_CUDA
+#include <perdix/device/runtime.hpp>
+#endif
 
 namespace perdix {
 namespace {
@@ -31,6 +34,7 @@ ProducerOptions if_first(const ProducerOptions& options) {
   return options;
 }
 
+#if PERDIX_HAS_CUDA
 /// So that later kernels on its GPU say that they have no stream. A context that has been reset is left alone.
 void uninstall(const Writer& writer) noexcept try {
   cudaPointerAttributes place{};
@@ -41,6 +45,9 @@ void uninstall(const Writer& writer) noexcept try {
 } catch (const CudaError& error) {
   producer::warn(std::string("cannot take the GlobalStream from its GPU: ") + error.what());
 }
+#else
+void uninstall(const Writer& /*writer*/) noexcept {}
+#endif
 
 }  // namespace
 
