@@ -16,6 +16,7 @@
 #include "server.hpp"
 #include "size.hpp"
 #include "streams/name.hpp"
+#include "succession.hpp"
 #include "text/harmless.hpp"
 #include "upkeep.hpp"
 
@@ -28,6 +29,7 @@ constexpr int kKeptHeapBytes = 2 << 20;
 
 struct Options {
   bool detach = false;
+  bool replace = false;
   std::string log_level = "info";
   u64 retain = u64{4} << 30;
 };
@@ -58,8 +60,10 @@ void prepare_process() {
 void serve(const protocol::Instance& instance, const Options& options, std::optional<Detachment>& detachment) {
   instance.prepare_runtime();
   instance.prepare_state();
+  os::Fd turn = options.replace ? end_predecessor(instance) : os::Fd();
   const os::Fd socket_lock =
       hold(instance.socket_lock(), "a perdixd is running already, at " + instance.socket().native());
+  turn.reset();
   const os::Fd history_lock =
       hold(instance.history_lock(), "a perdixd with another socket is using " + instance.history().native());
   log::start(options.detach ? std::optional(instance.daemon_log()) : std::nullopt, options.log_level);
@@ -84,6 +88,7 @@ Options parse_options(std::vector<std::string> arguments) {
   Options options;
   flags.toggle("--detach", options.detach, "Run in the background, and log to a file beside the history")
       .configurable();
+  flags.toggle("--replace", options.replace, "Take over from a perdixd that is running; its producers lose nothing");
   const auto take_cap = [&options](const std::string& size) {
     options.retain = parse_size(size);
     if (options.retain < history::kSmallestCap)

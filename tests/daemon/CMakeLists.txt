@@ -5,6 +5,7 @@ perdix_system_test(daemon
           release_test.cpp
   USES perdix::perdix perdix_protocol perdix_ring perdix_tokens)
 target_compile_definitions(daemon-tests PRIVATE PERDIX_SAMPLES="${PROJECT_SOURCE_DIR}/tests/history/samples")
+perdix_script_tests(replace)
 
 perdix_program(crash-victim SOURCES crash_victim.cpp USES perdix::perdix perdix_os)
 target_include_directories(crash-victim PRIVATE "${PROJECT_SOURCE_DIR}/tests")

@@ -1,0 +1,12 @@
+#pragma once
+
+#include "os/fd.hpp"
+#include "protocol/instance.hpp"
+
+namespace perdix::daemon {
+
+/// Ends the daemon that runs, if any, and returns the start lock. Until that is closed, the peers wait for this
+/// process instead of starting another. Throws, and ends nothing, if that daemon keeps its history elsewhere.
+os::Fd end_predecessor(const protocol::Instance& instance);
+
+}  // namespace perdix::daemon
