@@ -11,6 +11,7 @@ set_source_files_properties(spdlog_baseline.cpp PROPERTIES SKIP_UNITY_BUILD_INCL
 target_include_directories(perdix_bench INTERFACE "${CMAKE_CURRENT_SOURCE_DIR}")
 
 perdix_program(perdix-bench SOURCES main.cpp options.cpp USES perdix_bench perdix_os CLI11::CLI11)
+set_source_files_properties(options.cpp PROPERTIES COMPILE_DEFINITIONS PERDIX_VERSION="${PROJECT_VERSION}")
 if(PERDIX_HAS_CUDA)
   target_sources(perdix-bench PRIVATE cost_groups.cpp gpu_with_cuda.cpp kernels.cu placement_group.cpp queue_group.cpp)
   target_link_libraries(perdix-bench PRIVATE perdix_writer perdix_ring perdix_device fmt::fmt-header-only)

@@ -1,4 +1,5 @@
 perdix_program(perdix-demo SOURCES host_threads.cpp main.cpp stream_name.cpp USES perdix::perdix Threads::Threads)
+target_compile_definitions(perdix-demo PRIVATE PERDIX_VERSION="${PROJECT_VERSION}")
 if(PERDIX_HAS_CUDA)
   target_sources(perdix-demo PRIVATE gpu_with_cuda.cu)
 else()

@@ -72,6 +72,10 @@ bool run(std::span<char*> paths, double seconds) {
 }  // namespace demo
 
 int main(int argc, char** argv) try {
+  if (argc == 2 && std::string_view(argv[1]) == "--version") {
+    std::cout << "perdix-demo " PERDIX_VERSION "\n";
+    return 0;
+  }
   const std::optional<double> seconds = argc > 2 ? demo::parse_seconds(argv[1]) : std::nullopt;
   if (!seconds) {
     std::cerr << "usage: perdix-demo SECONDS FILE...\n";
