@@ -4,6 +4,7 @@ project(perdix VERSION 0.2.0 DESCRIPTION "Live output from GPUs, AI models and t
 option(PERDIX_CUDA "Build the GPU side where nvcc is found" ON)
 option(PERDIX_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
 option(PERDIX_EXTRAS "Build perdix-bench and the examples" ${PROJECT_IS_TOP_LEVEL})
+option(PERDIX_INSTALL "Give cmake --install perdix's files" ${PROJECT_IS_TOP_LEVEL})
 option(PERDIX_WERROR "Treat compiler warnings as errors" OFF)
 set(PERDIX_SANITIZE "" CACHE STRING "Sanitizers for host code, such as address,undefined")
 option(PERDIX_FUZZ "Build the fuzzer, and the libraries for it. Needs clang and PERDIX_SANITIZE" OFF)
@@ -21,6 +22,7 @@ set(CMAKE_RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/bin")
 
 include(cmake/Cuda.cmake)
 include(cmake/Dependencies.cmake)
+include(cmake/Notices.cmake)
 include(cmake/Targets.cmake)
 
 add_subdirectory(src)
@@ -31,6 +33,7 @@ add_library(perdix_all INTERFACE)
 add_library(perdix::perdix ALIAS perdix_all)
 target_link_libraries(perdix_all INTERFACE perdix_writer perdix_producer)
 add_dependencies(perdix_all perdixd)  # A program that is built alone still needs one to start.
+target_compile_definitions(perdix_all INTERFACE PERDIX_DAEMON_PATH="$<TARGET_FILE:perdixd>")
 if(PERDIX_HAS_CUDA)
   add_subdirectory(kernels)
   target_link_libraries(perdix_all INTERFACE perdix_kernels perdix_device)
@@ -49,4 +52,9 @@ endif()
 if(PERDIX_TESTS)
   enable_testing()
   add_subdirectory(tests)
+endif()
+
+# A wheel has its own layout, in python/. A sanitized library would need flags that the package does not pass on.
+if(PERDIX_INSTALL AND NOT DEFINED SKBUILD_SCRIPTS_DIR AND NOT PERDIX_SANITIZE)
+  add_subdirectory(packaging)
 endif()

@@ -25,6 +25,7 @@ literal() { printf '%s' "${1/%;/\\;}"; }
 
 find_program() {
   local built=$checkout/build/bin/perdix
+  [[ $checkout != */share/perdix ]] || built=${checkout%/share/perdix}/bin/perdix
   program=$(option @perdix-program '')
   program=${program/#\~\//"$HOME"/}
   [[ -n $program || ! -x $built ]] || program=$built

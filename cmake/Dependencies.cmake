@@ -5,11 +5,15 @@ find_package(fmt REQUIRED)
 find_package(CLI11 REQUIRED)
 find_package(nlohmann_json REQUIRED)
 
+# NAME=PATH for each library whose code ends up in perdix's files. Notices.cmake finds its licence by that path.
+set(perdix_third_party "fmt=${fmt_DIR}" "CLI11=${CLI11_DIR}" "nlohmann_json=${nlohmann_json_DIR}")
+
 # perdix_import(NAME HEADER [LIBRARIES...]) defines perdix_NAME from the first of LIBRARIES that exists.
 function(perdix_import name header)
   find_path(PERDIX_${name}_INCLUDE ${header} REQUIRED)
   add_library(perdix_${name} INTERFACE IMPORTED)
   target_include_directories(perdix_${name} INTERFACE "${PERDIX_${name}_INCLUDE}")
+  set(perdix_third_party ${perdix_third_party} "${name}=${PERDIX_${name}_INCLUDE}/${header}" PARENT_SCOPE)
   if(ARGN)
     find_library(PERDIX_${name}_LIBRARY NAMES ${ARGN} REQUIRED)
     target_link_libraries(perdix_${name} INTERFACE "${PERDIX_${name}_LIBRARY}")
@@ -46,6 +50,10 @@ foreach(library IN LISTS PERDIX_RE2_STATIC_LIBRARIES)
     find_library(PERDIX_${library}_LIBRARY NAMES lib${library}.a ${library}
                  HINTS ${PERDIX_RE2_STATIC_LIBRARY_DIRS} REQUIRED)
     target_link_libraries(perdix_re2 INTERFACE "${PERDIX_${library}_LIBRARY}")
+    string(REGEX REPLACE "^(absl|icu).*" "\\1" family ${library})
+    if(NOT perdix_third_party MATCHES ";${family}=")
+      list(APPEND perdix_third_party "${family}=${PERDIX_${library}_LIBRARY}")
+    endif()
   elseif(NOT library STREQUAL "re2")
     target_link_libraries(perdix_re2 INTERFACE ${library})
   endif()

@@ -15,4 +15,6 @@ if(DEFINED SKBUILD_SCRIPTS_DIR)
   install(TARGETS perdix perdixd DESTINATION "${SKBUILD_SCRIPTS_DIR}")
   # The library's own, since the environment's commands need not be on PATH.
   install(TARGETS perdixd DESTINATION perdix/bin)
+  perdix_install_notices("${SKBUILD_METADATA_DIR}/licenses")
+  add_dependencies(perdix_python perdix_notices)
 endif()

@@ -68,3 +68,6 @@ configure() {
 
 # compile FOLDER [CMAKE_OPTION...]
 compile() { cmake --build "$@" --parallel "${CMAKE_BUILD_PARALLEL_LEVEL:-$cores}"; }
+
+# cached NAME prints a setting of the build folder.
+cached() { sed -n "s/^$1:[A-Z]*=//p" "$build/CMakeCache.txt"; }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <perdix/detail/daemon_path.hpp>
 #include <perdix/error.hpp>
 #include <perdix/level.hpp>
 #include <perdix/writer.hpp>

@@ -4,12 +4,17 @@ perdix_library(producer
   USES perdix_os perdix_ring perdix_streams perdix_protocol perdix_tokens Threads::Threads)
 
 # Stream::writer is a library of its own, so that the command line can produce without linking CUDA.
+set(without_cuda global_stream.cpp print_arrays.cpp writer_without_cuda.cpp)
 if(PERDIX_HAS_CUDA)
   perdix_library(writer
     SOURCES clock_drift.cpp cuda_ring.cpp device_waiter.cpp global_stream.cpp print_arrays.cpp queue.cpp
             resident_ring.cpp writer_with_cuda.cpp
     USES perdix_format perdix_producer perdix_kernels perdix_device)
   target_include_directories(perdix_writer PRIVATE "${PROJECT_SOURCE_DIR}/kernels")
+  # For installing, so that one package also serves projects that have no CUDA Toolkit.
+  set(PERDIX_HAS_CUDA OFF)  # In this folder only.
+  perdix_library(host_writer SOURCES ${without_cuda} USES perdix_format perdix_producer)
+  set_target_properties(perdix_host_writer PROPERTIES EXCLUDE_FROM_ALL ON)
 else()
-  perdix_library(writer SOURCES global_stream.cpp print_arrays.cpp writer_without_cuda.cpp USES perdix_format perdix_producer)
+  perdix_library(writer SOURCES ${without_cuda} USES perdix_format perdix_producer)
 endif()

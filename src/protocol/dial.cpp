@@ -9,6 +9,7 @@
 #include <algorithm>
 #include <array>
 #include <csignal>
+#include <perdix/detail/daemon_path.hpp>
 #include <sstream>
 #include <thread>
 
@@ -45,7 +46,7 @@ os::Path find_daemon() {
   for (std::string folder; std::getline(path, folder, ':');) {
     if (folder.starts_with('/')) candidates.push_back(os::Path(folder) / "perdixd");
   }
-  candidates.emplace_back(PERDIX_BUILT_DAEMON);
+  if (detail::daemon_path != nullptr) candidates.emplace_back(detail::daemon_path);
   for (const os::Path& candidate : candidates) {
     if (access(candidate.c_str(), X_OK) == 0) return candidate;
   }
