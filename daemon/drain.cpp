@@ -38,7 +38,7 @@ Drain::Drain(history::Store& store, const protocol::Instance& instance, Callback
       epoll_(os::Fd::checked(epoll_create1(EPOLL_CLOEXEC), "cannot create an epoll instance")) {
   watch(epoll_, task_event_, nullptr);
   for (const auto& [producer, log] : store_.logs()) {
-    if (!log.finished) entry_of(producer);
+    if (!log.finished && !log.is_imported) entry_of(producer);
   }
   thread_ = os::background_thread("drain", [this] { run(); });
 }
@@ -120,6 +120,20 @@ void Drain::detach(u64 producer) {
     if (--entry.connections == 0) unconnected_.insert(producer);
     wake(entry);
     wants_reaping_ = true;
+  });
+}
+
+void Drain::import(std::shared_ptr<const Importer::Load> load, std::function<void(const std::string&)> then) {
+  post([this, load = std::move(load), then = std::move(then)] {
+    std::string trouble;
+    try {
+      importer_.store(load->parcel);
+    } catch (const Error& error) {
+      trouble = error.what();
+      ++failed_writes_;
+    }
+    callbacks_.stored();
+    then(trouble);
   });
 }
 
@@ -296,6 +310,7 @@ void Drain::run() {
   }
   store_committed();
   for (auto& [producer, entry] : entries_) entry.source.seal();
+  importer_.seal();
 }
 
 }  // namespace perdix::daemon

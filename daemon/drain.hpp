@@ -11,6 +11,7 @@
 #include <thread>
 #include <vector>
 
+#include "importer.hpp"
 #include "os/clock.hpp"
 #include "protocol/instance.hpp"
 #include "ring_gauge.hpp"
@@ -37,11 +38,16 @@ class Drain {
   void offer(u64 producer, os::Fd ring);
   /// The producer's connection has ended. It counts as lost only once its lock is free too.
   void detach(u64 producer);
+  /// `then` is given what kept the parcel from being stored, or nothing.
+  void import(std::shared_ptr<const Importer::Load> load, std::function<void(const std::string&)> then);
   /// Stores everything that has been committed to any ring so far.
   void settle(std::function<void()> then);
 
   /// Runs `task` between two batches, on the one thread that may change the store. Rings wait meanwhile.
   void post(std::function<void()> task);
+
+  /// Only for tasks and callbacks.
+  Importer& importer() { return importer_; }
 
   // These answer at once, whatever the thread is doing.
   u64 failed_writes() const { return failed_writes_; }
@@ -92,6 +98,7 @@ class Drain {
 
   // The thread's own.
   os::Fd epoll_;
+  Importer importer_{store_};
   std::vector<epoll_event> events_;
   std::map<u64, Entry> entries_;
   // A turn looks at these alone, so that idle producers cost nothing. The others' writers will raise their events.

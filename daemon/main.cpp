@@ -12,9 +12,9 @@
 
 #include "detach.hpp"
 #include "flags/flags.hpp"
+#include "flags/size.hpp"
 #include "log.hpp"
 #include "server.hpp"
-#include "size.hpp"
 #include "streams/name.hpp"
 #include "succession.hpp"
 #include "text/harmless.hpp"
@@ -90,7 +90,7 @@ Options parse_options(std::vector<std::string> arguments) {
       .configurable();
   flags.toggle("--replace", options.replace, "Take over from a perdixd that is running; its producers lose nothing");
   const auto take_cap = [&options](const std::string& size) {
-    options.retain = parse_size(size);
+    options.retain = flags::parse_size(size);
     if (options.retain < history::kSmallestCap)
       throw Error(streams::quoted(size) + " is too small; the least is 1 MiB");
   };

@@ -138,9 +138,20 @@ void Server::change_store(u64 session, std::function<void(history::Store&)> chan
   });
 }
 
+void Server::import(u64 session, std::string_view parcel) {
+  drain_->import(std::make_shared<const Importer::Load>(parcel), [this, session](const std::string& trouble) {
+    later(session, [this, session, trouble] { sessions_.at(session).end_import(trouble); })();
+  });
+}
+
 void Server::admit_producer(u64 session, u64 producer) {
   // A true producer connects again only after this side has hung up.
   if (producers_.contains(producer)) throw Error("a producer with that id is connected already");
+  auto held = store_.lock();
+  if (store_.logs().contains(producer) && store_.logs().at(producer).is_imported) {
+    throw Error("a log from another host has that id");
+  }
+  held.unlock();
   check_room_to_stay();
   producers_[producer] = session;
 }
@@ -204,7 +215,7 @@ protocol::Status Server::census() const {
     if (log.deleted) continue;
     // A job's holder closes its log a moment after its one stream, and `perdix wait` does not wait for that.
     const auto is_ended_job = [](const auto& each) { return each.second.ending && each.second.ending->exit; };
-    if (!log.finished && std::ranges::none_of(log.streams, is_ended_job)) ++status.producers;
+    if (!log.finished && !log.is_imported && std::ranges::none_of(log.streams, is_ended_job)) ++status.producers;
     for (const auto& [id, stream] : log.streams) {
       if (log.mark(id).removed) continue;
       ++status.streams;

@@ -30,6 +30,8 @@ class Server {
   Callback later(u64 session, Callback work);
   /// Runs `change` on the drain's thread, which alone may, and ends the session with Done or with what it threw.
   void change_store(u64 session, std::function<void(history::Store&)> change);
+  /// Throws if the parcel is malformed. Otherwise the drain stores it, and the session is told.
+  void import(u64 session, std::string_view parcel);
   void forget(u64 session);
   /// Throws if another session has that producer, or as `check_room_to_stay` does.
   void admit_producer(u64 session, u64 producer);

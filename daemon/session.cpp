@@ -96,7 +96,7 @@ void Session::read_requests() {
       if (finished_) throw protocol::Disconnected();
       begin(*request);
     }
-    channel_.shrink();
+    if (!imports_) channel_.shrink();
     protocol::check_unparsed(channel_, [this] { return server_.unparsed_bytes(); });
   } catch (const protocol::Disconnected&) {
     throw;
@@ -116,6 +116,12 @@ void Session::begin(const Message& request) {
     server_.drain().offer(*producer_, channel_.take_descriptor());
     return;
   }
+  if (const auto* import = std::get_if<Import>(&request); import != nullptr && (!has_request_ || takes_import_)) {
+    has_request_ = imports_ = true;
+    takes_import_ = false;
+    server_.import(id_, import->bytes);
+    return;
+  }
   if (std::exchange(has_request_, true)) throw Error("a second request came on one connection");
 
   if (const auto* produce = std::get_if<Produce>(&request)) {
@@ -131,8 +137,17 @@ void Session::begin(const Message& request) {
   } else if (const auto* look = std::get_if<LookAt>(&request)) {
     server_.change_store(id_, [key = look->key](history::Store& store) { store.look_at(key); });
   } else if (const auto* remove = std::get_if<Remove>(&request)) {
-    server_.change_store(id_, [patterns = remove->patterns](history::Store& store) {
-      store.remove(history::Selector(store, patterns).removable());
+    server_.change_store(id_, [patterns = remove->patterns, &drain = server_.drain()](history::Store& store) {
+      std::vector<streams::Key> keys = history::Selector(store, patterns).removable();
+      const auto has_gone = [&store](streams::Key key) {
+        const history::StreamState* stream = store.find(key);
+        return stream == nullptr || store.logs().at(key.producer).mark(key.stream).removed;
+      };
+      for (const streams::Key key : keys) {
+        if (!has_gone(key) && !store.find(key)->ending) drain.importer().abandon(key);
+      }
+      std::erase_if(keys, has_gone);  // Storing an end may have had retention take some.
+      store.remove(keys);
     });
   } else if (is_any_of<List, Describe, Read, OpenPty, Stop>(request)) {
     // So that a command sees all that was written before it started.
@@ -167,6 +182,12 @@ void Session::answer(const Message& request) {
     server_.stop_on_request(std::get<Stop>(request).force);
     finish_with(Done{});
   }
+}
+
+void Session::end_import(const std::string& trouble) {
+  if (finished_) return;
+  channel_.queue(protocol::Imported{trouble});
+  takes_import_ = true;
 }
 
 void Session::finish_with(const Message& last) {

@@ -24,6 +24,7 @@ class Session {
   bool stays() const { return producer_ || follows_; }
   std::size_t unparsed_bytes() const { return channel_.unparsed_bytes(); }
   void finish_with(const protocol::Message& last);
+  void end_import(const std::string& trouble);
 
   // Each of these may end by having the server destroy the session.
   void notice(const history::Store::Changes& changes);
@@ -52,6 +53,8 @@ class Session {
   bool has_request_ = false;
   bool follows_ = false;
   bool finished_ = false;
+  bool imports_ = false;
+  bool takes_import_ = false;  // The last has been answered.
   detail::u32 rings_ = 0;
   std::optional<detail::u64> producer_;
   std::optional<feed::Feed> feed_;

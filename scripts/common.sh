@@ -13,8 +13,8 @@ ruff_venv=$root/.cache/ruff-and-mypy
 pytest_venv=$root/.cache/pytest
 # For the tests of real torchrun and real models.
 torch_venv=$root/.cache/torch
-# For the test of `perdix status --prometheus`.
-promtool=$root/.cache/promtool
+# promtool and nats-server, for the tests.
+programs=$root/.cache/bin
 
 say() { printf '%s: %s\n' "${0##*/}" "$*" >&2; }
 

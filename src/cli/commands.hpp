@@ -13,6 +13,7 @@ int grep(Flags& flags);
 int last(Flags& flags);
 int attach(Flags& flags);
 int pty(Flags& flags);
+int run_bridge(Flags& flags);
 int status(Flags& flags);
 int stop(Flags& flags);
 

@@ -28,8 +28,9 @@ Json to_json(const Info& info) {
             {"dropped", info.dropped.records},
             {"attention", info.attention},
             {"labels", info.definition.labels},
-            {"opened", json_time(info.definition.opened)},
+            {"opened", json_time(info.definition.first_opened())},
             {"updated", json_time(info.updated)}};
+  if (info.definition.imported) line["host"] = info.definition.imported->host;
   if (info.ending && !info.ending->reason.empty()) line["reason"] = info.ending->reason;
   if (const std::optional<streams::TokenPace> pace = token_pace(info)) {
     const auto if_known = [](std::optional<double> value) { return value ? Json(*value) : Json(); };

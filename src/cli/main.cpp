@@ -2,6 +2,7 @@
 #include <csignal>
 #include <cstdio>
 
+#include "bridge/options.hpp"
 #include "cli/commands.hpp"
 #include "cli/jobs/commands.hpp"
 #include "cli/output.hpp"
@@ -21,7 +22,8 @@ std::vector<Command> all_commands() {
   };
   const std::vector<Command> jobs = job_commands();
   commands.insert(commands.end(), jobs.begin(), jobs.end());
-  commands.insert(commands.end(), {{"status", "Show the daemon's state; fail if none runs", status},
+  commands.insert(commands.end(), {{"bridge", bridge::kSummary, run_bridge},
+                                   {"status", "Show the daemon's state; fail if none runs", status},
                                    {"stop", "Stop the daemon", stop},
                                    {"__complete", nullptr, complete},
                                    {"__tmux-pick", nullptr, tmux_pick},

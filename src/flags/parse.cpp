@@ -15,7 +15,7 @@ namespace {
 constexpr char kShield = '\x01';
 
 // The commands that have flags in the config file. perdixd reads it too, and must tell their sections from slips.
-constexpr std::array kSections{"attach"};
+constexpr std::array kSections{"attach", "bridge"};
 
 /// A program's values in the config file.
 struct Settings {

@@ -77,6 +77,8 @@ StoredGap parse_gap(std::string_view payload) {
 }
 
 streams::Gap as_told(const StoredGap& gap) {
+  if (gap.ring == kDamagedElsewhere) return {"damaged", gap.missing, gap.missing != Count{}};
+  if (is_leap(gap)) return {"expired", gap.missing, gap.ring == kExpiredElsewhere};
   return {gap.ring == kDamagedUncounted ? "damaged" : "dropped", gap.missing,
           gap.ring != kDamagedUncounted && gap.ring != kDiscardedUncounted};
 }

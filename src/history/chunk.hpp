@@ -53,7 +53,7 @@ struct ChunkHeader {
 static_assert(sizeof(ChunkHeader) == 72);
 
 struct StoredGap {
-  u64 ring;       // Where the records were dropped: a ring's index, or one of the three below.
+  u64 ring;       // Where the records were dropped: a ring's index, or one of those below.
   Count running;  // All that the stream has dropped there.
   Count missing;  // What is missing at this point.
 };
@@ -64,6 +64,14 @@ constexpr u64 kDiscarded = 0xffffffff;
 constexpr u64 kDiscardedUncounted = 0xfffffffe;
 /// Of records that may have been stored here, and that damage took without a trace.
 constexpr u64 kDamagedUncounted = 0xfffffffd;
+
+// Only an imported log has these. Such a gap stands for all the chunks since the stream's last, and has the place of
+// the last of them, so that positions stay those of the stream's own host.
+constexpr u64 kExpiredElsewhere = 0xfffffffc;
+constexpr u64 kExpiredElsewhereUncounted = 0xfffffffb;
+constexpr u64 kDamagedElsewhere = 0xfffffffa;
+
+inline bool is_leap(const StoredGap& gap) { return gap.ring >= kDamagedElsewhere && gap.ring <= kExpiredElsewhere; }
 
 struct RingPosition {
   u64 ring;

@@ -213,12 +213,29 @@ void Cursor::settle(u64 producer) {
   if (scan.wants.empty()) scans_.erase(producer);
 }
 
+std::optional<Event> Cursor::take_leap(Scan& scan, const SegmentReader::Found& chunk) {
+  const ChunkHeader& header = chunk.header;
+  const std::optional<std::string_view> payload = reader_for(scan).payload(chunk);
+  if (!payload || payload->size() != sizeof(StoredGap)) return std::nullopt;
+  StoredGap gap = parse_gap(*payload);
+  if (!is_leap(gap)) return std::nullopt;
+  Want& want = scan.wants.at(header.stream);
+  const Position from = std::exchange(want.next, header.next());
+  gap.missing = header.before - from.before;  // With whatever was lost here just before it.
+  want.from_byte = 0;
+  scan.offset += header.stride();
+  return Event{{scan.producer, header.stream}, from, want.next, header.time, as_told(gap)};
+}
+
 /// Nothing if it has only left reports, or if the reader knows already.
 std::optional<Event> Cursor::take_head(Scan& scan) {
   const SegmentReader::Found chunk = *std::exchange(scan.head, std::nullopt);
   const ChunkHeader& header = chunk.header;
   Want& want = scan.wants.at(header.stream);
   if (!want.covers(header)) return std::nullopt;  // It has been skipped meanwhile.
+  if (header.kind == ChunkKind::gap) {
+    if (std::optional<Event> leap = take_leap(scan, chunk)) return leap;
+  }
   if (want.next.chunk < header.sequence) {
     const auto held = store_.lock();
     report_missing(scan, header.stream, header.position(), header.time);

@@ -92,6 +92,8 @@ class Cursor {
   static void narrow_open(Scan& scan, const Log& log);
   void narrow_closed(Scan& scan, const Log& log, std::unique_lock<std::mutex>& held) const;
   static void keep_to(Scan& scan, std::vector<Range> ranges);
+  /// Nothing unless the chunk is a gap that stands for all before it.
+  std::optional<streams::Event> take_leap(Scan& scan, const SegmentReader::Found& chunk);
   std::optional<streams::Event> take_head(Scan& scan);
 
   // cursor_gaps.cpp: telling what is not there. These want the store's lock.

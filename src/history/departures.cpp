@@ -20,11 +20,12 @@ std::string departure_lines(const std::vector<streams::Info>& streams) {
   std::string lines;
   for (const streams::Info& info : streams) {
     const streams::Definition& stream = info.definition;
-    const nlohmann::json line{{"key", info.key},
-                              {"name", stream.name},
-                              {"run", stream.run},
-                              {"opened", stream.opened},
-                              {"stored", info.stored}};
+    nlohmann::json line{{"key", info.key},
+                        {"name", stream.name},
+                        {"run", stream.run},
+                        {"opened", stream.opened},
+                        {"stored", info.stored}};
+    if (stream.imported) line["imported"] = *stream.imported;
     lines += '\n' + streams::to_text(line);
   }
   return lines;
@@ -46,6 +47,7 @@ Departures read_departures(const os::Path& root) {
       line.at("run").get_to(info.definition.run);
       line.at("opened").get_to(info.definition.opened);
       line.at("stored").get_to(info.stored);
+      if (line.contains("imported")) line.at("imported").get_to(info.definition.imported);
       departures.streams.push_back(std::move(info));
     } catch (const nlohmann::json::exception&) {
       continue;

@@ -12,7 +12,7 @@ namespace perdix::history {
 constexpr std::size_t kMostDepartures = 1000;
 
 struct Departures {
-  std::vector<streams::Info> streams;  // Only their keys, names, runs, openings and stored counts.
+  std::vector<streams::Info> streams;  // Only their keys, names, runs, openings, provenance and stored counts.
   detail::u64 forgotten = 0;           // Others have left that were opened before this.
 };
 

@@ -21,7 +21,7 @@ namespace {
 
 // By FileKind.
 constexpr std::array kFileNames{"draft",   "log",          "packed",    "partial", "index",
-                                "summary", "summary.copy", "marks.new", "marks"};
+                                "summary", "summary.copy", "marks.new", "marks",   "imported"};
 constexpr std::time_t kRecentSeconds = 120;
 
 std::string file_name(u32 number, FileKind kind) {

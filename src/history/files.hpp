@@ -42,6 +42,7 @@ enum class FileKind {
   summary_copy,
   marks_draft,
   marks,
+  imported,
 };
 
 /// One segment of a producer's log. Number 0 stands for the log itself.

@@ -26,6 +26,7 @@ class Loader {
       if (number > log_.expired_through) add_segment(number, files);
     }
     if (syncer_ != nullptr && reached_ < log_.last_segment) doubt_all_but({});
+    if (log_.is_imported) log_.finished = !log_.has_live_stream();
     if (syncer_ != nullptr && log_.streams.empty() && !is_alive_(log_.producer)) account_for_emptiness();
     for (auto& [id, stream] : log_.streams) {
       if (!log_.finished || stream.ending) continue;
@@ -52,6 +53,7 @@ class Loader {
       }
     }
     reached_ = whole_through_;
+    log_.is_imported = files.contains(FileKind::imported);
     if (files.contains(FileKind::marks)) log_.marks = read_marks(root_, log_.producer);
     log_.marks_bytes = size_of(files, FileKind::marks);
   }
@@ -139,7 +141,8 @@ class Loader {
   /// Nothing if there is no more of it.
   std::optional<Index> repair(u32 number, const Files& files) const {
     Index index = Index::scan(name(number));
-    if (!may_be_torn(number, files, index) || !is_alive_(log_.producer)) return index;
+    // A torn batch comes again, from a producer's ring or from the bridge.
+    if (!may_be_torn(number, files, index) || !(log_.is_imported || is_alive_(log_.producer))) return index;
     const os::Path path = name(number).path();
     if (index.batches_end() == sizeof(SegmentHeader)) {
       unlink(path.c_str());

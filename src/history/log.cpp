@@ -109,6 +109,10 @@ u64 Log::disk_bytes() const {
   return kDiskBlockBytes + segment_bytes + summaries + on_disk(marks_bytes);
 }
 
+bool Log::has_live_stream() const {
+  return std::any_of(streams.rbegin(), streams.rend(), [](const auto& each) { return !each.second.ending; });
+}
+
 bool Log::is_unwanted(const Marks& its_marks) const {
   return finished && !is_unread && std::ranges::all_of(streams, [&](const auto& each) {
            return its_marks.contains(each.first) && its_marks.at(each.first).removed;

@@ -92,6 +92,7 @@ struct Log {
   Marks marks;
   u64 updated = 0;
   bool finished = false;
+  bool is_imported = false;  // From another host. It is finished whenever all its streams have ended, and may go on.
   bool is_unread = false;  // The disk gave none of its streams. It passes for finished, and the next start tries again.
   bool deleted = false;    // Its files are gone. The rest stays while any of it is pinned.
   u64 upsets = 0;          // Rises when readers have something to learn that no chunk will tell them.
@@ -105,6 +106,7 @@ struct Log {
   Mark mark(u32 stream) const { return marks.contains(stream) ? marks.at(stream) : Mark{}; }
   u64 size_of(u32 segment) const { return segments.contains(segment) ? segments.at(segment).size : 0; }
   u64 disk_bytes() const;
+  bool has_live_stream() const;
   /// Whether, with these marks, it has nothing more to keep.
   bool is_unwanted(const Marks& its_marks) const;
 

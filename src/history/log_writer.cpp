@@ -125,7 +125,7 @@ LogWriter::LogWriter(Store& store, u64 producer, u64 segment_bytes)
       segment_{store.root(), producer} {
   // Chunks that follow would hide the place, since they take the numbers of those that may be missing.
   for (const auto& [id, stream] : log_.streams) {
-    if (log_.finished || !stream.is_doubtful) continue;
+    if (log_.finished || log_.is_imported || !stream.is_doubtful) continue;
     push(ChunkKind::gap, id, stream.updated, os::bytes_of(StoredGap{kDamagedUncounted}));
   }
 }
@@ -146,7 +146,7 @@ void LogWriter::push(ChunkKind kind, u32 stream, u64 time, std::string_view payl
 }
 
 void LogWriter::open(u32 stream, const streams::Definition& definition) {
-  push(ChunkKind::open, stream, definition.opened, encode(definition));
+  push(ChunkKind::open, stream, definition.first_opened(), encode(definition));
   pending_liveness_.try_emplace(stream, true);
 }
 
@@ -208,6 +208,18 @@ void LogWriter::note_drops(u32 stream, u64 ring, Count running, u64 time) {
   push(ChunkKind::gap, stream, time, os::bytes_of(gap));
 }
 
+void LogWriter::add(u32 stream, const streams::Gap& gap, streams::Position from, streams::Position to, u64 time) {
+  StoredGap stored{kDamagedElsewhere, {}, to.before - from.before};
+  if (gap.reason == "expired") stored.ring = gap.is_counted ? kExpiredElsewhere : kExpiredElsewhereUncounted;
+  if (gap.reason == "dropped" && !gap.is_counted) stored = {kDiscardedUncounted};
+  if (gap.reason == "dropped" && gap.is_counted) {
+    stored = {0, dropped(stream, 0) + gap.missing, gap.missing};
+    pending_drops_[{stream, 0}] = stored.running;
+  }
+  push(ChunkKind::gap, stream, time, os::bytes_of(stored));
+  pending_.back().place = {to.chunk - 1, to.before};
+}
+
 void LogWriter::note_unknown_loss(u64 ring, u64 time) {
   for (const auto& [id, stream] : log_.streams) {
     if (!stream.ending && !stream.is_doubtful) push(ChunkKind::gap, id, time, os::bytes_of(StoredGap{ring}));
@@ -248,6 +260,7 @@ void LogWriter::start_segment() {
   segment_.number = log_.last_segment + 1;
   segment_path_ = segment_.path();
   os::make_private_directory(segment_.folder());
+  if (log_.is_imported && log_.segments.empty()) create_segment(segment_.path(FileKind::imported));
   // It would belong to a segment that has since been deleted.
   unlink(segment_.path(FileKind::partial_index).c_str());
   auto file = std::make_shared<os::Fd>(create_segment(segment_path_));
@@ -302,6 +315,7 @@ void LogWriter::encode_pending(Batch& batch) const {
         }
       }
       if (header.in_sequence()) {
+        if (chunk.place) end->second = *chunk.place;
         header.sequence = end->second.chunk;
         header.before = end->second.before;
         header.records = chunk.count.records;
@@ -328,10 +342,21 @@ void LogWriter::write_pending(std::string_view progress) {
   for (const Encoded& chunk : batch.chunks()) {
     store_.apply(log_, segment_.number, offset + chunk.start, chunk.header, batch.payload(chunk));
   }
+  if (log_.is_imported && !pending_liveness_.empty()) log_.finished = !log_.has_live_stream();
   const u64 size = log_.open_index->size();
   log_.set_segment(segment_.number, {size, size, log_.segments.at(segment_.number).index_bytes});
   store_.changes_.logs.insert(log_.producer);
   store_.counters_.dropped = store_.counters_.dropped + std::exchange(newly_dropped_, {});
+}
+
+/// What part of the batch got through must not pass for history later. A segment that will not shrink is closed, and so
+/// is one that may lie on a bad part of the disk.
+void LogWriter::take_back_write(const Error& error) {
+  if (!log_.open_index) return;
+  const u64 size = log_.open_index->size();
+  const auto* cause = dynamic_cast<const os::SystemError*>(&error);
+  const bool is_bad = cause != nullptr && cause->code() == EIO && size > sizeof(SegmentHeader);
+  if (ftruncate(log_.open_file->get(), static_cast<off_t>(size)) != 0 || is_bad) seal_segment();
 }
 
 void LogWriter::commit(const std::map<u32, u64>& ring_positions) {
@@ -340,24 +365,37 @@ void LogWriter::commit(const std::map<u32, u64>& ring_positions) {
   try {
     write_pending(progress);
   } catch (const Error& error) {
-    if (log_.open_index) {
-      // What part of the batch got through must not pass for history later. A segment that will not shrink is closed,
-      // and so is one that may lie on a bad part of the disk.
-      const u64 size = log_.open_index->size();
-      const auto* cause = dynamic_cast<const os::SystemError*>(&error);
-      const bool is_bad = cause != nullptr && cause->code() == EIO && size > sizeof(SegmentHeader);
-      if (ftruncate(log_.open_file->get(), static_cast<off_t>(size)) != 0 || is_bad) seal_segment();
-    }
+    take_back_write(error);
     discard_frames();
     forget_copies();
     show_unwritten();
     throw;
   }
+  forget_pending();
+  tidy_after_write();
+}
+
+void LogWriter::commit_or_forget() {
+  try {
+    write_pending({});
+  } catch (const Error& error) {
+    forget_pending();
+    take_back_write(error);
+    throw;
+  }
+  forget_pending();
+  tidy_after_write();
+}
+
+void LogWriter::forget_pending() {
   pending_.clear();
   forget_copies();
   end_chunks();
   pending_drops_.clear();
   pending_liveness_.clear();
+}
+
+void LogWriter::tidy_after_write() {
   if (log_.finished || log_.open_index->size() >= segment_bytes()) {
     seal_segment();
   } else if (unindexed_chunks_ >= std::max(kChunksPerSave, kChunksPerEntry * log_.open_index->entries())) {

@@ -53,6 +53,12 @@ class LogWriter {
   /// Ends the streams that are still live, and the log.
   void finish(const streams::Ending& ending, u64 time);
 
+  // For an imported log, whose streams keep the positions that they have on their own host.
+  /// Takes the stream from `from`, where it ends so far, to `to`.
+  void add(u32 stream, const streams::Gap& gap, streams::Position from, streams::Position to, u64 time);
+  /// Writes the batch. If that fails it throws, and history is as if the batch had never been.
+  void commit_or_forget();
+
   /// Writes the batch. If that fails it throws, having turned the batch's frames into gaps, which go with the next.
   /// Readers are told of those gaps, and of openings and ends, meanwhile.
   void commit(const std::map<u32, u64>& ring_positions);
@@ -70,6 +76,7 @@ class LogWriter {
     Count count{};
     std::unordered_set<u64> formats;
     std::optional<u64> last_format;
+    std::optional<streams::Position> place;  // Of a gap that leaps.
   };
   struct Encoded {
     u64 start;       // In the batch.
@@ -88,6 +95,9 @@ class LogWriter {
   void start_segment();
   void encode_pending(Batch& batch) const;
   void write_pending(std::string_view progress);
+  void take_back_write(const Error& error);
+  void forget_pending();
+  void tidy_after_write();
   void save_partial_index();
   void discard_frames();
   void show_unwritten();

@@ -120,15 +120,17 @@ Info Selector::only() const {
 std::vector<streams::Key> Selector::removable() const {
   require_matches();
   const auto refuse = [](const Info& info) {
-    throw Error(streams::quoted(info.title()) + " is live; wait for it to end" +
-                (info.definition.job != streams::Job::none ? ", or end it with 'perdix kill'" : ""));
+    const char* remedy = info.definition.job != streams::Job::none ? ", or end it with 'perdix kill'" : "";
+    if (info.definition.imported) remedy = ", or if its host is gone for good, give its whole name";
+    throw Error(streams::quoted(info.title()) + " is live; wait for it to end" + remedy);
   };
   const std::vector<Info> chosen = select(true, std::nullopt);
   std::vector<streams::Key> keys;
   for (const Info& info : chosen) {
     const auto names_it = [&](const Pattern& pattern) { return pattern.is(info.definition.name); };
-    if (!info.ending && std::ranges::any_of(patterns_, names_it)) refuse(info);
-    if (info.ending) keys.push_back(info.key);
+    const bool is_named = std::ranges::any_of(patterns_, names_it);
+    if (!info.ending && is_named && !info.definition.imported) refuse(info);
+    if (info.ending || is_named) keys.push_back(info.key);
   }
   if (keys.empty()) refuse(chosen.front());
   return keys;

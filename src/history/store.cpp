@@ -196,6 +196,14 @@ Log& Store::log_of(u64 producer) {
   return logs_.try_emplace(producer, Log{.producer = producer}).first->second;
 }
 
+bool Store::prepare_import(u64 producer) {
+  sweep();
+  const auto held = lock();
+  Log& log = logs_.try_emplace(producer, Log{.producer = producer, .is_imported = true}).first->second;
+  if (log.is_imported && std::exchange(log.deleted, false)) std::erase(deleted_logs_, producer);
+  return log.is_imported;
+}
+
 void Store::define(Log& log, u32 id, u64 time, std::string_view payload) {
   const streams::Key key{log.producer, id};
   const bool is_known = log.streams.contains(id);

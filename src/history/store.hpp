@@ -71,6 +71,9 @@ class Store {
   void look_at(streams::Key key);
   /// Takes ended streams' names away for good. A log's files go once it is finished and all its streams are removed.
   void remove(const std::vector<streams::Key>& keys);
+  /// Makes the log, or brings it back, for a LogWriter to add another host's streams to. False if a producer has the
+  /// id.
+  bool prepare_import(u64 producer);
   /// Deletes the plain file of a segment whose Compression has been published, or that, if the segment has gone.
   void keep_compressed(const SegmentName& name, u64 bytes);
 

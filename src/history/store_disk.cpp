@@ -220,7 +220,8 @@ void Store::delete_log(Log& log) {
   account(log);
   for (const u32 number : numbers) delete_segment({root_, log.producer, number}, false);
   const SegmentName name{root_, log.producer};
-  for (const FileKind kind : {FileKind::summary, FileKind::summary_copy, FileKind::marks_draft, FileKind::marks}) {
+  for (const FileKind kind :
+       {FileKind::summary, FileKind::summary_copy, FileKind::marks_draft, FileKind::marks, FileKind::imported}) {
     syncer_.forget(name.path(kind));
     unlink(name.path(kind).c_str());
   }

@@ -43,6 +43,18 @@ Path this_program() {
   return std::filesystem::read_symlink("/proc/self/exe", ignored);
 }
 
+std::optional<Path> find_program(std::string_view name) {
+  std::vector<Path> folders{this_program().parent_path()};
+  std::istringstream path(variable("PATH").value_or(""));
+  for (std::string folder; std::getline(path, folder, ':');) {
+    if (folder.starts_with('/')) folders.emplace_back(folder);
+  }
+  for (const Path& folder : folders) {
+    if (access((folder / name).c_str(), X_OK) == 0) return folder / name;
+  }
+  return std::nullopt;
+}
+
 Pipe make_pipe() {
   std::array<int, 2> ends{};
   if (pipe2(ends.data(), O_CLOEXEC) != 0) fail("cannot create a pipe");

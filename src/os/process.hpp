@@ -16,6 +16,8 @@ namespace perdix::os {
 std::optional<std::string> variable(const char* name);
 
 Path this_program();
+/// Beside this program, or else in an absolute folder of PATH.
+std::optional<Path> find_program(std::string_view name);
 
 struct Pipe {
   Fd reading;

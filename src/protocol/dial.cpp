@@ -10,7 +10,6 @@
 #include <array>
 #include <csignal>
 #include <perdix/detail/daemon_path.hpp>
-#include <sstream>
 #include <thread>
 
 #include "os/process.hpp"
@@ -41,11 +40,7 @@ os::Path find_daemon() {
   if (const os::Path library = this_library(); library.is_absolute()) {
     candidates.push_back(library.parent_path().parent_path() / "bin" / "perdixd");
   }
-  candidates.push_back(os::this_program().parent_path() / "perdixd");
-  std::istringstream path(os::variable("PATH").value_or(""));
-  for (std::string folder; std::getline(path, folder, ':');) {
-    if (folder.starts_with('/')) candidates.push_back(os::Path(folder) / "perdixd");
-  }
+  if (std::optional<os::Path> found = os::find_program("perdixd")) candidates.push_back(std::move(*found));
   if (detail::daemon_path != nullptr) candidates.emplace_back(detail::daemon_path);
   for (const os::Path& candidate : candidates) {
     if (access(candidate.c_str(), X_OK) == 0) return candidate;

@@ -151,6 +151,22 @@ struct Remove {
   std::vector<std::string> patterns;
 };
 
+/// Has other hosts' streams stored. Answered by Imported, after which the connection may carry another.
+struct Import {
+  std::string_view bytes;  // A parcel: see parcels/parcel.hpp.
+};
+
+struct Imported {
+  std::string trouble;  // Empty once all is in history. Otherwise the same is worth trying again later.
+};
+
+/// In a parcel, it comes before the Events of its stream.
+struct Preface {
+  std::string host;
+  streams::Key key;
+  streams::Definition definition;
+};
+
 // To a job's holder. Only Send and Signal are answered, by Done. Stop hangs the job up.
 
 /// A viewer's keys, as its terminal sent them.
@@ -183,7 +199,7 @@ struct Signal {
 /// New kinds go at the end.
 using Message = std::variant<Failure, Done, Produce, OfferRing, List, Describe, Read, streams::Info, Begin,
                              streams::Event, CaughtUp, OpenPty, PtyOpened, GetStatus, Status, Stop, Update, LookAt,
-                             Remove, Keys, Resize, Repaint, Send, Pasted, Signal>;
+                             Remove, Keys, Resize, Repaint, Send, Pasted, Signal, Import, Imported, Preface>;
 
 /// Appends the envelope and the payload.
 void encode(const Message& message, std::string& out);

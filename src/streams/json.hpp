@@ -24,10 +24,13 @@ namespace perdix::streams {
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Key, producer, stream)
 NLOHMANN_JSON_SERIALIZE_ENUM(Job, {{Job::none, nullptr}, {Job::terminal, "terminal"}, {Job::pipes, "pipes"}})
 
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Provenance, host, opened)
+
 // Only a job's stream has `job` and `exit`.
 inline void to_json(nlohmann::json& json, const Definition& from) {
   json = {{"name", from.name}, {"run", from.run}, {"labels", from.labels}, {"opened", from.opened}};
   if (from.job != Job::none) json["job"] = from.job;
+  if (from.imported) json["imported"] = *from.imported;
 }
 
 inline void from_json(const nlohmann::json& json, Definition& to) {
@@ -36,6 +39,7 @@ inline void from_json(const nlohmann::json& json, Definition& to) {
   json.at("labels").get_to(to.labels);
   json.at("opened").get_to(to.opened);
   to.job = json.value("job", Job::none);
+  if (json.contains("imported")) json.at("imported").get_to(to.imported);
 }
 
 inline void to_json(nlohmann::json& json, const Ending& from) {

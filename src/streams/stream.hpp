@@ -29,12 +29,21 @@ struct Key {
 /// Whether `perdix run` writes a stream, and through what its command does.
 enum class Job { none, terminal, pipes };
 
+/// Where a stream that the bridge has brought here was written.
+struct Provenance {
+  std::string host;
+  u64 opened = 0;  // There.
+};
+
 struct Definition {
   std::string name;
   u32 run = 1;  // Counts the uses of the name.
   std::map<std::string, std::string> labels;
   u64 opened = 0;  // When the daemon stored it. Rises from each stream to the next.
   Job job = Job::none;
+  std::optional<Provenance> imported;
+
+  u64 first_opened() const { return imported ? imported->opened : opened; }
 };
 
 struct Ending {

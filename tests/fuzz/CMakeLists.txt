@@ -1,7 +1,7 @@
 # In every build's compile database, for the linter, but built only with PERDIX_FUZZ.
 add_library(perdix_fuzz_targets OBJECT EXCLUDE_FROM_ALL
-  cursor_targets.cpp drain_targets.cpp format_targets.cpp history_targets.cpp input.cpp main.cpp protocol_targets.cpp
-  ring_targets.cpp terminal_targets.cpp text_targets.cpp token_targets.cpp typed_targets.cpp)
+  cursor_targets.cpp drain_targets.cpp format_targets.cpp history_targets.cpp input.cpp main.cpp parcel_targets.cpp
+  protocol_targets.cpp ring_targets.cpp terminal_targets.cpp text_targets.cpp token_targets.cpp typed_targets.cpp)
 perdix_configure(perdix_fuzz_targets)
 target_include_directories(perdix_fuzz_targets PRIVATE "${PROJECT_SOURCE_DIR}" "${PROJECT_SOURCE_DIR}/tests")
 target_compile_definitions(perdix_fuzz_targets PRIVATE PERDIX_SAMPLES="${PROJECT_SOURCE_DIR}/tests/history/samples")
@@ -11,15 +11,15 @@ if(NOT PERDIX_FUZZ)
 endif()
 
 # These parsers are parts of programs, and so in no library.
-set(parts daemon/log.cpp daemon/size.cpp daemon/source.cpp daemon/token_streams.cpp
+set(parts daemon/descriptors.cpp daemon/importer.cpp daemon/log.cpp daemon/source.cpp daemon/token_streams.cpp
   src/cli/bulk_transcriber.cpp src/cli/completion/bash_line.cpp src/cli/values.cpp)
 list(TRANSFORM parts PREPEND "${PROJECT_SOURCE_DIR}/")
 perdix_library(fuzzed_parts SOURCES ${parts}
-  USES perdix_history perdix_ring perdix_spdlog perdix_streams perdix_text perdix_tokens)
+  USES perdix_history perdix_parcels perdix_ring perdix_spdlog perdix_streams perdix_text perdix_tokens)
 
 perdix_program(perdix-fuzz SOURCES $<TARGET_OBJECTS:perdix_fuzz_targets>
-  USES perdix_fuzzed_parts perdix_cursors perdix_flags perdix_format perdix_history perdix_job perdix_overview perdix_protocol perdix_ring
-       perdix_streams perdix_terminal perdix_text perdix_tokens perdix_os perdix_utf8proc)
+  USES perdix_fuzzed_parts perdix_cursors perdix_flags perdix_format perdix_history perdix_job perdix_overview
+       perdix_parcels perdix_protocol perdix_ring perdix_streams perdix_terminal perdix_text perdix_tokens perdix_os perdix_utf8proc)
 target_link_options(perdix-fuzz PRIVATE -fsanitize=fuzzer)
 set_target_properties(perdix-fuzz PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/tests")
 

@@ -28,6 +28,7 @@ using Targets = std::vector<Target>;
 Targets ring_targets();
 Targets drain_targets();
 Targets protocol_targets();
+Targets parcel_targets();
 Targets history_targets();
 Targets cursor_targets();
 Targets format_targets();

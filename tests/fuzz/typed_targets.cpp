@@ -5,8 +5,8 @@
 
 #include "cli/completion/bash_line.hpp"
 #include "cli/values.hpp"
-#include "daemon/size.hpp"
 #include "flags/flags.hpp"
+#include "flags/size.hpp"
 #include "fuzz/target.hpp"
 #include "streams/name.hpp"
 #include "streams/pattern.hpp"
@@ -93,9 +93,9 @@ void fuzz_values(std::string_view text) {
   const auto duration = cli::parse_duration(text);
   require(cli::parse_duration(padded) == duration, "spaces around a duration do not count");
   require(!duration || (*duration >= 0s && *duration <= std::chrono::years(201)), "a duration is in range");
-  const auto size = unless_refused([&] { return daemon::parse_size(text); });
-  require(unless_refused([&] { return daemon::parse_size(padded); }) == size, "spaces around a size do not count");
-  require(!size || daemon::parse_size(std::to_string(*size)) == *size, "a size in bytes is that size");
+  const auto size = unless_refused([&] { return flags::parse_size(text); });
+  require(unless_refused([&] { return flags::parse_size(padded); }) == size, "spaces around a size do not count");
+  require(!size || flags::parse_size(std::to_string(*size)) == *size, "a size in bytes is that size");
   const auto level = cli::parse_level(text);
   require(!level || *level <= Level::error, "a level is in range");
 }

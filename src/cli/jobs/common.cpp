@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <set>
 
+#include "streams/name.hpp"
+
 namespace perdix::cli {
 
 using streams::Info;
@@ -70,6 +72,11 @@ bool await_ends(protocol::Read request, Deadline deadline, const std::function<b
     if (!std::ranges::all_of(std::exchange(ended, {}), on_end)) return true;
   }
   return false;
+}
+
+void refuse_remote(const Info& info) {
+  throw Error(streams::quoted(info.title()) + " is on the host " + streams::quoted(info.definition.imported->host) +
+              ", and the bridge is read-only; run this command there");
 }
 
 int exit_status(const streams::Ending& ending) {

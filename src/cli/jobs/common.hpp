@@ -34,4 +34,7 @@ bool await_ends(protocol::Read request, Deadline deadline, const std::function<b
 /// What a command exits with for a stream that ended so.
 int exit_status(const streams::Ending& ending);
 
+/// For a command that would act on a stream that the bridge has brought.
+[[noreturn]] void refuse_remote(const streams::Info& info);
+
 }  // namespace perdix::cli

@@ -5,7 +5,8 @@ namespace perdix::cli {
 using terminal::Key;
 
 JobKeyboard::JobKeyboard(const streams::Info& job, bool read_only) {
-  if (!read_only && !job.ending) remote_.emplace(protocol::Instance::from_environment(), job.key);
+  if (!read_only && !job.ending && !job.definition.imported)
+    remote_.emplace(protocol::Instance::from_environment(), job.key);
   send_size();
 }
 

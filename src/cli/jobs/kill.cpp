@@ -32,7 +32,9 @@ int parse_signal(const std::string& text) {
   throw Error(streams::quoted(text) + " is no signal; try TERM, INT, KILL or a number");
 }
 
-bool is_live_job(const Info& info) { return !info.ending && info.definition.job != streams::Job::none; }
+bool is_live_job(const Info& info) {
+  return !info.ending && info.definition.job != streams::Job::none && !info.definition.imported;
+}
 
 /// It does not wait for their holders, so one that stands still keeps no other job from its signal.
 void post_to(const protocol::Instance& instance, const std::vector<Info>& jobs, const protocol::Message& message) {
@@ -62,6 +64,9 @@ int kill(Flags& flags) {
   flags.parse();
 
   std::vector<Info> jobs = find_streams(patterns);
+  for (const Info& info : jobs) {
+    if (!info.ending && info.definition.imported) refuse_remote(info);
+  }
   const auto other = std::ranges::find_if(jobs, [](const Info& info) { return !info.ending; });
   if (other != jobs.end() && std::ranges::none_of(jobs, is_live_job)) {
     throw Error(streams::quoted(other->title()) + " is no job; only what 'perdix run' starts can be killed here");

@@ -47,6 +47,7 @@ int send(Flags& flags) {
 
   const streams::Info job = find_stream(name);
   const std::string title = streams::quoted(job.title());
+  if (job.definition.imported) refuse_remote(job);
   if (job.definition.job == streams::Job::none)
     throw Error(title + " is no job; only what 'perdix run' starts takes input");
   if (job.ending) throw Error(title + " has ended");

@@ -42,7 +42,7 @@ class JobView {
   JobView(Console& console, const streams::Info& job, bool read_only)
       : console_(console),
         job_(job),
-        passive_(read_only || job.ending),
+        passive_(read_only || job.ending || job.definition.imported),
         keyboard_(job, read_only),
         reader_(job, ScreenReader::Reach::recent) {}
 
@@ -129,6 +129,7 @@ class JobView {
 
   std::string hint() const {
     if (job_.ending) return job_.title() + " " + streams::describe(*job_.ending) + " · q leaves";
+    if (job_.definition.imported) return job_.title() + " · on another host, so read-only · q leaves";
     if (passive_) return job_.title() + " · read-only · q leaves";
     return job_.title() + " · " + terminal::key_name(detach_key()) + " leaves";
   }
@@ -146,6 +147,10 @@ class JobView {
       awaits_echo_ = !passive_;
       if (has_notice_) touch();
       hint_ends_at_.reset();
+      if (job_.definition.imported) {
+        hint_ends_at_ = os::Clock::now() + kHintTime;  // It says why the key does nothing.
+        touch();
+      }
       marker_.clear();
     }
     return true;

@@ -1,4 +1,4 @@
-#include "size.hpp"
+#include "flags/size.hpp"
 
 #include <perdix/error.hpp>
 
@@ -9,10 +9,10 @@
 
 #include "streams/name.hpp"
 
-namespace perdix::daemon {
+namespace perdix::flags {
 namespace {
 
-constexpr std::string_view kDigits = "0123456789";
+constexpr std::string_view kNumerals = "0123456789";
 constexpr std::string_view kSpaces = " \t\r\n";
 constexpr std::string_view kPrefixes = "kmgtp";
 constexpr std::uint64_t kLargestSize = std::uint64_t{1} << 60;
@@ -28,10 +28,10 @@ std::string_view take_span(std::string_view& text, std::string_view of) {
 std::uint64_t parse_size(std::string_view text) {
   std::string_view rest = text.substr(0, text.find_last_not_of(kSpaces) + 1);
   take_span(rest, kSpaces);
-  const std::string_view whole = take_span(rest, kDigits);
+  const std::string_view whole = take_span(rest, kNumerals);
   const bool has_point = rest.starts_with('.');
   rest.remove_prefix(has_point ? 1 : 0);
-  const std::string_view fraction = take_span(rest, kDigits);
+  const std::string_view fraction = take_span(rest, kNumerals);
   take_span(rest, kSpaces);
   if (rest.starts_with("\u00a0")) rest.remove_prefix(2);  // As pasted from a web page.
 
@@ -55,4 +55,4 @@ std::uint64_t parse_size(std::string_view text) {
   return units * scale + part;
 }
 
-}  // namespace perdix::daemon
+}  // namespace perdix::flags

@@ -1,0 +1,196 @@
+#include <algorithm>
+#include <cereal/types/set.hpp>
+#include <set>
+
+#include "bridge/directions.hpp"
+#include "bridge/intake.hpp"
+#include "bridge/receiver.hpp"
+#include "cursors/packing.hpp"
+#include "parcels/parcel.hpp"
+#include "streams/name.hpp"
+#include "streams/pattern.hpp"
+
+namespace perdix::bridge {
+namespace {
+
+constexpr std::size_t kBatchBytes = std::size_t{512} << 10;
+// Each may be a write to another log, and this host's own producers wait meanwhile.
+constexpr int kBatchMessages = 256;
+constexpr std::chrono::seconds kTimeBetweenComplaints{10};
+constexpr std::size_t kMostHeard = 100'000;
+constexpr const char* kStage = "bridge/pull";
+
+/// What a puller's cursor holds.
+struct Progress {
+  parcels::Mark mark;  // All up to this message is in history.
+  bool has_missed = false;
+  std::set<u64> heard;  // The pages of roll calls that it has had since it last missed anything.
+
+  template <class Coder>
+  void serialize(Coder& coder) {
+    coder(mark.sequence, mark.time, has_missed, heard);
+  }
+};
+
+class Puller {
+ public:
+  Puller(const Options& options, Shift& shift, Bookkeeper& cursor)
+      : options_(options), shift_(shift), cursor_(cursor), intake_(shift) {
+    for (const std::string& text : options.patterns) patterns_.emplace_back(text, [](auto) { return false; });
+    if (const auto found = cursor.state().by_host.find(home()); found != cursor.state().by_host.end()) {
+      cursors::unpack(found->second.by_key.at({}).held.at(0).state, read_);
+    }
+    joiner_.emplace(read_.mark);
+  }
+
+  /// It is given again, to show that the server's numbers still mean what they did.
+  u64 last_sequence() const { return joiner_->last().sequence; }
+
+  void work(Receiver& receiver) {
+    const Link::Stream& stream = receiver.link().stream();
+    if (stream.first > stream.last && stream.last > last_sequence()) {
+      note_missed(stream.last - last_sequence());
+      joiner_.emplace(parcels::Mark{stream.last, ~u64{0}});
+    }
+    for (bool is_done = options_.once && stream.first > stream.last; !is_done;) {
+      shift_.check();
+      cursor_.tick();
+      std::optional<Receiver::Delivery> delivery = receiver.next({});
+      if (!delivery || batch_.size() >= kBatchBytes || messages_ >= kBatchMessages) hand_over();
+      if (!delivery) {
+        finish();
+        delivery = receiver.next(std::chrono::seconds(1));
+      }
+      if (delivery) take(receiver.link(), *delivery);
+      if (!delivery) shift_.note_progress();
+      is_done = options_.once && (delivery ? delivery->mark.sequence >= stream.last : receiver.has_had_all());
+    }
+  }
+
+  /// Returns once all that has been taken is in history.
+  void flush() {
+    hand_over();
+    finish();
+  }
+
+ private:
+  /// No host has such a name.
+  std::string home() const { return "\n" + options_.stream; }
+
+  void take(const Link& link, const Receiver::Delivery& delivery) {
+    const parcels::Mark last = joiner_->last();
+    if (delivery.mark.sequence <= last.sequence) {
+      if (delivery.mark.time <= last.time) return;
+      note_missed(0);
+      joiner_.emplace(parcels::Mark{});
+      link.fail("go on", "its stream has lost messages or been made anew, and will be read from its start");
+    }
+    if (delivery.mark.sequence > last.sequence + 1) note_missed(delivery.mark.sequence - last.sequence - 1);
+    ++messages_;
+    const std::string_view subject = natsMsg_GetSubject(delivery.message.get());
+    try {
+      const auto whole = joiner_->take(subject, payload_of(delivery.message), delivery.mark);
+      if (whole && is_news(whole->roll_call)) add(link, subject, whole->bytes);
+    } catch (const Error& error) {
+      complain("passed over message " + std::to_string(delivery.mark.sequence) + " on " + streams::quoted(subject) +
+               ": " + error.what());
+    }
+  }
+
+  /// A roll call could otherwise bring back streams that have been removed here.
+  bool is_news(u64 roll_call) {
+    if (roll_call == 0) return true;
+    if (read_.heard.size() >= kMostHeard) read_.heard.clear();
+    return read_.has_missed && read_.heard.insert(roll_call).second;
+  }
+
+  void note_missed(u64 messages) {
+    read_.has_missed = true;
+    read_.heard.clear();
+    ++messages_;
+    if (messages == 0) return;
+    complain("the server expired " + streams::counted(messages, "message") +
+             " that had not been pulled; the streams concerned will show gaps");
+  }
+
+  void add(const Link& link, std::string_view subject, std::string_view bytes) {
+    const parcels::Parcel parcel = parcels::parse(bytes);
+    std::vector<bool> wanted;
+    for (const protocol::Preface& preface : parcel.prefaces) {
+      // So that a server's permissions for subjects decide who may write as a host.
+      if (link.subject(parcels::subject_token(preface.host)) != subject) {
+        throw Error("it claims to be from the host " + streams::quoted(preface.host));
+      }
+      const std::string name = parcels::local_name(preface);
+      wanted.push_back(std::ranges::any_of(patterns_, [&](const streams::Pattern& pattern) {
+        return pattern.run().value_or(preface.definition.run) == preface.definition.run && pattern.matches(name);
+      }));
+    }
+    if (std::ranges::count(wanted, false) == 0) {
+      batch_ += bytes;
+      return;
+    }
+    for (std::size_t i = 0; i < wanted.size(); ++i) {
+      if (wanted[i]) protocol::encode(parcel.prefaces[i], batch_);
+    }
+    for (const parcels::Parcel::Entry& entry : parcel.entries) {
+      if (wanted[entry.preface]) protocol::encode(entry.event, batch_);
+    }
+  }
+
+  void complain(const std::string& message) {
+    if (os::Clock::now() < quiet_until_) {
+      ++unsaid_;
+      return;
+    }
+    say(message + (unsaid_ != 0 ? " (after " + streams::counted(unsaid_, "other warning") + ")" : ""));
+    unsaid_ = 0;
+    quiet_until_ = os::Clock::now() + kTimeBetweenComplaints;
+  }
+
+  void hand_over() {
+    if (std::exchange(messages_, 0) == 0) return;
+    finish();
+    read_.mark = joiner_->settled();
+    handed_ = cursors::pack(read_);
+    intake_.begin(batch_);
+  }
+
+  void finish() {
+    if (!handed_) return;
+    intake_.finish();
+    cursor_.change().by_host[home()].by_key[{}].held = {{kStage, *std::exchange(handed_, std::nullopt)}};
+  }
+
+  const Options& options_;
+  Shift& shift_;
+  Bookkeeper& cursor_;
+  Intake intake_;
+  std::vector<streams::Pattern> patterns_;
+  std::optional<parcels::Joiner> joiner_;
+  Progress read_;
+  std::string batch_;
+  int messages_ = 0;                   // Since the last batch.
+  std::optional<std::string> handed_;  // The Progress to save once the daemon has stored its batch.
+  os::Clock::time_point quiet_until_;
+  u64 unsaid_ = 0;
+};
+
+}  // namespace
+
+void pull(const Options& options, Shift& shift, Bookkeeper& cursor) {
+  Puller puller(options, shift, cursor);
+  for (;;) {
+    try {
+      Receiver receiver(options, shift, puller.last_sequence());
+      puller.work(receiver);
+      return puller.flush();
+    } catch (const Trouble& trouble) {
+      puller.flush();
+      cursor.tick();
+      shift.endure(trouble);
+    }
+  }
+}
+
+}  // namespace perdix::bridge

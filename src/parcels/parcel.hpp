@@ -1,0 +1,36 @@
+// What goes from one host's history to another's. docs/history-format.md has the layout.
+//
+// A parcel is messages of the protocol, back to back: Events, and ahead of each stream's first a Preface. It can be
+// read with no earlier one.
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "protocol/messages.hpp"
+
+namespace perdix::parcels {
+
+using detail::u32;
+using detail::u64;
+
+struct Parcel {
+  struct Entry {
+    std::size_t preface;
+    streams::Event event;
+  };
+
+  std::vector<protocol::Preface> prefaces;
+  std::vector<Entry> entries;
+};
+
+/// Checks all that a reader of history relies on, and throws an Error that names the fault. Frames point into `bytes`.
+Parcel parse(std::string_view bytes);
+
+/// `host/name`. One that would be too long is cut, and ends in a number that follows from the whole.
+std::string local_name(const protocol::Preface& preface);
+/// The id of the log that stands for the stream's producer.
+u64 local_producer(const protocol::Preface& preface);
+
+}  // namespace perdix::parcels
