@@ -1,11 +1,10 @@
 # All that needs no CUDA and no command line, so that the tests can link it.
 perdix_library(bench
-  SOURCES baselines.cpp checker.cpp child.cpp crowd.cpp daemon.cpp daemon_groups.cpp decode_group.cpp feed.cpp
-          host_source.cpp job.cpp json.cpp logging_group.cpp logs_group.cpp peer.cpp peer_main.cpp pipe_group.cpp
-          printf_group.cpp report.cpp
-          ring_groups.cpp run.cpp scale_groups.cpp spdlog_baseline.cpp stage.cpp supervisor.cpp table.cpp
-          terminal_groups.cpp viewer.cpp
-  USES perdix_writer perdix_producer perdix_protocol perdix_ring perdix_os fmt::fmt-header-only
+  SOURCES baselines.cpp bridge_group.cpp checker.cpp child.cpp crowd.cpp daemon.cpp daemon_groups.cpp decode_group.cpp
+          feed.cpp host_source.cpp job.cpp json.cpp logging_group.cpp logs_group.cpp peer.cpp peer_main.cpp
+          pipe_group.cpp piping.cpp printf_group.cpp report.cpp ring_groups.cpp run.cpp scale_groups.cpp
+          spdlog_baseline.cpp stage.cpp supervisor.cpp table.cpp terminal_groups.cpp viewer.cpp
+  USES perdix_writer perdix_producer perdix_parcels perdix_protocol perdix_ring perdix_os fmt::fmt-header-only
        nlohmann_json::nlohmann_json perdix_spdlog Threads::Threads)
 set_source_files_properties(spdlog_baseline.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 target_include_directories(perdix_bench INTERFACE "${CMAKE_CURRENT_SOURCE_DIR}")
@@ -17,6 +16,11 @@ if(PERDIX_HAS_CUDA)
   target_link_libraries(perdix-bench PRIVATE perdix_writer perdix_ring perdix_device fmt::fmt-header-only)
 else()
   target_sources(perdix-bench PRIVATE gpu_without_cuda.cpp)
+endif()
+
+if(TARGET perdix-bridge)
+  perdix_program(perdix-bench-publisher SOURCES bare_publisher.cpp USES perdix_nats perdix_os)
+  add_dependencies(perdix-bench perdix-bench-publisher perdix-bridge)
 endif()
 
 # Beside the package, which they import.

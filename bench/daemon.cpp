@@ -62,6 +62,15 @@ Daemon::~Daemon() {
   std::filesystem::remove_all(instance_under(folder_), ignored);
 }
 
+void Daemon::await_quiet() const {
+  constexpr std::chrono::milliseconds kQuietTime{100};
+  nap_until("perdixd to be idle", [&] {
+    const Seconds before = processor_time();
+    std::this_thread::sleep_for(kQuietTime);
+    return processor_time() - before < kQuietTime / 20;
+  });
+}
+
 Seconds Daemon::processor_time() const {
   const std::optional<Seconds> time = processor_time_of(process_->id());
   if (!time) throw Error("cannot read perdixd's CPU time");

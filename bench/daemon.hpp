@@ -30,6 +30,8 @@ class Daemon {
   /// Returns once it answers.
   void start();
 
+  /// Returns once it has done its background work, such as compressing.
+  void await_quiet() const;
   Seconds processor_time() const;
   /// The most memory that it has had resident, in bytes. Nothing where the system does not say.
   std::optional<std::uint64_t> peak_memory() const;

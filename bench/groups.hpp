@@ -26,6 +26,7 @@ void measure_attach(Run& run);
 void measure_idle(Run& run);
 void measure_crowd(Run& run);
 void measure_retained(Run& run);
+void measure_bridge(Run& run);
 
 struct Group {
   const char* name;
@@ -58,6 +59,7 @@ inline constexpr std::array kGroups{
     Group{"crowd", "10,000 streams, 500 producers and 200 clients at once, beside a tenth of each", measure_crowd},
     Group{"retained", "start-up, ls, tail and memory with 10 GiB of history, beside 1 GiB", measure_retained,
           "it needs 13 GiB of disk"},
+    Group{"bridge", "push and pull through nats-server, beside a bare JetStream publisher", measure_bridge},
 };
 
 }  // namespace perdix::bench

@@ -145,6 +145,7 @@ std::vector<Target> targets_of(const Report& report) {
   add_bus_targets(report, targets);
   add_logs_targets(report, targets);
   add_writing_targets(report, targets);
+  add_bridge_targets(report, targets);
   return targets;
 }
 

@@ -144,6 +144,7 @@ std::optional<double> ratio(std::optional<double> above, std::optional<double> b
 
 std::vector<Target> targets_of(const Report& report);
 // These stand beside their groups.
+void add_bridge_targets(const Report& report, std::vector<Target>& targets);
 void add_logs_targets(const Report& report, std::vector<Target>& targets);
 void add_writing_targets(const Report& report, std::vector<Target>& targets);
 
