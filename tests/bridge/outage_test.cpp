@@ -90,7 +90,9 @@ TEST_F(Outage, EveryStreamArrivesOnceWhileTheServerPushersThePullerAndDaemonsAre
         on(kDesk);
     }
     // Otherwise the next kill might find everybody still waiting to reconnect.
-    if (round % 5 == 0 || round % 3 == 0) ASSERT_NO_FATAL_FAILURE(await_arrival()) << round;
+    if (round % 5 == 0 || round % 3 == 0) {
+      ASSERT_NO_FATAL_FAILURE(await_arrival()) << round;
+    }
   }
   end_jobs();
   expect_all_whole();
