@@ -20,6 +20,8 @@ constexpr int kPingMilliseconds = 20'000;
 constexpr std::chrono::milliseconds kLongestSlice{200};
 constexpr std::size_t kShortestMessage = 256;
 constexpr int kClusterReplicas = 3;
+// All that libnats may say when TLS 1.3 refuses a client, which happens after the client's part of the handshake.
+constexpr const char* kHangUp = "Expected 'PONG', got ''";
 
 /// libnats tells only its error handler, on a thread that outlives connections. So this is compared and never followed.
 std::atomic<const natsSubscription*> silent_subscription;
@@ -90,6 +92,7 @@ const char* remedy_for(natsStatus status, const std::string& reason) {
   if (status == NATS_CONNECTION_AUTH_FAILED || says("Authorization") || says("JWT") || says("seed")) {
     return "check the credentials in the URL or in --nats-creds";
   }
+  if (says(kHangUp)) return "it hangs up on this client, and may want --nats-cert";
   if (status == NATS_SECURE_CONNECTION_WANTED) return "the server has no TLS";
   if (status == NATS_SSL_ERROR || says("SSL")) return "check the server's name, --nats-ca and --nats-cert";
   return nullptr;
@@ -127,7 +130,10 @@ Link::Link(const Options& options, Shift& shift) : options_(options) {
 void Link::connect(Shift& shift) {
   for (const std::string& url : options_.urls) server_ += (server_.empty() ? "" : ",") + url;
   natsConnection* made = nullptr;
-  const natsStatus status = natsConnection_Connect(&made, nats_options(options_).get());
+  const NatsOptions settings = nats_options(options_);
+  natsStatus status = natsConnection_Connect(&made, settings.get());
+  // A server that died just then does not do so twice.
+  if (status != NATS_OK && reason_for(status) == kHangUp) status = natsConnection_Connect(&made, settings.get());
   connection_.reset(made);
   if (status != NATS_OK) {
     const std::string reason = reason_for(status);

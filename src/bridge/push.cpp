@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <utility>
 
 #include "bridge/backlog.hpp"
 #include "bridge/directions.hpp"
@@ -24,7 +25,7 @@ class Pusher {
     // This may be another server, or one that has lost its disk.
     wants_roll_call_ = true;
     look_at_ = os::Clock::now() + kTimeBetweenLooks;
-    for (;;) {
+    for (bool has_looked_last = false;;) {
       shift_.check();
       const os::Timeout saving = cursor_.tick();
       backlog_.gather({});
@@ -35,7 +36,11 @@ class Pusher {
         continue;
       }
       shift_.note_progress();
-      if (backlog_.is_done()) return;
+      if (backlog_.is_done()) {
+        if (std::exchange(has_looked_last, true)) return;
+        look_at_ = {};  // Its own parcels may have pushed its roll call out.
+        continue;
+      }
       backlog_.wait(os::sooner(saving, std::max(look_at_ - os::Clock::now(), {})));
     }
   }

@@ -59,6 +59,7 @@ std::string Identity::vouch_for(const Identity& subject, const std::string& clai
   const std::string body = base64(R"({"typ":"JWT","alg":"ed25519-nkey"})") + "." +
                            base64(R"({"iat":1,"iss":")" + key_ + R"(","sub":")" + subject.key_ +
                                   R"(","nats":{"version":2,)" + claims + "}}");
+  nats_Open(-1);  // Signing alone does not set up its tables.
   unsigned char* signature = nullptr;
   int size = 0;
   if (nats_Sign(seed_.c_str(), body.c_str(), &signature, &size) != NATS_OK) throw Error("cannot sign a JWT");

@@ -22,8 +22,9 @@ class Outage : public Hosts {
 
   void begin() {
     for (const char* name : {"node1", "node2", "node3", "node4"}) {
-      restart_pusher(nodes_.emplace_back(name));
-      nodes_.back().job = start({"pipe", "job"});
+      on(name);
+      nodes_.emplace_back(name).job = start({"pipe", "job"});
+      restart_pusher(nodes_.back());
     }
     restart_puller();
   }

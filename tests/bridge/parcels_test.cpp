@@ -74,7 +74,7 @@ TEST(Parts, VersionOneIsReadAndALaterOneIsRefusedAsThat) {
   Joiner joiner({});
   const Parcel read = parse(joiner.take("n", message, {1, 1}).value().bytes);
   EXPECT_EQ(local_name(read.prefaces.at(0)), "n/log");
-  EXPECT_EQ(local_producer(read.prefaces.at(0)), 0);
+  EXPECT_EQ(local_producer(read.prefaces.at(0)), 7592931296611057430);
   EXPECT_EQ(read.entries.at(0).event.time, 4);
   EXPECT_EQ(std::get<streams::Frames>(read.entries.at(0).event.what).bytes, frame);
 
