@@ -16,7 +16,8 @@ target_include_directories(perdix_nats INTERFACE "${PERDIX_nats_INCLUDE}")
 target_link_libraries(perdix_nats INTERFACE "${PERDIX_nats_LIBRARY}" Threads::Threads)
 
 perdix_program(perdix-bridge
-  SOURCES backlog.cpp bookkeeper.cpp intake.cpp link.cpp main.cpp publisher.cpp pull.cpp push.cpp receiver.cpp shift.cpp
+  SOURCES backlog.cpp bookkeeper.cpp credentials.cpp intake.cpp link.cpp main.cpp publisher.cpp pull.cpp push.cpp
+          receiver.cpp shift.cpp
   USES perdix_bridge_options perdix_subscription perdix_parcels perdix_cursors perdix_history perdix_protocol
        perdix_flags perdix_streams perdix_os perdix_nats perdix_cereal nlohmann_json::nlohmann_json)
 target_compile_definitions(perdix-bridge PRIVATE PERDIX_VERSION="${PROJECT_VERSION}")

@@ -20,7 +20,7 @@ void Intake::connect() {
 void Intake::begin(std::string& parcels) {
   batch_.swap(parcels);
   try {
-    if (daemon_) send();
+    if (daemon_ && !batch_.empty()) send();
   } catch (const protocol::Disconnected&) {
     daemon_.reset();
   } catch (const protocol::NoAnswer&) {

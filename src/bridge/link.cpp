@@ -6,6 +6,7 @@
 #include <array>
 #include <atomic>
 
+#include "bridge/credentials.hpp"
 #include "os/files.hpp"
 #include "streams/name.hpp"
 
@@ -58,7 +59,6 @@ void set_access(natsOptions* to, const Options& options) {
   require(natsOptions_SetServers(to, urls.data(), static_cast<int>(urls.size())));
   if (options.user) require(natsOptions_SetUserInfo(to, options.user->c_str(), options.password->c_str()));
   if (options.token) require(natsOptions_SetToken(to, options.token->c_str()));
-  if (options.creds_file) require(natsOptions_SetUserCredentialsFromFiles(to, readable(*options.creds_file), nullptr));
   if (options.wants_tls || options.ca_file || options.certificate_file) require(natsOptions_SetSecure(to, true));
   if (options.ca_file) {
     require(natsOptions_LoadCATrustedCertificates(to, readable(*options.ca_file)), "use --nats-ca");
@@ -89,7 +89,7 @@ NatsOptions nats_options(const Options& options) {
 const char* remedy_for(natsStatus status, const std::string& reason) {
   const auto says = [&reason](const char* text) { return reason.find(text) != std::string::npos; };
   if (says("Timeout")) return nullptr;
-  if (status == NATS_CONNECTION_AUTH_FAILED || says("Authorization") || says("JWT") || says("seed")) {
+  if (status == NATS_CONNECTION_AUTH_FAILED || says("Authorization") || says("checksum") || says("base32")) {
     return "check the credentials in the URL or in --nats-creds";
   }
   if (says(kHangUp)) return "it hangs up on this client, and may want --nats-cert";
@@ -131,6 +131,8 @@ void Link::connect(Shift& shift) {
   for (const std::string& url : options_.urls) server_ += (server_.empty() ? "" : ",") + url;
   natsConnection* made = nullptr;
   const NatsOptions settings = nats_options(options_);
+  std::optional<Credentials> credentials;
+  if (options_.creds_file) require(credentials.emplace(*options_.creds_file).lend_to(settings.get()));
   natsStatus status = natsConnection_Connect(&made, settings.get());
   // A server that died just then does not do so twice.
   if (status != NATS_OK && reason_for(status) == kHangUp) status = natsConnection_Connect(&made, settings.get());

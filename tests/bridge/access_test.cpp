@@ -76,11 +76,13 @@ TEST_F(Access, ACredsFileLogsInHoweverItWasSavedAndAStrangersDoesNot) {
   use(server.url());
   const std::string claims = R"("type":"user",)" + unlimited;
   const std::string creds = user.creds(lab.vouch_for(user, claims));
+  std::string mistyped = creds;
+  mistyped.at(mistyped.find("\nSU") + 20) ^= 1;
   const os::Path file = folder() / "user.creds";
   set_variable("PERDIX_NATS_CREDS", file);
 
   for (const std::string& wrong : {user.creds(Identity(Identity::kAccount).vouch_for(user, claims)),
-                                   creds.substr(0, creds.size() / 2), std::string("hush"), std::string()}) {
+                                   creds.substr(0, creds.size() / 2), mistyped, std::string("hush"), std::string()}) {
     std::ofstream(file) << wrong;
     expect_refusal({}, "--nats-creds");
   }

@@ -51,8 +51,8 @@ Identity::Identity(Kind kind) {
   const auto key_in = [](const std::string& der) { return der.substr(der.size() - kKeyBytes); };
   constexpr int kSeed = 18;
   key_ = nkey(static_cast<char>(kind << 3) + key_in(open));
-  seed_ = nkey(std::string{static_cast<char>(kSeed << 3 | kind >> 2), static_cast<char>(kind << 6)} +
-               key_in(os::read_file(secret)));
+  // Always a user's, since libnats will not sign with an operator's.
+  seed_ = nkey(std::string{static_cast<char>(kSeed << 3 | kUser >> 2), '\0'} + key_in(os::read_file(secret)));
 }
 
 std::string Identity::vouch_for(const Identity& subject, const std::string& claims) const {
@@ -62,7 +62,9 @@ std::string Identity::vouch_for(const Identity& subject, const std::string& clai
   nats_Open(-1);  // Signing alone does not set up its tables.
   unsigned char* signature = nullptr;
   int size = 0;
-  if (nats_Sign(seed_.c_str(), body.c_str(), &signature, &size) != NATS_OK) throw Error("cannot sign a JWT");
+  if (nats_Sign(seed_.c_str(), body.c_str(), &signature, &size) != NATS_OK) {
+    throw Error(std::string("cannot sign a JWT: ") + nats_GetLastError(nullptr));
+  }
   const std::string jwt = body + "." + base64(std::string(signature, signature + size));
   std::free(signature);
   return jwt;

@@ -1,5 +1,6 @@
 // The bridge while its parts die, stand still, or forget.
 #include <array>
+#include <csignal>
 #include <perdix/perdix.hpp>
 #include <random>
 
@@ -115,6 +116,8 @@ TEST_F(Outage, SoItDoesWhenTheLeaderOfThreeNodesIsLost) {
   restart_pusher(nodes_.front());
   restart_puller();
   end_jobs();
+  // The servers' elections, and the requests that time out meanwhile, can take most of one deadline by themselves.
+  static_cast<void>(comes_to("node1/job", "state", "ended"));
   expect_all_whole();
 }
 
@@ -135,6 +138,22 @@ TEST_F(Outage, JobsWriteFarMoreThanAnyBufferHoldsWhileTheServerOrTheirPusherStan
     end_jobs();
   }
   expect_all_whole();
+}
+
+// An answer to a batch with nothing in it must not pass for the answer to the next.
+TEST_F(Bridge, MessagesThatAPullerPassesOverDoNotPutItOutOfStepWithItsDaemon) {
+  const auto puller = start({"bridge", "pull", "*/wanted"});
+  for (const std::string host : {"a", "b", "c", "d", "e"}) {
+    on(host);
+    output_of({"pipe", "other"}, "text\n");
+    push();
+    output_of({"pipe", "wanted"}, "text\n");
+    push();
+    on(kDesk);
+    expect_whole(host + "/wanted", "text\n");
+  }
+  puller->signal(SIGTERM);
+  EXPECT_EQ(puller->finish().err, "");
 }
 
 TEST_F(Bridge, WhatTheServerExpiredIsAnExactGapAndFormatsStillRead) {
