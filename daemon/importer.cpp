@@ -66,30 +66,22 @@ void Importer::abandon(streams::Key key) {
 
 void Importer::commit(history::LogWriter& writer) {
   if (writer.has_pending()) writer.commit_or_forget();
-  if (writer.log().finished) close(by_producer_.at(writer.log().producer));
+  if (writer.log().finished) {
+    writer.seal_segment();
+    writers_.erase(u64{writer.log().producer});
+  } else if (writers_.size() > most_lasting_peers() / 2) {
+    writer.close_file();  // This host's own producers come first.
+  }
 }
 
 history::LogWriter* Importer::writer_for(u64 producer) {
   if (!store_.prepare_import(producer)) return nullptr;
-  if (const auto found = by_producer_.find(producer); found != by_producer_.end()) {
-    writers_.splice(writers_.begin(), writers_, found->second);
-    return &writers_.front();
-  }
-  // Each holds a descriptor, and this host's own producers come first.
-  if (writers_.size() > most_lasting_peers() / 2) close(std::prev(writers_.end()));
-  writers_.emplace_front(store_, producer);
-  by_producer_[producer] = writers_.begin();
-  return &writers_.front();
-}
-
-void Importer::close(Writers::iterator writer) {
-  writer->seal_segment();
-  by_producer_.erase(writer->log().producer);
-  writers_.erase(writer);
+  return &writers_.try_emplace(producer, store_, producer).first->second;
 }
 
 void Importer::seal() {
-  while (!writers_.empty()) close(writers_.begin());
+  for (auto& [producer, writer] : writers_) writer.seal_segment();
+  writers_.clear();
 }
 
 streams::Definition Importer::definition_for(const protocol::Preface& preface) const {

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <list>
 #include <map>
 #include <string>
 #include <unordered_map>
@@ -44,20 +43,17 @@ class Importer {
     std::vector<const protocol::Preface*> prefaces;
     std::vector<const streams::Event*> events;
   };
-  using Writers = std::list<history::LogWriter>;
 
   void store(detail::u64 producer, const Share& share);
   /// The writer may be gone afterwards.
   void commit(history::LogWriter& writer);
   /// Null if the id is that of a producer here.
   history::LogWriter* writer_for(detail::u64 producer);
-  void close(Writers::iterator writer);
   streams::Definition definition_for(const protocol::Preface& preface) const;
   static void add(history::LogWriter& log, Reach& reach, const streams::Event& event);
 
   history::Store& store_;
-  Writers writers_;  // The one that was used last comes first.
-  std::unordered_map<detail::u64, Writers::iterator> by_producer_;
+  std::unordered_map<detail::u64, history::LogWriter> writers_;
 };
 
 }  // namespace perdix::daemon

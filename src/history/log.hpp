@@ -85,7 +85,7 @@ struct Log {
   u32 expired_through = 0;  // The last segment that has expired.
   // Of the last segment, for as long as that is being written.
   std::optional<Index> open_index;
-  std::shared_ptr<os::Fd> open_file;  // Readers borrow it, so it changes only while there is no `open_index`.
+  std::shared_ptr<os::Fd> open_file;  // Readers borrow it, so while there is an `open_index` it changes under the lock.
 
   std::map<u32, StreamState> streams;
   std::map<u32, u64> ring_positions;

@@ -290,6 +290,11 @@ void LogWriter::seal_segment() {
   if (log_.open_index) store_.seal(log_);
 }
 
+void LogWriter::close_file() {
+  const auto held = store_.lock();
+  log_.open_file.reset();
+}
+
 void LogWriter::save_partial_index() {
   unindexed_chunks_ = 0;
   Segment segment = log_.segments.at(segment_.number);
@@ -329,6 +334,11 @@ void LogWriter::encode_pending(Batch& batch) const {
 
 void LogWriter::write_pending(std::string_view progress) {
   if (!log_.open_index) start_segment();
+  if (!log_.open_file) {
+    auto file = std::make_shared<os::Fd>(os::open_file(segment_path_, O_RDWR));
+    const auto held = store_.lock();
+    log_.open_file = std::move(file);
+  }
   const u64 offset = log_.open_index->size();
   Batch batch({log_.producer, segment_.number, offset});
   encode_pending(batch);
@@ -355,6 +365,10 @@ void LogWriter::take_back_write(const Error& error) {
   if (!log_.open_index) return;
   const u64 size = log_.open_index->size();
   const auto* cause = dynamic_cast<const os::SystemError*>(&error);
+  if (!log_.open_file) {
+    if (cause != nullptr && cause->code() == ENOENT) seal_segment();
+    return;
+  }
   const bool is_bad = cause != nullptr && cause->code() == EIO && size > sizeof(SegmentHeader);
   if (ftruncate(log_.open_file->get(), static_cast<off_t>(size)) != 0 || is_bad) seal_segment();
 }

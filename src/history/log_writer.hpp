@@ -58,6 +58,8 @@ class LogWriter {
   void add(u32 stream, const streams::Gap& gap, streams::Position from, streams::Position to, u64 time);
   /// Writes the batch. If that fails it throws, and history is as if the batch had never been.
   void commit_or_forget();
+  /// Frees its descriptor. The next batch opens the same segment again.
+  void close_file();
 
   /// Writes the batch. If that fails it throws, having turned the batch's frames into gaps, which go with the next.
   /// Readers are told of those gaps, and of openings and ends, meanwhile.

@@ -139,6 +139,28 @@ TEST_F(Bridge, ALiveStreamOfAHostThatIsGoneIsRemovedByItsWholeName) {
   EXPECT_THAT(names(), ElementsAre());
 }
 
+TEST_F(Bridge, MoreLiveProducersThanTheDaemonHasDescriptorsKeepOneSegmentEach) {
+  constexpr std::size_t kProducers = 60;
+  ASSERT_EQ(Process({"sh", "-c", "ulimit -n 50 && exec \"$0\" --detach", program("perdixd")}).finish().status, 0);
+  on("node1");
+  std::vector<std::unique_ptr<Process>> jobs(kProducers);
+  for (std::size_t i = 0; i < kProducers; ++i) jobs[i] = start({"pipe", "rank" + std::to_string(i)});
+  for (const char* total : {"5", "10", "15"}) {
+    on("node1");
+    for (const auto& job : jobs) job->send("line\n");
+    for (std::size_t i = 0; i < kProducers; ++i) ASSERT_TRUE(comes_to("rank" + std::to_string(i), "bytes", total));
+    push();
+    EXPECT_EQ(pull(), "");
+  }
+  EXPECT_EQ(split_lines(output_of({"grep", "^line$"})).size(), 3 * kProducers);
+  std::size_t segments = 0;
+  for (const auto& file :
+       std::filesystem::recursive_directory_iterator(instance_folder().parent_path() / kDesk / "history")) {
+    if (file.path().extension() == ".log" || file.path().extension() == ".packed") ++segments;
+  }
+  EXPECT_EQ(segments, kProducers);
+}
+
 TEST_F(Bridge, AFloodEvictsNoQuietProducerOfItsOwnHost) {
   output_of({"ls"});
   output_of({"stop"});
