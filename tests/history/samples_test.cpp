@@ -113,6 +113,17 @@ TEST_P(Sample, VersionTwoOpensWhole) {
   EXPECT_THAT(listing("held"), IsSupersetOf(Fields{{"state", "lost"}, {"tokens", "4"}}));
 }
 
+TEST_P(Sample, VersionTwoFromTheBridgeOpensWhole) {
+  install("2-imported");
+  const Outcome log = perdix({"cat", "node1/log"});
+  EXPECT_EQ(log.out, "pulled\nlater\n");
+  EXPECT_EQ(log.err, "perdix: node1/log: 1 record (5 bytes) expired\n");
+  EXPECT_THAT(listing("node1/log"),
+              IsSupersetOf(Fields{{"state", "live"}, {"host", "node1"}, {"opened", "1798514565.806197"}}));
+  EXPECT_EQ(raw("node1/job"), "done\n");
+  EXPECT_EQ(listing("node1/job").at("exit"), "3");
+}
+
 INSTANTIATE_TEST_SUITE_P(WithAndWithoutIndexes, Sample, testing::Bool());
 
 }  // namespace
