@@ -30,6 +30,7 @@ cursors::Inventory own_streams() {
   for (std::vector<Info>* list : {&inventory.streams, &inventory.departed}) {
     std::erase_if(*list, [](const Info& info) { return info.definition.imported.has_value(); });
   }
+  for (Info& info : inventory.streams) info.superseded = false;  // A cursor would take only a name's newest run.
   return inventory;
 }
 

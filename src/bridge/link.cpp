@@ -154,7 +154,8 @@ natsStatus Link::ask(jsErrCode& code) {
   const natsStatus status = js_GetStreamInfo(&info, jetstream(), name().c_str(), nullptr, &code);
   if (status != NATS_OK) return status;
   const Owned<jsStreamInfo, jsStreamInfo_Destroy> owned(info);
-  stream_ = {info->State.Msgs != 0 ? info->State.FirstSeq : info->State.LastSeq + 1, info->State.LastSeq};
+  stream_ = {info->State.Msgs != 0 ? info->State.FirstSeq : info->State.LastSeq + 1, info->State.LastSeq,
+             info->Created};
   if (info->Config->MaxBytes > 0) stream_.most_bytes = info->Config->MaxBytes;
   stream_.longest_message = natsConnection_GetMaxPayload(connection());
   if (info->Config->MaxMsgSize > 0) {

@@ -32,6 +32,7 @@ class Link {
   struct Stream {
     u64 first = 0;  // The sequence numbers that the server has. With no messages, `first` is above `last`.
     u64 last = 0;
+    std::int64_t created = 0;  // Tells it from another of its name, whose numbers mean something else.
     std::optional<u64> most_bytes;
     std::size_t longest_message = 0;
   };

@@ -30,11 +30,17 @@ std::string percent_decoded(std::string_view text) {
   return decoded;
 }
 
+std::string_view without_spaces(std::string_view text) {
+  while (text.starts_with(' ')) text.remove_prefix(1);
+  while (text.ends_with(' ')) text.remove_suffix(1);
+  return text;
+}
+
 /// Where the first URL of a list ends. A comma before an `@` is part of a password, unless a scheme follows it.
 std::size_t end_of_url(std::string_view list) {
   std::size_t comma = list.find(',');
   for (; comma != std::string_view::npos; comma = list.find(',', comma + 1)) {
-    const std::string_view rest = list.substr(comma + 1);
+    const std::string_view rest = without_spaces(list.substr(comma + 1));
     if (rest.starts_with("nats://") || rest.starts_with("tls://") || rest.find('@') == std::string_view::npos) break;
   }
   return std::min(comma, list.size());
@@ -69,7 +75,7 @@ void add_url(Options& options, std::string_view url) {
 void declare_access(Flags& flags, Options& options) {
   const auto take_urls = [&options](const std::string& text) {
     for (std::string_view list = text;; list.remove_prefix(end_of_url(list) + 1)) {
-      add_url(options, list.substr(0, end_of_url(list)));
+      add_url(options, without_spaces(list.substr(0, end_of_url(list))));
       if (end_of_url(list) == list.size()) return;
     }
   };

@@ -22,13 +22,14 @@ constexpr const char* kStage = "bridge/pull";
 
 /// What a puller's cursor holds.
 struct Progress {
-  parcels::Mark mark;  // All up to this message is in history.
-  bool has_missed = false;
-  std::set<u64> heard;  // The pages of roll calls that it has had since it last missed anything.
+  parcels::Mark mark;        // All up to this message is in history.
+  std::int64_t created = 0;  // Of the server's stream.
+  std::vector<std::string> patterns;
+  std::set<u64> heard;  // The pages of roll calls that it has had since it began, or last missed anything.
 
   template <class Coder>
   void serialize(Coder& coder) {
-    coder(mark.sequence, mark.time, has_missed, heard);
+    coder(mark.sequence, mark.time, created, patterns, heard);
   }
 };
 
@@ -40,6 +41,8 @@ class Puller {
     if (const auto found = cursor.state().by_host.find(home()); found != cursor.state().by_host.end()) {
       cursors::unpack(found->second.by_key.at({}).held.at(0).state, read_);
     }
+    // Other patterns may want what these have passed over.
+    if (read_.patterns != options.patterns) read_ = {.patterns = options.patterns};
     joiner_.emplace(read_.mark);
   }
 
@@ -48,6 +51,9 @@ class Puller {
 
   void work(Receiver& receiver) {
     const Link::Stream& stream = receiver.link().stream();
+    if (std::exchange(read_.created, stream.created) != stream.created && last_sequence() != 0) {
+      start_over(receiver.link());
+    }
     if (stream.first > stream.last && stream.last > last_sequence()) {
       note_missed(stream.last - last_sequence());
       joiner_.emplace(parcels::Mark{stream.last, ~u64{0}});
@@ -77,13 +83,17 @@ class Puller {
   /// No host has such a name.
   std::string home() const { return "\n" + options_.stream; }
 
+  void start_over(const Link& link) {
+    note_missed(0);
+    joiner_.emplace(parcels::Mark{});
+    link.fail("go on", "its stream has lost messages or is another, and will be read from its start");
+  }
+
   void take(const Link& link, const Receiver::Delivery& delivery) {
     const parcels::Mark last = joiner_->last();
     if (delivery.mark.sequence <= last.sequence) {
       if (delivery.mark.time <= last.time) return;
-      note_missed(0);
-      joiner_.emplace(parcels::Mark{});
-      link.fail("go on", "its stream has lost messages or been made anew, and will be read from its start");
+      start_over(link);
     }
     if (delivery.mark.sequence > last.sequence + 1) note_missed(delivery.mark.sequence - last.sequence - 1);
     ++messages_;
@@ -101,11 +111,10 @@ class Puller {
   bool is_news(u64 roll_call) {
     if (roll_call == 0) return true;
     if (read_.heard.size() >= kMostHeard) read_.heard.clear();
-    return read_.has_missed && read_.heard.insert(roll_call).second;
+    return read_.heard.insert(roll_call).second;
   }
 
   void note_missed(u64 messages) {
-    read_.has_missed = true;
     read_.heard.clear();
     ++messages_;
     if (messages == 0) return;

@@ -24,6 +24,8 @@ Gap sum_of(const Gap& one, const Gap& other) {
   return {one.reason, one.missing + other.missing, one.is_counted && other.is_counted};
 }
 
+Ending unknown_ending() { return {.lost = true, .reason = "it left its host's history before its end was pushed"}; }
+
 Position after(Position position) { return {position.chunk + 1, position.before}; }
 
 }  // namespace
@@ -85,7 +87,10 @@ void Packer::add(const streams::Event& event) {
     if (is_last) stream.owed.reset();
   }
   stream.position = event.at;
-  if (const auto* ending = std::get_if<Ending>(&event.what)) return end(stream, *ending, event.time);
+  if (const auto* ending = std::get_if<Ending>(&event.what)) {
+    // One with no time only says that the stream is gone.
+    return end(stream, event.time != 0 ? *ending : unknown_ending(), event.time);
+  }
 
   const std::optional<Gap> owed = std::exchange(stream.owed, std::nullopt);
   const bool adds_up = gap != nullptr && owed && owed->reason == "dropped" && gap->reason == "dropped";
@@ -96,7 +101,7 @@ void Packer::add(const streams::Event& event) {
 void Packer::lose(streams::Key key, const Gap& gap, u64 time) {
   Stream& stream = live_.at(key);
   if (!gap.is_counted || gap.missing != detail::Count{}) stream.owed = gap;
-  end(stream, {}, time);
+  end(stream, unknown_ending(), time);
 }
 
 void Packer::end(Stream& stream, const Ending& ending, u64 time) {

@@ -48,7 +48,8 @@ TEST_F(Access, AWrongPasswordIsSaidAndNeverShown) {
   const NatsServer server("authorization {user: lab, password: 'hush@a,b:c'}");
   expect_refusal({"--nats", "nats://lab:hush@" + server.endpoint()}, "check the credentials");
   expect_refusal({"--nats", server.url()}, "check the credentials");
-  use("nats://lab:hush%40a,b:c@" + server.endpoint());
+  const std::string url = "nats://lab:hush%40a,b:c@" + server.endpoint();
+  use(url + ", " + url);
   expect_passage();
 }
 
@@ -108,6 +109,23 @@ TEST_F(Access, AUserWhoMayNotPublishIsToldAndLosesNothing) {
   EXPECT_THAT(refused.err, AllOf(HasSubstr("refuses this user"), HasSubstr("perdix.PERDIX.node1")));
   expect_passage();
   expect_whole("node1/early", "text\n");
+}
+
+TEST_F(Access, ThePermissionsInTheManualAreEnough) {
+  const std::string common =
+      "password: hush, permissions: {subscribe: '_INBOX.>', publish: ['$JS.API.STREAM.INFO.PERDIX', ";
+  const NatsServer server("authorization {users: [{user: host, " + common + "'perdix.PERDIX.node1']}}, {user: desk, " +
+                          common +
+                          "'$JS.API.STREAM.CREATE.PERDIX', '$JS.API.CONSUMER.*.PERDIX', '$JS.API.CONSUMER.*.PERDIX.>', "
+                          "'$JS.FC.PERDIX.>']}}]}");
+  use("nats://desk:hush@" + server.endpoint());
+  pull();
+  on("node1");
+  const std::string bytes = random_bytes(12 << 20, 3);  // Enough for flow control.
+  output_of({"pipe", "log"}, bytes);
+  output_of({"bridge", "push", "--once", "--nats", "nats://host:hush@" + server.endpoint()});
+  EXPECT_EQ(pull(), "");
+  expect_whole("node1/log", bytes);
 }
 
 TEST_F(Access, BothSidesOfTlsAreChecked) {

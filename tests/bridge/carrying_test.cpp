@@ -111,6 +111,43 @@ TEST_F(Bridge, PatternsChooseOnBothSidesAndNothingIsPushedBack) {
   EXPECT_THAT(names(), ElementsAre("desk/own", "node1/train/a", "node1/train/b"));
 }
 
+TEST_F(Bridge, RunsFromBeforeTheFirstPushAndStreamsThatOtherPatternsPassedOverArrive) {
+  on("node1");
+  for (const char* text : {"first\n", "second\n"}) output_of({"pipe", "train"}, text);
+  push();
+  pull({"train"});
+  EXPECT_THAT(names(), ElementsAre());
+  pull({"*/train"});
+  EXPECT_EQ(raw("node1/train@1") + raw("node1/train@2"), "first\nsecond\n");
+}
+
+TEST_F(Bridge, APullerThatMovesToAnotherServerReadsThatFromItsStart) {
+  const NatsServer other({}, 1);
+  on("node1");
+  for (const char* name : {"a", "b", "c"}) {
+    output_of({"pipe", name}, "text\n");
+    output_of({"bridge", "push", "--once", "--nats", other.url()});
+  }
+  on("node2");
+  output_of({"pipe", "log"}, "text\n");
+  push();
+  pull();
+  pull({"--nats", other.url()});
+  for (const char* name : {"node1/a", "node1/b", "node1/c", "node2/log"}) expect_whole(name, "text\n");
+}
+
+TEST_F(Bridge, KillPassesOverRemoteJobsAndNoPasswordTravelsInALabel) {
+  on("node1");
+  output_of({"run", "-d", "-n", "job", "--", "sh", "-c", "cat", "a://lab:hush@hub,b://hush@hub/@c"});
+  push();
+  pull();
+  EXPECT_EQ(listing("node1/job").at("labels/command"), "sh -c cat a://***@hub,b://***@hub/@c");
+  output_of({"run", "-d", "-n", "own", "--", "cat"});
+  output_of({"kill", "**"});
+  EXPECT_EQ(listing("own").at("exit"), "143");
+  EXPECT_EQ(listing("node1/job").at("state"), "live");
+}
+
 TEST_F(Bridge, WhatComesAgainIsStoredOnceAndWhatWasRemovedStaysAway) {
   on("node1");
   const std::string bytes = random_bytes(3 << 20, 1);
@@ -122,6 +159,8 @@ TEST_F(Bridge, WhatComesAgainIsStoredOnceAndWhatWasRemovedStaysAway) {
   expect_whole("node1/log", bytes);
 
   output_of({"rm", "node1/log"});
+  server_.kill();
+  server_.start();
   on("node1");
   push();
   pull();

@@ -211,6 +211,18 @@ TEST_F(Bridge, AServerThatHasLostItsDiskCostsOnlyWhatHadNotBeenPulled) {
   EXPECT_THAT(read.err, HasSubstr("(5 bytes) expired"));
 }
 
+TEST_F(Bridge, WhatAServerLostBeforeThePullersFirstStartIsAGap) {
+  on("node1");
+  output_of({"pipe", "log"}, "lost\n");
+  push();
+  server_.kill();
+  server_.wipe();
+  server_.start();
+  push();
+  pull();
+  EXPECT_THAT(perdix({"cat", "node1/log"}).err, HasSubstr("(5 bytes) expired"));
+}
+
 TEST_F(Bridge, WhatItsHostLostBeforeItWasPushedIsAGapToo) {
   on("node1");
   ASSERT_EQ(Process({program("perdixd"), "--detach", "--retain", "2M"}).finish().status, 0);
@@ -229,6 +241,7 @@ TEST_F(Bridge, WhatItsHostLostBeforeItWasPushedIsAGapToo) {
   const Outcome removed = perdix({"cat", "node1/removed"});
   EXPECT_EQ(removed.out, "pushed\n");
   EXPECT_THAT(removed.err, HasSubstr("(6 bytes) expired"));
+  EXPECT_EQ(listing("node1/removed").at("state"), "lost");
   const Outcome kept = perdix({"cat", "--raw", "node1/flood"});
   EXPECT_TRUE(flood.ends_with(kept.out));
   EXPECT_THAT(kept.err, HasSubstr("(" + std::to_string(flood.size() - kept.out.size()) + " bytes) expired"));

@@ -64,11 +64,9 @@ int kill(Flags& flags) {
   flags.parse();
 
   std::vector<Info> jobs = find_streams(patterns);
-  for (const Info& info : jobs) {
-    if (!info.ending && info.definition.imported) refuse_remote(info);
-  }
   const auto other = std::ranges::find_if(jobs, [](const Info& info) { return !info.ending; });
   if (other != jobs.end() && std::ranges::none_of(jobs, is_live_job)) {
+    if (other->definition.imported) refuse_remote(*other);
     throw Error(streams::quoted(other->title()) + " is no job; only what 'perdix run' starts can be killed here");
   }
   std::erase_if(jobs, std::not_fn(is_live_job));
