@@ -77,8 +77,8 @@ Seconds Daemon::processor_time() const {
   return *time;
 }
 
-std::optional<std::uint64_t> Daemon::peak_memory() const {
-  const auto kibibytes = proc_field("/proc/" + std::to_string(process_->id()) + "/status", "VmHWM");
+std::optional<std::uint64_t> Daemon::memory(const char* field) const {
+  const auto kibibytes = proc_field("/proc/" + std::to_string(process_->id()) + "/status", field);
   if (!kibibytes) return std::nullopt;
   return std::stoull(*kibibytes) << 10;
 }

@@ -34,9 +34,13 @@ class Daemon {
   void await_quiet() const;
   Seconds processor_time() const;
   /// The most memory that it has had resident, in bytes. Nothing where the system does not say.
-  std::optional<std::uint64_t> peak_memory() const;
+  std::optional<std::uint64_t> peak_memory() const { return memory("VmHWM"); }
+  /// Its heap and stacks now. The peak also counts a producer's ring, which is mapped twice, as its pages are touched.
+  std::optional<std::uint64_t> own_memory() const { return memory("RssAnon"); }
 
  private:
+  std::optional<std::uint64_t> memory(const char* field) const;
+
   os::Command command_;
   os::Path folder_;
   std::optional<Child> process_;

@@ -210,7 +210,8 @@ void try_history(const Run& run, const char* size, u64 bytes, SampleBook& sample
   samples.add(names::kRetainedRead, size, time_of([&] { check_flood(rounds_per_line * kQuietLines); }));
   for (const auto& [name, figure] : kQuietStreams) time_tail(run, name, kQuietLines);
   samples.add(names::kRetainedDisk, size, Unit::bytes, static_cast<double>(Daemon::status().history_bytes));
-  samples.add_peak(names::kRetainedMemory, size, daemon);
+  if (const auto own = daemon.own_memory())
+    samples.add(names::kRetainedMemory, size, Unit::bytes, static_cast<double>(*own));
 
   for (u32 trial = 0; trial < run.effort.trials; ++trial) {
     daemon.kill();
