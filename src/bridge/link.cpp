@@ -21,6 +21,7 @@ constexpr int kPingMilliseconds = 20'000;
 constexpr std::chrono::milliseconds kLongestSlice{200};
 constexpr std::size_t kShortestMessage = 256;
 constexpr int kClusterReplicas = 3;
+constexpr jsErrCode kNoCode = JSStreamGeneralErr;  // The type has no value for none, and this one is never acted on.
 // All that libnats may say when TLS 1.3 refuses a client, which happens after the client's part of the handshake.
 constexpr const char* kHangUp = "Expected 'PONG', got ''";
 
@@ -113,7 +114,7 @@ Link::Link(const Options& options, Shift& shift) : options_(options) {
   require(natsConnection_JetStream(&context, connection(), &settings));
   jetstream_.reset(context);
 
-  jsErrCode code{};
+  jsErrCode code = kNoCode;
   const natsStatus status = ask(code);
   if (status == NATS_NO_RESPONDERS || code == JSNotEnabledErr || code == JSNotEnabledForAccountErr) {
     fail("use JetStream", "it is not enabled there; start nats-server with -js");
@@ -170,7 +171,7 @@ natsStatus Link::ask(jsErrCode& code) {
 }
 
 void Link::look() {
-  jsErrCode code{};
+  jsErrCode code = kNoCode;
   check(ask(code), "find the stream");
 }
 
@@ -185,11 +186,11 @@ void Link::create() {
   config.MaxBytes = static_cast<std::int64_t>(options_.retain);
   config.Storage = js_FileStorage;
   config.Replicas = kClusterReplicas;
-  jsErrCode code{};
+  jsErrCode code = kNoCode;
   natsStatus status = js_AddStream(nullptr, jetstream(), &config, nullptr, &code);
   if (code == JSStreamReplicasNotSupportedErr) {
     config.Replicas = 1;
-    code = {};
+    code = kNoCode;
     status = js_AddStream(nullptr, jetstream(), &config, nullptr, &code);
   }
   if (code == JSStreamNameExistErr) return;  // Another host came first.

@@ -110,7 +110,7 @@ u64 Log::disk_bytes() const {
 }
 
 bool Log::has_live_stream() const {
-  return std::any_of(streams.rbegin(), streams.rend(), [](const auto& each) { return !each.second.ending; });
+  return std::ranges::any_of(streams.rbegin(), streams.rend(), [](const auto& each) { return !each.second.ending; });
 }
 
 bool Log::is_unwanted(const Marks& its_marks) const {

@@ -127,7 +127,7 @@ Parcel parse(std::string_view bytes) {
 }
 
 std::string local_name(const protocol::Preface& preface) {
-  const std::string name = preface.host + "/" + preface.definition.name;
+  std::string name = preface.host + "/" + preface.definition.name;
   if (name.size() <= streams::kLongestName) return name;
   return streams::numbered_name(name, static_cast<u32>(XXH3_64bits(name.data(), name.size())));
 }
