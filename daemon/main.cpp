@@ -62,7 +62,8 @@ void serve(const protocol::Instance& instance, const Options& options, std::opti
   instance.prepare_state();
   os::Fd turn = options.replace ? end_predecessor(instance) : os::Fd();
   const os::Fd socket_lock =
-      hold(instance.socket_lock(), "a perdixd is running already, at " + instance.socket().native());
+      hold(instance.socket_lock(),
+           "a perdixd is running already, at " + instance.socket().native() + "; --replace takes over from it");
   turn.reset();
   const os::Fd history_lock =
       hold(instance.history_lock(), "a perdixd with another socket is using " + instance.history().native());

@@ -21,7 +21,7 @@ constexpr int kPingMilliseconds = 20'000;
 constexpr std::chrono::milliseconds kLongestSlice{200};
 constexpr std::size_t kShortestMessage = 256;
 constexpr int kClusterReplicas = 3;
-constexpr jsErrCode kNoCode = JSStreamGeneralErr;  // The type has no value for none, and this one is never acted on.
+constexpr jsErrCode kNoCode = JSStreamGeneralError;  // The type has no value for none, and this one is never acted on.
 // All that libnats may say when TLS 1.3 refuses a client, which happens after the client's part of the handshake.
 constexpr const char* kHangUp = "Expected 'PONG', got ''";
 
