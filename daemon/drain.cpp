@@ -123,6 +123,10 @@ void Drain::detach(u64 producer) {
   });
 }
 
+void Drain::prepare_to_stop() {
+  post([this] { spares_the_lockless_ = true; });
+}
+
 void Drain::import(std::shared_ptr<const Importer::Load> load, std::function<void(const std::string&)> then) {
   post([this, load = std::move(load), then = std::move(then)] {
     std::string trouble;
@@ -204,6 +208,8 @@ void Drain::store_committed() {
 bool Drain::bury(Entry& entry) {
   if (!entry.source.is_finished()) {
     const os::Path lock = instance_.producer_lock(entry.producer);
+    // In this order, since the producer may make the file between the two.
+    if (spares_the_lockless_ && access(lock.c_str(), F_OK) != 0) return false;
     if (os::is_locked(lock)) return false;
     // Only so much can be left, even if something still has the pages and writes to them.
     ring::RingSet& rings = entry.source.rings();

@@ -38,6 +38,9 @@ class Drain {
   void offer(u64 producer, os::Fd ring);
   /// The producer's connection has ended. It counts as lost only once its lock is free too.
   void detach(u64 producer);
+  /// The daemon is about to end all connections. A lock file that is missing then shows no death: a cleaner of /tmp may
+  /// have taken it, and its producer makes another only when it is hung up on. The next daemon will judge.
+  void prepare_to_stop();
   /// `then` is given what kept the parcel from being stored, or nothing.
   void import(std::shared_ptr<const Importer::Load> load, std::function<void(const std::string&)> then);
   /// Stores everything that has been committed to any ring so far.
@@ -109,6 +112,7 @@ class Drain {
   bool wants_reaping_ = false;
   std::vector<char> buffer_ = std::vector<char>(Source::kBufferBytes);
   os::Clock::time_point reaped_at_;
+  bool spares_the_lockless_ = false;
   bool stopping_ = false;
 
   std::thread thread_;

@@ -49,6 +49,7 @@ Server::Server(const protocol::Instance& instance, history::Store& store)
 
 Server::~Server() {
   unlink(instance_.socket().c_str());
+  drain_->prepare_to_stop();
   // The rings are drained after their producers have been hung up on. No other daemon can take them over meanwhile,
   // since this one still holds the locks.
   sessions_.clear();

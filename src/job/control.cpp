@@ -14,7 +14,7 @@ constexpr std::size_t kMostUnreadBytes = 4096;
 
 void Control::accept_peers() {
   try {
-    while (std::optional<os::Fd> socket = os::accept_from(listener_)) {
+    while (std::optional<os::Fd> socket = os::accept_from(listener_.socket())) {
       if (os::peer_is_this_user(*socket)) peers_.try_emplace(++last_peer_, std::move(*socket));
     }
   } catch (const Error&) {
@@ -58,7 +58,8 @@ void Control::read_from(PeerId peer) {
 void Control::serve(std::span<pollfd> others, os::Timeout timeout) {
   const bool accepts = std::exchange(can_accept_, true);
   events_.assign(others.begin(), others.end());
-  events_.push_back({accepts ? listener_.get() : -1, POLLIN, 0});
+  events_.push_back({listener_.restored(), POLLIN, 0});
+  events_.push_back({accepts ? listener_.socket().get() : -1, POLLIN, 0});
   for (const auto& [peer, channel] : peers_) {
     events_.push_back({channel.fd(), static_cast<short>(handler_.has_room_for(peer) ? POLLIN : 0), 0});
   }
@@ -66,7 +67,8 @@ void Control::serve(std::span<pollfd> others, os::Timeout timeout) {
   std::copy_n(events_.begin(), others.size(), others.begin());
 
   auto event = events_.begin() + std::ssize(others);
-  const bool has_callers = event->revents != 0;
+  if (event->revents != 0) os::clear_event(listener_.restored());
+  const bool has_callers = (++event)->revents != 0;
   for (auto next = peers_.begin(); next != peers_.end();) {
     const PeerId peer = (next++)->first;
     if ((++event)->revents != 0) read_from(peer);

@@ -3,6 +3,7 @@
 #include <map>
 #include <vector>
 
+#include "job/listener.hpp"
 #include "protocol/channel.hpp"
 
 namespace perdix::job {
@@ -22,7 +23,7 @@ class Control {
     virtual bool has_room_for(PeerId /*peer*/) const { return true; }
   };
 
-  Control(const os::Fd& listener, Handler& handler) : listener_(listener), handler_(handler) {}
+  Control(const Listener& listener, Handler& handler) : listener_(listener), handler_(handler) {}
 
   /// Waits for one of `others`, the timeout or a peer, and serves the peers. It sets the `revents` of `others`.
   void serve(std::span<pollfd> others, os::Timeout timeout);
@@ -34,7 +35,7 @@ class Control {
   void accept_peers();
   void read_from(PeerId peer);
 
-  const os::Fd& listener_;
+  const Listener& listener_;
   Handler& handler_;
   bool can_accept_ = true;
   std::map<PeerId, protocol::Channel> peers_;

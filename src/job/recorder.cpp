@@ -1,10 +1,5 @@
 #include "job/recorder.hpp"
 
-#include <fcntl.h>
-#include <sys/socket.h>
-#include <unistd.h>
-
-#include "os/socket.hpp"
 #include "streams/name.hpp"
 #include "text/harmless.hpp"
 #include "text/width.hpp"
@@ -47,8 +42,7 @@ ring::Opening opening_for(const Order& order, bool has_terminal) {
 Recorder::Recorder(const Order& order, std::optional<terminal::Size> size)
     : producer_(size ? ProducerCore::create({.ring_bytes = kHolderRing}, ProducerCore::Manner::holder)
                      : ProducerCore::create({.ring_bytes = kWrapperRing}, ProducerCore::Manner::wrapper)),
-      socket_(protocol::Instance::from_environment().job_socket(producer_.id())),
-      listener_(os::listen_at(socket_)),
+      listener_(protocol::Instance::from_environment().job_socket(producer_.id())),
       scanner_(size),
       stream_(producer_.open(opening_for(order, size.has_value()))) {
   const std::optional<std::string> stored = producer_.stored_name(stream_.stream);
@@ -60,16 +54,8 @@ Recorder::Recorder(const Order& order, std::optional<terminal::Size> size)
   }
   name_ = *stored;
   record({});
-  producer_.before_reconnecting([this] { listen_again(); });
-}
-
-/// A cleaner of /tmp takes the daemon's socket and the job's together. The new one gets the old one's descriptor, and
-/// shutting the old one down wakes whoever waits on that.
-void Recorder::listen_again() const {
-  if (access(socket_.c_str(), F_OK) == 0) return;
-  const os::Fd old = os::Fd::copy_of(listener_.get());
-  dup3(os::listen_at(socket_).get(), listener_.get(), O_CLOEXEC);
-  shutdown(old.get(), SHUT_RDWR);
+  // A cleaner of /tmp takes the daemon's socket and the job's together.
+  producer_.before_reconnecting([this] { listener_.restore(); });
 }
 
 Recorder::~Recorder() { finish({}); }
@@ -82,7 +68,7 @@ void Recorder::record(std::string_view bytes) {
 
 std::optional<std::string> Recorder::finish(const streams::Ending& ending) {
   producer_.before_reconnecting({});
-  unlink(socket_.c_str());
+  listener_.remove_file();
   producer_.close_stream(stream_.stream, ending);
   if (!producer_.close()) return producer_.failure();
   return has_dropped_ ? std::optional("perdixd stood still, and what was dropped meanwhile shows as a gap")

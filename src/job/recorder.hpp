@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "job/listener.hpp"
 #include "job/scanner.hpp"
 #include "producer/core.hpp"
 
@@ -37,7 +38,7 @@ class Recorder {
   const std::string& name() const { return name_; }
   streams::Key key() const { return {producer_.id(), stream_.stream}; }
   /// The job's socket. It listens before the stream exists, so that whoever sees the stream can connect.
-  const os::Fd& listener() const { return listener_; }
+  const Listener& listener() const { return listener_; }
   Scanner& scanner() { return scanner_; }
 
   /// Whether a record of kRecordBytes, and a checkpoint, would be taken without waiting.
@@ -49,11 +50,8 @@ class Recorder {
   std::optional<std::string> finish(const streams::Ending& ending);
 
  private:
-  void listen_again() const;
-
   detail::ProducerCore& producer_;
-  os::Path socket_;
-  os::Fd listener_;
+  Listener listener_;
   Scanner scanner_;
   detail::WriterState stream_;
   std::string name_;

@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <csignal>
 
 #include "jobs/jobs.hpp"
@@ -79,12 +80,58 @@ TEST_F(Holder, AJobOutlivesTheDaemon) {
   EXPECT_TRUE(raw("j") == "ready\r\n" + numbers(100000, "\r\n"));
 }
 
-TEST_F(Holder, AJobCanBeReachedAgainAfterItsSocketWasDeleted) {
-  start("j", "read; exit 7");
-  std::filesystem::remove_all(instance_folder() / "producers");
+/// The job's socket and lock file have been deleted, as by a cleaner of /tmp.
+class CleanedUpAfter : public Jobs {
+ protected:
+  void SetUp() override {
+    start("j", R"(echo "holder $PPID."; read; echo after; exit 7)");
+    holder_ = number_after("j", "holder");
+    std::filesystem::remove_all(files());
+  }
+
+  pid_t holder() const { return holder_; }
+
+  void expect_the_job_to_carry_on() {
+    ASSERT_TRUE(eventually([&] {
+      std::error_code missing;
+      return std::ranges::any_of(std::filesystem::directory_iterator(files(), missing),
+                                 [](const auto& entry) { return entry.is_socket(); });
+    }));
+    EXPECT_TRUE(eventually([] { return perdix({"send", "j", "--enter"}).status == 0; }));
+    EXPECT_EQ(await_end("j"), 7);
+    EXPECT_THAT(raw("j"), HasSubstr("after"));
+  }
+
+ private:
+  os::Path files() const { return instance_folder() / "producers"; }
+
+  pid_t holder_ = 0;
+};
+
+TEST_F(CleanedUpAfter, AJobOutlivesAKilledDaemon) {
   kill_daemon();
-  EXPECT_TRUE(eventually([] { return perdix({"send", "j", "--enter"}).status == 0; }));
-  EXPECT_EQ(await_end("j"), 7);
+  expect_the_job_to_carry_on();
+}
+
+TEST_F(CleanedUpAfter, AJobOutlivesTheDaemonsFilesToo) {
+  for (const char* file : {"start.lock", "socket.lock", "socket"}) std::filesystem::remove(instance_folder() / file);
+  expect_the_job_to_carry_on();
+}
+
+// A holder that starts the daemon is woken by its child's exit. After a stop it starts none.
+TEST_F(CleanedUpAfter, AJobAnswersOnItsNewSocketWhenSomeoneElseStartsTheDaemon) {
+  ASSERT_EQ(perdix({"stop", "--force"}).status, 0);
+  expect_the_job_to_carry_on();
+}
+
+TEST_F(CleanedUpAfter, AJobIsNotGivenUpByADaemonThatEndsBeforeItHasANewLock) {
+  const pid_t daemon = daemon_pid();
+  {
+    const Frozen slow(holder());
+    kill(daemon, SIGTERM);
+    ASSERT_TRUE(eventually([&] { return !is_running(daemon); }));
+  }
+  expect_the_job_to_carry_on();
 }
 
 TEST_F(Holder, AJobWaitsForADaemonThatStandsStillAndLosesNothing) {
