@@ -29,13 +29,6 @@ class Jobs : public TmuxSandbox {
   }
 
   static int await_end(const std::string& name) { return perdix({"wait", name, "--timeout", "30"}).status; }
-
-  /// Not if it only waits to be reaped.
-  static bool is_running(pid_t process) {
-    std::string stat;
-    std::getline(std::ifstream("/proc/" + std::to_string(process) + "/stat"), stat);
-    return !stat.empty() && stat.at(stat.rfind(')') + 2) != 'Z';
-  }
 };
 
 /// What `seq` prints.

@@ -7,6 +7,8 @@
 #include <array>
 #include <csignal>
 #include <cstdlib>
+#include <fstream>
+#include <sstream>
 #include <thread>
 
 #include "os/clock.hpp"
@@ -31,6 +33,21 @@ bool eventually(const std::function<bool()>& condition) {
     std::this_thread::sleep_for(std::chrono::milliseconds(2));
   }
   return true;
+}
+
+// The main thread is a zombie while others may still hold the descriptors, and a listing of threads can miss one
+// while they end. Their count cannot.
+bool is_running(pid_t process) {
+  constexpr int kFieldsBetweenStateAndThreads = 16;
+  std::string line;
+  if (!std::getline(std::ifstream("/proc/" + std::to_string(process) + "/stat"), line)) return false;
+  std::istringstream fields(line.substr(line.rfind(')') + 1));
+  char state = 0;
+  int threads = 0;
+  fields >> state;
+  for (int field = 0; field < kFieldsBetweenStateAndThreads; ++field) fields >> line;
+  fields >> threads;
+  return (state != 'Z' && state != 'X') || threads > 1;
 }
 
 Process::Process(const std::vector<std::string>& arguments, Io io, std::vector<std::string> variables) {

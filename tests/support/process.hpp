@@ -18,6 +18,9 @@ constexpr std::chrono::seconds kDeadline{40};
 /// Whether `condition` came to hold before the deadline.
 bool eventually(const std::function<bool()>& condition);
 
+/// Not if it only waits to be reaped. Once it is false, the process's sockets are closed and its locks are free.
+bool is_running(pid_t process);
+
 struct Outcome {
   int status;
   std::string out;

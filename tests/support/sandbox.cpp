@@ -25,13 +25,13 @@ void flatten(const nlohmann::json& object, Fields& fields) {
   }
 }
 
-/// Whether each of the process's threads is in one of these states, as ps shows them. True if it has gone.
-bool all_threads_are(pid_t process, std::string_view states) {
+/// True if it has gone, too.
+bool all_threads_stand_still(pid_t process) {
   std::error_code gone;
   for (const auto& task : std::filesystem::directory_iterator("/proc/" + std::to_string(process) + "/task", gone)) {
     std::string line;
     std::getline(std::ifstream(task.path() / "stat"), line);
-    if (!line.empty() && states.find(line.at(line.rfind(')') + 2)) == std::string_view::npos) return false;
+    if (!line.empty() && line.at(line.rfind(')') + 2) != 'T') return false;
   }
   return true;
 }
@@ -156,12 +156,12 @@ void Sandbox::kill_daemon() {
   });
   if (!found) throw Error("no daemon came to be killed");
   kill(process, SIGKILL);
-  if (!eventually([&] { return all_threads_are(process, "ZX"); })) throw Error("the daemon did not die");
+  if (!eventually([&] { return !is_running(process); })) throw Error("the daemon did not die");
 }
 
 Frozen::Frozen(pid_t process) : process_(process) {
   kill(process_, SIGSTOP);
-  EXPECT_TRUE(eventually([&] { return all_threads_are(process_, "T"); }));
+  EXPECT_TRUE(eventually([&] { return all_threads_stand_still(process_); }));
 }
 
 Frozen::~Frozen() { kill(process_, SIGCONT); }
