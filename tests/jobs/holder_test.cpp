@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <csignal>
+#include <fstream>
 
 #include "jobs/jobs.hpp"
 

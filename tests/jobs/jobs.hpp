@@ -2,8 +2,6 @@
 
 #include <gmock/gmock.h>
 
-#include <fstream>
-
 #include "support/tmux.hpp"
 
 namespace perdix::test {

@@ -1,5 +1,6 @@
 // send, wait, kill and rm.
 #include <csignal>
+#include <fstream>
 
 #include "jobs/jobs.hpp"
 

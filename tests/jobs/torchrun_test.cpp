@@ -1,5 +1,6 @@
 // Real torchrun on the CPU. `scripts/test --all` installs it, and names it in PERDIX_TEST_TORCHRUN.
 #include <csignal>
+#include <fstream>
 
 #include "jobs/jobs.hpp"
 
