@@ -1,18 +1,12 @@
 #include "history/log_writer.hpp"
 
 #include <fcntl.h>
-#include <linux/magic.h>
-#include <sys/uio.h>
-#include <sys/vfs.h>
 #include <unistd.h>
 
 #include <algorithm>
-#include <climits>
-#include <cstring>
-#include <span>
 #include <thread>
-#include <tuple>
 
+#include "history/batch.hpp"
 #include "os/bytes.hpp"
 
 namespace perdix::history {
@@ -22,31 +16,6 @@ namespace {
 // of the index's entries, so that saving it stays a small part of the work.
 constexpr std::size_t kChunksPerSave = 512;
 constexpr std::size_t kChunksPerEntry = 4;
-constexpr std::size_t kShortestBorrowed = 4096;
-constexpr std::size_t kShortestAllocated = std::size_t{128} << 10;
-
-/// ext4 reserves a write's blocks one by one, which takes a third of its time, unless they are allocated together
-/// first. If this fails, the write will say why.
-void allocate_if_quicker(const os::Fd& file, u64 offset, u64 bytes) {
-  if (struct statfs system{}; fstatfs(file.get(), &system) != 0 || system.f_type != EXT4_SUPER_MAGIC) return;
-  std::ignore = fallocate(file.get(), FALLOC_FL_KEEP_SIZE, static_cast<off_t>(offset), static_cast<off_t>(bytes));
-}
-
-iovec as_part(std::string_view bytes) { return {const_cast<char*>(bytes.data()), bytes.size()}; }
-
-/// It uses `parts` up.
-void write_parts(const os::Fd& file, u64 offset, std::span<iovec> parts, const os::Path& path) {
-  while (!parts.empty()) {
-    const auto count = static_cast<int>(std::min<std::size_t>(parts.size(), IOV_MAX));
-    const ssize_t written =
-        os::retry([&] { return pwritev(file.get(), parts.data(), count, static_cast<off_t>(offset)); });
-    if (written < 0) os::fail("cannot write to", path.native());
-    offset += written;
-    std::size_t left = written;
-    for (; !parts.empty() && left >= parts[0].iov_len; parts = parts.subspan(1)) left -= parts[0].iov_len;
-    if (left != 0) parts[0] = {static_cast<char*>(parts[0].iov_base) + left, parts[0].iov_len - left};
-  }
-}
 
 /// The drain takes frames only while a descriptor is free, but another thread may have taken that one for a moment.
 os::Fd create_segment(const os::Path& path) {
@@ -61,61 +30,6 @@ os::Fd create_segment(const os::Path& path) {
 }
 
 }  // namespace
-
-/// A batch as it will lie in the segment. Its small parts are copied together, and long runs of frames stay in place.
-class LogWriter::Batch {
- public:
-  explicit Batch(const Place& place) : place_(place) { copied_.clear(); }
-
-  void add(ChunkHeader header, std::string_view payload, std::span<const std::string_view> frames = {}) {
-    const u64 start = size();
-    const u64 payload_at = copied_.append(sizeof header, '\0').size();
-    if (payload.empty() && frames.size() == 1 && frames[0].size() >= kShortestBorrowed) {
-      payload = borrowed_.emplace_back(payload_at, frames[0]).second;
-      borrowed_bytes_ += payload.size();
-    } else {
-      copied_.append(payload);
-      for (const std::string_view piece : frames) copied_.append(piece);
-      payload = std::string_view(copied_).substr(payload_at);
-    }
-    seal(header, payload, {place_.producer, place_.segment, place_.offset + start});
-    std::memcpy(&copied_[payload_at - sizeof header], &header, sizeof header);
-    copied_.append(start + header.stride() - size(), '\0');
-    chunks_.push_back({start, payload_at, header});
-  }
-
-  u64 size() const { return copied_.size() + borrowed_bytes_; }
-  const std::vector<Encoded>& chunks() const { return chunks_; }
-  /// Empty for frames, into which the store never looks.
-  std::string_view payload(const Encoded& chunk) const {
-    if (chunk.header.kind == ChunkKind::frames) return {};
-    return std::string_view(copied_).substr(chunk.payload_at, chunk.header.size);
-  }
-
-  void write_to(const os::Fd& file, const os::Path& path) const {
-    std::vector<iovec> parts;
-    u64 done = 0;
-    for (const auto& [at, frames] : borrowed_) {
-      parts.push_back(as_part(std::string_view(copied_).substr(done, at - done)));
-      parts.push_back(as_part(frames));
-      done = at;
-    }
-    parts.push_back(as_part(std::string_view(copied_).substr(done)));
-    write_parts(file, place_.offset, parts, path);
-  }
-
- private:
-  static std::string& shared_buffer() {
-    thread_local std::string buffer;  // One for all of a thread's logs, or memory would grow with their number.
-    return buffer;
-  }
-
-  Place place_;
-  std::string& copied_ = shared_buffer();
-  std::vector<std::pair<u64, std::string_view>> borrowed_;  // Each goes in at that place in `copied_`.
-  u64 borrowed_bytes_ = 0;
-  std::vector<Encoded> chunks_;
-};
 
 LogWriter::LogWriter(Store& store, u64 producer, u64 segment_bytes)
     : store_(store),
@@ -343,13 +257,12 @@ void LogWriter::write_pending(std::string_view progress) {
   Batch batch({log_.producer, segment_.number, offset});
   encode_pending(batch);
   batch.add({.kind = ChunkKind::progress}, progress);
-  if (batch.size() >= kShortestAllocated) allocate_if_quicker(*log_.open_file, offset, batch.size());
   batch.write_to(*log_.open_file, segment_path_);
   store_.syncer().note_file(segment_path_, batch.size(), log_.open_file);
   unindexed_chunks_ += batch.chunks().size();
 
   const auto held = store_.lock();
-  for (const Encoded& chunk : batch.chunks()) {
+  for (const Batch::Chunk& chunk : batch.chunks()) {
     store_.apply(log_, segment_.number, offset + chunk.start, chunk.header, batch.payload(chunk));
   }
   if (log_.is_imported && !pending_liveness_.empty()) log_.finished = !log_.has_live_stream();

@@ -11,6 +11,8 @@
 
 namespace perdix::history {
 
+class Batch;
+
 /// Appends to one producer's log, a batch at a time. A batch is one write, and ends with the ring positions that it
 /// reaches, so a daemon that starts after a crash knows where to go on.
 class LogWriter {
@@ -80,12 +82,6 @@ class LogWriter {
     std::optional<u64> last_format;
     std::optional<streams::Position> place;  // Of a gap that leaps.
   };
-  struct Encoded {
-    u64 start;       // In the batch.
-    u64 payload_at;  // In what it has copied.
-    ChunkHeader header;
-  };
-  class Batch;
 
   void push(ChunkKind kind, u32 stream, u64 time, std::string_view payload);
   Pending& growing_chunk(u32 stream, u64 time) {
