@@ -5,6 +5,7 @@
 #include <charconv>
 
 #include "flags/size.hpp"
+#include "os/process.hpp"
 #include "parcels/parts.hpp"
 #include "streams/name.hpp"
 
@@ -72,6 +73,12 @@ void add_url(Options& options, std::string_view url) {
   options.urls.push_back(std::string(scheme).append(host).append(":").append(port));
 }
 
+/// No shell does this for a config file, or for `--flag=~/file`.
+std::string with_home(const std::string& path) {
+  const auto home = os::variable("HOME");
+  return home && path.starts_with("~/") ? *home + path.substr(1) : path;
+}
+
 void declare_access(Flags& flags, Options& options) {
   const auto take_urls = [&options](const std::string& text) {
     for (std::string_view list = text;; list.remove_prefix(end_of_url(list) + 1)) {
@@ -82,7 +89,8 @@ void declare_access(Flags& flags, Options& options) {
   flags.option("--nats", "URL", take_urls, "The server, or several with commas: nats://[USER:PASSWORD@]HOST[:PORT]")
       .configurable();
   const auto file = [&flags](const char* name, std::optional<std::string>& target, const char* help) {
-    flags.option(name, "FILE", target, help).configurable();
+    const auto take_path = [&target](const std::string& path) { target = with_home(path); };
+    flags.option(name, "FILE", take_path, help).configurable();
   };
   file("--nats-creds", options.creds_file, "Log in with this JWT and seed, as nsc writes them");
   file("--nats-ca", options.ca_file, "Use TLS, and trust these authorities");

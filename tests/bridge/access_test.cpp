@@ -143,6 +143,17 @@ TEST_F(Access, BothSidesOfTlsAreChecked) {
   expect_passage();
 }
 
+TEST_F(Access, AFileInTheConfigFileMayLieUnderATilde) {
+  const os::Path own = certify("server", NatsServer::address());
+  const NatsServer server("tls {cert_file: '" + own.native() + ".pem', key_file: '" + own.native() +
+                          ".key', timeout: 30}");
+  use("tls://" + server.endpoint());
+  set_variable("HOME", own.parent_path());
+  std::ofstream(folder() / "config.toml") << "[bridge]\nnats-ca = '~/" << own.filename().native() << ".pem'\n";
+  set_variable("PERDIX_CONFIG", folder() / "config.toml");
+  expect_passage();
+}
+
 TEST_F(Access, ATrustedCertificateForAnotherAddressIsRefusedAndSoIsNoTls) {
   const std::string own = certify("server", "127.0.0.1");
   const NatsServer misnamed("tls {cert_file: '" + own + ".pem', key_file: '" + own + ".key', timeout: 30}");
