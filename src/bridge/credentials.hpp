@@ -12,12 +12,15 @@ class Credentials {
   /// Throws an Error that names the file and what it lacks.
   explicit Credentials(const std::string& path);
 
-  /// It must last until the connection has been made.
-  natsStatus lend_to(natsOptions* options);
+  /// natsConnection_Connect, as this user.
+  natsStatus connect(natsConnection** made, natsOptions* options);
 
  private:
+  natsStatus sign(const char* nonce, unsigned char** signature, int* size);
+
   std::string jwt_;
   std::string seed_;
+  bool wants_another_nonce_ = false;
 };
 
 }  // namespace perdix::bridge

@@ -133,10 +133,13 @@ void Link::connect(Shift& shift) {
   natsConnection* made = nullptr;
   const NatsOptions settings = nats_options(options_);
   std::optional<Credentials> credentials;
-  if (options_.creds_file) require(credentials.emplace(*options_.creds_file).lend_to(settings.get()));
-  natsStatus status = natsConnection_Connect(&made, settings.get());
+  if (options_.creds_file) credentials.emplace(*options_.creds_file);
+  const auto attempt = [&] {
+    return credentials ? credentials->connect(&made, settings.get()) : natsConnection_Connect(&made, settings.get());
+  };
+  natsStatus status = attempt();
   // A server that died just then does not do so twice.
-  if (status != NATS_OK && reason_for(status) == kHangUp) status = natsConnection_Connect(&made, settings.get());
+  if (status != NATS_OK && reason_for(status) == kHangUp) status = attempt();
   connection_.reset(made);
   if (status != NATS_OK) {
     const std::string reason = reason_for(status);

@@ -55,19 +55,23 @@ Identity::Identity(Kind kind) {
   seed_ = nkey(std::string{static_cast<char>(kSeed << 3 | kUser >> 2), '\0'} + key_in(os::read_file(secret)));
 }
 
+std::string Identity::sign(const std::string& text) const {
+  nats_Open(-1);  // Signing alone does not set up its tables.
+  unsigned char* signature = nullptr;
+  int size = 0;
+  if (nats_Sign(seed_.c_str(), text.c_str(), &signature, &size) != NATS_OK) {
+    throw Error(std::string("cannot sign: ") + nats_GetLastError(nullptr));
+  }
+  const std::string bytes(signature, signature + size);
+  std::free(signature);
+  return base64(bytes);
+}
+
 std::string Identity::vouch_for(const Identity& subject, const std::string& claims) const {
   const std::string body = base64(R"({"typ":"JWT","alg":"ed25519-nkey"})") + "." +
                            base64(R"({"iat":1,"iss":")" + key_ + R"(","sub":")" + subject.key_ +
                                   R"(","nats":{"version":2,)" + claims + "}}");
-  nats_Open(-1);  // Signing alone does not set up its tables.
-  unsigned char* signature = nullptr;
-  int size = 0;
-  if (nats_Sign(seed_.c_str(), body.c_str(), &signature, &size) != NATS_OK) {
-    throw Error(std::string("cannot sign a JWT: ") + nats_GetLastError(nullptr));
-  }
-  const std::string jwt = body + "." + base64(std::string(signature, signature + size));
-  std::free(signature);
-  return jwt;
+  return body + "." + sign(body);
 }
 
 std::string Identity::creds(const std::string& jwt) const {

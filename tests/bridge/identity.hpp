@@ -12,6 +12,8 @@ class Identity {
   explicit Identity(Kind kind);
 
   const std::string& key() const { return key_; }
+  /// In base 64, as in a JWT or a login.
+  std::string sign(const std::string& text) const;
   /// A JWT for `subject`, signed with this key. `claims` are the members of its `nats` object.
   std::string vouch_for(const Identity& subject, const std::string& claims) const;
   /// A user's file, as nsc lays it out.
