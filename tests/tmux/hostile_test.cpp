@@ -179,7 +179,7 @@ TEST_P(HostileInput, StaysTextInTmux) {
   await_stream("tmux/work/pane0");
   open_picker();
   screen_with("user", "! " + name_);
-  press({"C-t"});
+  leave_picker({"C-t"});
   expect_status_line(testing::HasSubstr(" 1:"));
   screen_with("user", "shown");
   inner({"new-window", "--", program("perdix"), "attach", "**"});

@@ -9,6 +9,8 @@ namespace perdix::test {
 
 class Plugin : public TmuxSandbox {
  protected:
+  static constexpr const char* kPopUpCorner = "┌";
+
   /// Neither the checkout nor the instance is in the environment that the server starts with.
   Plugin() {
     std::filesystem::create_directories(checkout() / "build/bin");
@@ -18,6 +20,8 @@ class Plugin : public TmuxSandbox {
     inner({"new-session", "-d", "-s", "work", "-n", "shell", "-c", folder(), "PS1='prompt> ' exec sh"});
     inner({"set-environment", "-g", "PERDIX_DIR", instance_folder().parent_path()});
     inner({"set", "-g", "status-right", "clock"});
+    // Or tmux takes keys that come within a millisecond for pasted text, and passes over their bindings.
+    inner({"set", "-g", "assume-paste-time", "0"});
   }
 
   ~Plugin() override {
@@ -54,6 +58,13 @@ class Plugin : public TmuxSandbox {
   void open_picker() const {
     press({"C-b", "A"});
     screen_with("user", "Esc close");
+    screen_with("user", kPopUpCorner);
+  }
+
+  /// The pop-up takes keys for a moment after the picker has left it, and after the chosen stream shows beside it.
+  void leave_picker(std::vector<std::string> keys) const {
+    press(std::move(keys));
+    EXPECT_TRUE(eventually([&] { return screen("user").find(kPopUpCorner) == std::string::npos; })) << screen("user");
   }
 
   void expect_status_line(const testing::Matcher<std::string>& matcher) const {

@@ -23,11 +23,11 @@ TEST_F(Plugin, BelOsc9AndOsc777FlagAStreamInTheStatusLineUntilItIsLookedAt) {
 
   open_picker();
   EXPECT_THAT(screen_with("user", "quiet"), testing::ContainsRegex("! bel .*! osc9 .*tests pass.*! osc777 .*  calm "));
-  press({"Enter"});
+  leave_picker({"Enter"});
   expect_status_line(HasSubstr("! osc9, osc777  clock"));
   for (const char* status : {"! osc777  clock", "    clock"}) {
     open_picker();
-    press({"C-t"});
+    leave_picker({"C-t"});
     expect_status_line(HasSubstr(status));
   }
 }
@@ -62,7 +62,7 @@ TEST_F(Plugin, OddNamesStayTextInThePicker) {
     start_job(kOddNames[i], "job number " + std::to_string(i) + "\\n");
     open_picker();
     screen_with("user", kOddNames[i]);
-    press({kOddNames[i] + " ", "C-t"});  // With the space, tmux takes none for a key or a command's end.
+    leave_picker({kOddNames[i] + " ", "C-t"});  // With the space, tmux takes none for a key or a command's end.
     EXPECT_TRUE(eventually([&] { return screen("user").starts_with("job number " + std::to_string(i)); }))
         << screen("user");
   }
@@ -84,18 +84,14 @@ TEST_F(Plugin, ThePickerScrollsAndNarrowsDownHundredsOfStreamsAndOpensOneThatTak
   EXPECT_THAT(screen_with("user", "line of 299"), Not(HasSubstr("agent0 ")));
   press({"nothing", "Enter"});
   screen_with("user", "No name matches");
-  press({"Escape"});
-  // The pop-up takes keys for a moment after the picker has left it.
-  EXPECT_TRUE(eventually([&] {
-    const std::string shown = screen("user");
-    if (shown.find("Esc close") == std::string::npos) press({"z"});
-    return shown.find("prompt> z") != std::string::npos;
-  }));
+  leave_picker({"Escape"});
+  press({"z"});
+  screen_with("user", "prompt> z");
 
   open_picker();
   press({"shell zebx", "BSpace"});
   screen_with("user", " 1/301");
-  press({"Enter"});
+  leave_picker({"Enter"});
   screen_with("user", "│hello");
   press({"typed here", "Enter"});
   EXPECT_TRUE(eventually([&] { return raw("zebra/Shell").find("typed here") != std::string::npos; }));
