@@ -29,9 +29,8 @@ natsStatus Credentials::connect(natsConnection** made, natsOptions* options) {
     *jwt = strdup(static_cast<const Credentials*>(self)->jwt_.c_str());
     return *jwt != nullptr ? NATS_OK : NATS_NO_MEMORY;
   };
-  const auto give_signature = [](char** /*error*/, unsigned char** signature, int* size, const char* nonce, void* self) {
-    return static_cast<Credentials*>(self)->sign(nonce, signature, size);
-  };
+  const auto give_signature = [](char** /*error*/, unsigned char** signature, int* size, const char* nonce,
+                                 void* self) { return static_cast<Credentials*>(self)->sign(nonce, signature, size); };
   natsStatus status = natsOptions_SetUserCredentialsCallbacks(options, give_jwt, this, give_signature, this);
   if (status != NATS_OK) return status;
   for (int nonces = 0; nonces < kMostNonces; ++nonces) {
