@@ -47,6 +47,7 @@ class Torchrun : public Jobs {
             "--rdzv_backend=c10d",
             "--rdzv_endpoint=localhost:0",
             "--monitor_interval=0.1",
+            "--log_dir=" + (folder() / "torchrun").string(),  // Or it leaves a folder in TMPDIR.
             "--no_python",
             program("perdix"),
             "run",
