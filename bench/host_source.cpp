@@ -1,11 +1,10 @@
-#include <sched.h>
-
 #include <algorithm>
 #include <array>
 #include <atomic>
 #include <thread>
 #include <vector>
 
+#include "os/process.hpp"
 #include "producer/host_ring.hpp"
 #include "source.hpp"
 #include "waiting.hpp"
@@ -74,15 +73,11 @@ class HostSource final : public Source {
   }
 
  private:
-  u32 threads_ = std::clamp(usable_cores(), kCoresForReaders + 1, kCoresForReaders + kMostThreads) - kCoresForReaders;
+  u32 threads_ =
+      std::clamp(os::usable_cores(), kCoresForReaders + 1, kCoresForReaders + kMostThreads) - kCoresForReaders;
 };
 
 }  // namespace
-
-u32 usable_cores() {
-  cpu_set_t cores;
-  return sched_getaffinity(0, sizeof cores, &cores) == 0 ? CPU_COUNT(&cores) : std::thread::hardware_concurrency();
-}
 
 std::unique_ptr<Source> make_host_source() { return std::make_unique<HostSource>(); }
 

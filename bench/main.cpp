@@ -36,7 +36,8 @@ Report measure(const Options& options, const os::Path& folder) {
   Run run{options.quick ? kQuickEffort : kFullEffort, os::this_program(), folder, gpu.get()};
   run.model = options.model;
   run.report.quick = options.quick;
-  run.report.machine = {proc_field("/proc/cpuinfo", "model name").value_or("unknown"), usable_cores(), host->writers()};
+  run.report.machine = {proc_field("/proc/cpuinfo", "model name").value_or("unknown"), os::usable_cores(),
+                        host->writers()};
   if (gpu) {
     run.sources.push_back(gpu.get());
     run.report.machine.gpu = gpu->model();

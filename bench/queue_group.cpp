@@ -8,6 +8,7 @@
 #include "checker.hpp"
 #include "groups.hpp"
 #include "kernels.hpp"
+#include "os/process.hpp"
 
 namespace perdix::bench {
 namespace {
@@ -43,7 +44,7 @@ void measure_queue_rate(Run& run, const char* name, u32 shards, u32 threads_per_
 void measure_queue(Run& run) {
   if (run.gpu == nullptr) return;
   measure_copy_engine(run);
-  const u32 shards = std::clamp(usable_cores() * 3 / 4, 1U, kMostQueueShards);
+  const u32 shards = std::clamp(os::usable_cores() * 3 / 4, 1U, kMostQueueShards);
   run.report.add({names::kShards}, Unit::count, {static_cast<double>(shards)});
   measure_queue_rate<kSmallRecord>(run, names::kSharded, shards, 1);
   measure_queue_rate<kLargeRecord>(run, names::kSharded, shards, 1);

@@ -53,9 +53,6 @@ class Source {
 constexpr const char* kKernel = "kernel";
 constexpr const char* kHost = "host";
 
-/// How many cores this process may run on.
-u32 usable_cores();
-
 std::unique_ptr<Source> make_host_source();
 
 }  // namespace perdix::bench

@@ -1,24 +1,20 @@
 #include "cli/render_pool.hpp"
 
-#include <sched.h>
-
 #include <algorithm>
 #include <system_error>
 #include <utility>
 
+#include "os/process.hpp"
+
 namespace perdix::cli {
 namespace {
 
-constexpr int kMostRenderThreads = 6;
+constexpr unsigned kMostRenderThreads = 6;
 constexpr std::size_t kSpareJobs = 2;  // Beyond one for each thread, so that none rests while the caller fetches.
 
 }  // namespace
 
-std::size_t RenderPool::fitting_threads() {
-  cpu_set_t cores;
-  const int count = sched_getaffinity(0, sizeof cores, &cores) == 0 ? CPU_COUNT(&cores) : CPU_SETSIZE;
-  return std::clamp(count - 1, 0, kMostRenderThreads);
-}
+std::size_t RenderPool::fitting_threads() { return std::min(os::usable_cores() - 1, kMostRenderThreads); }
 
 RenderPool::~RenderPool() {
   {

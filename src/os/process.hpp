@@ -59,6 +59,9 @@ void close_all_but(const std::vector<int>& kept);
 /// Starts a session, and does the same.
 void leave_session(const Fd& kept);
 
+/// How many cores this thread may run on.
+unsigned usable_cores();
+
 /// A thread that takes none of the program's signals.
 std::thread background_thread(const char* name, std::function<void()> work);
 
