@@ -157,7 +157,7 @@ Pass Drain::pass(Entry& entry) {
     for (const auto& [index, gauge] : entry.gauges) gauge->before_release(entry.source.is_terminal());
   };
   Pass result = Pass::idle;
-  rejecting_on_error(entry, [&] { result = entry.source.pass(buffer_, measure); });
+  rejecting_on_error(entry, [&] { result = entry.source.pass(buffer_, tandem_, measure); });
   if (result != Pass::idle) callbacks_.stored();
   return result;
 }

@@ -13,6 +13,7 @@
 
 #include "importer.hpp"
 #include "os/clock.hpp"
+#include "os/process.hpp"
 #include "protocol/instance.hpp"
 #include "ring_gauge.hpp"
 #include "source.hpp"
@@ -46,7 +47,7 @@ class Drain {
   /// Stores everything that has been committed to any ring so far.
   void settle(std::function<void()> then);
 
-  /// Runs `task` between two batches, on the one thread that may change the store. Rings wait meanwhile.
+  /// Runs `task` between two batches, on the drain's thread, so it may change the store. Rings wait meanwhile.
   void post(std::function<void()> task);
 
   /// Only for tasks and callbacks.
@@ -103,6 +104,7 @@ class Drain {
   os::Fd epoll_;
   Importer importer_{store_};
   std::vector<epoll_event> events_;
+  Tandem tandem_{os::usable_cores()};  // Before the entries, which borrow it.
   std::map<u64, Entry> entries_;
   // A turn looks at these alone, so that idle producers cost nothing. The others' writers will raise their events.
   std::vector<Entry*> awake_;

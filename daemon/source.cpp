@@ -198,38 +198,59 @@ std::size_t Source::batch_bytes() const {
   return std::clamp<u64>(std::min(rings_.capacity() / 4, log_.segment_bytes() / 16), kChunkBytes, kLargestBatch);
 }
 
-Source::Pass Source::gather(std::span<char> buffer) {
+Source::Gathered Source::gather(std::span<char> buffer) {
   const std::size_t most = batch_bytes();
   std::size_t used = 0;
+  u32 ring = ring::kHostRing;
   const auto gathered = [&] { return used + log_.copied_bytes() + tokens_.owed_bytes(); };
   for (;; log_.end_chunks()) {
     // A chunk is what damage costs and what a client holds, so it does not grow with the batch.
     for (const std::size_t limit = std::min(gathered() + kChunkBytes, most); gathered() < limit;) {
       const auto taken = rings_.next(&buffer[used]);
-      if (!taken) return Pass::emptied;
-      if (!take(*taken)) return Pass::more;
+      if (!taken) return {Pass::emptied};
+      if (!take(*taken)) return {Pass::more};
       used += taken->frame.bytes().size();
+      ring = taken->ring;
     }
-    if (gathered() >= most) return Pass::more;
+    if (gathered() >= most) return {Pass::more, used != 0 ? std::optional(ring) : std::nullopt};
   }
 }
 
-Source::Pass Source::pass(std::span<char> buffer, const std::function<void()>& before_release) {
+bool Source::commit_in(Flood flood) {
+  const std::size_t bytes = batch_bytes();
+  bool is_stored = false;
+  const ring::ReadAhead& next = flood.tandem->overlap(
+      [&] { is_stored = commit(true); }, [&](ring::ReadAhead& ahead) { rings_.read_ahead(flood.ring, bytes, ahead); });
+  rings_.take_from(flood.ring, next.entries);
+  // With nothing left in its ring the producer may sleep, and no pass would come to end the loan.
+  if (!next.entries.empty()) flood_ = std::move(flood);
+  return is_stored;
+}
+
+Source::Pass Source::pass(std::span<char> buffer, Tandem& tandem, const std::function<void()>& before_release) {
   const u64 start = rings_.position();
-  Pass result = Pass::more;
+  Gathered batch{};
   try {
-    result = gather(buffer);
+    batch = gather(buffer);
   } catch (const Corrupt&) {
     commit();  // The frames before the bad one are good, and lie in the buffer.
     throw;
   }
+  Tandem::Loan loan;
+  if (std::optional<Flood> flood = std::exchange(flood_, std::nullopt)) {
+    rings_.take_from(flood->ring, {});  // What is left of it is still in the ring.
+    loan = std::move(flood->tandem);
+  }
   if (rings_.position() == start) return has_backlog() && commit() ? Pass::emptied : Pass::idle;
+  if (batch.flooding_ring && !loan) loan = tandem.borrow();
   // Openings and ends wait for the disk, so they are no failure of the producer's: a job may start on a full disk.
   const bool has_output = log_.has_pending_frames();
-  if (!commit(true) && has_output) rings_.count_discard();
+  const bool is_stored =
+      batch.flooding_ring && loan ? commit_in({std::move(loan), *batch.flooding_ring}) : commit(true);
+  if (!is_stored && has_output) rings_.count_discard();
   before_release();
   rings_.release();
-  return result;
+  return batch.pass;
 }
 
 void Source::lose(const std::string& reason) {
@@ -238,6 +259,7 @@ void Source::lose(const std::string& reason) {
   commit();
   definitions_ = {};
   rings_.clear();
+  flood_.reset();
 }
 
 }  // namespace perdix::daemon

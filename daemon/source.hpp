@@ -9,6 +9,7 @@
 #include "history/log_writer.hpp"
 #include "ring/definitions.hpp"
 #include "ring/ring_set.hpp"
+#include "tandem.hpp"
 #include "token_streams.hpp"
 
 namespace perdix::daemon {
@@ -30,8 +31,9 @@ class Source {
   /// Throws ring::Corrupt.
   void add(ring::Pages pages);
 
-  /// Stores one batch, and releases its room. `buffer` holds kBufferBytes. Throws ring::Corrupt.
-  Pass pass(std::span<char> buffer, const std::function<void()>& before_release);
+  /// Stores one batch, and releases its room. `buffer` holds kBufferBytes. In a flood it may keep `tandem`
+  /// on loan until the next call. Throws ring::Corrupt, after which only `lose` is left.
+  Pass pass(std::span<char> buffer, Tandem& tandem, const std::function<void()>& before_release);
 
   /// Marks the streams that are still live as lost, and lets go of the rings. A GPU's fault is added to the reason.
   void lose(const std::string& reason);
@@ -52,8 +54,17 @@ class Source {
  private:
   static constexpr unsigned kNumbersTriedInTurn = 64;
 
+  struct Gathered {
+    Pass pass;
+    std::optional<u32> flooding_ring;  // The last frame's, if the batch is full.
+  };
+  struct Flood {
+    Tandem::Loan tandem;  // It holds what has been read ahead.
+    u32 ring;
+  };
+
   std::size_t batch_bytes() const;
-  Pass gather(std::span<char> buffer);
+  Gathered gather(std::span<char> buffer);
   /// False if the batch should end here.
   bool take(const ring::RingSet::Taken& taken);
   void take_records(const ring::RingSet::Taken& taken, u64 time);
@@ -65,12 +76,15 @@ class Source {
   std::string free_name(const std::string& wanted) const;
   /// False if the disk failed.
   bool commit(bool has_moved = false);
+  /// The same, and reads ahead in the flood's ring meanwhile.
+  bool commit_in(Flood flood);
 
   history::Store& store_;
   u64 producer_;
   std::atomic<u64>& failed_writes_;
   history::LogWriter log_;
   ring::RingSet rings_;
+  std::optional<Flood> flood_;
   ring::Definitions definitions_;
   TokenStreams tokens_{log_, definitions_};
   std::vector<u32> live_streams_;   // Sorted. New ones mostly go at the end.

@@ -18,8 +18,8 @@ namespace perdix::history {
 
 /// All the logs in one folder, and the names of their streams.
 ///
-/// One thread writes, through LogWriters. It holds the lock while it changes anything, though never during I/O, and
-/// may read without it. Other threads hold the lock while they read.
+/// One thread at a time writes, through LogWriters. It holds the lock while it changes anything, though never during
+/// I/O, and may read without it. Other threads hold the lock while they read.
 ///
 /// A stream that leaves history can be found for as long as it is pinned, at first by the Changes that tell of it. So
 /// the thread that takes the changes never sees one vanish in the middle of its own work.

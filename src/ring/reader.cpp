@@ -11,6 +11,8 @@ namespace {
 
 // Far enough ahead to hide a miss to memory, which is where a GPU's stores land.
 constexpr u64 kPrefetchDistance = 4096;
+// The entries of small frames take more memory than their bytes.
+constexpr std::size_t kMostFramesAhead = 4096;
 constexpr u64 kFurthestPosition = u64{1} << 62;
 
 }  // namespace
@@ -23,36 +25,52 @@ Reader::Reader(Pages pages, u64 stored)
   release();
 }
 
-Frame Reader::peek(char* buffer) const {
-  const u64 extent = end_ - position_;
+Frame Reader::copy(u64 start, u64 end, char* buffer) const {
+  const u64 extent = end - start;
   if (extent % kBlockBytes != 0 || extent > ring_.max_frame()) throw Corrupt("a commit word is out of range");
   // Or a peer could keep its reader going round the ring for ever.
-  if (end_ - released_ > ring_.capacity) throw Corrupt("a frame lies in room that has not been released");
+  if (end - released_ > ring_.capacity) throw Corrupt("a frame lies in room that has not been released");
 
   // Only when writers are well ahead: fetching lines that they are about to store to would slow both sides.
-  const u64 ahead = detail::load_relaxed(ring_.commit_word(end_)) > end_ ? kPrefetchDistance : 0;
-  __builtin_prefetch(&ring_.commit_word(position_ + 4 * ahead));
+  const u64 ahead = detail::load_relaxed(ring_.commit_word(end)) > end ? kPrefetchDistance : 0;
+  __builtin_prefetch(&ring_.commit_word(start + 4 * ahead));
   // Most frames of host threads fit one line, and leave the other half of their block alone.
   u64 copied = extent;
   if (extent == kBlockBytes) {
-    __builtin_prefetch(ring_.at(position_ + ahead), 0, 2);
-    detail::copy_bytes(buffer, ring_.at(position_), kCpuLine);
+    __builtin_prefetch(ring_.at(start + ahead), 0, 2);
+    detail::copy_bytes(buffer, ring_.at(start), kCpuLine);
     if (os::load<u32>({buffer, kCpuLine}) <= kCpuLine) copied = kCpuLine;
   }
   for (u64 at = 0; at + kBlockBytes <= copied; at += kBlockBytes) {
-    const char* coming = ring_.at(position_ + at + ahead);
+    const char* coming = ring_.at(start + at + ahead);
     __builtin_prefetch(coming, 0, 2);
     __builtin_prefetch(coming + kCpuLine, 0, 2);
-    detail::copy_bytes(buffer + at, ring_.at(position_ + at), kBlockBytes);
+    detail::copy_bytes(buffer + at, ring_.at(start + at), kBlockBytes);
   }
 
   Frame frame = Frame::parse({buffer, copied});
   if (round_up(frame.header().size, kBlockBytes) != extent) throw Corrupt("a frame's size differs from its commit");
   // What the next call would prefetch, if its frame is like this one.
-  const u64 upcoming = end_ + ahead;
+  const u64 upcoming = end + ahead;
   if (ahead != 0)
     frame.prefetch_meanwhile({ring_.at(upcoming), std::min(extent, ring_.capacity - ring_.offset(upcoming))});
   return frame;
+}
+
+void Reader::read_ahead(std::size_t bytes, ReadAhead& ahead) const {
+  ahead.bytes.resize(std::max(ahead.bytes.size(), bytes + detail::kLargestFrame));
+  ahead.entries.clear();
+  try {
+    for (u64 start = position_, used = 0; used < bytes && ahead.entries.size() < kMostFramesAhead;) {
+      const u64 end = detail::load_acquire_shared(ring_.commit_word(start));
+      if (end <= start) return;
+      ahead.entries.push_back({copy(start, end, &ahead.bytes[used]), end});
+      used += ahead.entries.back().frame.bytes().size();
+      start = end;
+    }
+  } catch (const Corrupt&) {
+    return;
+  }
 }
 
 void Reader::count_discard() {

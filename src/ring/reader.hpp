@@ -1,9 +1,23 @@
 #pragma once
 
+#include <span>
+#include <vector>
+
 #include "ring/frame.hpp"
 #include "ring/pages.hpp"
 
 namespace perdix::ring {
+
+/// A ring's next frames, copied and checked before their turn.
+struct ReadAhead {
+  struct Entry {
+    Frame frame;
+    u64 end;  // In the ring.
+  };
+
+  std::vector<char> bytes;
+  std::vector<Entry> entries;
+};
 
 /// The one reader of a ring. It trusts nothing in the shared pages: it copies, then checks the copy.
 class Reader {
@@ -16,7 +30,7 @@ class Reader {
 
   /// Whether a frame is committed at the position. Pairs with the release in detail::commit.
   bool ready() {
-    end_ = detail::load_acquire_shared(ring_.commit_word(position_));
+    end_ = ahead_.empty() ? detail::load_acquire_shared(ring_.commit_word(position_)) : ahead_.front().end;
     return end_ > position_;
   }
 
@@ -24,9 +38,19 @@ class Reader {
   bool is_behind() const { return detail::load_acquire_shared(ring_.header().announced) > position_; }
 
   /// After `ready`: copies the frame into `buffer`, which holds kLargestFrame bytes. Throws Corrupt.
-  Frame peek(char* buffer) const;
+  Frame peek(char* buffer) const { return ahead_.empty() ? copy(position_, end_, buffer) : ahead_.front().frame; }
   /// After `peek`: moves past that frame.
-  void advance() { position_ = end_; }
+  void advance() {
+    position_ = end_;
+    if (!ahead_.empty()) ahead_ = ahead_.subspan(1);
+  }
+
+  /// Copies committed frames from the position on, until they come to `bytes`. It stops before a corrupt one, which
+  /// `peek` then meets. It changes nothing here, so it may run on another thread, beside other const calls.
+  void read_ahead(std::size_t bytes, ReadAhead& ahead) const;
+  /// `peek` gives these frames, where they lie, until they have been passed or others are named. They start at the
+  /// position.
+  void take_from(std::span<const ReadAhead::Entry> entries) { ahead_ = entries; }
 
   /// Lets writers reuse everything before the position.
   void release() {
@@ -46,11 +70,14 @@ class Reader {
   std::string fault() const;
 
  private:
+  Frame copy(u64 start, u64 end, char* buffer) const;
+
   Pages pages_;
   detail::RingView ring_;
   u64 position_;
   u64 end_ = 0;
   u64 released_ = 0;
+  std::span<const ReadAhead::Entry> ahead_;
   std::optional<u64> nothing_after_;  // Where `skip_hole` has searched the whole ring in vain.
 };
 

@@ -79,6 +79,14 @@ Reader* RingSet::next_ready_device() {
   return std::nullopt;
 }
 
+void RingSet::read_ahead(u32 ring, std::size_t bytes, ReadAhead& ahead) const {
+  (ring == kHostRing ? host_.value() : devices_.at(ring)).read_ahead(bytes, ahead);
+}
+
+void RingSet::take_from(u32 ring, std::span<const ReadAhead::Entry> entries) {
+  (ring == kHostRing ? host_.value() : devices_.at(ring)).take_from(entries);
+}
+
 Positions RingSet::positions() const {
   Positions positions;
   if (host_) positions[kHostRing] = host_->position();

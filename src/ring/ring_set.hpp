@@ -26,9 +26,13 @@ class RingSet {
   void add(Reader reader);
   void clear();
 
-  /// The next frame but for barriers and padding, copied into `buffer`, which holds kLargestFrame bytes. Throws
-  /// Corrupt.
+  /// The next frame but for barriers and padding, copied into `buffer`, which holds kLargestFrame bytes, unless it
+  /// has been read ahead. Throws Corrupt.
   std::optional<Taken> next(char* buffer);
+
+  /// As the Reader's, for the ring with that index.
+  void read_ahead(u32 ring, std::size_t bytes, ReadAhead& ahead) const;
+  void take_from(u32 ring, std::span<const ReadAhead::Entry> entries);
 
   /// The producer is gone: holes will never be filled, so read what lies behind them.
   void abandon() { abandoned_ = true; }

@@ -15,8 +15,13 @@ add_dependencies(daemon-tests crash-victim)
 perdix_system_test(metrics SOURCES metrics_test.cpp scale_test.cpp USES perdix::perdix perdix_producer perdix_protocol perdix_ring perdix_history)
 target_compile_definitions(metrics-tests PRIVATE PERDIX_OPERATIONS_PAGE="${PROJECT_SOURCE_DIR}/docs/operations.md")
 
-# Without sanitizers, since it is loaded into every program that a test starts.
+# Without sanitizers, since they are loaded into every program that a test starts.
 add_library(disk_faults MODULE disk_faults.cpp)
-perdix_system_test(disk SOURCES disk_formats_test.cpp disk_test.cpp retention_test.cpp USES perdix::perdix)
-target_compile_definitions(disk-tests PRIVATE PERDIX_DISK_FAULTS="$<TARGET_FILE:disk_faults>")
-add_dependencies(disk-tests disk_faults)
+add_library(pretend_cores MODULE pretend_cores.cpp)
+perdix_system_test(disk
+  SOURCES disk_formats_test.cpp disk_test.cpp flood_test.cpp partner_test.cpp retention_test.cpp tandem_test.cpp
+  USES perdix::perdix perdix_storing perdix_history perdix_producer perdix_protocol perdix_ring)
+target_include_directories(disk-tests PRIVATE "${PROJECT_SOURCE_DIR}")
+target_compile_definitions(disk-tests PRIVATE PERDIX_DISK_FAULTS="$<TARGET_FILE:disk_faults>"
+  PERDIX_PRETEND_CORES="$<TARGET_FILE_NAME:pretend_cores>")
+add_dependencies(disk-tests disk_faults pretend_cores)

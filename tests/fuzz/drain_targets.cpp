@@ -65,7 +65,8 @@ class DrainSession {
 
   bool pass(const std::function<void()>& before_release) {
     static std::vector<char> buffer(daemon::Source::kBufferBytes);
-    return source_->pass(buffer, before_release) != daemon::Source::Pass::idle;
+    static daemon::Tandem tandem(1);
+    return source_->pass(buffer, tandem, before_release) != daemon::Source::Pass::idle;
   }
 
   void drain_all() {

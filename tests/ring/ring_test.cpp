@@ -190,6 +190,35 @@ TEST(Ring, AScribbledCommitWordOrTailIsRefused) {
   EXPECT_THROW(ring.new_reader(), Corrupt);
 }
 
+TEST(Ring, FramesReadAheadAreTheOnesGivenAndThenTheRingGoesOn) {
+  TestRing ring(kTiny);
+  for (const char* text : {"a", "b", "c"}) ring.write(text);
+  ring::ReadAhead ahead;
+  ring.reader.read_ahead(sizeof(detail::FrameHeader) * 2, ahead);
+  ASSERT_EQ(ahead.entries.size(), 2);
+  EXPECT_EQ(ring.reader.position(), 0);
+  ring.reader.take_from(ahead.entries);
+  for (const u64 frame : {0, 1, 2})
+    ring.pages.view().at(frame * detail::kBlockBytes)[sizeof(detail::FrameHeader)] = 'X';
+  EXPECT_THAT(ring.drain(), ElementsAre("a", "b", "X"));
+}
+
+TEST(Ring, ReadingAheadStopsAtAHoleAndBeforeACorruptFrame) {
+  TestRing ring(kTiny);
+  for (const char* text : {"a", "b"}) ring.write(text);
+  ring.make_hole();
+  ring.write("c");
+  ring::ReadAhead ahead;
+  ring.reader.read_ahead(kTiny, ahead);
+  EXPECT_EQ(ahead.entries.size(), 2);
+  ring.pages.view().commit_word(detail::kBlockBytes) = kTiny;
+  ring.reader.read_ahead(kTiny, ahead);
+  EXPECT_EQ(ahead.entries.size(), 1);
+  ring.reader.take_from(ahead.entries);
+  EXPECT_THROW(ring.drain(), Corrupt);
+  EXPECT_EQ(ring.frames, 1);
+}
+
 TEST(Ring, AFileThatCouldShrinkOrIsShortIsRefused) {
   const auto adopting = [](detail::RingIdentity identity, off_t size, int seals) {
     return [=] {
@@ -236,6 +265,23 @@ TEST_F(RingSet, HostFramesComeFirstUnlessABarrierSaysOtherwise) {
   host.write("3");
   device.write("4");
   EXPECT_EQ(read_all(), "1234");
+}
+
+TEST_F(RingSet, ReadingAheadChangesNoOrder) {
+  set.add(device.new_reader());
+  for (const u32 index : {0, 1}) {
+    device.write("2");
+    host.write("1");
+    barrier(device.control.head);
+    device.write("5");
+    host.write("3");
+    ring::ReadAhead ahead;
+    set.read_ahead(index, kTiny, ahead);
+    ASSERT_EQ(ahead.entries.size(), index == 0 ? 3 : 2);
+    set.take_from(index, ahead.entries);
+    host.write("4");
+    EXPECT_EQ(read_all(), "12345");
+  }
 }
 
 TEST_F(RingSet, ABarrierWaitsForItsRingAndIsNotPassedMeanwhile) {
