@@ -1,6 +1,7 @@
 #include "history/retention.hpp"
 
 #include <algorithm>
+#include <utility>
 
 namespace perdix::history {
 namespace {

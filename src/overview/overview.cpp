@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "overview/wording.hpp"
+
 namespace perdix::overview {
 namespace {
 
