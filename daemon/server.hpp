@@ -28,7 +28,7 @@ class Server {
   const history::Store& store() const { return store_; }
   /// Wraps `work` so that the drain can call it: it then runs on the loop, in the session, if that still exists.
   Callback later(u64 session, Callback work);
-  /// Runs `change` on the drain's thread, which alone may, and ends the session with Done or with what it threw.
+  /// Runs `change` on the drain's thread, between batches, and ends the session with Done or with what it threw.
   void change_store(u64 session, std::function<void(history::Store&)> change);
   /// Throws if the parcel is malformed. Otherwise the drain stores it, and the session is told.
   void import(u64 session, std::string_view parcel);
