@@ -1,4 +1,18 @@
-find_package(GTest REQUIRED)
+find_package(GTest QUIET)
+find_path(PERDIX_relacy_INCLUDE relacy/relacy.hpp)
+set(missing "")
+if(NOT TARGET GTest::gtest_main OR NOT TARGET GTest::gmock)
+  list(APPEND missing "GoogleTest with gMock")
+endif()
+if(NOT PERDIX_relacy_INCLUDE AND NOT PERDIX_SANITIZE)
+  list(APPEND missing Relacy)
+endif()
+if(missing)
+  list(JOIN missing " or " missing)
+  # scripts/demo looks for the last line, which CMake does not wrap since it is indented.
+  message(FATAL_ERROR "perdix: PERDIX_TESTS is on, but CMake did not find ${missing}. "
+                      "Pass -DPERDIX_TESTS=OFF, or install the tests' libraries:\n  scripts/setup test")
+endif()
 include(GoogleTest)
 
 # 0 or 1, for generator expressions, which would split PERDIX_SANITIZE at its comma.

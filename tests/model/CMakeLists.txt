@@ -1,5 +1,4 @@
 # Relacy switches stacks and replaces operator new, so it has a program to itself, and none in a build with sanitizers.
-find_path(PERDIX_relacy_INCLUDE relacy/relacy.hpp REQUIRED)
 perdix_library(model_checker SOURCES checker.cpp)
 target_include_directories(perdix_model_checker SYSTEM PRIVATE "${PERDIX_relacy_INCLUDE}")
 # A fortified longjmp refuses to change stacks.
