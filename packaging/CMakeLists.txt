@@ -34,7 +34,7 @@ file(RELATIVE_PATH bin_from_unit "${CMAKE_INSTALL_FULL_DATADIR}/systemd/user" "$
 configure_file(perdixd.service.in perdixd.service @ONLY)
 install(FILES "${CMAKE_CURRENT_BINARY_DIR}/perdixd.service" DESTINATION "${data}/systemd/user")
 
-install(FILES ../CONTRIBUTING.md ../LICENSE ../README.md DESTINATION "${documents}")
+install(FILES ../CHANGELOG.md ../CONTRIBUTING.md ../LICENSE ../README.md DESTINATION "${documents}")
 install(DIRECTORY ../docs DESTINATION "${documents}")
 perdix_install_notices("${documents}")
 
