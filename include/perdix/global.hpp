@@ -52,18 +52,14 @@ Writer global_writer_on_host() noexcept;
 #ifdef __CUDACC__
 // Without relocatable device code each source file is a module of its own, and so needs its own variable.
 static __constant__ WriterState global_writer_on_device{};
-static __device__ unsigned global_complaints = 0;
+// Set by a kernel that prints with no GlobalStream. A call, even one never made, would cost every kernel a stack.
+static __device__ unsigned global_unserved = 0;
 
 static const GlobalUser kGlobalUser([](const Writer& writer) {
   // A file with no code for this GPU cannot print there either.
   if (cudaMemcpyToSymbol(global_writer_on_device, &writer, sizeof writer) != cudaSuccess) cudaGetLastError();
   cudaStreamSynchronize(nullptr);
 });
-
-[[maybe_unused]] static __device__ __noinline__ void complain_of_no_global_stream() {
-  if (atomicExch(&global_complaints, 1) != 0) return;
-  printf("perdix: no perdix::GlobalStream serves this GPU, so what kernels give perdix_printf is dropped\n");
-}
 #endif
 
 }  // namespace detail
@@ -71,7 +67,7 @@ static const GlobalUser kGlobalUser([](const Writer& writer) {
 /// The GlobalStream's writer, for the levelled forms. Where there is none it writes nothing, and says so once.
 [[maybe_unused]] static PERDIX_INLINE Writer global_writer() {
 #ifdef __CUDA_ARCH__
-  if (detail::global_writer_on_device.host == nullptr) detail::complain_of_no_global_stream();
+  if (detail::global_writer_on_device.host == nullptr) detail::global_unserved = 1;
   return detail::WriterAccess::make(detail::global_writer_on_device);
 #else
   return detail::global_writer_on_host();
