@@ -37,6 +37,9 @@ target_compile_definitions(perdix_all INTERFACE PERDIX_DAEMON_PATH="$<TARGET_FIL
 if(PERDIX_HAS_CUDA)
   add_subdirectory(kernels)
   target_link_libraries(perdix_all INTERFACE perdix_kernels perdix_device)
+  # See src/producer/device_reset.hpp. The second is for callers in libraries that are linked after perdix's.
+  target_link_options(perdix_all INTERFACE
+    $<HOST_LINK:LINKER:--wrap=cudaDeviceReset> $<HOST_LINK:LINKER:--undefined=__wrap_cudaDeviceReset>)
 endif()
 
 add_subdirectory(src/capi EXCLUDE_FROM_ALL)

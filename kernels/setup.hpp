@@ -9,6 +9,9 @@ namespace perdix::kernels {
 /// Queues a kernel that stores the GPU's clock in `word`, which is mapped host memory.
 void report_clock(detail::u64* word, CudaStreamView stream);
 
+/// Queues a kernel that does nothing for that long.
+void pause(detail::u64 nanoseconds, CudaStreamView stream);
+
 /// Loads the ready kernels on the current GPU. Loading one at its first launch can deadlock beside a persistent kernel.
 void load_ready_kernels();
 void load_array_kernels();

@@ -52,7 +52,9 @@ endfunction()
 install_pkg_config(perdix-host host "" "")
 if(PERDIX_HAS_CUDA)
   list(GET CUDAToolkit_INCLUDE_DIRS 0 cuda_headers)
-  install_pkg_config(perdix cuda "-I${cuda_headers}" "-L${CUDAToolkit_LIBRARY_DIR} -lcudart_static -lrt")
+  # Both nvcc and the host's compilers take -Xlinker.
+  install_pkg_config(perdix cuda "-I${cuda_headers}"
+    "-Xlinker --wrap=cudaDeviceReset -L${CUDAToolkit_LIBRARY_DIR} -lcudart_static -lrt")
 else()
   install_pkg_config(perdix host "" "")
 endif()

@@ -20,10 +20,10 @@ class GlobalStream {
   explicit GlobalStream(std::string_view name, const Labels& labels = {}, const ProducerOptions& options = {});
   GlobalStream(const GlobalStream&) = delete;
   GlobalStream& operator=(const GlobalStream&) = delete;
-  /// Waits for queued kernels, and until all is in history.
+  /// As `Producer::close`.
   ~GlobalStream();
 
-  /// Serves kernels on the GPU that is current now, too.
+  /// Serves kernels in the CUDA context that is current now, too.
   void add_current_device();
   /// As `Producer::flush`.
   bool flush() noexcept { return producer_.flush(); }
@@ -35,16 +35,20 @@ class GlobalStream {
 
 namespace detail {
 
-/// Copies a writer to one source file's variable on the current GPU.
-using InstallWriter = void (*)(const Writer&);
+/// Where one source file's variables lie in the current context. Null if the file has no code for its GPU.
+struct DeviceGlobals {
+  WriterState* writer = nullptr;
+  const unsigned* unserved = nullptr;
+};
+using FindGlobals = DeviceGlobals (*)();
 
 /// A source file whose kernels may print, for as long as its code is loaded.
 class GlobalUser {
  public:
-  explicit GlobalUser(InstallWriter install) noexcept;
+  explicit GlobalUser(FindGlobals find_globals) noexcept;
   GlobalUser(const GlobalUser&) = delete;
   GlobalUser& operator=(const GlobalUser&) = delete;
-  ~GlobalUser();
+  ~GlobalUser();  // NOLINT(performance-trivially-destructible)
 };
 
 Writer global_writer_on_host() noexcept;
@@ -55,16 +59,21 @@ static __constant__ WriterState global_writer_on_device{};
 // Set by a kernel that prints with no GlobalStream. A call, even one never made, would cost every kernel a stack.
 static __device__ unsigned global_unserved = 0;
 
-static const GlobalUser kGlobalUser([](const Writer& writer) {
-  // A file with no code for this GPU cannot print there either.
-  if (cudaMemcpyToSymbol(global_writer_on_device, &writer, sizeof writer) != cudaSuccess) cudaGetLastError();
-  cudaStreamSynchronize(nullptr);
+static const GlobalUser kGlobalUser([]() -> DeviceGlobals {
+  void* writer = nullptr;
+  void* unserved = nullptr;
+  if (cudaGetSymbolAddress(&writer, global_writer_on_device) != cudaSuccess ||
+      cudaGetSymbolAddress(&unserved, global_unserved) != cudaSuccess) {
+    cudaGetLastError();
+    return {};
+  }
+  return {static_cast<WriterState*>(writer), static_cast<const unsigned*>(unserved)};
 });
 #endif
 
 }  // namespace detail
 
-/// The GlobalStream's writer, for the levelled forms. Where there is none it writes nothing, and says so once.
+/// The GlobalStream's writer, for the levelled forms. Where there is none it writes nothing, and perdix says so once.
 [[maybe_unused]] static PERDIX_INLINE Writer global_writer() {
 #ifdef __CUDA_ARCH__
   if (detail::global_writer_on_device.host == nullptr) detail::global_unserved = 1;

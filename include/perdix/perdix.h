@@ -28,6 +28,7 @@ enum { PERDIX_LEVEL_TRACE, PERDIX_LEVEL_DEBUG, PERDIX_LEVEL_INFO, PERDIX_LEVEL_W
 enum { PERDIX_ROLE_NONE, PERDIX_ROLE_SYSTEM, PERDIX_ROLE_USER, PERDIX_ROLE_ASSISTANT };
 enum { PERDIX_OVERFLOW_WAIT, PERDIX_OVERFLOW_DROP };
 enum { PERDIX_CURRENT_DEVICE = -1 };
+enum { PERDIX_EXIT_CLEAN, PERDIX_EXIT_FAILING, PERDIX_EXIT_UNKNOWN };
 
 /* DLPack's numbers. */
 enum { PERDIX_DEVICE_CPU = 1, PERDIX_DEVICE_CUDA = 2 };
@@ -73,6 +74,10 @@ const char* perdix_version(void);
 /* One line about this thread's last PERDIX_FAILED. It lasts until the next. */
 const char* perdix_last_error(void);
 
+/* Waits for every producer's kernels as `exit` does, for a process that is about to end without it. Close the producers
+ * afterwards. PERDIX_EXIT_UNKNOWN waits up to the patience, but leaves it to `exit` to wait longer or to give up. */
+perdix_status perdix_prepare_exit(int kind);
+
 /* `options` may be NULL. */
 perdix_status perdix_producer_create(const perdix_options* options, perdix_producer** producer);
 perdix_status perdix_producer_flush(perdix_producer* producer);
@@ -92,6 +97,8 @@ perdix_status perdix_stream_name(perdix_stream* stream, char* name, size_t capac
 /* Stores a perdix::Writer for kernels on a GPU, and its size. */
 perdix_status perdix_stream_writer(perdix_stream* stream, int device, void* writer, size_t capacity, size_t* size);
 void perdix_stream_close(perdix_stream* stream);
+/* Ends the stream after the work that is queued on `cuda_stream`, and waits for nothing. */
+void perdix_stream_close_after(perdix_stream* stream, void* cuda_stream);
 void perdix_stream_free(perdix_stream* stream);
 
 perdix_status perdix_vocabulary_from_file(const char* path, perdix_vocabulary** vocabulary);

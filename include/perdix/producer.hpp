@@ -11,6 +11,8 @@
 #include <string>
 #include <string_view>
 
+struct CUstream_st;  // A cudaStream_t points to one.
+
 namespace perdix {
 
 namespace detail {
@@ -35,7 +37,8 @@ struct ProducerOptions {
   /// The size of each ring: one for host threads, and one for each GPU that is used. A power of two, 64 KiB to 1 GiB.
   std::size_t ring_bytes = std::size_t{4} << 20;
   Overflow overflow = Overflow::wait;
-  /// How long to wait for a perdixd that stands still, and for queued kernels when flushing or closing.
+  /// How long to wait for a perdixd that stands still. Also how long flushing, closing and a failing exit wait for
+  /// queued kernels.
   std::chrono::milliseconds patience = std::chrono::seconds(10);
   /// Records below this level are not written. The variable `PERDIX_LOWEST_LEVEL` overrides it.
   Level lowest_level = Level::trace;
@@ -56,8 +59,8 @@ class Stream {
   Stream& operator=(const Stream&) = delete;
   ~Stream();
 
-  /// A handle for kernels on the current GPU, and for host threads. The first call for a GPU sets its ring up, which
-  /// starts CUDA and runs a kernel, so make it before launching one that never ends.
+  /// A handle for kernels in the current CUDA context, and for host threads. The first call for a context sets its ring
+  /// up, which starts CUDA and waits for queued kernels, so make it before launching one that never ends.
   /// With no GPU the handle serves host threads alone.
   [[nodiscard]] Writer writer() const;
 
@@ -67,8 +70,12 @@ class Stream {
   /// The name that readers see, which has `-2` added if the one asked for was live. Asks perdixd.
   [[nodiscard]] std::string name() const;
 
-  /// Ends the stream, after the kernels that are queued on the GPUs where it has a writer. It may wait for them.
+  /// Ends the stream after the kernels that are queued now in the contexts where it has a writer, however long they
+  /// take. It waits for them up to `ProducerOptions::patience`, and then leaves the end to follow in the background.
   void close() noexcept;
+  /// Ends the stream after the work that is queued now on `cuda_stream`, and waits for nothing. Kernels on that
+  /// context's other CUDA streams do not hold the end up, and cannot write after it.
+  void close(CUstream_st* cuda_stream) noexcept;
 
  private:
   friend class Producer;
@@ -99,10 +106,12 @@ class Producer {
   /// Records that the overflow policy dropped do not count against it.
   bool flush() noexcept;
 
-  /// Ends the streams that are still open, and flushes. The destructor calls it.
+  /// Ends the streams that are still open, and flushes. The destructor calls it. If kernels outlast the patience it
+  /// returns false, and closing goes on in the background. A clean exit waits for that.
   bool close() noexcept;
 
  private:
+  friend class GlobalStream;
   friend class TokenBatch;
 
   detail::ProducerCore* core_;

@@ -10,8 +10,6 @@
 #include <string>
 #include <string_view>
 
-struct CUstream_st;  // A cudaStream_t points to one.
-
 namespace perdix {
 
 /// A model's tokens and how they join into text. Copies share one table.
@@ -48,7 +46,7 @@ class TokenBatch {
   /// The same, but leaves the row with no stream. Its tokens are then ignored.
   void release(std::size_t row, CUstream_st* cuda_stream = nullptr);
 
-  /// A handle for kernels. The first call ties the batch to the current GPU, and allocates there.
+  /// A handle for kernels. The first call ties the batch to the current CUDA context, while that lasts.
   [[nodiscard]] TokenWriter writer();
 
   /// As `TokenWriter::emit`, from this thread and without touching CUDA.
@@ -58,6 +56,8 @@ class TokenBatch {
   void close() noexcept;
 
  private:
+  friend struct detail::StreamAccess;
+
   std::unique_ptr<detail::BatchCore> core_;
 };
 

@@ -16,6 +16,7 @@ LEVELS = {"trace": 0, "debug": 1, "info": 2, "warning": 3, "error": 4}
 ROLES = {None: 0, "system": 1, "user": 2, "assistant": 3}
 OK = 0
 CURRENT_DEVICE = -1
+EXIT_CLEAN, EXIT_FAILING, EXIT_UNKNOWN = range(3)
 
 _FOLDER = os.path.dirname(os.path.abspath(__file__))
 
@@ -69,6 +70,7 @@ def _function(name: str, *arguments: Any, result: Any = _checked) -> Callable[..
 
 
 _P = c_void_p
+prepare_exit = _function("prepare_exit", c_int)
 producer_create = _function("producer_create", _P, _P)
 producer_flush = _function("producer_flush", _P)
 producer_close = _function("producer_close", _P)
@@ -79,6 +81,7 @@ stream_print = _function("stream_print", _P, c_int, c_int, c_char_p, c_size_t, c
 stream_name = _function("stream_name", _P, _P, c_size_t)
 stream_writer = _function("stream_writer", _P, c_int, _P, c_size_t, _P)
 stream_close = _function("stream_close", _P, result=None)
+stream_close_after = _function("stream_close_after", _P, _P, result=None)
 stream_free = _function("stream_free", _P, result=None)
 vocabulary_from_file = _function("vocabulary_from_file", _P, _P)
 vocabulary_from_text = _function("vocabulary_from_text", _P, c_size_t, _P)
@@ -96,8 +99,8 @@ class Handle:
     """Owns one of the library's objects. A call keeps its arguments alive, so none is freed while it is in use."""
 
     _as_parameter_: c_void_p | None = None
-    # Freeing what a GPU has used would wait for that GPU, perhaps in the middle of a graph capture, and a graph may
-    # still write to it. So only closing it makes it collectable again.
+    # Freeing what a GPU has used would wait for its kernels, and a graph may still write to it. So only closing it
+    # makes it collectable again.
     used_by_gpu = False
 
     def __init__(self, create: Callable[..., int], free: Callable[..., int], *arguments: object) -> None:

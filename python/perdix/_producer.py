@@ -8,6 +8,7 @@ import math
 import os
 import sys
 import threading
+import traceback
 from typing import Literal
 
 from . import _library as lib
@@ -65,24 +66,53 @@ def configure(
 
 
 def flush() -> bool:
-    """Waits for the GPUs that have written, and then until all output is in history. False if some is not."""
+    """Waits for the queued kernels that can write, and then until all output is in history. False if some is not."""
     producer = _current
     return producer is None or lib.producer_flush(producer) == lib.OK
 
 
 def close() -> bool:
     """Ends every stream, and flushes. It is called at exit. The next `open` makes a new producer."""
-    return _close("closed")
+    producer = _take("closed")
+    return producer is None or lib.producer_close(producer) == lib.OK
 
 
-def _close(state: Literal["closed", "exited"]) -> bool:
+def _take(state: Literal["closed", "exited"]) -> Producer | None:
     global _current
     with _lock:
         producer, _current = _current, None
-    if producer is None:
-        return True
-    producer.state = state
-    return lib.producer_close(producer) == lib.OK
+    if producer is not None:
+        producer.state = state
+    return producer
+
+
+def _exit(kind: int) -> None:
+    producer = _take("exited")
+    lib.prepare_exit(kind)
+    if producer is not None:
+        lib.producer_close(producer)
+
+
+def _exit_main() -> None:
+    """Python does not tell its status, but the library sees that later. After Ctrl-C a signal ends Python first."""
+    is_interrupted = isinstance(getattr(sys, "last_value", None), KeyboardInterrupt) and not hasattr(sys, "ps1")
+    _exit(lib.EXIT_FAILING if is_interrupted else lib.EXIT_UNKNOWN)
+
+
+def _exit_worker() -> None:
+    """A forked worker ends by `os._exit`, so its status has to be read from the code that is ending it."""
+    for frame, _ in traceback.walk_stack(sys._getframe()):
+        module = frame.f_globals.get("__name__")
+        if module == "multiprocessing.process":
+            error = sys.exc_info()[1]
+            status = error.code if isinstance(error, SystemExit) else error
+        elif module in ("multiprocessing.popen_fork", "multiprocessing.forkserver"):
+            status = frame.f_locals.get("code")  # Newer Pythons run finalizers this late.
+        else:
+            continue
+        _exit(lib.EXIT_FAILING if status else lib.EXIT_CLEAN)
+        return
+    _exit_main()
 
 
 def _close_with_worker(_: object) -> None:
@@ -92,7 +122,7 @@ def _close_with_worker(_: object) -> None:
         return
     util.register_after_fork(_current, _close_with_worker)
     if sys.modules["multiprocessing"].parent_process() is not None:
-        util.Finalize(None, _close, ("exited",), exitpriority=-sys.maxsize)
+        util.Finalize(None, _exit_worker, exitpriority=-sys.maxsize)
 
 
 def _leave_to_parent() -> None:
@@ -104,5 +134,5 @@ def _leave_to_parent() -> None:
 
 
 # The library closes its producers at exit too, but after Ctrl-C Python ends by a signal, which skips that.
-atexit.register(_close, "exited")
+atexit.register(_exit_main)
 os.register_at_fork(after_in_child=_leave_to_parent)

@@ -127,11 +127,18 @@ class Stream(io.TextIOBase):
     def flush(self) -> None:
         """Waits for nothing, since readers see a record as soon as it is written. `perdix.flush` waits."""
 
-    def close(self) -> None:
-        """Ends the stream. If a GPU has written to it, this waits for all that is queued there."""
+    def close(self, *, cuda_stream: int | None = None) -> None:
+        """Ends the stream after the queued kernels that can write to it, and waits for them up to `patience`.
+
+        Given a CUDA stream's handle, it ends after the work that is queued there, and nothing waits.
+        """
+        after = None if cuda_stream is None else lib.bounded(cuda_stream, "cuda_stream", 1 << 64)
         self._closed = True
         if self._producer.state == "open":
-            lib.stream_close(self._handle)
+            if after is None:
+                lib.stream_close(self._handle)
+            else:
+                lib.stream_close_after(self._handle, after)
             self._handle.used_by_gpu = False
 
     def __del__(self) -> None:

@@ -126,7 +126,7 @@ class TokenBatch:
         return writer
 
     def close(self) -> None:
-        """Ends the rows' streams. If a GPU has emitted, this waits for all that is queued there."""
+        """Ends the rows' streams after the queued kernels that can emit, and waits for them up to `patience`."""
         self._closed = True
         if self._producer.state == "open":
             lib.batch_close(self._handle)

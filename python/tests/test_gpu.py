@@ -2,6 +2,7 @@ import contextlib
 import gc
 import json
 import weakref
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
@@ -324,3 +325,34 @@ def test_the_examples_captured_loop_streams_what_the_tokenizer_decodes(instance,
 def test_the_benchmark_finds_its_tokens_in_history(instance, gpt2):
     (line,) = run_main("bench/decode_loop.py", f"--model={gpt2}", f"--perdix={COMMAND}", "--trials=6")
     assert {way: len(seconds) for way, seconds in json.loads(line).items()} == {"plain": 6, "emit": 6, "item": 6}
+
+
+def test_closing_waits_for_no_kernel_that_cannot_write(instance, torch, log, batch):
+    tokens = torch.tensor([1, 2], device="cuda")
+    log.print("{}", tokens)
+    batch.emit(tokens)
+    handed_out = perdix.open("handed-out")
+    handed_out.writer()
+    other = torch.cuda.Stream()
+    with torch.cuda.stream(other):
+        torch.cuda._sleep(LONG_CYCLES)
+    log.print("{}", tokens)
+    batch.emit(tokens)
+    log.close()
+    batch.close()
+    handed_out.close(cuda_stream=torch.cuda.current_stream().cuda_stream)
+    assert perdix.close()
+    assert not other.query()
+    assert [instance.text(name) for name in ("log", "a", "b")] == ["[1, 2]\n[1, 2]\n", "1,1,", "2,2,"]
+
+
+def test_closing_spoils_no_other_threads_capture(instance, torch, log):
+    value = torch.ones(1, device="cuda")
+    log.print("{}", value)
+    log.writer()
+    graph = torch.cuda.CUDAGraph()
+    with torch.cuda.graph(graph), ThreadPoolExecutor() as pool:
+        value += 1
+        assert pool.submit(perdix.close).result()
+    graph.replay()
+    assert (value.item(), instance.text("log")) == (2, "[1.0]\n")

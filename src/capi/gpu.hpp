@@ -35,6 +35,6 @@ struct TokenMatrix {
   std::int64_t column_stride;
 };
 
-void queue_tokens(const TokenWriter& writer, const TokenMatrix& tokens, CUstream_st* cuda_stream);
+void queue_tokens(TokenBatch& batch, const TokenMatrix& tokens, CUstream_st* cuda_stream);
 
 }  // namespace perdix::capi

@@ -4,6 +4,7 @@
 
 #include "capi/gpu.hpp"
 #include "device/driver.hpp"
+#include "producer/launching.hpp"
 #include "tokens.hpp"
 
 namespace perdix::capi {
@@ -23,9 +24,11 @@ OnDevice::~OnDevice() {
   if (switched_) detail::driver::restore_context(previous_);
 }
 
-void queue_tokens(const TokenWriter& writer, const TokenMatrix& tokens, CUstream_st* cuda_stream) {
-  kernels::emit_tokens(writer, tokens.data, tokens.element_bytes, tokens.is_signed, tokens.row_stride, tokens.columns,
-                       tokens.column_stride, cuda_stream);
+void queue_tokens(TokenBatch& batch, const TokenMatrix& tokens, CUstream_st* cuda_stream) {
+  detail::StreamAccess::launch(batch, cuda_stream, [&](const TokenWriter& writer) {
+    kernels::emit_tokens(writer, tokens.data, tokens.element_bytes, tokens.is_signed, tokens.row_stride, tokens.columns,
+                         tokens.column_stride, cuda_stream);
+  });
 }
 
 }  // namespace perdix::capi

@@ -17,8 +17,6 @@ OnDevice::OnDevice(int device) : device_(device) {
 
 OnDevice::~OnDevice() = default;
 
-void queue_tokens(const TokenWriter& /*writer*/, const TokenMatrix& /*tokens*/, CUstream_st* /*cuda_stream*/) {
-  refuse_gpu();
-}
+void queue_tokens(TokenBatch& /*batch*/, const TokenMatrix& /*tokens*/, CUstream_st* /*cuda_stream*/) { refuse_gpu(); }
 
 }  // namespace perdix::capi

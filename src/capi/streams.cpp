@@ -6,6 +6,7 @@
 #include "capi/boundary.hpp"
 #include "capi/gpu.hpp"
 #include "capi/long_print.hpp"
+#include "producer/exit.hpp"
 #include "streams/name.hpp"
 
 namespace perdix::capi {
@@ -44,6 +45,10 @@ Labels labels_from(std::span<const perdix_label> theirs) {
 }  // namespace
 
 extern "C" {
+
+perdix_status perdix_prepare_exit(int kind) {
+  return guarded([&] { return producer::finish_kernels(checked_enum(kind, producer::Exit::unknown, "kind of exit")); });
+}
 
 perdix_status perdix_producer_create(const perdix_options* options, perdix_producer** producer) {
   return guarded([&] {
@@ -110,6 +115,10 @@ perdix_status perdix_stream_writer(perdix_stream* stream, int device, void* writ
 
 void perdix_stream_close(perdix_stream* stream) {
   if (stream != nullptr) stream->stream.close();
+}
+
+void perdix_stream_close_after(perdix_stream* stream, void* cuda_stream) {
+  if (stream != nullptr) stream->stream.close(static_cast<CUstream_st*>(cuda_stream));
 }
 
 void perdix_stream_free(perdix_stream* stream) { delete stream; }

@@ -33,14 +33,13 @@ Decoding decoding_from(const perdix_decoding& theirs) {
   return decoding;
 }
 
-TokenWriter writer_on(perdix_batch& batch, const OnDevice& gpu) {
+TokenBatch& tied_to(const OnDevice& gpu, perdix_batch& batch) {
   const std::scoped_lock held(batch.mutex);
   if (batch.device && batch.device != gpu.device()) {
     throw Error("this batch serves GPU " + std::to_string(*batch.device) + ", not GPU " + std::to_string(gpu.device()));
   }
-  const TokenWriter writer = batch.batch.writer();
   batch.device = gpu.device();
-  return writer;
+  return batch.batch;
 }
 
 /// The default CUDA stream is that of the current GPU, so the batch's has to be current for a change of its rows.
@@ -133,7 +132,7 @@ perdix_status perdix_batch_emit(perdix_batch* batch, const perdix_array* tokens,
     if (matrix.columns == 0) return;
     if (array.device != producer::Array::kHost) {
       const OnDevice gpu(array.device);
-      queue_tokens(writer_on(*batch, gpu), matrix, static_cast<CUstream_st*>(cuda_stream));
+      queue_tokens(tied_to(gpu, *batch), matrix, static_cast<CUstream_st*>(cuda_stream));
       return;
     }
     for (std::int64_t column = 0; column < matrix.columns; ++column) {
@@ -147,7 +146,8 @@ perdix_status perdix_batch_emit(perdix_batch* batch, const perdix_array* tokens,
 perdix_status perdix_batch_writer(perdix_batch* batch, int device, void* writer, size_t capacity, size_t* size) {
   return guarded([&] {
     *given(size, "size") = sizeof(TokenWriter);
-    const TokenWriter made = writer_on(*given(batch, "batch"), OnDevice(device));
+    const OnDevice gpu(device);
+    const TokenWriter made = tied_to(gpu, *given(batch, "batch")).writer();
     give(&made, sizeof made, writer, capacity, "writer");
   });
 }

@@ -1,8 +1,11 @@
 #include "device/driver.hpp"
 
 #include <cuda.h>
+#include <dlfcn.h>
 
+#include <chrono>
 #include <perdix/device/runtime.hpp>
+#include <thread>
 
 namespace perdix::detail::driver {
 namespace {
@@ -25,7 +28,7 @@ class EntryPoint {
   template <typename... Arguments>
   cudaError_t attempt(Arguments... arguments) const {
     // Unlike the runtime, the driver does not bind a context to a thread that has yet to use one.
-    check(cudaSetDevice(current_device()), "cudaSetDevice");
+    require_context();
     return attempt_unbound(arguments...);
   }
 
@@ -43,6 +46,29 @@ class EntryPoint {
   const char* name_;
   Function* function_ = nullptr;
 };
+
+/// Looked up together, since the runtime may have shut down by the time that one of them is first needed.
+struct ContextCalls {
+  EntryPoint<decltype(cuCtxGetCurrent)> get_current{"cuCtxGetCurrent"};
+  EntryPoint<decltype(cuCtxSetCurrent)> set_current{"cuCtxSetCurrent"};
+  EntryPoint<decltype(cuCtxPushCurrent)> push{"cuCtxPushCurrent"};
+  EntryPoint<decltype(cuCtxPopCurrent)> pop{"cuCtxPopCurrent"};
+  EntryPoint<decltype(cuCtxGetId)> get_id{"cuCtxGetId"};
+  EntryPoint<CUresult()> synchronize{"cuCtxSynchronize"};
+  EntryPoint<decltype(cuDeviceGet)> get_device{"cuDeviceGet"};
+  EntryPoint<decltype(cuDevicePrimaryCtxGetState)> get_primary_state{"cuDevicePrimaryCtxGetState"};
+  EntryPoint<decltype(cuDevicePrimaryCtxRetain)> retain_primary{"cuDevicePrimaryCtxRetain"};
+  EntryPoint<decltype(cuDevicePrimaryCtxRelease)> release_primary{"cuDevicePrimaryCtxRelease"};
+  EntryPoint<decltype(cuThreadExchangeStreamCaptureMode)> exchange_capture_mode{"cuThreadExchangeStreamCaptureMode"};
+  EntryPoint<decltype(cuPointerGetAttributes)> get_attributes{"cuPointerGetAttributes"};
+  EntryPoint<decltype(cuModuleLoadData)> load_module{"cuModuleLoadData"};
+  EntryPoint<decltype(cuModuleUnload)> unload_module{"cuModuleUnload"};
+};
+
+const ContextCalls& calls() {
+  static const ContextCalls all;
+  return all;
+}
 
 CUdeviceptr address_of(const void* data) { return reinterpret_cast<CUdeviceptr>(data); }
 
@@ -80,17 +106,95 @@ std::vector<std::size_t> parameter_sizes(cudaKernel_t kernel) {
   }
 }
 
+void* require_context() {
+  if (void* context = current_context(); context_id(context)) return context;
+  check(cudaSetDevice(current_device()), "cudaSetDevice");
+  return current_context();
+}
+
+bool has_started() noexcept {
+  // Not through the runtime, which would start it.
+  void* const library = dlopen("libcuda.so.1", RTLD_LAZY | RTLD_NOLOAD);
+  if (library == nullptr) return false;
+  const auto get_count = reinterpret_cast<decltype(&cuDeviceGetCount)>(dlsym(library, "cuDeviceGetCount"));
+  int count = 0;
+  const bool answers = get_count != nullptr && get_count(&count) == CUDA_SUCCESS;
+  dlclose(library);
+  return answers;
+}
+
 void* current_context() {
-  static const EntryPoint<decltype(cuCtxGetCurrent)> get("cuCtxGetCurrent");
   CUcontext context = nullptr;
   // It fails only while the driver has not started, when no thread has a context.
-  return get.attempt_unbound(&context) == cudaSuccess ? context : nullptr;
+  return calls().get_current.attempt_unbound(&context) == cudaSuccess ? context : nullptr;
 }
 
 void restore_context(void* context) noexcept try {
-  static const EntryPoint<decltype(cuCtxSetCurrent)> set("cuCtxSetCurrent");
-  set.attempt_unbound(static_cast<CUcontext>(context));
+  calls().set_current.attempt_unbound(static_cast<CUcontext>(context));
 } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): with no driver there is nothing to restore.
+}
+
+void* primary_context(int device) {
+  CUdevice handle = 0;
+  unsigned flags = 0;
+  int is_active = 0;
+  CUcontext context = nullptr;
+  if (calls().get_device.attempt_unbound(&handle, device) != cudaSuccess ||
+      calls().get_primary_state.attempt_unbound(handle, &flags, &is_active) != cudaSuccess || is_active == 0 ||
+      calls().retain_primary.attempt_unbound(&context, handle) != cudaSuccess) {
+    return nullptr;
+  }
+  calls().release_primary.attempt_unbound(handle);
+  return context;
+}
+
+std::optional<std::uint64_t> context_id(void* context) {
+  unsigned long long id = 0;
+  if (context == nullptr || calls().get_id.attempt_unbound(static_cast<CUcontext>(context), &id) != cudaSuccess) {
+    return std::nullopt;
+  }
+  return id;
+}
+
+std::uint64_t allocation_id(const void* address) {
+  CUpointer_attribute attribute = CU_POINTER_ATTRIBUTE_BUFFER_ID;
+  unsigned long long id = 0;
+  void* place = &id;
+  const cudaError_t status = calls().get_attributes.attempt_unbound(1, &attribute, &place, address_of(address));
+  if (status == cudaSuccess) return id;
+  const bool is_gone = status == cudaErrorCudartUnloading || status == cudaErrorInitializationError ||
+                       status == cudaErrorContextIsDestroyed || status == cudaErrorInvalidValue;
+  return is_gone ? 0 : kUnknownAllocation;
+}
+
+ContextScope::ContextScope(void* context)
+    : is_pushed_(context != current_context() &&
+                 calls().push.attempt_unbound(static_cast<CUcontext>(context)) == cudaSuccess) {
+  CUstreamCaptureMode mode = CU_STREAM_CAPTURE_MODE_RELAXED;
+  calls().exchange_capture_mode.attempt_unbound(&mode);
+  capture_mode_ = mode;
+}
+
+ContextScope::~ContextScope() {
+  auto mode = static_cast<CUstreamCaptureMode>(capture_mode_);
+  calls().exchange_capture_mode.attempt_unbound(&mode);
+  CUcontext context = nullptr;
+  if (is_pushed_) calls().pop.attempt_unbound(&context);
+}
+
+void* load_empty_module() {
+  CUmodule module = nullptr;
+  check(calls().load_module.attempt_unbound(&module, ".version 7.0\n.target sm_50\n.address_size 64\n"),
+        "cuModuleLoadData");
+  return module;
+}
+
+void unload_module(void* module) { calls().unload_module.attempt_unbound(static_cast<CUmodule>(module)); }
+
+void synchronize_context() {
+  while (calls().synchronize.attempt_unbound() == cudaErrorStreamCaptureUnsupported) {
+    std::this_thread::sleep_for(std::chrono::milliseconds(1));
+  }
 }
 
 }  // namespace perdix::detail::driver

@@ -1,12 +1,13 @@
 #pragma once
 
 // What only the driver API offers. Its functions are looked up through the runtime, so libcuda is never linked.
-// Each acts on the current GPU, and throws CudaError.
+// They throw CudaError.
 
 #include <cuda_runtime_api.h>
 
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 #include <span>
 #include <vector>
 
@@ -20,8 +21,43 @@ std::span<const std::byte> allocation_around(const void* address);
 
 std::vector<std::size_t> parameter_sizes(cudaKernel_t kernel);
 
-/// The thread's context, or null if it has none. Unlike the others, these two bind none to it, and create none.
+/// The thread's context. A thread that has none, or a dead one, first gets its current GPU's primary context.
+void* require_context();
+
+// The rest bind no context to the thread, and create none.
+
+/// Whether the process has initialized the driver. Asking does not.
+bool has_started() noexcept;
+
+/// The thread's context, or null if it has none.
 void* current_context();
 void restore_context(void* context) noexcept;
+/// Null unless it is active.
+void* primary_context(int device);
+/// Nothing for null, and for a context that has been reset.
+std::optional<std::uint64_t> context_id(void* context);
+
+inline constexpr std::uint64_t kUnknownAllocation = ~std::uint64_t{0};
+/// Unique in the process. 0 if nothing is allocated there, and kUnknownAllocation if a fault keeps CUDA from saying.
+std::uint64_t allocation_id(const void* address);
+
+/// Makes a context current until the end of the scope. Meanwhile this thread's calls spoil no graph capture by
+/// allocating, or by waiting for a CUDA stream that has no part in it.
+class ContextScope {
+ public:
+  explicit ContextScope(void* context);
+  ContextScope(const ContextScope&) = delete;
+  ContextScope& operator=(const ContextScope&) = delete;
+  ~ContextScope();
+
+ private:
+  bool is_pushed_;
+  int capture_mode_;
+};
+
+// These act on the current context, and wait for its queued work. Only loading reports a failure.
+void* load_empty_module();
+void unload_module(void* module);
+void synchronize_context();
 
 }  // namespace perdix::detail::driver

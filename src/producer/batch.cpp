@@ -40,12 +40,11 @@ void BatchCore::hand_over(std::size_t row, Stream* next, const Decoding& decodin
   next->state_ = {};
 }
 
-TokenWriterState BatchCore::on_device(const std::function<int()>& current_device,
-                                      const ProducerCore::MakeRing& make_ring) {
+ProducerCore::DeviceRows BatchCore::on_device(const producer::RingSource& source, ProducerCore::Handle handle) {
   if (producer_.is_disowned()) return {};
   const std::scoped_lock held(mutex_);
-  if (!device_ && !is_closed_) device_ = producer_.copy_rows(rows_, current_device, make_ring);
-  return device_ ? device_->writer : TokenWriterState{};
+  if (!is_closed_) producer_.copy_rows(rows_, device_, source, handle);
+  return device_.value_or(ProducerCore::DeviceRows{});
 }
 
 bool BatchCore::emit(std::size_t row, std::int64_t token) {
@@ -58,7 +57,7 @@ bool BatchCore::emit(std::size_t row, std::int64_t token) {
 void BatchCore::close() {
   if (producer_.is_disowned()) return;
   const std::scoped_lock held(mutex_);
-  if (std::exchange(is_closed_, true)) return;  // Or it would wait for the GPU again, perhaps during a graph capture.
+  if (std::exchange(is_closed_, true)) return;  // Or it would wait for the GPU again.
   std::vector<u32> streams;
   for (TokenRow& row : rows_) {
     if (row.stream != 0) streams.push_back(std::exchange(row, {}).stream);

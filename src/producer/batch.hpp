@@ -18,9 +18,10 @@ class BatchCore {
   /// With no `next` the row is left empty.
   void hand_over(std::size_t row, Stream* next, const Decoding& decoding, CUstream_st* cuda_stream);
   /// Gives the rows a copy on a GPU, unless they have one. It emits nothing if they cannot have one.
-  TokenWriterState on_device(const std::function<int()>& current_device, const ProducerCore::MakeRing& make_ring);
+  ProducerCore::DeviceRows on_device(const producer::RingSource& source, ProducerCore::Handle handle);
   bool emit(std::size_t row, std::int64_t token);
   void close();
+  ProducerCore& producer() { return producer_; }
 
  private:
   ProducerCore& producer_;

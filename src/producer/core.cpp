@@ -84,7 +84,7 @@ WriterState ProducerCore::open(const ring::Opening& opening) {
   require_ownership();
 
   const std::scoped_lock held(mutex_);
-  if (!accepts_streams_) throw Error("cannot open " + streams::quoted(opening.name) + ": the producer has closed");
+  if (is_closing_) throw Error("cannot open " + streams::quoted(opening.name) + ": the producer has closed");
   if (streams_.size() >= ring::kMostLiveStreams) {
     throw Error("cannot open " + streams::quoted(opening.name) + ": a producer has at most " +
                 std::to_string(ring::kMostLiveStreams) + " live streams");
@@ -101,42 +101,6 @@ WriterState ProducerCore::open(const ring::Opening& opening) {
   streams_.emplace(++last_stream_, OpenStream{slot, os::wall_time()});
   queue(FrameKind::open, last_stream_, encode(opening));
   return {.host = &slots_[slot], .stream = last_stream_, .level = Level::info, .lowest = options_.lowest_level};
-}
-
-DeviceRing& ProducerCore::ring_of(int device, const MakeRing& make_ring) {
-  if (!devices_.contains(device)) {
-    if (static_cast<u32>(device) + 1 >= ring::kMostRings) throw Error("its number is too high");
-    auto made = make_ring(ring::Pages::create(id_, device + 1, producer::mapped_ring_bytes(options_)),
-                          {producer::writers_patience(options_.overflow, options_.patience),
-                           options_.placement == Placement::device ? options_.device_ring_bytes : 0});
-    ring::Pages& pages = devices_.emplace(device, std::move(made)).first->second->pages();
-    link_.offer(pages);
-    host_.follow(pages);
-  }
-  return *devices_.at(device);
-}
-
-void ProducerCore::note_unreachable(u32 stream, const std::string& cause) {
-  if (const auto found = streams_.find(stream); found != streams_.end()) {
-    found->second.reason = "what kernels wrote is missing: " + cause;
-  }
-  if (!std::exchange(has_warned_of_gpu_, true)) {
-    producer::warn("kernels on this GPU cannot write, and their records are dropped: " + cause);
-  }
-}
-
-void ProducerCore::route(WriterState& writer, const std::function<int()>& current_device, const MakeRing& make_ring) {
-  if (disowned_) return;
-  const std::scoped_lock held(mutex_);
-  const auto stream = streams_.find(writer.stream);
-  if (stream == streams_.end() || stream->second.awaited_work || !accepts_streams_) return;
-  try {
-    DeviceRing& device = ring_of(current_device(), make_ring);
-    device.route(writer, stream->second.slot);
-    stream->second.devices.insert(&device);
-  } catch (const Error& error) {
-    note_unreachable(writer.stream, error.what());
-  }
 }
 
 std::optional<std::string> ProducerCore::stored_name(u32 stream) {
@@ -211,15 +175,14 @@ bool ProducerCore::publish_drops() {
 void ProducerCore::end_stream(u32 id) {
   OpenStream& stream = streams_.at(id);
   store_relaxed(slots_[stream.slot].slot.closed_below, u64{id} + 1);
-  for (DeviceRing* device : stream.devices) {
+  for (const auto& [device, access] : stream.devices) {
     if (stream.closed_slots.contains(device)) continue;
     stream.closed_slots[device] = {device->close_slot(stream.slot, id), device->head()};
   }
   const auto is_relayed = [](const auto& closed) { return closed.first->relayed() >= closed.second.head; };
   if (!std::ranges::all_of(stream.closed_slots, is_relayed)) {
-    stream.awaited_work.emplace();
-    closing_streams_.insert(id);
-    if (accepts_streams_) return;
+    begin_closing(id, {});
+    if (!has_ended_streams_) return;
     stream.reason = "closed before its relay had finished; its last records may be missing";
   }
   for (const auto& [device, closed] : stream.closed_slots) {
@@ -241,10 +204,8 @@ void ProducerCore::end_stream(u32 id) {
 
 void ProducerCore::end_streams_whose_work_is_done() {
   clear_rows_whose_work_is_done();
-  end_streams_whose_rows_have_gone();
-  const auto is_done = [](const auto& work) { return work.first->await_work(work.second, {}); };
   for (const u32 id : std::set(closing_streams_)) {
-    if (std::ranges::all_of(*streams_.at(id).awaited_work, is_done)) end_stream(id);
+    if (producer::are_done(*streams_.at(id).awaited_work)) end_stream(id);
   }
 }
 
@@ -271,16 +232,13 @@ os::Timeout ProducerCore::chores() {
   // Whoever holds the mutex may be in a slow CUDA call, and the link has a daemon to look after.
   const std::unique_lock held(mutex_, std::try_to_lock);
   if (!held) return kChoreInterval;
-  if (!accepts_streams_) return std::nullopt;
+  if (has_ended_streams_) return std::nullopt;
   if (!send_queued()) return kChoreInterval;
-  for (const auto& [number, device] : devices_) {
-    device->bind_thread();
-    device->follow_clock();
-    if (device->fault() && dead_devices_.insert(device.get()).second) queue_barrier(*device);
-  }
+  for (const auto& [context, device] : devices_) device->follow_clock();
+  look_for_dead_rings();
   end_streams_whose_work_is_done();
   const bool dropping = publish_drops();
-  return dropping || !devices_.empty() ? os::Timeout(kChoreInterval) : std::nullopt;
+  return dropping || !rings_.empty() ? os::Timeout(kChoreInterval) : std::nullopt;
 }
 
 void ProducerCore::require_ownership() const {

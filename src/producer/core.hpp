@@ -2,6 +2,7 @@
 
 #include <perdix/producer.hpp>
 
+#include <atomic>
 #include <deque>
 #include <functional>
 #include <map>
@@ -15,6 +16,7 @@
 #include "producer/device_ring.hpp"
 #include "producer/host_ring.hpp"
 #include "producer/link.hpp"
+#include "producer/marks.hpp"
 #include "producer/registry.hpp"
 #include "ring/control.hpp"
 
@@ -29,12 +31,12 @@ class ProducerCore {  // NOLINT(clang-analyzer-optin.performance.Padding): in th
     holder,   // Waits as long as it takes, and once it has had a daemon, never gives up on another.
     wrapper,  // The same, but never holds its job up for long.
   };
-  using MakeRing =
-      std::function<std::unique_ptr<producer::DeviceRing>(ring::Pages, const producer::DeviceRing::Settings&)>;
+  /// Who gets a writer: the program, or only a kernel of perdix's, for which `note_launch` is called.
+  enum class Handle { shared, own };
 
   /// A batch's rows on a GPU, or why they cannot be there.
   struct DeviceRows {
-    producer::DeviceRing* ring = nullptr;
+    std::shared_ptr<producer::Access> access;
     TokenWriterState writer{};
     std::string failure;
   };
@@ -53,8 +55,6 @@ class ProducerCore {  // NOLINT(clang-analyzer-optin.performance.Padding): in th
 
   /// Throws for a bad name or label, or if the producer has closed.
   WriterState open(const ring::Opening& opening);
-  /// Adds the way from a GPU to `writer`. If there can be none it says why, once.
-  void route(WriterState& writer, const std::function<int()>& current_device, const MakeRing& make_ring);
   /// The name under which the daemon stored the stream. Nothing if it has not, or cannot be asked.
   std::optional<std::string> stored_name(u32 stream);
   /// Has the producer's thread do this whenever it has lost its daemon.
@@ -63,20 +63,45 @@ class ProducerCore {  // NOLINT(clang-analyzer-optin.performance.Padding): in th
   bool has_room() const;
   /// It waits for room as a record does, and keeps its place among this thread's.
   void write_checkpoint(u32 stream, const streams::Checkpoint& checkpoint);
-  void close_stream(u32 id, const streams::Ending& ending = {}) noexcept;
+
+  // core_gpus.cpp
+  /// Adds the way from the current context to `writer`. If there can be none it says why, once, and returns null.
+  std::shared_ptr<producer::Access> route(WriterState& writer, const producer::RingSource& source, Handle handle);
+  void note_launch(producer::Access& access, CUstream_st* cuda_stream);
+  /// Fetches the records and counts that finished kernels have left in device memory.
+  void collect_from_gpus();
 
   // core_tokens.cpp: for a TokenBatch.
   /// Its place in the annex.
   u32 add_vocabulary(std::string_view table);
-  DeviceRows copy_rows(std::span<const TokenRow> rows, const std::function<int()>& current_device,
-                       const MakeRing& make_ring);
+  /// Copies the rows to the current context, unless `copy` holds them in one that the program has not ended.
+  void copy_rows(std::span<const TokenRow> rows, std::optional<DeviceRows>& copy, const producer::RingSource& source,
+                 Handle handle);
   /// The previous stream ends once the GPU has got that far. Nothing waits for it.
   void hand_over(const Handover& handover);
   bool write_token(const TokenRow& row, u32 token) { return host_.write_token(row, token); }
   void close_rows(const std::vector<u32>& streams, const DeviceRows* rows) noexcept;
 
+  // core_closing.cpp
+  void close_stream(u32 id, const streams::Ending& ending = {}) noexcept;
+  void close_stream_after(u32 id, CUstream_st* cuda_stream) noexcept;
   bool flush() noexcept;
+  /// If kernels outlast the patience it returns false, and a thread calls `finish_closing`.
   bool close() noexcept;
+  /// After `close`: waits for its kernels as long as they take, and does the rest.
+  void finish_closing() noexcept;
+  /// Has whichever thread ends the last stream do this, unless kernels have been given up.
+  void after_closing(std::function<void()> work);
+
+  // For the exit.
+  std::chrono::milliseconds patience() const { return options_.patience; }
+  producer::Marks mark_all_kernels();
+  /// Whether they pass by the deadline. It does not wait behind work that an earlier wait has run out on.
+  bool await_marks(const producer::Marks& marks, os::Clock::time_point deadline,
+                   const std::function<bool()>& is_stopped);
+  /// Stores what kernels have written. If some of the marks have not passed, nothing waits for kernels any more.
+  void stop_waiting_for_kernels(const producer::Marks& marks);
+
   /// Why `flush` or `close` returned false, or why writes fail.
   std::string failure() const;
 
@@ -93,10 +118,12 @@ class ProducerCore {  // NOLINT(clang-analyzer-optin.performance.Padding): in th
   struct OpenStream {
     std::size_t slot;
     u64 opened;
-    std::set<producer::DeviceRing*> devices;
+    // The rings in which it has a slot. The Access is null where it has that only as a batch's row.
+    std::map<producer::DeviceRing*, std::shared_ptr<producer::Access>> devices;
+    std::shared_ptr<producer::Access> batch;
     std::map<u32, Count> published_drops;  // By ring.
     // While it is closing: the work on each GPU that has to finish first, and what its end will say.
-    std::optional<std::map<producer::DeviceRing*, u64>> awaited_work;
+    std::optional<producer::Marks> awaited_work;
     std::string reason;
     std::optional<int> exit;
     std::map<producer::DeviceRing*, ClosedSlot> closed_slots;
@@ -106,26 +133,20 @@ class ProducerCore {  // NOLINT(clang-analyzer-optin.performance.Padding): in th
     u32 stream;
     std::string payload;
   };
-  struct PendingHandover {
-    producer::DeviceRing* device;
-    u64 mark;
-    u32 previous;
-  };
   struct ClosingRows {
     DeviceRows rows;
-    u64 mark;
+    producer::Marks marks;
   };
-  using Marks = std::map<producer::DeviceRing*, u64>;
 
   ProducerCore(const ProducerOptions& options, Manner manner);
 
   // These want the mutex held.
-  producer::DeviceRing& ring_of(int device, const MakeRing& make_ring);
+  producer::DeviceRing& ring_of(const producer::RingSource& source);
+  void look_for_dead_rings();
   /// Has the stream's end say that kernels could not write to it.
   void note_unreachable(u32 stream, const std::string& cause);
-  TokenRow row_on(producer::DeviceRing& device, TokenRow row);
-  std::optional<u64> hand_over_on_device(const Handover& handover);
-  void end_streams_whose_rows_have_gone();
+  TokenRow row_on(const std::shared_ptr<producer::Access>& batch, TokenRow row);
+  producer::Marks hand_over_on_device(const Handover& handover);
   void clear_rows_whose_work_is_done();
   void queue(FrameKind kind, u32 stream, std::string_view payload);
   bool send_queued();
@@ -135,12 +156,19 @@ class ProducerCore {  // NOLINT(clang-analyzer-optin.performance.Padding): in th
   /// A stream whose frames a relay has yet to move goes on closing, unless the producer does.
   void end_stream(u32 id);
   void end_streams_whose_work_is_done();
-  bool await_all_work(std::unique_lock<std::mutex>& held);
+  producer::Marks mark_kernels_of(const OpenStream& stream, producer::Marker& marker) const;
+  producer::Marks mark_all_streams();
+  void begin_closing(u32 id, producer::Marks marks);
+  /// Up to the patience.
+  bool await_kernels(std::unique_lock<std::mutex>& held, const producer::Marks& marks);
+  /// Gets all that has been written into history. Returns with the mutex released.
+  bool store_all(std::unique_lock<std::mutex>& held);
+  /// Ends every stream, whatever kernels still run. It wants `closing_` held too, and releases the mutex.
+  bool end_all(std::unique_lock<std::mutex>& held);
   bool await_relays(std::unique_lock<std::mutex>& held, bool closing);
 
   os::Timeout chores();
   void tell_of_reconnection();
-  bool await_work(const Marks& marks) const;
   bool await_storage(bool closing);
   /// Until `step` gives nothing, while what it gives goes on changing. It is called with the mutex held.
   bool await_progress(bool closing, const std::function<std::optional<u64>()>& step);
@@ -159,16 +187,24 @@ class ProducerCore {  // NOLINT(clang-analyzer-optin.performance.Padding): in th
 
   std::mutex closing_;  // Taken before `mutex_`, for a whole flush or close.
   mutable std::mutex mutex_;
-  std::optional<bool> closed_;  // What `close` returned.
-  bool accepts_streams_ = true;
+  std::optional<bool> closed_;      // What `close` returned.
+  bool is_closing_ = false;         // No stream can be opened, and all have their `awaited_work`.
+  bool is_lingering_ = false;       // A thread has been started for `finish_closing`.
+  bool has_ended_streams_ = false;  // All of them, for good.
+  std::atomic<bool> has_given_up_kernels_ = false;
+  std::function<void()> after_closing_;
+  producer::OverdueMarks overdue_;
   u32 last_stream_ = 0;
   std::map<u32, OpenStream> streams_;
   std::set<u32> closing_streams_;
-  std::vector<PendingHandover> handovers_;
   std::vector<ClosingRows> closing_rows_;
   std::deque<HostSlot> slots_;
-  std::deque<std::size_t> free_slots_;  // The longest unused first.
-  std::map<int, std::unique_ptr<producer::DeviceRing>> devices_;
+  std::deque<std::size_t> free_slots_;    // The longest unused first.
+  std::deque<ring::Pages> device_pages_;  // As offered to the reader, by their index less 1.
+  // The indexes whose contexts have ended. Each is free once the host ring's tail has got that far.
+  std::map<u32, u64> spare_pages_;
+  std::vector<std::unique_ptr<producer::DeviceRing>> rings_;  // All that there have been.
+  std::map<u64, producer::DeviceRing*> devices_;              // Those that hold an index, by their context's id.
   std::set<producer::DeviceRing*> dead_devices_;
   std::deque<Control> queued_;
   u64 dropped_records_ = 0;

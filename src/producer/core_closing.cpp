@@ -1,6 +1,7 @@
 // Flushing and closing, which wait in turn for kernels, for relays and for history.
 #include <algorithm>
 
+#include "os/process.hpp"
 #include "producer/core.hpp"
 #include "producer/warn.hpp"
 
@@ -9,8 +10,11 @@ namespace perdix::detail {
 using namespace std::chrono_literals;
 using producer::DeviceRing;
 using producer::Link;
+using producer::Marks;
 
 namespace {
+
+constexpr const char* kStillRunning = "kernels were still running";
 
 /// Naps grow with the wait. Hundreds of producers that each looked every millisecond would starve the drain.
 os::Clock::duration nap_after(os::Clock::duration last, os::Clock::duration waited) {
@@ -19,9 +23,59 @@ os::Clock::duration nap_after(os::Clock::duration last, os::Clock::duration wait
 
 }  // namespace
 
-bool ProducerCore::await_work(const Marks& marks) const {
-  const os::Clock::time_point deadline = os::Clock::now() + options_.patience;
-  return std::ranges::all_of(marks, [&](const auto& work) { return work.first->await_work(work.second, deadline); });
+Marks ProducerCore::mark_kernels_of(const OpenStream& stream, producer::Marker& marker) const {
+  Marks marks;
+  if (has_given_up_kernels_) return marks;
+  if (stream.awaited_work) return *stream.awaited_work;
+  for (const auto& [device, access] : stream.devices) {
+    if (access) marker.add(*access, marks);
+  }
+  if (stream.batch) marker.add(*stream.batch, marks);
+  return marks;
+}
+
+Marks ProducerCore::mark_all_streams() {
+  producer::Marker marker;
+  std::set<const producer::QueuedWork*> seen;
+  Marks all;
+  for (auto& [id, stream] : streams_) {
+    const Marks marks = mark_kernels_of(stream, marker);
+    for (const producer::Mark& mark : marks) {
+      if (seen.insert(mark.work.get()).second) all.push_back(mark);
+    }
+    if (is_closing_) begin_closing(id, marks);
+  }
+  return all;
+}
+
+void ProducerCore::begin_closing(u32 id, Marks marks) {
+  streams_.at(id).awaited_work = std::move(marks);
+  closing_streams_.insert(id);
+}
+
+bool ProducerCore::await_marks(const Marks& marks, os::Clock::time_point deadline,
+                               const std::function<bool()>& is_stopped) {
+  if (marks.empty()) return true;
+  if (const std::scoped_lock held(mutex_); overdue_.hold_up(marks)) return false;
+  producer::poll_until([&] { return producer::are_done(marks) || os::Clock::now() > deadline || is_stopped(); });
+  if (producer::are_done(marks)) return true;
+  const std::scoped_lock held(mutex_);
+  if (os::Clock::now() > deadline) overdue_.add(marks);
+  return false;
+}
+
+bool ProducerCore::await_kernels(std::unique_lock<std::mutex>& held, const Marks& marks) {
+  if (marks.empty()) return true;
+  held.unlock();
+  const bool are_done =
+      await_marks(marks, os::Clock::now() + options_.patience, [this] { return has_given_up_kernels_.load(); }) &&
+      !has_given_up_kernels_;
+  for (const producer::Mark& mark : marks) {
+    if (are_done && mark.is_whole_context) mark.ring->tidy();
+  }
+  held.lock();
+  if (!are_done) failure_ = kStillRunning;
+  return are_done;
 }
 
 void ProducerCore::close_stream(u32 id, const streams::Ending& ending) noexcept try {
@@ -29,36 +83,37 @@ void ProducerCore::close_stream(u32 id, const streams::Ending& ending) noexcept 
   std::unique_lock held(mutex_);
   const auto found = streams_.find(id);
   if (found == streams_.end() || found->second.awaited_work) return;
-  Marks marks;
-  for (DeviceRing* device : found->second.devices) marks[device] = device->mark_work();
-  found->second.awaited_work = marks;
+  producer::Marker marker;
+  const Marks marks = mark_kernels_of(found->second, marker);
+  const bool has_kernels = !found->second.devices.empty();
   if (!ending.reason.empty()) found->second.reason = ending.reason;
   found->second.exit = ending.exit;
-  closing_streams_.insert(id);
+  begin_closing(id, marks);
 
   // If the kernels outlast the wait, the stream stays open to them, and the chores end it once they have finished.
-  held.unlock();
-  await_work(marks);
-  held.lock();
-  if (!marks.empty()) await_relays(held, false);  // So that its name is free on return.
+  await_kernels(held, marks);
+  if (has_kernels) await_relays(held, false);  // So that its name is free on return.
   end_streams_whose_work_is_done();
 } catch (const std::exception& error) {
   producer::warn(std::string("cannot close a stream: ") + error.what());
 }
 
-bool ProducerCore::await_all_work(std::unique_lock<std::mutex>& held) {
-  Marks marks;
-  for (const auto& [number, device] : devices_) marks[device.get()] = device->mark_work();
-  held.unlock();
-  const bool idle = await_work(marks) || fail("kernels were still running");
-  held.lock();
-  return idle;
+void ProducerCore::close_stream_after(u32 id, CUstream_st* cuda_stream) noexcept try {
+  if (disowned_) return;
+  const std::scoped_lock held(mutex_);
+  const auto found = streams_.find(id);
+  if (found == streams_.end() || found->second.awaited_work) return;
+  producer::Marker marker(cuda_stream);
+  begin_closing(id, mark_kernels_of(found->second, marker));
+  end_streams_whose_work_is_done();
+} catch (const std::exception& error) {
+  producer::warn(std::string("cannot close a stream: ") + error.what());
 }
 
 bool ProducerCore::await_relays(std::unique_lock<std::mutex>& held, bool closing) {
   if (options_.placement == Placement::mapped) return true;
-  Marks heads;
-  for (const auto& [number, device] : devices_) heads[device.get()] = device->head();
+  std::map<DeviceRing*, u64> heads;
+  for (const auto& [context, device] : devices_) heads[device] = device->head();
   held.unlock();
   const bool relayed = await_progress(closing, [&] {
     std::optional<u64> progress;
@@ -121,40 +176,35 @@ bool ProducerCore::await_storage(bool closing) {
                                                     : "perdixd could not write to its disk; its log says why");
 }
 
+bool ProducerCore::store_all(std::unique_lock<std::mutex>& held) {
+  const bool relayed = await_relays(held, false);
+  end_streams_whose_work_is_done();
+  for (const auto& [context, device] : devices_) queue_barrier(*device);
+  publish_drops();
+  held.unlock();
+  return relayed && await_storage(false);
+}
+
 bool ProducerCore::flush() noexcept try {
   if (disowned_) return false;
   const std::scoped_lock alone(closing_);
   std::unique_lock held(mutex_);
   if (closed_) return *closed_;
-  const bool idle = await_all_work(held);
-  const bool relayed = await_relays(held, false);
-  end_streams_whose_work_is_done();
-  for (const auto& [number, device] : devices_) queue_barrier(*device);
-  publish_drops();
-  held.unlock();
-  return relayed && await_storage(false) && idle && link_.state() != Link::State::printed;
+  const bool idle = await_kernels(held, mark_all_streams()) && !has_given_up_kernels_;
+  return store_all(held) && idle && link_.state() != Link::State::printed;
 } catch (const std::exception& error) {
   producer::warn(std::string("cannot flush: ") + error.what());
   return false;
 }
 
-bool ProducerCore::close() noexcept try {
-  if (disowned_) return false;
-  const std::scoped_lock alone(closing_);
-  std::unique_lock held(mutex_);
-  if (closed_) return *closed_;
-  const bool idle = await_all_work(held);
+bool ProducerCore::end_all(std::unique_lock<std::mutex>& held) {
+  const bool idle = !has_given_up_kernels_;
   const bool relayed = await_relays(held, true);
-  accepts_streams_ = false;
-  host_.close_gate();
-  while (!streams_.empty()) {
-    auto& [id, stream] = *streams_.begin();
-    if (!idle && !stream.devices.empty()) stream.reason = "closed while kernels were still running";
-    end_stream(id);
-  }
+  has_ended_streams_ = true;
+  while (!streams_.empty()) end_stream(streams_.begin()->first);
   queue(FrameKind::close, 0, {});
   held.unlock();
-  const bool stored = await_storage(true) && idle && relayed;
+  const bool stored = await_storage(true) && relayed && (idle || fail(kStillRunning));
   const bool printed = link_.state() == Link::State::printed;
   if (!stored && manner_ == Manner::library) producer::warn("some output may be missing: " + failure());
   link_.stop();
@@ -164,15 +214,74 @@ bool ProducerCore::close() noexcept try {
   closed_ = stored && !printed;
   host_.stop_waiting();
   host_.pages().retire();
-  for (const auto& [number, device] : devices_) {
-    if (idle) device->retire();
-  }
+  for (ring::Pages& pages : device_pages_) pages.retire();
   reader_event_.give_back();
   link_event_.give_back();
-  return *closed_;
+  const auto devices = idle ? devices_ : decltype(devices_)();
+  for (const auto& [context, device] : devices) device->retire();
+  held.unlock();
+  if (idle && after_closing_) after_closing_();
+  for (const auto& [context, device] : devices) device->tidy();
+  return stored && !printed;
+}
+
+bool ProducerCore::close() noexcept try {
+  if (disowned_) return false;
+  const std::scoped_lock alone(closing_);
+  std::unique_lock held(mutex_);
+  if (closed_) return *closed_;
+  is_closing_ = true;
+  host_.close_gate();
+  if (await_kernels(held, mark_all_streams()) || has_given_up_kernels_) return end_all(held);
+  if (std::exchange(is_lingering_, true)) return false;
+  os::background_thread("perdix-close", [this] { finish_closing(); }).detach();
+  store_all(held);
+  return false;
 } catch (const std::exception& error) {
   producer::warn(std::string("cannot close: ") + error.what());
   return false;
+}
+
+void ProducerCore::finish_closing() noexcept try {
+  const Marks marks = mark_all_kernels();
+  producer::poll_until([&] { return has_given_up_kernels_ || producer::are_done(marks); });
+  close();
+} catch (const std::exception& error) {
+  producer::warn(std::string("cannot close: ") + error.what());
+}
+
+void ProducerCore::after_closing(std::function<void()> work) {
+  const std::scoped_lock alone(closing_);
+  after_closing_ = std::move(work);
+}
+
+Marks ProducerCore::mark_all_kernels() {
+  if (disowned_) return {};
+  const std::scoped_lock held(mutex_);
+  return mark_all_streams();
+}
+
+void ProducerCore::stop_waiting_for_kernels(const Marks& marks) {
+  if (disowned_) return;
+  std::unique_lock held(mutex_);
+  if (rings_.empty()) return;
+  if (!producer::are_done(marks) && !has_given_up_kernels_.exchange(true)) {
+    for (auto& [id, stream] : streams_) {
+      if (stream.devices.empty() || (stream.awaited_work && producer::are_done(*stream.awaited_work))) continue;
+      stream.reason = std::string("closed while ") + kStillRunning;
+      if (stream.awaited_work) stream.awaited_work->clear();
+    }
+  }
+  held.unlock();
+  // Only now, since a thread that is closing holds it while it waits for those kernels.
+  const std::scoped_lock alone(closing_);
+  held.lock();
+  if (closed_) return;
+  if (is_closing_) {
+    end_all(held);
+  } else {
+    store_all(held);  // It stays open for the destructors of static objects.
+  }
 }
 
 }  // namespace perdix::detail

@@ -8,7 +8,7 @@ namespace perdix::detail {
 u32 ProducerCore::add_vocabulary(std::string_view table) {
   require_ownership();
   const std::scoped_lock held(mutex_);
-  if (!accepts_streams_) throw Error("cannot make a batch: the producer has closed");
+  if (is_closing_) throw Error("cannot make a batch: the producer has closed");
   ring::AnnexList list = ring::AnnexList::vocabularies(host_.pages().annex());
   u32 place = 0;
   std::size_t count = 0;
@@ -26,45 +26,52 @@ u32 ProducerCore::add_vocabulary(std::string_view table) {
               (host_.pages().annex().size() < ring::kAnnexBytes ? ", under this 'ulimit -f'" : ""));
 }
 
-TokenRow ProducerCore::row_on(producer::DeviceRing& device, TokenRow row) {
+TokenRow ProducerCore::row_on(const std::shared_ptr<producer::Access>& batch, TokenRow row) {
   const auto stream = streams_.find(row.stream);
   if (stream == streams_.end()) return {};
   WriterState writer{};
-  device.route(writer, stream->second.slot);
-  stream->second.devices.insert(&device);
+  batch->ring->route(writer, stream->second.slot);
+  stream->second.devices.try_emplace(batch->ring);
+  stream->second.batch = batch;
   return {writer.slot, row.stream, row.vocabulary};
 }
 
-ProducerCore::DeviceRows ProducerCore::copy_rows(std::span<const TokenRow> rows,
-                                                 const std::function<int()>& current_device,
-                                                 const MakeRing& make_ring) {
+void ProducerCore::copy_rows(std::span<const TokenRow> rows, std::optional<DeviceRows>& copy,
+                             const producer::RingSource& source, Handle handle) {
   const std::scoped_lock held(mutex_);
-  if (!accepts_streams_) return {};
-  try {
-    producer::DeviceRing& device = ring_of(current_device(), make_ring);
-    std::vector<TokenRow> copies;
-    for (const TokenRow& row : rows) copies.push_back(row_on(device, row));
-    return {&device, device.make_rows(copies)};
-  } catch (const Error& error) {
-    for (const TokenRow& row : rows) note_unreachable(row.stream, error.what());
-    return {.failure = error.what()};
+  if (is_closing_) return;
+  if (!copy || (copy->access && copy->access->ring->has_ended())) {
+    try {
+      const auto access = std::make_shared<producer::Access>(producer::Access{&ring_of(source)});
+      std::vector<TokenRow> copies;
+      for (const TokenRow& row : rows) copies.push_back(row_on(access, row));
+      copy = {access, access->ring->make_rows(copies)};
+    } catch (const Error& error) {
+      for (const TokenRow& row : rows) note_unreachable(row.stream, error.what());
+      copy = {.failure = error.what()};
+    }
   }
+  if (copy->access && handle == Handle::shared) copy->access->is_shared = true;
 }
 
-/// Returns a mark that the GPU passes once the row has been replaced. Nothing if the GPU has failed.
-std::optional<u64> ProducerCore::hand_over_on_device(const Handover& handover) {
+/// Returns what the GPU passes once the row has been replaced. Nothing if its context has failed or ended.
+producer::Marks ProducerCore::hand_over_on_device(const Handover& handover) {
   const DeviceRows& rows = *handover.rows;
+  producer::DeviceRing* const device = rows.access ? rows.access->ring : nullptr;
+  if (device != nullptr && device->has_ended()) return {};  // The next writer copies all the rows anew.
   std::string failure = rows.failure;
   try {
-    if (rows.ring != nullptr) {
-      return rows.ring->hand_over(rows.writer, handover.row, row_on(*rows.ring, handover.next), handover.cuda_stream);
+    if (device != nullptr) {
+      device->hand_over(rows.writer, handover.row, row_on(rows.access, handover.next), handover.cuda_stream);
+      const std::optional<producer::Mark> mark = rows.access->note_launch(handover.cuda_stream);
+      return {mark ? *mark : producer::Mark{device, device->mark_context(), true}};
     }
   } catch (const Error& error) {
-    if (!rows.ring->fault()) throw;
+    if (!device->fault()) throw;
     failure = error.what();
   }
   note_unreachable(handover.next.stream, failure);
-  return std::nullopt;
+  return {};
 }
 
 void ProducerCore::hand_over(const Handover& handover) {
@@ -73,53 +80,38 @@ void ProducerCore::hand_over(const Handover& handover) {
   if (handover.next.stream != 0 && (next == streams_.end() || next->second.awaited_work)) {
     throw Error("a row cannot be handed to a stream that has closed");
   }
-  if (!accepts_streams_) return;
-  producer::DeviceRing* device = handover.rows != nullptr ? handover.rows->ring : nullptr;
-  if (device != nullptr && device->is_capturing(handover.cuda_stream)) {
+  if (is_closing_) return;
+  if (handover.rows != nullptr && handover.rows->access &&
+      handover.rows->access->ring->is_capturing(handover.cuda_stream)) {
     throw Error("a row cannot be handed on while a CUDA graph is being captured; do it between replays");
   }
   if (next != streams_.end()) {
     const streams::Tokens tokens{handover.next.vocabulary, handover.decoding, {}, next->second.opened};
     queue(FrameKind::decoding, next->first, ring::encode(tokens));
   }
-  const std::optional<u64> mark = handover.rows != nullptr ? hand_over_on_device(handover) : std::nullopt;
+  producer::Marks marks = handover.rows != nullptr ? hand_over_on_device(handover) : producer::Marks();
   // The reader may end the stream at any token, so Writers of it have to know that they are too late.
   if (next != streams_.end()) store_relaxed(handover.next.slot->closed_below, u64{next->first} + 1);
 
-  const auto previous = streams_.find(handover.previous);
-  if (mark) {
-    handovers_.push_back({device, *mark, handover.previous});
-    if (previous != streams_.end()) previous->second.awaited_work.emplace();
-  } else if (previous != streams_.end()) {
-    end_stream(handover.previous);
-  }
+  if (streams_.contains(handover.previous)) begin_closing(handover.previous, std::move(marks));
   end_streams_whose_work_is_done();
-}
-
-void ProducerCore::end_streams_whose_rows_have_gone() {
-  std::erase_if(handovers_, [this](const PendingHandover& handover) {
-    if (!handover.device->has_passed(handover.mark)) return false;
-    if (streams_.contains(handover.previous)) end_stream(handover.previous);
-    return true;
-  });
 }
 
 void ProducerCore::close_rows(const std::vector<u32>& streams, const DeviceRows* rows) noexcept try {
   std::unique_lock held(mutex_);
-  if (!accepts_streams_) return;
-  producer::DeviceRing* device = rows != nullptr ? rows->ring : nullptr;
-  Marks marks;
-  if (device != nullptr) marks[device] = device->mark_work();
-  for (const u32 id : streams) {
-    streams_.at(id).awaited_work = marks;
-    closing_streams_.insert(id);
+  if (is_closing_) return;
+  producer::Marks marks;
+  const bool is_on_device = rows != nullptr && rows->access;
+  if (is_on_device) {
+    // Where every row has been released, the program's kernels have nothing left to write to.
+    if (streams.empty()) rows->access->is_shared = false;
+    if (!has_given_up_kernels_) producer::Marker().add(*rows->access, marks);
+    // A graph may be replayed later still, when the rows' slots are other streams'.
+    closing_rows_.push_back({*rows, marks});
   }
-  // A graph may be replayed later still, when the rows' slots are other streams'.
-  if (device != nullptr) closing_rows_.push_back({*rows, marks[device]});
-  held.unlock();
-  await_work(marks);
-  held.lock();
-  if (device != nullptr) await_relays(held, false);
+  for (const u32 id : streams) begin_closing(id, marks);
+  await_kernels(held, marks);
+  if (is_on_device) await_relays(held, false);
   end_streams_whose_work_is_done();
 } catch (const std::exception& error) {
   producer::warn(std::string("cannot close a batch: ") + error.what());
@@ -127,8 +119,8 @@ void ProducerCore::close_rows(const std::vector<u32>& streams, const DeviceRows*
 
 void ProducerCore::clear_rows_whose_work_is_done() {
   std::erase_if(closing_rows_, [](const ClosingRows& closing) {
-    if (!closing.rows.ring->await_work(closing.mark, {})) return false;
-    closing.rows.ring->clear_rows(closing.rows.writer);
+    if (!producer::are_done(closing.marks)) return false;
+    closing.rows.access->ring->clear_rows(closing.rows.writer);
     return true;
   });
 }

@@ -46,18 +46,15 @@ template <class Calls>
 void CudaRing::while_alive(Calls calls) {
   if (fault_) return;
   try {
-    const detail::DeviceGuard guard(stream_.device());
-    const CaptureIgnored ignored;
-    if (!is_registered(pages_.view().pages)) {
-      is_context_gone_ = true;
-      return note_fault(resident_ ? "its CUDA context was reset" : "");
-    }
+    const CudaContext::Use use(context_);
+    if (!use) return note_fault(resident_ && !context_.was_emptied_and_reset() ? "its CUDA context was reset" : "");
     if (resident_) resident_->check();
     calls();
   } catch (const CudaError& error) {
     if (error.code() == cudaErrorMemoryAllocation) throw;
-    is_context_gone_ = error.code() == cudaErrorCudartUnloading || error.code() == cudaErrorContextIsDestroyed;
-    note_fault(is_context_gone_ ? "" : gpu_name() + " failed: " + cudaGetErrorString(error.code()));
+    error_ = error;
+    const bool is_gone = error.code() == cudaErrorCudartUnloading || error.code() == cudaErrorContextIsDestroyed;
+    note_fault(is_gone ? "" : gpu_name() + " failed: " + cudaGetErrorString(error.code()));
   } catch (const ring::Corrupt& error) {
     note_fault(gpu_name() + " failed: " + error.what());
   }
@@ -78,29 +75,24 @@ void CudaRing::tell_reader(const std::string& words) {
   std::ranges::fill(place.subspan(words.copy(place.data(), place.size())), '\0');
 }
 
-bool is_registered(const void* pages) {
-  cudaPointerAttributes attributes{};
-  detail::check(cudaPointerGetAttributes(&attributes, pages), "cudaPointerGetAttributes");
-  return attributes.type != cudaMemoryTypeUnregistered;
-}
-
 CudaRing::CudaRing(ring::Pages pages, const Settings& settings, ClockDrift::HostClock host_clock)
     : pages_(std::move(pages)),
       registration_(pages_.memory()),
       control_(DeviceBuffer<RingControl>::uninitialized(1)),
-      waiter_(stream_.device()),
       drift_(host_clock) {
   kernels::load_ready_kernels();
   const u64 offset = measure_clock_offset(host_clock);
   applied_drift_ = drift_.measure();
   first_clock_offset_ = offset - applied_drift_;
-  const RingControl initial{.clock_offset = offset, .patience = settings.patience};
+  last_head_ = detail::load_acquire_shared(pages_.view().header().tail);
+  const RingControl initial{
+      .admitted = last_head_, .head = last_head_, .clock_offset = offset, .patience = settings.patience};
   upload(control_.span(), std::span(&initial, 1));
   if (settings.resident_bytes != 0) make_resident(settings.resident_bytes);
 }
 
 void CudaRing::make_resident(u64 bytes) try {
-  resident_ = std::make_unique<ResidentRing>(bytes, pages_.view());
+  resident_ = std::make_unique<ResidentRing>(context_, bytes, pages_.view());
   tell_reader("records that were still in the memory of " + gpu_name() + " may be missing");
 } catch (const CudaError& error) {
   if (error.code() != cudaErrorMemoryAllocation) throw;
@@ -172,37 +164,12 @@ detail::TokenWriterState CudaRing::make_rows(std::span<const detail::TokenRow> r
           static_cast<detail::u32>(std::countr_zero(written().capacity))};
 }
 
-u64 CudaRing::hand_over(const detail::TokenWriterState& batch, std::size_t row, detail::TokenRow next,
-                        CUstream_st* cuda_stream) {
-  while_alive([&] {
-    if (!spent_marks_.empty()) return;
-    cudaEvent_t event = nullptr;
-    detail::check(cudaEventCreateWithFlags(&event, cudaEventDisableTiming), "cudaEventCreateWithFlags");
-    spent_marks_.push_back(events_.size());
-    events_.push_back(event);
-  });
+void CudaRing::hand_over(const detail::TokenWriterState& batch, std::size_t row, detail::TokenRow next,
+                         CUstream_st* cuda_stream) {
+  while_alive([] {});
   require_context();
   // Not among the calls above: the program's CUDA stream may be a wrong one, and that is no fault of the context.
-  const detail::DeviceGuard guard(stream_.device());
-  const u64 mark = spent_marks_.back();
-  kernels::hand_over(batch, row, next, cuda_stream);
-  detail::check(cudaEventRecord(events_[mark], cuda_stream), "cudaEventRecord");
-  spent_marks_.pop_back();
-  return mark;
-}
-
-bool CudaRing::has_passed(u64 mark) {
-  bool passed = true;
-  while_alive([&] {
-    const cudaError_t status = cudaEventQuery(events_[mark]);
-    // Some drivers refuse the query while the CUDA stream that the event was recorded on is being captured.
-    passed =
-        status != cudaErrorNotReady && status != cudaErrorCapturedEvent && status != cudaErrorStreamCaptureUnsupported;
-    if (passed) detail::check(status, "cudaEventQuery");
-    detail::tolerate(status);
-  });
-  if (passed) spent_marks_.push_back(mark);
-  return passed;
+  if (const CudaContext::Use use(context_); use) kernels::hand_over(batch, row, next, cuda_stream);
 }
 
 void CudaRing::clear_rows(const detail::TokenWriterState& batch) {
@@ -266,28 +233,29 @@ u64 CudaRing::relayed() {
   return resident_ && !fault_ ? resident_->relayed() : ring::kAllThatIsLeft;
 }
 
-void CudaRing::bind_thread() {
-  int current = kNoDevice;
-  if (!fault_ && detail::tolerate(cudaGetDevice(&current)) && current != stream_.device()) {
-    detail::tolerate(cudaSetDevice(stream_.device()));
-  }
-}
-
 std::optional<std::string> CudaRing::fault() {
   // A dead context fails even a query of an idle CUDA stream.
   while_alive([&] { detail::check(cudaStreamQuery(stream_.get()), "cudaStreamQuery"); });
   return fault_;
 }
 
-u64 CudaRing::mark_work() {
-  // Nobody checks a `<<<>>>` that worked before its printf was renamed.
-  if (!fault_ && cudaPeekAtLastError() == cudaErrorLaunchOutOfResources && !std::exchange(has_named_launch_, true)) {
-    warn("a kernel did not start, for want of registers; give it __launch_bounds__ with the size of its blocks");
-  }
-  return fault() ? 0 : waiter_.mark();
+std::optional<DeviceRing::StreamWork> CudaRing::mark_stream(CUstream_st* cuda_stream) try {
+  // Each context has default CUDA streams of its own.
+  const bool is_default =
+      cuda_stream == nullptr || cuda_stream == cudaStreamLegacy || cuda_stream == cudaStreamPerThread;
+  const void* const current = detail::driver::current_context();
+  if (is_default && current != nullptr && current != context_.handle()) return std::nullopt;
+  const CudaContext::Use use(context_);
+  if (!use) return std::nullopt;
+  cudaStreamCaptureStatus capture = cudaStreamCaptureStatusNone;
+  detail::check(cudaStreamIsCapturing(cuda_stream, &capture), "cudaStreamIsCapturing");
+  if (capture != cudaStreamCaptureStatusNone) return std::nullopt;
+  unsigned long long id = 0;
+  detail::check(cudaStreamGetId(cuda_stream, &id), "cudaStreamGetId");
+  return StreamWork{id, context_.mark_stream(cuda_stream)};
+} catch (const CudaError&) {
+  return std::nullopt;
 }
-
-bool CudaRing::await_work(u64 mark, os::Clock::time_point deadline) { return waiter_.await(mark, deadline); }
 
 void CudaRing::retire() {
   // The control words and the slots stay: a Writer that outlives its producer reads them to learn that it is closed.
@@ -295,9 +263,9 @@ void CudaRing::retire() {
     const u64 closed = 1;
     upload(word_at(offsetof(RingControl, gate.closed_below)), std::span(&closed, 1));
   });
-  if (!fault()) resident_.reset();  // Or there is no telling whether kernels still write to it.
-  if (is_context_gone_) registration_.release();
-  registration_ = HostRegistration();
+  if (resident_) resident_->stop();
+  if (!fault()) context_.discard(std::move(resident_));  // Or there is no telling whether kernels still write to it.
+  context_.discard(std::make_shared<HostRegistration>(std::move(registration_)));
   pages_.retire();
   if (!fault_) fault_.emplace();
 }

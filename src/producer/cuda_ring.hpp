@@ -7,8 +7,8 @@
 #include <vector>
 
 #include "producer/clock_drift.hpp"
+#include "producer/cuda_context.hpp"
 #include "producer/device_ring.hpp"
-#include "producer/device_waiter.hpp"
 #include "producer/resident_ring.hpp"
 
 namespace perdix::producer {
@@ -19,7 +19,7 @@ namespace perdix::producer {
 /// could wait for the program's kernels.
 class CudaRing final : public DeviceRing {
  public:
-  /// On the current GPU.
+  /// In the current context.
   CudaRing(ring::Pages pages, const Settings& settings, ClockDrift::HostClock host_clock = os::wall_time);
 
   ring::Pages& pages() override { return pages_; }
@@ -30,17 +30,20 @@ class CudaRing final : public DeviceRing {
   detail::u64 head() override;
   detail::u64 relayed() override;
   detail::TokenWriterState make_rows(std::span<const detail::TokenRow> rows) override;
-  detail::u64 hand_over(const detail::TokenWriterState& batch, std::size_t row, detail::TokenRow next,
-                        CUstream_st* cuda_stream) override;
-  bool has_passed(detail::u64 mark) override;
+  void hand_over(const detail::TokenWriterState& batch, std::size_t row, detail::TokenRow next,
+                 CUstream_st* cuda_stream) override;
   void clear_rows(const detail::TokenWriterState& batch) override;
   bool is_capturing(CUstream_st* cuda_stream) override;
-  void bind_thread() override;
   void follow_clock() override;
   std::optional<std::string> fault() override;
-  detail::u64 mark_work() override;
-  bool await_work(detail::u64 mark, os::Clock::time_point deadline) override;
+  bool has_ended() override { return !context_.exists(); }
+  Work mark_context() override { return context_.mark_all(); }
+  std::optional<StreamWork> mark_stream(CUstream_st* cuda_stream) override;
+  void tidy() override { context_.tidy(); }
   void retire() override;
+
+  /// The failed call that showed the context to be dead, if one has.
+  const std::optional<CudaError>& error() const { return error_; }
 
  private:
   detail::u64 measure_clock_offset(ClockDrift::HostClock host_clock);
@@ -65,39 +68,21 @@ class CudaRing final : public DeviceRing {
   template <class T>
   std::vector<T> download(DeviceSpan<T> from);
 
+  CudaContext& context_ = CudaContext::current();
   ring::Pages pages_;
   CudaStream stream_;
   HostRegistration registration_;
   DeviceBuffer<detail::RingControl> control_;
   std::map<std::size_t, DeviceBuffer<detail::StreamSlot>> slabs_;
   std::vector<DeviceBuffer<detail::TokenRow>> row_tables_;
-  std::vector<cudaEvent_t> events_;  // By mark. They last as long as their context.
-  std::vector<detail::u64> spent_marks_;
-  DeviceWaiter waiter_;
   std::unique_ptr<ResidentRing> resident_;
   ClockDrift drift_;
   detail::u64 first_clock_offset_ = 0;
   std::int64_t applied_drift_ = 0;
   os::Clock::time_point next_clock_check_;
   detail::u64 last_head_ = 0;
-  bool has_named_launch_ = false;
-  bool is_context_gone_ = false;
+  std::optional<CudaError> error_;
   std::optional<std::string> fault_;
-};
-
-/// Whether CUDA still knows of host memory. After cudaDeviceReset our handles dangle, and only this is safe to ask.
-bool is_registered(const void* pages);
-
-/// Lets this thread allocate and wait while the program is capturing a graph, without spoiling the capture.
-class CaptureIgnored {
- public:
-  CaptureIgnored() { detail::tolerate(cudaThreadExchangeStreamCaptureMode(&mode_)); }
-  CaptureIgnored(const CaptureIgnored&) = delete;
-  CaptureIgnored& operator=(const CaptureIgnored&) = delete;
-  ~CaptureIgnored() { detail::tolerate(cudaThreadExchangeStreamCaptureMode(&mode_)); }
-
- private:
-  cudaStreamCaptureMode mode_ = cudaStreamCaptureModeRelaxed;
 };
 
 }  // namespace perdix::producer

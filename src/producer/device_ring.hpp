@@ -3,19 +3,20 @@
 #include <perdix/token_writer.hpp>
 #include <perdix/writer.hpp>
 
+#include <memory>
 #include <optional>
 #include <span>
 #include <string>
 #include <vector>
 
-#include "os/clock.hpp"
+#include "producer/queued_work.hpp"
 #include "ring/pages.hpp"
 
 struct CUstream_st;
 
 namespace perdix::producer {
 
-/// The ring of one GPU, as the producer sees it. This keeps CUDA out of the programs that need none.
+/// The ring of one CUDA context, as the producer sees it. This keeps CUDA out of the programs that need none.
 ///
 /// The context can die at any time. From then on nothing is known of what lay in device memory, and `fault` says why.
 class DeviceRing {
@@ -23,6 +24,11 @@ class DeviceRing {
   struct Settings {
     detail::u64 patience;            // As in RingControl.
     detail::u64 resident_bytes = 0;  // Of a ring in device memory that is relayed into the pages. 0 for none.
+  };
+
+  struct StreamWork {
+    detail::u64 cuda_stream_id;
+    Work work;
   };
 
   DeviceRing() = default;
@@ -46,18 +52,12 @@ class DeviceRing {
 
   /// Copies a batch's rows to memory that stays valid for good. Throws as `route` does.
   virtual detail::TokenWriterState make_rows(std::span<const detail::TokenRow> rows) = 0;
-  /// Queues the replacement of a row, and returns a mark for `has_passed`. Throws if that cannot be queued.
-  virtual detail::u64 hand_over(const detail::TokenWriterState& batch, std::size_t row, detail::TokenRow next,
-                                CUstream_st* cuda_stream) = 0;
-  /// Once it is true, the mark is spent.
-  virtual bool has_passed(detail::u64 mark) = 0;
+  /// Queues the replacement of a row. Throws if that cannot be queued.
+  virtual void hand_over(const detail::TokenWriterState& batch, std::size_t row, detail::TokenRow next,
+                         CUstream_st* cuda_stream) = 0;
   virtual void clear_rows(const detail::TokenWriterState& batch) = 0;
   /// Whether what is queued there would go into a graph, or would spoil one.
   virtual bool is_capturing(CUstream_st* cuda_stream) = 0;
-
-  /// Makes this GPU the calling thread's, for good. Switching back to a default that the program does not use would
-  /// create a context there.
-  virtual void bind_thread() = 0;
 
   /// Keeps the time that kernels give their records in step with the host's clock. To be called often.
   virtual void follow_clock() = 0;
@@ -65,13 +65,28 @@ class DeviceRing {
   /// Looks at the context. Nothing while it lives; empty if the program ended it; otherwise what went wrong.
   virtual std::optional<std::string> fault() = 0;
 
-  /// Marks the work that is queued on the GPU now.
-  virtual detail::u64 mark_work() = 0;
-  /// Whether that work has finished by the deadline. Unlike the rest, it may be called from several threads at once.
-  virtual bool await_work(detail::u64 mark, os::Clock::time_point deadline) = 0;
+  /// Whether the program has reset or destroyed the context.
+  virtual bool has_ended() = 0;
+
+  /// All that is queued in the context now.
+  virtual Work mark_context() = 0;
+  /// What is queued on a CUDA stream now. Nothing if that is being captured, or is not of this context.
+  virtual std::optional<StreamWork> mark_stream(CUstream_st* cuda_stream) = 0;
+  /// For when a wait has ended, and the context may be idle. Unlike the rest, any thread may call it at any time.
+  virtual void tidy() = 0;
 
   /// Frees the pages, once no kernel can write to them any more.
   virtual void retire() = 0;
+};
+
+class RingSource {
+ public:
+  virtual ~RingSource() = default;
+
+  /// An id that no other context has had. Throws if the calling thread can have none.
+  virtual detail::u64 current_context() const = 0;
+  /// In that context. The ring goes on from the pages' tail.
+  virtual std::unique_ptr<DeviceRing> make_ring(ring::Pages pages, const DeviceRing::Settings& settings) const = 0;
 };
 
 }  // namespace perdix::producer

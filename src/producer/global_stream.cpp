@@ -2,26 +2,20 @@
 
 #include <atomic>
 #include <deque>
-#include <map>
 #include <mutex>
-#include <utility>
-#include <vector>
 
+#include "producer/core.hpp"
+#include "producer/global_kernels.hpp"
 #include "producer/warn.hpp"
-
-#if PERDIX_HAS_CUDA
-#include <perdix/device/runtime.hpp>
-#endif
 
 namespace perdix {
 namespace {
 
 struct Global {
   std::mutex mutex;
-  std::map<const detail::GlobalUser*, detail::InstallWriter> users;
-  std::deque<Writer> writers;     // All that there have been: a thread may still be reading one.
-  std::vector<Writer> installed;  // On GPUs.
+  std::deque<Writer> writers;  // All that there have been: a thread may still be reading one.
   std::atomic<const Writer*> writer = nullptr;
+  std::atomic<detail::ProducerCore*> last_producer = nullptr;
 };
 
 Global& global() {
@@ -31,35 +25,12 @@ Global& global() {
 
 ProducerOptions if_first(const ProducerOptions& options) {
   if (global().writer != nullptr) throw Error("there is a GlobalStream already");
+  // Its kernels may still be reading the variables that this one is about to set.
+  if (detail::ProducerCore* last = global().last_producer) last->finish_closing();
   return options;
 }
 
-#if PERDIX_HAS_CUDA
-/// So that later kernels on its GPU say that they have no stream. A context that has been reset is left alone.
-void uninstall(const Writer& writer) noexcept try {
-  cudaPointerAttributes place{};
-  detail::tolerate(cudaPointerGetAttributes(&place, detail::WriterAccess::state(writer).control));
-  if (place.type != cudaMemoryTypeDevice) return;
-  const detail::DeviceGuard guard(place.device);
-  for (const auto& [user, install] : global().users) install({});
-} catch (const CudaError& error) {
-  producer::warn(std::string("cannot take the GlobalStream from its GPU: ") + error.what());
-}
-#else
-void uninstall(const Writer& /*writer*/) noexcept {}
-#endif
-
 }  // namespace
-
-detail::GlobalUser::GlobalUser(InstallWriter install) noexcept {
-  const std::scoped_lock held(global().mutex);
-  global().users[this] = install;
-}
-
-detail::GlobalUser::~GlobalUser() {
-  const std::scoped_lock held(global().mutex);
-  global().users.erase(this);
-}
 
 Writer detail::global_writer_on_host() noexcept {
   if (const Writer* writer = global().writer.load(std::memory_order_acquire)) return *writer;
@@ -70,25 +41,20 @@ Writer detail::global_writer_on_host() noexcept {
 
 GlobalStream::GlobalStream(std::string_view name, const Labels& labels, const ProducerOptions& options)
     : producer_(if_first(options)), stream_(producer_.open(name, labels)) {
+  producer_.core_->after_closing(producer::withdraw_from_kernels);
   add_current_device();
 }
 
 GlobalStream::~GlobalStream() {
-  const bool kernels_have_finished = producer_.close();
-  const std::scoped_lock held(global().mutex);
+  producer::stop_following_resets();
+  producer_.close();
+  global().last_producer = producer_.core_;
   global().writer = nullptr;
-  for (const Writer& writer : std::exchange(global().installed, {})) {
-    if (kernels_have_finished) uninstall(writer);
-  }
 }
 
 void GlobalStream::add_current_device() {
-  const Writer writer = stream_.writer();
+  const Writer writer = producer::serve_kernels(stream_);
   const std::scoped_lock held(global().mutex);
-  if (detail::WriterAccess::state(writer).slot != nullptr) {
-    for (const auto& [user, install] : global().users) install(writer);
-    global().installed.push_back(writer);
-  }
   global().writer = &global().writers.emplace_back(writer);
 }
 

@@ -8,15 +8,11 @@
 #include "os/bytes.hpp"
 #include "producer/gather.hpp"
 #include "producer/host_ring.hpp"
+#include "producer/launching.hpp"
 
 #if PERDIX_HAS_CUDA
 #include "arrays.hpp"
 #endif
-
-struct perdix::detail::StreamAccess {
-  /// Unlike `Stream::writer`, this does not start CUDA.
-  static Writer host_writer(const Stream& stream) { return WriterAccess::make(stream.state_); }
-};
 
 namespace perdix::producer {
 namespace {
@@ -83,7 +79,9 @@ void pack(std::string& bytes, std::vector<Cell>& parcel) {
 void write_from_gpu(int gpu, const Stream& stream, const detail::WriterState& tags, std::span<const Cell> parcel,
                     u32 record_bytes, CUstream_st* cuda_stream) {
   const detail::DeviceGuard guard(gpu);
-  kernels::write_arrays(stream.writer().with(tags.level).with(tags.role), parcel, record_bytes, cuda_stream);
+  detail::StreamAccess::launch(stream, cuda_stream, [&](const Writer& out) {
+    kernels::write_arrays(out.with(tags.level).with(tags.role), parcel, record_bytes, cuda_stream);
+  });
 }
 #else
 void write_from_gpu(int gpu, const Stream& /*stream*/, const detail::WriterState& /*tags*/,

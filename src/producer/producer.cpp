@@ -41,6 +41,10 @@ void Stream::close() noexcept {
   if (core_ != nullptr) core_->close_stream(state_.stream);
 }
 
+void Stream::close(CUstream_st* cuda_stream) noexcept {
+  if (core_ != nullptr) core_->close_stream_after(state_.stream, cuda_stream);
+}
+
 Producer::Producer(const ProducerOptions& options)
     : core_(&ProducerCore::create(options, ProducerCore::Manner::library)) {}
 

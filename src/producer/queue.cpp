@@ -32,21 +32,22 @@ class QueueShard {
       : number_(number),
         value_bytes_(value_bytes),
         consumer_(consumer),
-        ring_(ring::Pages::create(0, 1, options.ring_bytes),
-              {producer::writers_patience(options.overflow, options.patience)}),
-        reader_(ring::Pages::adopt(ring_.pages().file()), value_bytes),
+        ring_(std::make_shared<producer::CudaRing>(
+            ring::Pages::create(0, 1, options.ring_bytes),
+            producer::DeviceRing::Settings{producer::writers_patience(options.overflow, options.patience)})),
+        reader_(ring::Pages::adopt(ring_->pages().file()), value_bytes),
         poller_("perdix-queue", [this] { return step(); }) {}
 
   WriterState writer() {
     WriterState state{.stream = 1, .level = Level::info};
-    ring_.route(state, 0);
+    ring_->route(state, 0);
     return state;
   }
 
   /// Aims at all that has been pushed.
   void aim() {
     const std::scoped_lock calling(ring_mutex_);
-    const u64 head = ring_.head();
+    const u64 head = ring_->head();
     const std::scoped_lock held(mutex_);
     goal_ = head;
     poller_.hurry();
@@ -70,20 +71,32 @@ class QueueShard {
   /// After a fault, the last count that could be read.
   u64 dropped() {
     const std::scoped_lock calling(ring_mutex_);
-    const std::vector<Count> counts = ring_.has_dropped() ? ring_.drops() : std::vector<Count>();
+    const std::vector<Count> counts = ring_->has_dropped() ? ring_->drops() : std::vector<Count>();
     if (!counts.empty()) dropped_ = counts[0].records;
     return dropped_;
   }
 
   bool has_uncounted_drops() {
     const std::scoped_lock calling(ring_mutex_);
-    return ring_.fault() && ring_.has_dropped();
+    return ring_->fault() && ring_->has_dropped();
+  }
+
+  std::optional<CudaError> error() {
+    const std::scoped_lock calling(ring_mutex_);
+    return ring_->fault() ? ring_->error() : std::nullopt;
+  }
+
+  /// Stops reading, and leaves the ring's memory to its context.
+  void retire(producer::CudaContext& context) {
+    poller_.stop();
+    ring_->retire();
+    context.discard(std::move(ring_));
   }
 
  private:
   bool has_failed() {
     const std::scoped_lock calling(ring_mutex_);
-    return ring_.fault().has_value();
+    return ring_->fault().has_value();
   }
 
   ring::Poller::Step step() {
@@ -118,7 +131,7 @@ class QueueShard {
   std::size_t value_bytes_;
   const UntypedQueue::Consumer& consumer_;
   std::mutex ring_mutex_;
-  producer::CudaRing ring_;
+  std::shared_ptr<producer::CudaRing> ring_;
   ring::ValueReader reader_;
   u64 dropped_ = 0;
   std::exception_ptr broken_;  // A kernel has overwritten the ring, and nothing more can be read.
@@ -132,7 +145,7 @@ class QueueShard {
 
 struct UntypedQueue::State {
   Consumer consumer;
-  int device = current_device();
+  producer::CudaContext& context = producer::CudaContext::current();
   pid_t process = getpid();
   std::atomic<u64> told_drops = 0;
   std::mutex flushing;
@@ -176,6 +189,9 @@ UntypedQueue::~UntypedQueue() {
   if (std::ranges::any_of(state_->shards, &QueueShard::has_uncounted_drops)) {
     producer::warn("a queue may have dropped more values than were counted before its GPU failed");
   }
+  for (QueueShard& shard : state_->shards) shard.retire(state_->context);
+  state_->context.discard(std::make_shared<DeviceBuffer<WriterState>>(std::move(state_->writers)));
+  state_->context.tidy();
 }
 
 const WriterState* UntypedQueue::shards() const { return state_->writers.data(); }
@@ -185,9 +201,8 @@ void UntypedQueue::flush() {
   if (state_->process != getpid()) throw Error("a forked process cannot use its parent's queue");
   if (running_consumer == &state_->consumer) throw Error("a consumer cannot flush its own queue");
   const std::scoped_lock alone(state_->flushing);
-  const DeviceGuard guard(state_->device, std::nothrow);
-  const cudaError_t status = cudaDeviceSynchronize();
-  tolerate(status);
+  producer::await_work(*state_->context.mark_all(), producer::kForEver);
+  state_->context.tidy();
   for (QueueShard& shard : state_->shards) shard.aim();
   for (QueueShard& shard : state_->shards) shard.await_goal();
 
@@ -195,7 +210,7 @@ void UntypedQueue::flush() {
   for (QueueShard& shard : state_->shards) {
     if (std::exception_ptr found = shard.take_failure(); !failure) failure = std::move(found);
   }
-  check(status, "cudaDeviceSynchronize");
+  if (const std::optional<CudaError> error = state_->shards.front().error()) throw CudaError(*error);
   if (failure) std::rethrow_exception(failure);
 }
 

@@ -40,17 +40,13 @@ Registry& registry() {
   return *all;
 }
 
-std::vector<detail::ProducerCore*> all_cores() {
-  const std::scoped_lock held(registry().mutex);
-  std::vector<detail::ProducerCore*> cores;
-  for (const auto& core : registry().cores) cores.push_back(core.get());
-  return cores;
-}
-
 /// `exit` destroys no local Producer, and its streams would count as lost. This runs after the destructors of static
 /// objects, which may still write.
 [[gnu::destructor]] void close_all() {
-  for (detail::ProducerCore* core : all_cores()) core->close();
+  for (detail::ProducerCore* core : all_cores()) {
+    // The exit has had its wait, so a close that lingers now would never finish.
+    if (!core->close()) core->stop_waiting_for_kernels(core->mark_all_kernels());
+  }
 }
 
 }  // namespace
@@ -60,8 +56,11 @@ detail::ProducerCore& keep(std::unique_ptr<detail::ProducerCore> core) {
   return *registry().cores.emplace_back(std::move(core));
 }
 
-void flush_all() {
-  for (detail::ProducerCore* core : all_cores()) core->flush();
+std::vector<detail::ProducerCore*> all_cores() {
+  const std::scoped_lock held(registry().mutex);
+  std::vector<detail::ProducerCore*> cores;
+  for (const auto& core : registry().cores) cores.push_back(core.get());
+  return cores;
 }
 
 Uninherited::Uninherited(int fd) : fd_(fd) {

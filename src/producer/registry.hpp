@@ -2,6 +2,7 @@
 #pragma once
 
 #include <memory>
+#include <vector>
 
 namespace perdix {
 
@@ -14,7 +15,7 @@ namespace producer {
 /// Keeps the core for ever, and has a forked child let go of it.
 detail::ProducerCore& keep(std::unique_ptr<detail::ProducerCore> core);
 
-void flush_all();
+std::vector<detail::ProducerCore*> all_cores();
 
 /// While this lasts, forked children close the descriptor, which would make this process seem alive after its death.
 class Uninherited {

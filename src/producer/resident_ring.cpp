@@ -2,9 +2,8 @@
 
 #include <unistd.h>
 
+#include <cstddef>
 #include <map>
-
-#include "producer/cuda_ring.hpp"
 
 namespace perdix::producer {
 
@@ -23,19 +22,23 @@ Relays& relays() {
   return *all;
 }
 
-DeviceBuffer<char> make_pages(u64 capacity, const CudaStream& stream) {
+DeviceBuffer<char> make_pages(u64 capacity, RingView mapped, const CudaStream& stream) {
   auto pages = DeviceBuffer<char>::uninitialized(RingView::mapping_bytes(capacity));
   pages.span().subspan(0, pages.size() - capacity).fill('\0', stream);
+  const u64 tail = detail::load_acquire_shared(mapped.header().tail);
+  pages.span()
+      .subspan(offsetof(detail::RingHeader, tail), sizeof tail)
+      .copy_from_host(std::span(reinterpret_cast<const char*>(&tail), sizeof tail), stream);
   stream.synchronize();
   return pages;
 }
 
 }  // namespace
 
-ResidentRing::ResidentRing(u64 capacity, RingView mapped)
-    : pages_(make_pages(capacity, stream_)),
+ResidentRing::ResidentRing(CudaContext& context, u64 capacity, RingView mapped)
+    : context_(context),
+      pages_(make_pages(capacity, mapped, stream_)),
       view_{pages_.data(), capacity},
-      mapped_(mapped),
       relay_(view_, mapped, scratch_.host(), *this),
       poller_("perdix-relay", [this] { return step(); }) {
   const std::scoped_lock held(relays().mutex);
@@ -52,9 +55,8 @@ void ResidentRing::copy(void* to, const void* from, u64 bytes) {
 }
 
 ring::Poller::Step ResidentRing::step() try {
-  if (!std::exchange(is_bound_, true)) detail::check(cudaSetDevice(stream_.device()), "cudaSetDevice");
-  const CaptureIgnored ignored;
-  if (!is_registered(mapped_.pages)) return ring::Poller::Step::finished;
+  const CudaContext::Use use(context_);
+  if (!use) return ring::Poller::Step::finished;
   return relay_.pass() ? ring::Poller::Step::moved : ring::Poller::Step::idle;
 } catch (const std::exception&) {
   const std::scoped_lock held(mutex_);

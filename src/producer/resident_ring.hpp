@@ -5,6 +5,7 @@
 #include <exception>
 #include <mutex>
 
+#include "producer/cuda_context.hpp"
 #include "ring/poller.hpp"
 #include "ring/relay.hpp"
 
@@ -14,7 +15,7 @@ namespace perdix::producer {
 class ResidentRing final : ring::Relay::Bus {
  public:
   /// `mapped` is registered with CUDA, and outlasts the relay. Throws if the memory cannot be had.
-  ResidentRing(detail::u64 capacity, detail::RingView mapped);
+  ResidentRing(CudaContext& context, detail::u64 capacity, detail::RingView mapped);
   ResidentRing(const ResidentRing&) = delete;
   ResidentRing& operator=(const ResidentRing&) = delete;
   ~ResidentRing() override;
@@ -38,15 +39,14 @@ class ResidentRing final : ring::Relay::Bus {
   void wait() override { stream_.synchronize(); }
   ring::Poller::Step step();
 
+  CudaContext& context_;
   CudaStream stream_;
   DeviceBuffer<char> pages_;
   MappedBuffer<detail::u64> scratch_ = MappedBuffer<detail::u64>::zeros(ring::Relay::kScratchWords);
   detail::RingView view_;
-  detail::RingView mapped_;
   ring::Relay relay_;
   mutable std::mutex mutex_;
   std::exception_ptr failure_;
-  bool is_bound_ = false;
   bool is_stopped_ = false;
   ring::Poller poller_;
 };

@@ -1,41 +1,66 @@
 #include <perdix/producer.hpp>
 
-#include <cstdlib>
-#include <mutex>
-
 #include "producer/batch.hpp"
 #include "producer/core.hpp"
+#include "producer/cuda_exit.hpp"
 #include "producer/cuda_ring.hpp"
-#include "producer/registry.hpp"
+#include "producer/exit.hpp"
+#include "producer/global_kernels.hpp"
+#include "producer/launching.hpp"
 
 namespace perdix {
 namespace {
 
-void before_cuda_unloads() {
-  producer::flush_all();
-  producer::ResidentRing::stop_all();
-}
+using Handle = detail::ProducerCore::Handle;
 
-std::unique_ptr<producer::DeviceRing> make_ring(ring::Pages pages, const producer::DeviceRing::Settings& settings) {
-  const producer::CaptureIgnored ignored;
-  auto ring = std::make_unique<producer::CudaRing>(std::move(pages), settings);
-  // Registered after CUDA's own handler, and so run before it, while queued kernels can still be waited for.
-  static std::once_flag once;
-  std::call_once(once, [] { std::atexit(before_cuda_unloads); });
-  return ring;
-}
+class CudaRingSource final : public producer::RingSource {
+ public:
+  detail::u64 current_context() const override { return producer::CudaContext::current().id(); }
+
+  std::unique_ptr<producer::DeviceRing> make_ring(ring::Pages pages,
+                                                  const producer::DeviceRing::Settings& settings) const override {
+    producer::CudaContext& context = producer::CudaContext::current();
+    context.tidy();  // An earlier producer may have left the memory that this ring needs.
+    const producer::CudaContext::Use use(context);
+    auto ring = std::make_unique<producer::CudaRing>(std::move(pages), settings);
+    producer::watch_exit();
+    return ring;
+  }
+};
 
 }  // namespace
 
+void producer::watch_exit() {
+  finish_kernels_at_exit([](bool have_finished) {
+    ResidentRing::stop_all();
+    if (have_finished) report_unserved_kernels_at_exit();
+  });
+}
+
 Writer Stream::writer() const {
   detail::WriterState state = state_;
-  if (core_ != nullptr && device_count() > 0) core_->route(state, current_device, make_ring);
+  if (core_ != nullptr && device_count() > 0) core_->route(state, CudaRingSource(), Handle::shared);
   return detail::WriterAccess::make(state);
 }
 
 TokenWriter TokenBatch::writer() {
   if (!core_ || device_count() == 0) return {};
-  return detail::TokenWriterAccess::make(core_->on_device(current_device, make_ring));
+  return detail::TokenWriterAccess::make(core_->on_device(CudaRingSource(), Handle::shared).writer);
+}
+
+void detail::StreamAccess::launch(const Stream& stream, CUstream_st* cuda_stream,
+                                  const std::function<void(const Writer&)>& queue) {
+  WriterState state = stream.state_;
+  const auto access = stream.core_ != nullptr ? stream.core_->route(state, CudaRingSource(), Handle::own) : nullptr;
+  queue(WriterAccess::make(state));
+  if (access) stream.core_->note_launch(*access, cuda_stream);
+}
+
+void detail::StreamAccess::launch(TokenBatch& batch, CUstream_st* cuda_stream,
+                                  const std::function<void(const TokenWriter&)>& queue) {
+  const auto rows = batch.core_ ? batch.core_->on_device(CudaRingSource(), Handle::own) : ProducerCore::DeviceRows{};
+  queue(TokenWriterAccess::make(rows.writer));
+  if (rows.access) batch.core_->producer().note_launch(*rows.access, cuda_stream);
 }
 
 }  // namespace perdix

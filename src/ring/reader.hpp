@@ -65,6 +65,8 @@ class Reader {
 
   /// Moves past a ticket that will never be committed, to the next frame that was. Only for a ring with no live writer.
   bool skip_hole();
+  /// The ring may get new writers, so `skip_hole` has to search again.
+  void expect_more() { nothing_after_.reset(); }
 
   /// What the producer has said of the failure of the ring's GPU, which may be any bytes. Empty if nothing.
   std::string fault() const;

@@ -8,7 +8,13 @@ namespace perdix::ring {
 using detail::kBlockBytes;
 
 Relay::Relay(detail::RingView from, detail::RingView to, std::span<u64> scratch, Bus& bus)
-    : from_(from), to_(to), tail_to_send_(scratch.back()), words_(scratch), bus_(bus) {}
+    : from_(from),
+      to_(to),
+      tail_to_send_(scratch.back()),
+      words_(scratch),
+      bus_(bus),
+      published_(detail::load_acquire_shared(to.header().tail)),
+      copied_(published()) {}
 
 void Relay::copy_frames(u64 start, u64 end) {
   // The smaller ring wraps wherever the larger does.

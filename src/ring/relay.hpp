@@ -26,7 +26,8 @@ class Relay {
   static constexpr u64 kLargestWindow = u64{32} << 20;
   static constexpr std::size_t kScratchWords = (kLargestWindow / detail::kBlockBytes) + 1;
 
-  /// Both rings are new, and take the same largest frame. `scratch` has kScratchWords that the bus can reach.
+  /// Both rings are empty, have the same tail and take the same largest frame. `scratch` has kScratchWords that the bus
+  /// can reach.
   Relay(detail::RingView from, detail::RingView to, std::span<u64> scratch, Bus& bus);
 
   /// False if there was nothing to move, or no room for it. Throws Corrupt.
@@ -48,9 +49,9 @@ class Relay {
   Bus& bus_;
   u64 window_ = kSmallestWindow;
   // Frames go through these in turn. Each list holds the ends of those that follow the position before it.
-  std::atomic<u64> published_ = 0;
+  std::atomic<u64> published_;
   std::vector<u64> arrived_;
-  u64 copied_ = 0;
+  u64 copied_;
   std::vector<u64> found_;
 };
 

@@ -35,7 +35,9 @@ RingSet::Step RingSet::approach(const Barrier& barrier) {
   if (device.position() >= barrier.position) return Step::done;
   if (device.ready()) return Step::take;
   if (!abandoned_ && barrier.position != kAllThatIsLeft) return Step::blocked;
-  return device.skip_hole() && device.ready() ? Step::take : Step::done;
+  if (device.skip_hole() && device.ready()) return Step::take;
+  if (!abandoned_) device.expect_more();  // Another context may take the ring over.
+  return Step::done;
 }
 
 Reader* RingSet::next_ready_device() {

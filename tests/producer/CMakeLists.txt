@@ -1,4 +1,5 @@
-perdix_system_test(producer SOURCES batch_test.cpp printf_test.cpp producer_test.cpp USES perdix::perdix)
+perdix_system_test(producer SOURCES batch_test.cpp closing_test.cpp printf_test.cpp producer_test.cpp
+  USES perdix::perdix perdix_ring)
 
 if(TARGET CUDA::nvrtc)
   perdix_test(nvrtc SOURCES nvrtc_test.cpp USES CUDA::nvrtc)
@@ -6,12 +7,17 @@ if(TARGET CUDA::nvrtc)
 endif()
 
 if(PERDIX_HAS_CUDA)
-  perdix_program(gpu-scenario SOURCES gpu_scenario.cu USES perdix::perdix)
-  target_include_directories(gpu-scenario PRIVATE "${PROJECT_SOURCE_DIR}/tests")
-  set_target_properties(gpu-scenario PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/tests")
+  foreach(name context exit gpu)
+    perdix_program(${name}-scenario SOURCES ${name}_scenario.cu USES perdix::perdix)
+    target_include_directories(${name}-scenario PRIVATE "${PROJECT_SOURCE_DIR}/tests")
+    set_target_properties(${name}-scenario PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/tests")
+  endforeach()
+
+  target_link_libraries(exit-scenario PRIVATE perdix::c)
 
   perdix_system_test(producer-gpu
-    SOURCES kernel_printf_test.cu kernel_tokens_test.cu kernel_writer_test.cu live_kernel_test.cu queue_test.cu
+    SOURCES context_test.cpp exit_test.cpp kernel_printf_test.cu kernel_tokens_test.cu kernel_writer_test.cu
+            live_kernel_test.cu queue_test.cu
     USES perdix::perdix perdix_ring)
-  add_dependencies(producer-gpu-tests gpu-scenario)
+  add_dependencies(producer-gpu-tests context-scenario exit-scenario gpu-scenario)
 endif()

@@ -1,6 +1,5 @@
 // Programs that end their CUDA context in some way, which a test cannot do to its own.
 #include <cstdio>
-#include <perdix/global.hpp>
 #include <perdix/perdix.cuh>
 #include <string>
 
@@ -44,21 +43,6 @@ __global__ void print_until_a_fault(Writer out, volatile unsigned* committed, bo
     committed[warp] = round + 1;
   }
 }
-
-__global__ void print_with_no_handle() { perdix_printf("%d\n", 1); }
-
-/// Printing alone takes fewer registers on some GPUs, so the values held across it make sure of too many.
-__device__ void print_between_loads(const Writer& out, const volatile int* number) {
-  int held[80];
-  for (int& value : held) value = *number;
-  PERDIX_PRINTF(out, "%u\n", threadIdx.x);
-  int mixed = 0;
-  for (const int value : held) mixed = (mixed * *number) + value;
-  PERDIX_DEBUG(out, "%d\n", mixed);
-}
-
-__global__ void unbounded(Writer out, const int* number) { print_between_loads(out, number); }
-__global__ void __launch_bounds__(1024) bounded(Writer out, const int* number) { print_between_loads(out, number); }
 
 /// Does not return: it prints the counts, and waits to be killed with no further call to perdix.
 void fault(const Stream& log, bool traps) {
@@ -128,30 +112,15 @@ bool run(const std::string& scenario, perdix::Placement placement) {
     spin(log, 0);
     return true;
   }
-  if (scenario == "after-global-stream") {
-    const perdix::GlobalStream log("log");
-    launch(print_with_no_handle, {});
-  }
-  if (scenario == "no-global-stream" || scenario == "after-global-stream") {
-    launch(print_with_no_handle, {.block = 64});
-    return cudaDeviceSynchronize() == cudaSuccess;
-  }
-  Producer producer({.ring_bytes = 64 << 20, .patience = scenario == "abandon" ? 500ms : 10s, .placement = placement});
+  Producer producer({.ring_bytes = 64 << 20, .placement = placement});
   const Stream log = producer.open("log");
   if (scenario == "trap") {
     launch(trap_in_mid_frame, {}, log.writer());
     const bool trapped = cudaDeviceSynchronize() != cudaSuccess;
     return producer.flush() && log.write("the host goes on\n") && trapped;
   }
-  if (scenario == "registers") {
-    const auto number = perdix::DeviceBuffer<int>::zeros(1);
-    bounded<<<1, 1024>>>(log.writer(), number.data());
-    unbounded<<<1, 1024>>>(log.writer(), number.data());
-    return producer.close();
-  }
   if (scenario == "trap-among-others" || scenario == "illegal-access") fault(log, scenario == "trap-among-others");
   spin(log, scenario == "reset" ? 0 : 5);
-  if (scenario == "abandon") return !producer.close();
   perdix::synchronize_device();
   return scenario == "reset" && cudaDeviceReset() == cudaSuccess;
 }

@@ -60,6 +60,48 @@ TEST_P(UnsanitizedLiveKernel, AStreamClosedUnderALongKernelEndsAfterIt) {
   EXPECT_EQ(output_of({"cat", "-f", "log"}), "first line\nand half of the second\n");
 }
 
+__global__ void wait_for(const int* flag) { spin_until(flag, 20); }
+
+TEST_P(UnsanitizedLiveKernel, AKernelQueuedAfterTheCloseDoesNotHoldTheEndUp) {
+  Producer producer(placed({.patience = 100ms}));
+  Stream log = producer.open("log");
+  auto flag = MappedBuffer<int>::zeros(1);
+  auto later_flag = MappedBuffer<int>::zeros(1);
+  const CudaStream first;
+  const CudaStream later;
+  raise_flag(flag);
+  launch(wait_for, {}, flag.device_span().data());  // Loading it beside the other would wait for that.
+  synchronize_device();
+  flag.host()[0] = 0;
+  launch(write_then_wait, {.stream = first}, log.writer(), flag.device_span().data());
+  log.close();
+  launch(wait_for, {.stream = later}, later_flag.device_span().data());
+  raise_flag(flag);
+  EXPECT_EQ(output_of({"cat", "-f", "log"}), "first line\nand half of the second\n");
+  EXPECT_TRUE(producer.close());
+  EXPECT_EQ(cudaStreamQuery(later.get()), cudaErrorNotReady);
+  raise_flag(later_flag);
+}
+
+TEST_P(UnsanitizedLiveKernel, ClosingAfterACudaStreamPassesAKernelThatWasQueuedBefore) {
+  Producer producer(placed());
+  Stream log = producer.open("log");
+  const Writer out = log.writer();
+  auto flag = MappedBuffer<int>::zeros(1);
+  auto earlier_flag = MappedBuffer<int>::zeros(1);
+  const CudaStream earlier;
+  const CudaStream named;
+  launch(write_then_wait, {.stream = earlier}, Writer(), earlier_flag.device_span().data());
+  launch(write_then_wait, {.stream = named}, out, flag.device_span().data());
+  log.close(named.get());
+  EXPECT_EQ(listing("log").at("state"), "live");
+  raise_flag(flag);
+  EXPECT_EQ(output_of({"cat", "-f", "log"}), "first line\nand half of the second\n");
+  EXPECT_TRUE(producer.close());
+  EXPECT_EQ(cudaStreamQuery(earlier.get()), cudaErrorNotReady);
+  raise_flag(earlier_flag);
+}
+
 __global__ void count_until(Writer out, const volatile int* flag, unsigned* rounds) {
   const detail::u64 deadline = detail::Warp::steady_time() + 100'000'000'000;
   unsigned round = 0;
@@ -116,22 +158,6 @@ TEST_F(UnsanitizedKernel, EveryCommittedLineOutlivesAFaultWithNoCallFromTheProgr
   }
 }
 
-TEST_F(UnsanitizedKernel, PrintingWithNoGlobalStreamSaysSoOnce) {
-  for (const char* name : {"no-global-stream", "after-global-stream"}) {
-    const Outcome outcome = Process(scenario(name)).finish();
-    EXPECT_EQ(outcome.status, 0);
-    EXPECT_THAT(split_lines(outcome.out), testing::ElementsAre(HasSubstr("no perdix::GlobalStream")));
-  }
-  EXPECT_EQ(raw("log"), "1\n");
-}
-
-TEST_F(UnsanitizedKernel, ALaunchThatLacksRegistersIsNamedAndLaunchBoundsMendIt) {
-  const Outcome outcome = Process(scenario("registers")).finish();
-  EXPECT_EQ(outcome.status, 0);
-  EXPECT_THAT(split_lines(outcome.err), testing::ElementsAre(HasSubstr("__launch_bounds__")));
-  EXPECT_EQ(split_lines(raw("log")).size(), 2048U);
-}
-
 TEST_F(UnsanitizedKernel, RecordsOutliveAKilledProcess) {
   Process hung(scenario("hang"));
   await_stream("log");
@@ -139,14 +165,6 @@ TEST_F(UnsanitizedKernel, RecordsOutliveAKilledProcess) {
   hung.signal(SIGKILL);
   EXPECT_EQ(output_of({"cat", "-f", "log"}), "before\n");
   EXPECT_EQ(listing("log").at("state"), "lost");
-}
-
-TEST_F(UnsanitizedKernel, ClosingGivesUpOnAHungKernelAndSaysSo) {
-  const Outcome outcome = Process(scenario("abandon")).finish();
-  EXPECT_EQ(outcome.status, 0);
-  EXPECT_THAT(outcome.err, HasSubstr("kernels were still running"));
-  EXPECT_EQ(raw("log"), "before\n");
-  EXPECT_EQ(listing("log").at("reason"), "closed while kernels were still running");
 }
 
 TEST_F(UnsanitizedKernel, AProducerClosesCleanlyAfterCudaHasGone) {

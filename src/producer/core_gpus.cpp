@@ -1,0 +1,100 @@
+// The producer's rings on GPUs: one for each CUDA context that it serves.
+#include <algorithm>
+
+#include "producer/core.hpp"
+#include "producer/options.hpp"
+#include "producer/warn.hpp"
+
+namespace perdix::detail {
+
+using producer::Access;
+using producer::DeviceRing;
+
+DeviceRing& ProducerCore::ring_of(const producer::RingSource& source) {
+  const u64 context = source.current_context();
+  if (const auto found = devices_.find(context); found != devices_.end()) return *found->second;
+
+  look_for_dead_rings();
+  const auto spare = std::ranges::find_if(spare_pages_, [&](const auto& each) { return host_.tail() >= each.second; });
+  std::optional<ring::Pages> fresh;
+  if (spare == spare_pages_.end()) {
+    if (device_pages_.size() + 1 == ring::kMostRings) {
+      throw Error("a producer serves at most " + std::to_string(device_pages_.size()) + " CUDA contexts");
+    }
+    fresh.emplace(ring::Pages::create(id_, device_pages_.size() + 1, producer::mapped_ring_bytes(options_)));
+  }
+  const ring::Pages& pages = fresh ? *fresh : device_pages_.at(spare->first - 1);
+  DeviceRing& device = *rings_.emplace_back(source.make_ring(
+      ring::Pages::adopt(pages.file()), {producer::writers_patience(options_.overflow, options_.patience),
+                                         options_.placement == Placement::device ? options_.device_ring_bytes : 0}));
+  if (fresh) {
+    link_.offer(device_pages_.emplace_back(std::move(*fresh)));
+    host_.follow(device_pages_.back());
+  } else {
+    spare_pages_.erase(spare);
+  }
+  devices_[context] = &device;
+  return device;
+}
+
+void ProducerCore::look_for_dead_rings() {
+  std::erase_if(devices_, [this](const auto& entry) {
+    DeviceRing& device = *entry.second;
+    const std::optional<std::string> fault = device.fault();
+    if (!fault || !dead_devices_.insert(&device).second) return false;
+    queue_barrier(device);
+    // One that has something to tell its streams' ends stays, and so do the counts of its drops.
+    if (!fault->empty() || device.has_dropped() || !queued_.empty()) return false;
+    for (auto& [id, stream] : streams_) {
+      stream.devices.erase(&device);
+      stream.closed_slots.erase(&device);
+    }
+    spare_pages_[device.pages().identity().index] = host_.head();
+    device.retire();
+    return true;
+  });
+}
+
+void ProducerCore::note_unreachable(u32 stream, const std::string& cause) {
+  if (const auto found = streams_.find(stream); found != streams_.end()) {
+    found->second.reason = "what kernels wrote is missing: " + cause;
+  }
+  if (!std::exchange(has_warned_of_gpu_, true)) {
+    producer::warn("kernels on this GPU cannot write, and their records are dropped: " + cause);
+  }
+}
+
+std::shared_ptr<Access> ProducerCore::route(WriterState& writer, const producer::RingSource& source, Handle handle) {
+  if (disowned_) return nullptr;
+  const std::scoped_lock held(mutex_);
+  const auto stream = streams_.find(writer.stream);
+  if (stream == streams_.end() || stream->second.awaited_work) return nullptr;
+  try {
+    DeviceRing& device = ring_of(source);
+    device.route(writer, stream->second.slot);
+    std::shared_ptr<Access>& access = stream->second.devices[&device];
+    if (!access) access = std::make_shared<Access>(Access{&device});
+    if (handle == Handle::shared) access->is_shared = true;
+    return access;
+  } catch (const Error& error) {
+    note_unreachable(writer.stream, error.what());
+    return nullptr;
+  }
+}
+
+void ProducerCore::note_launch(Access& access, CUstream_st* cuda_stream) {
+  const std::scoped_lock held(mutex_);
+  access.note_launch(cuda_stream);
+}
+
+void ProducerCore::collect_from_gpus() {
+  if (disowned_) return;
+  std::unique_lock held(mutex_);
+  if (has_ended_streams_) return;
+  await_relays(held, false);
+  if (has_ended_streams_) return;
+  end_streams_whose_work_is_done();
+  publish_drops();
+}
+
+}  // namespace perdix::detail

@@ -1,0 +1,102 @@
+#include "producer/exit.hpp"
+
+#include <dlfcn.h>
+
+#include <algorithm>
+#include <atomic>
+#include <csignal>
+#include <cstdio>
+#include <cstdlib>
+#include <mutex>
+
+#include "producer/core.hpp"
+#include "producer/options.hpp"
+#include "producer/warn.hpp"
+
+namespace perdix::producer {
+namespace {
+
+constexpr std::chrono::milliseconds kSilentWait = std::chrono::seconds(10);
+
+std::atomic<bool> is_interrupted = false;
+
+/// Catches SIGINT while it lasts, unless the program ignores that.
+class InterruptCatcher {
+ public:
+  InterruptCatcher() {
+    is_interrupted = false;
+    sigaction(SIGINT, nullptr, &previous_);
+    if (previous_.sa_handler == SIG_IGN) return;
+    struct sigaction action{};
+    action.sa_handler = [](int) { is_interrupted = true; };
+    action.sa_flags = SA_RESTART;
+    sigaction(SIGINT, &action, nullptr);
+  }
+  InterruptCatcher(const InterruptCatcher&) = delete;
+  InterruptCatcher& operator=(const InterruptCatcher&) = delete;
+  ~InterruptCatcher() { sigaction(SIGINT, &previous_, nullptr); }
+
+ private:
+  struct sigaction previous_{};
+};
+
+struct ExitingCore {
+  detail::ProducerCore* core;
+  Marks marks;
+};
+
+void await_kernels(const std::vector<ExitingCore>& all, Exit exit) {
+  const InterruptCatcher catcher;
+  const auto is_finished = [](const ExitingCore& exiting) { return are_done(exiting.marks); };
+  const auto is_stopped = [] { return is_interrupted.load(); };
+  const os::Clock::time_point began = os::Clock::now();
+  for (const auto& [core, marks] : all) {
+    const auto timeout = std::min(core->patience(), exit == Exit::failing ? kForEver : kSilentWait);
+    core->await_marks(marks, began + timeout, is_stopped);
+  }
+  if (exit != Exit::clean || is_stopped() || std::ranges::all_of(all, is_finished)) return;
+  warn("waiting for kernels to finish before the exit; Ctrl-C ends the wait");
+  poll_until([&] { return is_stopped() || std::ranges::all_of(all, is_finished); });
+}
+
+}  // namespace
+
+bool finish_kernels(Exit exit) {
+  std::vector<ExitingCore> all;
+  for (detail::ProducerCore* core : all_cores()) all.push_back({core, core->mark_all_kernels()});
+  await_kernels(all, exit);
+
+  bool have_finished = true;
+  for (const auto& [core, marks] : all) {
+    const bool is_finished = are_done(marks);
+    have_finished = have_finished && is_finished;
+    if (is_finished || exit != Exit::unknown || is_interrupted) core->stop_waiting_for_kernels(marks);
+  }
+  if (is_interrupted) {
+    for (const auto& [core, marks] : all) core->close();
+    std::fflush(nullptr);
+    std::raise(SIGINT);
+  }
+  return have_finished;
+}
+
+void finish_kernels_at_exit(void (*afterwards)(bool)) {
+  static std::once_flag once;
+  std::call_once(once, [afterwards] {
+    static const auto then = afterwards;
+    const auto handler = [](int status, void*) {
+      try {
+        then(finish_kernels(status == 0 ? Exit::clean : Exit::failing));
+      } catch (const std::exception& error) {
+        warn(std::string("cannot wait for kernels at the exit: ") + error.what());
+      }
+    };
+    // Unlike atexit, on_exit gives the status, and does not notice that a library has been unloaded.
+    if (Dl_info library{}; dladdr(&once, &library) != 0) {
+      dlopen(library.dli_fname, RTLD_LAZY | RTLD_NOLOAD | RTLD_NODELETE);
+    }
+    on_exit(handler, nullptr);
+  });
+}
+
+}  // namespace perdix::producer
