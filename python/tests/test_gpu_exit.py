@@ -7,7 +7,7 @@ import sys
 
 import pytest
 
-from conftest import DEADLINE
+from conftest import COMMAND, DEADLINE
 
 pytestmark = pytest.mark.gpu
 WAITING = "perdix: waiting for kernels to finish before the exit; Ctrl-C ends the wait\n"
@@ -95,7 +95,8 @@ def test_a_failing_exit_gives_a_hung_kernel_up(instance, start):
     for number, process in enumerate([start(30, *case[:2], str(number)) for number, case in enumerate(cases)]):
         errors = process.communicate(timeout=25)[1]
         assert (GIVEN_UP in errors, WAITING in errors, process.returncode) == (True, False, cases[number][2]), errors
-        assert instance.text(f"log-{number}") == "before 7\n"
+        shown = subprocess.run([COMMAND, "cat", "--raw", f"log-{number}"], capture_output=True, timeout=DEADLINE)
+        assert shown.stdout == b"before 7\n"
         assert instance.listing(f"log-{number}")["reason"] == "closed while kernels were still running"
 
 

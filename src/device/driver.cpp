@@ -54,6 +54,7 @@ struct ContextCalls {
   EntryPoint<decltype(cuCtxPushCurrent)> push{"cuCtxPushCurrent"};
   EntryPoint<decltype(cuCtxPopCurrent)> pop{"cuCtxPopCurrent"};
   EntryPoint<decltype(cuCtxGetId)> get_id{"cuCtxGetId"};
+  EntryPoint<decltype(cuStreamQuery)> query_stream{"cuStreamQuery"};
   EntryPoint<CUresult()> synchronize{"cuCtxSynchronize"};
   EntryPoint<decltype(cuDeviceGet)> get_device{"cuDeviceGet"};
   EntryPoint<decltype(cuDevicePrimaryCtxGetState)> get_primary_state{"cuDevicePrimaryCtxGetState"};
@@ -156,6 +157,17 @@ std::optional<std::uint64_t> context_id(void* context) {
   return id;
 }
 
+bool is_being_destroyed(void* context) {
+  unsigned long long id = 0;
+  const cudaError_t status = calls().get_id.attempt_unbound(static_cast<CUcontext>(context), &id);
+  return status == cudaErrorContextIsDestroyed || status == cudaErrorDeviceUninitialized;
+}
+
+void check_context_of(cudaStream_t stream) {
+  const cudaError_t status = calls().query_stream.attempt_unbound(stream);
+  if (status != cudaSuccess && status != cudaErrorNotReady) throw CudaError(status, "cuStreamQuery");
+}
+
 std::uint64_t allocation_id(const void* address) {
   CUpointer_attribute attribute = CU_POINTER_ATTRIBUTE_BUFFER_ID;
   unsigned long long id = 0;
@@ -168,8 +180,8 @@ std::uint64_t allocation_id(const void* address) {
 }
 
 ContextScope::ContextScope(void* context)
-    : is_pushed_(context != current_context() &&
-                 calls().push.attempt_unbound(static_cast<CUcontext>(context)) == cudaSuccess) {
+    : was_current_(context == current_context()),
+      is_pushed_(!was_current_ && calls().push.attempt_unbound(static_cast<CUcontext>(context)) == cudaSuccess) {
   CUstreamCaptureMode mode = CU_STREAM_CAPTURE_MODE_RELAXED;
   calls().exchange_capture_mode.attempt_unbound(&mode);
   capture_mode_ = mode;

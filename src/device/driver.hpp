@@ -34,8 +34,12 @@ void* current_context();
 void restore_context(void* context) noexcept;
 /// Null unless it is active.
 void* primary_context(int device);
-/// Nothing for null, and for a context that has been reset.
+/// Nothing for null, and for a context that has been reset or has failed.
 std::optional<std::uint64_t> context_id(void* context);
+/// Whether a reset or cuCtxDestroy has reached it. That is long before it loses its memory.
+bool is_being_destroyed(void* context);
+/// Throws if the current context has failed. Unlike the runtime's call, it never starts a context that was reset anew.
+void check_context_of(cudaStream_t stream);
 
 inline constexpr std::uint64_t kUnknownAllocation = ~std::uint64_t{0};
 /// Unique in the process. 0 if nothing is allocated there, and kUnknownAllocation if a fault keeps CUDA from saying.
@@ -50,7 +54,11 @@ class ContextScope {
   ContextScope& operator=(const ContextScope&) = delete;
   ~ContextScope();
 
+  /// False if the context is being destroyed.
+  bool is_entered() const { return was_current_ || is_pushed_; }
+
  private:
+  bool was_current_;
   bool is_pushed_;
   int capture_mode_;
 };

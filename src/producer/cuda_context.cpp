@@ -60,7 +60,7 @@ class CudaContext::EventWork final : public QueuedWork {
 };
 
 CudaContext::Use::Use(CudaContext& context) : held_(context.resetting_) {
-  if (context.exists()) scope_.emplace(context.handle_);
+  if (context.exists() && !scope_.emplace(context.handle_).is_entered()) scope_.reset();
 }
 
 CudaContext::CudaContext(void* handle, std::uint64_t id) : handle_(handle), id_(id) {}
@@ -86,17 +86,22 @@ CudaContext* CudaContext::find(void* handle) {
 }
 
 std::vector<CudaContext*> CudaContext::all() {
-  const std::scoped_lock held(contexts().mutex);
   std::vector<CudaContext*> existing;
-  for (const auto& [id, context] : contexts().by_id) {
-    if (context->exists()) existing.push_back(context.get());
+  {
+    const std::scoped_lock held(contexts().mutex);
+    for (const auto& [id, context] : contexts().by_id) existing.push_back(context.get());
   }
+  std::erase_if(existing, [](const CudaContext* context) { return !context->exists(); });
   return existing;
 }
 
 bool CudaContext::exists() const {
   const std::uint64_t found = driver::allocation_id(witness_.data());
-  return found == witness_id_ || found == driver::kUnknownAllocation;
+  if (found != witness_id_ && found != driver::kUnknownAllocation) return false;
+  if (!driver::is_being_destroyed(handle_)) return true;
+  // Its kernels may still be running. They have finished once its memory has gone.
+  poll_until([this] { return driver::allocation_id(witness_.data()) != witness_id_; });
+  return false;
 }
 
 Work CudaContext::mark_stream(cudaStream_t cuda_stream) {

@@ -40,6 +40,7 @@ class CudaContext {
   /// No other context of this process has had it, or will.
   std::uint64_t id() const { return id_; }
   void* handle() const { return handle_; }
+  /// If another thread is destroying it, this waits for that.
   bool exists() const;
 
   /// All that is queued in the context now.

@@ -47,17 +47,25 @@ void CudaRing::while_alive(Calls calls) {
   if (fault_) return;
   try {
     const CudaContext::Use use(context_);
-    if (!use) return note_fault(resident_ && !context_.was_emptied_and_reset() ? "its CUDA context was reset" : "");
+    if (!use) return note_end();
     if (resident_) resident_->check();
     calls();
   } catch (const CudaError& error) {
     if (error.code() == cudaErrorMemoryAllocation) throw;
+    if (!context_.exists()) return note_end();
     error_ = error;
-    const bool is_gone = error.code() == cudaErrorCudartUnloading || error.code() == cudaErrorContextIsDestroyed;
+    const bool is_gone = error.code() == cudaErrorCudartUnloading || error.code() == cudaErrorContextIsDestroyed ||
+                         error.code() == cudaErrorDeviceUninitialized;
     note_fault(is_gone ? "" : gpu_name() + " failed: " + cudaGetErrorString(error.code()));
   } catch (const ring::Corrupt& error) {
     note_fault(gpu_name() + " failed: " + error.what());
   }
+}
+
+void CudaRing::note_end() {
+  // The exit stops relays, once it has emptied them.
+  const bool was_emptied = !resident_ || resident_->is_stopped() || context_.was_emptied_and_reset();
+  note_fault(was_emptied ? "" : "its CUDA context was reset");
 }
 
 void CudaRing::note_fault(std::string fault) {
@@ -235,7 +243,7 @@ u64 CudaRing::relayed() {
 
 std::optional<std::string> CudaRing::fault() {
   // A dead context fails even a query of an idle CUDA stream.
-  while_alive([&] { detail::check(cudaStreamQuery(stream_.get()), "cudaStreamQuery"); });
+  while_alive([&] { detail::driver::check_context_of(stream_.get()); });
   return fault_;
 }
 

@@ -55,6 +55,7 @@ class CudaRing final : public DeviceRing {
   std::string gpu_name() const { return "GPU " + std::to_string(stream_.device()); }
   void make_resident(detail::u64 bytes);
   void require_context() const;
+  void note_end();
   void note_fault(std::string fault);
   void tell_reader(const std::string& words);
   /// Of the RingControl.

@@ -211,6 +211,7 @@ void UntypedQueue::flush() {
     if (std::exception_ptr found = shard.take_failure(); !failure) failure = std::move(found);
   }
   if (const std::optional<CudaError> error = state_->shards.front().error()) throw CudaError(*error);
+  current_device();  // Throws once CUDA has shut down, which it does without waiting for kernels.
   if (failure) std::rethrow_exception(failure);
 }
 

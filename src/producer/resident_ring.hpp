@@ -2,6 +2,7 @@
 
 #include <perdix/device.hpp>
 
+#include <atomic>
 #include <exception>
 #include <mutex>
 
@@ -28,6 +29,7 @@ class ResidentRing final : ring::Relay::Bus {
   void stand_in();
   /// Stops the thread.
   void stop();
+  bool is_stopped() const { return is_stopped_; }
   /// Throws what has stopped the relay, if anything has.
   void check() const;
 
@@ -47,7 +49,7 @@ class ResidentRing final : ring::Relay::Bus {
   ring::Relay relay_;
   mutable std::mutex mutex_;
   std::exception_ptr failure_;
-  bool is_stopped_ = false;
+  std::atomic<bool> is_stopped_ = false;
   ring::Poller poller_;
 };
 

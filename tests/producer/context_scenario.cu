@@ -12,6 +12,9 @@
 
 #include "support/vocabulary.hpp"
 
+// NOLINTNEXTLINE(bugprone-reserved-identifier,readability-identifier-naming): the linker's name.
+extern "C" cudaError_t __real_cudaDeviceReset();
+
 namespace {
 
 using perdix::Producer;
@@ -208,14 +211,18 @@ void close_after_a_reset(const std::string& subject) {
   if (subject != "global") require_no_primary_context();
 }
 
+/// perdix is not told of the first two kinds, and C programs that use libperdix.so have only those.
+void reset(const std::string& subject) {
+  if (subject == "driver") return PERDIX_DRIVER(cuDevicePrimaryCtxReset, 0);
+  check(subject == "unwrapped" ? __real_cudaDeviceReset() : cudaDeviceReset(), "cudaDeviceReset");
+}
+
 /// Prints 0 to 3, with a reset before each but the first.
 void write_across_resets(const std::string& subject) {
   constexpr int kRounds = 4;
   const auto repeat = [&](const std::function<void(int)>& launch) {
     for (int round = 0; round < kRounds; ++round) {
-      // The driver's call stands for a reset that perdix is not told of.
-      if (round != 0 && subject == "driver") PERDIX_DRIVER(cuDevicePrimaryCtxReset, 0);
-      if (round != 0 && subject != "driver") check(cudaDeviceReset(), "cudaDeviceReset");
+      if (round != 0) reset(subject);
       launch(round);
       check(cudaGetLastError(), "a launch");
     }

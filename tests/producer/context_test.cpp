@@ -67,7 +67,7 @@ TEST_F(UnsanitizedContext, ClosingAfterAResetLosesNothingAndMakesNoContext) {
 }
 
 TEST_F(UnsanitizedContext, LinesArriveAfterEachReset) {
-  expect_text(run("resets", {"global", "stream", "device", "batch", "driver"}), "0\n1\n2\n3\n");
+  expect_text(run("resets", {"global", "stream", "device", "batch", "driver", "unwrapped"}), "0\n1\n2\n3\n");
 }
 
 TEST_F(UnsanitizedContext, PrintingWithNoGlobalStreamIsReportedOnce) {
