@@ -13,7 +13,7 @@ int main() try {
   const auto rows = perdix::DeviceBuffer<float>::from_host(std::vector{1.0F, NAN, 3.0F, NAN});
   stream.write("checking 4 rows\n");
   perdix::launch(check_rows, {.block = rows.size()}, stream.writer(), rows);
-  return producer.close() ? 0 : 1;  // Waits for the kernel. `perdix cat hello` shows what it wrote.
+  // The exit waits for the kernel. `perdix cat hello` shows what it wrote.
 } catch (const std::exception& error) {
   std::cerr << error.what() << '\n';
   return 1;

@@ -18,7 +18,6 @@ int main(int argc, char** argv) try {
     if (step == 10) batch.assign(0, producer.open("chat/2"));
     perdix::launch(decode, {.block = 2}, batch.writer(), tokens.data());
   }
-  return producer.close() ? 0 : 1;
 } catch (const std::exception& error) {
   std::cerr << error.what() << '\n';
   return 1;

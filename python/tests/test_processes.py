@@ -30,6 +30,26 @@ def test_streams_end_however_python_does(instance, ending, status):
     assert states(instance) == {"forgotten": ("ended", "a\n"), "block": ("ended", "b\n")}
 
 
+@pytest.mark.parametrize("method", ["fork", "forkserver"])
+def test_a_worker_tells_the_library_how_it_ends(instance, method):
+    done = instance.script(f"""
+        import multiprocessing, os, sys, perdix
+
+        def work(ending):
+            names = {{perdix._library.EXIT_CLEAN: b"clean ", perdix._library.EXIT_FAILING: b"failing "}}
+            perdix._library.prepare_exit = lambda kind: os.write(1, names[kind])
+            perdix.open("log")
+            exec(ending)
+
+        if __name__ == "__main__":
+            for ending in ["pass", "1 / 0", "sys.exit(0)", "sys.exit(3)"]:
+                worker = multiprocessing.get_context({method!r}).Process(target=work, args=(ending,))
+                worker.start()
+                worker.join()
+        """)
+    assert done.stdout == "clean failing clean failing "
+
+
 def test_what_comes_after_the_exit_goes_to_standard_error(instance):
     done = instance.script("""
         import atexit

@@ -108,7 +108,7 @@ std::vector<std::size_t> parameter_sizes(cudaKernel_t kernel) {
 }
 
 void* require_context() {
-  if (void* context = current_context(); context_id(context)) return context;
+  if (void* context = current_context(); context != nullptr && !is_being_destroyed(context)) return context;
   check(cudaSetDevice(current_device()), "cudaSetDevice");
   return current_context();
 }
@@ -181,17 +181,18 @@ std::uint64_t allocation_id(const void* address) {
 
 ContextScope::ContextScope(void* context)
     : was_current_(context == current_context()),
-      is_pushed_(!was_current_ && calls().push.attempt_unbound(static_cast<CUcontext>(context)) == cudaSuccess) {
+      status_(was_current_ ? cudaSuccess : calls().push.attempt_unbound(static_cast<CUcontext>(context))) {
   CUstreamCaptureMode mode = CU_STREAM_CAPTURE_MODE_RELAXED;
   calls().exchange_capture_mode.attempt_unbound(&mode);
   capture_mode_ = mode;
 }
 
+// NOLINTNEXTLINE(bugprone-exception-escape): the constructor has looked the calls up.
 ContextScope::~ContextScope() {
   auto mode = static_cast<CUstreamCaptureMode>(capture_mode_);
   calls().exchange_capture_mode.attempt_unbound(&mode);
   CUcontext context = nullptr;
-  if (is_pushed_) calls().pop.attempt_unbound(&context);
+  if (!was_current_ && status_ == cudaSuccess) calls().pop.attempt_unbound(&context);
 }
 
 void* load_empty_module() {

@@ -34,7 +34,7 @@ void* current_context();
 void restore_context(void* context) noexcept;
 /// Null unless it is active.
 void* primary_context(int device);
-/// Nothing for null, and for a context that has been reset or has failed.
+/// Nothing for null, and for a context that has been reset.
 std::optional<std::uint64_t> context_id(void* context);
 /// Whether a reset or cuCtxDestroy has reached it. That is long before it loses its memory.
 bool is_being_destroyed(void* context);
@@ -54,12 +54,12 @@ class ContextScope {
   ContextScope& operator=(const ContextScope&) = delete;
   ~ContextScope();
 
-  /// False if the context is being destroyed.
-  bool is_entered() const { return was_current_ || is_pushed_; }
+  /// A failure if the context could not be made current.
+  cudaError_t status() const { return status_; }
 
  private:
   bool was_current_;
-  bool is_pushed_;
+  cudaError_t status_;
   int capture_mode_;
 };
 

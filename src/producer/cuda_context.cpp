@@ -60,7 +60,7 @@ class CudaContext::EventWork final : public QueuedWork {
 };
 
 CudaContext::Use::Use(CudaContext& context) : held_(context.resetting_) {
-  if (context.exists() && !scope_.emplace(context.handle_).is_entered()) scope_.reset();
+  if (context.exists()) scope_.emplace(context.handle_);
 }
 
 CudaContext::CudaContext(void* handle, std::uint64_t id) : handle_(handle), id_(id) {}

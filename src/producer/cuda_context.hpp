@@ -22,7 +22,8 @@ class CudaContext {
   class Use {
    public:
     explicit Use(CudaContext& context);
-    explicit operator bool() const { return scope_.has_value(); }
+    cudaError_t status() const { return scope_ ? scope_->status() : cudaErrorContextIsDestroyed; }
+    explicit operator bool() const { return status() == cudaSuccess; }
 
    private:
     std::shared_lock<std::shared_mutex> held_;

@@ -47,7 +47,7 @@ void CudaRing::while_alive(Calls calls) {
   if (fault_) return;
   try {
     const CudaContext::Use use(context_);
-    if (!use) return note_end();
+    if (!use) throw CudaError(use.status(), "cuCtxPushCurrent");
     if (resident_) resident_->check();
     calls();
   } catch (const CudaError& error) {

@@ -189,8 +189,12 @@ UntypedQueue::~UntypedQueue() {
   if (std::ranges::any_of(state_->shards, &QueueShard::has_uncounted_drops)) {
     producer::warn("a queue may have dropped more values than were counted before its GPU failed");
   }
-  for (QueueShard& shard : state_->shards) shard.retire(state_->context);
-  state_->context.discard(std::make_shared<DeviceBuffer<WriterState>>(std::move(state_->writers)));
+  try {
+    for (QueueShard& shard : state_->shards) shard.retire(state_->context);
+    state_->context.discard(std::make_shared<DeviceBuffer<WriterState>>(std::move(state_->writers)));
+  } catch (const std::exception& error) {
+    producer::warn(std::string("cannot free a queue's rings: ") + error.what());
+  }
   state_->context.tidy();
 }
 

@@ -44,8 +44,11 @@ static void write_text(perdix_producer* producer) {
   SUCCEEDS(perdix_stream_writer(log, PERDIX_CURRENT_DEVICE, writer, size, &size));
 
   SUCCEEDS(perdix_producer_flush(producer));
-  perdix_stream_close(log);
+  SUCCEEDS(perdix_prepare_exit(PERDIX_EXIT_UNKNOWN));
+  FAILS(perdix_prepare_exit(3), "no kind of exit");
+  perdix_stream_close_after(log, NULL);
   REQUIRE(perdix_stream_write(log, PERDIX_LEVEL_INFO, PERDIX_ROLE_NONE, "late\n", 5) == PERDIX_NOT_STORED);
+  perdix_stream_close(log);
   perdix_stream_free(log);
 }
 

@@ -48,7 +48,7 @@ class Closing : public Sandbox {
     if (child != 0) return child;
     if (std::freopen((folder() / "errors").c_str(), "w", stderr) == nullptr) _exit(100);
     std::setvbuf(stderr, nullptr, _IONBF, 0);
-    static Logging* const program = new Logging(kShort);
+    static auto* const program = new Logging(kShort);
     std::signal(SIGINT, SIG_DFL);
     std::signal(SIGUSR1, [](int) { program->finish_kernel(); });  // NOLINT(bugprone-signal-handler): it only stores.
     producer::finish_kernels_at_exit([](bool) {});

@@ -86,7 +86,7 @@ class FakeGpu final : public producer::RingSource {
  public:
   FakeContext& context() { return *context_; }
   /// The newest.
-  FakeRing& ring() const { return *ring_; }
+  FakeRing& ring() const { return ring_ != nullptr ? *ring_ : throw Error("no ring has been made"); }
   /// Leaves the last one alive.
   void make_context() {
     context_ = std::make_shared<FakeContext>();
