@@ -184,16 +184,16 @@ UntypedQueue::~UntypedQueue() {
   } catch (...) {
     producer::warn("a queue's consumer threw");
   }
-  const u64 told = state_->told_drops;
-  if (dropped() != told) producer::warn("a queue dropped " + std::to_string(state_->told_drops) + " values");
-  if (std::ranges::any_of(state_->shards, &QueueShard::has_uncounted_drops)) {
-    producer::warn("a queue may have dropped more values than were counted before its GPU failed");
-  }
   try {
+    const u64 told = state_->told_drops;
+    if (dropped() != told) producer::warn("a queue dropped " + std::to_string(state_->told_drops) + " values");
+    if (std::ranges::any_of(state_->shards, &QueueShard::has_uncounted_drops)) {
+      producer::warn("a queue may have dropped more values than were counted before its GPU failed");
+    }
     for (QueueShard& shard : state_->shards) shard.retire(state_->context);
     state_->context.discard(std::make_shared<DeviceBuffer<WriterState>>(std::move(state_->writers)));
   } catch (const std::exception& error) {
-    producer::warn(std::string("cannot free a queue's rings: ") + error.what());
+    producer::warn(std::string("cannot close a queue's rings: ") + error.what());
   }
   state_->context.tidy();
 }
