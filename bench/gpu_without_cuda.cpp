@@ -12,6 +12,7 @@ std::unique_ptr<Gpu> find_gpu(std::string& why_not) {
 void measure_queue(Run& /*run*/) {}
 void measure_placement(Run& /*run*/) {}
 void measure_product(Run& /*run*/) {}
+void measure_streaming(Run& /*run*/) {}
 void measure_silence(Run& /*run*/) {}
 
 }  // namespace perdix::bench

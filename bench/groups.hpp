@@ -12,6 +12,7 @@ void measure_latency(Run& run);
 void measure_queue(Run& run);
 void measure_placement(Run& run);
 void measure_product(Run& run);
+void measure_streaming(Run& run);
 void measure_silence(Run& run);
 void measure_history(Run& run);
 void measure_client(Run& run);
@@ -43,6 +44,7 @@ inline constexpr std::array kGroups{
     Group{"placement", "one call, a burst and the relay, with the ring in host or in device memory", measure_placement},
     Group{"product", "a tiled matrix product with a record for each block, with its level off, and with none",
           measure_product},
+    Group{"streaming", "a streaming kernel whose check never fires, beside printf and no check", measure_streaming},
     Group{"silence", "the CPU time of a silent GPU producer, and its first record", measure_silence},
     Group{"history", "records through perdixd into history", measure_history},
     Group{"client", "records through perdixd to a checking client: rate and latency", measure_client},

@@ -74,6 +74,29 @@ __global__ void __launch_bounds__(kThreadsOnASide* kThreadsOnASide) multiply_til
   }
 }
 
+template <Check With>
+__global__ void double_values(const float4* from, float4* to, Writer out) {
+  const u32 index = blockIdx.x * blockDim.x + threadIdx.x;
+  const float4 value = from[index];
+  if (isnan(value.x)) {
+    if constexpr (With == Check::printf) printf("NaN at %u\n", index);
+    if constexpr (With == Check::perdix) PERDIX_PRINTF(out, "NaN at %u\n", index);
+  }
+  to[index] = {2 * value.x, 2 * value.y, 2 * value.z, 2 * value.w};
+}
+
+auto doubling_kernel(Check check) {
+  if (check == Check::none) return double_values<Check::none>;
+  return check == Check::printf ? double_values<Check::printf> : double_values<Check::perdix>;
+}
+
+template <class Kernel>
+int registers_of(Kernel kernel) {
+  cudaFuncAttributes attributes{};
+  detail::check(cudaFuncGetAttributes(&attributes, kernel), "cudaFuncGetAttributes");
+  return attributes.numRegs;
+}
+
 #define PERDIX_BENCH_LINE \
   "block %u thread %u loss %.4f\n", blockIdx.x, threadIdx.x, static_cast<float>(blockIdx.x) / (threadIdx.x + 0.7F)
 
@@ -127,11 +150,15 @@ void multiply(Matrices matrices, const std::optional<Writer>& out, CudaStreamVie
 }
 
 int multiplying_registers(bool with_logging) {
-  cudaFuncAttributes attributes{};
-  detail::check(cudaFuncGetAttributes(&attributes, with_logging ? multiply_tiles<true> : multiply_tiles<false>),
-                "cudaFuncGetAttributes");
-  return attributes.numRegs;
+  return registers_of(with_logging ? multiply_tiles<true> : multiply_tiles<false>);
 }
+
+void double_all(Check check, const float* from, float* to, u32 threads, Writer out, CudaStreamView stream) {
+  launch(doubling_kernel(check), {.grid = threads / kBlockThreads, .block = kBlockThreads, .stream = stream},
+         reinterpret_cast<const float4*>(from), reinterpret_cast<float4*>(to), out);
+}
+
+int doubling_registers(Check check) { return registers_of(doubling_kernel(check)); }
 
 void write(Shape shape, Writer out, u32 record_bytes, Rounds rounds, u32* failed, CudaStreamView stream) {
   const LaunchConfig config{.grid = shape.blocks, .block = shape.threads, .stream = stream};

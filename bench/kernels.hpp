@@ -42,6 +42,13 @@ struct Matrices {
 void multiply(Matrices matrices, const std::optional<Writer>& out, CudaStreamView stream);
 int multiplying_registers(bool with_logging);
 
+/// What a kernel would print with, if it met a NaN.
+enum class Check { none, printf, perdix };
+
+/// Each thread doubles four floats.
+void double_all(Check check, const float* from, float* to, u32 threads, Writer out, CudaStreamView stream);
+int doubling_registers(Check check);
+
 void print(u32 lines, Writer out, u32* failed, CudaStreamView stream);
 void print_with_cuda(u32 lines, CudaStreamView stream);
 

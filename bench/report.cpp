@@ -19,9 +19,9 @@ void add_bus_targets(const Report& report, std::vector<Target>& targets) {
       {{"sharded-large", "sharded, 256 B", at_least, 0.85, "x copy engine", of_engine(names::kSharded)},
        {"sharded-small", "sharded, 16 B", at_least, 1000, "M records/s", ratio(small(names::kSharded), 1e6)},
        {"lone-lanes", "one lane in each warp", at_least, 50, "M records/s", ratio(small(names::kLoneLanes), 1e6)},
-       {"burst", "a burst, device placement", at_least, 10'000, "M records/s", ratio(small(names::kBurstDevice), 1e6)},
+       {"burst", "a burst, device placement", at_least, 14'000, "M records/s", ratio(small(names::kBurstDevice), 1e6)},
        {"relay", "relay", at_least, 0.6, "x copy engine", of_engine(names::kRelay)},
-       {"call-mapped", "one call, mapped", at_most, 2, "us", ratio(small(names::kCallMapped), 1e-6)},
+       {"call-mapped", "one call, mapped", at_most, 1.6, "us", ratio(small(names::kCallMapped), 1e-6)},
        {"call-device", "one call, device", at_most, 2, "us", ratio(small(names::kCallDevice), 1e-6)},
        {"client-p50", "kernel to client, p50", at_most, 200, "us", ratio(small(names::kClientTrip, 50), 1e-6)},
        {"client-p99", "kernel to client, p99", at_most, 2000, "us", ratio(small(names::kClientTrip, 99), 1e-6)},
@@ -33,12 +33,15 @@ void add_bus_targets(const Report& report, std::vector<Target>& targets) {
 void add_printing_targets(const Report& report, std::vector<Target>& targets) {
   using enum Target::Side;
   const auto of = [&](const char* name) { return median(report, {name, kKernel}); };
+  const auto streaming = [&](const char* check) { return median(report, {names::kStreaming, check}); };
   targets.insert(targets.end(),
                  {{names::kPrintfHistory, "printf: into history", at_least, 50, "x printf",
                    ratio(of(names::kPrintfHistory), of(names::kDevicePrintf))},
                   {names::kPrintfText, "printf: text in a file", at_least, 25, "x printf",
                    ratio(of(names::kPrintfText), of(names::kDevicePrintf))},
-                  {"emit-time", "decode: an emit adds", at_most, 3, "us", ratio(of(names::kEmitAdds), 1e-6)},
+                  {names::kStreaming, "a check that never fires", at_most, 1.01, "x none",
+                   ratio(streaming(checks::kPerdix), streaming(checks::kNone))},
+                  {"emit-time", "decode: an emit adds", at_most, 2.5, "us", ratio(of(names::kEmitAdds), 1e-6)},
                   {"emit-item", "decode: an emit adds", at_most, 0.2, "x .item()",
                    ratio(of(names::kEmitAdds), of(names::kItemAdds))}});
 }
@@ -136,7 +139,7 @@ std::vector<Target> targets_of(const Report& report) {
   std::vector<Target> targets{
       {"small-records", "kernel to reader, 16 B", at_least, 200, "M records/s", ratio(small, 1e6)},
       {"large-records", "kernel to reader, 256 B", at_least, 0.8, "x memcpy", ratio(large, copy, kLargeRecord)},
-      {"round-trip", "flag out, record back, p50", at_most, 2, "x bare", ratio(record_trip, bare_trip)},
+      {"round-trip", "flag out, record back, p50", at_most, 1.6, "x bare", ratio(record_trip, bare_trip)},
       {"daemon-memory", "perdixd's peak memory", under, 64, "MiB", ratio(most_memory, 1 << 20)},
   };
   add_terminal_targets(report, targets);

@@ -27,6 +27,8 @@ constexpr const char* kBurstDevice = "burst-device";
 constexpr const char* kRelay = "relay";
 constexpr const char* kProduct = "product";
 constexpr const char* kProductRegisters = "product-registers";
+constexpr const char* kStreaming = "streaming";
+constexpr const char* kStreamingRegisters = "streaming-registers";
 constexpr const char* kSilentCpu = "silent-cpu-percent";
 constexpr const char* kBarePolling = "bare-polling-cpu-percent";
 constexpr const char* kFirstRecord = "first-record";
@@ -77,6 +79,13 @@ namespace sizes {
 constexpr const char* kTenth = "tenth";
 constexpr const char* kWhole = "whole";
 }  // namespace sizes
+
+/// The sources of the figures for a streaming kernel: what its check would print with.
+namespace checks {
+constexpr const char* kNone = "none";
+constexpr const char* kPrintf = "printf";
+constexpr const char* kPerdix = "perdix";
+}  // namespace checks
 
 /// The sources of the figures for terminals: how the job is run and shown.
 namespace ways {

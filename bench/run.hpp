@@ -21,6 +21,7 @@ struct Effort {
   u64 pipe_bytes;
   u32 pipe_trials;
   u32 printed_lines;  // In whole blocks.
+  u32 streaming_threads;  // The same.
   u32 decode_trials;
   u32 silences;
   u32 crowd_streams;  // A multiple of 1,000, so that a tenth of them has whole producers and clients.
@@ -44,6 +45,7 @@ constexpr Effort kFullEffort{.trials = 7,
                              .pipe_bytes = u64{1} << 30,
                              .pipe_trials = 3,
                              .printed_lines = kMostPrintedLines,
+                             .streaming_threads = 64 << 20,
                              .decode_trials = 180,
                              .silences = 7,
                              .crowd_streams = 10'000,
@@ -65,6 +67,7 @@ constexpr Effort kQuickEffort{.trials = 3,
                               .pipe_bytes = u64{32} << 20,
                               .pipe_trials = 1,
                               .printed_lines = 1 << 16,
+                              .streaming_threads = 4 << 20,
                               .decode_trials = 12,
                               .silences = 1,
                               .crowd_streams = 1'000,

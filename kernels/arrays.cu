@@ -26,34 +26,29 @@ struct Parcel {
   Cell cells[Bytes / kCellBytes];
 };
 
-/// A record's `Data` (see store_frame.hpp) that lies nowhere: each cell is gathered as it is stored.
+/// A record's `Data` (see write_records.hpp) that lies nowhere: each cell is gathered as it is stored.
 struct Gathered {
   const Cell* parcel;
-  u32 offset;  // Whole cells, as every piece of a record but its last is.
+  u32 offset;
+  u32 end;
 
-  PERDIX_INLINE void operator+=(u32 bytes) { offset += bytes; }
-
-  friend PERDIX_INLINE Cell cell_at(const Gathered& data, u32 at, u32 /*length*/) {
-    return producer::record_cell(data.parcel, (data.offset + at) / kCellBytes);
-  }
+  PERDIX_INLINE u64 length() const { return end - offset; }
+  PERDIX_INLINE Gathered after(u64 passed) const { return {parcel, offset + static_cast<u32>(passed), end}; }
+  PERDIX_INLINE Cell first_cell(u32 /*available*/) const { return producer::record_cell(parcel, offset / kCellBytes); }
 };
 
 /// The record is lane 0's, and the whole warp gathers it.
-__device__ __forceinline__ void store_single(const detail::Warp& warp, const detail::RingView& ring,
-                                             const detail::FramePlan<Gathered>& plan, u64 position) {
-  const Gathered data{plan.data.parcel, warp.broadcast(plan.data.offset, 0)};
-  const u32 length = warp.broadcast(plan.length, 0);
-  for (u32 at = threadIdx.x * kCellBytes; at < length; at += kCopiers * kCellBytes) {
-    detail::store_cell(ring, position + at, cell_at(data, at, length));
-  }
+__device__ __forceinline__ bool store_single(const detail::Warp& warp, const detail::Places& ring,
+                                             const detail::FramePlan& plan, u32 body, const Gathered& data) {
+  detail::store_jointly(warp, ring, body, plan.body_bytes,
+                        [&](u32 at) { return data.after(at).first_cell(kCellBytes); });
+  return true;
 }
 
 /// Not inlined, so that it is compiled once for both kernels.
 __device__ __noinline__ void write_parcel(detail::WriterState writer, const Cell* parcel, u32 record_bytes) {
-  const detail::Warp warp(~0U, detail::load_relaxed(writer.control->clock_offset));
-  const detail::FrameTraits traits{detail::FrameKind::arrays, writer.level, writer.role, 0};
-  detail::write_records(warp, warp, writer.device_route(), traits, 1, Gathered{parcel, 0},
-                        threadIdx.x == 0 ? record_bytes : 0);
+  detail::write_records(detail::Warp(~0U), writer.device_route(), writer.traits(detail::FrameKind::arrays), 1,
+                        Gathered{parcel, 0, record_bytes});
 }
 
 template <u32 Bytes>

@@ -14,7 +14,7 @@ constexpr u32 kWarpSize = 32;
 /// One warp, since only tickets taken one after another keep the strings in order.
 __global__ void write_packed(Writer out, DeviceSpan<const char> text, DeviceSpan<const std::uint64_t> offsets) {
   const detail::WriterState& writer = detail::WriterAccess::state(out);
-  const detail::Warp warp(~0U, detail::load_relaxed(writer.control->clock_offset));
+  const detail::Warp warp(~0U);
   const u64 strings = offsets.size() - 1;
 
   for (u64 first = 0; first < strings; first += kWarpSize) {
@@ -24,8 +24,8 @@ __global__ void write_packed(Writer out, DeviceSpan<const char> text, DeviceSpan
     const u32 invalid = warp.ballot(end < begin || end > text.size());
     const bool owns = index < strings && (invalid == 0 || threadIdx.x < detail::lowest_bit(invalid));
 
-    detail::write_records(warp, warp, writer.device_route(), writer.traits(), warp.ballot(owns),
-                          text.data() + (owns ? begin : 0), owns ? end - begin : 0);
+    detail::write_records(warp, writer.device_route(), writer.traits(), warp.ballot(owns),
+                          detail::Bytes{text.data() + (owns ? begin : 0), owns ? end - begin : 0});
     if (invalid == 0) continue;
     if (threadIdx.x == 0) {
       out.with(Level::error)

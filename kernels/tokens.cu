@@ -40,44 +40,28 @@ struct Ids {
 
 __device__ void prefetch(const void* address) { asm volatile("prefetch.global.L2 [%0];" : : "l"(address)); }
 
-/// A model's step leaves nothing of ours in the caches, so what counts is how many loads wait for each other, and how
-/// far the code jumps. So this makes one straight attempt at the first column, and does all that it can before it needs
-/// the tokens. False if there was no room.
-__device__ bool emit_at_once(const detail::Warp& warp, const TokenWriterState& out, const Ids& ids, u32 row) {
-  const detail::Route route = out.route();
-  prefetch(&out.control->head);
+/// A model's step leaves nothing of ours in the caches, so this fetches all that it can before it needs the tokens.
+__global__ void __launch_bounds__(kRowsInABlock) emit_rows(TokenWriterState out, Ids ids) {
+  const u32 row = blockIdx.x * kRowsInABlock + threadIdx.x;
+  const detail::RingControl& control = *out.control;
+  prefetch(&control.room);
+  prefetch(&control.head);
+  prefetch(&control.limit);
+  prefetch(&control.gate);
   const detail::TokenRow found = out.row_for(row, 0);
-  const detail::Room room = detail::look_for_room(route);
   if (found.stream != 0) prefetch(found.slot);
   kernels::await_previous_kernel();  // No row is handed on within a graph, so `found` still holds.
 
-  const long long token = row < out.row_count ? ids.at(row, 0) : -1;
-  const detail::TokenRow target = token >= 0 ? found : detail::TokenRow{};
-  const detail::Cell record = detail::token_record(target, detail::to_token(token));
-  const auto plan = detail::plan_tokens(warp, target);
-  if (plan.owners == 0) return true;
-  u64 ticket = detail::kNoRoom;
-  if (threadIdx.x == 0) ticket = detail::try_ticket(route, plan.ring_bytes(), route.ring.max_frame(), room);
-  ticket = warp.broadcast(ticket, 0);
-  if (__builtin_expect(!detail::is_position(ticket), 0)) return false;
-  detail::fill_tokens(warp, route, plan, ticket, record);
-  return true;
-}
-
-__global__ void __launch_bounds__(kRowsInABlock) emit_rows(TokenWriterState out, Ids ids) {
-  const u32 row = blockIdx.x * kRowsInABlock + threadIdx.x;
-  const detail::Warp warp(~0U, detail::load_relaxed(out.control->clock_offset));
-  const int first = emit_at_once(warp, out, ids, row) ? 1 : 0;
 #pragma unroll 1
-  for (std::int64_t column = first; __builtin_expect(column < ids.columns, 0); ++column) {
+  for (std::int64_t column = 0; column < ids.columns; ++column) {
     const long long token = row < out.row_count ? ids.at(row, column) : -1;
-    detail::write_tokens(warp, warp, out.route(), out.row_for(row, token), detail::to_token(token));
+    detail::write_tokens(detail::Warp(~0U), out.route(), token >= 0 ? found : detail::TokenRow{},
+                         detail::to_token(token));
   }
 }
 
 __global__ void replace_row(TokenWriterState out, u64 row, detail::TokenRow next) {
-  const detail::LoneLane lane(detail::load_relaxed(out.control->clock_offset));
-  detail::write_tokens(lane, lane, out.route(), out.rows[row], detail::kRowEnd);
+  detail::write_tokens(detail::Warp(1), out.route(), out.rows[row], detail::kRowEnd);
   out.rows[row] = next;
 }
 

@@ -14,13 +14,15 @@ class QueueWriter {
 #ifdef __CUDACC__
   /// Lanes that call it together share one frame. False if the value was dropped.
   __device__ __forceinline__ bool push(const T& value) const {
-    detail::Cell cells[(sizeof(T) + detail::kCellBytes - 1) / detail::kCellBytes]{};
-    detail::copy_bytes(cells, &value, sizeof(T));
+    detail::Cells<detail::round_up(sizeof(T), detail::kCellBytes)> held;
+    detail::copy_bytes(held.cells, &value, sizeof(T));
     // A warp keeps to one shard, and so each thread's values stay in order.
     const unsigned block = (((blockIdx.z * gridDim.y) + blockIdx.y) * gridDim.x) + blockIdx.x;
     const unsigned thread = (((threadIdx.z * blockDim.y) + threadIdx.y) * blockDim.x) + threadIdx.x;
     const detail::WriterState shard = shards_[(block + (thread / 32)) % count_];
-    return detail::write_from_device(shard, reinterpret_cast<const char*>(cells), sizeof cells);
+    return detail::in_groups(shard, 0, held.bytes(), [&](const detail::Warp& group, const detail::Route& route) {
+      return detail::write_held(group, route, shard.traits(), {}, held);
+    });
   }
 #endif
 

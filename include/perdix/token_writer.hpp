@@ -12,13 +12,13 @@ namespace detail {
 struct TokenWriterAccess;
 
 struct TokenWriterState {
-  char* pages;
+  char* payload;
   RingControl* control;
   TokenRow* rows;
   u32 row_count;
-  u32 capacity_bits;
+  u32 shape;
 
-  PERDIX_INLINE Route route() const { return {{pages, u64{1} << capacity_bits}, control, &control->gate, 0}; }
+  PERDIX_INLINE Route route() const { return {{payload, shape}, control, &control->gate, 0}; }
   /// A row with no stream, if there is no such row or no token.
   PERDIX_INLINE TokenRow row_for(u64 row, long long token) const {
     const TokenRow found = row < row_count ? rows[row] : TokenRow{};
@@ -40,10 +40,10 @@ class TokenWriter {
   /// if it is negative, which stands for none, or if the row has no stream.
   __device__ __forceinline__ bool emit(decltype(sizeof(0)) row, long long token) const {
     if (state_.control == nullptr) return false;
-    const detail::Warp all(__activemask(), detail::load_relaxed(state_.control->clock_offset));
-    const detail::u32 peers = __match_any_sync(all.mask(), reinterpret_cast<detail::u64>(state_.control));
-    return detail::write_tokens(all, all.only(peers), state_.route(), state_.row_for(row, token),
-                                detail::to_token(token));
+    const auto key = [&] { return detail::GroupKey{reinterpret_cast<detail::u64>(state_.control), 0}; };
+    return detail::in_turns(detail::Warp(__activemask()), key, detail::kWarpLanes, [&](const detail::Warp& group) {
+      return detail::write_tokens(group, state_.route(), state_.row_for(row, token), detail::to_token(token));
+    });
   }
 #endif
 

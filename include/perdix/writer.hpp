@@ -1,6 +1,6 @@
 #pragma once
 
-#include <perdix/detail/write_full_warp.hpp>
+#include <perdix/detail/write_records.hpp>
 #include <perdix/level.hpp>
 
 #ifdef __CUDACC__
@@ -18,21 +18,20 @@ struct WriterAccess;
 
 /// How a Writer reaches its stream: from kernels through the first three, from host threads through `host`.
 struct WriterState {
-  char* pages;
+  char* payload;
   RingControl* control;
   StreamSlot* slot;
   HostSlot* host;
   u32 stream;
-  u8 capacity_bits : 7;
-  u8 is_resident : 1;
+  u8 shape;
   Level level;
   Role role;
   Level lowest;
 
-  PERDIX_INLINE Route device_route() const {
-    return {{pages, u64{1} << capacity_bits}, control, slot, stream, is_resident != 0};
-  }
-  PERDIX_INLINE FrameTraits traits() const { return {FrameKind::text, level, role, 0}; }
+  /// The last four members, which as one word take one register.
+  PERDIX_INLINE u32 settings() const { return shape | FrameTraits::tags_of(level, role) | static_cast<u32>(lowest) << 24; }
+  PERDIX_INLINE Route device_route() const { return {{payload, settings()}, control, slot, stream}; }
+  PERDIX_INLINE FrameTraits traits(FrameKind kind = FrameKind::text) const { return {kind, settings()}; }
 };
 
 #ifndef __CUDACC_RTC__
@@ -40,37 +39,24 @@ bool write_from_host(const WriterState& writer, const char* data, u64 length) no
 #endif
 
 #ifdef __CUDACC__
-__device__ __forceinline__ u32 tags_of(const WriterState& writer) {
-  return writer.stream << 8 | static_cast<u32>(writer.level) << 4 | static_cast<u32>(writer.role);
-}
-
-/// Lanes that arrive together share a frame if they share a stream, a level and a role.
-__device__ __forceinline__ u32 peers_of(const WriterState& writer, u32 active) {
-  return __match_any_sync(active, reinterpret_cast<u64>(writer.slot)) & __match_any_sync(active, tags_of(writer));
-}
-
-/// Whether a full warp has one such group, whose records suit write_full_warp.
-__device__ __forceinline__ bool is_even(const Warp& warp, const WriterState& writer, const char* data, u64 length) {
-  const auto slot = reinterpret_cast<u64>(writer.slot);
-  const u64 rest = join(tags_of(writer), static_cast<u32>(length));
-  const u64 differences = (warp.broadcast(slot, 0) ^ slot) | (warp.broadcast(rest, 0) ^ rest);
-  return warp.ballot(differences != 0 || !suits_full_warp(writer.device_route().ring, data, length)) == 0;
+/// Calls `write` for each group of the lanes that are here together: those with the same stream, level and role, and
+/// the same `format`. Each writes a record of `record_bytes`, or 0 if only the running program knows.
+template <class Write>
+__device__ __forceinline__ bool in_groups(const WriterState& writer, u64 format, u32 record_bytes, const Write& write) {
+  if (writer.slot == nullptr) return false;
+  const auto key = [&] {
+    const u32 tags = afresh(writer.settings()) & FrameTraits::kTags;
+    return GroupKey{reinterpret_cast<u64>(writer.slot) ^ join(afresh(format), afresh(format >> 32)), (tags << 16 | tags << 12) ^ afresh(writer.stream)};
+  };
+  const Route route = writer.device_route();
+  return in_turns(Warp(__activemask()), key,
+                  lanes_in_a_frame(route.ring, record_bytes), [&](const Warp& group) { return write(group, route); });
 }
 
 __device__ __forceinline__ bool write_from_device(const WriterState& writer, const char* data, u64 length) {
-  if (writer.slot == nullptr) return false;
-  const u32 active = __activemask();
-  const u64 clock_offset = load_relaxed(writer.control->clock_offset);
-  if ((active & (active - 1)) == 0) {
-    const LoneLane lone(clock_offset);
-    return write_records(lone, lone, writer.device_route(), writer.traits(), 1, data, length);
-  }
-  if (const Warp full(~0U, clock_offset); active == ~0U && is_even(full, writer, data, length)) {
-    return write_full_warp(full, writer.device_route(), writer.traits(), data, length);
-  }
-  const u32 peers = peers_of(writer, active);
-  const Warp all(active, clock_offset);
-  return write_records(all, all.only(peers), writer.device_route(), writer.traits(), peers, data, length);
+  return in_groups(writer, 0, 0, [&](const Warp& group, const Route& route) {
+    return write_records(group, route, writer.traits(), group.mask(), Bytes{data, length});
+  });
 }
 #endif
 
@@ -126,7 +112,7 @@ class Writer {
  private:
   friend struct detail::WriterAccess;
 
-  detail::WriterState state_{nullptr, nullptr, nullptr, nullptr, 0, 0, 0, Level::info, Role::none, Level::trace};
+  detail::WriterState state_{nullptr, nullptr, nullptr, nullptr, 0, 0, Level::info, Role::none, Level::trace};
 };
 
 namespace detail {

@@ -1,7 +1,6 @@
 #include "producer/cuda_ring.hpp"
 
 #include <algorithm>
-#include <bit>
 #include <cstddef>
 #include <cstdlib>
 #include <limits>
@@ -93,10 +92,10 @@ CudaRing::CudaRing(ring::Pages pages, const Settings& settings, ClockDrift::Host
   applied_drift_ = drift_.measure();
   first_clock_offset_ = offset - applied_drift_;
   last_head_ = detail::load_acquire_shared(pages_.view().header().tail);
-  const RingControl initial{
-      .admitted = last_head_, .head = last_head_, .clock_offset = offset, .patience = settings.patience};
-  upload(control_.span(), std::span(&initial, 1));
   if (settings.resident_bytes != 0) make_resident(settings.resident_bytes);
+  RingControl initial{.clock_offset = offset};
+  initial.prepare(written(), settings.patience, last_head_);
+  upload(control_.span(), std::span<const RingControl>(&initial, 1));
 }
 
 void CudaRing::make_resident(u64 bytes) try {
@@ -150,9 +149,9 @@ void CudaRing::route(detail::WriterState& writer, std::size_t slot) {
       upload(slots.span(), std::span(zeros));
       slabs_.emplace(slab, std::move(slots));
     }
-    writer.pages = written().pages;
-    writer.capacity_bits = std::countr_zero(written().capacity);
-    writer.is_resident = resident_ ? 1 : 0;
+    const detail::Places places = detail::places_of(written(), resident_ != nullptr);
+    writer.payload = places.payload;
+    writer.shape = places.shape;
     writer.control = control_.data();
     writer.slot = slabs_.at(slab).data() + slot % kSlabSlots;
   });
@@ -168,8 +167,9 @@ detail::TokenWriterState CudaRing::make_rows(std::span<const detail::TokenRow> r
     upload(row_tables_.emplace_back(DeviceBuffer<detail::TokenRow>::uninitialized(rows.size())).span(), rows);
   });
   require_context();
-  return {written().pages, control_.data(), row_tables_.back().data(), static_cast<detail::u32>(rows.size()),
-          static_cast<detail::u32>(std::countr_zero(written().capacity))};
+  const detail::Places places = detail::places_of(written(), resident_ != nullptr);
+  return {places.payload, control_.data(), row_tables_.back().data(), static_cast<detail::u32>(rows.size()),
+          places.shape};
 }
 
 void CudaRing::hand_over(const detail::TokenWriterState& batch, std::size_t row, detail::TokenRow next,

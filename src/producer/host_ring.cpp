@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <atomic>
-#include <new>
 
 #include "producer/warn.hpp"
 #include "ring/control.hpp"
@@ -13,9 +12,7 @@ namespace perdix {
 namespace producer {
 
 using detail::FrameKind;
-using detail::kBlockBytes;
-using detail::kCellBytes;
-using detail::kNoRoom;
+using detail::Bytes;
 using detail::load_acquire_shared;
 
 namespace {
@@ -38,38 +35,6 @@ u64 committed_end(const detail::RingView& ring, u64 position) {
   return position;
 }
 
-constexpr u32 kPlainHeader = detail::header_bytes(detail::kHasFormat);
-
-/// Whether this is the everyday call: a few numbers, for a format that the ring has had, with no drops to report.
-/// Its frame is one block, and needs no plan.
-bool is_plain(const detail::Route& route, const detail::Format& format) {
-  return format.strings == 0 && format.value_bytes <= kBlockBytes - kPlainHeader &&
-         detail::load_acquire(route.control->defined[format.id % detail::kFormatPlaces]) == format.id &&
-         detail::load_relaxed(route.slot->dropped.records) == 0;
-}
-
-/// Writes what `write_values` would have.
-bool fill_plain(const ring::HostLanes& lanes, const detail::Route& route, detail::FrameTraits traits,
-                const detail::Format& format, const char* values, u64 position) {
-  const bool too_late = route.stream < detail::load_relaxed(route.slot->closed_below);
-  detail::fill_ticket(lanes, route, position, kBlockBytes, [&] {
-    const detail::Cell stamp = ring::HostLanes::stamp();
-    new (route.ring.at(position)) detail::FrameHeader{.size = kPlainHeader + format.value_bytes,
-                                                      .stream = route.stream,
-                                                      .lanes = 1,
-                                                      .kind = too_late ? FrameKind::padding : FrameKind::formatted,
-                                                      .level = traits.level,
-                                                      .role = traits.role,
-                                                      .flags = detail::kHasFormat,
-                                                      .time = stamp.low,
-                                                      .thread = static_cast<u32>(stamp.high >> 32)};
-    detail::store_cell(route.ring, position + sizeof(detail::FrameHeader), {format.id, format.text_bytes});
-    char* const cells = route.ring.at(position) + kPlainHeader;
-    for (u32 at = 0; at < format.value_bytes; at += kCellBytes) detail::copy_bytes(cells + at, values + at, kCellBytes);
-  });
-  return !too_late;
-}
-
 void warn_of_fork() {
   static std::atomic_flag said;
   if (!said.test_and_set()) warn("a forked process cannot write to its parent's streams; give it its own Producer");
@@ -78,8 +43,8 @@ void warn_of_fork() {
 }  // namespace
 
 HostRing::HostRing(ring::Pages pages, u64 patience, int reader_event, int drop_event)
-    : pages_(std::move(pages)), view_(pages_.view()), lanes_(view_, reader_event, drop_event) {
-  control_.patience = patience;
+    : pages_(std::move(pages)), view_(pages_.view()), places_(detail::places_of(view_)), lanes_(view_, reader_event, drop_event) {
+  control_.prepare(view_, patience);
 }
 
 template <class Write>
@@ -96,24 +61,23 @@ bool HostRing::in_order(Write write) {
 
 bool HostRing::write(detail::StreamSlot& slot, u32 stream, detail::FrameTraits traits, std::string_view text) {
   return in_order([&] {
-    return detail::write_records(lanes_, lanes_, {view_, &control_, &slot, stream}, traits, 1, text.data(),
-                                 text.size());
+    return detail::write_records(lanes_, {places_, &control_, &slot, stream}, traits, 1, Bytes{text.data(), text.size()});
   });
 }
 
-bool HostRing::print(const detail::WriterState& writer, const detail::Format& format, const char* values,
-                     const detail::Text* strings) {
-  const detail::Route route{view_, &control_, &writer.host->slot, writer.stream};
+bool HostRing::print(const detail::WriterState& writer, const detail::Format& format,
+                     const detail::ValuesView& values) {
+  const detail::Route route{places_, &control_, &writer.host->slot, writer.stream};
+  const detail::FrameTraits traits = detail::formatted(writer.traits());
   return in_order([&] {
-    const u64 ticket = is_plain(route, format) ? detail::try_ticket(route, kBlockBytes, view_.max_frame()) : kNoRoom;
-    if (detail::is_position(ticket)) return fill_plain(lanes_, route, writer.traits(), format, values, ticket);
-    return detail::write_values(lanes_, lanes_, route, writer.traits(), format, values, strings);
+    return values.string_count == 0 ? detail::write_held(lanes_, route, traits, format, values)
+                                    : detail::write_with_strings(lanes_, route, traits, format, values);
   });
 }
 
 bool HostRing::write_token(const detail::TokenRow& row, u32 token) {
   return in_order(
-      [&] { return detail::write_tokens(lanes_, lanes_, {view_, &control_, &control_.gate, 0}, row, token); });
+      [&] { return detail::write_tokens(lanes_, {places_, &control_, &control_.gate, 0}, row, token); });
 }
 
 void HostRing::announce() {
@@ -135,18 +99,16 @@ void HostRing::add_barriers() {
 }
 
 bool HostRing::write_control(FrameKind kind, u32 stream, std::string_view payload) {
-  return detail::write_records(lanes_, lanes_, {view_, &control_, &control_slot_, stream}, {kind}, 1, payload.data(),
-                               payload.size());
+  return detail::write_records(lanes_, {places_, &control_, &control_slot_, stream}, {kind}, 1, Bytes{payload.data(), payload.size()});
 }
 
 bool HostRing::try_control(FrameKind kind, u32 stream, std::string_view payload) {
-  const detail::Route route{view_, &control_, &control_slot_, stream};
-  const auto plan = detail::plan_frame(lanes_, route, {kind}, 1, payload.data(), payload.size());
+  const detail::Route route{places_, &control_, &control_slot_, stream};
   detail::refresh_tail(route);
-  const u64 ticket = detail::try_ticket(route, plan.ring_bytes(), plan.ring_bytes());
-  if (detail::is_position(ticket)) detail::fill_ticket(lanes_, route, plan, ticket);
+  const bool written =
+      detail::write_records<detail::Asking::once>(lanes_, route, {kind}, 1, Bytes{payload.data(), payload.size()});
   announce();
-  return detail::is_position(ticket);
+  return written;
 }
 
 void HostRing::follow(const ring::Pages& device) {
@@ -164,9 +126,8 @@ bool detail::write_from_host(const WriterState& writer, const char* data, u64 le
          writer.host->ring->write(writer.host->slot, writer.stream, writer.traits(), {data, length});
 }
 
-bool detail::print_from_host(const WriterState& writer, const Format& format, const char* values,
-                             const Text* strings) noexcept {
-  return writer.host != nullptr && writer.host->ring->print(writer, format, values, strings);
+bool detail::print_from_host(const WriterState& writer, const Format& format, const ValuesView& values) noexcept {
+  return writer.host != nullptr && writer.host->ring->print(writer, format, values);
 }
 
 }  // namespace perdix

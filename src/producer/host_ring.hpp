@@ -37,8 +37,7 @@ class HostRing {
   u64 tail() const { return detail::load_acquire_shared(view_.header().tail); }
 
   bool write(detail::StreamSlot& slot, u32 stream, detail::FrameTraits traits, std::string_view text);
-  bool print(const detail::WriterState& writer, const detail::Format& format, const char* values,
-             const detail::Text* strings);
+  bool print(const detail::WriterState& writer, const detail::Format& format, const detail::ValuesView& values);
   bool write_token(const detail::TokenRow& row, u32 token);
   /// From now on, tokens are refused.
   void close_gate() { detail::store_relaxed(control_.gate.closed_below, 1); }
@@ -75,6 +74,7 @@ class HostRing {
 
   ring::Pages pages_;
   detail::RingView view_;
+  detail::Places places_;
   ring::HostLanes lanes_;
   bool disowned_ = false;
   u64 followed_count_ = 0;

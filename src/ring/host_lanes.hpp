@@ -2,7 +2,7 @@
 
 #include <unistd.h>
 
-#include <perdix/detail/write.hpp>
+#include <perdix/detail/write_records.hpp>
 
 #include <algorithm>
 #include <thread>
@@ -43,7 +43,8 @@ class HostLanes {
       : ring_(ring), reader_event_(reader_event), drop_event_(drop_event) {}
 
   static u32 mask() { return 1; }
-  static u32 lane() { return 0; }
+  static u32 below() { return 0; }
+  const HostLanes& only(u32 /*mask*/) const { return *this; }
   static u32 ballot(bool vote) { return vote ? 1 : 0; }
   /// A frame is ordered before the next lap's through its reader, in another process, where ThreadSanitizer cannot see.
   void sync() const { tell_sanitizer_of_release(ring_.header().tail); }
@@ -66,12 +67,13 @@ class HostLanes {
     errno = saved;
   }
 
-  static detail::Cell stamp() {
-    thread_local const u32 thread = gettid();
-    return {os::wall_time(), detail::join(0, thread)};
-  }
+  static u64 time(u64 /*clock_offset*/) { return os::wall_time(); }
+  static u32 launch() { return 0; }
 
-  static detail::Cell origin() { return {}; }
+  static u32 thread() {
+    thread_local const u32 id = gettid();
+    return id;
+  }
 
   void after_commit(u64 position) const {
     // Pairs with the fence in Reader::prepare_to_sleep.

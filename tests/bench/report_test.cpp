@@ -15,8 +15,8 @@ using testing::ElementsAre;
 constexpr std::pair kOfRings{0, 4};
 constexpr std::pair kOfTerminals{4, 15};
 constexpr std::pair kOfScale{15, 25};
-constexpr std::pair kOfPrinting{25, 29};
-constexpr std::pair kOfTheBus{29, 40};
+constexpr std::pair kOfPrinting{25, 30};
+constexpr std::pair kOfTheBus{30, 41};
 
 std::vector<std::string> verdicts(const Report& report, std::pair<int, int> kind = kOfRings) {
   const std::vector<Target> targets = targets_of(report);
@@ -45,11 +45,11 @@ TEST(Statistics, PercentilesAreNearestRanks) {
 }
 
 TEST(Targets, AreMetAtTheirLimits) {
-  EXPECT_THAT(verdicts(report_with(kKernel, 200e6, 32e6, 4e-6, (64 << 20) - 1)), Each("met"));
+  EXPECT_THAT(verdicts(report_with(kKernel, 200e6, 32e6, 3.2e-6, (64 << 20) - 1)), Each("met"));
 }
 
 TEST(Targets, AreMissedJustBeyondThem) {
-  EXPECT_THAT(verdicts(report_with(kKernel, 199e6, 31.9e6, 4.1e-6, 64 << 20)), Each("missed"));
+  EXPECT_THAT(verdicts(report_with(kKernel, 199e6, 31.9e6, 3.3e-6, 64 << 20)), Each("missed"));
 }
 
 TEST(Targets, ForKernelsAreNotJudgedByHostThreads) {
@@ -102,8 +102,10 @@ TEST(Targets, ForPrintingHoldPerdixAgainstDevicePrintfAndItem) {
     report.add({names::kDevicePrintf, kKernel}, Unit::records_per_second, {0.8e6});
     report.add({names::kPrintfHistory, kKernel}, Unit::records_per_second, {40e6 / worse});
     report.add({names::kPrintfText, kKernel}, Unit::records_per_second, {20e6 / worse});
-    report.add({names::kEmitAdds, kKernel}, Unit::seconds, {3e-6 * worse});
-    report.add({names::kItemAdds, kKernel}, Unit::seconds, {15e-6});
+    report.add({names::kStreaming, checks::kNone}, Unit::seconds, {1});
+    report.add({names::kStreaming, checks::kPerdix}, Unit::seconds, {1.01 * worse});
+    report.add({names::kEmitAdds, kKernel}, Unit::seconds, {2.5e-6 * worse});
+    report.add({names::kItemAdds, kKernel}, Unit::seconds, {12.5e-6});
     EXPECT_THAT(verdicts(report, kOfPrinting), Each(worse < 1 ? "met" : "missed"));
   }
 }
@@ -121,9 +123,9 @@ TEST(Targets, ForTheBusHoldPayloadAgainstTheCopyEngine) {
     add_rate(names::kSharded, 256, 85e6);
     add_rate(names::kSharded, 16, 1e9);
     add_rate(names::kLoneLanes, 16, 50e6);
-    add_rate(names::kBurstDevice, 16, 10e9);
+    add_rate(names::kBurstDevice, 16, 14e9);
     add_rate(names::kRelay, 256, 60e6);
-    add_time({names::kCallMapped, kKernel, 16}, 2e-6);
+    add_time({names::kCallMapped, kKernel, 16}, 1.6e-6);
     add_time({names::kCallDevice, kKernel, 16}, 2e-6);
     add_time({names::kClientTrip, kKernel, 16, 50}, 200e-6);
     add_time({names::kClientTrip, kKernel, 16, 99}, 2e-3);

@@ -163,7 +163,7 @@ class Session {
         case read: take_frames(input.number()); break;
         case restart: attach(); break;
         case barrier: add(side, FrameKind::barrier, input.take(sizeof(ring::Barrier))); break;
-        case hole: detail::try_ticket(side.route(), detail::kBlockBytes, detail::kBlockBytes); break;
+        case hole: detail::reserve<ring::HostLanes, detail::Asking::once>(side.route(), {detail::kBlockBytes}); break;
         case abandon: rings_.abandon(); break;
         default: scribble(side, act == scribble_word, input);
       }
@@ -177,8 +177,8 @@ class Session {
 
  private:
   struct Side {
-    explicit Side(u32 index) : pages(ring::Pages::create(1, index, ring::kSmallestRing)) {}
-    detail::Route route() { return {pages.view(), &control, &slot, 1}; }
+    explicit Side(u32 index) : pages(ring::Pages::create(1, index, ring::kSmallestRing)) { control.prepare(pages.view(), 0); }
+    detail::Route route() { return {detail::places_of(pages.view()), &control, &slot, 1}; }
 
     detail::RingControl control{};
     detail::StreamSlot slot{};
@@ -196,12 +196,9 @@ class Session {
 
   static void add(Side& side, FrameKind kind, std::string_view text) {
     const ring::HostLanes lanes(side.pages.view(), -1, -1);
-    const auto plan = detail::plan_frame(lanes, side.route(), {kind}, 1, text.data(), text.size());
     detail::refresh_tail(side.route());
-    const u64 ticket = detail::try_ticket(side.route(), plan.ring_bytes(), plan.ring_bytes());
-    if (!detail::is_position(ticket)) return;
-    detail::fill_ticket(lanes, side.route(), plan, ticket);
-    side.unread.emplace_back(text);
+    const detail::Bytes record{text.data(), text.size()};
+    if (detail::write_records<detail::Asking::once>(lanes, side.route(), {kind}, 1, record)) side.unread.emplace_back(text);
   }
 
   static void scribble(Side& side, bool is_word, Input& input) {

@@ -19,15 +19,17 @@ struct Time {
     now += kPause;
     if (nanoseconds > detail::kFirstPause) yield();
   }
-  static detail::Cell stamp() { return {0, detail::join(0, current_thread())}; }
+  static u64 time(u64 /*clock_offset*/) { return 0; }
+  static u32 thread() { return current_thread(); }
 };
 
 /// The product's own, with its waking.
 struct HostThread : ring::HostLanes, Time {
   using HostLanes::HostLanes;
   using Time::pause;
-  using Time::stamp;
   using Time::steady_time;
+  using Time::thread;
+  using Time::time;
 };
 
 constexpr u32 kLanes = 4;
@@ -78,11 +80,12 @@ class WarpLane : public Time {
   static constexpr u64 kRefreshInterval = 8'000;
   static constexpr u32 kLongestPause = 64'000;
 
-  WarpLane(Meetings& meetings, u32 mask, u32 lane) : meeting_(&meetings.at(mask)), mask_(mask), lane_(lane) {}
+  WarpLane(Meetings& meetings, u32 mask, u32 lane)
+      : meetings_(&meetings), meeting_(&meetings.at(mask)), mask_(mask), lane_(lane) {}
 
+  WarpLane only(u32 mask) const { return {*meetings_, mask, lane_}; }
   u32 mask() const { return mask_; }
-  u32 lane() const { return lane_; }
-  static u32 true_lanes(u32 lanes) { return lanes; }
+  u32 below() const { return (1U << lane_) - 1; }
   u64 broadcast(u64 value, u32 from) const { return meeting_->exchange(mask_, lane_, value).at(from); }
 
   u32 ballot(bool vote) const {
@@ -101,12 +104,14 @@ class WarpLane : public Time {
   }
 
   static bool is_private(const char* /*data*/) { return false; }
-  static detail::Cell stamp() { return {}; }
+  static u32 launch() { return 0; }
+  static u32 thread() { return 0; }
   static detail::Cell origin() { return {}; }
   static void after_commit(u64 /*position*/) {}
   static void after_first_drop() {}
 
  private:
+  Meetings* meetings_;
   Meeting* meeting_;
   u32 mask_;
   u32 lane_;

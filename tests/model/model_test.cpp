@@ -14,6 +14,7 @@ namespace perdix::model {
 namespace {
 
 using Start = Traffic::Start;
+using Kind = Traffic::Kind;
 using Reading = Traffic::Reading;
 using Weakenings = std::vector<Weakening>;
 
@@ -70,6 +71,18 @@ Traffic laps(Side side, Reading reading, Word patience) {
           patience};
 }
 
+/// On a GPU, a group of two shares its warp with one more.
+Traffic held_by_four(Side side, Kind kind, Word patience) {
+  const unsigned group = side == Side::gpu ? 0b011 : 0;
+  const unsigned warp = side == Side::gpu ? 0b111 : 0;
+  const std::vector<unsigned> lengths(2, kind == Kind::tokens ? 0 : kOneBlock);
+  return {.side = side,
+          .writers = {{lengths, group, warp}, {lengths, group, warp}, {lengths, 0, warp}, {lengths}},
+          .start = Start::full,
+          .patience = patience,
+          .kind = kind};
+}
+
 class Model : public testing::TestWithParam<Side> {};
 INSTANTIATE_TEST_SUITE_P(, Model, testing::Values(Side::host, Side::gpu),
                          [](const auto& each) { return each.param == Side::host ? "host" : "gpu"; });
@@ -99,16 +112,14 @@ TEST_P(Model, WritersThatWaitLoseNothingOverLapsAndChangesOfReader) {
 }
 
 TEST_P(Model, AFormatsDefinitionComesBeforeItsRecords) {
-  const unsigned group = GetParam() == Side::gpu ? 0b011 : 0;
-  const unsigned warp = GetParam() == Side::gpu ? 0b111 : 0;
-  const std::vector<unsigned> lengths{kOneBlock, kOneBlock};
   for (const Word patience : {Traffic::kForEver, Word{0}}) {
-    expect_holds({.side = GetParam(),
-                  .writers = {{lengths, group, warp}, {lengths, group, warp}, {lengths, 0, warp}, {lengths}},
-                  .start = Start::full,
-                  .patience = patience,
-                  .is_formatted = true},
-                 kFew);
+    expect_holds(held_by_four(GetParam(), Kind::formatted, patience), kFew);
+  }
+}
+
+TEST_P(Model, CellsAndTokensThatLanesHoldArriveOrAreCounted) {
+  for (const Kind kind : {Kind::cells, Kind::tokens}) {
+    for (const Word patience : {Traffic::kForEver, Word{0}}) expect_holds(held_by_four(GetParam(), kind, patience), kFew);
   }
 }
 
@@ -156,12 +167,11 @@ TEST_P(Model, FailsWithoutTheTailsAcquire) {
   expect_fails(one_on_a_full_ring(GetParam()), with_preemptions(1), {Access::load, "tail"}, kRacingWrite);
 }
 
-TEST_P(Model, FailsWithoutTheCachedTailsRelease) {
-  expect_fails(two_on_a_full_ring(GetParam()), kMany, {Access::exchange, "cached_tail"}, kRacingWrite);
-}
-
-TEST_P(Model, FailsWithoutTheCachedTailsAcquire) {
-  expect_fails(two_on_a_full_ring(GetParam()), kMany, {Access::load, "cached_tail"}, kRacingWrite);
+// On the host, the additions to `room` order the same.
+TEST(ModelOfAGpu, FailsWithoutTheLimitsReleaseOrAcquire) {
+  for (const Access access : {Access::exchange, Access::load}) {
+    expect_fails(two_on_a_full_ring(Side::gpu), kMany, {access, "limit"}, kRacingWrite);
+  }
 }
 
 TEST_P(Model, FailsWithoutTheOrderOfTheRefreshsTime) {
@@ -177,8 +187,11 @@ TEST(ModelOfWaking, FailsWithoutEitherFence) {
 }
 
 TEST(ModelOfLanes, FailsIfLanesDoNotSynchronizeAroundTheirStores) {
-  const Verdict verdict = check(traffic(group_on_a_full_ring()), kFew, {kAsOnAGpu, {Access::sync, "fill_ticket"}});
-  EXPECT_THAT(verdict.failure, testing::AnyOf(kRacingRead, kRacingWrite));
+  for (const Traffic& plan : {group_on_a_full_ring(), held_by_four(Side::gpu, Kind::cells, Traffic::kForEver),
+                              held_by_four(Side::gpu, Kind::tokens, Traffic::kForEver)}) {
+    const Verdict verdict = check(traffic(plan), kFew, {kAsOnAGpu, {Access::sync, "fill_ticket"}});
+    EXPECT_THAT(verdict.failure, testing::AnyOf(kRacingRead, kRacingWrite));
+  }
 }
 
 TEST(ModelOfOrder, FailsIfTheHostsTicketsAreRelaxed) { expect(closing(), kMany, {kAsOnAGpu}, kAfterTheEnd); }

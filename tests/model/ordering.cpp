@@ -76,6 +76,7 @@ class ClosingScenario : public OrderingScenario {
 class LaunchingScenario : public OrderingScenario {
  public:
   explicit LaunchingScenario(u32 bystanders) : OrderingScenario(2 + bystanders) {
+    gpu_control_.prepare(gpu_, 0);
     rings_.add(ring::Reader(map_ring(1)));
   }
 
@@ -98,7 +99,7 @@ class LaunchingScenario : public OrderingScenario {
     } else if (writer == 1) {
       await_stage(kLaunched);
       const WarpLane lane(meetings_, 1, 0);
-      detail::write_records(lane, lane, {gpu_, &gpu_control_, &gpu_slot_, kOnlyStream}, {FrameKind::text}, 1, "b", 1);
+      detail::write_records(lane, {detail::places_of(gpu_), &gpu_control_, &gpu_slot_, kOnlyStream}, {FrameKind::text}, 1, detail::Bytes{"b", 1});
       store(&stage_, kSynchronized, __ATOMIC_RELEASE);
     } else {
       write_from_host("-");

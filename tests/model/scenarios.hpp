@@ -28,6 +28,12 @@ struct Traffic {
     sleeping,  // As the drain does on a host ring. No record may then be dropped.
     replaced,  // Polling, and now and then a new reader takes over, as after a crash.
   };
+  enum class Kind {
+    text,       // Of any length, from memory.
+    cells,      // Held by their lanes, as a queue's values are. A group's are of one length.
+    formatted,  // The same, as values for one format, whose definition has to come first.
+    tokens,     // Whose lengths are 0.
+  };
   static constexpr Word kForEver = Word{1} << 62;
 
   Side side;
@@ -36,8 +42,7 @@ struct Traffic {
   Reading reading = Reading::polling;
   Word patience = kForEver;
   Word capacity = 2048;  // 16 blocks, and frames of one or two.
-  // All records are then values for one format, whose definition has to come first. None may need pieces.
-  bool is_formatted = false;
+  Kind kind = Kind::text;
 };
 
 constexpr const char* kNeedlessDrop = "a record is dropped though the ring has room";

@@ -6,19 +6,23 @@
 #include "ring/reader.hpp"
 
 // After the seam.
+#include <perdix/detail/write_tokens.hpp>
 #include <perdix/detail/write_values.hpp>
 
 namespace perdix::model {
 namespace {
 
 using detail::Count;
+using Kind = Traffic::Kind;
 
 constexpr u32 kStream = 1;
 constexpr u32 kEarlierStream = 2;
 constexpr u32 kMostRecords = 16;
+constexpr u64 kFormat = 1;
 
-/// Its first byte says whose it is.
+/// Its first byte says whose it is. A token's is that byte alone.
 std::string record_text(u32 writer, u32 record, u32 length) {
+  length = std::max(length, 1U);
   std::string text(length, '\0');
   for (u32 i = 0; i < length; ++i) text[i] = static_cast<char>(writer * kMostRecords + record + 7 * i);
   return text;
@@ -28,11 +32,12 @@ class TrafficScenario : public Scenario {
  public:
   explicit TrafficScenario(const Traffic& plan) : plan_(plan), ring_(new_ring(0, plan.capacity)) {
     Time::now = Time::kStart;
-    name_words(&control_.admitted, 1, "admitted");
+    name_words(&control_.room, 1, "room");
     name_words(&control_.head, 1, "head");
-    name_words(&control_.cached_tail, 1, "cached_tail");
+    name_words(&control_.limit, 1, "limit");
     name_words(&control_.refreshed_at, 1, "refreshed_at");
-    control_.patience = plan.patience;
+    name_words(&control_.defined[kFormat], 1, "defined");
+    control_.prepare(ring_, plan.patience);
     for (const Traffic::Writer& writer : plan.writers) {
       for (const u32 length : writer.lengths) attempted_ = attempted_ + Count{1, length};
     }
@@ -56,7 +61,7 @@ class TrafficScenario : public Scenario {
   void finish() override {
     assembler_.finish(keep_);
     require(reader_->position() == control_.head, "the reader stops short of the last ticket");
-    require(control_.admitted == control_.head, "a claim is neither ticketed nor undone");
+    require(control_.head + control_.room + ring_.max_frame() == control_.limit, "a claim is neither ticketed nor undone");
     require(delivered_ + slot_.dropped == attempted_, "delivered and dropped do not add up to attempted");
     require((ring_.header().has_dropped != 0) == (slot_.dropped.records != 0), "drops are not announced");
     require(most_drops_carried_ <= slot_.dropped.records, "a frame tells of drops that never were");
@@ -70,34 +75,35 @@ class TrafficScenario : public Scenario {
     const HostThread lanes(ring_, -1, -1);
     const std::string text(ring_.max_frame() - detail::kLongestHeader, 'f');
     while (control_.head + ring_.max_frame() <= ring_.capacity - detail::kBlockBytes) {
-      detail::write_records(lanes, lanes, {ring_, &control_, &slot, kEarlierStream}, {detail::FrameKind::text}, 1,
-                            text.data(), control_.head < 3 * detail::kBlockBytes ? 1 : text.size());
+      detail::write_records(lanes, {places_, &control_, &slot, kEarlierStream}, {detail::FrameKind::text}, 1,
+                            detail::Bytes{text.data(), control_.head < 3 * detail::kBlockBytes ? 1 : text.size()});
     }
   }
 
   template <class Lanes>
-  bool write(const Lanes& all, const Lanes& group, const std::string& text) {
-    const detail::Route route{ring_, &control_, &slot_, kStream};
+  bool write_in(const Lanes& group, const std::string& text) {
+    const detail::Route route{places_, &control_, &slot_, kStream};
     const detail::FrameTraits traits{detail::FrameKind::text};
-    if (!plan_.is_formatted) {
-      return detail::write_records(all, group, route, traits, group.mask(), text.data(), text.size());
+    if (plan_.kind == Kind::text) {
+      return detail::write_records(group, route, traits, group.mask(), detail::Bytes{text.data(), text.size()});
     }
-    const std::string cells = text + std::string(detail::kCellBytes, '\0');
-    const detail::Format format{.definition = cells.data(),
-                                .id = 1,
-                                .definition_bytes = 1,
-                                .value_bytes = static_cast<detail::u16>(text.size())};
-    return detail::write_values(all, group, route, traits, format, cells.data(), nullptr);
+    if (plan_.kind == Kind::tokens) {
+      return detail::write_tokens(group, {places_, &control_, &control_.gate, 0}, {&slot_, kStream, 0}, text.at(0));
+    }
+    alignas(detail::kCellBytes) std::array<u32, 16> words{};
+    text.copy(reinterpret_cast<char*>(words.data()), sizeof words);
+    const detail::ValuesView values{words.data(), nullptr, static_cast<u32>(text.size()), 0};
+    if (plan_.kind == Kind::cells) return detail::write_held(group, route, traits, {}, values);
+    alignas(detail::kCellBytes) static constexpr std::array<char, detail::kCellBytes> kDefinition{};
+    return detail::write_held(group, route, detail::formatted(traits), {kDefinition.data(), kFormat, 1}, values);
   }
 
   bool write(u32 writer, const std::string& text) {
-    if (plan_.side == Side::host) {
-      const HostThread lanes(ring_, kReaderEvent, kDropEvent);
-      return write(lanes, lanes, text);
-    }
+    if (plan_.side == Side::host) return write_in(HostThread(ring_, kReaderEvent, kDropEvent), text);
     const u32 group = plan_.writers[writer].group | 1U << writer;
-    const u32 warp = plan_.writers[writer].warp | group;
-    return write(WarpLane(meetings_, warp, writer), WarpLane(meetings_, group, writer), text);
+    const WarpLane warp(meetings_, plan_.writers[writer].warp | group, writer);
+    const auto key = [&] { return detail::GroupKey{group, 0}; };
+    return detail::in_turns(warp, key, detail::kWarpLanes, [&](const WarpLane& lanes) { return write_in(lanes, text); });
   }
 
   void read() {
@@ -112,9 +118,16 @@ class TrafficScenario : public Scenario {
   }
 
   void take(const ring::Frame& frame) {
+    if (frame.header().kind == detail::FrameKind::tokens) {
+      return frame.for_each_token([this](const detail::TokenRecord& record) {
+        ++delivered_.records;
+        most_drops_carried_ = std::max<u64>(most_drops_carried_, record.dropped);
+        keep(std::string(1, static_cast<char>(record.token)));
+      });
+    }
     delivered_ = delivered_ + frame.count();
     most_drops_carried_ = std::max(most_drops_carried_, frame.dropped().records);
-    if (!plan_.is_formatted) {
+    if (plan_.kind != Kind::formatted) {
       assembler_.feed(frame.bytes(), keep_);
     } else if (frame.header().kind == detail::FrameKind::definition) {
       is_defined_ = true;
@@ -133,7 +146,7 @@ class TrafficScenario : public Scenario {
     while (reader_->ready()) {
       const ring::Frame frame = reader_->peek(buffer_.data());
       reader_->advance();
-      if (frame.header().stream == kStream) take(frame);
+      if (frame.header().stream != kEarlierStream) take(frame);
       if (plan_.reading == Traffic::Reading::replaced && choose(4) == 0) {
         const u64 stored = reader_->position();
         reader_.emplace(map_ring(0), stored);
@@ -162,6 +175,7 @@ class TrafficScenario : public Scenario {
   detail::StreamSlot slot_{};
   const Traffic& plan_;
   detail::RingView ring_;
+  detail::Places places_ = detail::places_of(ring_);
   Meetings meetings_;
   std::array<std::vector<bool>, kLanes> accepted_;
   Count attempted_{};

@@ -18,9 +18,15 @@ __global__ void write_and_spin(Writer out, const int* flag, unsigned seconds) {
   perdix::test::spin_until(flag, seconds);
 }
 
+/// Takes a ticket and never commits it.
+__device__ void make_hole(const Writer& out) {
+  using namespace perdix::detail;
+  reserve<Warp, Asking::once>(WriterAccess::state(out).device_route(), {256});
+}
+
 __global__ void trap_in_mid_frame(Writer out) {
   out.write("before\n");
-  perdix::detail::try_ticket(perdix::detail::WriterAccess::state(out).device_route(), 256, 256);
+  make_hole(out);
   out.write("behind the hole\n");
   __threadfence_system();
   __trap();
@@ -32,7 +38,7 @@ __global__ void print_until_a_fault(Writer out, volatile unsigned* committed, bo
   const unsigned warp = blockIdx.x;
   for (unsigned round = 0; round < 1000; ++round) {
     if (warp == 7 && round == 200) {
-      perdix::detail::try_ticket(perdix::detail::WriterAccess::state(out).device_route(), 256, 256);
+      make_hole(out);
       PERDIX_PRINTF(out, "%u %u\n", warp, round);
       __threadfence_system();
       if (traps) __trap();

@@ -269,7 +269,7 @@ TEST_F(DevicePlacement, UnsanitizedItsMemoryIsFreedByTheCloseAndWithTooLittleThe
     const Writer out = log.writer();
     launch(write_one, {}, out, 7);
     cudaPointerAttributes ring{};
-    EXPECT_EQ(cudaPointerGetAttributes(&ring, detail::WriterAccess::state(out).pages), cudaSuccess);
+    EXPECT_EQ(cudaPointerGetAttributes(&ring, detail::WriterAccess::state(out).payload), cudaSuccess);
     EXPECT_TRUE(producer.close());
     EXPECT_EQ(raw("log"), "7\n");
     return ring.type;

@@ -86,7 +86,7 @@ TEST(Ring, DeliveredPlusDroppedEqualsAttempted) {
   EXPECT_EQ(delivered, accepted);
   EXPECT_EQ(delivered + dropped.records, kThreads * kEach);
   EXPECT_EQ(dropped.bytes, 10 * dropped.records);
-  EXPECT_EQ(ring.control.admitted, ring.control.head);
+  EXPECT_EQ(ring.control.head + ring.control.room + ring.pages.view().max_frame(), ring.control.limit);
 }
 
 TEST(Ring, TheNextFrameCarriesTheCountOfDrops) {

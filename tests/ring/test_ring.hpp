@@ -18,18 +18,18 @@ constexpr u64 kForEver = u64{1} << 62;
 struct TestRing {
   explicit TestRing(u64 capacity, u64 patience = kForEver, u32 index = 0)
       : pages(ring::Pages::create(1, index, capacity)) {
-    control.patience = patience;
+    control.prepare(pages.view(), patience);
   }
 
-  detail::Route route(u32 stream = 1) { return {pages.view(), &control, &slots[stream], stream}; }
+  detail::Route route(u32 stream = 1) { return {detail::places_of(pages.view()), &control, &slots[stream], stream}; }
   ring::Reader new_reader(u64 stored = 0) const { return ring::Reader(ring::Pages::adopt(pages.file()), stored); }
 
   bool write(std::string_view text, detail::FrameKind kind = detail::FrameKind::text) {
-    return detail::write_records(lanes, lanes, route(), {kind, Level::info}, 1, text.data(), text.size());
+    return detail::write_records(lanes, route(), {kind, detail::FrameTraits::tags_of(Level::info, Role::none)}, 1, detail::Bytes{text.data(), text.size()});
   }
 
   /// Takes a ticket and never commits it.
-  void make_hole() { detail::try_ticket(route(), 2 * detail::kBlockBytes, 0); }
+  void make_hole() { detail::reserve<ring::HostLanes, detail::Asking::once>(route(), {2 * detail::kBlockBytes}); }
 
   /// Passes on what is committed, up to a ringful, and releases it. False if there was nothing.
   bool drain(const ring::Assembler::Sink& sink) {

@@ -47,7 +47,8 @@ struct ThreadLanes {
   static constexpr u32 kLongestPause = 64'000;
 
   u32 mask() const { return members; }
-  u32 lane() const { return own; }
+  u32 below() const { return (1U << own) - 1; }
+  ThreadLanes only(u32 mask) const { return {meetings, mask, own}; }
   void sync() const { meetings->exchange(members, own, 0); }
   u64 broadcast(u64 value, u32 from) const { return meetings->exchange(members, own, value).at(from); }
   u32 ballot(bool vote) const {
@@ -56,11 +57,12 @@ struct ThreadLanes {
     return votes;
   }
 
-  static u32 true_lanes(u32 lanes) { return lanes; }
   static u64 steady_time() { return ring::HostLanes::steady_time(); }
   static void pause(u32 nanoseconds) { ring::HostLanes::pause(nanoseconds); }
   static bool is_private(const char* data) { return *data == 'p'; }
-  static detail::Cell stamp() { return {0, detail::join(0, kLanes - 1)}; }
+  static u64 time(u64 /*clock_offset*/) { return 0; }
+  static u32 launch() { return 0; }
+  static u32 thread() { return kLanes - 1; }
   static detail::Cell origin() { return {}; }
   static void after_commit(u64 /*position*/) {}
   static void after_first_drop() {}
@@ -89,11 +91,12 @@ Result write_together(TestRing& ring, const Texts& texts, const Groups& groups =
     lanes.emplace_back([&, lane] {
       const u32 group = groups.at(lane);
       const std::string& text = texts.at(lane);
-      if (detail::write_records(ThreadLanes{&meetings, kAll, lane}, ThreadLanes{&meetings, group, lane},
-                                ring.route(1 + detail::lowest_bit(group) % 3), {detail::FrameKind::text}, group,
-                                text.data(), text.size())) {
-        accepted |= 1U << lane;
-      }
+      const auto key = [&] { return detail::GroupKey{group, 0}; };
+      const auto write = [&](const ThreadLanes& together) {
+        return detail::write_records(together, ring.route(1 + (detail::lowest_bit(group) % 3)),
+                                     {detail::FrameKind::text}, group, detail::Bytes{text.data(), text.size()});
+      };
+      if (detail::in_turns(ThreadLanes{&meetings, kAll, lane}, key, detail::kWarpLanes, write)) accepted |= 1U << lane;
       --running;
     });
   }

@@ -8,6 +8,15 @@
 #define PERDIX_INLINE inline __attribute__((always_inline))
 #endif
 
+// Unrolling keeps an array in a kernel's registers. Not unrolling keeps a loop from taking more of them.
+#ifdef __CUDA_ARCH__
+#define PERDIX_UNROLL _Pragma("unroll")
+#define PERDIX_NO_UNROLL _Pragma("unroll 1")
+#else
+#define PERDIX_UNROLL
+#define PERDIX_NO_UNROLL
+#endif
+
 namespace perdix::detail {
 
 using u8 = unsigned char;
@@ -20,6 +29,25 @@ PERDIX_INLINE constexpr u64 smaller(u64 a, u64 b) { return a < b ? a : b; }
 
 /// `unit` is a power of two.
 PERDIX_INLINE constexpr u64 round_up(u64 value, u64 unit) { return (value + unit - 1) & ~(unit - 1); }
+
+PERDIX_INLINE constexpr u64 join(u32 low, u32 high) { return low | u64{high} << 32; }
+
+/// Hides a value's origin, so that what is derived from it is worked out here. Otherwise it is worked out once, ahead of
+/// every loop and call, and holds a kernel's registers from then on.
+PERDIX_INLINE u32 afresh(u32 value) {
+#ifdef __CUDA_ARCH__
+  asm volatile("" : "+r"(value));
+#endif
+  return value;
+}
+
+template <class T>
+PERDIX_INLINE T* afresh(T* pointer) {
+#ifdef __CUDA_ARCH__
+  asm volatile("" : "+l"(pointer));
+#endif
+  return pointer;
+}
 
 PERDIX_INLINE void copy_bytes(void* to, const void* from, u64 count) {
 #ifdef __CUDACC_RTC__
@@ -36,6 +64,8 @@ PERDIX_INLINE u32 count_bits(u32 mask) {
   return mask == 1 ? 1 : __builtin_popcount(mask);  // Baseline x86-64 has no instruction for it.
 #endif
 }
+
+PERDIX_INLINE constexpr u32 lowest_of(u32 mask) { return mask & (0 - mask); }
 
 PERDIX_INLINE u32 lowest_bit(u32 mask) {
 #ifdef __CUDA_ARCH__
@@ -59,15 +89,22 @@ PERDIX_INLINE u32 lowest_bit(u32 mask) {
   __device__ __forceinline__ void name(u64& word, u64 value) {                        \
     asm volatile(instruction ".u64 [%0], %1;" : : "l"(&word), "l"(value) : "memory"); \
   }
+#define PERDIX_PTX_UPDATE(name, instruction)                                                                   \
+  __device__ __forceinline__ u64 name(u64& word, u64 value) {                                                  \
+    u64 before;                                                                                                \
+    asm volatile(instruction ".u64 %0, [%1], %2;" : "=l"(before) : "l"(&word), "l"(value) : "memory"); \
+    return before;                                                                                             \
+  }
 PERDIX_PTX_LOAD(load_relaxed, "relaxed.gpu.global")
 PERDIX_PTX_LOAD(load_acquire, "acquire.gpu.global")
 PERDIX_PTX_LOAD(load_acquire_shared, "acquire.sys.global")
 PERDIX_PTX_WRITE(store_relaxed, "st.relaxed.gpu.global")
 PERDIX_PTX_WRITE(store_release, "st.release.gpu.global")
 PERDIX_PTX_WRITE(store_release_shared, "st.release.sys.global")
-PERDIX_PTX_WRITE(raise_release, "red.release.gpu.global.max")
+PERDIX_PTX_UPDATE(raise_release, "atom.release.gpu.global.max")
 #undef PERDIX_PTX_LOAD
 #undef PERDIX_PTX_WRITE
+#undef PERDIX_PTX_UPDATE
 
 __device__ __forceinline__ u64 fetch_add(u64& word, u64 amount) {
   u64 before;
@@ -76,7 +113,9 @@ __device__ __forceinline__ u64 fetch_add(u64& word, u64 amount) {
 }
 
 __device__ __forceinline__ bool replace(u64& word, u64 expected, u64 value) {
-  return atomicCAS(reinterpret_cast<unsigned long long*>(&word), expected, value) == expected;
+  u64 before;
+  asm volatile("atom.relaxed.gpu.global.cas.b64 %0, [%1], %2, %3;" : "=l"(before) : "l"(&word), "l"(expected), "l"(value) : "memory");
+  return before == expected;
 }
 
 #else
@@ -95,10 +134,12 @@ PERDIX_INLINE bool replace(u64& word, u64 expected, u64 value) {
   return __atomic_compare_exchange_n(&word, &expected, value, false, __ATOMIC_RELAXED, __ATOMIC_RELAXED);
 }
 
-PERDIX_INLINE void raise_release(u64& word, u64 value) {
+/// Returns what the word held before.
+PERDIX_INLINE u64 raise_release(u64& word, u64 value) {
   u64 seen = load_relaxed(word);
   while (seen < value && !__atomic_compare_exchange_n(&word, &seen, value, true, __ATOMIC_RELEASE, __ATOMIC_RELAXED)) {
   }
+  return seen;
 }
 
 #endif

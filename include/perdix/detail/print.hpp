@@ -1,4 +1,4 @@
-// What a call of PERDIX_PRINTF compiles to: it packs its arguments, and calls a writer that all calls share.
+// What a call of PERDIX_PRINTF compiles to: it packs its arguments into cells, and writes those.
 #pragma once
 
 #include <perdix/detail/signature.hpp>
@@ -8,38 +8,28 @@
 namespace perdix::detail {
 
 #ifndef __CUDACC_RTC__
-bool print_from_host(const WriterState& writer, const Format& format, const char* values, const Text* strings) noexcept;
-#endif
-
-#ifdef __CUDACC__
-/// Not inlined: a kernel may have hundreds of calls. Lanes from several of them can therefore arrive together.
-inline __device__ __noinline__ bool print_from_device(WriterState writer, Format format, const char* values,
-                                                      const Text* strings) {
-  if (writer.slot == nullptr) return false;
-  const u32 active = __activemask();
-  const u64 clock_offset = load_relaxed(writer.control->clock_offset);
-  if ((active & (active - 1)) == 0) {
-    const LoneLane lone(clock_offset);
-    return write_values(lone, lone, writer.device_route(), writer.traits(), format, values, strings);
-  }
-  const Warp all(active, clock_offset);
-  const u32 peers = peers_of(writer, active) & __match_any_sync(active, format.id);
-  return write_values(all, all.only(peers), writer.device_route(), writer.traits(), format, values, strings);
-}
+bool print_from_host(const WriterState& writer, const Format& format, const ValuesView& values) noexcept;
 #endif
 
 /// Reads no further than the precision, since the array may end there.
 PERDIX_INLINE Text measure(const char* string, int precision) {
-  const u64 most = precision < 0 ? kNullString - 1 : precision;
-  u64 length = 0;
+  const u32 most = precision < 0 ? kNullString - 1 : precision;
+  u32 length = 0;
+  PERDIX_NO_UNROLL
   while (string != nullptr && length < most && string[length] != '\0') ++length;
   return {string, length};
 }
 
 template <class Called>
-struct alignas(kCellBytes) Packed {
-  u32 words[round_up(Called::kValueBytes + (Called::kValueBytes == 0 ? 1 : 0), kCellBytes) / sizeof(u32)]{};
+struct Packed {
+  static constexpr u32 string_count = Called::kStrings;  // NOLINT(readability-identifier-naming): as in ValuesView.
+  alignas(kCellBytes) u32 words[round_up(Called::kValueBytes + (Called::kValueBytes == 0 ? 1 : 0), kCellBytes) / 4]{};
   Text strings[Called::kStrings + (Called::kStrings == 0 ? 1 : 0)];
+
+  PERDIX_INLINE static constexpr u32 bytes() { return Called::kValueBytes; }
+  PERDIX_INLINE Cell operator[](u32 index) const {
+    return {join(words[4 * index], words[(4 * index) + 1]), join(words[(4 * index) + 2], words[(4 * index) + 3])};
+  }
 
   template <u32 Index>
   PERDIX_INLINE void pack() {}
@@ -55,7 +45,7 @@ struct alignas(kCellBytes) Packed {
         precision = static_cast<int>(words[kWord - 1]);
       }
       strings[kString] = measure(reinterpret_cast<const char*>(first), precision);
-      words[kWord] = first != nullptr ? static_cast<u32>(strings[kString].length) : kNullString;
+      words[kWord] = first != nullptr ? strings[kString].length : kNullString;
     } else if constexpr (kType == ValueType::word) {
       words[kWord] = static_cast<u32>(first);  // NOLINT(bugprone-signed-char-misuse): printf promotes it so too.
     } else if constexpr (kType == ValueType::long_word) {
@@ -75,15 +65,21 @@ PERDIX_INLINE bool print(const Writer& out, Arguments... arguments) {
   if constexpr (Called::kFits) {
     static constexpr auto kDefinition = Called::define();
     constexpr u64 kId = format_id(Called::define().bytes, Called::kDefinitionBytes);
-    const Format format{kDefinition.bytes, kId, Called::kDefinitionBytes, Called::kTextBytes, Called::kValueBytes,
-                        Called::kStrings};
+    const Format format{kDefinition.bytes, kId, Called::kDefinitionBytes, Called::kTextBytes};
     Packed<Called> packed;
     packed.template pack<0>(arguments...);
-    const auto* values = reinterpret_cast<const char*>(packed.words);
+    const WriterState& writer = WriterAccess::state(out);
 #ifdef __CUDA_ARCH__
-    return print_from_device(WriterAccess::state(out), format, values, packed.strings);
+    // The compiler is free to merge the code of two calls, and so lanes with different formats can arrive together.
+    return in_groups(writer, kId, Called::kStrings == 0 ? packed.bytes() : 0, [&](const Warp& group, const Route& route) {
+      if constexpr (Called::kStrings == 0) {
+        return write_held(group, route, formatted(writer.traits()), format, packed);
+      } else {
+        return write_with_strings(group, route, formatted(writer.traits()), format, packed);
+      }
+    });
 #else
-    return print_from_host(WriterAccess::state(out), format, values, packed.strings);
+    return print_from_host(writer, format, {packed.words, packed.strings, packed.bytes(), Called::kStrings});
 #endif
   } else {
     return false;

@@ -1,122 +1,169 @@
-// Getting room in a ring. One lane does this for its whole group. No function here loops on the reader: the
-// caller does, so that it can serve the warp's other groups meanwhile.
+// Getting room in a ring: a claim, which may be refused, and then a ticket, which cannot. One lane does this for its
+// whole group.
 #pragma once
 
 #include <perdix/detail/ring_layout.hpp>
 
 namespace perdix::detail {
 
-// A ticket is a position in the ring, or one of these.
-constexpr u64 kNoRoom = ~u64{0};
-constexpr u64 kGaveUp = kNoRoom - 1;
-constexpr u64 kStreamClosed = kNoRoom - 2;
+/// With `granted_after_drops`, the stream has dropped records in this ring.
+enum class Claim : u32 { granted, granted_after_drops, no_room, gave_up, closed, undefined };
 
-PERDIX_INLINE constexpr bool is_position(u64 ticket) { return ticket < kStreamClosed; }
+PERDIX_INLINE constexpr bool is_granted(Claim claim) { return claim <= Claim::granted_after_drops; }
 
-PERDIX_INLINE void refresh_tail(const Route& route) {
-  raise_release(route.control->cached_tail, load_acquire_shared(route.ring.header().tail));
-}
-
-/// What a writer has seen of a ring before it claims room. An old view is safe, since the claim itself decides.
-struct Room {
-  u64 closed_below;
-  u64 admitted;
-  u64 limit;
+/// What a frame asks of its ring.
+struct Request {
+  u32 bytes;
+  bool has_format = false;
+  bool needs_definition = false;  // The claim is refused unless the ring has had the format's.
+  u64 format = 0;
 };
 
-PERDIX_INLINE Room look_for_room(const Route& route) {
-  return {load_relaxed(route.slot->closed_below), load_relaxed(route.control->admitted),
-          load_acquire(route.control->cached_tail) + route.ring.capacity};
+/// `once` never waits, and may use the room that records leave free.
+enum class Asking : u8 { patiently, once };
+
+PERDIX_INLINE void refresh_tail(const Route& route) {
+  const u64 limit = load_acquire_shared(route.ring.header().tail) + route.ring.capacity();
+  const u64 before = raise_release(route.control().limit, limit);
+  if (before < limit) fetch_add(route.control().room, limit - before);
 }
 
-/// Takes `bytes` if `headroom` bytes are free. Records all ask for a whole frame's headroom, whatever their size, so
-/// that small ones cannot starve large ones.
-PERDIX_INLINE u64 try_ticket(const Route& route, u64 bytes, u64 headroom, const Room& seen) {
-  RingControl& control = *route.control;
-  u64 limit = seen.limit;
-  if (route.stream < seen.closed_below) return kStreamClosed;
-  if (seen.admitted + headroom > limit) return kNoRoom;
-  if (fetch_add(control.admitted, bytes) + headroom > limit) {
-    fetch_add(control.admitted, 0 - bytes);
-    return kNoRoom;
-  }
-  const u64 position = fetch_add(control.head, bytes);
-  // A writer admitted later, under a newer tail, may have taken its ticket first. That tail covers this one too.
-  while (position + bytes > limit) limit = load_acquire(control.cached_tail) + route.ring.capacity;
-  return position;
+/// `closed_below` and the count of dropped records. On a GPU it is one load, since in a burst every warp asks for them.
+PERDIX_INLINE Cell load_state(const StreamSlot& slot) {
+#ifdef __CUDA_ARCH__
+  Cell state;
+  asm volatile("ld.relaxed.gpu.global.v2.u64 {%0, %1}, [%2];" : "=l"(state.low), "=l"(state.high) : "l"(&slot) : "memory");
+  return state;
+#else
+  return {load_relaxed(slot.closed_below), load_relaxed(slot.dropped.records)};
+#endif
 }
 
-PERDIX_INLINE u64 try_ticket(const Route& route, u64 bytes, u64 headroom) {
-  return try_ticket(route, bytes, headroom, look_for_room(route));
+PERDIX_INLINE constexpr bool is_negative(u64 room) { return static_cast<long>(room) < 0; }
+
+/// Takes the bytes if a whole frame is free, less `waived` bytes. Records waive none, whatever their size, so that small
+/// ones cannot starve large ones. It claims before it looks, so that a GPU waits for memory only once.
+PERDIX_INLINE Claim try_claim(const Route& route, const Request& request, u32 waived) {
+  const u64 room = fetch_add(route.control().room, 0 - u64{afresh(request.bytes)});
+  const auto [closed_below, dropped] = load_state(route.slot());
+  const bool is_defined = !request.has_format ||
+                          load_acquire(route.control().defined[request.format % kFormatPlaces]) == request.format ||
+                          !request.needs_definition;
+  const bool fits = !is_negative(room + waived);
+  const bool is_open = afresh(route.stream) >= closed_below;
+  if (__builtin_expect(is_open && is_defined && fits, 1)) return dropped == 0 ? Claim::granted : Claim::granted_after_drops;
+  fetch_add(route.control().room, afresh(request.bytes));
+  if (!is_open) return Claim::closed;
+  return is_defined ? Claim::no_room : Claim::undefined;
 }
 
 /// What a writer remembers between attempts on a full ring.
 struct Wait {
   u64 since;  // When it first failed, or last saw the tail move.
-  u32 tail;   // In blocks.
-  u32 pause;  // Nanoseconds before the next attempt; 0 before the first.
+  u32 limit;  // In blocks.
+  u32 pause;  // Nanoseconds before the next look; 0 before the first.
 };
 
 constexpr u32 kFirstPause = 128;
 
-/// After kNoRoom: renews the cached tail unless another writer just has. True if the tail is then a recent one.
+/// Renews the limit unless another writer just has. True if the tail is then a recent one.
 template <class Lanes>
 PERDIX_INLINE bool renew_tail(const Route& route, const Wait& wait) {
-  RingControl& control = *route.control;
-  const u64 began = load_relaxed(control.refresh_began);
+  const u64 began = load_relaxed(route.control().refresh_began);
   const u64 now = Lanes::steady_time();
-  if (now - began < Lanes::kRefreshInterval || !replace(control.refresh_began, began, now)) {
-    return load_acquire(control.refreshed_at) + Lanes::kRefreshInterval >= wait.since;
+  if (now - began < Lanes::kRefreshInterval || !replace(route.control().refresh_began, began, now)) {
+    return load_acquire(route.control().refreshed_at) + Lanes::kRefreshInterval >= wait.since;
   }
   refresh_tail(route);
-  store_release(control.refreshed_at, now);
+  store_release(route.control().refreshed_at, now);
   return true;
 }
 
 template <class Lanes>
-PERDIX_INLINE bool out_of_patience(const Route& route, u64 tail, Wait& wait) {
-  RingControl& control = *route.control;
-  const u64 patience = load_relaxed(control.patience);
-  if (patience == 0 || load_relaxed(control.stalled_at) == tail + 1) return true;
+PERDIX_INLINE bool out_of_patience(const Route& route, Wait& wait) {
+  const u64 limit = load_relaxed(route.control().limit);
+  // Claims that are about to be undone can make a ring seem full. Tickets cannot.
+  if (load_relaxed(route.control().head) + route.ring.max_frame() <= limit) return false;
+  if (load_relaxed(route.control().stalled_at) == limit) return true;
+  const u64 patience = load_relaxed(route.control().patience);
+  if (patience == 0) return true;
   const u64 now = Lanes::steady_time();
-  if (const auto blocks = static_cast<u32>(tail / kBlockBytes); blocks != wait.tail) wait = {now, blocks, wait.pause};
+  if (const auto blocks = static_cast<u32>(limit / kBlockBytes); blocks != wait.limit) wait = {now, blocks, wait.pause};
   if (now - wait.since < patience) return false;
-  store_relaxed(control.stalled_at, tail + 1);
+  store_relaxed(route.control().stalled_at, limit);
   return true;
 }
 
-/// One attempt at a ticket under the ring's policy, after a pause if the last attempt failed. It gives up only on a
-/// recent view of the tail, or `drop` would drop on an empty ring.
+/// Waits until another claim is worth making, or says why none is. It gives up only on a recent view of the tail, or
+/// `drop` would drop on an empty ring.
 template <class Lanes>
-PERDIX_INLINE u64 next_ticket(const Route& route, u64 bytes, Wait& wait) {
-  u64 recent_tail = kNoRoom;
-  if (wait.pause != 0) {
+PERDIX_INLINE Claim await_room(const Route& route, Wait& wait) {
+  if (wait.pause == 0) wait = {Lanes::steady_time(), 0, kFirstPause};
+  PERDIX_NO_UNROLL
+  for (;;) {
     Lanes::pause(wait.pause);
-    if (renew_tail<Lanes>(route, wait)) recent_tail = load_relaxed(route.control->cached_tail);
+    wait.pause = 2 * wait.pause < Lanes::kLongestPause ? 2 * wait.pause : Lanes::kLongestPause;
+    // Before the tail, since a closed producer's pages are gone.
+    if (afresh(route.stream) < load_relaxed(route.slot().closed_below)) return Claim::closed;
+    const bool is_recent = renew_tail<Lanes>(route, wait);
+    if (!is_negative(load_relaxed(route.control().room))) return Claim::no_room;
+    if (is_recent && out_of_patience<Lanes>(route, wait)) return Claim::gave_up;
   }
-  u64 ticket = try_ticket(route, bytes, route.ring.max_frame());
-  if (ticket == kNoRoom && recent_tail != kNoRoom && out_of_patience<Lanes>(route, recent_tail, wait)) ticket = kGaveUp;
+}
 
-  if (ticket != kNoRoom) {
-    wait.pause = 0;
-  } else if (wait.pause == 0) {
-    wait = {Lanes::steady_time(), 0, kFirstPause};
-  } else {
-    wait.pause = smaller(u64{2} * wait.pause, Lanes::kLongestPause);
+/// Asking patiently is under the ring's policy, and never gives `no_room`.
+template <class Lanes, Asking How>
+PERDIX_INLINE Claim claim_room(const Route& route, const Request& request) {
+  const u32 waived = How == Asking::once ? route.ring.max_frame() - request.bytes : 0;
+  PERDIX_NO_UNROLL
+  for (Wait wait{};;) {
+    Claim claim = try_claim(route, request, waived);
+    if (__builtin_expect(How == Asking::patiently && claim == Claim::no_room, 0)) claim = await_room<Lanes>(route, wait);
+    if (How == Asking::once || claim != Claim::no_room) return claim;
   }
-  return ticket;
+}
+
+/// The answer to a request, as the leader has it. The other lanes need only `word`.
+struct Ticket {
+  u32 word;  // The frame's place, and the Claim in the bits that a whole block leaves free.
+  u32 lap;   // The bits above the place's.
+  // For the frame's header. They take time to get, and are got while the ticket is on its way.
+  u64 clock_offset;
+  u32 thread;
+
+  static constexpr u32 kClaims = kBlockBytes / kCellBytes;
+  PERDIX_INLINE Claim claim() const { return static_cast<Claim>(afresh(word) % kClaims); }
+  PERDIX_INLINE u32 place() const { return afresh(word) / kClaims * kClaims; }
+  PERDIX_INLINE u64 position() const { return join(place(), lap) * kCellBytes; }
+};
+
+template <class Lanes, Asking How>
+PERDIX_INLINE Ticket reserve(const Route& route, const Request& request) {
+  const Claim claim = claim_room<Lanes, How>(route, request);
+  if (!is_granted(claim)) return {static_cast<u32>(claim)};
+  const u64 position = fetch_add(route.control().head, afresh(request.bytes));
+  const u64 clock_offset = Lanes::kOnDevice ? load_relaxed(route.control().clock_offset) : 0;
+  const u32 thread = Lanes::thread();
+  // The limit under which the claims so far were granted covers this ticket, but it may not be visible yet.
+  u64 limit = load_acquire(route.control().limit);
+  PERDIX_NO_UNROLL
+  while (__builtin_expect(position + afresh(request.bytes) > limit, 0)) limit = load_acquire(route.control().limit);
+  const u64 cells = position / kCellBytes;
+  return {static_cast<u32>(cells) | static_cast<u32>(claim), static_cast<u32>(cells >> 32), clock_offset, thread};
 }
 
 /// Publishes the frame. Pairs with the acquire in ring::Reader::ready.
-PERDIX_INLINE void commit(const Route& route, u64 position, u64 end) {
-  if (route.is_resident) {
+PERDIX_INLINE void commit(const Route& route, const Ticket& ticket, u32 bytes) {
+  const u32 place = ticket.place();
+  const u64 end = ticket.position() + bytes;
+  if (route.ring.is_resident()) {
     // The copy engine reads device memory through the cache at which the GPU's own scope orders it.
-    store_release(route.ring.commit_word(position), end);
+    store_release(route.ring.commit_word(place), end);
   } else {
-    store_release_shared(route.ring.commit_word(position), end);
+    store_release_shared(route.ring.commit_word(place), end);
   }
-  // Whoever crosses an eighth of the ring renews the cached tail, so that a reader who keeps up is never waited for.
-  if ((position ^ end) >= route.ring.capacity / 8) refresh_tail(route);
+  // Whoever crosses an eighth of the ring renews the limit, so that a reader who keeps up is never waited for.
+  if (__builtin_expect((place ^ (place + (bytes / kCellBytes))) > route.ring.last() / 8, 0)) refresh_tail(route);
 }
 
 }  // namespace perdix::detail

@@ -22,12 +22,13 @@ constexpr u64 kCacheLine = 128;  // A GPU's line, and the pair that a CPU prefet
 constexpr u64 kBlockBytes = 128;
 constexpr u64 kRingHeaderBytes = 4096;
 constexpr u64 kLargestFrame = u64{256} << 10;
+constexpr u64 kSmallestProducerRing = u64{64} << 10;
 
 /// Written by the producer, once, before it offers the ring.
 struct RingIdentity {
   u64 magic;
   u32 version;
-  u32 index;  // 0 for the host's ring; 1 + the device's number for a GPU's.
+  u32 index;  // 0 for the host's ring. Those of GPUs count from 1.
   u64 producer;
   u64 capacity;
 };
@@ -70,38 +71,78 @@ struct RingView {
   PERDIX_INLINE char* at(u64 position) const { return pages + (mapping_bytes(capacity) - capacity) + offset(position); }
 };
 
+/// A ring as its writers address it. A `place` is a position in cells, of which an address needs only 32 bits.
+struct Places {
+  static constexpr u32 kResident = 32;
+
+  char* payload;
+  u32 shape;  // In its low five bits, how many of a place's high bits count laps. Then kResident, and bits to ignore.
+
+  PERDIX_INLINE bool is_resident() const { return (afresh(shape) & kResident) != 0; }
+  /// The highest place in the first lap.
+  PERDIX_INLINE u32 last() const { return ~0U >> afresh(shape) % 32; }
+  PERDIX_INLINE u64 capacity() const { return (u64{last()} + 1) * kCellBytes; }
+  PERDIX_INLINE u32 max_frame() const {
+    const u32 cells = (last() / 8) + 1;
+    return (cells < kLargestFrame / kCellBytes ? cells : kLargestFrame / kCellBytes) * kCellBytes;
+  }
+  PERDIX_INLINE char* at(u32 place) const { return payload + (u64{place & last()} * kCellBytes); }
+  /// The commit words take a byte for each cell, and end where the payload starts.
+  PERDIX_INLINE u64& commit_word(u32 place) const { return *reinterpret_cast<u64*>(payload - 1 - (~place & last())); }
+  PERDIX_INLINE RingHeader& header() const {
+    return *reinterpret_cast<RingHeader*>(afresh(payload) - 1 - last() - kRingHeaderBytes);
+  }
+};
+static_assert(kBlockBytes / kCellBytes == sizeof(u64));
+
+PERDIX_INLINE Places places_of(const RingView& ring, bool is_resident = false) {
+  const u32 lap_bits = 32 - lowest_bit(ring.capacity / kBlockBytes) - lowest_bit(kBlockBytes / kCellBytes);
+  return {ring.at(0), lap_bits | (is_resident ? Places::kResident : 0)};
+}
+
 /// One stream's state in one ring, beside the RingControl. Slots are reused; stream ids are not.
 struct alignas(2 * kCellBytes) StreamSlot {
-  Count dropped;
   u64 closed_below;  // Writers of streams with lower ids are turned away.
+  Count dropped;
 };
 
 constexpr u64 kFormatPlaces = 1024;
 
 /// Private to one ring's writers. For a GPU it lies in device memory, since the bus has no atomics.
 struct RingControl {
-  alignas(kCacheLine) u64 admitted;  // Bytes claimed. A claim that does not fit is undone.
-  alignas(kCacheLine) u64 head;      // Bytes ticketed. A ticket is never undone.
-  // A copy of `tail`, raised with release in refresh_tail and acquired in look_for_room.
-  alignas(kCacheLine) u64 cached_tail;
+  // Signed: how far the claims are from `limit`, less a whole frame. A claim that does not fit is undone.
+  alignas(kCacheLine) u64 room;
+  alignas(kCacheLine) u64 head;  // Bytes ticketed. A ticket is never undone.
+  // A lap beyond the `tail` last seen, raised with release in refresh_tail and acquired in reserve.
+  alignas(kCacheLine) u64 limit;
   u64 clock_offset;  // From the GPU's clock to the host's.
   u64 patience;      // How many nanoseconds a writer waits for a reader that stands still. 0 is the `drop` policy.
-  u64 stalled_at;    // 1 + the tail at which a writer's patience ran out.
+  u64 stalled_at;    // The limit at which a writer's patience ran out.
   u64 refresh_began;
-  u64 refreshed_at;  // Released after `cached_tail`, which is then at least this recent.
+  u64 refreshed_at;  // Released after `limit`, which is then at least this recent.
   StreamSlot gate;   // For frames of no stream, or of many. It closes with the ring.
   // The ids of formats whose definitions have been committed, each in the place that its low bits choose. Released
   // after that commit, and acquired before the ticket of a record that relies on it.
   u64 defined[kFormatPlaces];
+
+  /// For one that is all zeros, and a ring that has been read up to `start`, where its frames end.
+  PERDIX_INLINE void prepare(const RingView& ring, u64 writers_patience, u64 start = 0) {
+    room = ring.capacity - ring.max_frame();
+    head = start;
+    limit = start + ring.capacity;
+    patience = writers_patience;
+  }
 };
 
 /// Everything that a writer needs in order to reach one stream in one ring.
 struct Route {
-  RingView ring;
-  RingControl* control;
-  StreamSlot* slot;
+  Places ring;
+  RingControl* control_address;
+  StreamSlot* slot_address;
   u32 stream;
-  bool is_resident = false;  // The ring lies in device memory.
+
+  PERDIX_INLINE RingControl& control() const { return *afresh(control_address); }
+  PERDIX_INLINE StreamSlot& slot() const { return *afresh(slot_address); }
 };
 
 }  // namespace perdix::detail

@@ -1,179 +1,155 @@
-// Laying a group's records out as a frame. Every lane of the group calls these together.
+// Laying a frame out in the room that a ticket gives. Every lane of the group calls these together.
 //
 // A `Lanes` type stands for the threads that take part: some lanes of a warp (warp.cuh), or one host thread
-// (src/ring/host_lanes.hpp). A `Data` type says where a record's bytes lie: at a `const char*`, or in a call's Values
-// (write_values.hpp).
+// (src/ring/host_lanes.hpp). A `body` is the place where a header ends.
 #pragma once
 
-#include <perdix/detail/ring_layout.hpp>
+#include <perdix/detail/reserve.hpp>
 
 namespace perdix::detail {
+
+constexpr u32 kWarpLanes = 32;
 
 /// What a group's records have in common.
 struct FrameTraits {
   FrameKind kind;
-  Level level;
-  Role role;
-  u8 flags;
+  u32 tags = 0;  // Its two middle bytes are the level and the role, as in a header. The others are ignored.
+  u8 flags = 0;
+
+  static constexpr u32 kTags = 0xffff00;
+  PERDIX_INLINE static constexpr u32 tags_of(Level level, Role role) {
+    return static_cast<u32>(level) << 8 | static_cast<u32>(role) << 16;
+  }
 };
 
-template <class Data>
-constexpr bool kIsFormatted = false;
+/// The same for every call at one site.
+struct Format {
+  const char* definition = nullptr;  // Aligned, and padded to a whole cell.
+  u64 id = 0;
+  u32 definition_bytes = 0;
+  u32 text_bytes = 0;
+};
 
-/// The same in every lane, but for `data` and `length`, which are the lane's own. A lane without a record has length 0.
-template <class Data>
+/// The same in every lane of the group.
 struct FramePlan {
   FrameTraits traits;
   u32 owners;
-  u32 size;
-  Data data{};
-  u32 length = 0;
-  Count dropped{};
+  u32 body_bytes;
+  Format format{};  // If the flags have kHasFormat.
+  u32 form = 0;     // Flags that only the running program knows: kRagged, kUnfinished and kResumed.
 
-  PERDIX_INLINE u64 ring_bytes() const { return round_up(size, kBlockBytes); }
+  PERDIX_INLINE u32 flags() const { return traits.flags | (afresh(form) & (kRagged | kUnfinished | kResumed)); }
+  PERDIX_INLINE bool has(u8 flag) const { return (flags() & flag) != 0; }
+  PERDIX_INLINE u32 header_cells() const { return header_bytes(traits.flags) / kCellBytes; }
+  PERDIX_INLINE u32 size() const { return header_bytes(traits.flags) + afresh(body_bytes); }
+  PERDIX_INLINE u32 ring_bytes() const { return static_cast<u32>(round_up(size(), kBlockBytes)); }
 };
 
 template <class Lanes>
 PERDIX_INLINE u32 rank_in(const Lanes& lanes, u32 mask) {
-  return count_bits(mask & ((1U << lanes.lane()) - 1));
+  return count_bits(mask & lanes.below());
 }
 
 template <class Lanes>
-PERDIX_INLINE u32 sum(const Lanes& lanes, u32 value) {
-  u32 total = 0;
-  for (u32 bit = 0; lanes.ballot((value >> bit) != 0) != 0; ++bit) {
-    total += count_bits(lanes.ballot(((value >> bit) & 1) != 0)) << bit;
-  }
-  return total;
+PERDIX_INLINE bool leads(const Lanes& group) {
+  return (group.mask() & group.below()) == 0;
 }
 
-template <class Lanes, class Data>
-PERDIX_INLINE FramePlan<Data> plan_frame(const Lanes& group, const Route& route, FrameTraits traits, u32 owners,
-                                         Data data, u32 length) {
-  const Count dropped{load_relaxed(route.slot->dropped.records), load_relaxed(route.slot->dropped.bytes)};
-  // A GPU always sends the counts, so that nothing has to wait for their load.
-  if (Lanes::kOnDevice) traits.flags |= kFromDevice;
-  if (Lanes::kOnDevice || dropped.records != 0) traits.flags |= kHasDrops;
-  if (kIsFormatted<Data>) traits.flags |= kHasFormat;
-
-  const u32 count = count_bits(owners);
-  const u32 first = group.broadcast(length, lowest_bit(owners));
-  u64 body = (count - 1) * round_up(first, kCellBytes) + first;
-  if ((group.ballot(length != first) & owners) != 0) {
-    traits.flags |= kRagged;
-    body = round_up(count * sizeof(u32), kCellBytes) +
-           u64{kCellBytes} * sum(group, (length + kCellBytes - 1) / kCellBytes);
-  }
-  return {traits, owners, static_cast<u32>(header_bytes(traits.flags) + body), data, length, dropped};
+template <class Lanes>
+PERDIX_INLINE bool is_among(const Lanes& lanes, u32 mask) {
+  return (mask & (lanes.below() + 1)) != 0;
 }
 
-PERDIX_INLINE constexpr u64 join(u32 low, u32 high) { return low | u64{high} << 32; }
+PERDIX_INLINE constexpr u32 cells_of(u32 bytes) { return (bytes + kCellBytes - 1) / kCellBytes; }
 
-/// The cell at `data`, of which only `available` bytes may be read.
-PERDIX_INLINE Cell load_cell(const char* data, u32 available) {
-  const auto address = reinterpret_cast<u64>(data);
-  if (available >= kCellBytes && address % kCellBytes == 0) {
-    Cell cell;
-    copy_bytes(&cell, __builtin_assume_aligned(data, kCellBytes), kCellBytes);
-    return cell;
-  }
-  Cell cell{0, 0};
-#ifdef __CUDA_ARCH__
-#pragma unroll
-#endif
-  for (u32 i = 0; i < 8; ++i) {
-    if (i < available) cell.low |= u64{static_cast<u8>(data[i])} << (8 * i);
-    if (i + 8 < available) cell.high |= u64{static_cast<u8>(data[i + 8])} << (8 * i);
-  }
+/// `data` is aligned.
+PERDIX_INLINE Cell load_whole_cell(const char* data) {
+  Cell cell;
+  copy_bytes(&cell, __builtin_assume_aligned(data, kCellBytes), kCellBytes);
   return cell;
 }
 
-PERDIX_INLINE Cell cell_at(const char* data, u32 at, u32 length) { return load_cell(data + at, length - at); }
+/// The cell at `data`, of which only `available` bytes may be read.
+PERDIX_INLINE Cell load_cell(const char* data, u32 available) {
+  if (available >= kCellBytes && reinterpret_cast<u64>(data) % kCellBytes == 0) return load_whole_cell(data);
+  u32 left = available < kCellBytes ? available : kCellBytes;
+  u32 words[4]{};
+  PERDIX_NO_UNROLL
+  for (; left % sizeof(u32) != 0; --left) words[0] = words[0] << 8 | static_cast<u8>(*afresh(data + left - 1));
+  PERDIX_NO_UNROLL
+  for (; left != 0; left -= sizeof(u32)) {
+    words[3] = words[2];
+    words[2] = words[1];
+    words[1] = words[0];
+    const auto* bytes = reinterpret_cast<const u8*>(afresh(data + left - sizeof(u32)));
+    words[0] = bytes[0] | bytes[1] << 8 | bytes[2] << 16 | u32{bytes[3]} << 24;
+  }
+  return {join(words[0], words[1]), join(words[2], words[3])};
+}
 
-PERDIX_INLINE void store_cell(const RingView& ring, u64 position, Cell cell) {
+// NOLINTNEXTLINE(readability-non-const-parameter): the assembly writes through it.
+PERDIX_INLINE void store_cell(char* place, Cell cell) {
 #ifdef __CUDA_ARCH__
-  asm volatile("st.global.v2.u64 [%0], {%1, %2};" : : "l"(ring.at(position)), "l"(cell.low), "l"(cell.high) : "memory");
+  asm volatile("st.global.v2.u64 [%0], {%1, %2};" : : "l"(place), "l"(cell.low), "l"(cell.high) : "memory");
 #else
-  copy_bytes(ring.at(position), &cell, kCellBytes);
+  copy_bytes(place, &cell, kCellBytes);
 #endif
 }
 
-template <class Lanes, class Data>
-PERDIX_INLINE void store_header(const Lanes& group, const Route& route, const FramePlan<Data>& plan, u64 position) {
-  const FrameTraits& traits = plan.traits;
-  const u32 tags = static_cast<u32>(traits.kind) | static_cast<u32>(traits.level) << 8 |
-                   static_cast<u32>(traits.role) << 16 | u32{traits.flags} << 24;
-  u32 owners = plan.owners;
-  if constexpr (Lanes::kOnDevice) owners = Lanes::true_lanes(owners);
-  const Cell identity{join(plan.size, route.stream), join(owners, tags)};
-  const Cell stamp = group.stamp();
-  const Cell dropped{plan.dropped.records, plan.dropped.bytes};
-  const Cell third = Lanes::kOnDevice ? group.origin() : dropped;
-
-  const u32 cells = header_bytes(traits.flags) / kCellBytes;
-  for (u32 i = rank_in(group, group.mask()); i < cells; i += count_bits(group.mask())) {
-    const Cell early = i == 0 ? identity : stamp;
-    Cell late = i == 2 ? third : dropped;
-    if constexpr (kIsFormatted<Data>) {
-      if (i + 1 == cells) late = {plan.data.format.id, plan.data.format.text_bytes};
-    }
-    store_cell(route.ring, position + u64{i} * kCellBytes, i < 2 ? early : late);
+/// Gives `take` each cell of the header, with its index.
+template <class Lanes, class Take>
+PERDIX_INLINE void make_header(const Route& route, const FramePlan& plan, const Ticket& ticket, const Take& take) {
+  take(1, Cell{Lanes::time(ticket.clock_offset), join(Lanes::launch(), ticket.thread)});
+  const u32 tags = static_cast<u32>(plan.traits.kind) | (afresh(plan.traits.tags) & FrameTraits::kTags) | plan.flags() << 24;
+  take(0, Cell{join(plan.size(), afresh(route.stream)), join(plan.owners, tags)});
+  if constexpr (Lanes::kOnDevice) take(2, Lanes::origin());
+  if (plan.has(kHasFormat)) take(plan.header_cells() - 1, Cell{plan.format.id, plan.format.text_bytes});
+  if (!plan.has(kHasDrops)) return;
+  constexpr u32 kDrops = Lanes::kOnDevice ? 3 : 2;
+  take(kDrops, Cell{0, 0});
+  if (__builtin_expect(ticket.claim() == Claim::granted_after_drops, 0)) {
+    take(kDrops, Cell{load_relaxed(route.slot().dropped.records), load_relaxed(route.slot().dropped.bytes)});
   }
 }
 
-/// One record: the whole group copies it, unless it lies in memory that only its owner can read.
+/// For the leader.
 template <class Lanes>
-PERDIX_INLINE void store_single(const Lanes& group, const RingView& ring, const FramePlan<const char*>& plan,
-                                u64 position) {
-  const u32 owner = lowest_bit(plan.owners);
-  const auto* data = reinterpret_cast<const char*>(group.broadcast(reinterpret_cast<u64>(plan.data), owner));
-  const u32 length = group.broadcast(plan.length, owner);
-  if constexpr (Lanes::kOnDevice) {
-    const u32 copiers = Lanes::is_private(data) ? plan.owners : group.mask();
-    group.sync();  // The owner may only just have written the record.
-    if (((copiers >> group.lane()) & 1) == 0) return;
-    for (u32 at = rank_in(group, copiers) * kCellBytes; at < length; at += count_bits(copiers) * kCellBytes) {
-      store_cell(ring, position + at, cell_at(data, at, length));
-    }
-  } else if (length != 0) {
-    const u64 before_wrap = smaller(length, ring.capacity - ring.offset(position));
-    if (length % kCellBytes != 0) store_cell(ring, position + length - length % kCellBytes, Cell{0, 0});
-    copy_bytes(ring.at(position), data, before_wrap);
-    if (before_wrap < length) copy_bytes(ring.at(0), data + before_wrap, length - before_wrap);
+PERDIX_INLINE void store_header_alone(const Route& route, const FramePlan& plan, const Ticket& ticket) {
+  char* const block = route.ring.at(ticket.place());  // A header lies within one block, and so never wraps.
+  make_header<Lanes>(route, plan, ticket, [&](u32 index, Cell cell) { store_cell(block + (index * kCellBytes), cell); });
+}
+
+template <class Lanes>
+PERDIX_INLINE void store_header(const Lanes& group, const Route& route, const FramePlan& plan, const Ticket& ticket) {
+  if (count_bits(group.mask()) >= plan.header_cells()) {
+    // A cell from each lane crosses the bus in one piece.
+    const u32 rank = rank_in(group, group.mask());
+    if (rank >= plan.header_cells()) return;
+    const u32 own_index = rank < 2 ? 1 - rank : rank;  // Only the leader has the stamp.
+    Cell own{};
+    make_header<Lanes>(route, plan, ticket, [&](u32 index, Cell cell) {
+      if (index == 1 || own_index == index) own = cell;
+    });
+    store_cell(route.ring.at(ticket.place() + own_index), own);
+  } else if (leads(group)) {
+    store_header_alone<Lanes>(route, plan, ticket);
   }
 }
 
-template <class Lanes, class Data>
-PERDIX_INLINE void store_interleaved(const Lanes& group, const RingView& ring, const FramePlan<Data>& plan,
-                                     u64 position) {
-  if ((plan.traits.flags & kRagged) != 0) {
-    const u32 count = count_bits(plan.owners);
-    const u32 rank = rank_in(group, plan.owners);
-    if (((plan.owners >> group.lane()) & 1) != 0) {
-      auto* entry = reinterpret_cast<u32*>(ring.at(position + rank * sizeof(u32)));
-      entry[0] = plan.length;
-      for (u32 i = 1; rank + 1 == count && (rank + i) % 4 != 0; ++i) entry[i] = 0;
-    }
-    position += round_up(count * sizeof(u32), kCellBytes);
-  }
-  for (u32 at = 0;; at += kCellBytes) {
-    const u32 row = group.ballot(at < plan.length);
-    if (row == 0) return;
-    if (at < plan.length) {
-      store_cell(ring, position + u64{rank_in(group, row)} * kCellBytes, cell_at(plan.data, at, plan.length));
-    }
-    position += u64{count_bits(row)} * kCellBytes;
-  }
+/// Where a full warp stores several rows, the lanes beyond the header's line run a row behind. Each store is then of
+/// whole lines, which the bus carries faster.
+template <class Lanes>
+PERDIX_INLINE bool lags(const Lanes& group, u32 owners, u32 body) {
+  return owners == ~0U && group.below() >= (1U << (0 - body) % (kCacheLine / kCellBytes)) - 1;
 }
 
-template <class Lanes, class Data>
-PERDIX_INLINE void store_frame(const Lanes& group, const Route& route, const FramePlan<Data>& plan, u64 position) {
-  store_header(group, route, plan, position);
-  position += header_bytes(plan.traits.flags);
-  if constexpr (!kIsFormatted<Data>) {
-    if (count_bits(plan.owners) == 1) return store_single(group, route.ring, plan, position);
+/// The whole group stores one record, whose cell at each offset is `cell_at(offset)`.
+template <class Lanes, class CellAt>
+PERDIX_INLINE void store_jointly(const Lanes& group, const Places& ring, u32 body, u32 length, const CellAt& cell_at) {
+  PERDIX_NO_UNROLL
+  for (u32 cell = rank_in(group, group.mask()); cell < cells_of(length); cell += count_bits(group.mask())) {
+    store_cell(ring.at(body + cell), cell_at(cell * kCellBytes));
   }
-  store_interleaved(group, route.ring, plan, position);
 }
 
 }  // namespace perdix::detail

@@ -1,79 +1,76 @@
-// Writing a formatted record: its format's definition, unless the ring has had it, and then its values.
+// Writing a formatted record: a call's values, and then the bytes of its strings, each of which starts a cell.
 #pragma once
 
-#include <perdix/detail/write.hpp>
+#include <perdix/detail/write_records.hpp>
 
 namespace perdix::detail {
 
 struct Text {
   const char* data;
-  u64 length;
+  u32 length;
 };
 
-/// The same for every call at one site.
-struct Format {
-  const char* definition;  // Aligned, and padded to a whole cell.
-  u64 id;
-  u16 definition_bytes;
-  u16 text_bytes;
-  u16 value_bytes;
-  u16 strings;
-};
-
-/// A record that lies in parts, each of which starts a cell: `head`, which is padded already, and then the strings.
-struct Values {
-  FormatCell format;
-  Text head;
+/// A call's values where only the running program knows how many there are. Like Cells, with strings.
+struct ValuesView {
+  const u32* words;  // Aligned, and padded to a whole cell.
   const Text* strings;
-  u64 passed;
+  u32 value_bytes;
+  u32 string_count;
 
-  PERDIX_INLINE void operator+=(u32 bytes) { passed += bytes; }
+  PERDIX_INLINE u32 bytes() const { return value_bytes; }
+  PERDIX_INLINE Cell operator[](u32 index) const { return load_whole_cell(reinterpret_cast<const char*>(words + (4 * index))); }
 };
 
-template <>
-inline constexpr bool kIsFormatted<Values> = true;
+/// The `Data` of a record with strings. `Values` is like ValuesView.
+template <class Values>
+struct WithStrings {
+  const Values* call;
+  u32 passed = 0;  // In cells.
 
-PERDIX_INLINE Cell cell_at(const Values& values, u32 at, u32 /*length*/) {
-  u64 offset = values.passed + at;
-  Text part = values.head;
-  for (const Text* next = values.strings; offset >= part.length; part = *next++) {
-    offset -= round_up(part.length, kCellBytes);
+  PERDIX_INLINE u64 length() const {
+    const Values& values = *call;
+    u64 length = round_up(values.bytes(), kCellBytes);
+    PERDIX_UNROLL
+    for (u32 i = 0; i < values.string_count; ++i) length += round_up(afresh(values.strings[i].length), kCellBytes);
+    return length - (u64{passed} * kCellBytes);
   }
-  return load_cell(part.data + offset, smaller(part.length - offset, kCellBytes));
+
+  PERDIX_INLINE WithStrings after(u64 bytes) const { return {call, passed + static_cast<u32>(bytes / kCellBytes)}; }
+
+  /// It chooses among all the parts, since an index would move them from registers to the stack.
+  PERDIX_INLINE Cell first_cell(u32 /*available*/) const {
+    const Values& values = *call;
+    const u32 count = cells_of(values.bytes());
+    u32 index = passed;
+    if (index < count) {
+      Cell cell = values[0];
+      PERDIX_UNROLL
+      for (u32 i = 1; i < count; ++i) cell = index == i ? values[i] : cell;
+      return cell;
+    }
+    index -= count;
+    Text part = values.strings[0];
+    PERDIX_UNROLL
+    for (u32 i = 1; i < values.string_count; ++i) {
+      if (const u32 cells = round_up(part.length, kCellBytes) / kCellBytes; index >= cells) {
+        index -= cells;
+        part = values.strings[i];
+      }
+    }
+    const u32 offset = index * kCellBytes;
+    return load_cell(part.data + offset, part.length - offset);
+  }
+};
+
+PERDIX_INLINE FrameTraits formatted(FrameTraits traits) {
+  return {FrameKind::formatted, traits.tags, kHasFormat};
 }
 
-/// Writes a record for each of the group's lanes, and says whether the caller's went in. `all` and `group` are as in
-/// write_records, and a group's lanes share `format` too. `values` is aligned, and padded to a whole cell.
-template <class Lanes>
-PERDIX_INLINE bool write_values(const Lanes& all, const Lanes& group, const Route& route, FrameTraits traits,
-                                const Format& format, const char* values, const Text* strings) {
-  const u32 leader = lowest_bit(group.mask());
-  u64& place = route.control->defined[format.id % kFormatPlaces];
-  const bool is_defined = group.broadcast(load_acquire(place), leader) == format.id;
-  u64 length = format.strings != 0 ? round_up(format.value_bytes, kCellBytes) : format.value_bytes;
-  for (u32 i = 0; i < format.strings; ++i) length += round_up(strings[i].length, kCellBytes);
-
-  u32 owners = group.mask();
-  // One loop for both frames, so that there is one copy of the writer.
-  for (bool defining = all.ballot(!is_defined) != 0;; defining = false) {
-    const Text head = defining ? Text{format.definition, format.definition_bytes} : Text{values, format.value_bytes};
-    const Values data{{format.id, format.text_bytes}, {head.data, round_up(head.length, kCellBytes)}, strings, 0};
-    const u32 definer = is_defined ? 0 : 1U << leader;
-    traits.kind = defining ? FrameKind::definition : FrameKind::formatted;
-    const bool written =
-        write_records(all, group, route, traits, defining ? definer : owners, data, defining ? head.length : length);
-    if (!defining) return written;
-    if (is_defined) continue;
-
-    if (group.ballot(written) != 0) {
-      if (leads(group)) store_release(place, format.id);
-    } else {
-      // Nobody could read the records.
-      const bool is_open = group.broadcast(load_relaxed(route.slot->closed_below), leader) <= route.stream;
-      if (is_open) count_drop(group, route, owners, data, length);
-      owners = 0;
-    }
-  }
+/// What `write_held` is for values alone, for those with strings.
+template <class Lanes, class Values>
+PERDIX_INLINE bool write_with_strings(const Lanes& group, const Route& route, FrameTraits traits, const Format& format,
+                                      const Values& values) {
+  return write_records(group, route, traits, group.mask(), WithStrings<Values>{&values}, format);
 }
 
 }  // namespace perdix::detail

@@ -1,0 +1,182 @@
+// Writing one frame: the primitive that all records go through, from kernels and from host threads alike.
+//
+// All of it is inlined into the kernel that calls it, whose registers it shares. So sizes that the compiler knows stay
+// constants, nothing is taken by address, and the rare ways round (a full ring, a new format) reuse the usual one.
+#pragma once
+
+#include <perdix/detail/reserve.hpp>
+#include <perdix/detail/store_frame.hpp>
+
+namespace perdix::detail {
+
+/// What lanes must have in common to share a frame.
+struct GroupKey {
+  u64 place;
+  u32 tags;
+};
+
+/// Calls `write` for each group of `all` whose keys are equal, of at most `span` neighbouring lanes, and gives each lane
+/// its own call's result.
+///
+/// One group goes at a time. If they went side by side, one that waits for room could keep another at a convergence
+/// point between its ticket and its commit, and the reader would stand still behind that ticket.
+template <class Lanes, class Key, class Write>
+PERDIX_INLINE bool in_turns(const Lanes& all, const Key& key, u32 span, const Write& write) {
+  bool written = false;
+  PERDIX_NO_UNROLL
+  for (u32 left = all.mask();;) {
+    const Lanes waiting = all.only(left);
+    const u32 first = lowest_bit(left);
+    const GroupKey own = key();
+    const u64 differences = (waiting.broadcast(own.place, first) ^ own.place) | (waiting.broadcast(own.tags, first) ^ own.tags);
+    u32 group = waiting.ballot(differences == 0);
+    if (span < kWarpLanes) group &= ((1U << span) - 1) << first;
+    if (is_among(all, group)) written = write(all.only(group));
+    if (__builtin_expect(group == left, 1)) return written;
+    waiting.sync();
+    if (is_among(all, group)) return written;
+    left &= ~group;
+  }
+}
+
+/// For one lane.
+template <class Lanes>
+PERDIX_INLINE void add_drops(const Lanes& group, const Places& ring, StreamSlot& slot, Count lost) {
+  fetch_add(slot.dropped.bytes, lost.bytes);
+  if (fetch_add(slot.dropped.records, lost.records) == 0) {
+    store_release_shared(ring.header().has_dropped, 1);
+    group.after_first_drop();
+  }
+}
+
+/// Counts the records of `plan` as their frame would have counted them. `bytes` were left of them in all.
+template <class Lanes>
+PERDIX_INLINE void count_drop(const Lanes& group, const Route& route, const FramePlan& plan, u64 bytes) {
+  const u32 records = count_bits(afresh(plan.owners));
+  if (leads(group)) add_drops(group, route.ring, route.slot(), {records, bytes + (records * plan.format.text_bytes)});
+  group.sync();  // Each lane's next frame carries the new count.
+}
+
+/// The frame that tells a ring's reader of the format that `plan` uses.
+template <class Lanes>
+PERDIX_INLINE FramePlan definition_for(const Lanes& group, FramePlan plan) {
+  if (plan.traits.kind != FrameKind::padding) plan.traits.kind = FrameKind::definition;
+  plan.form = 0;
+  plan.owners = lowest_of(group.mask());
+  plan.body_bytes = plan.format.definition_bytes;
+  return plan;
+}
+
+template <class Lanes>
+PERDIX_INLINE void store_definition(const Lanes& group, const Route& route, const FramePlan& plan, const Ticket& ticket) {
+  if (leads(group)) store_header_alone<Lanes>(route, plan, ticket);
+  store_jointly(group, route.ring, ticket.place() + plan.header_cells(), plan.body_bytes,
+                [&](u32 at) { return load_whole_cell(plan.format.definition + at); });
+}
+
+/// Has `store` fill the room that the leader's ticket gives, and commits it.
+template <class Lanes, class Store>
+PERDIX_INLINE void fill_ticket(const Lanes& group, const Route& route, const Ticket& ticket, u32 bytes, const Store& store) {
+  group.sync();  // Passes the leader's acquire of the limit on to the other lanes.
+  store();
+  group.sync();  // Puts their stores before the leader's release.
+  if (leads(group)) {
+    commit(route, ticket, bytes);
+    group.after_commit(ticket.position());
+  }
+}
+
+/// Writes the frame, after its format's definition unless the ring has had that. Each lane calls `store_body` with the
+/// place where the header ends. The result is `granted`, `gave_up` or `closed`, or without waiting `no_room`.
+template <Asking How = Asking::patiently, class Lanes, class StoreBody>
+PERDIX_INLINE Claim write_frame(const Lanes& group, const Route& route, FramePlan plan, const StoreBody& store_body) {
+  if constexpr (Lanes::kOnDevice) {
+    // A GPU always sends the counts, so that a frame's size need not wait for their load. Tokens carry their own.
+    plan.traits.flags |= kFromDevice | (plan.traits.kind != FrameKind::tokens ? kHasDrops : 0);
+  } else if (load_relaxed(route.slot().dropped.records) != 0) {
+    plan.traits.flags |= kHasDrops;
+  }
+
+  enum Step : u32 { kChecking, kDefining, kWriting };
+  const bool has_format = plan.has(kHasFormat);
+  PERDIX_NO_UNROLL
+  for (u32 step = has_format ? kChecking : kWriting;;) {
+    const auto defines = [&] { return has_format && __builtin_expect(afresh(step) == kDefining, 0); };
+    const u32 bytes = (defines() ? definition_for(group, plan) : plan).ring_bytes();
+    Ticket ticket{};
+    if (leads(group)) {
+      ticket = reserve<Lanes, How>(route, {bytes, has_format, step == kChecking, plan.format.id});
+    }
+    ticket.word = group.broadcast(ticket.word, lowest_bit(group.mask()));
+    if (__builtin_expect(!is_granted(ticket.claim()), 0)) {
+      if (!has_format || ticket.claim() != Claim::undefined) return ticket.claim();
+      step = kDefining;
+      continue;
+    }
+
+    // Kernels are waited for before their stream closes, but a host thread's ticket may lie behind the end.
+    const bool too_late = !Lanes::kOnDevice && route.stream < load_relaxed(route.slot().closed_below);
+    fill_ticket(group, route, ticket, bytes, [&] {
+      if (too_late) plan.traits.kind = FrameKind::padding;
+      if (defines()) return store_definition(group, route, definition_for(group, plan), ticket);
+      store_header(group, route, plan, ticket);
+      store_body(ticket.place() + plan.header_cells());
+    });
+    if (too_late) return Claim::closed;
+    if (!defines()) return Claim::granted;
+    if (leads(group)) store_release(route.control().defined[plan.format.id % kFormatPlaces], plan.format.id);
+    step = kWriting;  // Another format may take the place before it is looked at again.
+  }
+}
+
+/// A record of `Bytes`, padded with zeros to whole cells. A kernel keeps them in registers.
+template <u32 Bytes>
+struct Cells {
+  static constexpr u32 kCount = cells_of(Bytes);
+  Cell cells[kCount + (kCount == 0 ? 1 : 0)]{};
+
+  PERDIX_INLINE static constexpr u32 bytes() { return Bytes; }
+  PERDIX_INLINE Cell operator[](u32 index) const { return cells[index]; }
+};
+
+/// How many lanes' records of this size fit one frame.
+PERDIX_INLINE u32 lanes_in_a_frame(const Places& ring, u32 record_bytes) {
+  constexpr u32 kHeader = kLongestHeader + sizeof(FormatCell);
+  const u32 bytes = cells_of(record_bytes) * kCellBytes;
+  if (kHeader + (kWarpLanes * bytes) <= kSmallestProducerRing / 8) return kWarpLanes;
+  return (ring.max_frame() - kHeader) / bytes;
+}
+
+/// The plan for a record of `bytes` from each of `owners`.
+PERDIX_INLINE FramePlan plan_equal(FrameTraits traits, const Format& format, u32 owners, u32 bytes) {
+  return {traits, owners, ((count_bits(owners) - 1) * cells_of(bytes) * kCellBytes) + bytes, format};
+}
+
+/// Writes the same number of cells for each lane in `plan.owners`, in one frame. `Held` is like Cells.
+template <class Lanes, class Held>
+PERDIX_INLINE Claim write_cells(const Lanes& group, const Route& route, const FramePlan& plan, const Held& held) {
+  return write_frame(group, route, plan, [&](u32 body) {
+    if (!is_among(group, plan.owners)) return;
+    const u32 count = cells_of(held.bytes());
+    const u32 row = count_bits(plan.owners);
+    const bool is_behind = count > 1 && lags(group, plan.owners, body);
+    u32 place = body + rank_in(group, plan.owners) - (is_behind ? row : 0);
+    PERDIX_UNROLL
+    for (u32 i = 0; i != count; ++i, place += row) {
+      if (i != 0 || !is_behind) store_cell(route.ring.at(place), i != 0 && is_behind ? held[i - 1] : held[i]);
+    }
+    if (is_behind) store_cell(route.ring.at(place), held[count - 1]);
+  });
+}
+
+/// Writes a record of the route's stream for each lane of the group, or counts them as dropped.
+template <class Lanes, class Held>
+PERDIX_INLINE bool write_held(const Lanes& group, const Route& route, FrameTraits traits, const Format& format,
+                              const Held& held) {
+  const FramePlan plan = plan_equal(traits, format, group.mask(), held.bytes());
+  const Claim claim = write_cells(group, route, plan, held);
+  if (claim == Claim::gave_up) count_drop(group, route, plan, count_bits(group.mask()) * held.bytes());
+  return claim == Claim::granted;
+}
+
+}  // namespace perdix::detail
