@@ -38,7 +38,7 @@ struct Gathered {
 };
 
 /// The record is lane 0's, and the whole warp gathers it.
-__device__ __forceinline__ bool store_single(const detail::Warp& warp, const detail::Places& ring,
+__device__ __forceinline__ bool store_single(const detail::WholeWarp& warp, const detail::Places& ring,
                                              const detail::FramePlan& plan, u32 body, const Gathered& data) {
   detail::store_jointly(warp, ring, body, plan.body_bytes,
                         [&](u32 at) { return data.after(at).first_cell(kCellBytes); });
@@ -47,7 +47,7 @@ __device__ __forceinline__ bool store_single(const detail::Warp& warp, const det
 
 /// Not inlined, so that it is compiled once for both kernels.
 __device__ __noinline__ void write_parcel(detail::WriterState writer, const Cell* parcel, u32 record_bytes) {
-  detail::write_records(detail::Warp(~0U), writer.device_route(), writer.traits(detail::FrameKind::arrays), 1,
+  detail::write_records(detail::WholeWarp(), writer.device_route(), writer.traits(detail::FrameKind::arrays), 1,
                         Gathered{parcel, 0, record_bytes});
 }
 

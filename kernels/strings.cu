@@ -14,7 +14,7 @@ constexpr u32 kWarpSize = 32;
 /// One warp, since only tickets taken one after another keep the strings in order.
 __global__ void write_packed(Writer out, DeviceSpan<const char> text, DeviceSpan<const std::uint64_t> offsets) {
   const detail::WriterState& writer = detail::WriterAccess::state(out);
-  const detail::Warp warp(~0U);
+  const detail::WholeWarp warp;
   const u64 strings = offsets.size() - 1;
 
   for (u64 first = 0; first < strings; first += kWarpSize) {

@@ -55,13 +55,13 @@ __global__ void __launch_bounds__(kRowsInABlock) emit_rows(TokenWriterState out,
 #pragma unroll 1
   for (std::int64_t column = 0; column < ids.columns; ++column) {
     const long long token = row < out.row_count ? ids.at(row, column) : -1;
-    detail::write_tokens(detail::Warp(~0U), out.route(), token >= 0 ? found : detail::TokenRow{},
-                         detail::to_token(token));
+    detail::emit_together(detail::WholeWarp(), out.route(), token >= 0 ? found : detail::TokenRow{},
+                          detail::to_token(token));
   }
 }
 
 __global__ void replace_row(TokenWriterState out, u64 row, detail::TokenRow next) {
-  detail::write_tokens(detail::Warp(1), out.route(), out.rows[row], detail::kRowEnd);
+  detail::write_tokens(detail::LoneLane(), out.route(), out.rows[row], detail::kRowEnd);
   out.rows[row] = next;
 }
 

@@ -20,9 +20,7 @@ class QueueWriter {
     const unsigned block = (((blockIdx.z * gridDim.y) + blockIdx.y) * gridDim.x) + blockIdx.x;
     const unsigned thread = (((threadIdx.z * blockDim.y) + threadIdx.y) * blockDim.x) + threadIdx.x;
     const detail::WriterState shard = shards_[(block + (thread / 32)) % count_];
-    return detail::in_groups(shard, 0, held.bytes(), [&](const detail::Warp& group, const detail::Route& route) {
-      return detail::write_held(group, route, shard.traits(), {}, held);
-    });
+    return detail::write_held_from_device(shard, shard.traits(), {}, held);
   }
 #endif
 

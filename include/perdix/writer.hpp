@@ -41,21 +41,37 @@ bool write_from_host(const WriterState& writer, const char* data, u64 length) no
 #ifdef __CUDACC__
 /// Calls `write` for each group of the lanes that are here together: those with the same stream, level and role, and
 /// the same `format`. Each writes a record of `record_bytes`, or 0 if only the running program knows.
-template <class Write>
-__device__ __forceinline__ bool in_groups(const WriterState& writer, u64 format, u32 record_bytes, const Write& write) {
+template <class Attempt, class Write>
+__device__ __forceinline__ bool in_groups(const WriterState& writer, u64 format, u32 record_bytes, u32 shape, const Attempt& attempt, const Write& write) {
   if (writer.slot == nullptr) return false;
-  const auto key = [&] {
+  const auto key_with = [&](u64 format) {
     const u32 tags = afresh(writer.settings()) & FrameTraits::kTags;
-    return GroupKey{reinterpret_cast<u64>(writer.slot) ^ join(afresh(format), afresh(format >> 32)), (tags << 16 | tags << 12) ^ afresh(writer.stream)};
+    return GroupKey{reinterpret_cast<u64>(writer.slot) ^ afresh(format), (tags << 16 | tags << 12) ^ afresh(writer.stream)};
   };
   const Route route = writer.device_route();
-  return in_turns(Warp(__activemask()), key,
-                  lanes_in_a_frame(route.ring, record_bytes), [&](const Warp& group) { return write(group, route); });
+  const u32 here = __activemask();
+  if (here == ~0U) {
+    if (same_as(WholeWarp(), 0, key_with(format ^ u64{shape} << 48)) == ~0U && attempt(WholeWarp(), route)) return true;
+  } else if (here == lowest_of(here)) {
+    if (attempt(LoneLane(), route)) return true;
+  }
+  return in_turns(Warp(here), [&] { return key_with(format); }, lanes_in_a_frame(route.ring, record_bytes), [&](const Warp& group) { return write(group, route); });
+}
+
+template <class Held>
+__device__ __forceinline__ bool write_held_from_device(const WriterState& writer, FrameTraits traits, const Format& format, const Held& held) {
+  return in_groups(writer, format.id, held.bytes(), 0,
+    [&](const auto& group, const Route& route) { return count_bits(group.mask()) <= lanes_in_a_frame(route.ring, held.bytes()) && write_held<Asking::once>(group, route, traits, format, held); },
+    [&](const Warp& group, const Route& route) { return write_held(group, route, traits, format, held); });
 }
 
 __device__ __forceinline__ bool write_from_device(const WriterState& writer, const char* data, u64 length) {
-  return in_groups(writer, 0, 0, [&](const Warp& group, const Route& route) {
-    return write_records(group, route, writer.traits(), group.mask(), Bytes{data, length});
+  const Bytes record{data, length};
+  const u32 own = smaller(length, 241);
+  return in_groups(writer, 0, 0, own, [&](const auto& group, const Route& route) {
+    return own <= 240 && try_equal_records(group, route, writer.traits(), Bytes{data, own});
+  }, [&](const Warp& group, const Route& route) {
+    return write_records(group, route, writer.traits(), group.mask(), record);
   });
 }
 #endif

@@ -106,7 +106,7 @@ bool HostRing::try_control(FrameKind kind, u32 stream, std::string_view payload)
   const detail::Route route{places_, &control_, &control_slot_, stream};
   detail::refresh_tail(route);
   const bool written =
-      detail::write_records<detail::Asking::once>(lanes_, route, {kind}, 1, Bytes{payload.data(), payload.size()});
+      detail::write_records<detail::Asking::urgently>(lanes_, route, {kind}, 1, Bytes{payload.data(), payload.size()});
   announce();
   return written;
 }

@@ -43,6 +43,8 @@ class HostLanes {
       : ring_(ring), reader_event_(reader_event), drop_event_(drop_event) {}
 
   static u32 mask() { return 1; }
+  static u32 true_lanes(u32 lanes) { return lanes; }
+  static u32 own(u32 value) { return value; }
   static u32 below() { return 0; }
   const HostLanes& only(u32 /*mask*/) const { return *this; }
   static u32 ballot(bool vote) { return vote ? 1 : 0; }

@@ -85,6 +85,8 @@ class WarpLane : public Time {
 
   WarpLane only(u32 mask) const { return {*meetings_, mask, lane_}; }
   u32 mask() const { return mask_; }
+  static u32 true_lanes(u32 lanes) { return lanes; }
+  static u32 own(u32 value) { return value; }
   u32 below() const { return (1U << lane_) - 1; }
   u64 broadcast(u64 value, u32 from) const { return meeting_->exchange(mask_, lane_, value).at(from); }
 

@@ -47,16 +47,18 @@ struct ThreadLanes {
   static constexpr u32 kLongestPause = 64'000;
 
   u32 mask() const { return members; }
-  u32 below() const { return (1U << own) - 1; }
-  ThreadLanes only(u32 mask) const { return {meetings, mask, own}; }
-  void sync() const { meetings->exchange(members, own, 0); }
-  u64 broadcast(u64 value, u32 from) const { return meetings->exchange(members, own, value).at(from); }
+  u32 below() const { return (1U << lane) - 1; }
+  ThreadLanes only(u32 mask) const { return {meetings, mask, lane}; }
+  void sync() const { meetings->exchange(members, lane, 0); }
+  u64 broadcast(u64 value, u32 from) const { return meetings->exchange(members, lane, value).at(from); }
   u32 ballot(bool vote) const {
     u32 votes = 0;
-    for (const u64 each : meetings->exchange(members, own, vote ? 1U << own : 0)) votes |= each;
+    for (const u64 each : meetings->exchange(members, lane, vote ? 1U << lane : 0)) votes |= each;
     return votes;
   }
 
+  static u32 true_lanes(u32 lanes) { return lanes; }
+  static u32 own(u32 value) { return value; }
   static u64 steady_time() { return ring::HostLanes::steady_time(); }
   static void pause(u32 nanoseconds) { ring::HostLanes::pause(nanoseconds); }
   static bool is_private(const char* data) { return *data == 'p'; }
@@ -69,7 +71,7 @@ struct ThreadLanes {
 
   Meetings* meetings;
   u32 members;
-  u32 own;
+  u32 lane;
 };
 
 using Texts = std::array<std::string, kLanes>;

@@ -34,19 +34,16 @@ PERDIX_INLINE constexpr u64 join(u32 low, u32 high) { return low | u64{high} << 
 
 /// Hides a value's origin, so that what is derived from it is worked out here. Otherwise it is worked out once, ahead of
 /// every loop and call, and holds a kernel's registers from then on.
-PERDIX_INLINE u32 afresh(u32 value) {
+template <class T>
+PERDIX_INLINE T afresh(T value) {
 #ifdef __CUDA_ARCH__
-  asm volatile("" : "+r"(value));
+  if constexpr (sizeof(T) == sizeof(u32)) {
+    asm volatile("" : "+r"(value));
+  } else {
+    asm volatile("" : "+l"(value));
+  }
 #endif
   return value;
-}
-
-template <class T>
-PERDIX_INLINE T* afresh(T* pointer) {
-#ifdef __CUDA_ARCH__
-  asm volatile("" : "+l"(pointer));
-#endif
-  return pointer;
 }
 
 PERDIX_INLINE void copy_bytes(void* to, const void* from, u64 count) {

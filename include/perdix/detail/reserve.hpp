@@ -19,8 +19,18 @@ struct Request {
   u64 format = 0;
 };
 
-/// `once` never waits, and may use the room that records leave free.
-enum class Asking : u8 { patiently, once };
+enum class Asking : u8 {
+  patiently,  // Under the ring's policy. It never gives `no_room`.
+  once,       // One attempt, which neither waits nor sends a definition.
+  urgently,   // The same, and it may use the room that records leave free.
+};
+
+#ifndef EARLY
+#define EARLY true
+#endif
+/// A GPU's single attempt has the registers to make its header while the ticket is on its way.
+template <class Lanes, Asking How>
+constexpr bool kIsEarly = EARLY && Lanes::kOnDevice && How == Asking::once;
 
 PERDIX_INLINE void refresh_tail(const Route& route) {
   const u64 limit = load_acquire_shared(route.ring.header().tail) + route.ring.capacity();
@@ -41,20 +51,44 @@ PERDIX_INLINE Cell load_state(const StreamSlot& slot) {
 
 PERDIX_INLINE constexpr bool is_negative(u64 room) { return static_cast<long>(room) < 0; }
 
+/// The answer to a request, as the leader has it. Once it is settled, the other lanes have `word` too.
+struct Ticket {
+  u32 word;  // The Claim. Settling adds the frame's place, whose low bits a whole block leaves free.
+  u64 position = 0;
+  u64 limit = ~u64{0};  // As it was seen with the claim.
+  u64 clock_offset = 0;
+
+  static constexpr u32 kClaims = kBlockBytes / kCellBytes;
+  PERDIX_INLINE Claim claim() const { return static_cast<Claim>(word % kClaims); }
+  PERDIX_INLINE u32 place() const { return afresh(word) / kClaims * kClaims; }
+};
+
 /// Takes the bytes if a whole frame is free, less `waived` bytes. Records waive none, whatever their size, so that small
-/// ones cannot starve large ones. It claims before it looks, so that a GPU waits for memory only once.
-PERDIX_INLINE Claim try_claim(const Route& route, const Request& request, u32 waived) {
-  const u64 room = fetch_add(route.control().room, 0 - u64{afresh(request.bytes)});
+/// ones cannot starve large ones. It claims before it looks, so that a GPU waits for memory only once for each step.
+template <class Lanes, Asking How>
+PERDIX_INLINE Ticket try_reserve(const Route& route, const Request& request) {
+  const u32 waived = How == Asking::urgently ? route.ring.max_frame() - request.bytes : 0;
+  const u32 bytes = Lanes::own(request.bytes);
+  const u64 room = fetch_add(route.control().room, 0 - u64{bytes});
   const auto [closed_below, dropped] = load_state(route.slot());
-  const bool is_defined = !request.has_format ||
-                          load_acquire(route.control().defined[request.format % kFormatPlaces]) == request.format ||
-                          !request.needs_definition;
-  const bool fits = !is_negative(room + waived);
+  Ticket ticket{};
+  const auto look = [&] {
+    if constexpr (Lanes::kOnDevice) ticket.clock_offset = load_relaxed(route.control().clock_offset);
+    ticket.limit = load_acquire(route.control().limit);
+  };
+  if constexpr (kIsEarly<Lanes, How>) look();
+  const u64 defined = request.has_format ? load_acquire(route.control().defined[request.format % kFormatPlaces]) : 0;
+  const bool is_defined = defined == request.format || !request.needs_definition;
   const bool is_open = afresh(route.stream) >= closed_below;
-  if (__builtin_expect(is_open && is_defined && fits, 1)) return dropped == 0 ? Claim::granted : Claim::granted_after_drops;
-  fetch_add(route.control().room, afresh(request.bytes));
-  if (!is_open) return Claim::closed;
-  return is_defined ? Claim::no_room : Claim::undefined;
+  if (__builtin_expect(is_open && is_defined && !is_negative(room + waived), 1)) {
+    ticket.word = static_cast<u32>(dropped == 0 ? Claim::granted : Claim::granted_after_drops);
+    ticket.position = fetch_add(route.control().head, afresh(bytes));
+    if constexpr (!kIsEarly<Lanes, How>) look();
+    return ticket;
+  }
+  fetch_add(route.control().room, afresh(bytes));
+  if (!is_open) return {static_cast<u32>(Claim::closed)};
+  return {static_cast<u32>(is_defined ? Claim::no_room : Claim::undefined)};
 }
 
 /// What a writer remembers between attempts on a full ring.
@@ -111,51 +145,33 @@ PERDIX_INLINE Claim await_room(const Route& route, Wait& wait) {
   }
 }
 
-/// Asking patiently is under the ring's policy, and never gives `no_room`.
+/// For the leader.
 template <class Lanes, Asking How>
-PERDIX_INLINE Claim claim_room(const Route& route, const Request& request) {
-  const u32 waived = How == Asking::once ? route.ring.max_frame() - request.bytes : 0;
+PERDIX_INLINE Ticket reserve(const Route& route, const Request& request) {
   PERDIX_NO_UNROLL
   for (Wait wait{};;) {
-    Claim claim = try_claim(route, request, waived);
-    if (__builtin_expect(How == Asking::patiently && claim == Claim::no_room, 0)) claim = await_room<Lanes>(route, wait);
-    if (How == Asking::once || claim != Claim::no_room) return claim;
+    const Ticket ticket = try_reserve<Lanes, How>(route, request);
+    if (__builtin_expect(How != Asking::patiently || ticket.claim() != Claim::no_room, 1)) return ticket;
+    const Claim claim = await_room<Lanes>(route, wait);
+    if (claim != Claim::no_room) return {static_cast<u32>(claim)};
   }
 }
 
-/// The answer to a request, as the leader has it. The other lanes need only `word`.
-struct Ticket {
-  u32 word;  // The frame's place, and the Claim in the bits that a whole block leaves free.
-  u32 lap;   // The bits above the place's.
-  // For the frame's header. They take time to get, and are got while the ticket is on its way.
-  u64 clock_offset;
-  u32 thread;
-
-  static constexpr u32 kClaims = kBlockBytes / kCellBytes;
-  PERDIX_INLINE Claim claim() const { return static_cast<Claim>(afresh(word) % kClaims); }
-  PERDIX_INLINE u32 place() const { return afresh(word) / kClaims * kClaims; }
-  PERDIX_INLINE u64 position() const { return join(place(), lap) * kCellBytes; }
-};
-
-template <class Lanes, Asking How>
-PERDIX_INLINE Ticket reserve(const Route& route, const Request& request) {
-  const Claim claim = claim_room<Lanes, How>(route, request);
-  if (!is_granted(claim)) return {static_cast<u32>(claim)};
-  const u64 position = fetch_add(route.control().head, afresh(request.bytes));
-  const u64 clock_offset = Lanes::kOnDevice ? load_relaxed(route.control().clock_offset) : 0;
-  const u32 thread = Lanes::thread();
-  // The limit under which the claims so far were granted covers this ticket, but it may not be visible yet.
-  u64 limit = load_acquire(route.control().limit);
+/// Waits for the leader's ticket, and tells the group. True if it was granted.
+template <class Lanes>
+PERDIX_INLINE bool settle(const Lanes& group, const Route& route, Ticket& ticket, u32 bytes) {
+  // The limit under which the claims so far were granted covers this ticket, but it may not have been visible yet.
   PERDIX_NO_UNROLL
-  while (__builtin_expect(position + afresh(request.bytes) > limit, 0)) limit = load_acquire(route.control().limit);
-  const u64 cells = position / kCellBytes;
-  return {static_cast<u32>(cells) | static_cast<u32>(claim), static_cast<u32>(cells >> 32), clock_offset, thread};
+  while (__builtin_expect(ticket.position + afresh(bytes) > ticket.limit, 0)) ticket.limit = load_acquire(route.control().limit);
+  ticket.word = group.broadcast(ticket.word | static_cast<u32>(ticket.position / kCellBytes), lowest_bit(group.mask()));
+  group.sync();  // Passes the leader's acquire of the limit on to the other lanes.
+  return is_granted(ticket.claim());
 }
 
 /// Publishes the frame. Pairs with the acquire in ring::Reader::ready.
 PERDIX_INLINE void commit(const Route& route, const Ticket& ticket, u32 bytes) {
   const u32 place = ticket.place();
-  const u64 end = ticket.position() + bytes;
+  const u64 end = (join(place, ticket.position >> 36) * kCellBytes) + bytes;
   if (route.ring.is_resident()) {
     // The copy engine reads device memory through the cache at which the GPU's own scope orders it.
     store_release(route.ring.commit_word(place), end);

@@ -18,6 +18,8 @@ class Warp {
 
   __device__ static Warp only(u32 mask) { return Warp(mask); }
   __device__ u32 mask() const { return afresh(mask_); }
+  __device__ static u32 true_lanes(u32 lanes) { return lanes; }
+  __device__ static u32 own(u32 value) { return value; }
   __device__ u32 ballot(bool vote) const { return __ballot_sync(mask_, static_cast<int>(vote)) & mask_; }
   __device__ void sync() const { __syncwarp(mask_); }
 
@@ -69,6 +71,29 @@ class Warp {
 
  private:
   u32 mask_;
+};
+
+/// With a mask that the compiler knows, votes and shuffles need no check of who takes part.
+struct WholeWarp : Warp {
+  __device__ WholeWarp() : Warp(~0U) {}
+  __device__ static u32 mask() { return ~0U; }
+  /// The same value, but not plainly the same in all lanes, or an atomic would first add it up across them.
+  __device__ static u32 own(u32 value) { return value | (PERDIX_READ(lanemask_eq) & PERDIX_READ(lanemask_lt)); }
+};
+
+/// One lane by itself, which counts as lane 0 but in a frame's header.
+struct LoneLane : WholeWarp {
+  __device__ static LoneLane only(u32 /*mask*/) { return {}; }
+  __device__ static u32 mask() { return 1; }
+  __device__ static u32 true_lanes(u32 /*lanes*/) { return PERDIX_READ(lanemask_eq); }
+  __device__ static u32 below() { return 0; }
+  __device__ static u32 ballot(bool vote) { return vote ? 1 : 0; }
+  __device__ static void sync() {}
+
+  template <class T>
+  __device__ static T broadcast(T value, u32 /*from*/) {
+    return value;
+  }
 };
 
 }  // namespace perdix::detail

@@ -15,6 +15,12 @@ struct GroupKey {
   u32 tags;
 };
 
+/// The lanes whose key is that of lane `first`.
+template <class Lanes>
+PERDIX_INLINE u32 same_as(const Lanes& lanes, u32 first, GroupKey key) {
+  return lanes.ballot(((lanes.broadcast(key.place, first) ^ key.place) | (lanes.broadcast(key.tags, first) ^ key.tags)) == 0);
+}
+
 /// Calls `write` for each group of `all` whose keys are equal, of at most `span` neighbouring lanes, and gives each lane
 /// its own call's result.
 ///
@@ -27,9 +33,7 @@ PERDIX_INLINE bool in_turns(const Lanes& all, const Key& key, u32 span, const Wr
   for (u32 left = all.mask();;) {
     const Lanes waiting = all.only(left);
     const u32 first = lowest_bit(left);
-    const GroupKey own = key();
-    const u64 differences = (waiting.broadcast(own.place, first) ^ own.place) | (waiting.broadcast(own.tags, first) ^ own.tags);
-    u32 group = waiting.ballot(differences == 0);
+    u32 group = same_as(waiting, first, key());
     if (span < kWarpLanes) group &= ((1U << span) - 1) << first;
     if (is_among(all, group)) written = write(all.only(group));
     if (__builtin_expect(group == left, 1)) return written;
@@ -69,21 +73,9 @@ PERDIX_INLINE FramePlan definition_for(const Lanes& group, FramePlan plan) {
 
 template <class Lanes>
 PERDIX_INLINE void store_definition(const Lanes& group, const Route& route, const FramePlan& plan, const Ticket& ticket) {
-  if (leads(group)) store_header_alone<Lanes>(route, plan, ticket);
+  if (leads(group)) store_header_alone<Lanes>(route, plan, ticket, [] { return true; });
   store_jointly(group, route.ring, ticket.place() + plan.header_cells(), plan.body_bytes,
                 [&](u32 at) { return load_whole_cell(plan.format.definition + at); });
-}
-
-/// Has `store` fill the room that the leader's ticket gives, and commits it.
-template <class Lanes, class Store>
-PERDIX_INLINE void fill_ticket(const Lanes& group, const Route& route, const Ticket& ticket, u32 bytes, const Store& store) {
-  group.sync();  // Passes the leader's acquire of the limit on to the other lanes.
-  store();
-  group.sync();  // Puts their stores before the leader's release.
-  if (leads(group)) {
-    commit(route, ticket, bytes);
-    group.after_commit(ticket.position());
-  }
 }
 
 /// Writes the frame, after its format's definition unless the ring has had that. Each lane calls `store_body` with the
@@ -101,27 +93,35 @@ PERDIX_INLINE Claim write_frame(const Lanes& group, const Route& route, FramePla
   const bool has_format = plan.has(kHasFormat);
   PERDIX_NO_UNROLL
   for (u32 step = has_format ? kChecking : kWriting;;) {
-    const auto defines = [&] { return has_format && __builtin_expect(afresh(step) == kDefining, 0); };
+    const auto defines = [&] { return How == Asking::patiently && has_format && __builtin_expect(afresh(step) == kDefining, 0); };
     const u32 bytes = (defines() ? definition_for(group, plan) : plan).ring_bytes();
     Ticket ticket{};
-    if (leads(group)) {
-      ticket = reserve<Lanes, How>(route, {bytes, has_format, step == kChecking, plan.format.id});
+    if (leads(group)) ticket = reserve<Lanes, How>(route, {bytes, has_format, step == kChecking, plan.format.id});
+    if constexpr (kIsEarly<Lanes, How>) {
+      store_header(group, route, plan, ticket, [&] { return settle(group, route, ticket, bytes); });
+    } else {
+      settle(group, route, ticket, bytes);
     }
-    ticket.word = group.broadcast(ticket.word, lowest_bit(group.mask()));
     if (__builtin_expect(!is_granted(ticket.claim()), 0)) {
-      if (!has_format || ticket.claim() != Claim::undefined) return ticket.claim();
+      if (How != Asking::patiently || !has_format || ticket.claim() != Claim::undefined) return ticket.claim();
       step = kDefining;
       continue;
     }
 
     // Kernels are waited for before their stream closes, but a host thread's ticket may lie behind the end.
     const bool too_late = !Lanes::kOnDevice && route.stream < load_relaxed(route.slot().closed_below);
-    fill_ticket(group, route, ticket, bytes, [&] {
-      if (too_late) plan.traits.kind = FrameKind::padding;
-      if (defines()) return store_definition(group, route, definition_for(group, plan), ticket);
-      store_header(group, route, plan, ticket);
+    if (too_late) plan.traits.kind = FrameKind::padding;
+    if (defines()) {
+      store_definition(group, route, definition_for(group, plan), ticket);
+    } else {
+      if constexpr (!kIsEarly<Lanes, How>) store_header(group, route, plan, ticket, [] { return true; });
       store_body(ticket.place() + plan.header_cells());
-    });
+    }
+    group.sync();  // Puts their stores before the leader's release.
+    if (leads(group)) {
+      commit(route, ticket, bytes);
+      group.after_commit(ticket.position);
+    }
     if (too_late) return Claim::closed;
     if (!defines()) return Claim::granted;
     if (leads(group)) store_release(route.control().defined[plan.format.id % kFormatPlaces], plan.format.id);
@@ -153,9 +153,9 @@ PERDIX_INLINE FramePlan plan_equal(FrameTraits traits, const Format& format, u32
 }
 
 /// Writes the same number of cells for each lane in `plan.owners`, in one frame. `Held` is like Cells.
-template <class Lanes, class Held>
+template <Asking How, class Lanes, class Held>
 PERDIX_INLINE Claim write_cells(const Lanes& group, const Route& route, const FramePlan& plan, const Held& held) {
-  return write_frame(group, route, plan, [&](u32 body) {
+  return write_frame<How>(group, route, plan, [&](u32 body) {
     if (!is_among(group, plan.owners)) return;
     const u32 count = cells_of(held.bytes());
     const u32 row = count_bits(plan.owners);
@@ -170,12 +170,12 @@ PERDIX_INLINE Claim write_cells(const Lanes& group, const Route& route, const Fr
 }
 
 /// Writes a record of the route's stream for each lane of the group, or counts them as dropped.
-template <class Lanes, class Held>
+template <Asking How = Asking::patiently, class Lanes, class Held>
 PERDIX_INLINE bool write_held(const Lanes& group, const Route& route, FrameTraits traits, const Format& format,
                               const Held& held) {
   const FramePlan plan = plan_equal(traits, format, group.mask(), held.bytes());
-  const Claim claim = write_cells(group, route, plan, held);
-  if (claim == Claim::gave_up) count_drop(group, route, plan, count_bits(group.mask()) * held.bytes());
+  const Claim claim = write_cells<How>(group, route, plan, held);
+  if (How == Asking::patiently && claim == Claim::gave_up) count_drop(group, route, plan, count_bits(group.mask()) * held.bytes());
   return claim == Claim::granted;
 }
 

@@ -114,6 +114,18 @@ PERDIX_INLINE FramePlan plan_records(const Lanes& group, FrameTraits traits, con
   return plan;
 }
 
+/// One attempt at a frame with a record for each lane of the group. Theirs are of one length, and fit a frame.
+template <class Lanes, class Data>
+PERDIX_INLINE bool try_equal_records(const Lanes& group, const Route& route, FrameTraits traits, const Data& data) {
+  const FramePlan plan = plan_equal(traits, {}, group.mask(), data.length());
+  const bool is_one_cell = data.length() - 1 < kCellBytes;
+  const Cell only = is_one_cell ? data.first_cell(data.length()) : Cell{};
+  return Claim::granted == write_frame<Asking::once>(group, route, plan, [&](u32 body) {
+    if (is_one_cell) return store_cell(route.ring.at(body + rank_in(group, plan.owners)), only);
+    store_rows(group, route.ring, plan, body, data, data.length());
+  });
+}
+
 /// Writes a record for each lane in `owners`, in the order of the lanes, and says whether the caller's went in. The
 /// group's lanes share all but `data`; those that own no record only help to copy.
 ///

@@ -28,7 +28,7 @@ constexpr u32 kRowEnd = ~u32{0};
 PERDIX_INLINE constexpr u32 to_token(long long id) { return static_cast<u32>(smaller(id, kRowEnd - 1)); }
 
 /// Says whether the caller's token went in. The group's lanes share `route`, which names no stream.
-template <class Lanes>
+template <Asking How = Asking::patiently, class Lanes>
 PERDIX_INLINE bool write_tokens(const Lanes& group, const Route& route, TokenRow row, u32 token) {
   const bool mine = row.stream != 0;
   const u32 owners = group.ballot(mine);
@@ -36,10 +36,17 @@ PERDIX_INLINE bool write_tokens(const Lanes& group, const Route& route, TokenRow
   const u64 dropped = mine ? load_relaxed(row.slot->dropped.records) : 0;
   const Cells<kCellBytes> record{{{join(row.stream, token), join(row.vocabulary, static_cast<u32>(dropped))}}};
   const FramePlan plan = plan_equal({FrameKind::tokens, FrameTraits::tags_of(Level::info, Role::assistant)}, {}, owners, kCellBytes);
-  const Claim claim = write_cells(group, route, plan, record);
+  const Claim claim = write_cells<How>(group, route, plan, record);
   // The producer ends the stream too, so a row's end is no loss.
-  if (mine && claim == Claim::gave_up && token != kRowEnd) add_drops(group, route.ring, *row.slot, {1, 0});
+  if (How == Asking::patiently && mine && claim == Claim::gave_up && token != kRowEnd) add_drops(group, route.ring, *row.slot, {1, 0});
   return mine && claim == Claim::granted;
+}
+
+/// The same, with the short code of a single attempt first. That counts where the caches are cold, as after a model's step.
+template <class Lanes>
+PERDIX_INLINE bool emit_together(const Lanes& group, const Route& route, TokenRow row, u32 token) {
+  const bool is_in = write_tokens<Asking::once>(group, route, row, token);
+  return __builtin_expect(group.ballot(is_in) != 0, 1) ? is_in : write_tokens(group, route, row, token);
 }
 
 }  // namespace perdix::detail
