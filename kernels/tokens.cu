@@ -40,7 +40,14 @@ struct Ids {
 
 __device__ void prefetch(const void* address) { asm volatile("prefetch.global.L2 [%0];" : : "l"(address)); }
 
-/// A model's step leaves nothing of ours in the caches, so this fetches all that it can before it needs the tokens.
+template <detail::Asking How>
+__device__ __forceinline__ bool emit_column(const TokenWriterState& out, const detail::TokenRow& found, long long token) {
+  const detail::WholeWarp warp;
+  return warp.ballot(detail::write_tokens<How>(warp, out.route(), token >= 0 ? found : detail::TokenRow{}, detail::to_token(token))) != 0;
+}
+
+/// A model's step leaves nothing of ours in the caches, so what counts is how many loads wait for each other, and how
+/// far the code jumps. So this fetches what it can before it needs the tokens, and begins with a single attempt.
 __global__ void __launch_bounds__(kRowsInABlock) emit_rows(TokenWriterState out, Ids ids) {
   const u32 row = blockIdx.x * kRowsInABlock + threadIdx.x;
   const detail::RingControl& control = *out.control;
@@ -49,14 +56,13 @@ __global__ void __launch_bounds__(kRowsInABlock) emit_rows(TokenWriterState out,
   prefetch(&control.limit);
   prefetch(&control.gate);
   const detail::TokenRow found = out.row_for(row, 0);
-  if (found.stream != 0) prefetch(found.slot);
   kernels::await_previous_kernel();  // No row is handed on within a graph, so `found` still holds.
 
+  const auto token = [&](std::int64_t column) { return row < out.row_count ? ids.at(row, column) : -1; };
+  const bool is_in = emit_column<detail::Asking::once>(out, found, token(0));
 #pragma unroll 1
-  for (std::int64_t column = 0; column < ids.columns; ++column) {
-    const long long token = row < out.row_count ? ids.at(row, column) : -1;
-    detail::emit_together(detail::WholeWarp(), out.route(), token >= 0 ? found : detail::TokenRow{},
-                          detail::to_token(token));
+  for (std::int64_t column = is_in ? 1 : 0; __builtin_expect(column < ids.columns, 0); ++column) {
+    emit_column<detail::Asking::patiently>(out, found, token(column));
   }
 }
 

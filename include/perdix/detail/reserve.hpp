@@ -25,13 +25,6 @@ enum class Asking : u8 {
   urgently,   // The same, and it may use the room that records leave free.
 };
 
-#ifndef EARLY
-#define EARLY true
-#endif
-/// A GPU's single attempt has the registers to make its header while the ticket is on its way.
-template <class Lanes, Asking How>
-constexpr bool kIsEarly = EARLY && Lanes::kOnDevice && How == Asking::once;
-
 PERDIX_INLINE void refresh_tail(const Route& route) {
   const u64 limit = load_acquire_shared(route.ring.header().tail) + route.ring.capacity();
   const u64 before = raise_release(route.control().limit, limit);
@@ -55,8 +48,8 @@ PERDIX_INLINE constexpr bool is_negative(u64 room) { return static_cast<long>(ro
 struct Ticket {
   u32 word;  // The Claim. Settling adds the frame's place, whose low bits a whole block leaves free.
   u64 position = 0;
-  u64 limit = ~u64{0};  // As it was seen with the claim.
-  u64 clock_offset = 0;
+  u64 clock_offset = 0;  // For the frame's header. It is loaded while the ticket is on its way.
+  u64 limit = ~u64{0};   // As it was seen then.
 
   static constexpr u32 kClaims = kBlockBytes / kCellBytes;
   PERDIX_INLINE Claim claim() const { return static_cast<Claim>(word % kClaims); }
@@ -71,20 +64,13 @@ PERDIX_INLINE Ticket try_reserve(const Route& route, const Request& request) {
   const u32 bytes = Lanes::own(request.bytes);
   const u64 room = fetch_add(route.control().room, 0 - u64{bytes});
   const auto [closed_below, dropped] = load_state(route.slot());
-  Ticket ticket{};
-  const auto look = [&] {
-    if constexpr (Lanes::kOnDevice) ticket.clock_offset = load_relaxed(route.control().clock_offset);
-    ticket.limit = load_acquire(route.control().limit);
-  };
-  if constexpr (kIsEarly<Lanes, How>) look();
   const u64 defined = request.has_format ? load_acquire(route.control().defined[request.format % kFormatPlaces]) : 0;
   const bool is_defined = defined == request.format || !request.needs_definition;
   const bool is_open = afresh(route.stream) >= closed_below;
   if (__builtin_expect(is_open && is_defined && !is_negative(room + waived), 1)) {
-    ticket.word = static_cast<u32>(dropped == 0 ? Claim::granted : Claim::granted_after_drops);
-    ticket.position = fetch_add(route.control().head, afresh(bytes));
-    if constexpr (!kIsEarly<Lanes, How>) look();
-    return ticket;
+    const Claim claim = dropped == 0 ? Claim::granted : Claim::granted_after_drops;
+    return {static_cast<u32>(claim), fetch_add(route.control().head, afresh(bytes)),
+            Lanes::kOnDevice ? load_relaxed(route.control().clock_offset) : 0, load_acquire(route.control().limit)};
   }
   fetch_add(route.control().room, afresh(bytes));
   if (!is_open) return {static_cast<u32>(Claim::closed)};

@@ -96,60 +96,45 @@ PERDIX_INLINE void store_cell(char* place, Cell cell) {
 #endif
 }
 
-template <class Lanes>
-constexpr u32 kDropsCell = Lanes::kOnDevice ? 3 : 2;
-
-/// Gives `take` each cell of the header with its index, but zeros for the drops.
+/// Gives `take` each cell of the header, with its index.
 template <class Lanes, class Take>
 PERDIX_INLINE void make_header(const Route& route, const FramePlan& plan, const Ticket& ticket, const Take& take) {
+  const u64 who = join(Lanes::launch(), Lanes::thread());
+  take(1, Cell{Lanes::time(ticket.clock_offset), who});
   const u32 tags = static_cast<u32>(plan.traits.kind) | (afresh(plan.traits.tags) & FrameTraits::kTags) | plan.flags() << 24;
   take(0, Cell{join(plan.size(), afresh(route.stream)), join(Lanes::true_lanes(plan.owners), tags)});
   if constexpr (Lanes::kOnDevice) take(2, Lanes::origin());
-  if (plan.has(kHasDrops)) take(kDropsCell<Lanes>, Cell{0, 0});
   if (plan.has(kHasFormat)) take(plan.header_cells() - 1, Cell{plan.format.id, plan.format.text_bytes});
-  const u64 who = afresh(join(Lanes::launch(), Lanes::thread()));
-  take(1, Cell{Lanes::time(ticket.clock_offset), who});
-}
-
-PERDIX_INLINE bool tells_of_drops(const FramePlan& plan, const Ticket& ticket) {
-  return __builtin_expect(plan.has(kHasDrops) && ticket.claim() == Claim::granted_after_drops, 0);
-}
-
-PERDIX_INLINE Cell load_drops(const Route& route) {
-  return {load_relaxed(route.slot().dropped.records), load_relaxed(route.slot().dropped.bytes)};
-}
-
-/// For the leader. `is_settled` is as for `store_header`.
-template <class Lanes, class IsSettled>
-PERDIX_INLINE void store_header_alone(const Route& route, const FramePlan& plan, const Ticket& ticket, const IsSettled& is_settled) {
-  Cell cells[5];
-  make_header<Lanes>(route, plan, ticket, [&](u32 index, Cell cell) { cells[index] = cell; });
-  if (!is_settled()) return;
-  char* const block = route.ring.at(ticket.place());  // A header lies within one block, and so never wraps.
-  PERDIX_UNROLL
-  for (u32 index = 0; index < plan.header_cells(); ++index) store_cell(block + (index * kCellBytes), cells[index]);
-  if (tells_of_drops(plan, ticket)) store_cell(block + (kDropsCell<Lanes> * kCellBytes), load_drops(route));
-}
-
-/// It does what it can without the frame's place, and then calls `is_settled`, which may still refuse the frame.
-template <class Lanes, class IsSettled>
-PERDIX_INLINE void store_header(const Lanes& group, const Route& route, const FramePlan& plan, const Ticket& ticket,
-                                const IsSettled& is_settled) {
-  if (count_bits(group.mask()) < plan.header_cells()) {
-    if (leads(group)) store_header_alone<Lanes>(route, plan, ticket, is_settled);
-    return;
+  if (!plan.has(kHasDrops)) return;
+  constexpr u32 kDrops = Lanes::kOnDevice ? 3 : 2;
+  take(kDrops, Cell{0, 0});
+  if (__builtin_expect(ticket.claim() == Claim::granted_after_drops, 0)) {
+    take(kDrops, Cell{load_relaxed(route.slot().dropped.records), load_relaxed(route.slot().dropped.bytes)});
   }
-  // A cell from each lane crosses the bus in one piece.
-  const u32 rank = rank_in(group, group.mask());
-  const u32 own_index = rank < 2 ? 1 - rank : rank;  // Only the leader has the clock's offset.
-  Cell own{};
-  make_header<Lanes>(route, plan, ticket, [&](u32 index, Cell cell) {
-    if (index == 0 || own_index == index) own = cell;
-    own = {afresh(own.low), afresh(own.high)};
-  });
-  if (!is_settled()) return;
-  if (tells_of_drops(plan, ticket) && own_index == kDropsCell<Lanes>) own = load_drops(route);
-  if (own_index < plan.header_cells()) store_cell(route.ring.at(ticket.place() + own_index), own);
+}
+
+/// For the leader.
+template <class Lanes>
+PERDIX_INLINE void store_header_alone(const Route& route, const FramePlan& plan, const Ticket& ticket) {
+  char* const block = route.ring.at(ticket.place());  // A header lies within one block, and so never wraps.
+  make_header<Lanes>(route, plan, ticket, [&](u32 index, Cell cell) { store_cell(block + (index * kCellBytes), cell); });
+}
+
+template <class Lanes>
+PERDIX_INLINE void store_header(const Lanes& group, const Route& route, const FramePlan& plan, const Ticket& ticket) {
+  if (count_bits(group.mask()) >= plan.header_cells()) {
+    // A cell from each lane crosses the bus in one piece.
+    const u32 rank = rank_in(group, group.mask());
+    if (rank >= plan.header_cells()) return;
+    const u32 own_index = rank < 2 ? 1 - rank : rank;  // Only the leader has the clock's offset.
+    Cell own{};
+    make_header<Lanes>(route, plan, ticket, [&](u32 index, Cell cell) {
+      if (index == 1 || own_index == index) own = cell;
+    });
+    store_cell(route.ring.at(ticket.place() + own_index), own);
+  } else if (leads(group)) {
+    store_header_alone<Lanes>(route, plan, ticket);
+  }
 }
 
 /// Where a full warp stores several rows, the lanes beyond the header's line run a row behind. Each store is then of

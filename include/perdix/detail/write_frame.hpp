@@ -73,7 +73,7 @@ PERDIX_INLINE FramePlan definition_for(const Lanes& group, FramePlan plan) {
 
 template <class Lanes>
 PERDIX_INLINE void store_definition(const Lanes& group, const Route& route, const FramePlan& plan, const Ticket& ticket) {
-  if (leads(group)) store_header_alone<Lanes>(route, plan, ticket, [] { return true; });
+  if (leads(group)) store_header_alone<Lanes>(route, plan, ticket);
   store_jointly(group, route.ring, ticket.place() + plan.header_cells(), plan.body_bytes,
                 [&](u32 at) { return load_whole_cell(plan.format.definition + at); });
 }
@@ -97,12 +97,7 @@ PERDIX_INLINE Claim write_frame(const Lanes& group, const Route& route, FramePla
     const u32 bytes = (defines() ? definition_for(group, plan) : plan).ring_bytes();
     Ticket ticket{};
     if (leads(group)) ticket = reserve<Lanes, How>(route, {bytes, has_format, step == kChecking, plan.format.id});
-    if constexpr (kIsEarly<Lanes, How>) {
-      store_header(group, route, plan, ticket, [&] { return settle(group, route, ticket, bytes); });
-    } else {
-      settle(group, route, ticket, bytes);
-    }
-    if (__builtin_expect(!is_granted(ticket.claim()), 0)) {
+    if (__builtin_expect(!settle(group, route, ticket, bytes), 0)) {
       if (How != Asking::patiently || !has_format || ticket.claim() != Claim::undefined) return ticket.claim();
       step = kDefining;
       continue;
@@ -114,7 +109,7 @@ PERDIX_INLINE Claim write_frame(const Lanes& group, const Route& route, FramePla
     if (defines()) {
       store_definition(group, route, definition_for(group, plan), ticket);
     } else {
-      if constexpr (!kIsEarly<Lanes, How>) store_header(group, route, plan, ticket, [] { return true; });
+      store_header(group, route, plan, ticket);
       store_body(ticket.place() + plan.header_cells());
     }
     group.sync();  // Puts their stores before the leader's release.

@@ -27,6 +27,18 @@ constexpr u32 kRowEnd = ~u32{0};
 /// An id that is too large stays one that no vocabulary has.
 PERDIX_INLINE constexpr u32 to_token(long long id) { return static_cast<u32>(smaller(id, kRowEnd - 1)); }
 
+/// Like Cells. The count is used only when the cell is stored, so that nothing before has to wait for its load.
+struct HeldToken {
+  TokenRow row;
+  u32 token;
+  u64 dropped;
+
+  PERDIX_INLINE static constexpr u32 bytes() { return sizeof(TokenRecord); }
+  PERDIX_INLINE Cell operator[](u32 /*index*/) const {
+    return {join(row.stream, token), join(row.vocabulary, static_cast<u32>(afresh(dropped)))};
+  }
+};
+
 /// Says whether the caller's token went in. The group's lanes share `route`, which names no stream.
 template <Asking How = Asking::patiently, class Lanes>
 PERDIX_INLINE bool write_tokens(const Lanes& group, const Route& route, TokenRow row, u32 token) {
@@ -34,19 +46,12 @@ PERDIX_INLINE bool write_tokens(const Lanes& group, const Route& route, TokenRow
   const u32 owners = group.ballot(mine);
   if (owners == 0) return false;
   const u64 dropped = mine ? load_relaxed(row.slot->dropped.records) : 0;
-  const Cells<kCellBytes> record{{{join(row.stream, token), join(row.vocabulary, static_cast<u32>(dropped))}}};
+  const HeldToken record{row, token, dropped};
   const FramePlan plan = plan_equal({FrameKind::tokens, FrameTraits::tags_of(Level::info, Role::assistant)}, {}, owners, kCellBytes);
   const Claim claim = write_cells<How>(group, route, plan, record);
   // The producer ends the stream too, so a row's end is no loss.
   if (How == Asking::patiently && mine && claim == Claim::gave_up && token != kRowEnd) add_drops(group, route.ring, *row.slot, {1, 0});
   return mine && claim == Claim::granted;
-}
-
-/// The same, with the short code of a single attempt first. That counts where the caches are cold, as after a model's step.
-template <class Lanes>
-PERDIX_INLINE bool emit_together(const Lanes& group, const Route& route, TokenRow row, u32 token) {
-  const bool is_in = write_tokens<Asking::once>(group, route, row, token);
-  return __builtin_expect(group.ballot(is_in) != 0, 1) ? is_in : write_tokens(group, route, row, token);
 }
 
 }  // namespace perdix::detail
