@@ -77,11 +77,10 @@ PERDIX_INLINE Ticket try_reserve(const Route& route, const Request& request) {
   return {static_cast<u32>(is_defined ? Claim::no_room : Claim::undefined)};
 }
 
-/// What a writer remembers between attempts on a full ring.
+/// What a writer remembers while it finds no room.
 struct Wait {
-  u64 since;  // When it first failed, or last saw the tail move.
+  u64 since;  // When it began, or last saw the tail move.
   u32 limit;  // In blocks.
-  u32 pause;  // Nanoseconds before the next look; 0 before the first.
 };
 
 constexpr u32 kFirstPause = 128;
@@ -108,7 +107,7 @@ PERDIX_INLINE bool out_of_patience(const Route& route, Wait& wait) {
   const u64 patience = load_relaxed(route.control().patience);
   if (patience == 0) return true;
   const u64 now = Lanes::steady_time();
-  if (const auto blocks = static_cast<u32>(limit / kBlockBytes); blocks != wait.limit) wait = {now, blocks, wait.pause};
+  if (const auto blocks = static_cast<u32>(limit / kBlockBytes); blocks != wait.limit) wait = {now, blocks};
   if (now - wait.since < patience) return false;
   store_relaxed(route.control().stalled_at, limit);
   return true;
@@ -117,12 +116,11 @@ PERDIX_INLINE bool out_of_patience(const Route& route, Wait& wait) {
 /// Waits until another claim is worth making, or says why none is. It gives up only on a recent view of the tail, or
 /// `drop` would drop on an empty ring.
 template <class Lanes>
-PERDIX_INLINE Claim await_room(const Route& route, Wait& wait) {
-  if (wait.pause == 0) wait = {Lanes::steady_time(), 0, kFirstPause};
+PERDIX_INLINE Claim await_room(const Route& route, u32& pause) {
   PERDIX_NO_UNROLL
-  for (;;) {
-    Lanes::pause(wait.pause);
-    wait.pause = 2 * wait.pause < Lanes::kLongestPause ? 2 * wait.pause : Lanes::kLongestPause;
+  for (Wait wait{Lanes::steady_time(), 0};;) {
+    Lanes::pause(pause);
+    pause = 2 * pause < Lanes::kLongestPause ? 2 * pause : Lanes::kLongestPause;
     // Before the tail, since a closed producer's pages are gone.
     if (afresh(route.stream) < load_relaxed(route.slot().closed_below)) return Claim::closed;
     const bool is_recent = renew_tail<Lanes>(route, wait);
@@ -135,10 +133,10 @@ PERDIX_INLINE Claim await_room(const Route& route, Wait& wait) {
 template <class Lanes, Asking How>
 PERDIX_INLINE Ticket reserve(const Route& route, const Request& request) {
   PERDIX_NO_UNROLL
-  for (Wait wait{};;) {
+  for (u32 pause = kFirstPause;;) {
     const Ticket ticket = try_reserve<Lanes, How>(route, request);
     if (__builtin_expect(How != Asking::patiently || ticket.claim() != Claim::no_room, 1)) return ticket;
-    const Claim claim = await_room<Lanes>(route, wait);
+    const Claim claim = await_room<Lanes>(route, pause);
     if (claim != Claim::no_room) return {static_cast<u32>(claim)};
   }
 }
