@@ -20,7 +20,7 @@ struct Effort {
   u32 client_trips;
   u64 pipe_bytes;
   u32 pipe_trials;
-  u32 printed_lines;  // In whole blocks.
+  u32 printed_lines;      // In whole blocks.
   u32 streaming_threads;  // The same.
   u32 decode_trials;
   u32 silences;

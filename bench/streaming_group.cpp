@@ -50,7 +50,9 @@ class Streaming {
   void check_that_it_fires() {
     std::multiset<std::string> expected;
     for (const u32 thread : {0U, threads_ / 2, threads_ - 1}) {
-      from_.span().subspan(std::size_t{thread} * kFloatsForAThread, 1).fill(std::numeric_limits<float>::quiet_NaN(), stream_);
+      from_.span()
+          .subspan(std::size_t{thread} * kFloatsForAThread, 1)
+          .fill(std::numeric_limits<float>::quiet_NaN(), stream_);
       expected.insert(fmt::format("NaN at {}\n", thread));
     }
     queue(Check::perdix);

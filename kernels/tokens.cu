@@ -41,9 +41,11 @@ struct Ids {
 __device__ void prefetch(const void* address) { asm volatile("prefetch.global.L2 [%0];" : : "l"(address)); }
 
 template <detail::Asking How>
-__device__ __forceinline__ bool emit_column(const TokenWriterState& out, const detail::TokenRow& found, long long token) {
+__device__ __forceinline__ bool emit_column(const TokenWriterState& out, const detail::TokenRow& found,
+                                            long long token) {
   const detail::WholeWarp warp;
-  return warp.ballot(detail::write_tokens<How>(warp, out.route(), token >= 0 ? found : detail::TokenRow{}, detail::to_token(token))) != 0;
+  return warp.ballot(detail::write_tokens<How>(warp, out.route(), token >= 0 ? found : detail::TokenRow{},
+                                               detail::to_token(token))) != 0;
 }
 
 /// A model's step leaves nothing of ours in the caches, so what counts is how many loads wait for each other, and how

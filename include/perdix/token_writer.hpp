@@ -1,5 +1,6 @@
 #pragma once
 
+#include <perdix/detail/groups.hpp>
 #include <perdix/detail/write_tokens.hpp>
 
 #ifdef __CUDACC__
@@ -16,7 +17,7 @@ struct TokenWriterState {
   RingControl* control;
   TokenRow* rows;
   u32 row_count;
-  u32 shape;
+  u32 shape;  // As in Places.
 
   PERDIX_INLINE Route route() const { return {{payload, shape}, control, &control->gate, 0}; }
   /// A row with no stream, if there is no such row or no token.

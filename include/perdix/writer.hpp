@@ -1,10 +1,10 @@
 #pragma once
 
-#include <perdix/detail/write_records.hpp>
+#include <perdix/detail/writer_state.hpp>
 #include <perdix/level.hpp>
 
 #ifdef __CUDACC__
-#include <perdix/detail/warp.cuh>
+#include <perdix/detail/write_from_device.cuh>
 #endif
 #ifndef __CUDACC_RTC__
 #include <string_view>
@@ -13,67 +13,10 @@
 namespace perdix {
 namespace detail {
 
-struct HostSlot;
 struct WriterAccess;
-
-/// How a Writer reaches its stream: from kernels through the first three, from host threads through `host`.
-struct WriterState {
-  char* payload;
-  RingControl* control;
-  StreamSlot* slot;
-  HostSlot* host;
-  u32 stream;
-  u8 shape;
-  Level level;
-  Role role;
-  Level lowest;
-
-  /// The last four members, which as one word take one register.
-  PERDIX_INLINE u32 settings() const { return shape | FrameTraits::tags_of(level, role) | static_cast<u32>(lowest) << 24; }
-  PERDIX_INLINE Route device_route() const { return {{payload, settings()}, control, slot, stream}; }
-  PERDIX_INLINE FrameTraits traits(FrameKind kind = FrameKind::text) const { return {kind, settings()}; }
-};
 
 #ifndef __CUDACC_RTC__
 bool write_from_host(const WriterState& writer, const char* data, u64 length) noexcept;
-#endif
-
-#ifdef __CUDACC__
-/// Calls `write` for each group of the lanes that are here together: those with the same stream, level and role, and
-/// the same `format`. Each writes a record of `record_bytes`, or 0 if only the running program knows.
-template <class Attempt, class Write>
-__device__ __forceinline__ bool in_groups(const WriterState& writer, u64 format, u32 record_bytes, u32 shape, const Attempt& attempt, const Write& write) {
-  if (writer.slot == nullptr) return false;
-  const auto key_with = [&](u64 format) {
-    const u32 tags = afresh(writer.settings()) & FrameTraits::kTags;
-    return GroupKey{reinterpret_cast<u64>(writer.slot) ^ afresh(format), (tags << 16 | tags << 12) ^ afresh(writer.stream)};
-  };
-  const Route route = writer.device_route();
-  const u32 here = __activemask();
-  if (here == ~0U) {
-    if (same_as(WholeWarp(), 0, key_with(format ^ u64{shape} << 48)) == ~0U && attempt(WholeWarp(), route)) return true;
-  } else if (here == lowest_of(here)) {
-    if (attempt(LoneLane(), route)) return true;
-  }
-  return in_turns(Warp(here), [&] { return key_with(format); }, lanes_in_a_frame(route.ring, record_bytes), [&](const Warp& group) { return write(group, route); });
-}
-
-template <class Held>
-__device__ __forceinline__ bool write_held_from_device(const WriterState& writer, FrameTraits traits, const Format& format, const Held& held) {
-  return in_groups(writer, format.id, held.bytes(), 0,
-    [&](const auto& group, const Route& route) { return count_bits(group.mask()) <= lanes_in_a_frame(route.ring, held.bytes()) && write_held<Asking::once>(group, route, traits, format, held); },
-    [&](const Warp& group, const Route& route) { return write_held(group, route, traits, format, held); });
-}
-
-__device__ __forceinline__ bool write_from_device(const WriterState& writer, const char* data, u64 length) {
-  const Bytes record{data, length};
-  const u32 own = smaller(length, 241);
-  return in_groups(writer, 0, 0, own, [&](const auto& group, const Route& route) {
-    return own <= 240 && try_equal_records(group, route, writer.traits(), Bytes{data, own});
-  }, [&](const Warp& group, const Route& route) {
-    return write_records(group, route, writer.traits(), group.mask(), record);
-  });
-}
 #endif
 
 }  // namespace detail

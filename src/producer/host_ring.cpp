@@ -11,8 +11,8 @@
 namespace perdix {
 namespace producer {
 
-using detail::FrameKind;
 using detail::Bytes;
+using detail::FrameKind;
 using detail::load_acquire_shared;
 
 namespace {
@@ -43,7 +43,10 @@ void warn_of_fork() {
 }  // namespace
 
 HostRing::HostRing(ring::Pages pages, u64 patience, int reader_event, int drop_event)
-    : pages_(std::move(pages)), view_(pages_.view()), places_(detail::places_of(view_)), lanes_(view_, reader_event, drop_event) {
+    : pages_(std::move(pages)),
+      view_(pages_.view()),
+      places_(detail::places_of(view_)),
+      lanes_(view_, reader_event, drop_event) {
   control_.prepare(view_, patience);
 }
 
@@ -61,7 +64,8 @@ bool HostRing::in_order(Write write) {
 
 bool HostRing::write(detail::StreamSlot& slot, u32 stream, detail::FrameTraits traits, std::string_view text) {
   return in_order([&] {
-    return detail::write_records(lanes_, {places_, &control_, &slot, stream}, traits, 1, Bytes{text.data(), text.size()});
+    return detail::write_records(lanes_, {places_, &control_, &slot, stream}, traits, 1,
+                                 Bytes{text.data(), text.size()});
   });
 }
 
@@ -76,8 +80,7 @@ bool HostRing::print(const detail::WriterState& writer, const detail::Format& fo
 }
 
 bool HostRing::write_token(const detail::TokenRow& row, u32 token) {
-  return in_order(
-      [&] { return detail::write_tokens(lanes_, {places_, &control_, &control_.gate, 0}, row, token); });
+  return in_order([&] { return detail::write_tokens(lanes_, {places_, &control_, &control_.gate, 0}, row, token); });
 }
 
 void HostRing::announce() {
@@ -99,7 +102,8 @@ void HostRing::add_barriers() {
 }
 
 bool HostRing::write_control(FrameKind kind, u32 stream, std::string_view payload) {
-  return detail::write_records(lanes_, {places_, &control_, &control_slot_, stream}, {kind}, 1, Bytes{payload.data(), payload.size()});
+  return detail::write_records(lanes_, {places_, &control_, &control_slot_, stream}, {kind}, 1,
+                               Bytes{payload.data(), payload.size()});
 }
 
 bool HostRing::try_control(FrameKind kind, u32 stream, std::string_view payload) {

@@ -163,7 +163,9 @@ class Session {
         case read: take_frames(input.number()); break;
         case restart: attach(); break;
         case barrier: add(side, FrameKind::barrier, input.take(sizeof(ring::Barrier))); break;
-        case hole: detail::reserve<ring::HostLanes, detail::Asking::urgently>(side.route(), {detail::kBlockBytes}); break;
+        case hole:
+          detail::reserve<ring::HostLanes, detail::Asking::urgently>(side.route(), {detail::kBlockBytes});
+          break;
         case abandon: rings_.abandon(); break;
         default: scribble(side, act == scribble_word, input);
       }
@@ -177,7 +179,9 @@ class Session {
 
  private:
   struct Side {
-    explicit Side(u32 index) : pages(ring::Pages::create(1, index, ring::kSmallestRing)) { control.prepare(pages.view(), 0); }
+    explicit Side(u32 index) : pages(ring::Pages::create(1, index, ring::kSmallestRing)) {
+      control.prepare(pages.view(), 0);
+    }
     detail::Route route() { return {detail::places_of(pages.view()), &control, &slot, 1}; }
 
     detail::RingControl control{};
@@ -198,7 +202,8 @@ class Session {
     const ring::HostLanes lanes(side.pages.view(), -1, -1);
     detail::refresh_tail(side.route());
     const detail::Bytes record{text.data(), text.size()};
-    if (detail::write_records<detail::Asking::urgently>(lanes, side.route(), {kind}, 1, record)) side.unread.emplace_back(text);
+    if (detail::write_records<detail::Asking::urgently>(lanes, side.route(), {kind}, 1, record))
+      side.unread.emplace_back(text);
   }
 
   static void scribble(Side& side, bool is_word, Input& input) {

@@ -119,7 +119,8 @@ TEST_P(Model, AFormatsDefinitionComesBeforeItsRecords) {
 
 TEST_P(Model, CellsAndTokensThatLanesHoldArriveOrAreCounted) {
   for (const Kind kind : {Kind::cells, Kind::tokens}) {
-    for (const Word patience : {Traffic::kForEver, Word{0}}) expect_holds(held_by_four(GetParam(), kind, patience), kFew);
+    for (const Word patience : {Traffic::kForEver, Word{0}})
+      expect_holds(held_by_four(GetParam(), kind, patience), kFew);
   }
 }
 
@@ -189,7 +190,7 @@ TEST(ModelOfWaking, FailsWithoutEitherFence) {
 TEST(ModelOfLanes, FailsIfLanesDoNotSynchronizeAroundTheirStores) {
   for (const Traffic& plan : {group_on_a_full_ring(), held_by_four(Side::gpu, Kind::cells, Traffic::kForEver),
                               held_by_four(Side::gpu, Kind::tokens, Traffic::kForEver)}) {
-    const Verdict verdict = check(traffic(plan), kFew, {kAsOnAGpu, {Access::sync, "fill_ticket"}});
+    const Verdict verdict = check(traffic(plan), kFew, {kAsOnAGpu, {Access::sync, "write_frame"}});
     EXPECT_THAT(verdict.failure, testing::AnyOf(kRacingRead, kRacingWrite));
   }
 }

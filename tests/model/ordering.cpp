@@ -99,7 +99,8 @@ class LaunchingScenario : public OrderingScenario {
     } else if (writer == 1) {
       await_stage(kLaunched);
       const WarpLane lane(meetings_, 1, 0);
-      detail::write_records(lane, {detail::places_of(gpu_), &gpu_control_, &gpu_slot_, kOnlyStream}, {FrameKind::text}, 1, detail::Bytes{"b", 1});
+      detail::write_records(lane, {detail::places_of(gpu_), &gpu_control_, &gpu_slot_, kOnlyStream}, {FrameKind::text},
+                            1, detail::Bytes{"b", 1});
       store(&stage_, kSynchronized, __ATOMIC_RELEASE);
     } else {
       write_from_host("-");

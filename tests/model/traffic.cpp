@@ -6,6 +6,7 @@
 #include "ring/reader.hpp"
 
 // After the seam.
+#include <perdix/detail/groups.hpp>
 #include <perdix/detail/write_tokens.hpp>
 #include <perdix/detail/write_values.hpp>
 
@@ -61,7 +62,8 @@ class TrafficScenario : public Scenario {
   void finish() override {
     assembler_.finish(keep_);
     require(reader_->position() == control_.head, "the reader stops short of the last ticket");
-    require(control_.head + control_.room + ring_.max_frame() == control_.limit, "a claim is neither ticketed nor undone");
+    require(control_.head + control_.room + ring_.max_frame() == control_.limit,
+            "a claim is neither ticketed nor undone");
     require(delivered_ + slot_.dropped == attempted_, "delivered and dropped do not add up to attempted");
     require((ring_.header().has_dropped != 0) == (slot_.dropped.records != 0), "drops are not announced");
     require(most_drops_carried_ <= slot_.dropped.records, "a frame tells of drops that never were");
@@ -93,9 +95,15 @@ class TrafficScenario : public Scenario {
     alignas(detail::kCellBytes) std::array<u32, 16> words{};
     text.copy(reinterpret_cast<char*>(words.data()), sizeof words);
     const detail::ValuesView values{words.data(), nullptr, static_cast<u32>(text.size()), 0};
-    if (plan_.kind == Kind::cells) return detail::write_held(group, route, traits, {}, values);
     alignas(detail::kCellBytes) static constexpr std::array<char, detail::kCellBytes> kDefinition{};
-    return detail::write_held(group, route, detail::formatted(traits), {kDefinition.data(), kFormat, 1}, values);
+    const bool has_format = plan_.kind == Kind::formatted;
+    const detail::FrameTraits held = has_format ? detail::formatted(traits) : traits;
+    const detail::Format format = has_format ? detail::Format{kDefinition.data(), kFormat, 1} : detail::Format{};
+    // A lane that is alone makes a single attempt first, as on a GPU.
+    if (group.mask() == group.below() + 1 &&
+        detail::write_held<detail::Asking::once>(group, route, held, format, values))
+      return true;
+    return detail::write_held(group, route, held, format, values);
   }
 
   bool write(u32 writer, const std::string& text) {
@@ -103,7 +111,8 @@ class TrafficScenario : public Scenario {
     const u32 group = plan_.writers[writer].group | 1U << writer;
     const WarpLane warp(meetings_, plan_.writers[writer].warp | group, writer);
     const auto key = [&] { return detail::GroupKey{group, 0}; };
-    return detail::in_turns(warp, key, detail::kWarpLanes, [&](const WarpLane& lanes) { return write_in(lanes, text); });
+    return detail::in_turns(warp, key, detail::kWarpLanes,
+                            [&](const WarpLane& lanes) { return write_in(lanes, text); });
   }
 
   void read() {

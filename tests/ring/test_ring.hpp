@@ -25,7 +25,8 @@ struct TestRing {
   ring::Reader new_reader(u64 stored = 0) const { return ring::Reader(ring::Pages::adopt(pages.file()), stored); }
 
   bool write(std::string_view text, detail::FrameKind kind = detail::FrameKind::text) {
-    return detail::write_records(lanes, route(), {kind, detail::FrameTraits::tags_of(Level::info, Role::none)}, 1, detail::Bytes{text.data(), text.size()});
+    return detail::write_records(lanes, route(), {kind, detail::FrameTraits::tags_of(Level::info, Role::none)}, 1,
+                                 detail::Bytes{text.data(), text.size()});
   }
 
   /// Takes a ticket and never commits it.

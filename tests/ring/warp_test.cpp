@@ -2,6 +2,8 @@
 // which the GPU tests are for; it lets a machine with no GPU check layouts, turns and counts.
 #include <gmock/gmock.h>
 
+#include <perdix/detail/groups.hpp>
+
 #include <atomic>
 #include <barrier>
 #include <map>

@@ -32,8 +32,8 @@ PERDIX_INLINE constexpr u64 round_up(u64 value, u64 unit) { return (value + unit
 
 PERDIX_INLINE constexpr u64 join(u32 low, u32 high) { return low | u64{high} << 32; }
 
-/// Hides a value's origin, so that what is derived from it is worked out here. Otherwise it is worked out once, ahead of
-/// every loop and call, and holds a kernel's registers from then on.
+/// Hides a value's origin, so that what is derived from it is worked out here. Otherwise it is worked out once, ahead
+/// of every loop and call, and holds a kernel's registers from then on.
 template <class T>
 PERDIX_INLINE T afresh(T value) {
 #ifdef __CUDA_ARCH__
@@ -86,11 +86,11 @@ PERDIX_INLINE u32 lowest_bit(u32 mask) {
   __device__ __forceinline__ void name(u64& word, u64 value) {                        \
     asm volatile(instruction ".u64 [%0], %1;" : : "l"(&word), "l"(value) : "memory"); \
   }
-#define PERDIX_PTX_UPDATE(name, instruction)                                                                   \
-  __device__ __forceinline__ u64 name(u64& word, u64 value) {                                                  \
-    u64 before;                                                                                                \
+#define PERDIX_PTX_UPDATE(name, instruction)                                                           \
+  __device__ __forceinline__ u64 name(u64& word, u64 value) {                                          \
+    u64 before;                                                                                        \
     asm volatile(instruction ".u64 %0, [%1], %2;" : "=l"(before) : "l"(&word), "l"(value) : "memory"); \
-    return before;                                                                                             \
+    return before;                                                                                     \
   }
 PERDIX_PTX_LOAD(load_relaxed, "relaxed.gpu.global")
 PERDIX_PTX_LOAD(load_acquire, "acquire.gpu.global")
@@ -111,7 +111,10 @@ __device__ __forceinline__ u64 fetch_add(u64& word, u64 amount) {
 
 __device__ __forceinline__ bool replace(u64& word, u64 expected, u64 value) {
   u64 before;
-  asm volatile("atom.relaxed.gpu.global.cas.b64 %0, [%1], %2, %3;" : "=l"(before) : "l"(&word), "l"(expected), "l"(value) : "memory");
+  asm volatile("atom.relaxed.gpu.global.cas.b64 %0, [%1], %2, %3;"
+               : "=l"(before)
+               : "l"(&word), "l"(expected), "l"(value)
+               : "memory");
   return before == expected;
 }
 

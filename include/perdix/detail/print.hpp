@@ -70,13 +70,10 @@ PERDIX_INLINE bool print(const Writer& out, Arguments... arguments) {
     packed.template pack<0>(arguments...);
     const WriterState& writer = WriterAccess::state(out);
 #ifdef __CUDA_ARCH__
-    // The compiler is free to merge the code of two calls, and so lanes with different formats can arrive together.
     if constexpr (Called::kStrings == 0) {
       return write_held_from_device(writer, formatted(writer.traits()), format, packed);
     } else {
-      return in_groups(writer, kId, 0, 0, [](const auto&, const Route&) { return false; }, [&](const Warp& group, const Route& route) {
-        return write_with_strings(group, route, formatted(writer.traits()), format, packed);
-      });
+      return write_strings_from_device(writer, format, packed);
     }
 #else
     return print_from_host(writer, format, {packed.words, packed.strings, packed.bytes(), Called::kStrings});

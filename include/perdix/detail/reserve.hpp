@@ -35,7 +35,10 @@ PERDIX_INLINE void refresh_tail(const Route& route) {
 PERDIX_INLINE Cell load_state(const StreamSlot& slot) {
 #ifdef __CUDA_ARCH__
   Cell state;
-  asm volatile("ld.relaxed.gpu.global.v2.u64 {%0, %1}, [%2];" : "=l"(state.low), "=l"(state.high) : "l"(&slot) : "memory");
+  asm volatile("ld.relaxed.gpu.global.v2.u64 {%0, %1}, [%2];"
+               : "=l"(state.low), "=l"(state.high)
+               : "l"(&slot)
+               : "memory");
   return state;
 #else
   return {load_relaxed(slot.closed_below), load_relaxed(slot.dropped.records)};
@@ -56,8 +59,9 @@ struct Ticket {
   PERDIX_INLINE u32 place() const { return afresh(word) / kClaims * kClaims; }
 };
 
-/// Takes the bytes if a whole frame is free, less `waived` bytes. Records waive none, whatever their size, so that small
-/// ones cannot starve large ones. It claims before it looks, so that a GPU waits for memory only once for each step.
+/// Takes the bytes if a whole frame is free, less `waived` bytes. Records waive none, whatever their size, so that
+/// small ones cannot starve large ones. It claims before it looks, so that a GPU waits for memory only once for each
+/// step.
 template <class Lanes, Asking How>
 PERDIX_INLINE Ticket try_reserve(const Route& route, const Request& request) {
   const u32 waived = How == Asking::urgently ? route.ring.max_frame() - request.bytes : 0;
@@ -146,7 +150,8 @@ template <class Lanes>
 PERDIX_INLINE bool settle(const Lanes& group, const Route& route, Ticket& ticket, u32 bytes) {
   // The limit under which the claims so far were granted covers this ticket, but it may not have been visible yet.
   PERDIX_NO_UNROLL
-  while (__builtin_expect(ticket.position + afresh(bytes) > ticket.limit, 0)) ticket.limit = load_acquire(route.control().limit);
+  while (__builtin_expect(ticket.position + afresh(bytes) > ticket.limit, 0))
+    ticket.limit = load_acquire(route.control().limit);
   ticket.word = group.broadcast(ticket.word | static_cast<u32>(ticket.position / kCellBytes), lowest_bit(group.mask()));
   group.sync();  // Passes the leader's acquire of the limit on to the other lanes.
   return is_granted(ticket.claim());

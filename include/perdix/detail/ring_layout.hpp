@@ -73,10 +73,10 @@ struct RingView {
 
 /// A ring as its writers address it. A `place` is a position in cells, of which an address needs only 32 bits.
 struct Places {
-  static constexpr u32 kResident = 32;
+  static constexpr u32 kResident = 32;  // The ring lies in device memory.
 
   char* payload;
-  u32 shape;  // In its low five bits, how many of a place's high bits count laps. Then kResident, and bits to ignore.
+  u32 shape;  // Five bits for how many of a place's high bits count laps, and kResident. The rest are ignored.
 
   PERDIX_INLINE bool is_resident() const { return (afresh(shape) & kResident) != 0; }
   /// The highest place in the first lap.
@@ -113,7 +113,7 @@ struct RingControl {
   // Signed: how far the claims are from `limit`, less a whole frame. A claim that does not fit is undone.
   alignas(kCacheLine) u64 room;
   alignas(kCacheLine) u64 head;  // Bytes ticketed. A ticket is never undone.
-  // A lap beyond the `tail` last seen, raised with release in refresh_tail and acquired in reserve.
+  // A lap beyond the `tail` last seen, raised with release in refresh_tail and acquired with each ticket.
   alignas(kCacheLine) u64 limit;
   u64 clock_offset;  // From the GPU's clock to the host's.
   u64 patience;      // How many nanoseconds a writer waits for a reader that stands still. 0 is the `drop` policy.

@@ -101,7 +101,8 @@ template <class Lanes, class Take>
 PERDIX_INLINE void make_header(const Route& route, const FramePlan& plan, const Ticket& ticket, const Take& take) {
   const u64 who = join(Lanes::launch(), Lanes::thread());
   take(1, Cell{Lanes::time(ticket.clock_offset), who});
-  const u32 tags = static_cast<u32>(plan.traits.kind) | (afresh(plan.traits.tags) & FrameTraits::kTags) | plan.flags() << 24;
+  const u32 tags =
+      static_cast<u32>(plan.traits.kind) | (afresh(plan.traits.tags) & FrameTraits::kTags) | plan.flags() << 24;
   take(0, Cell{join(plan.size(), afresh(route.stream)), join(Lanes::true_lanes(plan.owners), tags)});
   if constexpr (Lanes::kOnDevice) take(2, Lanes::origin());
   if (plan.has(kHasFormat)) take(plan.header_cells() - 1, Cell{plan.format.id, plan.format.text_bytes});
@@ -117,7 +118,8 @@ PERDIX_INLINE void make_header(const Route& route, const FramePlan& plan, const 
 template <class Lanes>
 PERDIX_INLINE void store_header_alone(const Route& route, const FramePlan& plan, const Ticket& ticket) {
   char* const block = route.ring.at(ticket.place());  // A header lies within one block, and so never wraps.
-  make_header<Lanes>(route, plan, ticket, [&](u32 index, Cell cell) { store_cell(block + (index * kCellBytes), cell); });
+  make_header<Lanes>(route, plan, ticket,
+                     [&](u32 index, Cell cell) { store_cell(block + (index * kCellBytes), cell); });
 }
 
 template <class Lanes>

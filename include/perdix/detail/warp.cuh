@@ -5,7 +5,13 @@
 
 namespace perdix::detail {
 
-#define PERDIX_READ(name) [] { u32 value = 0; asm volatile("mov.u32 %0, %%" #name ";" : "=r"(value)); return value; }()
+// Unlike `threadIdx.x` and its kin, this is read where it stands, and so holds no register until then.
+#define PERDIX_READ(name)                                   \
+  [] {                                                      \
+    u32 value = 0;                                          \
+    asm volatile("mov.u32 %0, %%" #name ";" : "=r"(value)); \
+    return value;                                           \
+  }()
 
 class Warp {
  public:
@@ -30,11 +36,7 @@ class Warp {
   }
 
   /// The mask of the lanes below the caller's.
-  __device__ static u32 below() {
-    u32 value = 0;
-    asm volatile("mov.u32 %0, %%lanemask_lt;" : "=r"(value));
-    return value;
-  }
+  __device__ static u32 below() { return PERDIX_READ(lanemask_lt); }
 
   __device__ static u64 steady_time() {
     u64 value = 0;
@@ -63,7 +65,8 @@ class Warp {
 
   /// A FrameOrigin.
   __device__ static Cell origin() {
-    return {join(PERDIX_READ(ctaid.x), PERDIX_READ(ctaid.y) | PERDIX_READ(ctaid.z) << 16), join(PERDIX_READ(nctaid.x), PERDIX_READ(nctaid.y) | PERDIX_READ(nctaid.z) << 16)};
+    return {join(PERDIX_READ(ctaid.x), PERDIX_READ(ctaid.y) | PERDIX_READ(ctaid.z) << 16),
+            join(PERDIX_READ(nctaid.x), PERDIX_READ(nctaid.y) | PERDIX_READ(nctaid.z) << 16)};
   }
 
   // A GPU cannot wake a host thread: its rings are polled.
@@ -78,7 +81,7 @@ class Warp {
 struct WholeWarp : Warp {
   __device__ WholeWarp() : Warp(~0U) {}
   __device__ static u32 mask() { return ~0U; }
-  /// The same value, but not plainly the same in all lanes, or an atomic would first add it up across them.
+  /// The same value, but not plainly the same in all lanes. An atomic would add a constant up across them first.
   __device__ static u32 own(u32 value) { return value | (PERDIX_READ(lanemask_eq) & PERDIX_READ(lanemask_lt)); }
 };
 
@@ -98,5 +101,7 @@ struct LoneLane : WholeWarp {
     return value;
   }
 };
+
+#undef PERDIX_READ
 
 }  // namespace perdix::detail

@@ -1,47 +1,14 @@
 // Writing one frame: the primitive that all records go through, from kernels and from host threads alike.
 //
 // All of it is inlined into the kernel that calls it, whose registers it shares. So sizes that the compiler knows stay
-// constants, nothing is taken by address, and the rare ways round (a full ring, a new format) reuse the usual one.
+// constants, nothing is taken by address, and little is kept from one step to the next. tests/producer/weight_test.cpp
+// holds the counts, which even a change of order here can move by two.
 #pragma once
 
 #include <perdix/detail/reserve.hpp>
 #include <perdix/detail/store_frame.hpp>
 
 namespace perdix::detail {
-
-/// What lanes must have in common to share a frame.
-struct GroupKey {
-  u64 place;
-  u32 tags;
-};
-
-/// The lanes whose key is that of lane `first`.
-template <class Lanes>
-PERDIX_INLINE u32 same_as(const Lanes& lanes, u32 first, GroupKey key) {
-  return lanes.ballot(((lanes.broadcast(key.place, first) ^ key.place) | (lanes.broadcast(key.tags, first) ^ key.tags)) == 0);
-}
-
-/// Calls `write` for each group of `all` whose keys are equal, of at most `span` neighbouring lanes, and gives each lane
-/// its own call's result.
-///
-/// One group goes at a time. If they went side by side, one that waits for room could keep another at a convergence
-/// point between its ticket and its commit, and the reader would stand still behind that ticket.
-template <class Lanes, class Key, class Write>
-PERDIX_INLINE bool in_turns(const Lanes& all, const Key& key, u32 span, const Write& write) {
-  bool written = false;
-  PERDIX_NO_UNROLL
-  for (u32 left = all.mask();;) {
-    const Lanes waiting = all.only(left);
-    const u32 first = lowest_bit(left);
-    u32 group = same_as(waiting, first, key());
-    if (span < kWarpLanes) group &= ((1U << span) - 1) << first;
-    if (is_among(all, group)) written = write(all.only(group));
-    if (__builtin_expect(group == left, 1)) return written;
-    waiting.sync();
-    if (is_among(all, group)) return written;
-    left &= ~group;
-  }
-}
 
 /// For one lane.
 template <class Lanes>
@@ -72,14 +39,16 @@ PERDIX_INLINE FramePlan definition_for(const Lanes& group, FramePlan plan) {
 }
 
 template <class Lanes>
-PERDIX_INLINE void store_definition(const Lanes& group, const Route& route, const FramePlan& plan, const Ticket& ticket) {
+PERDIX_INLINE void store_definition(const Lanes& group, const Route& route, const FramePlan& plan,
+                                    const Ticket& ticket) {
   if (leads(group)) store_header_alone<Lanes>(route, plan, ticket);
   store_jointly(group, route.ring, ticket.place() + plan.header_cells(), plan.body_bytes,
                 [&](u32 at) { return load_whole_cell(plan.format.definition + at); });
 }
 
 /// Writes the frame, after its format's definition unless the ring has had that. Each lane calls `store_body` with the
-/// place where the header ends. The result is `granted`, `gave_up` or `closed`, or without waiting `no_room`.
+/// place where the header ends. The result is `granted`, `gave_up` or `closed`, or from a single attempt `no_room` or
+/// `undefined`.
 template <Asking How = Asking::patiently, class Lanes, class StoreBody>
 PERDIX_INLINE Claim write_frame(const Lanes& group, const Route& route, FramePlan plan, const StoreBody& store_body) {
   if constexpr (Lanes::kOnDevice) {
@@ -93,7 +62,9 @@ PERDIX_INLINE Claim write_frame(const Lanes& group, const Route& route, FramePla
   const bool has_format = plan.has(kHasFormat);
   PERDIX_NO_UNROLL
   for (u32 step = has_format ? kChecking : kWriting;;) {
-    const auto defines = [&] { return How == Asking::patiently && has_format && __builtin_expect(afresh(step) == kDefining, 0); };
+    const auto defines = [&] {
+      return How == Asking::patiently && has_format && __builtin_expect(afresh(step) == kDefining, 0);
+    };
     const u32 bytes = (defines() ? definition_for(group, plan) : plan).ring_bytes();
     Ticket ticket{};
     if (leads(group)) ticket = reserve<Lanes, How>(route, {bytes, has_format, step == kChecking, plan.format.id});
@@ -134,12 +105,18 @@ struct Cells {
   PERDIX_INLINE Cell operator[](u32 index) const { return cells[index]; }
 };
 
-/// How many lanes' records of this size fit one frame.
+/// A GPU's header at its longest.
+constexpr u32 kFormattedHeader = kLongestHeader + sizeof(FormatCell);
+
+/// Whether that many records of this size fit one frame. Small ones fit any ring's, which the compiler can tell.
+PERDIX_INLINE bool fit_a_frame(const Places& ring, u32 records, u32 record_bytes) {
+  const u32 bytes = kFormattedHeader + (records * cells_of(record_bytes) * kCellBytes);
+  return bytes <= kSmallestProducerRing / 8 || bytes <= ring.max_frame();
+}
+
 PERDIX_INLINE u32 lanes_in_a_frame(const Places& ring, u32 record_bytes) {
-  constexpr u32 kHeader = kLongestHeader + sizeof(FormatCell);
-  const u32 bytes = cells_of(record_bytes) * kCellBytes;
-  if (kHeader + (kWarpLanes * bytes) <= kSmallestProducerRing / 8) return kWarpLanes;
-  return (ring.max_frame() - kHeader) / bytes;
+  if (fit_a_frame(ring, kWarpLanes, record_bytes)) return kWarpLanes;
+  return (ring.max_frame() - kFormattedHeader) / (cells_of(record_bytes) * kCellBytes);
 }
 
 /// The plan for a record of `bytes` from each of `owners`.
@@ -164,13 +141,14 @@ PERDIX_INLINE Claim write_cells(const Lanes& group, const Route& route, const Fr
   });
 }
 
-/// Writes a record of the route's stream for each lane of the group, or counts them as dropped.
+/// Writes a record of the route's stream for each lane of the group. If it runs out of patience, they count as dropped.
 template <Asking How = Asking::patiently, class Lanes, class Held>
 PERDIX_INLINE bool write_held(const Lanes& group, const Route& route, FrameTraits traits, const Format& format,
                               const Held& held) {
   const FramePlan plan = plan_equal(traits, format, group.mask(), held.bytes());
   const Claim claim = write_cells<How>(group, route, plan, held);
-  if (How == Asking::patiently && claim == Claim::gave_up) count_drop(group, route, plan, count_bits(group.mask()) * held.bytes());
+  if (How == Asking::patiently && claim == Claim::gave_up)
+    count_drop(group, route, plan, count_bits(group.mask()) * held.bytes());
   return claim == Claim::granted;
 }
 

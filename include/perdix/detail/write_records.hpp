@@ -1,6 +1,6 @@
 // Writing records whose lengths are known only at run time. They may differ from lane to lane, and outgrow a frame.
 //
-// A `Data` type says where a record's bytes lie: at a `const char*`, or among a call's values (write_values.hpp).
+// A `Data` type says where a record's bytes lie: in memory, or among a call's values (write_values.hpp).
 #pragma once
 
 #include <perdix/detail/write_frame.hpp>
@@ -34,8 +34,8 @@ struct Bytes {
 
 /// Stores a frame's only record faster than its owner could by rows, or returns false.
 template <class Lanes, class Data>
-PERDIX_INLINE bool store_single(const Lanes& /*group*/, const Places& /*ring*/, const FramePlan& /*plan*/,
-                                u32 /*body*/, const Data& /*data*/) {
+PERDIX_INLINE bool store_single(const Lanes& /*group*/, const Places& /*ring*/, const FramePlan& /*plan*/, u32 /*body*/,
+                                const Data& /*data*/) {
   return false;
 }
 
@@ -74,10 +74,11 @@ PERDIX_INLINE u32 store_lengths(const Lanes& owners, const Places& ring, u32 bod
 
 /// For the lanes of `plan.owners`, each of which stores its own record.
 template <class Lanes, class Data>
-PERDIX_INLINE void store_rows(const Lanes& group, const Places& ring, const FramePlan& plan, u32 body,
-                              Data data, u32 length) {
+PERDIX_INLINE void store_rows(const Lanes& group, const Places& ring, const FramePlan& plan, u32 body, Data data,
+                              u32 length) {
   u32 row = plan.owners;
   if (plan.has(kRagged)) body = store_lengths(group.only(row), ring, body, length);
+  // A lane that lags sits out the first round. The compiler must not see that, or it would leave the round out.
   u32 is_behind = length > kCellBytes && !plan.has(kRagged) && lags(group, row, body) ? 1 : 0;
   PERDIX_NO_UNROLL
   for (int left = static_cast<int>(length);; is_behind = afresh(0U)) {
@@ -121,9 +122,9 @@ PERDIX_INLINE bool try_equal_records(const Lanes& group, const Route& route, Fra
   const bool is_one_cell = data.length() - 1 < kCellBytes;
   const Cell only = is_one_cell ? data.first_cell(data.length()) : Cell{};
   return Claim::granted == write_frame<Asking::once>(group, route, plan, [&](u32 body) {
-    if (is_one_cell) return store_cell(route.ring.at(body + rank_in(group, plan.owners)), only);
-    store_rows(group, route.ring, plan, body, data, data.length());
-  });
+           if (is_one_cell) return store_cell(route.ring.at(body + rank_in(group, plan.owners)), only);
+           store_rows(group, route.ring, plan, body, data, data.length());
+         });
 }
 
 /// Writes a record for each lane in `owners`, in the order of the lanes, and says whether the caller's went in. The
@@ -142,7 +143,8 @@ PERDIX_INLINE bool write_records(const Lanes& group, const Route& route, FrameTr
   bool written = false;
   PERDIX_NO_UNROLL
   while (owners != 0) {
-    FramePlan plan = plan_records(group, traits, format, pieces != 0 ? lowest_of(owners) : owners, rest().length(), room());
+    FramePlan plan =
+        plan_records(group, traits, format, pieces != 0 ? lowest_of(owners) : owners, rest().length(), room());
     if (pieces != 0) plan.form |= kResumed;
     const Claim claim = write_frame<How>(group, route, plan, [&](u32 body) {
       const Data own = rest();
@@ -153,7 +155,8 @@ PERDIX_INLINE bool write_records(const Lanes& group, const Route& route, FrameTr
     if (__builtin_expect(claim == Claim::gave_up, 0)) {
       const u64 left = is_among(group, plan.owners) ? rest().length() : 0;
       count_drop(group, route, plan,
-                 count_bits(afresh(plan.owners)) > 1 ? sum(group, left) : group.broadcast(left, lowest_bit(afresh(plan.owners))));
+                 count_bits(afresh(plan.owners)) > 1 ? sum(group, left)
+                                                     : group.broadcast(left, lowest_bit(afresh(plan.owners))));
     }
     if (is_among(group, plan.owners)) written = claim == Claim::granted;
     pieces = plan.has(kUnfinished) && claim == Claim::granted ? pieces + 1 : 0;

@@ -47,10 +47,12 @@ PERDIX_INLINE bool write_tokens(const Lanes& group, const Route& route, TokenRow
   if (owners == 0) return false;
   const u64 dropped = mine ? load_relaxed(row.slot->dropped.records) : 0;
   const HeldToken record{row, token, dropped};
-  const FramePlan plan = plan_equal({FrameKind::tokens, FrameTraits::tags_of(Level::info, Role::assistant)}, {}, owners, kCellBytes);
+  const FramePlan plan =
+      plan_equal({FrameKind::tokens, FrameTraits::tags_of(Level::info, Role::assistant)}, {}, owners, kCellBytes);
   const Claim claim = write_cells<How>(group, route, plan, record);
   // The producer ends the stream too, so a row's end is no loss.
-  if (How == Asking::patiently && mine && claim == Claim::gave_up && token != kRowEnd) add_drops(group, route.ring, *row.slot, {1, 0});
+  if (How == Asking::patiently && mine && claim == Claim::gave_up && token != kRowEnd)
+    add_drops(group, route.ring, *row.slot, {1, 0});
   return mine && claim == Claim::granted;
 }
 

@@ -18,7 +18,9 @@ struct ValuesView {
   u32 string_count;
 
   PERDIX_INLINE u32 bytes() const { return value_bytes; }
-  PERDIX_INLINE Cell operator[](u32 index) const { return load_whole_cell(reinterpret_cast<const char*>(words + (4 * index))); }
+  PERDIX_INLINE Cell operator[](u32 index) const {
+    return load_whole_cell(reinterpret_cast<const char*>(words + (4 * index)));
+  }
 };
 
 /// The `Data` of a record with strings. `Values` is like ValuesView.
@@ -62,9 +64,7 @@ struct WithStrings {
   }
 };
 
-PERDIX_INLINE FrameTraits formatted(FrameTraits traits) {
-  return {FrameKind::formatted, traits.tags, kHasFormat};
-}
+PERDIX_INLINE FrameTraits formatted(FrameTraits traits) { return {FrameKind::formatted, traits.tags, kHasFormat}; }
 
 /// What `write_held` is for values alone, for those with strings.
 template <class Lanes, class Values>

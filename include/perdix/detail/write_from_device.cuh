@@ -1,0 +1,72 @@
+// From a kernel's call to the frames that hold it.
+#pragma once
+
+#include <perdix/detail/groups.hpp>
+#include <perdix/detail/warp.cuh>
+#include <perdix/detail/write_values.hpp>
+#include <perdix/detail/writer_state.hpp>
+
+namespace perdix::detail {
+
+/// Equal for lanes that have the same stream, level, role and `kind`, which stands for whatever else a frame needs.
+__device__ __forceinline__ GroupKey key_of(const WriterState& writer, u64 kind) {
+  static_assert(static_cast<u32>(Level::error) < 8 && static_cast<u32>(Role::assistant) < 4 &&
+                alignof(StreamSlot) >= 32);
+  const u32 tags = afresh(writer.settings());
+  return {reinterpret_cast<u64>(writer.slot) ^ afresh(kind) ^ ((tags >> 8 & 7) | (tags >> 13 & 24)),
+          afresh(writer.stream)};
+}
+
+/// Calls `write` if the lanes that are here are a whole warp with one key, or one alone. Those are the usual cases, and
+/// with a mask that the compiler knows they take a fifth less time.
+template <class Write>
+__device__ __forceinline__ bool attempt(u32 here, const WriterState& writer, u64 kind, const Write& write) {
+  if (here == ~0U) return same_as(WholeWarp(), 0, key_of(writer, kind)) == ~0U && write(WholeWarp());
+  return here == lowest_of(here) && write(LoneLane());
+}
+
+/// Writes a record for each lane, all of the size that `Held` has. `format` is empty if they have none.
+template <class Held>
+__device__ __forceinline__ bool write_held_from_device(const WriterState& writer, FrameTraits traits,
+                                                       const Format& format, const Held& held) {
+  if (writer.slot == nullptr) return false;
+  const Route route = writer.device_route();
+  const u32 here = __activemask();
+  // The compiler is free to merge the code of two calls, and so lanes with different formats can arrive together.
+  const bool is_in = attempt(here, writer, format.id, [&](const auto& group) {
+    return fit_a_frame(route.ring, count_bits(group.mask()), held.bytes()) &&
+           write_held<Asking::once>(group, route, traits, format, held);
+  });
+  return is_in || in_turns(
+                      Warp(here), [&] { return key_of(writer, format.id); }, lanes_in_a_frame(route.ring, held.bytes()),
+                      [&](const Warp& group) { return write_held(group, route, traits, format, held); });
+}
+
+template <class Values>
+__device__ __forceinline__ bool write_strings_from_device(const WriterState& writer, const Format& format,
+                                                          const Values& values) {
+  if (writer.slot == nullptr) return false;
+  return in_turns(
+      Warp(__activemask()), [&] { return key_of(writer, format.id); }, kWarpLanes,
+      [&](const Warp& group) {
+        return write_with_strings(group, writer.device_route(), formatted(writer.traits()), format, values);
+      });
+}
+
+__device__ __forceinline__ bool write_from_device(const WriterState& writer, const char* data, u64 length) {
+  if (writer.slot == nullptr) return false;
+  const Route route = writer.device_route();
+  const u32 here = __activemask();
+  const u32 own = smaller(length, kLongRecord + 1);
+  const bool is_in = attempt(here, writer, u64{own} << 48, [&](const auto& group) {
+    return own <= kLongRecord && fit_a_frame(route.ring, count_bits(group.mask()), own) &&
+           try_equal_records(group, route, writer.traits(), Bytes{data, own});
+  });
+  return is_in || in_turns(
+                      Warp(here), [&] { return key_of(writer, 0); }, kWarpLanes,
+                      [&](const Warp& group) {
+                        return write_records(group, route, writer.traits(), group.mask(), Bytes{data, length});
+                      });
+}
+
+}  // namespace perdix::detail
