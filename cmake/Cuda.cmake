@@ -2,12 +2,6 @@
 set(PERDIX_HAS_CUDA OFF)
 set(perdix_left_out "the DeviceBuffer layer, writing from kernels, and the GPU tests and benchmarks")
 
-# In a build folder of 0.2.0, ON is the default and means AUTO. An entry that is given with -D loses this help text.
-get_property(perdix_cuda_help CACHE PERDIX_CUDA PROPERTY HELPSTRING)
-if("$CACHE{PERDIX_CUDA}" STREQUAL "ON" AND perdix_cuda_help STREQUAL "Build the GPU side where nvcc is found")
-  set_property(CACHE PERDIX_CUDA PROPERTY VALUE AUTO)
-endif()
-
 if(NOT PERDIX_CUDA)
   message(STATUS "perdix: PERDIX_CUDA is off. Building the host side only. Left out: ${perdix_left_out}.")
   return()

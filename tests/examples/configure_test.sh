@@ -61,13 +61,4 @@ test_a_named_compiler_must_work_unless_cuda_is_off() {
   CUDACXX=/nowhere/nvcc configure 0 -DPERDIX_CUDA=OFF
 }
 
-test_the_default_in_an_older_folder_does_not_ask_for_cuda() {
-  mkdir build
-  printf '//Build the GPU side where nvcc is found\nPERDIX_CUDA:BOOL=ON\n' >build/CMakeCache.txt
-  configure 0 "$no_nvcc"
-  expect_said 'Building the host side only.'
-  configure 1 -DPERDIX_CUDA=ON "$no_nvcc"
-  expect_said 'PERDIX_CUDA is ON, but nvcc was not found.'
-}
-
 "test_$case_name"

@@ -7,17 +7,23 @@ if(TARGET CUDA::nvrtc)
 endif()
 
 if(PERDIX_HAS_CUDA)
-  foreach(name context exit gpu)
+  foreach(name context exit gpu hopper)
     perdix_program(${name}-scenario SOURCES ${name}_scenario.cu USES perdix::perdix)
     target_include_directories(${name}-scenario PRIVATE "${PROJECT_SOURCE_DIR}/tests")
     set_target_properties(${name}-scenario PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/tests")
   endforeach()
 
   target_link_libraries(exit-scenario PRIVATE perdix::c)
+  set_target_properties(hopper-scenario PROPERTIES CUDA_ARCHITECTURES "75-virtual;90a-real")
+
+  if(CMAKE_CUDA_COMPILER_ID STREQUAL "NVIDIA")
+    perdix_test(weight SOURCES weight_test.cpp USES perdix_test_support perdix_os)
+    target_compile_definitions(weight-tests PRIVATE PERDIX_NVCC="${CMAKE_CUDA_COMPILER}" PERDIX_ROOT="${PROJECT_SOURCE_DIR}")
+  endif()
 
   perdix_system_test(producer-gpu
     SOURCES context_test.cpp exit_test.cpp kernel_printf_test.cu kernel_tokens_test.cu kernel_writer_test.cu
             live_kernel_test.cu queue_test.cu
     USES perdix::perdix perdix_ring)
-  add_dependencies(producer-gpu-tests context-scenario exit-scenario gpu-scenario)
+  add_dependencies(producer-gpu-tests context-scenario exit-scenario gpu-scenario hopper-scenario)
 endif()

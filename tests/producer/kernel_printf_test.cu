@@ -50,6 +50,21 @@ TEST_P(KernelPrintf, LinesAndTheGapAddUpToTheCalls) {
   EXPECT_EQ(lines.size() + dropped, 65536);
 }
 
+using UnsanitizedRoles = GpuSandbox;
+
+TEST_F(UnsanitizedRoles, AKernelPrintsWithFewRegistersAndWithMany) {
+  const Outcome outcome = Process({os::this_program().parent_path() / "hopper-scenario"}).finish();
+  ASSERT_EQ(outcome.status, 0) << outcome.err;
+  int major = 0;
+  ASSERT_EQ(cudaDeviceGetAttribute(&major, cudaDevAttrComputeCapabilityMajor, 0), cudaSuccess);
+  std::vector<std::string> lines{major == 9 ? "has roles 1" : "has roles 0"};
+  for (int thread = 0; thread < 384; ++thread) {
+    lines.push_back((thread < 128 ? "loader " : "worker ") + std::to_string(thread));
+    if (thread < 128 && thread % 8 == 0) lines.push_back("part " + std::to_string(thread));
+  }
+  EXPECT_EQ(sorted(split_lines(raw("roles"))), sorted(lines));
+}
+
 __global__ void print_all_cases(Writer out, const char* string) {
   print_cases(out, string);
   PERDIX_PRINTF(out, "%f %.3e %a\n", __float2half(0.1F), __float2bfloat16(-3.14159F), __float2half(65504.0F));
