@@ -164,7 +164,8 @@ class Session {
         case restart: attach(); break;
         case barrier: add(side, FrameKind::barrier, input.take(sizeof(ring::Barrier))); break;
         case hole:
-          detail::reserve<ring::HostLanes, detail::Asking::urgently>(side.route(), {detail::kBlockBytes});
+          detail::reserve<detail::Asking::urgently>(ring::HostLanes(side.pages.view(), -1, -1), side.route(),
+                                                    {detail::kBlockBytes});
           break;
         case abandon: rings_.abandon(); break;
         default: scribble(side, act == scribble_word, input);

@@ -21,7 +21,7 @@ __global__ void write_and_spin(Writer out, const int* flag, unsigned seconds) {
 /// Takes a ticket and never commits it.
 __device__ void make_hole(const Writer& out) {
   using namespace perdix::detail;
-  reserve<Warp, Asking::urgently>(WriterAccess::state(out).device_route(), {256});
+  reserve<Asking::urgently>(LoneLane(), WriterAccess::state(out).device_route(), {256});
 }
 
 __global__ void trap_in_mid_frame(Writer out) {

@@ -26,7 +26,8 @@ extern "C" __global__ void __launch_bounds__(384, 1) roles(const char* name) {
 
 #ifdef __CUDA_ARCH_FEAT_SM90_ALL
 /// It prints while one product is still under way. It is only compiled.
-extern "C" __global__ void __launch_bounds__(128) products(unsigned long left, unsigned long right, int steps, float* out) {
+extern "C" __global__ void __launch_bounds__(128)
+    products(unsigned long left, unsigned long right, int steps, float* out) {
   float sums[4]{};
   for (int step = 0; step < steps; ++step) {
     asm volatile("wgmma.fence.sync.aligned;" : : : "memory");
@@ -37,7 +38,10 @@ extern "C" __global__ void __launch_bounds__(128) products(unsigned long left, u
     asm volatile("wgmma.wait_group.sync.aligned 1;" : : : "memory");
     if (threadIdx.x == 0) PRINT("step %d\n", step);
   }
-  asm volatile("wgmma.wait_group.sync.aligned 0;" : "+f"(sums[0]), "+f"(sums[1]), "+f"(sums[2]), "+f"(sums[3]) : : "memory");
+  asm volatile("wgmma.wait_group.sync.aligned 0;"
+               : "+f"(sums[0]), "+f"(sums[1]), "+f"(sums[2]), "+f"(sums[3])
+               :
+               : "memory");
   out[threadIdx.x] = sums[0] + sums[1] + sums[2] + sums[3];
 }
 #endif

@@ -13,9 +13,9 @@ using testing::Not;
 
 /// What ptxas says of a file in this folder.
 std::string compile(const std::string& file, const std::string& architecture, const std::string& option = "-O3") {
-  const Outcome nvcc = Process({PERDIX_NVCC, "-std=c++20", "-I" PERDIX_ROOT "/include", "-cubin", "-o", "/dev/null", "-Xptxas=-v",
-                                "-gencode=arch=compute_" + architecture + ",code=sm_" + architecture, option,
-                                PERDIX_ROOT "/tests/producer/" + file})
+  const Outcome nvcc = Process({PERDIX_NVCC, "-std=c++20", "-I" PERDIX_ROOT "/include", "-cubin", "-o", "/dev/null",
+                                "-Xptxas=-v", "-gencode=arch=compute_" + architecture + ",code=sm_" + architecture,
+                                option, PERDIX_ROOT "/tests/producer/" + file})
                            .finish();
   EXPECT_EQ(nvcc.status, 0) << nvcc.err;
   return nvcc.err;
@@ -29,7 +29,8 @@ struct Weight {
 Weight weight_of(const std::string& kernel, const std::string& log) {
   const std::regex report("properties for " + kernel + "\n *(\\d+) bytes stack frame.*\n.*Used (\\d+) registers");
   std::smatch found;
-  if (!std::regex_search(log, found, report)) throw std::runtime_error("ptxas tells nothing of " + kernel + ":\n" + log);
+  if (!std::regex_search(log, found, report))
+    throw std::runtime_error("ptxas tells nothing of " + kernel + ":\n" + log);
   return {std::stoi(found[1]), std::stoi(found[2])};
 }
 
@@ -39,8 +40,12 @@ INSTANTIATE_TEST_SUITE_P(, Registers, testing::Values("75", "80", "90", "100", "
 
 TEST_P(Registers, OneCallTakes32AndNoOtherKernelMoreThan40WithNoStack) {
   const std::string log = compile("weighed_kernels.cu", GetParam());
-  for (const auto& [kernel, most] : {std::pair{"one_call", 32}, {"one_renamed_call", 32}, {"string", 40}, {"literal", 40},
-                                     {"bytes", 40}, {"ten_calls", 40}}) {
+  for (const auto& [kernel, most] : {std::pair{"one_call", 32},
+                                     {"one_renamed_call", 32},
+                                     {"string", 40},
+                                     {"literal", 40},
+                                     {"bytes", 40},
+                                     {"ten_calls", 40}}) {
     const Weight weight = weight_of(kernel, log);
     std::cout << kernel << ": " << weight.registers << " registers\n";
     EXPECT_LE(weight.registers, most) << kernel;

@@ -30,7 +30,7 @@ struct TestRing {
   }
 
   /// Takes a ticket and never commits it.
-  void make_hole() { detail::reserve<ring::HostLanes, detail::Asking::urgently>(route(), {2 * detail::kBlockBytes}); }
+  void make_hole() { detail::reserve<detail::Asking::urgently>(lanes, route(), {2 * detail::kBlockBytes}); }
 
   /// Passes on what is committed, up to a ringful, and releases it. False if there was nothing.
   bool drain(const ring::Assembler::Sink& sink) {

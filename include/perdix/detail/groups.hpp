@@ -1,7 +1,7 @@
 // Sorting the lanes that arrive together into groups, each of which shares a frame.
 #pragma once
 
-#include <perdix/detail/store_frame.hpp>
+#include <perdix/detail/lanes.hpp>
 
 namespace perdix::detail {
 

@@ -46,6 +46,14 @@ PERDIX_INLINE T afresh(T value) {
   return value;
 }
 
+/// Keeps the code after it from being started before it, where it would need registers of its own. On a GPU it signals
+/// none of the profiler's events, which ptxas moves nothing across.
+PERDIX_INLINE void keep_apart() {
+#ifdef __CUDA_ARCH__
+  asm volatile("pmevent.mask 0;" : : : "memory");
+#endif
+}
+
 PERDIX_INLINE void copy_bytes(void* to, const void* from, u64 count) {
 #ifdef __CUDACC_RTC__
   memcpy(to, from, count);

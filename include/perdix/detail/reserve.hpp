@@ -2,6 +2,7 @@
 // whole group.
 #pragma once
 
+#include <perdix/detail/lanes.hpp>
 #include <perdix/detail/ring_layout.hpp>
 
 namespace perdix::detail {
@@ -47,38 +48,24 @@ PERDIX_INLINE Cell load_state(const StreamSlot& slot) {
 
 PERDIX_INLINE constexpr bool is_negative(u64 room) { return static_cast<long>(room) < 0; }
 
-/// The answer to a request, as the leader has it. Once it is settled, the other lanes have `word` too.
-struct Ticket {
-  u32 word;  // The Claim. Settling adds the frame's place, whose low bits a whole block leaves free.
-  u64 position = 0;
-  u64 clock_offset = 0;  // For the frame's header. It is loaded while the ticket is on its way.
-  u64 limit = ~u64{0};   // As it was seen then.
-
-  static constexpr u32 kClaims = kBlockBytes / kCellBytes;
-  PERDIX_INLINE Claim claim() const { return static_cast<Claim>(word % kClaims); }
-  PERDIX_INLINE u32 place() const { return afresh(word) / kClaims * kClaims; }
-};
-
-/// Takes the bytes if a whole frame is free, less `waived` bytes. Records waive none, whatever their size, so that
-/// small ones cannot starve large ones. It claims before it looks, so that a GPU waits for memory only once for each
-/// step.
+/// Takes the bytes if a whole frame is free. Records ask for that much whatever their size, so that small ones cannot
+/// starve large ones. It claims before it looks, so that a GPU waits for memory only once.
 template <class Lanes, Asking How>
-PERDIX_INLINE Ticket try_reserve(const Route& route, const Request& request) {
+PERDIX_INLINE Claim try_claim(const Route& route, const Request& request) {
+  RingControl& control = route.control();
   const u32 waived = How == Asking::urgently ? route.ring.max_frame() - request.bytes : 0;
   const u32 bytes = Lanes::own(request.bytes);
-  const u64 room = fetch_add(route.control().room, 0 - u64{bytes});
+  const u64 room = fetch_add(control.room, 0 - u64{bytes});
   const auto [closed_below, dropped] = load_state(route.slot());
-  const u64 defined = request.has_format ? load_acquire(route.control().defined[request.format % kFormatPlaces]) : 0;
+  const u64 defined = request.has_format ? load_acquire(control.defined[request.format % kFormatPlaces]) : 0;
   const bool is_defined = defined == request.format || !request.needs_definition;
   const bool is_open = afresh(route.stream) >= closed_below;
   if (__builtin_expect(is_open && is_defined && !is_negative(room + waived), 1)) {
-    const Claim claim = dropped == 0 ? Claim::granted : Claim::granted_after_drops;
-    return {static_cast<u32>(claim), fetch_add(route.control().head, afresh(bytes)),
-            Lanes::kOnDevice ? load_relaxed(route.control().clock_offset) : 0, load_acquire(route.control().limit)};
+    return dropped == 0 ? Claim::granted : Claim::granted_after_drops;
   }
-  fetch_add(route.control().room, afresh(bytes));
-  if (!is_open) return {static_cast<u32>(Claim::closed)};
-  return {static_cast<u32>(is_defined ? Claim::no_room : Claim::undefined)};
+  fetch_add(control.room, afresh(bytes));
+  if (!is_open) return Claim::closed;
+  return is_defined ? Claim::no_room : Claim::undefined;
 }
 
 /// What a writer remembers while it finds no room.
@@ -92,28 +79,30 @@ constexpr u32 kFirstPause = 128;
 /// Renews the limit unless another writer just has. True if the tail is then a recent one.
 template <class Lanes>
 PERDIX_INLINE bool renew_tail(const Route& route, const Wait& wait) {
-  const u64 began = load_relaxed(route.control().refresh_began);
+  RingControl& control = route.control();
+  const u64 began = load_relaxed(control.refresh_began);
   const u64 now = Lanes::steady_time();
-  if (now - began < Lanes::kRefreshInterval || !replace(route.control().refresh_began, began, now)) {
-    return load_acquire(route.control().refreshed_at) + Lanes::kRefreshInterval >= wait.since;
+  if (now - began < Lanes::kRefreshInterval || !replace(control.refresh_began, began, now)) {
+    return load_acquire(control.refreshed_at) + Lanes::kRefreshInterval >= wait.since;
   }
   refresh_tail(route);
-  store_release(route.control().refreshed_at, now);
+  store_release(control.refreshed_at, now);
   return true;
 }
 
 template <class Lanes>
 PERDIX_INLINE bool out_of_patience(const Route& route, Wait& wait) {
-  const u64 limit = load_relaxed(route.control().limit);
+  RingControl& control = route.control();
+  const u64 limit = load_relaxed(control.limit);
   // Claims that are about to be undone can make a ring seem full. Tickets cannot.
-  if (load_relaxed(route.control().head) + route.ring.max_frame() <= limit) return false;
-  if (load_relaxed(route.control().stalled_at) == limit) return true;
-  const u64 patience = load_relaxed(route.control().patience);
+  if (load_relaxed(control.head) + route.ring.max_frame() <= limit) return false;
+  if (load_relaxed(control.stalled_at) == limit) return true;
+  const u64 patience = load_relaxed(control.patience);
   if (patience == 0) return true;
   const u64 now = Lanes::steady_time();
   if (const auto blocks = static_cast<u32>(limit / kBlockBytes); blocks != wait.limit) wait = {now, blocks};
   if (now - wait.since < patience) return false;
-  store_relaxed(route.control().stalled_at, limit);
+  store_relaxed(control.stalled_at, limit);
   return true;
 }
 
@@ -133,16 +122,41 @@ PERDIX_INLINE Claim await_room(const Route& route, u32& pause) {
   }
 }
 
-/// For the leader.
 template <class Lanes, Asking How>
-PERDIX_INLINE Ticket reserve(const Route& route, const Request& request) {
+PERDIX_INLINE Claim claim_room(const Route& route, const Request& request) {
   PERDIX_NO_UNROLL
   for (u32 pause = kFirstPause;;) {
-    const Ticket ticket = try_reserve<Lanes, How>(route, request);
-    if (__builtin_expect(How != Asking::patiently || ticket.claim() != Claim::no_room, 1)) return ticket;
-    const Claim claim = await_room<Lanes>(route, pause);
-    if (claim != Claim::no_room) return {static_cast<u32>(claim)};
+    Claim claim = try_claim<Lanes, How>(route, request);
+    if (How == Asking::patiently && __builtin_expect(claim == Claim::no_room, 0))
+      claim = await_room<Lanes>(route, pause);
+    if (How != Asking::patiently || claim != Claim::no_room) return claim;
   }
+}
+
+/// The answer to a request, as the leader has it. Once it is settled, the other lanes have `word` too.
+struct Ticket {
+  u32 word;  // The Claim. Settling adds the frame's place, whose low bits a whole block leaves free.
+  u64 position = 0;
+  u64 clock_offset = 0;  // For the frame's header. It is loaded while the ticket is on its way.
+  u64 limit = ~u64{0};   // As it was seen then.
+
+  static constexpr u32 kClaims = kBlockBytes / kCellBytes;
+  PERDIX_INLINE Claim claim() const { return static_cast<Claim>(word % kClaims); }
+  PERDIX_INLINE u32 place() const { return afresh(word) / kClaims * kClaims; }
+};
+
+/// The leader claims, and takes a ticket if that is granted. It does not wait for the ticket to arrive.
+template <Asking How, class Lanes>
+PERDIX_INLINE Ticket reserve(const Lanes& group, const Route& route, const Request& request) {
+  Ticket ticket{static_cast<u32>(leads(group) ? claim_room<Lanes, How>(route, request) : Claim::closed)};
+  if constexpr (How == Asking::patiently)
+    ticket.word = afresh(ticket.word);  // Or the rest would be held while it waits.
+  if (is_granted(ticket.claim())) {
+    ticket.position = fetch_add(route.control().head, afresh(Lanes::own(request.bytes)));
+    if constexpr (Lanes::kOnDevice) ticket.clock_offset = load_relaxed(route.control().clock_offset);
+    ticket.limit = load_acquire(route.control().limit);
+  }
+  return ticket;
 }
 
 /// Waits for the leader's ticket, and tells the group. True if it was granted.

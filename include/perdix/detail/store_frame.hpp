@@ -1,14 +1,10 @@
 // Laying a frame out in the room that a ticket gives. Every lane of the group calls these together.
-//
-// A `Lanes` type stands for the threads that take part: some lanes of a warp (warp.cuh), or one host thread
-// (src/ring/host_lanes.hpp). A `body` is the place where a header ends.
+// A `body` is the place where a header ends.
 #pragma once
 
 #include <perdix/detail/reserve.hpp>
 
 namespace perdix::detail {
-
-constexpr u32 kWarpLanes = 32;
 
 /// What a group's records have in common.
 struct FrameTraits {
@@ -44,21 +40,6 @@ struct FramePlan {
   PERDIX_INLINE u32 size() const { return header_bytes(traits.flags) + afresh(body_bytes); }
   PERDIX_INLINE u32 ring_bytes() const { return static_cast<u32>(round_up(size(), kBlockBytes)); }
 };
-
-template <class Lanes>
-PERDIX_INLINE u32 rank_in(const Lanes& lanes, u32 mask) {
-  return count_bits(mask & lanes.below());
-}
-
-template <class Lanes>
-PERDIX_INLINE bool leads(const Lanes& group) {
-  return (group.mask() & group.below()) == 0;
-}
-
-template <class Lanes>
-PERDIX_INLINE bool is_among(const Lanes& lanes, u32 mask) {
-  return (mask & (lanes.below() + 1)) != 0;
-}
 
 PERDIX_INLINE constexpr u32 cells_of(u32 bytes) { return (bytes + kCellBytes - 1) / kCellBytes; }
 
@@ -118,8 +99,10 @@ PERDIX_INLINE void make_header(const Route& route, const FramePlan& plan, const 
 template <class Lanes>
 PERDIX_INLINE void store_header_alone(const Route& route, const FramePlan& plan, const Ticket& ticket) {
   char* const block = route.ring.at(ticket.place());  // A header lies within one block, and so never wraps.
-  make_header<Lanes>(route, plan, ticket,
-                     [&](u32 index, Cell cell) { store_cell(block + (index * kCellBytes), cell); });
+  make_header<Lanes>(route, plan, ticket, [&](u32 index, Cell cell) {
+    store_cell(block + (index * kCellBytes), cell);
+    keep_apart();
+  });
 }
 
 template <class Lanes>

@@ -65,10 +65,9 @@ PERDIX_INLINE Claim write_frame(const Lanes& group, const Route& route, FramePla
     const auto defines = [&] {
       return How == Asking::patiently && has_format && __builtin_expect(afresh(step) == kDefining, 0);
     };
-    const u32 bytes = (defines() ? definition_for(group, plan) : plan).ring_bytes();
-    Ticket ticket{};
-    if (leads(group)) ticket = reserve<Lanes, How>(route, {bytes, has_format, step == kChecking, plan.format.id});
-    if (__builtin_expect(!settle(group, route, ticket, bytes), 0)) {
+    const auto bytes = [&] { return (defines() ? definition_for(group, plan) : plan).ring_bytes(); };
+    Ticket ticket = reserve<How>(group, route, {bytes(), has_format, step == kChecking, plan.format.id});
+    if (__builtin_expect(!settle(group, route, ticket, bytes()), 0)) {
       if (How != Asking::patiently || !has_format || ticket.claim() != Claim::undefined) return ticket.claim();
       step = kDefining;
       continue;
@@ -85,7 +84,7 @@ PERDIX_INLINE Claim write_frame(const Lanes& group, const Route& route, FramePla
     }
     group.sync();  // Puts their stores before the leader's release.
     if (leads(group)) {
-      commit(route, ticket, bytes);
+      commit(route, ticket, bytes());
       group.after_commit(ticket.position);
     }
     if (too_late) return Claim::closed;

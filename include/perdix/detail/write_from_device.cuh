@@ -65,7 +65,7 @@ __device__ __forceinline__ bool write_from_device(const WriterState& writer, con
   return is_in || in_turns(
                       Warp(here), [&] { return key_of(writer, 0); }, kWarpLanes,
                       [&](const Warp& group) {
-                        return write_records(group, route, writer.traits(), group.mask(), Bytes{data, length});
+                        return write_records(group, route, writer.traits(), group.mask(), Bytes{afresh(data), length});
                       });
 }
 
