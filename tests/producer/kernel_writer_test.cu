@@ -173,7 +173,7 @@ TEST_P(KernelWriter, RecordsOfAnyLengthAndAlignmentComeOutWhole) {
       slices.push_back({static_cast<unsigned>(random() % 1000), static_cast<unsigned>(random() % (longest + 1))});
     }
   }
-  // Warps whose records are the same whole, aligned cells take a path of their own.
+  // And equal records that are aligned.
   for (const unsigned length : {0, 16, 17, 32, 240, 256, 4096, 4112}) {
     for (int lane = 0; lane < 32; ++lane) slices.push_back({static_cast<unsigned>(random() % 60 * 16), length});
   }

@@ -16,17 +16,16 @@ struct Compiled {
   std::string ptx;  // Empty if it failed.
 };
 
-Compiled compile(const std::string& body, std::vector<const char*> options, bool is_bounded = true) {
+Compiled compile(const std::string& body, std::vector<const char*> options) {
   const std::string source = R"(
     #include <perdix/printf.hpp>
     #include <perdix/token_writer.hpp>
-    extern "C" __global__ void BOUNDS greet(perdix::Writer out, perdix::TokenWriter tokens,
-                                                             const char* text, int length) {)" +
+    extern "C" __global__ void greet(perdix::Writer out, perdix::TokenWriter tokens,
+                                     const char* text, int length) {)" +
                              body + "}";
   nvrtcProgram program = nullptr;
   EXPECT_EQ(nvrtcCreateProgram(&program, source.c_str(), "greet.cu", 0, nullptr, nullptr), NVRTC_SUCCESS);
-  options.insert(options.end(),
-                 {"-std=c++20", "-I" PERDIX_INCLUDE, is_bounded ? "-DBOUNDS=__launch_bounds__(1024)" : "-DBOUNDS="});
+  options.insert(options.end(), {"-std=c++20", "-I" PERDIX_INCLUDE});
   const nvrtcResult result = nvrtcCompileProgram(program, static_cast<int>(options.size()), options.data());
   const auto fetch = [&](auto get_size, auto get) {
     std::size_t size = 0;
@@ -41,23 +40,14 @@ Compiled compile(const std::string& body, std::vector<const char*> options, bool
   return compiled;
 }
 
-// 1,024 threads leave each 64 registers, and the writers should fit those without spilling.
+// 1,024 threads leave each 64 registers. weight_test.cpp has the closer limits, from nvcc.
 TEST(Nvrtc, CompilesTheWritersWithNoOtherHeadersForTheLargestBlock) {
   for (const char* architecture : {"-arch=sm_75", "-arch=sm_90"}) {
     for (const char* body : {"out.with(perdix::Level::error).write(text + threadIdx.x, length);",
                              R"(PERDIX_ERROR(out, "%s %d %f\n", text, length, 0.5F); tokens.emit(0, length);)"}) {
-      const Compiled compiled = compile(body, {architecture, "--ptxas-options=--warn-on-spills"});
-      EXPECT_NE(compiled.ptx, "") << architecture << body;
-      EXPECT_EQ(compiled.log, "") << architecture << body;
-    }
-  }
-}
-
-TEST(Nvrtc, ASmallKernelThatWritesOnceNeedsNoLaunchBoundsForTheLargestBlock) {
-  for (const char* architecture : {"-arch=sm_75", "-arch=sm_90"}) {
-    for (const char* body : {R"(out.write("a row is NaN\n");)", "out.write(text + 64 * threadIdx.x, 64);"}) {
-      const std::string log = compile(body, {architecture, "--ptxas-options=-v"}, false).log;
+      const std::string log = compile(body, {architecture, "--ptxas-options=-v"}).log;
       ASSERT_THAT(log, HasSubstr("Used "));
+      EXPECT_THAT(log, Not(HasSubstr("warning")));
       EXPECT_LE(std::stoi(log.substr(log.find("Used ") + 5)), 64) << architecture << body;
     }
   }

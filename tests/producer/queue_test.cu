@@ -5,6 +5,7 @@
 #include <atomic>
 #include <latch>
 #include <map>
+#include <numeric>
 #include <optional>
 
 #include "os/process.hpp"
@@ -59,6 +60,33 @@ TEST_F(KernelQueue, EachThreadsValuesReachOneShardOnceAndInOrder) {
     threads += next.size();
   }
   EXPECT_EQ(threads, kThreads);
+}
+
+/// A small ring's frame takes 20 of these.
+struct Row {
+  unsigned numbers[99];
+};
+
+__global__ void push_rows(QueueWriter<Row> out) {
+  Row row;
+  for (unsigned i = 0; i < 99; ++i) row.numbers[i] = (threadIdx.x * 99) + i;
+  out.push(row);
+}
+
+TEST_F(KernelQueue, AWarpsValuesThatOutgrowAFrameComeWholeAndInOrder) {
+  // Whole warps, a lane by itself and a part of a warp, in frames that they fit and in frames that they do not.
+  for (const auto& [threads, ring_bytes] : {std::pair{32U, 64U << 10}, {32, 4 << 20}, {1, 64 << 10}, {27, 64 << 10}}) {
+    std::vector<unsigned> numbers;
+    const auto take = [&](std::span<const Row> rows, unsigned /*shard*/) {
+      for (const Row& row : rows) numbers.insert(numbers.end(), std::begin(row.numbers), std::end(row.numbers));
+    };
+    Queue<Row> queue(take, {.shards = 1, .ring_bytes = ring_bytes});
+    launch(push_rows, {.block = threads}, queue.writer());
+    queue.flush();
+    std::vector<unsigned> expected(std::size_t{threads} * 99);
+    std::iota(expected.begin(), expected.end(), 0);
+    EXPECT_EQ(numbers, expected) << threads << " threads, " << ring_bytes << " bytes";
+  }
 }
 
 TEST_F(KernelQueue, DeliveredPlusDroppedEqualsPushed) {

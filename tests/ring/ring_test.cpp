@@ -47,6 +47,21 @@ void drain_beside_threads(TestRing& ring, const ring::Assembler::Sink& sink, Wor
   ring.drain(sink);
 }
 
+TEST(Places, AreWhereTheReaderLooksInRingsOfEverySizeAndOnEveryLap) {
+  for (u64 capacity = kTiny; capacity <= u64{64} << 30; capacity *= 2) {
+    const detail::RingView ring{reinterpret_cast<char*>(u64{1} << 40), capacity};  // Nothing is read there.
+    const detail::Places places = detail::places_of(ring);
+    EXPECT_EQ(places.capacity(), capacity);
+    EXPECT_EQ(places.max_frame(), ring.max_frame());
+    EXPECT_EQ(&places.header(), &ring.header());
+    for (const u64 position : {u64{0}, capacity / 2, capacity - detail::kBlockBytes, (77 * capacity) + 384}) {
+      const auto place = static_cast<u32>(position / detail::kCellBytes);
+      EXPECT_EQ(static_cast<void*>(places.at(place)), ring.at(position));
+      EXPECT_EQ(&places.commit_word(place), &ring.commit_word(position));
+    }
+  }
+}
+
 TEST(Ring, RecordsOfEveryLengthSurviveTheWrap) {
   TestRing ring(kTiny);
   for (std::size_t length = 0; length < 1500; ++length) {
