@@ -1,6 +1,7 @@
 // The ring as a queue from a program's kernels to its own threads, with no daemon.
 #pragma once
 
+#include <perdix/detail/write_records.hpp>
 #include <perdix/producer.hpp>
 #include <perdix/queue_writer.hpp>
 

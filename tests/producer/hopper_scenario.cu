@@ -24,11 +24,11 @@ extern "C" __global__ void __launch_bounds__(384, 1) roles(const char* name) {
   }
 }
 
-#ifdef __CUDA_ARCH_FEAT_SM90_ALL
 /// It prints while one product is still under way. It is only compiled.
 extern "C" __global__ void __launch_bounds__(128)
     products(unsigned long left, unsigned long right, int steps, float* out) {
   float sums[4]{};
+#ifdef __CUDA_ARCH_FEAT_SM90_ALL
   for (int step = 0; step < steps; ++step) {
     asm volatile("wgmma.fence.sync.aligned;" : : : "memory");
     asm volatile("wgmma.mma_async.sync.aligned.m64n8k16.f32.f16.f16 {%0, %1, %2, %3}, %4, %5, 1, 1, 1, 0, 0;"
@@ -42,9 +42,9 @@ extern "C" __global__ void __launch_bounds__(128)
                : "+f"(sums[0]), "+f"(sums[1]), "+f"(sums[2]), "+f"(sums[3])
                :
                : "memory");
+#endif
   out[threadIdx.x] = sums[0] + sums[1] + sums[2] + sums[3];
 }
-#endif
 
 __device__ const char kName[] = "worker";
 
