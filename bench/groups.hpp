@@ -44,7 +44,6 @@ inline constexpr std::array kGroups{
     Group{"placement", "one call, a burst and the relay, with the ring in host or in device memory", measure_placement},
     Group{"product", "a tiled matrix product with a record for each block, with its level off, and with none",
           measure_product},
-    Group{"streaming", "a streaming kernel whose check never fires, beside printf and no check", measure_streaming},
     Group{"silence", "the CPU time of a silent GPU producer, and its first record", measure_silence},
     Group{"history", "records through perdixd into history", measure_history},
     Group{"client", "records through perdixd to a checking client: rate and latency", measure_client},
@@ -52,6 +51,8 @@ inline constexpr std::array kGroups{
     Group{"logs", "ordinary logs through pipe, cat and grep, beside cat and GNU grep", measure_logs},
     Group{"logging", "one host thread's formatted lines, beside spdlog's asynchronous logger", measure_logging},
     Group{"printf", "a kernel's million lines into history and into a file, beside device printf", measure_printf},
+    // After `printf`, which cannot enlarge its FIFO once a kernel that calls printf has run.
+    Group{"streaming", "a streaming kernel whose check never fires, beside printf and no check", measure_streaming},
     Group{"decode", "what an emit adds to a step of GPT-2's decode loop, beside .item()", measure_decode,
           "it needs PyTorch and a tokenizer", false},
     Group{"flood", "a job's flood with a viewer attached, beside a bare terminal, tmux and dtach", measure_flood},

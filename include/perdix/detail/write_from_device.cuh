@@ -17,12 +17,33 @@ __device__ __forceinline__ GroupKey key_of(const WriterState& writer, u64 kind) 
           afresh(writer.stream)};
 }
 
-/// Calls `write` if the lanes that are here are a whole warp with one key, or one alone. Those are the usual cases, and
-/// with a mask that the compiler knows they take a fifth less time.
-template <class Write>
-__device__ __forceinline__ bool attempt(u32 here, const WriterState& writer, u64 kind, const Write& write) {
-  if (here == ~0U) return same_as(WholeWarp(), 0, key_of(writer, kind)) == ~0U && write(WholeWarp());
-  return here == lowest_of(here) && write(LoneLane());
+/// One attempt at a frame with `held` from each lane.
+template <class Lanes, class Held>
+__device__ __forceinline__ bool try_write(const Lanes& group, const Route& route, FrameTraits traits,
+                                          const Format& format, const Held& held) {
+  return fit_a_frame(route.ring, count_bits(group.mask()), held.bytes()) &&
+         write_held<Asking::once>(group, route, traits, format, held);
+}
+
+/// The same for records of one length in memory.
+template <class Lanes>
+__device__ __forceinline__ bool try_write(const Lanes& group, const Route& route, FrameTraits traits,
+                                          const Format& /*format*/, const Bytes& data) {
+  const auto length = static_cast<u32>(data.length());
+  return length <= kLongRecord && fit_a_frame(route.ring, count_bits(group.mask()), length) &&
+         try_equal_records(group, route, traits, data);
+}
+
+/// Tries to write if the lanes that are here are a whole warp with one key, or one alone. Those are the usual cases,
+/// and are quicker with a mask that the compiler knows.
+template <class Record>
+__device__ __forceinline__ bool attempt(u32 here, const WriterState& writer, u64 kind, FrameTraits traits,
+                                        const Format& format, const Record& record) {
+  const Route route = writer.device_route();
+  if (here == ~0U)
+    return same_as(WholeWarp(), 0, key_of(writer, kind)) == ~0U &&
+           try_write(WholeWarp(), route, traits, format, record);
+  return here == lowest_of(here) && try_write(LoneLane(), route, traits, format, record);
 }
 
 /// Writes a record for each lane, all of the size that `Held` has. `format` is empty if they have none.
@@ -33,10 +54,7 @@ __device__ __forceinline__ bool write_held_from_device(const WriterState& writer
   const Route route = writer.device_route();
   const u32 here = __activemask();
   // The compiler is free to merge the code of two calls, and so lanes with different formats can arrive together.
-  const bool is_in = attempt(here, writer, format.id, [&](const auto& group) {
-    return fit_a_frame(route.ring, count_bits(group.mask()), held.bytes()) &&
-           write_held<Asking::once>(group, route, traits, format, held);
-  });
+  const bool is_in = attempt(here, writer, format.id, traits, format, held);
   return is_in || in_turns(
                       Warp(here), [&] { return key_of(writer, format.id); }, lanes_in_a_frame(route.ring, held.bytes()),
                       [&](const Warp& group) { return write_held(group, route, traits, format, held); });
@@ -58,10 +76,7 @@ __device__ __forceinline__ bool write_from_device(const WriterState& writer, con
   const Route route = writer.device_route();
   const u32 here = __activemask();
   const u32 own = smaller(length, kLongRecord + 1);
-  const bool is_in = attempt(here, writer, u64{own} << 48, [&](const auto& group) {
-    return own <= kLongRecord && fit_a_frame(route.ring, count_bits(group.mask()), own) &&
-           try_equal_records(group, route, writer.traits(), Bytes{data, own});
-  });
+  const bool is_in = attempt(here, writer, u64{own} << 48, writer.traits(), {}, Bytes{data, own});
   return is_in || in_turns(
                       Warp(here), [&] { return key_of(writer, 0); }, kWarpLanes,
                       [&](const Warp& group) {
