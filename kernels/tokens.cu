@@ -40,31 +40,41 @@ struct Ids {
 
 __device__ void prefetch(const void* address) { asm volatile("prefetch.global.L2 [%0];" : : "l"(address)); }
 
-template <detail::Asking How>
-__device__ __forceinline__ bool emit_column(const TokenWriterState& out, const detail::TokenRow& found,
-                                            long long token) {
-  const detail::WholeWarp warp;
-  return warp.ballot(detail::write_tokens<How>(warp, out.route(), token >= 0 ? found : detail::TokenRow{},
-                                               detail::to_token(token))) != 0;
+__device__ u32 frame_bytes(u32 tokens) {
+  return tokens == 0
+             ? 0
+             : detail::round_up(detail::header_bytes(detail::kFromDevice) + (tokens * sizeof(detail::TokenRecord)),
+                                detail::kBlockBytes);
 }
 
 /// A model's step leaves nothing of ours in the caches, so what counts is how many loads wait for each other, and how
-/// far the code jumps. So this fetches what it can before it needs the tokens, and begins with a single attempt.
+/// far the code jumps. So this does all that it can before it needs the tokens, down to claiming room for the first.
 __global__ void __launch_bounds__(kRowsInABlock) emit_rows(TokenWriterState out, Ids ids) {
+  const detail::WholeWarp warp;
+  const detail::Route route = out.route();
   const u32 row = blockIdx.x * kRowsInABlock + threadIdx.x;
-  const detail::RingControl& control = *out.control;
-  prefetch(&control.room);
-  prefetch(&control.head);
-  prefetch(&control.limit);
-  prefetch(&control.gate);
+  prefetch(&out.control->head);
+  prefetch(&out.control->limit);
   const detail::TokenRow found = out.row_for(row, 0);
+  // One block alone, or a large batch could hold all the room that the kernel before is waiting for.
+  const u32 most = frame_bytes(detail::smaller(out.row_count, kRowsInABlock));
+  const bool is_granted =
+      row == 0 && detail::is_granted(detail::try_claim<detail::WholeWarp, detail::Asking::once>(route, {most}));
+  const bool has_claim = warp.ballot(is_granted) != 0;
   kernels::await_previous_kernel();  // No row is handed on within a graph, so `found` still holds.
 
-  const auto token = [&](std::int64_t column) { return row < out.row_count ? ids.at(row, column) : -1; };
-  const bool is_in = emit_column<detail::Asking::once>(out, found, token(0));
+  const auto token_at = [&](std::int64_t column) { return row < out.row_count ? ids.at(row, column) : -1; };
+  if (__builtin_expect(has_claim, 1)) {
+    const long long token = token_at(0);
+    const detail::TokenRow target = token >= 0 ? found : detail::TokenRow{};
+    const u32 spare = most - frame_bytes(detail::count_bits(warp.ballot(target.stream != 0)));
+    if (is_granted && spare != 0) detail::fetch_add(route.control().room, spare);
+    detail::write_tokens<detail::Asking::claimed>(warp, route, target, detail::to_token(token));
+  }
 #pragma unroll 1
-  for (std::int64_t column = is_in ? 1 : 0; __builtin_expect(column < ids.columns, 0); ++column) {
-    emit_column<detail::Asking::patiently>(out, found, token(column));
+  for (std::int64_t column = has_claim ? 1 : 0; __builtin_expect(column < ids.columns, 0); ++column) {
+    const long long token = token_at(column);
+    detail::write_tokens(warp, route, token >= 0 ? found : detail::TokenRow{}, detail::to_token(token));
   }
 }
 

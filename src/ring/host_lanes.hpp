@@ -35,7 +35,6 @@ inline void prefetch_to_write(const void* address) {
 class HostLanes {
  public:
   static constexpr bool kOnDevice = false;
-  static constexpr bool kIsAlone = true;
   static constexpr u64 kRefreshInterval = 0;  // Reading the tail is one load.
   static constexpr u32 kLongestPause = 512'000'000;
 

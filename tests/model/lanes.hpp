@@ -77,7 +77,6 @@ using Meetings = std::array<Meeting, 1U << kLanes>;
 class WarpLane : public Time {
  public:
   static constexpr bool kOnDevice = true;
-  static constexpr bool kIsAlone = false;
   static constexpr u64 kRefreshInterval = 8'000;
   static constexpr u32 kLongestPause = 64'000;
 

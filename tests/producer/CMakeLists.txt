@@ -14,6 +14,7 @@ if(PERDIX_HAS_CUDA)
   endforeach()
 
   target_link_libraries(exit-scenario PRIVATE perdix::c)
+  set_target_properties(exit-scenario PROPERTIES BUILD_RPATH_USE_ORIGIN ON)  # The build folder may be carried elsewhere.
   set_target_properties(hopper-scenario PROPERTIES CUDA_ARCHITECTURES "75-virtual;90a-real")
 
   if(CMAKE_CUDA_COMPILER_ID STREQUAL "NVIDIA")

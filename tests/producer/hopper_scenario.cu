@@ -26,7 +26,8 @@ extern "C" __global__ void __launch_bounds__(384, 1) roles(const char* name) {
 
 /// It prints while one product is still under way. It is only compiled.
 extern "C" __global__ void __launch_bounds__(128)
-    products(unsigned long left, unsigned long right, int steps, float* out) {
+    products([[maybe_unused]] unsigned long left, [[maybe_unused]] unsigned long right, [[maybe_unused]] int steps,
+             float* out) {
   float sums[4]{};
 #ifdef __CUDA_ARCH_FEAT_SM90_ALL
   for (int step = 0; step < steps; ++step) {

@@ -13,9 +13,10 @@ using testing::Not;
 
 /// What ptxas says of a file in this folder.
 std::string compile(const std::string& file, const std::string& architecture, const std::string& option = "-O3") {
-  const Outcome nvcc = Process({PERDIX_NVCC, "-std=c++20", "-I" PERDIX_ROOT "/include", "-cubin", "-o", "/dev/null",
+  const std::string root = PERDIX_ROOT;
+  const Outcome nvcc = Process({PERDIX_NVCC, "-std=c++20", "-I" + root + "/include", "-cubin", "-o", "/dev/null",
                                 "-Xptxas=-v", "-gencode=arch=compute_" + architecture + ",code=sm_" + architecture,
-                                option, PERDIX_ROOT "/tests/producer/" + file})
+                                option, root + "/tests/producer/" + file})
                            .finish();
   EXPECT_EQ(nvcc.status, 0) << nvcc.err;
   return nvcc.err;

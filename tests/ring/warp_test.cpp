@@ -45,7 +45,6 @@ class Meetings {
 
 struct ThreadLanes {
   static constexpr bool kOnDevice = true;
-  static constexpr bool kIsAlone = false;
   static constexpr u64 kRefreshInterval = 8000;
   static constexpr u32 kLongestPause = 64'000;
 

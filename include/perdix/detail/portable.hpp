@@ -37,7 +37,7 @@ PERDIX_INLINE constexpr u64 join(u32 low, u32 high) { return low | u64{high} << 
 template <class T>
 PERDIX_INLINE T afresh(T value) {
 #ifdef __CUDA_ARCH__
-  if constexpr (sizeof(T) == sizeof(u32)) {
+  if constexpr (sizeof(T) == sizeof(u32)) {  // NOLINT(bugprone-branch-clone): the constraints differ.
     asm volatile("" : "+r"(value));
   } else {
     asm volatile("" : "+l"(value));

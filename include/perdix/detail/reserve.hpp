@@ -24,6 +24,7 @@ enum class Asking : u8 {
   patiently,  // Under the ring's policy. It never gives `no_room`.
   once,       // One attempt, which neither waits nor sends a definition.
   urgently,   // The same, and it may use the room that records leave free.
+  claimed,    // The leader has been granted the bytes already.
 };
 
 PERDIX_INLINE void refresh_tail(const Route& route) {
@@ -126,7 +127,7 @@ template <class Lanes, Asking How>
 PERDIX_INLINE Claim claim_room(const Route& route, const Request& request) {
   PERDIX_NO_UNROLL
   for (u32 pause = kFirstPause;;) {
-    Claim claim = try_claim<Lanes, How>(route, request);
+    Claim claim = How == Asking::claimed ? Claim::granted : try_claim<Lanes, How>(route, request);
     if (How == Asking::patiently && __builtin_expect(claim == Claim::no_room, 0))
       claim = await_room<Lanes>(route, pause);
     if (How != Asking::patiently || claim != Claim::no_room) return claim;

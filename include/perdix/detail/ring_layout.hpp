@@ -120,7 +120,8 @@ struct RingControl {
   u64 stalled_at;    // The limit at which a writer's patience ran out.
   u64 refresh_began;
   u64 refreshed_at;  // Released after `limit`, which is then at least this recent.
-  StreamSlot gate;   // For frames of no stream, or of many. It closes with the ring.
+  // For frames of no stream, or of many. It closes with the ring, and its count is 1 once anything has been dropped.
+  StreamSlot gate;
   // The ids of formats whose definitions have been committed, each in the place that its low bits choose. Released
   // after that commit, and acquired before the ticket of a record that relies on it.
   u64 defined[kFormatPlaces];

@@ -100,7 +100,7 @@ template <class Lanes>
 PERDIX_INLINE void store_header_alone(const Route& route, const FramePlan& plan, const Ticket& ticket) {
   char* const block = route.ring.at(ticket.place());  // A header lies within one block, and so never wraps.
   make_header<Lanes>(route, plan, ticket, [&](u32 index, Cell cell) {
-    store_cell(block + (index * kCellBytes), cell);
+    store_cell(block + (u64{index} * kCellBytes), cell);
     keep_apart();
   });
 }

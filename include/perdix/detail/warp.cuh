@@ -16,7 +16,6 @@ namespace perdix::detail {
 class Warp {
  public:
   static constexpr bool kOnDevice = true;
-  static constexpr bool kIsAlone = false;
   // A read of the tail crosses the bus, so all the writers of a ring make one in this many nanoseconds.
   static constexpr u64 kRefreshInterval = 8'000;
   static constexpr u32 kLongestPause = 64'000;
@@ -87,8 +86,6 @@ struct WholeWarp : Warp {
 
 /// One lane by itself, which counts as lane 0 but in a frame's header.
 struct LoneLane : WholeWarp {
-  static constexpr bool kIsAlone = true;
-
   __device__ static LoneLane only(u32 /*mask*/) { return {}; }
   __device__ static u32 mask() { return 1; }
   __device__ static u32 true_lanes(u32 /*lanes*/) { return PERDIX_READ(lanemask_eq); }

@@ -12,10 +12,11 @@ namespace perdix::detail {
 
 /// For one lane.
 template <class Lanes>
-PERDIX_INLINE void add_drops(const Lanes& group, const Places& ring, StreamSlot& slot, Count lost) {
+PERDIX_INLINE void add_drops(const Lanes& group, const Route& route, StreamSlot& slot, Count lost) {
+  store_relaxed(route.control().gate.dropped.records, 1);
   fetch_add(slot.dropped.bytes, lost.bytes);
   if (fetch_add(slot.dropped.records, lost.records) == 0) {
-    store_release_shared(ring.header().has_dropped, 1);
+    store_release_shared(route.ring.header().has_dropped, 1);
     group.after_first_drop();
   }
 }
@@ -24,7 +25,7 @@ PERDIX_INLINE void add_drops(const Lanes& group, const Places& ring, StreamSlot&
 template <class Lanes>
 PERDIX_INLINE void count_drop(const Lanes& group, const Route& route, const FramePlan& plan, u64 bytes) {
   const u32 records = count_bits(afresh(plan.owners));
-  if (leads(group)) add_drops(group, route.ring, route.slot(), {records, bytes + (records * plan.format.text_bytes)});
+  if (leads(group)) add_drops(group, route, route.slot(), {records, bytes + (u64{records} * plan.format.text_bytes)});
   group.sync();  // Each lane's next frame carries the new count.
 }
 

@@ -27,15 +27,16 @@ constexpr u32 kRowEnd = ~u32{0};
 /// An id that is too large stays one that no vocabulary has.
 PERDIX_INLINE constexpr u32 to_token(long long id) { return static_cast<u32>(smaller(id, kRowEnd - 1)); }
 
-/// Like Cells. The count is used only when the cell is stored, so that nothing before has to wait for its load.
+/// Like Cells.
 struct HeldToken {
   TokenRow row;
   u32 token;
-  u64 dropped;
+  u64 ring_drops;  // A row's own count lies in a line that is seldom in a cache, so it is loaded only after a drop.
 
   PERDIX_INLINE static constexpr u32 bytes() { return sizeof(TokenRecord); }
   PERDIX_INLINE Cell operator[](u32 /*index*/) const {
-    return {join(row.stream, token), join(row.vocabulary, static_cast<u32>(afresh(dropped)))};
+    const u64 dropped = __builtin_expect(afresh(ring_drops) != 0, 0) ? load_relaxed(row.slot->dropped.records) : 0;
+    return {join(row.stream, token), join(row.vocabulary, static_cast<u32>(dropped))};
   }
 };
 
@@ -45,14 +46,15 @@ PERDIX_INLINE bool write_tokens(const Lanes& group, const Route& route, TokenRow
   const bool mine = row.stream != 0;
   const u32 owners = group.ballot(mine);
   if (owners == 0) return false;
-  const u64 dropped = mine ? load_relaxed(row.slot->dropped.records) : 0;
-  const HeldToken record{row, token, dropped};
+  const HeldToken record{row, token, load_relaxed(route.control().gate.dropped.records)};
   const FramePlan plan =
       plan_equal({FrameKind::tokens, FrameTraits::tags_of(Level::info, Role::assistant)}, {}, owners, kCellBytes);
   const Claim claim = write_cells<How>(group, route, plan, record);
-  // The producer ends the stream too, so a row's end is no loss.
-  if (How == Asking::patiently && mine && claim == Claim::gave_up && token != kRowEnd)
-    add_drops(group, route.ring, *row.slot, {1, 0});
+  if (How == Asking::patiently && claim == Claim::gave_up) {
+    // The producer ends the stream too, so a row's end is no loss.
+    if (mine && token != kRowEnd) add_drops(group, route, *row.slot, {1, 0});
+    group.sync();  // Each lane's next frame carries the new count.
+  }
   return mine && claim == Claim::granted;
 }
 

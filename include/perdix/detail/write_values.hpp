@@ -19,7 +19,7 @@ struct ValuesView {
 
   PERDIX_INLINE u32 bytes() const { return value_bytes; }
   PERDIX_INLINE Cell operator[](u32 index) const {
-    return load_whole_cell(reinterpret_cast<const char*>(words + (4 * index)));
+    return load_whole_cell(reinterpret_cast<const char*>(words + (u64{4} * index)));
   }
 };
 
