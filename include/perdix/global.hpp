@@ -24,7 +24,7 @@ class GlobalStream {
   ~GlobalStream();
 
   /// Serves kernels in the CUDA context that is current now, too.
-  void add_current_device();
+  void add_current_device() const;
   /// As `Producer::flush`.
   bool flush() noexcept { return producer_.flush(); }
 

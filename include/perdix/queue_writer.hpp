@@ -13,7 +13,7 @@ class QueueWriter {
  public:
 #ifdef __CUDACC__
   /// Lanes that call it together share one frame. False if the value was dropped.
-  __device__ __forceinline__ bool push(const T& value) const {
+  PERDIX_ON_DEVICE bool push(const T& value) const {
     detail::Cells<detail::round_up(sizeof(T), detail::kCellBytes)> held;
     detail::copy_bytes(held.cells, &value, sizeof(T));
     // A warp keeps to one shard, and so each thread's values stay in order.

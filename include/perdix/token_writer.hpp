@@ -39,7 +39,7 @@ class TokenWriter {
 #ifdef __CUDACC__
   /// Adds a token to the row's stream. Lanes that call it together share one frame. False if the token was dropped,
   /// if it is negative, which stands for none, or if the row has no stream.
-  __device__ __forceinline__ bool emit(decltype(sizeof(0)) row, long long token) const {
+  PERDIX_ON_DEVICE bool emit(decltype(sizeof(0)) row, long long token) const {
     if (state_.control == nullptr) return false;
     const auto key = [&] { return detail::GroupKey{reinterpret_cast<detail::u64>(state_.control), 0}; };
     return detail::in_turns(detail::Warp(__activemask()), key, detail::kWarpLanes, [&](const detail::Warp& group) {

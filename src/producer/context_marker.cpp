@@ -79,6 +79,7 @@ void ContextMarker::run(std::shared_ptr<Mark> mark) {
     await_queued_work(*mark);
     const std::scoped_lock held(mutex_);
     mark->has_passed = true;
+    wake_pollers();
     mark = std::exchange(next_, nullptr);
     if (!mark) --threads_;
   }

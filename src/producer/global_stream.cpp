@@ -52,7 +52,7 @@ GlobalStream::~GlobalStream() {
   global().writer = nullptr;
 }
 
-void GlobalStream::add_current_device() {
+void GlobalStream::add_current_device() const {
   const Writer writer = producer::serve_kernels(stream_);
   const std::scoped_lock held(global().mutex);
   global().writer = &global().writers.emplace_back(writer);

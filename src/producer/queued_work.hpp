@@ -21,8 +21,9 @@ class QueuedWork {
 
 using Work = std::shared_ptr<QueuedWork>;
 
-/// Polls until `condition` holds. It notices that at most a 32nd of the wait late.
+/// Polls until `condition` holds. It notices that at most a 32nd of the wait late, and at once after `wake_pollers`.
 void poll_until(const std::function<bool()>& condition);
+void wake_pollers();
 
 /// Whether the work is done within `timeout`.
 bool await_work(QueuedWork& work, os::Clock::duration timeout);

@@ -19,6 +19,9 @@ if(PERDIX_HAS_CUDA)
 
   if(CMAKE_CUDA_COMPILER_ID STREQUAL "NVIDIA")
     perdix_test(weight SOURCES weight_test.cpp USES perdix_test_support perdix_os)
+    # Only so that the linter knows how it is compiled.
+    add_library(weighed-kernels OBJECT EXCLUDE_FROM_ALL weighed_kernels.cu)
+    target_link_libraries(weighed-kernels PRIVATE perdix::perdix)
     target_compile_definitions(weight-tests PRIVATE PERDIX_NVCC="${CMAKE_CUDA_COMPILER}" PERDIX_ROOT="${PROJECT_SOURCE_DIR}")
   endif()
 

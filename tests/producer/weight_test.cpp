@@ -54,6 +54,12 @@ TEST_P(Registers, OneCallTakes32AndNoOtherKernelMoreThan40WithNoStack) {
   }
 }
 
+TEST(Debugging, AKernelThatPrintsStillFitsTheLargestBlock) {
+  const std::string log = compile("weighed_kernels.cu", "90", "-G");
+  for (const char* kernel : {"one_call", "string", "bytes", "ten_calls"})
+    EXPECT_LE(weight_of(kernel, log).registers, 64) << kernel;
+}
+
 TEST(Hopper, APrintLeavesWgmmaAndSetmaxnregAsTheyAre) {
   constexpr const char* kSerialized = "C7510";
   EXPECT_THAT(compile("hopper_scenario.cu", "90a", "-DPRINT=printf"), HasSubstr(kSerialized));

@@ -2,8 +2,15 @@
 // can compile the writer. Rings touch shared memory only through these, which is how tests/model gets under them.
 #pragma once
 
+// With -G nothing shares a register, so one inlined whole would be too heavy for a large block.
+#ifdef __CUDACC_DEBUG__
+#define PERDIX_ON_DEVICE __device__ inline
+#else
+#define PERDIX_ON_DEVICE __device__ __forceinline__
+#endif
+
 #ifdef __CUDACC__
-#define PERDIX_INLINE __host__ __device__ __forceinline__
+#define PERDIX_INLINE __host__ PERDIX_ON_DEVICE
 #else
 #define PERDIX_INLINE inline __attribute__((always_inline))
 #endif

@@ -9,7 +9,7 @@
 namespace perdix::detail {
 
 /// Equal for lanes that have the same stream, level, role and `kind`, which stands for whatever else a frame needs.
-__device__ __forceinline__ GroupKey key_of(const WriterState& writer, u64 kind) {
+PERDIX_ON_DEVICE GroupKey key_of(const WriterState& writer, u64 kind) {
   static_assert(static_cast<u32>(Level::error) < 8 && static_cast<u32>(Role::assistant) < 4 &&
                 alignof(StreamSlot) >= 32);
   const u32 tags = afresh(writer.settings());
@@ -19,16 +19,16 @@ __device__ __forceinline__ GroupKey key_of(const WriterState& writer, u64 kind) 
 
 /// One attempt at a frame with `held` from each lane.
 template <class Lanes, class Held>
-__device__ __forceinline__ bool try_write(const Lanes& group, const Route& route, FrameTraits traits,
-                                          const Format& format, const Held& held) {
+PERDIX_ON_DEVICE bool try_write(const Lanes& group, const Route& route, FrameTraits traits, const Format& format,
+                                const Held& held) {
   return fit_a_frame(route.ring, count_bits(group.mask()), held.bytes()) &&
          write_held<Asking::once>(group, route, traits, format, held);
 }
 
 /// The same for records of one length in memory.
 template <class Lanes>
-__device__ __forceinline__ bool try_write(const Lanes& group, const Route& route, FrameTraits traits,
-                                          const Format& /*format*/, const Bytes& data) {
+PERDIX_ON_DEVICE bool try_write(const Lanes& group, const Route& route, FrameTraits traits, const Format& /*format*/,
+                                const Bytes& data) {
   const auto length = static_cast<u32>(data.length());
   return length <= kLongRecord && fit_a_frame(route.ring, count_bits(group.mask()), length) &&
          try_equal_records(group, route, traits, data);
@@ -37,8 +37,8 @@ __device__ __forceinline__ bool try_write(const Lanes& group, const Route& route
 /// Tries to write if the lanes that are here are a whole warp with one key, or one alone. Those are the usual cases,
 /// and are quicker with a mask that the compiler knows.
 template <class Record>
-__device__ __forceinline__ bool attempt(u32 here, const WriterState& writer, u64 kind, FrameTraits traits,
-                                        const Format& format, const Record& record) {
+PERDIX_ON_DEVICE bool attempt(u32 here, const WriterState& writer, u64 kind, FrameTraits traits, const Format& format,
+                              const Record& record) {
   const Route route = writer.device_route();
   if (here == ~0U)
     return same_as(WholeWarp(), 0, key_of(writer, kind)) == ~0U &&
@@ -48,8 +48,8 @@ __device__ __forceinline__ bool attempt(u32 here, const WriterState& writer, u64
 
 /// Writes a record for each lane, all of the size that `Held` has. `format` is empty if they have none.
 template <class Held>
-__device__ __forceinline__ bool write_held_from_device(const WriterState& writer, FrameTraits traits,
-                                                       const Format& format, const Held& held) {
+PERDIX_ON_DEVICE bool write_held_from_device(const WriterState& writer, FrameTraits traits, const Format& format,
+                                             const Held& held) {
   if (writer.slot == nullptr) return false;
   const Route route = writer.device_route();
   const u32 here = __activemask();
@@ -61,8 +61,7 @@ __device__ __forceinline__ bool write_held_from_device(const WriterState& writer
 }
 
 template <class Values>
-__device__ __forceinline__ bool write_strings_from_device(const WriterState& writer, const Format& format,
-                                                          const Values& values) {
+PERDIX_ON_DEVICE bool write_strings_from_device(const WriterState& writer, const Format& format, const Values& values) {
   if (writer.slot == nullptr) return false;
   return in_turns(
       Warp(__activemask()), [&] { return key_of(writer, format.id); }, kWarpLanes,
@@ -71,7 +70,7 @@ __device__ __forceinline__ bool write_strings_from_device(const WriterState& wri
       });
 }
 
-__device__ __forceinline__ bool write_from_device(const WriterState& writer, const char* data, u64 length) {
+PERDIX_ON_DEVICE bool write_from_device(const WriterState& writer, const char* data, u64 length) {
   if (writer.slot == nullptr) return false;
   const Route route = writer.device_route();
   const u32 here = __activemask();
