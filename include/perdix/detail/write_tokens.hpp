@@ -35,6 +35,7 @@ struct HeldToken {
 
   PERDIX_INLINE static constexpr u32 bytes() { return sizeof(TokenRecord); }
   PERDIX_INLINE Cell operator[](u32 /*index*/) const {
+    // NOLINTNEXTLINE(clang-analyzer-core.NonNullParamChecker): only a row that has a stream is stored.
     const u64 dropped = __builtin_expect(afresh(ring_drops) != 0, 0) ? load_relaxed(row.slot->dropped.records) : 0;
     return {join(row.stream, token), join(row.vocabulary, static_cast<u32>(dropped))};
   }
