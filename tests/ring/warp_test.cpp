@@ -63,7 +63,7 @@ struct ThreadLanes {
   static u32 own(u32 value) { return value; }
   static u64 steady_time() { return ring::HostLanes::steady_time(); }
   static void pause(u32 nanoseconds) { ring::HostLanes::pause(nanoseconds); }
-  static bool is_private(const char* data) { return *data == 'p'; }
+  static bool is_private(const char* /*data*/) { return has_private_text; }
   static u64 time(u64 /*clock_offset*/) { return 0; }
   static u32 launch() { return 0; }
   static u32 thread() { return kLanes - 1; }
@@ -71,6 +71,7 @@ struct ThreadLanes {
   static void after_commit(u64 /*position*/) {}
   static void after_first_drop() {}
 
+  static inline thread_local bool has_private_text = false;
   Meetings* meetings;
   u32 members;
   u32 lane;
@@ -95,6 +96,7 @@ Result write_together(TestRing& ring, const Texts& texts, const Groups& groups =
     lanes.emplace_back([&, lane] {
       const u32 group = groups.at(lane);
       const std::string& text = texts.at(lane);
+      ThreadLanes::has_private_text = text.starts_with('p');
       const auto key = [&] { return detail::GroupKey{group, 0}; };
       const auto write = [&](const ThreadLanes& together) {
         return detail::write_records(together, ring.route(1 + (detail::lowest_bit(group) % 3)),
