@@ -47,6 +47,15 @@ void drain_beside_threads(TestRing& ring, const ring::Assembler::Sink& sink, Wor
   ring.drain(sink);
 }
 
+TEST(Ring, ADamagedTailGivesNoRoomAndHoldsNoWriterForEver) {
+  TestRing ring(kTiny, 0);
+  ring.pages.view().header().tail = u64{3} << 62;
+  u64 written = 0;
+  while (written < kTiny && ring.write("x")) ++written;
+  EXPECT_LE(written * detail::kBlockBytes, kTiny);
+  EXPECT_EQ(ring.slots[1].dropped.records, 1);
+}
+
 TEST(Places, AreWhereTheReaderLooksInRingsOfEverySizeAndOnEveryLap) {
   for (u64 capacity = kTiny; capacity <= u64{64} << 30; capacity *= 2) {
     const detail::RingView ring{reinterpret_cast<char*>(u64{1} << 40), capacity};  // Nothing is read there.

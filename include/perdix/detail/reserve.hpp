@@ -29,6 +29,10 @@ enum class Asking : u8 {
 
 PERDIX_INLINE void refresh_tail(const Route& route) {
   const u64 limit = load_acquire_shared(route.ring.header().tail) + route.ring.capacity();
+#ifndef __CUDA_ARCH__
+  // A tail beyond the head is damage. Credited, it could wrap `room` round, and writers would wait for ever.
+  if (limit - route.ring.capacity() > load_relaxed(route.control().head)) return;
+#endif
   const u64 before = raise_release(route.control().limit, limit);
   if (before < limit) fetch_add(route.control().room, limit - before);
 }
