@@ -59,6 +59,13 @@ has_sanitizers() {
   clang=$(find_clang) && compgen -G "$("$clang" -print-resource-dir)/lib/*/libclang_rt.fuzzer*"
 }
 
+# toolkit_of NVCC prints its toolkit's folder. It asks, since NVCC can be a script that runs one elsewhere.
+toolkit_of() {
+  local top
+  top=$("$1" --dryrun -E -x cu /dev/null 2>&1 | sed -n 's/^#\$ TOP=//p')
+  [[ -d $top/nvvm ]] && realpath -- "$top"
+}
+
 # configure FOLDER [CMAKE_OPTION...]. A folder that has a generator keeps it, since CMake refuses to change one.
 # Compiling each target as one unit is much quicker, since most of the time goes on the same headers and templates.
 configure() {
