@@ -20,13 +20,14 @@ class GlobalStream {
   explicit GlobalStream(std::string_view name, const Labels& labels = {}, const ProducerOptions& options = {});
   GlobalStream(const GlobalStream&) = delete;
   GlobalStream& operator=(const GlobalStream&) = delete;
-  /// As `Producer::close`.
   ~GlobalStream();
 
   /// Serves kernels in the CUDA context that is current now, too.
   void add_current_device() const;
   /// As `Producer::flush`.
   bool flush() noexcept { return producer_.flush(); }
+  /// As `Producer::close`. The destructor calls it.
+  bool close(std::string_view reason = {}) noexcept;
 
  private:
   Producer producer_;

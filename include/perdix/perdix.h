@@ -1,7 +1,8 @@
 /* perdix for C and for other languages: libperdix.so. Each function does what its namesake in the C++ API does.
  *
  * Several threads may use a handle at once, except to free it or to hand it to a batch. Freeing NULL does nothing.
- * In a struct that starts with `size`, set that to its sizeof; a field that is zero has its default. */
+ * In a struct that starts with `size`, set that to its sizeof; a field that is zero has its default.
+ * Streams that are closed with a `reason` end as failed, unless it is NULL or empty. */
 #ifndef PERDIX_PERDIX_H
 #define PERDIX_PERDIX_H
 
@@ -77,11 +78,15 @@ const char* perdix_last_error(void);
 /* Waits for every producer's kernels as `exit` does, for a process that is about to end without it. Close the producers
  * afterwards. PERDIX_EXIT_UNKNOWN waits up to the patience, but leaves it to `exit` to wait longer or to give up. */
 perdix_status perdix_prepare_exit(int kind);
+/* For a pool's worker. While it is idle, SIGTERM closes its producers before it kills, so their streams are not lost.
+ */
+perdix_status perdix_set_idle(int is_idle);
 
 /* `options` may be NULL. */
 perdix_status perdix_producer_create(const perdix_options* options, perdix_producer** producer);
 perdix_status perdix_producer_flush(perdix_producer* producer);
 perdix_status perdix_producer_close(perdix_producer* producer);
+perdix_status perdix_producer_close_with_reason(perdix_producer* producer, const char* reason);
 void perdix_producer_free(perdix_producer* producer);
 
 /* Adds the labels `host` and, under torchrun or Slurm, `rank`, unless they are among those given. */
@@ -97,8 +102,9 @@ perdix_status perdix_stream_name(perdix_stream* stream, char* name, size_t capac
 /* Stores a perdix::Writer for kernels on a GPU, and its size. */
 perdix_status perdix_stream_writer(perdix_stream* stream, int device, void* writer, size_t capacity, size_t* size);
 void perdix_stream_close(perdix_stream* stream);
+void perdix_stream_close_with_reason(perdix_stream* stream, const char* reason);
 /* Ends the stream after the work that is queued on `cuda_stream`, and waits for nothing. */
-void perdix_stream_close_after(perdix_stream* stream, void* cuda_stream);
+void perdix_stream_close_after(perdix_stream* stream, void* cuda_stream, const char* reason);
 void perdix_stream_free(perdix_stream* stream);
 
 perdix_status perdix_vocabulary_from_file(const char* path, perdix_vocabulary** vocabulary);
@@ -117,6 +123,7 @@ perdix_status perdix_batch_emit(perdix_batch* batch, const perdix_array* tokens,
 /* Stores a perdix::TokenWriter for kernels on a GPU, and its size. A batch serves one GPU. */
 perdix_status perdix_batch_writer(perdix_batch* batch, int device, void* writer, size_t capacity, size_t* size);
 void perdix_batch_close(perdix_batch* batch);
+void perdix_batch_close_with_reason(perdix_batch* batch, const char* reason);
 void perdix_batch_free(perdix_batch* batch);
 
 #ifdef __cplusplus

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <perdix/detail/daemon_path.hpp>
+#include <perdix/detail/unwinding.hpp>
 #include <perdix/error.hpp>
 #include <perdix/level.hpp>
 #include <perdix/writer.hpp>
@@ -72,10 +73,11 @@ class Stream {
 
   /// Ends the stream after the kernels that are queued now in the contexts where it has a writer, however long they
   /// take. It waits for them up to `ProducerOptions::patience`, and then leaves the end to follow in the background.
-  void close() noexcept;
+  /// With a `reason` the stream ends as failed. So it does when it is closed by unwinding, or by a failing `exit`.
+  void close(std::string_view reason = {}) noexcept;
   /// Ends the stream after the work that is queued now on `cuda_stream`, and waits for nothing. Kernels on that
   /// context's other CUDA streams do not hold the end up, and cannot write after it.
-  void close(CUstream_st* cuda_stream) noexcept;
+  void close(CUstream_st* cuda_stream, std::string_view reason = {}) noexcept;
 
  private:
   friend class Producer;
@@ -86,6 +88,7 @@ class Stream {
   detail::ProducerCore* core_;
   detail::WriterState state_;
   std::string name_;
+  detail::Unwinding unwinding_;
 };
 
 /// A process's connection to perdixd, which it starts if need be. Where none can be started it says so once, and
@@ -108,13 +111,15 @@ class Producer {
 
   /// Ends the streams that are still open, and flushes. The destructor calls it. If kernels outlast the patience it
   /// returns false, and closing goes on in the background. A clean exit waits for that.
-  bool close() noexcept;
+  /// A `reason` is for those streams, as in `Stream::close`.
+  bool close(std::string_view reason = {}) noexcept;
 
  private:
   friend class GlobalStream;
   friend class TokenBatch;
 
   detail::ProducerCore* core_;
+  detail::Unwinding unwinding_;
 };
 
 }  // namespace perdix

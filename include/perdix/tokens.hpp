@@ -53,12 +53,13 @@ class TokenBatch {
   bool emit(std::size_t row, std::int64_t token) noexcept;
 
   /// Ends the rows' streams, as `Stream::close` does. The destructor calls it.
-  void close() noexcept;
+  void close(std::string_view reason = {}) noexcept;
 
  private:
   friend struct detail::StreamAccess;
 
   std::unique_ptr<detail::BatchCore> core_;
+  detail::Unwinding unwinding_;
 };
 
 }  // namespace perdix

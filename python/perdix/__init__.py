@@ -1,5 +1,6 @@
 """Live output from GPUs and models: text, tensors and tokens, with no synchronization."""
 
+from . import _exit
 from ._library import Error, include_path
 from ._library import version as _version
 from ._producer import close, configure, flush
@@ -9,6 +10,7 @@ from ._tokens import TokenBatch
 from ._vocabulary import Vocabulary
 
 __version__ = _version()
+_exit.watch()
 
 __all__ = [
     "Error",

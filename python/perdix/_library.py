@@ -71,17 +71,18 @@ def _function(name: str, *arguments: Any, result: Any = _checked) -> Callable[..
 
 _P = c_void_p
 prepare_exit = _function("prepare_exit", c_int)
+set_idle = _function("set_idle", c_int)
 producer_create = _function("producer_create", _P, _P)
 producer_flush = _function("producer_flush", _P)
-producer_close = _function("producer_close", _P)
+producer_close = _function("producer_close_with_reason", _P, c_char_p)
 producer_free = _function("producer_free", _P, result=None)
 stream_open = _function("stream_open", _P, _P, _P, c_size_t, _P)
 stream_write = _function("stream_write", _P, c_int, c_int, c_char_p, c_size_t)
 stream_print = _function("stream_print", _P, c_int, c_int, c_char_p, c_size_t, c_char_p, c_size_t, _P)
 stream_name = _function("stream_name", _P, _P, c_size_t)
 stream_writer = _function("stream_writer", _P, c_int, _P, c_size_t, _P)
-stream_close = _function("stream_close", _P, result=None)
-stream_close_after = _function("stream_close_after", _P, _P, result=None)
+stream_close = _function("stream_close_with_reason", _P, c_char_p, result=None)
+stream_close_after = _function("stream_close_after", _P, _P, c_char_p, result=None)
 stream_free = _function("stream_free", _P, result=None)
 vocabulary_from_file = _function("vocabulary_from_file", _P, _P)
 vocabulary_from_text = _function("vocabulary_from_text", _P, c_size_t, _P)
@@ -91,32 +92,8 @@ batch_assign = _function("batch_assign", _P, c_size_t, _P, _P, _P)
 batch_release = _function("batch_release", _P, c_size_t, _P)
 batch_emit = _function("batch_emit", _P, c_char_p, _P)
 batch_writer = _function("batch_writer", _P, c_int, _P, c_size_t, _P)
-batch_close = _function("batch_close", _P, result=None)
+batch_close = _function("batch_close_with_reason", _P, c_char_p, result=None)
 batch_free = _function("batch_free", _P, result=None)
-
-
-class Handle:
-    """Owns one of the library's objects. A call keeps its arguments alive, so none is freed while it is in use."""
-
-    _as_parameter_: c_void_p | None = None
-    # Freeing what a GPU has used would wait for its kernels, and a graph may still write to it. So only closing it
-    # makes it collectable again.
-    used_by_gpu = False
-
-    def __init__(self, create: Callable[..., int], free: Callable[..., int], *arguments: object) -> None:
-        self._free = free
-        self._process = os.getpid()
-        made = c_void_p()
-        create(*arguments, ctypes.byref(made))
-        self._as_parameter_ = made
-
-    def __del__(self, getpid: Callable[[], int] = os.getpid) -> None:
-        # In a forked child, one of the parent's threads may have been holding its locks.
-        if self._as_parameter_ and not self.used_by_gpu and self._process == getpid():
-            self._free(self._as_parameter_)
-
-    def __reduce__(self) -> Any:
-        raise TypeError("perdix's objects cannot be copied or pickled; make new ones in the other process")
 
 
 def version() -> str:
@@ -149,15 +126,3 @@ def chosen(choices: Mapping[Any, int], choice: object, what: str) -> int:
         return choices[choice]
     except (KeyError, TypeError):
         raise ValueError(f"{what} must be one of {', '.join(map(repr, choices))}, not {choice!r}") from None
-
-
-def kernel_argument(store: Callable[..., int], handle: Handle, device: int | None) -> Any:
-    """A writer as a NumPy array of one element, which CuPy passes to a kernel by value."""
-    import numpy
-
-    buffer = ctypes.create_string_buffer(256)
-    size = c_size_t()
-    number = CURRENT_DEVICE if device is None else bounded(device, "device", 1 << 31)
-    handle.used_by_gpu = True
-    store(handle, number, buffer, len(buffer), ctypes.byref(size))
-    return numpy.frombuffer(buffer, dtype=[("words", "u8", (size.value // 8,))], count=1).copy()

@@ -1,23 +1,29 @@
-"""The process's one producer: made at its first use, closed at exit, and left behind by a fork."""
+"""The process's one producer: made at its first use, and left behind by a fork."""
 
 from __future__ import annotations
 
-import atexit
 import ctypes
 import math
 import os
-import sys
 import threading
-import traceback
+import weakref
+from collections.abc import Callable
 from typing import Literal
 
+from . import _failure
 from . import _library as lib
+from ._handle import Handle
 
 
-class Producer(lib.Handle):
+class Producer(Handle):
     state: Literal["open", "closed", "exited", "inherited"] = "open"
 
+    def __init__(self) -> None:
+        super().__init__(lib.producer_create, lib.producer_free, ctypes.byref(_options))
+        self.open_streams: weakref.WeakSet[Handle] = weakref.WeakSet()  # Guarded by `lock`.
 
+
+when_made: list[Callable[[Producer], None]] = []
 _lock = threading.RLock()
 _options = lib.Options(ctypes.sizeof(lib.Options))
 _current: Producer | None = None
@@ -31,8 +37,9 @@ def current() -> Producer:
     global _current
     with _lock:
         if _current is None:
-            _current = Producer(lib.producer_create, lib.producer_free, ctypes.byref(_options))
-            _close_with_worker(_current)
+            _current = Producer()
+            for call in when_made:
+                call(_current)
         return _current
 
 
@@ -71,58 +78,28 @@ def flush() -> bool:
     return producer is None or lib.producer_flush(producer) == lib.OK
 
 
-def close() -> bool:
-    """Ends every stream, and flushes. It is called at exit. The next `open` makes a new producer."""
-    producer = _take("closed")
-    return producer is None or lib.producer_close(producer) == lib.OK
+def close(reason: str | BaseException | None = None) -> bool:
+    """Ends every stream, with a reason as in `Stream.close`, and flushes. The next `open` makes a new producer."""
+    return end("closed", reason)
 
 
-def _take(state: Literal["closed", "exited"]) -> Producer | None:
+def end(state: Literal["closed", "exited"], reason: str | BaseException | None) -> bool:
     global _current
     with _lock:
         producer, _current = _current, None
-    if producer is not None:
-        producer.state = state
-    return producer
+        if producer is None:
+            return True
+        streams = list(producer.open_streams)
+    producer.state = state
+    write_traceback(streams, reason)
+    return lib.producer_close(producer, _failure.encoded_reason(reason)) == lib.OK
 
 
-def _exit(kind: int) -> None:
-    producer = _take("exited")
-    lib.prepare_exit(kind)
-    if producer is not None:
-        lib.producer_close(producer)
-
-
-def _exit_main() -> None:
-    """Python does not tell its status, but the library sees that later. After Ctrl-C a signal ends Python first."""
-    is_interrupted = isinstance(getattr(sys, "last_value", None), KeyboardInterrupt) and not hasattr(sys, "ps1")
-    _exit(lib.EXIT_FAILING if is_interrupted else lib.EXIT_UNKNOWN)
-
-
-def _exit_worker() -> None:
-    """A forked worker ends by `os._exit`, so its status has to be read from the code that is ending it."""
-    for frame, _ in traceback.walk_stack(sys._getframe()):
-        module = frame.f_globals.get("__name__")
-        if module == "multiprocessing.process":
-            error = sys.exc_info()[1]
-            status = error.code if isinstance(error, SystemExit) else error
-        elif module in ("multiprocessing.popen_fork", "multiprocessing.forkserver"):
-            status = frame.f_locals.get("code")  # Newer Pythons run finalizers this late.
-        else:
-            continue
-        _exit(lib.EXIT_FAILING if status else lib.EXIT_CLEAN)
-        return
-    _exit_main()
-
-
-def _close_with_worker(_: object) -> None:
-    """multiprocessing's workers run its finalizers, which they clear as they start, and then skip atexit."""
-    util = sys.modules.get("multiprocessing.util")
-    if util is None or _current is None:
-        return
-    util.register_after_fork(_current, _close_with_worker)
-    if sys.modules["multiprocessing"].parent_process() is not None:
-        util.Finalize(None, _exit_worker, exitpriority=-sys.maxsize)
+def write_traceback(streams: list[Handle], reason: str | BaseException | None) -> None:
+    if isinstance(reason, BaseException) and _failure.is_failure(reason):
+        text = _failure.traceback_of(reason)
+        for stream in streams:
+            lib.stream_write(stream, lib.LEVELS["error"], 0, text, len(text))
 
 
 def _leave_to_parent() -> None:
@@ -133,6 +110,4 @@ def _leave_to_parent() -> None:
     _current = None
 
 
-# The library closes its producers at exit too, but after Ctrl-C Python ends by a signal, which skips that.
-atexit.register(_exit_main)
 os.register_at_fork(after_in_child=_leave_to_parent)

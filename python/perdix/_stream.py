@@ -7,8 +7,9 @@ import os
 from collections.abc import Mapping
 from typing import Any
 
-from . import _arrays, _producer, _template
+from . import _arrays, _failure, _producer, _template
 from . import _library as lib
+from ._handle import Handle, kernel_argument
 from ._torch_compile import untraced
 
 _INFO = lib.LEVELS["info"]
@@ -41,11 +42,13 @@ class Stream(io.TextIOBase):
         encoded = lib.c_string(name, "a stream's name")
         labels = (ctypes.c_char_p * len(words))(*words)
         producer = _producer.current()
-        self._handle = lib.Handle(lib.stream_open, lib.stream_free, producer, encoded, labels, len(self._labels))
+        self._handle = Handle(lib.stream_open, lib.stream_free, producer, encoded, labels, len(self._labels))
         self._name: str | None = None
         self._producer = producer
+        with _producer.lock():
+            producer.open_streams.add(self._handle)
 
-    def _usable(self) -> lib.Handle:
+    def _usable(self) -> Handle:
         if self._closed or self._producer.state == "closed":
             raise ValueError("I/O operation on a closed stream")
         if self._producer.state == "inherited":
@@ -106,7 +109,7 @@ class Stream(io.TextIOBase):
 
     def writer(self, device: int | None = None) -> Any:
         """A `perdix::Writer` for kernels on a GPU, by default the current one. Pass it to a `cupy.RawKernel`."""
-        return lib.kernel_argument(lib.stream_writer, self._usable(), device)
+        return kernel_argument(lib.stream_writer, self._usable(), device)
 
     @property
     def name(self) -> str:
@@ -127,19 +130,27 @@ class Stream(io.TextIOBase):
     def flush(self) -> None:
         """Waits for nothing, since readers see a record as soon as it is written. `perdix.flush` waits."""
 
-    def close(self, *, cuda_stream: int | None = None) -> None:
+    def close(self, reason: str | BaseException | None = None, *, cuda_stream: int | None = None) -> None:
         """Ends the stream after the queued kernels that can write to it, and waits for them up to `patience`.
 
-        Given a CUDA stream's handle, it ends after the work that is queued there, and nothing waits.
+        With a reason it ends as failed, and an exception's traceback is written first. Given a CUDA stream's handle,
+        it ends after the work that is queued there, and nothing waits.
         """
         after = None if cuda_stream is None else lib.bounded(cuda_stream, "cuda_stream", 1 << 64)
-        self._closed = True
-        if self._producer.state == "open":
-            if after is None:
-                lib.stream_close(self._handle)
-            else:
-                lib.stream_close_after(self._handle, after)
-            self._handle.used_by_gpu = False
+        was_closed, self._closed = self._closed, True
+        if self._producer.state != "open" or was_closed:
+            return
+        with _producer.lock():
+            self._producer.open_streams.discard(self._handle)
+        _producer.write_traceback([self._handle], reason)
+        if after is None:
+            lib.stream_close(self._handle, _failure.encoded_reason(reason))
+        else:
+            lib.stream_close_after(self._handle, after, _failure.encoded_reason(reason))
+        self._handle.used_by_gpu = False
+
+    def __exit__(self, _: object, error: BaseException | None, __: object) -> None:
+        self.close(error)
 
     def __del__(self) -> None:
         """A file's would close it. That is left to the handle, which knows when it is safe."""

@@ -61,7 +61,7 @@ class Streamer:
         """`generate` gives the prompts first, then (rows) at each step, or (1, n) in assisted decoding."""
         is_step = len(value.shape) == 1
         if not is_step and self._batch is not None and self._is_new_prompt(value):
-            self.end()  # The last generate raised, and so never called it.
+            self._close("generate raised an exception")  # Or it would have called `end`.
         if self._batch is None:
             self._begin([value.tolist()] if is_step else value.tolist())
         else:
@@ -95,13 +95,16 @@ class Streamer:
         return str(self._tokenizer.decode(tokens[first:], skip_special_tokens=self._skip_special))
 
     def end(self) -> None:
-        """Ends the streams. `generate` calls it unless it raises; leaving a `with` calls it in any case."""
+        """Ends the streams. `generate` calls it unless it raises; leaving a `with` then ends them as failed."""
+        self._close(None)
+
+    def _close(self, reason: str | BaseException | None) -> None:
         batch, self._batch, self._goes_by_steps = self._batch, None, False
         if batch is not None:
-            batch.close()
+            batch.close(reason)
 
     def __enter__(self) -> Streamer:
         return self
 
-    def __exit__(self, *exception: object) -> None:
-        self.end()
+    def __exit__(self, _: object, error: BaseException | None, __: object) -> None:
+        self._close(error)

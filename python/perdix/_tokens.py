@@ -4,8 +4,9 @@ import ctypes
 from collections.abc import Iterable
 from typing import Any
 
-from . import _arrays, _cuda, _producer
+from . import _arrays, _cuda, _failure, _producer
 from . import _library as lib
+from ._handle import Handle, kernel_argument
 from ._stream import Stream
 from ._torch_compile import untraced
 from ._vocabulary import Vocabulary
@@ -50,9 +51,9 @@ class TokenBatch:
         # Where the last kernel was queued: the GPU, and its CUDA stream or a way to find the current one.
         self._place: tuple[int, _arrays.CurrentStream | int] = (lib.CURRENT_DEVICE, 0)
         self._rows = lib.bounded(rows, "rows", _SIZE_LIMIT)
-        self._handle = lib.Handle(lib.batch_create, lib.batch_free, self._producer, compiled._handle, self._rows)
+        self._handle = Handle(lib.batch_create, lib.batch_free, self._producer, compiled._handle, self._rows)
 
-    def _usable(self) -> lib.Handle:
+    def _usable(self) -> Handle:
         if self._producer.state == "inherited":
             raise lib.Error("a forked process cannot use its parent's TokenBatch; give it its own")
         if self._closed or self._producer.state == "closed":
@@ -91,9 +92,9 @@ class TokenBatch:
         taken = stream if isinstance(stream, Stream) else Stream(stream)
         try:
             lib.batch_assign(handle, place, taken._usable(), ctypes.byref(decoding), queue)
-        except lib.Error:
+        except lib.Error as error:
             if taken is not stream:
-                taken.close()
+                taken.close(error)
             raise
         taken.close()  # Only its handle, which is empty now.
 
@@ -121,19 +122,22 @@ class TokenBatch:
 
     def writer(self, device: int | None = None) -> Any:
         """A `perdix::TokenWriter` for kernels on a GPU, by default the current one. Pass it to a `cupy.RawKernel`."""
-        writer = lib.kernel_argument(lib.batch_writer, self._usable(), device)
+        writer = kernel_argument(lib.batch_writer, self._usable(), device)
         self._place = lib.CURRENT_DEVICE if device is None else device, _arrays.current_stream
         return writer
 
-    def close(self) -> None:
-        """Ends the rows' streams after the queued kernels that can emit, and waits for them up to `patience`."""
+    def close(self, reason: str | BaseException | None = None) -> None:
+        """Ends the rows' streams after the queued kernels that can emit, and waits for them up to `patience`.
+
+        With a reason, those that have not met an end token or a stop string end as failed.
+        """
         self._closed = True
         if self._producer.state == "open":
-            lib.batch_close(self._handle)
+            lib.batch_close(self._handle, _failure.encoded_reason(reason))
             self._handle.used_by_gpu = False
 
     def __enter__(self) -> TokenBatch:
         return self
 
-    def __exit__(self, *exception: object) -> None:
-        self.close()
+    def __exit__(self, _: object, error: BaseException | None, __: object) -> None:
+        self.close(error)

@@ -6,10 +6,11 @@ import os
 from typing import Any
 
 from . import _library as lib
+from ._handle import Handle
 
 _CACHED_TOKENIZERS = 4
 # By a tokenizer's id: the tokenizer, so that the id stays its own, its added tokens then, and what it compiled to.
-_compiled: dict[int, tuple[object, object, lib.Handle]] = {}
+_compiled: dict[int, tuple[object, object, Handle]] = {}
 
 
 class Vocabulary:
@@ -22,7 +23,7 @@ class Vocabulary:
     __module__ = "perdix"
 
     def __init__(self, source: object) -> None:
-        self._handle: lib.Handle
+        self._handle: Handle
         self._end_tokens: tuple[int, ...] = ()
         if isinstance(source, Vocabulary):
             self._handle, self._end_tokens = source._handle, source._end_tokens
@@ -30,7 +31,7 @@ class Vocabulary:
             path = os.fsencode(source)
             if b"\0" in path:
                 raise ValueError("a path cannot hold a NUL")
-            self._handle = lib.Handle(lib.vocabulary_from_file, lib.vocabulary_free, ctypes.c_char_p(path))
+            self._handle = Handle(lib.vocabulary_from_file, lib.vocabulary_free, ctypes.c_char_p(path))
         else:
             self._handle = _compile(source)
             self._end_tokens = _end_tokens_of(source)
@@ -43,7 +44,7 @@ def _end_tokens_of(tokenizer: Any) -> tuple[int, ...]:
     return () if token is None else (token,)
 
 
-def _compile(source: Any) -> lib.Handle:
+def _compile(source: Any) -> Handle:
     tokenizer = getattr(source, "backend_tokenizer", source)
     is_tiktoken = hasattr(tokenizer, "token_byte_values")
     if not is_tiktoken and not hasattr(tokenizer, "to_str"):
@@ -55,7 +56,7 @@ def _compile(source: Any) -> lib.Handle:
     known = _compiled.pop(id(tokenizer), None)
     if known is None or known[1] != added:
         text = (_as_tokenizer_json(tokenizer) if is_tiktoken else tokenizer.to_str()).encode()
-        known = tokenizer, added, lib.Handle(lib.vocabulary_from_text, lib.vocabulary_free, text, len(text))
+        known = tokenizer, added, Handle(lib.vocabulary_from_text, lib.vocabulary_free, text, len(text))
     _compiled[id(tokenizer)] = known
     for oldest in list(_compiled)[:-_CACHED_TOKENIZERS]:
         _compiled.pop(oldest, None)

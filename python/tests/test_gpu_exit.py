@@ -96,8 +96,9 @@ def test_a_failing_exit_gives_a_hung_kernel_up(instance, start):
         errors = process.communicate(timeout=25)[1]
         assert (GIVEN_UP in errors, WAITING in errors, process.returncode) == (True, False, cases[number][2]), errors
         shown = subprocess.run([COMMAND, "cat", "--raw", f"log-{number}"], capture_output=True, timeout=DEADLINE)
-        assert shown.stdout == b"before 7\n"
-        assert instance.listing(f"log-{number}")["reason"] == "closed while kernels were still running"
+        assert shown.stdout.startswith(b"before 7\nTraceback")
+        assert b"after 7" not in shown.stdout
+        assert instance.listing(f"log-{number}")["reason"].endswith("; closed while kernels were still running")
 
 
 def test_ctrl_c_ends_a_clean_exits_wait(instance, start):

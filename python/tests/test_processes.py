@@ -1,33 +1,10 @@
 """Exits, signals and forks, each in a Python of its own."""
 
-import signal
-
 import pytest
 
 
 def states(instance):
     return {each["name"]: (each["state"], instance.text(each["name"])) for each in instance.streams()}
-
-
-@pytest.mark.parametrize(
-    ("ending", "status"),
-    [("pass", 0), ("sys.exit(3)", 3), ("1 / 0", 1), ("signal.raise_signal(signal.SIGINT)", -signal.SIGINT)],
-)
-def test_streams_end_however_python_does(instance, ending, status):
-    instance.script(
-        f"""
-        import signal, sys, perdix
-        signal.signal(signal.SIGINT, signal.default_int_handler)
-        sys.stdout = forgotten = perdix.open("forgotten")
-        forgotten.cycle = forgotten
-        print("a")
-        with perdix.open("block") as log:
-            log.print("b")
-            {ending}
-        """,
-        status,
-    )
-    assert states(instance) == {"forgotten": ("ended", "a\n"), "block": ("ended", "b\n")}
 
 
 @pytest.mark.parametrize("method", ["fork", "forkserver"])
@@ -50,14 +27,15 @@ def test_a_worker_tells_the_library_how_it_ends(instance, method):
     assert done.stdout == "clean failing clean failing "
 
 
-def test_what_comes_after_the_exit_goes_to_standard_error(instance):
-    done = instance.script("""
+def test_what_comes_after_the_exit_is_kept_or_else_goes_to_standard_error(instance):
+    script = """
         import atexit
         atexit.register(lambda: log.print("late"))
         import perdix
         log = perdix.open("log")
-        """)
-    assert done.stderr == "late\n"
+        """
+    assert (instance.script(script).stderr, instance.text("log")) == ("", "late\n")
+    assert instance.script(script + "1 / 0", 1).stderr.endswith("\nlate\n")
 
 
 def test_importing_starts_nothing_and_needs_no_other_package(instance):

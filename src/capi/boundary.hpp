@@ -80,4 +80,6 @@ T read_growing(const T* theirs, const char* name) {
 /// Copies a value into the caller's buffer.
 void give(const void* value, std::size_t size, void* buffer, std::size_t capacity, const char* name);
 
+inline std::string_view or_empty(const char* text) { return text != nullptr ? text : ""; }
+
 }  // namespace perdix::capi

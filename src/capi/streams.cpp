@@ -7,6 +7,7 @@
 #include "capi/gpu.hpp"
 #include "capi/long_print.hpp"
 #include "producer/exit.hpp"
+#include "producer/idle.hpp"
 #include "streams/name.hpp"
 
 namespace perdix::capi {
@@ -50,6 +51,10 @@ perdix_status perdix_prepare_exit(int kind) {
   return guarded([&] { return producer::finish_kernels(checked_enum(kind, producer::Exit::unknown, "kind of exit")); });
 }
 
+perdix_status perdix_set_idle(int is_idle) {
+  return guarded([&] { producer::set_idle(is_idle != 0); });
+}
+
 perdix_status perdix_producer_create(const perdix_options* options, perdix_producer** producer) {
   return guarded([&] {
     perdix_producer*& made = place_for(producer, "producer");
@@ -62,7 +67,11 @@ perdix_status perdix_producer_flush(perdix_producer* producer) {
 }
 
 perdix_status perdix_producer_close(perdix_producer* producer) {
-  return guarded([&] { return given(producer, "producer")->producer.close(); });
+  return perdix_producer_close_with_reason(producer, nullptr);
+}
+
+perdix_status perdix_producer_close_with_reason(perdix_producer* producer, const char* reason) {
+  return guarded([&] { return given(producer, "producer")->producer.close(or_empty(reason)); });
 }
 
 void perdix_producer_free(perdix_producer* producer) { delete producer; }
@@ -113,12 +122,14 @@ perdix_status perdix_stream_writer(perdix_stream* stream, int device, void* writ
   });
 }
 
-void perdix_stream_close(perdix_stream* stream) {
-  if (stream != nullptr) stream->stream.close();
+void perdix_stream_close(perdix_stream* stream) { perdix_stream_close_with_reason(stream, nullptr); }
+
+void perdix_stream_close_with_reason(perdix_stream* stream, const char* reason) {
+  if (stream != nullptr) stream->stream.close(or_empty(reason));
 }
 
-void perdix_stream_close_after(perdix_stream* stream, void* cuda_stream) {
-  if (stream != nullptr) stream->stream.close(static_cast<CUstream_st*>(cuda_stream));
+void perdix_stream_close_after(perdix_stream* stream, void* cuda_stream, const char* reason) {
+  if (stream != nullptr) stream->stream.close(static_cast<CUstream_st*>(cuda_stream), or_empty(reason));
 }
 
 void perdix_stream_free(perdix_stream* stream) { delete stream; }

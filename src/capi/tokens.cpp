@@ -152,8 +152,10 @@ perdix_status perdix_batch_writer(perdix_batch* batch, int device, void* writer,
   });
 }
 
-void perdix_batch_close(perdix_batch* batch) {
-  if (batch != nullptr) batch->batch.close();
+void perdix_batch_close(perdix_batch* batch) { perdix_batch_close_with_reason(batch, nullptr); }
+
+void perdix_batch_close_with_reason(perdix_batch* batch, const char* reason) {
+  if (batch != nullptr) batch->batch.close(or_empty(reason));
 }
 
 void perdix_batch_free(perdix_batch* batch) { delete batch; }

@@ -82,7 +82,8 @@ std::string first_token_text(const streams::Info& info) {
 }
 
 std::string state_text(const streams::Info& info) {
-  return info.ending && info.ending->exit ? "exit " + std::to_string(*info.ending->exit) : std::string(info.state());
+  if (info.ending && info.ending->exit) return "exit " + std::to_string(*info.ending->exit);
+  return info.state() == "ended" && !info.ending->reason.empty() ? "failed" : std::string(info.state());
 }
 
 std::string state_text(const streams::Info& info, bool brief) {

@@ -54,7 +54,7 @@ bool BatchCore::emit(std::size_t row, std::int64_t token) {
   return row < rows_.size() && token >= 0 && producer_.write_token(rows_[row], to_token(token));
 }
 
-void BatchCore::close() {
+void BatchCore::close(std::string_view reason) {
   if (producer_.is_disowned()) return;
   const std::scoped_lock held(mutex_);
   if (std::exchange(is_closed_, true)) return;  // Or it would wait for the GPU again.
@@ -62,7 +62,7 @@ void BatchCore::close() {
   for (TokenRow& row : rows_) {
     if (row.stream != 0) streams.push_back(std::exchange(row, {}).stream);
   }
-  producer_.close_rows(streams, device_ ? &*device_ : nullptr);
+  producer_.close_rows(streams, device_ ? &*device_ : nullptr, reason);
 }
 
 }  // namespace detail
@@ -82,7 +82,7 @@ TokenBatch::TokenBatch(Producer& producer, const Vocabulary& vocabulary, std::si
   core_ = std::make_unique<detail::BatchCore>(*producer.core_, *vocabulary.table_, rows);
 }
 
-TokenBatch::TokenBatch(TokenBatch&& other) noexcept = default;
+TokenBatch::TokenBatch(TokenBatch&& other) noexcept : core_(std::move(other.core_)) {}
 
 TokenBatch& TokenBatch::operator=(TokenBatch&& other) noexcept {
   if (this != &other) {
@@ -104,8 +104,8 @@ void TokenBatch::release(std::size_t row, CUstream_st* cuda_stream) {
 
 bool TokenBatch::emit(std::size_t row, std::int64_t token) noexcept { return core_ && core_->emit(row, token); }
 
-void TokenBatch::close() noexcept {
-  if (core_) core_->close();
+void TokenBatch::close(std::string_view reason) noexcept {
+  if (core_) core_->close(unwinding_.reason_for_closing(reason));
 }
 
 }  // namespace perdix

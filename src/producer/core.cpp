@@ -6,6 +6,7 @@
 #include <cstdlib>
 #include <limits>
 
+#include "producer/exit_status.hpp"
 #include "producer/options.hpp"
 #include "producer/warn.hpp"
 #include "streams/name.hpp"
@@ -20,6 +21,7 @@ using producer::Link;
 namespace {
 
 constexpr auto kChoreInterval = 100ms;
+constexpr std::size_t kLongestGivenReason = 1024;
 
 Level lowest_level(Level chosen) {
   const char* name = std::getenv("PERDIX_LOWEST_LEVEL");
@@ -59,6 +61,19 @@ Count drops_in(const StreamSlot& slot) {
   return {load_relaxed(slot.dropped.records), load_relaxed(slot.dropped.bytes)};
 }
 
+void add_reason(std::string& reasons, std::string_view another) {
+  if (!reasons.empty() && !another.empty()) reasons += "; ";
+  reasons += another;
+}
+
+/// Between two characters. It leaves room in the end's frame for perdix's own reason.
+std::string shortened(const std::string& reason) {
+  if (reason.size() <= kLongestGivenReason) return reason;
+  std::size_t end = kLongestGivenReason;
+  while (end > 0 && (static_cast<unsigned char>(reason[end]) & 0xC0U) == 0x80) --end;
+  return reason.substr(0, end) + "...";
+}
+
 }  // namespace
 
 ProducerCore::ProducerCore(const ProducerOptions& options, Manner manner)
@@ -75,6 +90,7 @@ ProducerCore::ProducerCore(const ProducerOptions& options, Manner manner)
 }
 
 ProducerCore& ProducerCore::create(const ProducerOptions& options, Manner manner) {
+  if (manner == Manner::library) producer::watch_exit_status();
   return producer::keep(std::unique_ptr<ProducerCore>(new ProducerCore(options, manner)));
 }
 
@@ -191,12 +207,14 @@ void ProducerCore::end_stream(u32 id) {
     const std::optional<std::string> fault = device->fault();
     if (fault && !fault->empty()) stream.reason = *fault;
     if (fault && device->has_dropped()) {
-      stream.reason +=
-          (stream.reason.empty() ? "" : "; ") + std::string("more records may have been dropped than are counted");
+      add_reason(stream.reason, "more records may have been dropped than are counted");
     }
   }
   queue_drops(id, stream, ring::kHostRing, drops_in(slots_[stream.slot].slot));
-  queue(FrameKind::end, id, ring::encode(streams::Ending{.reason = stream.reason, .exit = stream.exit}));
+  streams::Ending ending = stream.ending;
+  ending.reason = shortened(ending.reason);
+  add_reason(ending.reason, stream.reason);
+  queue(FrameKind::end, id, ring::encode(ending));
   free_slots_.push_back(stream.slot);
   closing_streams_.erase(id);
   streams_.erase(id);

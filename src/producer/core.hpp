@@ -80,14 +80,14 @@ class ProducerCore {  // NOLINT(clang-analyzer-optin.performance.Padding): in th
   /// The previous stream ends once the GPU has got that far. Nothing waits for it.
   void hand_over(const Handover& handover);
   bool write_token(const TokenRow& row, u32 token) { return host_.write_token(row, token); }
-  void close_rows(const std::vector<u32>& streams, const DeviceRows* rows) noexcept;
+  void close_rows(const std::vector<u32>& streams, const DeviceRows* rows, std::string_view reason) noexcept;
 
   // core_closing.cpp
   void close_stream(u32 id, const streams::Ending& ending = {}) noexcept;
-  void close_stream_after(u32 id, CUstream_st* cuda_stream) noexcept;
+  void close_stream_after(u32 id, CUstream_st* cuda_stream, std::string_view reason = {}) noexcept;
   bool flush() noexcept;
   /// If kernels outlast the patience it returns false, and a thread calls `finish_closing`.
-  bool close() noexcept;
+  bool close(std::string_view reason = {}) noexcept;
   /// After `close`: waits for its kernels as long as they take, and does the rest.
   void finish_closing() noexcept;
   /// Has whichever thread ends the last stream do this, unless kernels have been given up.
@@ -124,8 +124,8 @@ class ProducerCore {  // NOLINT(clang-analyzer-optin.performance.Padding): in th
     std::map<u32, Count> published_drops;  // By ring.
     // While it is closing: the work on each GPU that has to finish first, and what its end will say.
     std::optional<producer::Marks> awaited_work;
-    std::string reason;
-    std::optional<int> exit;
+    streams::Ending ending;  // As the program gave it.
+    std::string reason;      // perdix's own.
     std::map<producer::DeviceRing*, ClosedSlot> closed_slots;
   };
   struct Control {
@@ -158,6 +158,8 @@ class ProducerCore {  // NOLINT(clang-analyzer-optin.performance.Padding): in th
   void end_streams_whose_work_is_done();
   producer::Marks mark_kernels_of(const OpenStream& stream, producer::Marker& marker) const;
   producer::Marks mark_all_streams();
+  /// Unless the stream is closing already. With no reason, a failing exit is one.
+  void set_reason(u32 id, std::string_view reason);
   void begin_closing(u32 id, producer::Marks marks);
   /// Up to the patience.
   bool await_kernels(std::unique_lock<std::mutex>& held, const producer::Marks& marks);

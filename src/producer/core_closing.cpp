@@ -3,6 +3,7 @@
 
 #include "os/process.hpp"
 #include "producer/core.hpp"
+#include "producer/exit_status.hpp"
 #include "producer/warn.hpp"
 
 namespace perdix::detail {
@@ -48,6 +49,15 @@ Marks ProducerCore::mark_all_streams() {
   return all;
 }
 
+void ProducerCore::set_reason(u32 id, std::string_view reason) {
+  OpenStream& stream = streams_.at(id);
+  if (stream.awaited_work) return;
+  stream.ending.reason = reason;
+  if (const int status = producer::exit_status(); reason.empty() && status != 0 && manner_ == Manner::library) {
+    stream.ending.reason = "its program exited with status " + std::to_string(status);
+  }
+}
+
 void ProducerCore::begin_closing(u32 id, Marks marks) {
   streams_.at(id).awaited_work = std::move(marks);
   closing_streams_.insert(id);
@@ -86,8 +96,8 @@ void ProducerCore::close_stream(u32 id, const streams::Ending& ending) noexcept 
   producer::Marker marker;
   const Marks marks = mark_kernels_of(found->second, marker);
   const bool has_kernels = !found->second.devices.empty();
-  if (!ending.reason.empty()) found->second.reason = ending.reason;
-  found->second.exit = ending.exit;
+  found->second.ending = ending;
+  set_reason(id, ending.reason);
   begin_closing(id, marks);
 
   // If the kernels outlast the wait, the stream stays open to them, and the chores end it once they have finished.
@@ -98,11 +108,12 @@ void ProducerCore::close_stream(u32 id, const streams::Ending& ending) noexcept 
   producer::warn(std::string("cannot close a stream: ") + error.what());
 }
 
-void ProducerCore::close_stream_after(u32 id, CUstream_st* cuda_stream) noexcept try {
+void ProducerCore::close_stream_after(u32 id, CUstream_st* cuda_stream, std::string_view reason) noexcept try {
   if (disowned_) return;
   const std::scoped_lock held(mutex_);
   const auto found = streams_.find(id);
   if (found == streams_.end() || found->second.awaited_work) return;
+  set_reason(id, reason);
   producer::Marker marker(cuda_stream);
   begin_closing(id, mark_kernels_of(found->second, marker));
   end_streams_whose_work_is_done();
@@ -225,11 +236,12 @@ bool ProducerCore::end_all(std::unique_lock<std::mutex>& held) {
   return stored && !printed;
 }
 
-bool ProducerCore::close() noexcept try {
+bool ProducerCore::close(std::string_view reason) noexcept try {
   if (disowned_) return false;
   const std::scoped_lock alone(closing_);
   std::unique_lock held(mutex_);
   if (closed_) return *closed_;
+  for (const auto& [id, stream] : streams_) set_reason(id, reason);
   is_closing_ = true;
   host_.close_gate();
   if (await_kernels(held, mark_all_streams()) || has_given_up_kernels_) return end_all(held);

@@ -97,7 +97,8 @@ void ProducerCore::hand_over(const Handover& handover) {
   end_streams_whose_work_is_done();
 }
 
-void ProducerCore::close_rows(const std::vector<u32>& streams, const DeviceRows* rows) noexcept try {
+void ProducerCore::close_rows(const std::vector<u32>& streams, const DeviceRows* rows, std::string_view reason) noexcept
+    try {
   std::unique_lock held(mutex_);
   if (is_closing_) return;
   producer::Marks marks;
@@ -109,7 +110,10 @@ void ProducerCore::close_rows(const std::vector<u32>& streams, const DeviceRows*
     // A graph may be replayed later still, when the rows' slots are other streams'.
     closing_rows_.push_back({*rows, marks});
   }
-  for (const u32 id : streams) begin_closing(id, marks);
+  for (const u32 id : streams) {
+    set_reason(id, reason);
+    begin_closing(id, marks);
+  }
   await_kernels(held, marks);
   if (is_on_device) await_relays(held, false);
   end_streams_whose_work_is_done();

@@ -1,7 +1,5 @@
 #include "producer/exit.hpp"
 
-#include <dlfcn.h>
-
 #include <algorithm>
 #include <atomic>
 #include <csignal>
@@ -10,6 +8,7 @@
 #include <mutex>
 
 #include "producer/core.hpp"
+#include "producer/exit_status.hpp"
 #include "producer/options.hpp"
 #include "producer/warn.hpp"
 
@@ -91,11 +90,7 @@ void finish_kernels_at_exit(void (*afterwards)(bool)) {
         warn(std::string("cannot wait for kernels at the exit: ") + error.what());
       }
     };
-    // Unlike atexit, on_exit gives the status, and does not notice that a library has been unloaded.
-    if (Dl_info library{}; dladdr(&once, &library) != 0) {
-      dlopen(library.dli_fname, RTLD_LAZY | RTLD_NOLOAD | RTLD_NODELETE);
-    }
-    on_exit(handler, nullptr);
+    at_exit(handler);
   });
 }
 

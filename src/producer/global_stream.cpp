@@ -45,9 +45,13 @@ GlobalStream::GlobalStream(std::string_view name, const Labels& labels, const Pr
   add_current_device();
 }
 
-GlobalStream::~GlobalStream() {
+bool GlobalStream::close(std::string_view reason) noexcept {
   producer::stop_following_resets();
-  producer_.close();
+  return producer_.close(reason);
+}
+
+GlobalStream::~GlobalStream() {
+  close();
   global().last_producer = producer_.core_;
   global().writer = nullptr;
 }

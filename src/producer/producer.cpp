@@ -37,12 +37,13 @@ std::string Stream::name() const {
   return core_ != nullptr ? core_->stored_name(state_.stream).value_or(name_) : name_;
 }
 
-void Stream::close() noexcept {
-  if (core_ != nullptr) core_->close_stream(state_.stream);
+void Stream::close(std::string_view reason) noexcept {
+  if (core_ != nullptr)
+    core_->close_stream(state_.stream, {.reason = std::string(unwinding_.reason_for_closing(reason))});
 }
 
-void Stream::close(CUstream_st* cuda_stream) noexcept {
-  if (core_ != nullptr) core_->close_stream_after(state_.stream, cuda_stream);
+void Stream::close(CUstream_st* cuda_stream, std::string_view reason) noexcept {
+  if (core_ != nullptr) core_->close_stream_after(state_.stream, cuda_stream, unwinding_.reason_for_closing(reason));
 }
 
 Producer::Producer(const ProducerOptions& options)
@@ -69,6 +70,8 @@ Stream Producer::open(std::string_view name, const Labels& labels) {
 
 bool Producer::flush() noexcept { return core_ == nullptr || core_->flush(); }
 
-bool Producer::close() noexcept { return core_ == nullptr || core_->close(); }
+bool Producer::close(std::string_view reason) noexcept {
+  return core_ == nullptr || core_->close(unwinding_.reason_for_closing(reason));
+}
 
 }  // namespace perdix

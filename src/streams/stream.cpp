@@ -39,7 +39,8 @@ std::string describe(const Gap& gap) {
 
 std::string describe(const Ending& ending) {
   const std::string status = ending.exit.value_or(0) != 0 ? " with status " + std::to_string(*ending.exit) : "";
-  return (ending.lost ? "lost" : "ended") + status + (ending.reason.empty() ? "" : ": " + ending.reason);
+  const char* const ended = ending.reason.empty() || ending.exit ? "ended" : "failed";
+  return (ending.lost ? "lost" : ended) + status + (ending.reason.empty() ? "" : ": " + ending.reason);
 }
 
 }  // namespace perdix::streams

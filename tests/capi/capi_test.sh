@@ -32,6 +32,15 @@ test_mistakes_are_named_and_write_nothing() {
   expect_stream log $'fine\n'
 }
 
+test_a_reason_makes_a_stream_fail() {
+  run 0 "$client" reasons
+  run 0 "$bin/perdix" wait plain null
+  for name in given after rest; do
+    run 1 "$bin/perdix" wait "$name"
+    expect_line err "failed: why $name"
+  done
+}
+
 test_the_guides_example_runs() {
   run 0 "$bin/../tests/capi-example"
   expect_stream train/loss $'loss [0.50, 0.25]\n'

@@ -46,7 +46,7 @@ static void write_text(perdix_producer* producer) {
   SUCCEEDS(perdix_producer_flush(producer));
   SUCCEEDS(perdix_prepare_exit(PERDIX_EXIT_UNKNOWN));
   FAILS(perdix_prepare_exit(3), "no kind of exit");
-  perdix_stream_close_after(log, NULL);
+  perdix_stream_close_after(log, NULL, NULL);
   REQUIRE(perdix_stream_write(log, PERDIX_LEVEL_INFO, PERDIX_ROLE_NONE, "late\n", 5) == PERDIX_NOT_STORED);
   perdix_stream_close(log);
   perdix_stream_free(log);
@@ -130,6 +130,18 @@ static void make_mistakes(perdix_producer* producer) {
   perdix_stream_free(log);
 }
 
+static void fail_streams(perdix_producer* producer) {
+  const char* const names[] = {"plain", "null", "given", "after", "rest"};
+  perdix_stream* streams[5] = {NULL};
+  for (size_t i = 0; i < 5; ++i) SUCCEEDS(perdix_stream_open(producer, names[i], NULL, 0, &streams[i]));
+  perdix_stream_close(streams[0]);
+  perdix_stream_close_with_reason(streams[1], NULL);
+  perdix_stream_close_with_reason(streams[2], "why given");
+  perdix_stream_close_after(streams[3], NULL, "why after");
+  SUCCEEDS(perdix_producer_close_with_reason(producer, "why rest"));
+  for (size_t i = 0; i < 5; ++i) perdix_stream_free(streams[i]);
+}
+
 int main(int count, char** arguments) {
   const perdix_options options = {.size = sizeof options, .lowest_level = PERDIX_LEVEL_DEBUG};
   perdix_producer* producer = NULL;
@@ -138,6 +150,7 @@ int main(int count, char** arguments) {
   if (strcmp(arguments[1], "text") == 0) write_text(producer);
   if (strcmp(arguments[1], "tokens") == 0) emit_tokens(producer);
   if (strcmp(arguments[1], "mistakes") == 0) make_mistakes(producer);
+  if (strcmp(arguments[1], "reasons") == 0) fail_streams(producer);
   SUCCEEDS(perdix_producer_close(producer));
   perdix_producer_free(producer);
   return 0;

@@ -1,4 +1,4 @@
-perdix_system_test(producer SOURCES batch_test.cpp closing_test.cpp printf_test.cpp producer_test.cpp
+perdix_system_test(producer SOURCES batch_test.cpp closing_test.cpp failing_test.cpp printf_test.cpp producer_test.cpp
   USES perdix::perdix perdix_ring)
 
 if(TARGET CUDA::nvrtc)

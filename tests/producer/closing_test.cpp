@@ -66,10 +66,10 @@ class Closing : public Sandbox {
     EXPECT_TRUE(eventually([&] { return errors().find("Ctrl-C ends the wait") != std::string::npos; }));
   }
 
-  void expect_given_up() const {
+  void expect_given_up(const std::string& first_reason = "") const {
     EXPECT_THAT(errors(), testing::EndsWith("perdix: some output may be missing: kernels were still running\n"));
     EXPECT_EQ(raw("log"), "before\n");
-    EXPECT_EQ(listing("log").at("reason"), "closed while kernels were still running");
+    EXPECT_EQ(listing("log").at("reason"), first_reason + "closed while kernels were still running");
   }
 };
 
@@ -138,7 +138,7 @@ TEST_F(Closing, AFailingExitGivesTheKernelUp) {
   for (const bool closes_first : {false, true}) {
     EXPECT_EQ(os::wait_for_exit(start_exiting(3, closes_first)), 3);
     EXPECT_EQ(split_lines(errors()).size(), 1);
-    expect_given_up();
+    expect_given_up(closes_first ? "" : "its program exited with status 3; ");
   }
 }
 

@@ -1,0 +1,37 @@
+"""What a stream is told of the exception that ends it."""
+
+from __future__ import annotations
+
+import traceback
+
+
+def is_failure(error: BaseException | None) -> bool:
+    """`sys.exit(0)` is none, nor is a generator that its consumer has left."""
+    if isinstance(error, SystemExit):
+        return not (error.code is None or (isinstance(error.code, int) and error.code == 0))
+    return error is not None and not isinstance(error, GeneratorExit)
+
+
+def _reason_for(error: BaseException) -> str:
+    """Its type and the first line of its message."""
+    try:
+        message = str(error).strip()
+    except Exception:
+        message = ""
+    return ": ".join([type(error).__name__, *message.splitlines()[:1]])
+
+
+def traceback_of(error: BaseException) -> bytes:
+    return _encoded("".join(traceback.format_exception(type(error), error, error.__traceback__)))
+
+
+def encoded_reason(reason: str | BaseException | None) -> bytes | None:
+    """For the library, from a text or an exception. Closing must not fail over what it holds."""
+    if reason is None or (isinstance(reason, BaseException) and not is_failure(reason)):
+        return None
+    text = _reason_for(reason) if isinstance(reason, BaseException) else str(reason)
+    return _encoded(text.replace("\0", "\\0"))
+
+
+def _encoded(text: str) -> bytes:
+    return text.encode("utf-8", "backslashreplace")

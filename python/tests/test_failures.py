@@ -1,0 +1,185 @@
+"""A failure never reads as a success, nor a success as a failure."""
+
+import contextlib
+import json
+import signal
+import subprocess
+
+import pytest
+
+import perdix
+from conftest import COMMAND, DEADLINE
+
+EXITED = "its program exited with status 3"
+
+
+def ends(instance):
+    """Each stream's reason, or None for a success, which `wait` has to agree with."""
+    found = {each["name"]: each.get("reason") for each in instance.streams()}
+    for name, reason in found.items():
+        done = subprocess.run([COMMAND, "wait", name], capture_output=True, timeout=DEADLINE)
+        assert done.returncode == (0 if reason is None else 1), name
+    return found
+
+
+def errors(name):
+    done = subprocess.run([COMMAND, "cat", "--json", "--level", "error", name], capture_output=True, timeout=DEADLINE)
+    return [json.loads(line)["text"] for line in done.stdout.splitlines()]
+
+
+@pytest.mark.parametrize(
+    ("ending", "status", "in_block", "left_open"),
+    [
+        ("pass", 0, None, None),
+        ("sys.exit(0)", 0, None, None),
+        ("sys.exit(3)", 3, "SystemExit: 3", EXITED),
+        ("raise SystemExit('no data')", 1, "SystemExit: no data", EXITED.replace("3", "1")),
+        ("raise OSError('no\\nroom')", 1, "OSError: no", "OSError: no"),
+        ("signal.raise_signal(signal.SIGINT)", -signal.SIGINT, "KeyboardInterrupt", "KeyboardInterrupt"),
+    ],
+)
+def test_streams_end_as_their_program_does(instance, ending, status, in_block, left_open):
+    instance.script(
+        f"""
+        import signal, sys, perdix
+        signal.signal(signal.SIGINT, signal.default_int_handler)
+        sys.stdout = forgotten = perdix.open("forgotten")
+        forgotten.cycle = forgotten
+        kept = perdix.open("global")
+        def main():
+            local = perdix.open("local")
+            perdix.open("earlier").close()
+            with perdix.open("block") as log:
+                {ending}
+        main()
+        """,
+        status,
+    )
+    expected = {"earlier": None, "block": in_block} | dict.fromkeys(["forgotten", "global", "local"], left_open)
+    assert ends(instance) == expected
+    for name, reason in expected.items():
+        is_exception = reason is not None and not reason.startswith("its program")
+        assert [ending in text and reason in text for text in errors(name)] == [True] * is_exception, name
+
+
+def test_close_takes_a_text_or_an_exception(instance, numbers):
+    class UnprintableError(Exception):
+        def __str__(self):
+            raise ValueError
+
+    perdix.open("text").close("diverged \0\ud800")
+    perdix.open("exception").close(UnprintableError())
+    with contextlib.suppress(KeyError), perdix.TokenBatch(numbers, 2) as batch:
+        batch.assign(0, "finished", end_tokens=1)
+        batch.assign(1, "unfinished", end_tokens=1)
+        batch.emit([1, 2])
+        raise KeyError("k")
+    with perdix.open("closed-first") as log, perdix.open("rest"):
+        log.close()
+        perdix.close("preempted")
+    assert ends(instance) == {
+        "text": "diverged \\0\\ud800",
+        "exception": "UnprintableError",
+        "finished": None,
+        "unfinished": "KeyError: 'k'",
+        "closed-first": None,
+        "rest": "preempted",
+    }
+    assert errors("unfinished") == []
+
+
+def test_what_the_program_has_handled_is_no_failure(instance):
+    instance.script("""
+        import sys, perdix
+        def lines():
+            with perdix.open("generator"):
+                yield from "ab"
+        next(lines())
+        kept = perdix.open("kept")
+        def run_test():
+            try:
+                1 / 0
+            except ZeroDivisionError:
+                sys.last_type, sys.last_value, sys.last_traceback = sys.exc_info()
+                with perdix.open("handler"):
+                    pass
+        run_test()
+        """)
+    assert ends(instance) == dict.fromkeys(["generator", "kept", "handler"])
+
+
+def test_a_program_that_runs_the_exit_handlers_itself_loses_no_stream(instance):
+    instance.script("""
+        import atexit, os, perdix
+        log = perdix.open("log")
+        atexit._run_exitfuncs()
+        os._exit(0)
+        """)
+    assert ends(instance) == {"log": None}
+
+
+@pytest.mark.parametrize("method", ["fork", "forkserver", "spawn"])
+def test_a_workers_streams_end_as_it_does(instance, method):
+    instance.script(f"""
+        import multiprocessing, sys, perdix
+
+        def work(name, ending):
+            log = perdix.open(name)
+            exec(ending)
+
+        if __name__ == "__main__":
+            for case in dict(returns="pass", zero="sys.exit(0)", three="sys.exit(3)", raises="1 / 0").items():
+                worker = multiprocessing.get_context({method!r}).Process(target=work, args=case)
+                worker.start()
+                worker.join()
+        """)
+    failed = {name for name, reason in ends(instance).items() if reason}
+    assert (failed, {each["state"] for each in instance.streams()}) == ({"three", "raises"}, {"ended"})
+
+
+@pytest.mark.parametrize("method", ["fork", "forkserver", "spawn"])
+def test_a_pool_that_has_finished_is_a_success(instance, method):
+    instance.script(f"""
+        import multiprocessing, os, perdix
+        log = perdix.open(f"pool/{{os.getpid()}}")
+
+        def begin(barrier):
+            global all_begun
+            all_begun = barrier
+
+        def work(number):
+            log.print("{{}}", number)
+            all_begun.wait()
+
+        if __name__ == "__main__":
+            context = multiprocessing.get_context({method!r})
+            with context.Pool(3, begin, [context.Barrier(3)]) as pool:
+                pool.map(work, range(6), 1)
+        """)
+    # A fork server has imported the script too, and ends after its program.
+    instance.command("wait", "pool")
+    found = ends(instance)
+    assert len(found) >= 4
+    assert set(found.values()) == {None}
+    assert sorted("".join(map(instance.text, found)).split()) == list("012345")
+
+
+def test_a_pools_worker_that_is_ended_in_a_task_is_lost(instance):
+    instance.script("""
+        import multiprocessing, time, perdix
+
+        def work(seconds):
+            global log
+            log = perdix.open(f"task{seconds}")
+            if seconds:
+                begun.set()
+                time.sleep(seconds)
+
+        context = multiprocessing.get_context("fork")
+        begun = context.Event()
+        with context.Pool(1) as pool:
+            pool.apply(work, [0])
+            pool.apply_async(work, [600])
+            begun.wait()
+        """)
+    assert ends(instance) == {"task0": None, "task600": "its producer vanished"}

@@ -1,0 +1,69 @@
+#include "producer/idle.hpp"
+
+#include <semaphore.h>
+#include <unistd.h>
+
+#include <atomic>
+#include <csignal>
+
+#include "os/process.hpp"
+#include "producer/core.hpp"
+#include "producer/exit.hpp"
+#include "producer/warn.hpp"
+
+namespace perdix::producer {
+namespace {
+
+enum class Worker { busy, idle, closing };
+
+std::atomic<Worker> worker = Worker::busy;
+std::atomic<pid_t> watched_process = 0;  // A forked child has the handler, but not the thread.
+sem_t terminated;
+
+void die_of_sigterm() {
+  std::signal(SIGTERM, SIG_DFL);
+  kill(getpid(), SIGTERM);
+}
+
+void on_sigterm(int /*signal*/) {
+  Worker expected = Worker::idle;
+  if (watched_process == getpid() && worker.compare_exchange_strong(expected, Worker::closing)) {
+    sem_post(&terminated);
+  } else {
+    die_of_sigterm();
+  }
+}
+
+void close_at_sigterm() {
+  os::retry([] { return sem_wait(&terminated); });
+  try {
+    finish_kernels(Exit::failing);
+    for (detail::ProducerCore* core : all_cores()) core->close();
+  } catch (const std::exception& error) {
+    warn(std::string("cannot close at SIGTERM: ") + error.what());
+  }
+  die_of_sigterm();
+}
+
+void watch_sigterm() {
+  worker = Worker::busy;
+  struct sigaction action{};
+  sigaction(SIGTERM, nullptr, &action);
+  if (action.sa_handler != SIG_DFL && action.sa_handler != on_sigterm) return;
+  sem_init(&terminated, 0, 0);
+  os::background_thread("perdix-sigterm", close_at_sigterm).detach();
+  action.sa_handler = on_sigterm;
+  action.sa_flags = SA_RESTART;
+  sigaction(SIGTERM, &action, nullptr);
+}
+
+}  // namespace
+
+void set_idle(bool is_idle) {
+  if (watched_process.exchange(getpid()) != getpid()) watch_sigterm();
+  Worker expected = is_idle ? Worker::busy : Worker::idle;
+  worker.compare_exchange_strong(expected, is_idle ? Worker::idle : Worker::busy);
+  while (worker == Worker::closing) pause();
+}
+
+}  // namespace perdix::producer

@@ -1,0 +1,11 @@
+// For the workers of a pool, which SIGTERM ends once their work is done.
+#pragma once
+
+namespace perdix::producer {
+
+/// While the process is idle, SIGTERM first closes its producers as a failing exit would, but with no reason. At other
+/// times it kills at once. A program that handles or ignores SIGTERM is left alone.
+/// Once that closing has begun this never returns, so that no new work is cut short in a stream that has ended well.
+void set_idle(bool is_idle);
+
+}  // namespace perdix::producer
