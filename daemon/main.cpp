@@ -13,6 +13,7 @@
 #include "detach.hpp"
 #include "flags/flags.hpp"
 #include "flags/size.hpp"
+#include "history/cap.hpp"
 #include "log.hpp"
 #include "server.hpp"
 #include "streams/name.hpp"
@@ -31,7 +32,7 @@ struct Options {
   bool detach = false;
   bool replace = false;
   std::string log_level = "info";
-  u64 retain = u64{4} << 30;
+  history::CapRequest retain;
 };
 
 /// Peers take these locks for a moment to see whether a daemon runs, so one refusal does not mean that one does.
@@ -70,7 +71,10 @@ void serve(const protocol::Instance& instance, const Options& options, std::opti
   log::start(options.detach ? std::optional(instance.daemon_log()) : std::nullopt, options.log_level);
 
   const auto is_alive = [&](u64 producer) { return os::is_locked(instance.producer_lock(producer)); };
-  history::Store store(instance.history(), is_alive, options.retain);
+  const history::ChosenCap cap = history::choose_cap(instance.history(), options.retain);
+  if (!cap.is_stored) log::warn("cannot write to " + history::cap_file(instance.history()).native());
+  history::Store store(instance.history(), is_alive, cap.bytes);
+  store.syncer().note_file(history::cap_file(instance.history()));
   unlink(instance.stop_marker().c_str());
   const SyncThread syncing(store);  // Outlasts the drain, whose last writes it syncs.
   Server server(instance, store);
@@ -91,12 +95,16 @@ Options parse_options(std::vector<std::string> arguments) {
       .configurable();
   flags.toggle("--replace", options.replace, "Take over from a perdixd that is running; its producers lose nothing");
   const auto take_cap = [&options](const std::string& size) {
-    options.retain = flags::parse_size(size);
-    if (options.retain < history::kSmallestCap)
+    options.retain.cap = flags::parse_size(size);
+    if (options.retain.cap < history::kSmallestCap)
       throw Error(streams::quoted(size) + " is too small; the least is 1 MiB");
   };
-  flags.option("--retain", "SIZE", take_cap, "The most that history takes on disk, such as 512M or 20G; 4G by default")
-      .configurable();
+  const flags::Flag& retain =
+      flags
+          .option("--retain", "SIZE", take_cap,
+                  "The most that history takes on disk from now on, such as 20G; 4G at first")
+          .configurable()
+          .notes_setting([&options](const std::string& size) { options.retain.setting = size; });
   const auto take_level = [&options](const std::string& level) {
     constexpr std::array kLevels{"debug", "info", "warning", "error"};
     const auto* const found =
@@ -109,6 +117,7 @@ Options parse_options(std::vector<std::string> arguments) {
               "What it logs about itself: debug, info (the default), warning or error")
       .configurable();
   flags.parse();
+  options.retain.is_from_flag = std::ranges::count(flags.split(flags.arguments()), &retain, &flags::Word::flag) != 0;
   return options;
 }
 

@@ -39,6 +39,11 @@ Flag& Flag::completes(std::span<const char* const> words) {
   return *this;
 }
 
+Flag& Flag::notes_setting(Take note) {
+  note_setting = std::move(note);
+  return *this;
+}
+
 Flag& Flag::configurable() {
   is_configurable = true;
   return *this;

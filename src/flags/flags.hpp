@@ -47,6 +47,8 @@ struct Flag {
   Flag& completes(std::span<const char* const> words);
   /// Where --some-flag is not given, it comes from PERDIX_SOME_FLAG, or else from the config file.
   Flag& configurable();
+  /// Tells `note` of that variable or value, also where the flag is given.
+  Flag& notes_setting(Take note);
 
   bool is_named() const { return form == Form::toggle || form == Form::option; }
   /// The long name if there is one.
@@ -57,6 +59,7 @@ struct Flag {
   std::string value_name;
   std::string help;
   Take take;
+  Take note_setting;
   bool is_required = false;
   bool is_repeatable = false;
   bool is_configurable = false;

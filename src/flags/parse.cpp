@@ -101,11 +101,15 @@ void give_all(const Flag& flag, const std::vector<Word>& words, const Settings& 
   for (const Word& word : words) {
     if (word.flag == &flag && (word.is_value || flag.form == Flag::Form::toggle)) give(flag, word.text, "");
   }
-  if (!flag.is_configurable || std::ranges::count(words, &flag, &Word::flag) > 0) return;
+  if (!flag.is_configurable) return;
+  const auto give_setting = [&](const std::string& value, const std::string& source) {
+    if (flag.note_setting) flag.note_setting(value);
+    if (std::ranges::count(words, &flag, &Word::flag) == 0) give(flag, value, " from " + source);
+  };
   if (const auto value = os::variable(variable_of(flag).c_str())) {
-    give(flag, *value, " from " + variable_of(flag));
+    give_setting(*value, variable_of(flag));
   } else if (const auto found = settings.values.find(&flag); found != settings.values.end()) {
-    for (const std::string& each : found->second) give(flag, each, " from " + settings.path);
+    for (const std::string& each : found->second) give_setting(each, settings.path);
   }
 }
 

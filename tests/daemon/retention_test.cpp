@@ -66,6 +66,40 @@ TEST_F(Capped, SizesAreReadAsPeopleTypeThem) {
   EXPECT_EQ(cap(), 2.0 * (1 << 20) * (1 << 20));
 }
 
+TEST_F(Capped, TheCapIsStoredAndFallsOnlyWhenSomeoneLowersIt) {
+  const auto mebibytes_after_restart = [] {
+    kill_daemon();
+    output_of({"ls"});
+    return metric("history_limit_bytes") / (1 << 20);
+  };
+  const auto replace_with = [](const std::string& cap) {
+    EXPECT_EQ(Process({program("perdixd"), "--replace", "--detach", "--retain", cap}).finish().status, 0);
+  };
+  replace_with("20M");
+  const std::string written = random_bytes(3 << 20, 1);
+  output_of({"pipe", "large"}, written);
+  EXPECT_EQ(mebibytes_after_restart(), 20);  // The variable still says 1 MiB, as it did then.
+  set_variable("PERDIX_RETAIN", std::nullopt);
+  EXPECT_EQ(mebibytes_after_restart(), 20);
+  EXPECT_TRUE(raw("large") == written);
+
+  set_variable("PERDIX_RETAIN", "10M");
+  EXPECT_EQ(mebibytes_after_restart(), 10);
+  replace_with("30M");
+  replace_with("10M");
+  EXPECT_EQ(mebibytes_after_restart(), 10);
+}
+
+TEST_F(Capped, AHistoryWithNoStoredCapIsKeptHoweverLarge) {
+  output_of({"pipe", "old"}, "line\n");
+  output_of({"stop"});
+  os::replace_file(instance_folder() / "history.cap", "{\"cap\": 10");
+  std::filesystem::resize_file(in_history(".log").at(0), std::uintmax_t{6} << 30);  // Sparse.
+  set_variable("PERDIX_RETAIN", std::nullopt);
+  EXPECT_EQ(raw("old"), "line\n");
+  EXPECT_EQ(metric("history_limit_bytes"), 8.0 * (1 << 30));
+}
+
 TEST_F(Capped, AnyOtherSizeIsRefusedWithTheReason) {
   for (const auto& [typed, reason] : std::map<std::string, std::string>{{"lots", "is not a size"},
                                                                         {"-1g", "is not a size"},
