@@ -22,7 +22,7 @@ std::size_t Retention::most_spent_streams() const { return std::min<u64>(kMostSp
 
 Retention::Group* Retention::group_of(const Holding& holding) {
   if (!holding.ended_at) return nullptr;
-  if (holding.segment_bytes == 0) return &spent_;
+  if (holding.segment_bytes == 0) return holding.is_needed ? &needed_ : &spent_;
   return holding.bytes <= cap_ / 32 && !holding.has_lost_head ? &small_ : &large_;
 }
 

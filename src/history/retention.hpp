@@ -21,6 +21,7 @@ class Retention {
     u64 segment_bytes = 0;        // The part that expiry can free.
     std::optional<u64> ended_at;  // Nothing while its producer lives.
     bool has_lost_head = false;
+    bool is_needed = false;  // It stays even once its segments have all gone.
 
     bool operator==(const Holding&) const = default;
   };
@@ -63,6 +64,7 @@ class Retention {
   Group small_;
   Group large_;
   Group spent_;
+  Group needed_;
 };
 
 }  // namespace perdix::history

@@ -200,6 +200,7 @@ bool Store::prepare_import(u64 producer) {
   sweep();
   const auto held = lock();
   Log& log = logs_.try_emplace(producer, Log{.producer = producer, .is_imported = true}).first->second;
+  log.is_needed = false;
   if (log.is_imported && std::exchange(log.deleted, false)) std::erase(deleted_logs_, producer);
   return log.is_imported;
 }
@@ -233,9 +234,14 @@ void Store::apply(Log& log, u32 segment, u64 offset, const ChunkHeader& header, 
   if (!stream.is_gone) changes_.ended.push_back(key);
 }
 
+void Store::note_change_of(const std::vector<streams::Key>& runs) {
+  if (!runs.empty() && logs_.at(runs.back().producer).is_needed) perhaps_needless_.insert(runs.back().producer);
+}
+
 void Store::strike(const std::string& name, streams::Key key) {
   const auto runs = names_.find(name);
   if (runs == names_.end()) return;
+  note_change_of(runs->second);
   if (const auto run = std::ranges::find(runs->second, key); run != runs->second.end()) runs->second.erase(run);
   if (runs->second.empty()) names_.erase(runs);
 }
@@ -244,6 +250,7 @@ void Store::enlist(streams::Key key) {
   const auto age = [this](streams::Key run) { return age_of(*find(run)); };
   next_opening_ = std::max(next_opening_, find(key)->definition.opened + 1);
   std::vector<streams::Key>& runs = names_[find(key)->definition.name];
+  note_change_of(runs);
   const bool is_newest = runs.empty() || age(runs.back()) <= age(key);
   runs.insert(is_newest ? runs.end() : std::ranges::upper_bound(runs, age(key), {}, age), key);
 }

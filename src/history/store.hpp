@@ -86,6 +86,7 @@ class Store {
   Log& log_of(u64 producer);
   void apply(Log& log, u32 segment, u64 offset, const ChunkHeader& header, std::string_view payload);
   void define(Log& log, u32 id, u64 time, std::string_view payload);
+  void note_change_of(const std::vector<streams::Key>& runs);
   void enlist(streams::Key key);
   void strike(const std::string& name, streams::Key key);
   void mark_removed(Log& log, u32 id);
@@ -101,7 +102,9 @@ class Store {
   bool summarize(Log& log);
   void keep_to_cap();
   void expire_oldest_segment(Log& log);
-  void forget_spent_streams(Log& log, std::size_t most_kept, std::vector<streams::Key>& exposed);
+  bool supersedes_another(streams::Key key) const;
+  void forget_spent_streams(Log& log, std::size_t most_kept);
+  std::optional<Retention::Choice> choose_to_expire();
   void delete_if_unwanted(Log& log);
   void delete_log(Log& log);
   void delete_segment(const SegmentName& name, bool in_background);
@@ -120,6 +123,7 @@ class Store {
   std::vector<streams::Key> gone_streams_;
   std::vector<streams::Info> expired_streams_;  // Yet to be noted as departed.
   std::vector<u64> deleted_logs_;
+  std::set<u64> perhaps_needless_;  // Logs that were `is_needed` when their names' runs changed.
   Disposal disposal_;
 
   Syncer syncer_;

@@ -17,8 +17,9 @@ constexpr u64 kSlowToDeleteBytes = u64{1} << 20;
 }  // namespace
 
 void Store::account(const Log& log) {
-  retention_.update(log.producer, {log.disk_bytes(), log.segment_bytes,
-                                   log.finished ? std::optional(log.updated) : std::nullopt, log.expired_through != 0});
+  retention_.update(log.producer,
+                    {log.disk_bytes(), log.segment_bytes, log.finished ? std::optional(log.updated) : std::nullopt,
+                     log.expired_through != 0, log.is_needed});
   if (retention_.bytes() == counters_.disk_bytes) return;
   const auto held = lock();
   counters_.disk_bytes = retention_.bytes();
@@ -118,8 +119,13 @@ void Store::expire_oldest_segment(Log& log) {
   changes_.logs.insert(log.producer);
 }
 
-/// `exposed` gets the earlier runs of a name whose newest is forgotten, which would otherwise pass for that.
-void Store::forget_spent_streams(Log& log, std::size_t most_kept, std::vector<streams::Key>& exposed) {
+/// Such a run is remembered for as long as an earlier one, which would otherwise pass for the name's newest.
+bool Store::supersedes_another(streams::Key key) const {
+  const auto runs = names_.find(logs_.at(key.producer).streams.at(key.stream).definition.name);
+  return runs != names_.end() && runs->second.size() > 1 && runs->second.back() == key;
+}
+
+void Store::forget_spent_streams(Log& log, std::size_t most_kept) {
   std::vector<std::pair<u64, u32>> spent;
   for (const auto& [id, stream] : log.streams) {
     const bool has_ended = stream.end_chunk || log.finished;
@@ -130,25 +136,37 @@ void Store::forget_spent_streams(Log& log, std::size_t most_kept, std::vector<st
   spent.resize(spent.size() - most_kept);
   const auto held = lock();
   for (const auto& [updated, id] : spent) {
-    const auto runs = names_.find(log.streams.at(id).definition.name);
-    if (runs != names_.end() && runs->second.back() == streams::Key{log.producer, id}) {
-      exposed.insert(exposed.end(), runs->second.begin(), runs->second.end());
-    }
-    forget(log, id);
+    if (!supersedes_another({log.producer, id})) forget(log, id);
   }
+}
+
+std::optional<Retention::Choice> Store::choose_to_expire() {
+  for (const u64 producer : std::exchange(perhaps_needless_, {})) {
+    const auto found = logs_.find(producer);
+    if (found == logs_.end()) continue;
+    found->second.is_needed = false;
+    account(found->second);
+  }
+  return retention_.choose();
 }
 
 void Store::keep_to_cap() {
   // Summaries take room too, so writing them may call for another round.
-  while (retention_.choose()) {
+  while (choose_to_expire()) {
     std::map<u64, std::vector<std::pair<u32, Segment>>> expired;
-    std::vector<streams::Key> exposed;
     bool is_stuck = false;
     try {
-      while (const std::optional<Retention::Choice> choice = retention_.choose()) {
+      while (const std::optional<Retention::Choice> choice = choose_to_expire()) {
         Log& log = logs_.at(choice->producer);
         if (choice->is_whole) {
-          forget_spent_streams(log, 0, exposed);
+          forget_spent_streams(log, 0);
+          const auto is_needed = [&](const auto& each) { return supersedes_another({log.producer, each.first}); };
+          log.is_needed = std::ranges::any_of(log.streams, is_needed);
+          if (log.is_needed) {
+            expired.try_emplace(log.producer);  // So that its summary is saved.
+            account(log);
+            continue;
+          }
           for (const auto& [number, segment] : expired[log.producer])
             delete_segment({root_, log.producer, number}, false);
           expired.erase(log.producer);
@@ -167,7 +185,7 @@ void Store::keep_to_cap() {
     for (const auto& [producer, segments] : expired) {
       Log& log = logs_.at(producer);
       if (!log.open_index) log.open_file.reset();
-      forget_spent_streams(log, retention_.most_spent_streams(), exposed);
+      forget_spent_streams(log, retention_.most_spent_streams());
       // The summary comes first, or a crash would leave a hole that looks like damage. But a full disk may have room
       // for it only afterwards.
       const bool is_saved = summarize(log);
@@ -178,13 +196,7 @@ void Store::keep_to_cap() {
       account(log);
       delete_if_unwanted(log);
     }
-    std::erase_if(exposed, [this](streams::Key key) { return logs_.at(key.producer).mark(key.stream).removed; });
-    std::erase_if(exposed, [this](streams::Key key) { return !find(key)->ending; });
-    try {
-      remove(exposed);
-    } catch (const os::SystemError&) {
-      return;
-    }
+    sweep();
     if (is_stuck) return;
   }
 }

@@ -263,10 +263,20 @@ TEST_F(Retained, AStreamThatIsRemovedUnderAReaderStaysUntilItHasBeenTold) {
   EXPECT_THAT(store->logs(), ElementsAre(testing::Key(2)));
 }
 
-TEST_F(Retained, AnEarlierRunNeverPassesForOneThatHasBeenForgotten) {
+TEST_F(Retained, AnEarlierRunOutlivesALaterOneAndNeverPassesForIt) {
   run(1, "job", 0);
   for (u64 producer = 2; producer < 14; ++producer) run(producer, producer == 2 ? "job" : "other", 50);
+  for (int pass = 0; pass < 2; ++pass, reopen()) {
+    EXPECT_THAT(store->names().at("job"), ElementsAre(Key{1, 1}, Key{2, 1}));
+    EXPECT_THAT(read({{1, 1}}), ElementsAre("tiny", "ended"));
+    EXPECT_THAT(read({{2, 1}}), ElementsAre("50 records (1000000 bytes) expired", "ended"));
+    EXPECT_LE(used(), cap);
+  }
+
+  // Both go in their turn.
+  for (u64 producer = 14; producer < 200; ++producer) run(producer, "small" + std::to_string(producer), 0);
   EXPECT_FALSE(store->names().contains("job"));
+  EXPECT_LE(used(), cap);
 }
 
 TEST_F(Retained, AStartWithALowerCapKeepsToIt) {
