@@ -73,6 +73,7 @@ void serve(const protocol::Instance& instance, const Options& options, std::opti
   const auto is_alive = [&](u64 producer) { return os::is_locked(instance.producer_lock(producer)); };
   const history::ChosenCap cap = history::choose_cap(instance.history(), options.retain);
   if (!cap.is_stored) log::warn("cannot write to " + history::cap_file(instance.history()).native());
+  if (!history::Reserve::allocate(instance.history())) log::warn("the disk has no room for history's reserve");
   history::Store store(instance.history(), is_alive, cap.bytes);
   store.syncer().note_file(history::cap_file(instance.history()));
   unlink(instance.stop_marker().c_str());

@@ -7,6 +7,7 @@
 
 #include "history/index.hpp"
 #include "history/marks.hpp"
+#include "history/reserve.hpp"
 
 namespace perdix::history {
 
@@ -89,6 +90,7 @@ struct Log {
 
   std::map<u32, StreamState> streams;
   std::map<u32, u64> ring_positions;
+  std::vector<UnwrittenChunk> owed;  // What the last daemon could not write, until a LogWriter takes it.
   Marks marks;
   u64 updated = 0;
   bool finished = false;

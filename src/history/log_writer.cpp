@@ -42,6 +42,13 @@ LogWriter::LogWriter(Store& store, u64 producer, u64 segment_bytes)
     if (log_.finished || log_.is_imported || !stream.is_doubtful) continue;
     push(ChunkKind::gap, id, stream.updated, os::bytes_of(StoredGap{kDamagedUncounted}));
   }
+  for (const UnwrittenChunk& chunk : std::exchange(log_.owed, {})) {
+    push(chunk.kind, chunk.stream, chunk.time, chunk.payload);
+    if (chunk.kind == ChunkKind::end) pending_liveness_[chunk.stream] = false;
+    if (chunk.kind != ChunkKind::gap) continue;
+    const StoredGap gap = parse_gap(chunk.payload);
+    pending_drops_[{chunk.stream, gap.ring}] = gap.running;
+  }
 }
 
 const StreamState* LogWriter::state_of(u32 stream) const {
@@ -287,18 +294,22 @@ void LogWriter::take_back_write(const Error& error) {
 }
 
 void LogWriter::commit(const std::map<u32, u64>& ring_positions) {
+  // A backlog can bring positions that no chunk has yet, of rings that this daemon has not been offered.
+  std::map<u32, u64> positions = log_.ring_positions;
+  for (const auto& [ring, position] : ring_positions) positions[ring] = position;
   std::string progress;
-  for (const auto& [ring, position] : ring_positions) progress += os::bytes_of(RingPosition{ring, position});
+  for (const auto& [ring, position] : positions) progress += os::bytes_of(RingPosition{ring, position});
   try {
     write_pending(progress);
   } catch (const Error& error) {
     take_back_write(error);
     discard_frames();
     forget_copies();
-    show_unwritten();
+    keep_backlog(positions);
     throw;
   }
   forget_pending();
+  store_.reserve_.clear(log_.producer, store_.syncer());
   tidy_after_write();
 }
 
@@ -333,23 +344,17 @@ void LogWriter::tidy_after_write() {
   store_.keep_to_cap();
 }
 
-void LogWriter::show_unwritten() {
-  const auto held = store_.lock();
-  std::map<u32, Count> unwritten;
+void LogWriter::keep_backlog(const std::map<u32, u64>& ring_positions) {
+  Backlog backlog{ring_positions};
   for (const Pending& chunk : pending_) {
-    if (chunk.kind == ChunkKind::finish) continue;
-    store_.define(log_, chunk.stream, chunk.time, chunk.kind == ChunkKind::open ? std::string_view(chunk.payload) : "");
-    StreamState& stream = log_.streams.at(chunk.stream);
-    stream.updated = std::max(stream.updated, chunk.time);
-    if (chunk.kind == ChunkKind::gap) {
-      stream.unwritten = unwritten[chunk.stream] = unwritten[chunk.stream] + parse_gap(chunk.payload).missing;
-    } else if (chunk.kind == ChunkKind::end && !stream.ending) {
-      stream.end_with(chunk.payload, std::nullopt);
-      store_.changes_.ended.push_back({log_.producer, chunk.stream});
-    }
+    if (chunk.kind == ChunkKind::finish) continue;  // The next daemon finds by itself that the producer has gone.
+    const StreamState* state = state_of(chunk.stream);
+    backlog.chunks.push_back(
+        {chunk.kind, chunk.stream, chunk.time, state != nullptr ? state->end.chunk : 0, chunk.payload});
   }
-  ++log_.upsets;
-  store_.changes_.logs.insert(log_.producer);
+  store_.reserve_.save(log_.producer, backlog, store_.syncer());
+  const auto held = store_.lock();
+  store_.show_unwritten(log_, backlog.chunks);
   store_.counters_.dropped = store_.counters_.dropped + std::exchange(newly_dropped_, {});
 }
 

@@ -98,7 +98,8 @@ class LogWriter {
   void tidy_after_write();
   void save_partial_index();
   void discard_frames();
-  void show_unwritten();
+  /// Tells readers what is pending, and saves it in the reserve.
+  void keep_backlog(const std::map<u32, u64>& ring_positions);
 
   Store& store_;
   Log& log_;

@@ -17,6 +17,7 @@ Store::Store(os::Path root, const std::function<bool(u64)>& is_alive, u64 cap)
   counters_.cap = cap;
   for (const u64 producer : list_logs(root_)) adopt(load_log(root_, producer, is_alive, syncer_));
   enlist_all();
+  take_over_backlogs();
   for (auto& [producer, log] : logs_) {
     account(log);
     for (const auto& [number, segment] : log.segments) offer_to_compress(log, number);
@@ -30,6 +31,7 @@ Store::Store(os::Path root, const std::function<bool(u64)>& is_alive, u64 cap)
 Store::Store(os::Path root, ReadOnly /*tag*/) : root_(std::move(root)), is_read_only_(true) {
   for (const u64 producer : list_logs(root_)) adopt(peek_at_log(root_, producer));
   enlist_all();
+  take_over_backlogs();
 }
 
 Log& Store::adopt(Log log) {
@@ -49,6 +51,43 @@ void Store::enlist_all() {
   }
   std::ranges::sort(runs);
   for (const auto& [age, key] : runs) enlist(key);
+}
+
+void Store::take_over_backlogs() {
+  for (auto& [producer, backlog] : reserve_.backlogs()) {
+    Log& log = logs_.try_emplace(producer, Log{.producer = producer}).first->second;
+    std::erase_if(backlog.chunks, [&log](const UnwrittenChunk& chunk) {
+      const auto found = log.streams.find(chunk.stream);
+      if (found == log.streams.end()) return log.finished;
+      StreamState& stream = found->second;
+      if (!stream.is_named && stream.end.chunk == 0) stream.is_doubtful = false;  // Its segment was begun in vain.
+      return log.finished || (chunk.kind == ChunkKind::open ? stream.is_named : stream.end.chunk > chunk.sequence);
+    });
+    for (const auto& [ring, position] : backlog.ring_positions) {
+      log.ring_positions[ring] = std::max(log.ring_positions[ring], position);
+    }
+    if (backlog.chunks.empty() && !is_read_only_) reserve_.clear(producer, syncer_);
+    log.owed = std::move(backlog.chunks);
+    show_unwritten(log, log.owed);
+  }
+}
+
+/// With the lock held.
+void Store::show_unwritten(Log& log, const std::vector<UnwrittenChunk>& chunks) {
+  std::map<u32, Count> unwritten;
+  for (const UnwrittenChunk& chunk : chunks) {
+    define(log, chunk.stream, chunk.time, chunk.kind == ChunkKind::open ? std::string_view(chunk.payload) : "");
+    StreamState& stream = log.streams.at(chunk.stream);
+    stream.updated = std::max(stream.updated, chunk.time);
+    if (chunk.kind == ChunkKind::gap) {
+      stream.unwritten = unwritten[chunk.stream] = unwritten[chunk.stream] + parse_gap(chunk.payload).missing;
+    } else if (chunk.kind == ChunkKind::end && !stream.ending) {
+      stream.end_with(chunk.payload, std::nullopt);
+      changes_.ended.push_back({log.producer, chunk.stream});
+    }
+  }
+  ++log.upsets;
+  changes_.logs.insert(log.producer);
 }
 
 const StreamState* Store::find(streams::Key key) const {

@@ -86,6 +86,8 @@ class Store {
   Log& log_of(u64 producer);
   void apply(Log& log, u32 segment, u64 offset, const ChunkHeader& header, std::string_view payload);
   void define(Log& log, u32 id, u64 time, std::string_view payload);
+  void take_over_backlogs();
+  void show_unwritten(Log& log, const std::vector<UnwrittenChunk>& chunks);
   void note_change_of(const std::vector<streams::Key>& runs);
   void enlist(streams::Key key);
   void strike(const std::string& name, streams::Key key);
@@ -125,6 +127,7 @@ class Store {
   std::vector<u64> deleted_logs_;
   std::set<u64> perhaps_needless_;  // Logs that were `is_needed` when their names' runs changed.
   Disposal disposal_;
+  Reserve reserve_{root_};
 
   Syncer syncer_;
   CompressionQueue compression_queue_;

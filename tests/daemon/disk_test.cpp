@@ -123,8 +123,35 @@ TEST_F(FaultyDisk, AJobStartsAndEndsOnAFullDisk) {
   EXPECT_EQ(listing("job").at("exit"), "3");
 }
 
-TEST_F(FaultyDisk, LossesThatAKilledDaemonCouldNotStoreAreAGapOfUnknownSize) {
+TEST_F(FaultyDisk, LossesStayExactAndNamedThroughKillsOfTheDaemon) {
   Producer producer;
+  const Stream old = producer.open("old");
+  old.write("before\n");
+  ASSERT_TRUE(producer.flush());
+  fail("write", ENOSPC);
+  const Stream fresh = producer.open("fresh");
+  for (int round = 0; round < 3; ++round) {
+    old.write("refused\n");
+    fresh.write("refused\n");
+    ASSERT_FALSE(producer.flush());
+    EXPECT_EQ(listing("fresh").at("dropped"), std::to_string(round + 1));
+    kill_daemon();
+  }
+  mend("write");
+  for (const Stream* stream : {&old, &fresh}) stream->write("after\n");
+  producer.close();
+  kill_daemon();
+  for (const std::string name : {"old", "fresh"}) {
+    const Outcome read = perdix({"cat", name});
+    EXPECT_EQ(read.out, name == "old" ? "before\nafter\n" : "after\n");
+    EXPECT_EQ(read.err, "perdix: " + name + ": 3 records (24 bytes) dropped\n");
+  }
+  EXPECT_THAT(os::read_file(instance_folder() / "history.reserve"), testing::Not(HasSubstr("fresh")));
+}
+
+TEST_F(FaultyDisk, WithNoReserveLossesThatAKilledDaemonCouldNotStoreAreAGapOfUnknownSize) {
+  Producer producer;
+  ASSERT_TRUE(std::filesystem::remove(instance_folder() / "history.reserve"));
   const Stream stream = producer.open("stream");
   stream.write("before\n");
   ASSERT_TRUE(producer.flush());
@@ -144,6 +171,7 @@ TEST_F(FaultyDisk, LossesThatAKilledDaemonCouldNotStoreAreAGapOfUnknownSize) {
 
 TEST_F(FaultyDisk, AStreamWhoseOpeningWasNeverStoredBeginsWithSuchAGap) {
   output_of({"ls"});
+  ASSERT_TRUE(std::filesystem::remove(instance_folder() / "history.reserve"));
   fail("write", ENOSPC);
   Producer producer;
   const Stream stream = producer.open("stream");
@@ -211,6 +239,32 @@ class SmallDisk : public Sandbox {
     EXPECT_THROW(os::write_all(file.get(), std::string(2 << 20, 'x'), "filler"), os::SystemError);
   }
 };
+
+TEST_F(SmallDisk, ARunThatFailsWhileItIsFullStillAnswersForItsName) {
+  const auto run = [](const std::string& script) {
+    output_of({"run", "-d", "-n", "train", "--", "sh", "-c", script});
+    return perdix({"wait", "train"}).status;
+  };
+  ASSERT_EQ(run("echo passed"), 0);
+  output_of({"stop"});
+  output_of({"ls"});
+  fill();
+  ASSERT_EQ(run("printf FATAL; exit 3"), 3);
+  const auto expect_both_runs = [] {
+    EXPECT_EQ(perdix({"wait", "train"}).status, 3);
+    EXPECT_THAT(records("train"), ElementsAre(IsSupersetOf(Fields{{"gap/reason", "dropped"}, {"gap/bytes", "5"}})));
+    EXPECT_EQ(output_of({"cat", "--plain", "train@1"}), "passed\n");
+    EXPECT_THAT(output_of({"ls", "--host", "test-host", "train"}), HasSubstr("exit 3"));
+  };
+  kill_daemon();
+  expect_both_runs();
+  kill_daemon();
+  std::filesystem::remove(disk() / "filler");
+  expect_both_runs();
+  output_of({"stop"});
+  std::filesystem::remove(instance_folder() / "history.reserve");
+  expect_both_runs();
+}
 
 TEST_F(SmallDisk, WhenItIsFullTheDaemonStartsAndServesAndRmMakesRoom) {
   const std::string large = random_bytes(1 << 20, 1);
