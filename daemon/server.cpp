@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <csignal>
 #include <numeric>
+#include <utility>
 
 #include "descriptors.hpp"
 #include "log.hpp"
@@ -99,9 +100,9 @@ void Server::pause_accepting(const std::exception& cause) {
 
 void Server::check_room_to_stay() const {
   const std::size_t most = most_lasting_peers();
-  if (sessions_.size() + ptys_.size() <= most) return;
+  if (sessions_.size() <= most) return;
   const auto stays = [](const auto& entry) { return entry.second.stays(); };
-  if (std::ranges::count_if(sessions_, stays) + ptys_.size() < most) return;
+  if (std::cmp_less(std::ranges::count_if(sessions_, stays), most)) return;
   throw os::SystemError("cannot serve more than " + std::to_string(most) + " producers and followers", EMFILE);
 }
 
@@ -115,7 +116,6 @@ void Server::pass_changes_on() {
   const history::Store::Changes changes = store_.take_changes();
   for (const auto& [id, share] : audience_.share_out(store_, changes)) {
     if (const auto session = sessions_.find(id); session != sessions_.end()) session->second.notice(share);
-    if (const auto pty = ptys_.find(id); pty != ptys_.end()) pty->second.notice(share);
   }
 }
 
@@ -175,13 +175,6 @@ void Server::note_refusal(Refusal kind, const std::string& who, const std::strin
   log::warn("cut off " + who + ": " + reason);
 }
 
-std::string Server::open_pty(const std::string& name) {
-  check_room_to_stay();
-  const u64 id = ++last_id_;
-  return ptys_.try_emplace(id, loop_, store_, audience_, id, name, [this, id] { ptys_.erase(id); })
-      .first->second.path();
-}
-
 protocol::Status Server::status() const {
   const history::Counters history = store_.counters();
   protocol::Status status = census();
@@ -195,15 +188,13 @@ protocol::Status Server::status() const {
   status.refused_peers = std::reduce(peers_.refused.begin(), peers_.refused.end());
 
   PeerFigures peers = peers_;
-  const auto add_client = [&](u64 lag) {
+  for (const auto& [id, session] : sessions_) {
+    if (session.producer()) continue;
+    const u64 lag = session.lag();
     ++status.clients;
     peers.lag_bytes += lag;
     peers.most_lag_bytes = std::max(peers.most_lag_bytes, lag);
-  };
-  for (const auto& [id, session] : sessions_) {
-    if (!session.producer()) add_client(session.lag());
   }
-  for (const auto& [id, pty] : ptys_) add_client(pty.lag());
   --status.clients;  // The one that asks.
   status.metrics = metrics_of(status, history, *drain_, audience_, peers);
   return status;

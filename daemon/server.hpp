@@ -6,7 +6,6 @@
 #include "drain.hpp"
 #include "handles.hpp"
 #include "metrics.hpp"
-#include "pty_feed.hpp"
 #include "session.hpp"
 
 namespace perdix::daemon {
@@ -42,7 +41,6 @@ class Server {
   std::size_t unparsed_bytes() const;
   void note_refusal(Refusal kind, const std::string& who, const std::string& reason);
   protocol::Status status() const;
-  std::string open_pty(const std::string& name);
   /// Throws while producers live, unless forced.
   void stop_on_request(bool force);
 
@@ -67,7 +65,6 @@ class Server {
   std::optional<Drain> drain_;
   std::map<u64, Session> sessions_;
   std::map<u64, u64> producers_;  // The session of each.
-  std::map<u64, PtyFeed> ptys_;
   os::Fd listener_;
   Poll listening_;
   Timer accept_again_;

@@ -149,7 +149,7 @@ void Session::begin(const Message& request) {
       std::erase_if(keys, has_gone);  // Storing an end may have had retention take some.
       store.remove(keys);
     });
-  } else if (is_any_of<List, Describe, Read, OpenPty, Stop>(request)) {
+  } else if (is_any_of<List, Describe, Read, Stop>(request)) {
     // So that a command sees all that was written before it started.
     server_.drain().settle(server_.later(id_, [this, request] { answer(request); }));
   } else {
@@ -176,8 +176,6 @@ void Session::answer(const Message& request) {
     follows_ = read->follow != Follow::no;
     if (!follows_) channel_.widen();
     feed_.emplace(store, *read, &server_.audience(), id_);
-  } else if (const auto* pty = std::get_if<OpenPty>(&request)) {
-    finish_with(PtyOpened{server_.open_pty(pty->name)});
   } else {
     server_.stop_on_request(std::get<Stop>(request).force);
     finish_with(Done{});

@@ -1,6 +1,9 @@
+#include <unistd.h>
+
 #include "cli/commands.hpp"
 #include "cli/output.hpp"
-#include "protocol/dial.hpp"
+#include "cli/pty_feed.hpp"
+#include "os/process.hpp"
 
 namespace perdix::cli {
 
@@ -8,10 +11,15 @@ int pty(Flags& flags) {
   std::string name;
   flags.positional("NAME", name, "The stream").required().completes(Kind::stream);
   flags.parse();
-  protocol::converse(protocol::Instance::from_environment(), [&](protocol::Channel& daemon) {
-    daemon.send(protocol::OpenPty{name});
-    print(daemon.expect<protocol::PtyOpened>(protocol::kAnswerTime).path + '\n');
-  });
+  PtyFeed feed(name);
+  // A process of its own, since a terminal that went with the daemon would look to its reader like the stream's end.
+  if (!os::fork_orphan()) {
+    print(feed.path() + '\n');
+    return 0;
+  }
+  if (setsid() < 0 || chdir("/") != 0) os::fail("cannot detach");
+  os::close_all_but(feed.descriptors());
+  feed.serve();
   return 0;
 }
 

@@ -23,8 +23,6 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Resume, since, bookmarks)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Read, patterns, single, may_be_empty, most_ended, follow, last_bytes, resume,
                                    screens, most_behind, first_byte, states_only)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Begin, time)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(OpenPty, name)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(PtyOpened, path)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Metric, name, help, label, samples)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Status, pid, version, socket, history, started, producers, clients,
                                                 live_streams, streams, history_bytes, stored, dropped, failed_writes,

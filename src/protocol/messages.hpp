@@ -98,15 +98,6 @@ struct Begin {
 
 struct CaughtUp {};
 
-/// Answered by PtyOpened.
-struct OpenPty {
-  std::string name;
-};
-
-struct PtyOpened {
-  std::string path;
-};
-
 /// Answered by Status.
 struct GetStatus {};
 
@@ -196,9 +187,13 @@ struct Signal {
   int number = 0;
 };
 
-/// New kinds go at the end.
+/// Holds a number that no message has, so that those after it keep theirs.
+template <int Number>
+struct Unused {};
+
+/// New kinds go at the end, since parcels store these numbers.
 using Message = std::variant<Failure, Done, Produce, OfferRing, List, Describe, Read, streams::Info, Begin,
-                             streams::Event, CaughtUp, OpenPty, PtyOpened, GetStatus, Status, Stop, Update, LookAt,
+                             streams::Event, CaughtUp, Unused<11>, Unused<12>, GetStatus, Status, Stop, Update, LookAt,
                              Remove, Keys, Resize, Repaint, Send, Pasted, Signal, Import, Imported, Preface>;
 
 /// Appends the envelope and the payload.

@@ -2,6 +2,7 @@
 
 #include <perdix/perdix.hpp>
 
+#include "support/daemon_killer.hpp"
 #include "support/sandbox.hpp"
 
 namespace perdix::test {
@@ -37,6 +38,19 @@ TEST_F(Pty, CatShowsAPartialLineAtOnceAndEndsWithTheStream) {
   EXPECT_EQ(outcome.status, 0) << outcome.err;
   EXPECT_TRUE(outcome.out == "earlier\nhalf" + more);
   EXPECT_TRUE(eventually([&] { return status().at("clients") == "0"; }));
+}
+
+TEST_F(Pty, AStopEndsItWithAMarkerOrRemovesItUnread) {
+  Process pipe(command({"pipe", "log"}));
+  pipe.send("before\n");
+  await_stream("log");
+  open_pty("log");
+  Process cat({"cat", open_pty("log")});
+  cat.await("before\n");
+  output_of({"stop", "--force"});
+  EXPECT_EQ(cat.finish().out, "before\n\n[perdix: perdixd was stopped before all had been read]\n");
+  pipe.finish();
+  EXPECT_TRUE(eventually([&] { return processes_of(instance_folder().parent_path(), "perdix").empty(); }));
 }
 
 TEST_F(Pty, ATerminalProgramGetsCarriageReturns) {

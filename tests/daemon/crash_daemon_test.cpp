@@ -143,7 +143,7 @@ TEST_F(KilledDaemon, AProducerThatFinishesMeanwhileStartsAnotherForItsLastWords)
   EXPECT_EQ(listing("s").at("state"), "ended");
 }
 
-TEST_F(KilledDaemon, TakesItsPtysAlongAndTheirReadersEnd) {
+TEST_F(KilledDaemon, APtyGoesOnWithTheNext) {
   Producer producer;
   const Stream log = producer.open("log");
   log.write("before\n");
@@ -151,10 +151,9 @@ TEST_F(KilledDaemon, TakesItsPtysAlongAndTheirReadersEnd) {
   Process cat({"cat", split_lines(output_of({"pty", "log"})).at(0)});
   cat.await("before\n");
   kill_daemon();
-  EXPECT_EQ(cat.finish().out, "before\n");
   log.write("after\n");
   EXPECT_TRUE(producer.close());
-  EXPECT_EQ(Process({"cat", split_lines(output_of({"pty", "log"})).at(0)}).finish().out, "before\nafter\n");
+  EXPECT_EQ(cat.finish().out, "before\nafter\n");
 }
 
 TEST_F(KilledDaemon, AFollowerIsToldOfAStreamThatWasRemovedMeanwhile) {

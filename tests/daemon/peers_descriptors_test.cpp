@@ -158,9 +158,9 @@ TEST_F(NoDescriptors, AFollowerNeedsNoneForAnOpenSegmentAndGoesOnLaterInAClosedO
       forger.ring.write_control(ring::FrameKind::close, 0, {});
     }
     ASSERT_TRUE(eventually([&] { return complaints() != 0; }));
-    EXPECT_THAT(pty.finish().out, HasSubstr("Too many open files]"));
     starved.expect_calm();
   }
+  EXPECT_EQ(pty.finish().out, "before during after");
   const Outcome outcome = follower.finish();
   EXPECT_EQ(outcome.out, "before during after");
   EXPECT_EQ(outcome.status, 0) << outcome.err;

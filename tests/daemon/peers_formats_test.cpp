@@ -7,6 +7,7 @@
 #include "daemon/peers.hpp"
 #include "ring/annex.hpp"
 #include "ring/forged.hpp"
+#include "support/daemon_killer.hpp"
 #include "tokens/vocabularies.hpp"
 
 namespace perdix::test {
@@ -197,20 +198,16 @@ TEST_F(FormatPeers, AStreamThatItsTokensEndBeforeItsOpeningComesIsNamedAndStaysE
 }
 
 TEST_F(FormatPeers, APtyHoldsLittleOfAChunkWhoseTextIsHuge) {
-  const auto peak_kib = [daemon = std::to_string(daemon_pid())] {
-    std::array<char, 4096> buffer{};
-    const std::string fields(os::read_at(os::open_file("/proc/" + daemon + "/status", O_RDONLY), 0, buffer));
-    return std::stol(fields.substr(fields.find("VmHWM:") + 6));
-  };
   const ForgedFormat wide(std::string(256, 'i'), joined(Texts(256, "%4096d")));
   AnnexForger forger(1);
   forger.commit(wide.define());
   for (int mebibytes = 0; mebibytes < 200; ++mebibytes) forger.commit(wide.print(1, std::string(1024, '\0')));
   forger.connect_and_await_storage();
-  const long before = peak_kib();
   const os::Fd pty = os::open_file(split_lines(output_of({"pty", "forged"})).at(0), O_RDONLY | O_NOCTTY);
   ASSERT_TRUE(os::wait_for(pty.get(), POLLIN, kDeadline));
-  EXPECT_LT(peak_kib() - before, 64 << 10);
+  const std::string feeder = std::to_string(processes_of(instance_folder().parent_path(), "perdix").at(0));
+  const std::string fields = os::read_file("/proc/" + feeder + "/status");
+  EXPECT_LT(std::stol(fields.substr(fields.find("VmHWM:") + 6)), 128 << 10);
 }
 
 }  // namespace

@@ -1,15 +1,15 @@
-#include "pty_feed.hpp"
+#include "cli/pty_feed.hpp"
 
 #include <poll.h>
 #include <termios.h>
 #include <unistd.h>
 
 #include <array>
+#include <thread>
 
-#include "log.hpp"
 #include "os/pty.hpp"
 
-namespace perdix::daemon {
+namespace perdix::cli {
 
 using namespace std::chrono_literals;
 
@@ -41,20 +41,11 @@ os::Fd open_master(std::string& path) {
 
 }  // namespace
 
-PtyFeed::PtyFeed(Loop& loop, const history::Store& store, feed::Audience& audience, feed::Audience::Id id,
-                 const std::string& name, Callback on_finished)
-    : feed_(store, {.patterns = {name}, .single = true, .follow = protocol::Follow::until_ended}, &audience, id),
-      on_finished_(std::move(on_finished)),
+PtyFeed::PtyFeed(const std::string& name)
+    : subscription_({.patterns = {name}, .single = true, .follow = protocol::Follow::until_ended}),
       master_(open_master(path_)),
-      poll_(loop, master_.get(), [this] { serve(); }),
-      timer_(loop, [this] { look_for_reader(); }),
       assembler_(kMostHeldBytes) {
-  timer_.start(kLookInterval);
-}
-
-void PtyFeed::notice(const history::Store::Changes& changes) {
-  feed_.notice(changes);
-  if (serving_) poll_.watch(true, true);
+  while (!subscription_.poll()) os::wait_for(subscription_.fd(), POLLIN, subscription_.timeout());
 }
 
 bool PtyFeed::has_reader() const {
@@ -62,38 +53,33 @@ bool PtyFeed::has_reader() const {
   return poll(&state, 1, 0) == 0;
 }
 
-void PtyFeed::look_for_reader() {
-  // Only at the second look, since terminal programs flush their input just after opening.
-  const bool present = has_reader();
-  if (std::exchange(saw_reader_, present) && present) {
-    serving_ = true;
-    idle_looks_ = 0;
-    serve();
-  } else if (++idle_looks_ < kMostIdleLooks) {
-    timer_.start(kLookInterval);
-  } else {
-    std::exchange(on_finished_, {})();
+bool PtyFeed::await_reader() const {
+  const auto exists = [](const os::Path& path) { return access(path.c_str(), F_OK) == 0; };
+  bool saw_reader = false;
+  for (int looks = 0; looks < kMostIdleLooks; ++looks) {
+    std::this_thread::sleep_for(kLookInterval);
+    // Only at the second look, since terminal programs flush their input just after opening.
+    const bool is_present = has_reader();
+    if (std::exchange(saw_reader, is_present) && is_present) return true;
+    if (!is_present && (exists(instance_.stop_marker()) || !exists(instance_.history()))) return false;
+  }
+  return false;
+}
+
+void PtyFeed::serve_reader() {
+  while (has_reader()) {
+    discard_input();
+    const bool has_more = pump();
+    const bool awaits_daemon = !has_more && !feed_done_;
+    std::array<pollfd, 2> events{{{master_.get(), static_cast<short>(POLLIN | (has_more ? POLLOUT : 0)), 0},
+                                  {awaits_daemon ? subscription_.fd() : -1, POLLIN, 0}}};
+    os::wait_for_any(events, awaits_daemon ? subscription_.timeout() : std::nullopt);
   }
 }
 
 void PtyFeed::serve() {
-  try {
-    if (has_reader()) {
-      discard_input();
-      pump();
-      return;
-    }
-    if (!end_sent_) {
-      // Another reader may come, and goes on from here.
-      serving_ = saw_reader_ = false;
-      poll_.watch(false, false);
-      timer_.start(kLookInterval);
-      return;
-    }
-  } catch (const std::exception& error) {
-    log::warn("closing " + path_ + ": " + error.what());
-  }
-  std::exchange(on_finished_, {})();
+  // Another reader may come, and goes on where the last one left.
+  while (!end_sent_ && await_reader()) serve_reader();
 }
 
 void PtyFeed::discard_input() {
@@ -110,7 +96,7 @@ void PtyFeed::add_marker(const std::string& message) {
 bool PtyFeed::take_message() {
   std::optional<protocol::Message> message;
   try {
-    message = feed_.next();
+    message = subscription_.poll();
   } catch (const Error& error) {
     // Closing the PTY would look to its reader like the stream's end.
     add_marker(error.what());
@@ -180,7 +166,7 @@ void PtyFeed::encode_piece() {
   }
 }
 
-void PtyFeed::pump() {
+bool PtyFeed::pump() {
   bool has_more = true;
   for (int turn = 0; turn < kPiecesPerTurn && has_more; ++turn) {
     if (!piece_.empty()) {
@@ -193,7 +179,7 @@ void PtyFeed::pump() {
       has_more = take_text();
     }
   }
-  poll_.watch(true, has_more);
+  return has_more;
 }
 
-}  // namespace perdix::daemon
+}  // namespace perdix::cli

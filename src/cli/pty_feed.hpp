@@ -2,13 +2,14 @@
 
 #include <optional>
 #include <string>
+#include <vector>
 
-#include "feed/feed.hpp"
-#include "handles.hpp"
+#include "cli/subscription.hpp"
+#include "os/fd.hpp"
 #include "ring/assembler.hpp"
 #include "text/harmless.hpp"
 
-namespace perdix::daemon {
+namespace perdix::cli {
 
 /// A pseudo-terminal that carries one stream, from its beginning, to whichever program opens it.
 ///
@@ -17,19 +18,21 @@ namespace perdix::daemon {
 /// ends.
 class PtyFeed {
  public:
-  /// `on_finished` may destroy this.
-  PtyFeed(Loop& loop, const history::Store& store, feed::Audience& audience, feed::Audience::Id id,
-          const std::string& name, Callback on_finished);
+  /// Throws unless the name chooses one stream.
+  explicit PtyFeed(const std::string& name);
 
   const std::string& path() const { return path_; }
-  detail::u64 lag() const { return feed_.lag(); }
-  void notice(const history::Store::Changes& changes);
+  std::vector<int> descriptors() const { return {master_.get(), subscription_.fd()}; }
+
+  /// Until a reader has had the end and closed the terminal, or none comes.
+  void serve();
 
  private:
   bool has_reader() const;
-  void look_for_reader();
-  void serve();
-  void pump();
+  bool await_reader() const;
+  void serve_reader();
+  /// False if it has written all that there is for now.
+  bool pump();
   void discard_input();
   void add_marker(const std::string& message);
   bool take_text();
@@ -37,12 +40,10 @@ class PtyFeed {
   void show_next();
   void encode_piece();
 
-  feed::Feed feed_;
-  Callback on_finished_;
+  protocol::Instance instance_ = protocol::Instance::from_environment();
+  Subscription subscription_;
   std::string path_;
   os::Fd master_;
-  Poll poll_;
-  Timer timer_;
 
   // What has come from the feed, and is not text yet. A chunk of formatted records can be gigabytes of that.
   std::string frames_;
@@ -56,11 +57,8 @@ class PtyFeed {
   std::size_t encoded_ = 0;  // How much of `text_` has gone into pieces.
   std::string piece_;
 
-  bool serving_ = false;
-  bool saw_reader_ = false;
   bool stream_done_ = false;
   bool end_sent_ = false;
-  int idle_looks_ = 0;
 };
 
-}  // namespace perdix::daemon
+}  // namespace perdix::cli
