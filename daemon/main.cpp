@@ -15,6 +15,8 @@
 #include "flags/size.hpp"
 #include "history/cap.hpp"
 #include "log.hpp"
+#include "os/process.hpp"
+#include "protocol/confinement.hpp"
 #include "server.hpp"
 #include "streams/name.hpp"
 #include "succession.hpp"
@@ -31,6 +33,7 @@ constexpr int kKeptHeapBytes = 2 << 20;
 struct Options {
   bool detach = false;
   bool replace = false;
+  bool is_on_demand = os::variable(protocol::kOnDemand).has_value();
   std::string log_level = "info";
   history::CapRequest retain;
 };
@@ -61,10 +64,19 @@ void prepare_process() {
 void serve(const protocol::Instance& instance, const Options& options, std::optional<Detachment>& detachment) {
   instance.prepare_runtime();
   instance.prepare_state();
-  os::Fd turn = options.replace ? end_predecessor(instance) : os::Fd();
+  std::optional<os::Fd> turn;
+  if (options.replace) {
+    if (options.is_on_demand && detachment) detachment->report_ready();  // The producer that asks does not wait.
+    turn = end_predecessor(instance, [&] {
+      return !options.is_on_demand ||
+             (protocol::is_freer_than_daemon(instance) && access(instance.stop_marker().c_str(), F_OK) != 0);
+    });
+    if (!turn) return;
+  }
   const os::Fd socket_lock =
       hold(instance.socket_lock(),
            "a perdixd is running already, at " + instance.socket().native() + "; --replace takes over from it");
+  protocol::publish_confinement(instance, options.is_on_demand);
   turn.reset();
   const os::Fd history_lock =
       hold(instance.history_lock(), "a perdixd with another socket is using " + instance.history().native());
@@ -123,6 +135,7 @@ Options parse_options(std::vector<std::string> arguments) {
 }
 
 int run(const Options& options) {
+  if (options.is_on_demand) protocol::shed_confinement();
   prepare_process();
   const protocol::Instance instance = protocol::Instance::from_environment();
   std::optional<Detachment> detachment;

@@ -20,7 +20,7 @@ void Source::add(ring::Pages pages) {
   const auto& positions = log_.log().ring_positions;
   const u64 stored = positions.contains(index) ? positions.at(index) : 0;
   has_discarded_ = has_discarded_ || detail::load_relaxed(pages.view().header().discards) != 0;
-  const std::span<char> annex = pages.annex();
+  const ring::Annex annex = pages.annex();
   ring::Reader reader(std::move(pages), stored);
   if (index == ring::kHostRing && !rings_.has_host_ring()) definitions_ = ring::Definitions(annex);
   // An earlier daemon released frames that history does not have, and their count went with that daemon.

@@ -30,14 +30,15 @@ void ask_to_end(protocol::Channel& running, const protocol::Instance& instance) 
 
 }  // namespace
 
-os::Fd end_predecessor(const protocol::Instance& instance) {
+std::optional<os::Fd> end_predecessor(const protocol::Instance& instance, const std::function<bool()>& is_wanted) {
   const os::Clock::time_point deadline = os::Clock::now() + protocol::kAnswerTime;
   std::optional<os::Fd> turn;
   bool has_asked = false;
   for (; os::Clock::now() < deadline; std::this_thread::sleep_for(std::chrono::milliseconds(5))) {
     if (!turn) turn = os::try_lock(instance.start_lock());
     if (!turn) continue;
-    if (!os::is_locked(instance.socket_lock())) return std::move(*turn);
+    if (!is_wanted()) return std::nullopt;
+    if (!os::is_locked(instance.socket_lock())) return turn;
     if (has_asked) continue;
     try {
       if (std::optional<protocol::Channel> running = protocol::connect_if_running(instance)) {

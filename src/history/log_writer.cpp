@@ -35,7 +35,7 @@ LogWriter::LogWriter(Store& store, u64 producer, u64 segment_bytes)
     : store_(store),
       log_(store.log_of(producer)),
       pin_(log_.pin),
-      segment_bytes_(segment_bytes),
+      segment_bytes_(std::min(segment_bytes, os::largest_file() / 4)),  // With room for a batch, and for the index.
       segment_{store.root(), producer} {
   // Chunks that follow would hide the place, since they take the numbers of those that may be missing.
   for (const auto& [id, stream] : log_.streams) {
@@ -280,7 +280,7 @@ void LogWriter::write_pending(std::string_view progress) {
 }
 
 /// What part of the batch got through must not pass for history later. A segment that will not shrink is closed, and so
-/// is one that may lie on a bad part of the disk.
+/// is one that may lie on a bad part of the disk, or that can grow no more.
 void LogWriter::take_back_write(const Error& error) {
   if (!log_.open_index) return;
   const u64 size = log_.open_index->size();
@@ -289,7 +289,8 @@ void LogWriter::take_back_write(const Error& error) {
     if (cause != nullptr && cause->code() == ENOENT) seal_segment();
     return;
   }
-  const bool is_bad = cause != nullptr && cause->code() == EIO && size > sizeof(SegmentHeader);
+  const bool is_bad =
+      cause != nullptr && (cause->code() == EIO || cause->code() == EFBIG) && size > sizeof(SegmentHeader);
   if (ftruncate(log_.open_file->get(), static_cast<off_t>(size)) != 0 || is_bad) seal_segment();
 }
 

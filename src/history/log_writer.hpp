@@ -17,7 +17,7 @@ class Batch;
 /// reaches, so a daemon that starts after a crash knows where to go on.
 class LogWriter {
  public:
-  /// Segments are smaller than this where the store's cap calls for that.
+  /// Segments are smaller than this where the store's cap or 'ulimit -f' calls for that.
   LogWriter(Store& store, u64 producer, u64 segment_bytes = kSegmentBytes);
 
   const Log& log() const { return log_; }

@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <sys/file.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -31,6 +32,12 @@ std::uint64_t file_size(const Fd& file) {
   struct stat status{};
   if (fstat(file.get(), &status) != 0) fail("cannot get a file's size");
   return status.st_size;
+}
+
+std::uint64_t largest_file() {
+  rlimit limit{RLIM_INFINITY, RLIM_INFINITY};
+  getrlimit(RLIMIT_FSIZE, &limit);
+  return limit.rlim_cur;
 }
 
 std::string_view read_at(const Fd& file, std::uint64_t offset, std::span<char> buffer) {

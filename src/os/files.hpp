@@ -16,6 +16,8 @@ using Path = std::filesystem::path;
 /// Close-on-exec, and private to this user if it is created.
 Fd open_file(const Path& path, int flags);
 std::uint64_t file_size(const Fd& file);
+/// What 'ulimit -f' allows this process.
+std::uint64_t largest_file();
 
 /// Shorter than `buffer` only at the end of the file.
 std::string_view read_at(const Fd& file, std::uint64_t offset, std::span<char> buffer);

@@ -10,6 +10,12 @@ Mapping::Mapping(const Fd& file, std::size_t size)
   madvise(data_, size_, MADV_DONTFORK);
 }
 
+Mapping Mapping::again(char* start, std::size_t size) {
+  void* const data = mremap(start, 0, size, MREMAP_MAYMOVE);
+  if (data == MAP_FAILED) fail("cannot map a ring's annex");
+  return {static_cast<char*>(data), size};
+}
+
 Mapping::~Mapping() {
   if (data_ != nullptr) munmap(data_, size_);
 }

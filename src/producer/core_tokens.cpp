@@ -9,7 +9,8 @@ u32 ProducerCore::add_vocabulary(std::string_view table) {
   require_ownership();
   const std::scoped_lock held(mutex_);
   if (is_closing_) throw Error("cannot make a batch: the producer has closed");
-  ring::AnnexList list = ring::AnnexList::vocabularies(host_.pages().annex());
+  const ring::MappedAnnex annex = host_.pages().annex().map();
+  ring::AnnexList list = ring::AnnexList::vocabularies(annex.bytes);
   u32 place = 0;
   std::size_t count = 0;
   while (const auto entry = list.at(place)) {
@@ -23,7 +24,7 @@ u32 ProducerCore::add_vocabulary(std::string_view table) {
   if (list.put(place, table)) return place;
   throw Error("there is no room for a vocabulary of " + std::to_string(table.size() >> 10) +
               " KiB: a producer's take at most " + std::to_string(list.capacity() >> 10) + " KiB in all" +
-              (host_.pages().annex().size() < ring::kAnnexBytes ? ", under this 'ulimit -f'" : ""));
+              (annex.bytes.size() < ring::kAnnexBytes ? ", under this 'ulimit -f'" : ""));
 }
 
 TokenRow ProducerCore::row_on(const std::shared_ptr<producer::Access>& batch, TokenRow row) {

@@ -33,6 +33,7 @@ Link::Link(Setup setup, const ring::Pages& host_ring, std::chrono::nanoseconds p
     greet(protocol::connect_or_start(*instance_));
     serve_daemon();
     if (channel_ && !accepted_ && os::wait_for(channel_->fd(), POLLIN, patience)) serve_daemon();
+    protocol::replace_confined_daemon(*instance_);
   } catch (const Error& error) {
     if (setup_.fallback != Fallback::print) {
       stop();

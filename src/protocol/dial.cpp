@@ -14,6 +14,7 @@
 
 #include "os/process.hpp"
 #include "os/socket.hpp"
+#include "protocol/confinement.hpp"
 
 namespace perdix::protocol {
 namespace {
@@ -48,12 +49,19 @@ os::Path find_daemon() {
   throw Error("cannot find perdixd beside this program or on PATH; set PERDIX_DAEMON to its path");
 }
 
+os::Command daemon_command(const Instance& instance) {
+  os::Command command{.arguments = {find_daemon(), "--detach"}, .variables = instance.variables()};
+  command.variables.push_back(std::string(kOnDemand) + "=1");
+  return command;
+}
+
 /// `perdixd --detach` returns once the daemon listens, or says why it will not. False if it was killed meanwhile, which
 /// says nothing against the next.
 bool start_daemon(const Instance& instance) {
   os::Pipe errors = os::make_pipe();
-  const pid_t starter = os::spawn(
-      {.arguments = {find_daemon(), "--detach"}, .variables = instance.variables(), .errors = errors.writing.get()});
+  os::Command command = daemon_command(instance);
+  command.errors = errors.writing.get();
+  const pid_t starter = os::spawn(command);
   errors.writing.reset();
   const std::optional<int> status = os::wait_for_exit(starter);
 
@@ -121,6 +129,15 @@ std::optional<Channel> connect_if_running(const Instance& instance) {
 }
 
 Channel connect_or_start(const Instance& instance) { return *dial(instance, false); }
+
+void replace_confined_daemon(const Instance& instance) try {
+  if (!is_freer_than_daemon(instance)) return;
+  os::Command command = daemon_command(instance);
+  command.arguments.emplace_back("--replace");
+  os::wait_for_exit(os::spawn(command));
+} catch (const Error&) {
+  return;  // The one that runs is better than none.
+}
 
 std::optional<Channel> reconnect(const Instance& instance) { return dial(instance, true); }
 

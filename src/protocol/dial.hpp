@@ -19,6 +19,10 @@ std::optional<Channel> connect_if_running(const Instance& instance);
 /// For a new command or producer: starts the daemon if need be, even after `perdix stop`. Throws if it cannot.
 Channel connect_or_start(const Instance& instance);
 
+/// For a new producer. If the daemon has inherited limits that this process is free of, another takes over from it in
+/// the background.
+void replace_confined_daemon(const Instance& instance);
+
 /// For a peer whose connection broke: as `connect_or_start`, but nothing if the daemon was stopped on purpose.
 std::optional<Channel> reconnect(const Instance& instance);
 

@@ -24,6 +24,8 @@ class Instance {
   os::Path start_lock() const { return runtime_ / "start.lock"; }
   /// Left by `perdix stop`, so that peers who reconnect do not start the daemon again.
   os::Path stop_marker() const { return runtime_ / "stopped"; }
+  /// The limits of a daemon that was started on demand.
+  os::Path confinement() const { return runtime_ / "confinement"; }
   /// Held for as long as the producer lives.
   os::Path producer_lock(std::uint64_t producer) const;
   os::Path job_socket(std::uint64_t producer) const { return producer_lock(producer) += ".job"; }

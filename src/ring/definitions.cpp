@@ -29,8 +29,9 @@ std::shared_ptr<const tokens::Table> shared_table(std::string bytes) {
 
 }  // namespace
 
-Definitions::Definitions(std::span<char> annex) : annex_(annex) {
-  const AnnexList notes = AnnexList::formats(annex_);
+Definitions::Definitions(Annex annex) : annex_(annex) {
+  const MappedAnnex mapped = annex_.map();
+  const AnnexList notes = AnnexList::formats(mapped.bytes);
   while (const auto note = notes.at(next_note_)) {
     if (!remember(std::string(*note))) throw Corrupt("the ring's annex has a format twice, or too many");
     next_note_ = AnnexList::after(next_note_, *note);
@@ -56,7 +57,7 @@ void Definitions::learn(const Frame& frame) {
   // The first wave of a launch's warps all send it.
   if (knows(frame.format().id)) return;
   if (id_of(definition) != frame.format().id) throw Corrupt("a format's id does not follow from its definition");
-  if (remember(std::string(definition)) && AnnexList::formats(annex_).put(next_note_, definition)) {
+  if (remember(std::string(definition)) && AnnexList::formats(annex_.map().bytes).put(next_note_, definition)) {
     next_note_ = AnnexList::after(next_note_, definition);
   }
 }
@@ -69,7 +70,8 @@ std::string Definitions::definition_for(const Frame& frame) const {
 
 std::shared_ptr<const tokens::Table> Definitions::vocabulary(u32 place) {
   if (const auto found = vocabularies_.find(place); found != vocabularies_.end()) return found->second;
-  const AnnexList list = AnnexList::vocabularies(annex_);
+  const MappedAnnex mapped = annex_.map();
+  const AnnexList list = AnnexList::vocabularies(mapped.bytes);
   const std::optional<std::string_view> entry = list.at(place);
   if (!entry) throw Corrupt("a token names a vocabulary that is not there");
   if (vocabularies_.size() == kMostVocabularies) throw Corrupt("it has too many vocabularies");

@@ -16,7 +16,7 @@ class Definitions {
  public:
   Definitions() = default;
   /// Starts with the formats that earlier readers have noted. The annex must outlast it. Throws Corrupt.
-  explicit Definitions(std::span<char> annex);
+  explicit Definitions(Annex annex);
 
   /// Takes a definition frame, and notes it for later readers. Throws Corrupt.
   void learn(const Frame& frame);
@@ -31,7 +31,7 @@ class Definitions {
   /// False if it is not new, or if there are too many.
   bool remember(std::string definition);
 
-  std::span<char> annex_;
+  Annex annex_;
   u32 next_note_ = 0;
   std::unordered_map<u64, std::string> formats_;
   std::size_t format_bytes_ = 0;

@@ -3,7 +3,6 @@
 #include <fcntl.h>
 #include <linux/magic.h>
 #include <sys/mman.h>
-#include <sys/resource.h>
 #include <sys/vfs.h>
 #include <unistd.h>
 
@@ -27,13 +26,22 @@ u64 file_bytes(u64 capacity) { return detail::round_up(RingView::mapping_bytes(c
 
 }  // namespace
 
-Pages::Pages(os::Fd file, os::Mapping mapping, const RingIdentity& identity)
-    : file_(std::move(file)), mapping_(std::move(mapping)), identity_(identity) {}
+MappedAnnex Annex::map() const {
+  if (size == 0) return {};
+  // From the ring's last page.
+  const std::size_t before = 1 + (reinterpret_cast<std::uintptr_t>(ring_end) - 1) % sysconf(_SC_PAGESIZE);
+  os::Mapping mapping = os::Mapping::again(ring_end - before, before + size);
+  const std::span bytes(mapping.data() + before, size);
+  return {std::move(mapping), bytes};
+}
+
+Pages::Pages(os::Fd file, os::Mapping mapping, const RingIdentity& identity, u64 annex_bytes)
+    : file_(std::move(file)), mapping_(std::move(mapping)), identity_(identity), annex_bytes_(annex_bytes) {}
 
 Pages Pages::create(u64 producer, u32 index, u64 capacity, bool with_annex) {
   u64 bytes = file_bytes(capacity) + (with_annex ? kAnnexBytes : 0);
   // The limit counts for a memfd too, and going past it is a fatal signal.
-  if (rlimit limit{}; getrlimit(RLIMIT_FSIZE, &limit) == 0) bytes = std::min<u64>(bytes, limit.rlim_cur);
+  bytes = std::min(bytes, os::largest_file());
   if (bytes < file_bytes(capacity)) {
     throw Error("a ring needs " + std::to_string(file_bytes(capacity) >> 10) + " KiB, more than 'ulimit -f' allows");
   }
@@ -42,9 +50,10 @@ Pages Pages::create(u64 producer, u32 index, u64 capacity, bool with_annex) {
       fcntl(file.get(), F_ADD_SEALS, F_SEAL_SHRINK | F_SEAL_GROW | F_SEAL_SEAL) != 0) {
     os::fail("cannot size a ring");
   }
-  os::Mapping mapping(file, bytes);
+  os::Mapping mapping(file, file_bytes(capacity));
   const u32 version = with_annex ? detail::kAnnexedRingVersion : detail::kRingVersion;
-  Pages pages(std::move(file), std::move(mapping), {detail::kRingMagic, version, index, producer, capacity});
+  Pages pages(std::move(file), std::move(mapping), {detail::kRingMagic, version, index, producer, capacity},
+              bytes - file_bytes(capacity));
   pages.view().header().identity = pages.identity_;
   return pages;
 }
@@ -74,12 +83,9 @@ Pages Pages::adopt(const os::Fd& file) {
   }
   const u64 size = os::file_size(file);
   if (size < file_bytes(identity.capacity)) throw Corrupt("the ring is shorter than its header says");
-  const u64 most = file_bytes(identity.capacity) + (identity.version == detail::kAnnexedRingVersion ? kAnnexBytes : 0);
-  return {os::Fd(), os::Mapping(file, std::min(size, most)), identity};
-}
-
-std::span<char> Pages::annex() const {
-  return std::span(mapping_.data(), mapping_.size()).subspan(file_bytes(identity_.capacity));
+  const u64 most_annex = identity.version == detail::kAnnexedRingVersion ? kAnnexBytes : 0;
+  const u64 ring_bytes = file_bytes(identity.capacity);
+  return {os::Fd(), os::Mapping(file, ring_bytes), identity, std::min(size - ring_bytes, most_annex)};
 }
 
 void Pages::retire() {

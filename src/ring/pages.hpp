@@ -2,6 +2,7 @@
 
 #include <perdix/detail/ring_layout.hpp>
 
+#include <optional>
 #include <span>
 
 #include "os/mapping.hpp"
@@ -24,6 +25,21 @@ class Corrupt : public Error {
   using Error::Error;
 };
 
+/// An annex while it is mapped.
+struct MappedAnnex {
+  std::optional<os::Mapping> mapping;
+  std::span<char> bytes;
+};
+
+/// Where an annex lies: see annex.hpp. It is mapped only for each use, or a few dozen producers would take all the
+/// addresses that a 'ulimit -v' leaves their reader. It lasts as long as its ring's Pages.
+struct Annex {
+  char* ring_end = nullptr;
+  std::size_t size = 0;
+
+  MappedAnnex map() const;
+};
+
 /// A ring's shared pages, in a sealed memfd.
 class Pages {
  public:
@@ -36,8 +52,8 @@ class Pages {
   const detail::RingIdentity& identity() const { return identity_; }
   detail::RingView view() const { return {mapping_.data(), identity_.capacity}; }
   std::span<std::byte> memory() const { return std::as_writable_bytes(std::span(mapping_.data(), mapping_.size())); }
-  /// See annex.hpp. Empty if there is none.
-  std::span<char> annex() const;
+  /// Empty if there is none.
+  Annex annex() const { return {mapping_.data() + mapping_.size(), annex_bytes_}; }
   /// Only the ring's creator keeps this.
   const os::Fd& file() const { return file_; }
 
@@ -46,11 +62,12 @@ class Pages {
   void retire();
 
  private:
-  Pages(os::Fd file, os::Mapping mapping, const detail::RingIdentity& identity);
+  Pages(os::Fd file, os::Mapping mapping, const detail::RingIdentity& identity, u64 annex_bytes);
 
   os::Fd file_;
   os::Mapping mapping_;
   detail::RingIdentity identity_;
+  u64 annex_bytes_;
 };
 
 }  // namespace perdix::ring

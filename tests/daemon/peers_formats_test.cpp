@@ -31,7 +31,7 @@ struct AnnexForger : Forger {
   }
 
   u32 add_vocabulary(std::string_view table) {
-    EXPECT_TRUE(AnnexList::vocabularies(ring.pages().annex()).put(next_place, table));
+    EXPECT_TRUE(AnnexList::vocabularies(ring.pages().annex().map().bytes).put(next_place, table));
     return std::exchange(next_place, AnnexList::after(next_place, table));
   }
   void commit(std::string_view frame) { head = commit_frame(ring.pages().view(), head, frame); }
@@ -116,7 +116,8 @@ TEST_F(FormatPeers, AScribbledOrShortAnnexIsCutOff) {
   u64 producer = 0;
   for (const auto& [second, why] : {std::pair(note, "a format twice"), {"scribble", "a format is malformed"}}) {
     AnnexForger forger(++producer);
-    AnnexList notes = AnnexList::formats(forger.ring.pages().annex());
+    const ring::MappedAnnex annex = forger.ring.pages().annex().map();
+    AnnexList notes = AnnexList::formats(annex.bytes);
     ASSERT_TRUE(notes.put(0, note) && notes.put(AnnexList::after(0, note), second));
     forger.connect();
     expect_cut_off(*forger.channel, why);
@@ -127,7 +128,7 @@ TEST_F(FormatPeers, AScribbledOrShortAnnexIsCutOff) {
     AnnexForger forger(++producer, 64 << 10);
     const ForgedFormat format("", ", formatted");
     for (const std::string& frame : {format.define(), format.print(1), forged_tokens({{1, 0}})}) forger.commit(frame);
-    const std::string_view whole(forger.ring.pages().view().pages, forger.ring.pages().annex().data());
+    const std::string_view whole(forger.ring.pages().view().pages, forger.ring.pages().annex().ring_end);
     const os::Fd file(memfd_create("forged", MFD_CLOEXEC | MFD_ALLOW_SEALING));
     os::write_at(file, 0, std::string(whole) + std::string(annex_bytes, '\x7f'), "the file");
     ASSERT_EQ(fcntl(file.get(), F_ADD_SEALS, F_SEAL_SHRINK), 0);

@@ -23,7 +23,7 @@ class DrainSession {
   DrainSession() {
     std::filesystem::remove_all(root_);
     os::make_private_directory(root_);
-    ring::AnnexList::vocabularies(pages_.annex()).put(0, table()->bytes());
+    ring::AnnexList::vocabularies(pages_.annex().map().bytes).put(0, table()->bytes());
     for (u32 stream = 1; stream <= 3; ++stream) commit(test::forged_opening(stream, std::to_string(stream)));
     for (u32 stream = 2; stream <= 3; ++stream) commit(test::forged_decoding(stream, {.decoding = decoding_}));
   }
@@ -83,7 +83,8 @@ class DrainSession {
     if (act == kill) start_daemon();
     if (act == forge) commit(input.take(input.number() + 1));
     if (act == scribble) {
-      const std::span<char> part = pages_.annex().subspan(input.number() % 2 * ring::kAnnexBytes / 8);
+      const ring::MappedAnnex annex = pages_.annex().map();
+      const std::span<char> part = annex.bytes.subspan(input.number() % 2 * ring::kAnnexBytes / 8);
       const u64 place = input.number();
       part[place] = static_cast<char>(input.number());
     }
