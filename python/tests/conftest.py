@@ -63,6 +63,11 @@ class Instance:
     def text(self, name):
         return self.raw(name).decode()
 
+    def failed_text(self, name):
+        done = subprocess.run([COMMAND, "cat", "--raw", name], capture_output=True, text=True, timeout=DEADLINE)
+        assert f"{name}: failed: " in done.stderr
+        return done.stdout
+
     def records(self, name):
         return [json.loads(line) for line in self.command("cat", "--json", name).splitlines()]
 

@@ -125,7 +125,7 @@ def test_a_streamer_starts_afresh_after_a_generate_that_raised(instance, numbers
         for prompt, token in [([7, 8], 1), ([9], 2)]:
             streamer.put(numpy.array([prompt]))
             streamer.put(numpy.array([token]))
-    assert (instance.text("chat@1"), instance.text("chat")) == ("1,", "2,")
+    assert (instance.failed_text("chat@1"), instance.text("chat")) == ("1,", "2,")
     assert instance.listing("chat")["state"] == "ended"
 
 

@@ -15,15 +15,15 @@ using namespace std::chrono_literals;
 
 namespace {
 
-constexpr char kEndOfFile = '\x04';  // The filter lets none through from the stream.
+constexpr char kEndOfFileCharacter = '\x04';  // The filter lets none through from the stream.
 // Canonical mode discards what does not fit a line of 4,095 bytes.
 constexpr std::size_t kPieceBytes = 1024;
 constexpr int kPiecesPerTurn = 256;
 constexpr std::size_t kEnoughText = std::size_t{64} << 10;
-constexpr std::size_t kMostHeldBytes = std::size_t{1} << 20;
+constexpr std::size_t kMostUnfinishedBytes = std::size_t{1} << 20;
 // Opening the other side raises no event, so it is looked for.
-constexpr auto kLookInterval = 50ms;
-constexpr int kMostIdleLooks = 1h / kLookInterval;
+constexpr auto kReaderInterval = 50ms;
+constexpr int kMostIdleLooks = 1h / kReaderInterval;
 
 os::Fd open_master(std::string& path) {
   // Having been opened and closed, the other side shows as hung up until a reader comes.
@@ -34,7 +34,7 @@ os::Fd open_master(std::string& path) {
   cfmakeraw(&modes);
   modes.c_lflag |= ICANON;
   modes.c_cc[VERASE] = modes.c_cc[VKILL] = _POSIX_VDISABLE;
-  modes.c_cc[VEOF] = kEndOfFile;
+  modes.c_cc[VEOF] = kEndOfFileCharacter;
   if (tcsetattr(pty.slave.get(), TCSANOW, &modes) != 0) os::fail("cannot set up a PTY");
   return std::move(pty.master);
 }
@@ -44,7 +44,7 @@ os::Fd open_master(std::string& path) {
 PtyFeed::PtyFeed(const std::string& name)
     : subscription_({.patterns = {name}, .single = true, .follow = protocol::Follow::until_ended}),
       master_(open_master(path_)),
-      assembler_(kMostHeldBytes) {
+      assembler_(kMostUnfinishedBytes) {
   while (!subscription_.poll()) os::wait_for(subscription_.fd(), POLLIN, subscription_.timeout());
 }
 
@@ -57,7 +57,7 @@ bool PtyFeed::await_reader() const {
   const auto exists = [](const os::Path& path) { return access(path.c_str(), F_OK) == 0; };
   bool saw_reader = false;
   for (int looks = 0; looks < kMostIdleLooks; ++looks) {
-    std::this_thread::sleep_for(kLookInterval);
+    std::this_thread::sleep_for(kReaderInterval);
     // Only at the second look, since terminal programs flush their input just after opening.
     const bool is_present = has_reader();
     if (std::exchange(saw_reader, is_present) && is_present) return true;
@@ -84,7 +84,7 @@ void PtyFeed::serve() {
 
 void PtyFeed::discard_input() {
   std::array<char, 4096> typed{};
-  os::retry([&] { return read(master_.get(), typed.data(), typed.size()); });
+  os::retry([&] { return ::read(master_.get(), typed.data(), typed.size()); });
 }
 
 void PtyFeed::add_marker(const std::string& message) {
@@ -157,7 +157,7 @@ void PtyFeed::encode_piece() {
 
   if (canonical) {
     piece_ = text;
-    if (!text.ends_with('\n')) piece_ += kEndOfFile;
+    if (!text.ends_with('\n')) piece_ += kEndOfFileCharacter;
     return;
   }
   for (const char c : text) {

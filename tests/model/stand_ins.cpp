@@ -50,14 +50,15 @@ void await_reader_event() {
 
 }  // namespace model
 
-ring::Pages::Pages(os::Fd file, os::Mapping mapping, const detail::RingIdentity& identity)
-    : file_(std::move(file)), mapping_(std::move(mapping)), identity_(identity) {}
+ring::Pages::Pages(os::Fd file, os::Mapping mapping, const detail::RingIdentity& identity, u64 annex_bytes)
+    : file_(std::move(file)), mapping_(std::move(mapping)), identity_(identity), annex_bytes_(annex_bytes) {}
 
 ring::Pages ring::Pages::create(u64 producer, u32 index, u64 capacity, bool /*with_annex*/) {
   model::next_mapping = model::memories.at(index).pages;
   return {os::Fd(),
           os::Mapping(os::Fd(), detail::RingView::mapping_bytes(capacity)),
-          {detail::kRingMagic, detail::kRingVersion, index, producer, capacity}};
+          {detail::kRingMagic, detail::kRingVersion, index, producer, capacity},
+          0};
 }
 
 os::Mapping::Mapping(const Fd& /*file*/, std::size_t size) : data_(model::next_mapping), size_(size) {}
