@@ -186,7 +186,7 @@ TEST_F(History, WhatAFailingDiskRefusedBecomesOneExactGap) {
   store_one(kFirst, "before");
   rlimit usual{};
   getrlimit(RLIMIT_FSIZE, &usual);
-  const rlimit full{os::read_file(segment(1).path()).size() + 100, usual.rlim_max};
+  const rlimit full{100, usual.rlim_max};  // A new segment takes a part of the batch.
   std::signal(SIGXFSZ, SIG_IGN);
   setrlimit(RLIMIT_FSIZE, &full);
   int failures = 0;
