@@ -21,6 +21,9 @@ class CannotStart : public Error {
   int status_;
 };
 
+/// What `perdix run` exits with when it leaves without the job's status. `env` and `timeout` use it in the same way.
+constexpr int kStatusUnknown = 125;
+
 struct Exit {
   int status = 0;
   bool was_interrupted = false;  // The user has pressed Ctrl-C.

@@ -58,7 +58,7 @@ Recorder::Recorder(const Order& order, std::optional<terminal::Size> size)
   producer_.before_reconnecting([this] { listener_.restore(); });
 }
 
-Recorder::~Recorder() { finish({}); }
+Recorder::~Recorder() { finish({.reason = "its recording failed, so its status is unknown"}); }
 
 void Recorder::record(std::string_view bytes) {
   if (!bytes.empty()) has_dropped_ |= !detail::WriterAccess::make(stream_).write(bytes);

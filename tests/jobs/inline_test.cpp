@@ -48,11 +48,60 @@ TEST_F(RunFromATerminal, DetachingLeavesTheJobRunningAndTheTerminalAsItWas) {
   screen_with("s", "INSIDE");
   EXPECT_EQ(pane_state("s", state), "11012");
   tmux({"send-keys", "C-\\"});
-  const std::string after = screen_with("s", "status 0");
+  const std::string after = screen_with("s", "status 125");
   EXPECT_THAT(after, HasSubstr("detached from 'j'"));
   EXPECT_THAT(after, HasSubstr("run -n j"));
   EXPECT_EQ(pane_state("s", state), "00100");
   EXPECT_EQ(listing("j").at("state"), "live");
+}
+
+TEST_F(RunFromATerminal, DetachingIsNoSuccessAndWaitGivesTheStatus) {
+  Process shell(
+      {"bash", "-c", R"("$0" run -n j sh -c 'echo ready; read line; exit 7' && echo deployed)", program("perdix")},
+      Process::Io::session);
+  shell.await("ready");
+  shell.send("\x1c");
+  const Outcome outcome = shell.finish();
+  EXPECT_EQ(outcome.status, 125);
+  EXPECT_THAT(outcome.out, Not(HasSubstr("deployed")));
+  output_of({"send", "j", "--enter"});
+  EXPECT_EQ(await_end("j"), 7);
+}
+
+TEST_F(RunFromATerminal, AKilledHolderLeavesTheStatusUnknown) {
+  Process viewer(run(R"(echo "holder $PPID."; read)"), Process::Io::session);
+  viewer.await("holder");
+  kill(number_after("j", "holder"), SIGKILL);
+  const Outcome outcome = viewer.finish();
+  EXPECT_EQ(outcome.status, 125);
+  EXPECT_THAT(outcome.out, HasSubstr("the status of 'j' is unknown: lost"));
+  EXPECT_EQ(local_modes(viewer), ECHO | ICANON | ISIG);
+}
+
+TEST_F(RunFromATerminal, AStreamThatIsDeletedUnseenLeavesTheStatusUnknown) {
+  Process viewer(run("echo ready; read; exit 7"), Process::Io::session);
+  viewer.await("ready");
+  {
+    const Frozen stalled(viewer.pid());
+    kill_daemon();
+    output_of({"send", "j", "--enter"});
+    EXPECT_EQ(await_end("j"), 7);
+    output_of({"rm", "j"});
+    ASSERT_TRUE(eventually([&] { return std::filesystem::is_empty(instance_folder() / "history"); }));
+    kill_daemon();
+  }
+  EXPECT_EQ(viewer.finish().status, 125);
+}
+
+TEST_F(RunFromATerminal, AStoppedDaemonLeavesTheStatusUnknown) {
+  Process viewer(run("echo ready; read"), Process::Io::session);
+  viewer.await("ready");
+  {
+    const Frozen stalled(viewer.pid());
+    kill_daemon();
+    output_of({"stop", "--force"});
+  }
+  EXPECT_EQ(viewer.finish().status, 125);
 }
 
 TEST_F(RunFromATerminal, TheJobOutlivesItsViewerAndItsLogin) {

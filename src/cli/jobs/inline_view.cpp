@@ -108,7 +108,7 @@ class InlineView {
   bool read() {
     const std::optional<protocol::Message> message = subscription_.poll();
     if (!message) return false;
-    if (std::holds_alternative<protocol::Done>(*message)) throw Error("the job's stream has been deleted");
+    if (std::holds_alternative<protocol::Done>(*message)) throw Error("its stream has been deleted");
     if (const auto* event = std::get_if<streams::Event>(&*message)) take(*event);
     return true;
   }
@@ -175,17 +175,22 @@ class InlineView {
 
 }  // namespace
 
-job::Exit view_inline(const job::Held& held, bool has_keyboard) {
+job::Exit view_inline(const job::Held& held, bool has_keyboard) try {
   std::optional<InlineView> view(std::in_place, held, has_keyboard);
   const std::optional<streams::Ending> ending = view->run();
   const bool was_interrupted = view->was_interrupted();
   view.reset();
   if (!ending) {
-    complain("detached from " + streams::quoted(held.name) + ", which goes on; 'perdix attach' shows it again");
-    return {};
+    complain("detached from " + streams::quoted(held.name) +
+             ", which goes on; 'perdix attach' shows it again, and 'perdix wait' gives its status");
+    return {job::kStatusUnknown};
   }
+  if (!ending->exit) throw Error(ending->reason.empty() ? "its stream has been deleted" : describe(*ending));
   if (!ending->reason.empty()) complain(held.name + ": " + describe(*ending));
-  return {exit_status(*ending), was_interrupted};
+  return {*ending->exit, was_interrupted};
+} catch (const Error& error) {
+  complain("the status of " + streams::quoted(held.name) + " is unknown: " + error.what());
+  return {job::kStatusUnknown};
 }
 
 }  // namespace perdix::cli

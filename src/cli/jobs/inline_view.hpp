@@ -6,7 +6,7 @@
 namespace perdix::cli {
 
 /// Shows a job that has just started as if it ran right here, and types standard input into it. Returns its exit
-/// status, or 0 if the user detaches.
+/// status, or job::kStatusUnknown if the user detaches or the status cannot be had.
 job::Exit view_inline(const job::Held& held, bool has_keyboard);
 
 }  // namespace perdix::cli
