@@ -138,7 +138,7 @@ void Session::begin(const Message& request) {
     server_.change_store(id_, [key = look->key](history::Store& store) { store.look_at(key); });
   } else if (const auto* remove = std::get_if<Remove>(&request)) {
     server_.change_store(id_, [patterns = remove->patterns, &drain = server_.drain()](history::Store& store) {
-      std::vector<streams::Key> keys = history::Selector(store, patterns).removable();
+      std::vector<streams::Key> keys = history::Selector(store, patterns, true).removable();
       const auto has_gone = [&store](streams::Key key) {
         const history::StreamState* stream = store.find(key);
         return stream == nullptr || store.logs().at(key.producer).mark(key.stream).removed;
@@ -163,7 +163,7 @@ void Session::answer(const Message& request) {
   const history::Store& store = server_.store();
   if (const auto* list = std::get_if<List>(&request)) {
     const auto held = store.lock();
-    const history::Selector selector(store, list->patterns);
+    const history::Selector selector(store, list->patterns, list->exact);
     if (!list->patterns.empty()) selector.require_matches();
     listing_ = selector.choose(list->every_run, list->most_ended);
     std::ranges::reverse(*listing_);

@@ -20,7 +20,7 @@ Feed::Feed(const history::Store& store, const protocol::Read& request, Audience*
   std::vector<Key> missed;
   {
     const auto held = store_.lock();
-    selector_.emplace(store_, request.patterns);
+    selector_.emplace(store_, request.patterns, request.exact);
     since_ = request.resume ? request.resume->since : store_.next_opening();
     if (request.resume) {
       starts = request.resume->bookmarks;

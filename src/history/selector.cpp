@@ -19,11 +19,12 @@ struct Chosen {
 
 }  // namespace
 
-Selector::Selector(const Store& store, const std::vector<std::string>& patterns) : store_(store), typed_(patterns) {
+Selector::Selector(const Store& store, const std::vector<std::string>& patterns, bool exact)
+    : store_(store), typed_(patterns) {
   if (typed_.empty()) typed_.emplace_back("**");
   for (const std::string& text : typed_) {
-    patterns_.emplace_back(text,
-                           [&](std::string_view name) { return !patterns.empty() && store.names().contains(name); });
+    patterns_.emplace_back(
+        text, [&](std::string_view name) { return !patterns.empty() && store.names().contains(name); }, exact);
   }
 }
 

@@ -12,7 +12,8 @@ namespace perdix::history {
 /// Chooses streams by users' patterns. No patterns choose every stream. Use it with the store's lock held.
 class Selector {
  public:
-  Selector(const Store& store, const std::vector<std::string>& patterns);
+  /// `exact` is as for a Pattern.
+  Selector(const Store& store, const std::vector<std::string>& patterns, bool exact = false);
 
   const std::vector<streams::Pattern>& patterns() const { return patterns_; }
 

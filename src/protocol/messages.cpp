@@ -16,12 +16,12 @@ NLOHMANN_JSON_SERIALIZE_ENUM(Follow,
                              {{Follow::no, "no"}, {Follow::until_ended, "until_ended"}, {Follow::forever, "forever"}})
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Failure, message)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Produce, producer, pid, program)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(List, patterns, every_run, most_ended)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(List, patterns, every_run, most_ended, exact)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Describe, key)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Bookmark, key, position)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Resume, since, bookmarks)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Read, patterns, single, may_be_empty, most_ended, follow, last_bytes, resume,
-                                   screens, most_behind, first_byte, states_only)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Read, patterns, single, may_be_empty, most_ended, follow, last_bytes,
+                                                resume, screens, most_behind, first_byte, states_only, exact)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Begin, time)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Metric, name, help, label, samples)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Status, pid, version, socket, history, started, producers, clients,

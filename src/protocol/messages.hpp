@@ -48,6 +48,7 @@ struct List {
   std::vector<std::string> patterns;
   bool every_run = false;
   std::optional<u64> most_ended;
+  bool exact = false;  // A pattern that is a stream's name takes nothing below it.
 };
 
 /// Answered by the stream's Info if there is one, and Done.
@@ -86,6 +87,7 @@ struct Read {
   std::optional<u64> most_behind;
   std::optional<u64> first_byte;  // Start at the chunk that reaches this byte.
   bool states_only = false;       // No Events, but an Update for each end.
+  bool exact = false;             // As in List.
 };
 
 struct Update {
@@ -137,7 +139,7 @@ struct LookAt {
   streams::Key key;
 };
 
-/// Removes the ended streams that match, earlier runs too. Answered by Done.
+/// Removes the ended streams that match as in an `exact` List, earlier runs too. Answered by Done.
 struct Remove {
   std::vector<std::string> patterns;
 };

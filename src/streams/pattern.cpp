@@ -67,22 +67,24 @@ std::size_t edit_distance(std::string_view a, std::string_view b) {
 
 }  // namespace
 
-Pattern::Pattern(std::string_view text, const std::function<bool(std::string_view)>& exists) {
+Pattern::Pattern(std::string_view text, const std::function<bool(std::string_view)>& exists, bool exact) {
   if (text.size() > kLongestPattern) {
     throw Error("a pattern has at most " + std::to_string(kLongestPattern) + " bytes, and this one has " +
                 std::to_string(text.size()));
   }
-  while (text.ends_with('/') && !exists(text)) text.remove_suffix(1);
+  for (; text.ends_with('/') && !exists(text); exact = false) text.remove_suffix(1);
   if (const std::size_t at = text.rfind('@'); at != std::string_view::npos && !exists(text)) {
     run_ = run_number(text.substr(at + 1));
     if (run_) text = text.substr(0, at);
   }
   text_ = text;
   literal_ = text.find('*') == std::string_view::npos || exists(text);
+  exact_ = exact && exists(text);
 }
 
 bool Pattern::matches(std::string_view name) const {
   if (text_.empty()) return false;
+  if (exact_) return is(name);
   if (literal_) return name.starts_with(text_) && (name.size() == text_.size() || name[text_.size()] == '/');
   return name.size() <= kLongestName && glob_matches(text_, name);
 }

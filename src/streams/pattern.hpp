@@ -14,8 +14,9 @@ constexpr std::size_t kLongestPattern = 1024;
 /// Matches whole parts of a name, and all below them. `*` stops at `/`, `**` does not, and `@N` picks a run.
 class Pattern {
  public:
-  /// `exists` tells whether a stream has some name: text that is one is taken literally. Throws if it is too long.
-  Pattern(std::string_view text, const std::function<bool(std::string_view)>& exists);
+  /// `exists` tells whether a stream has some name: text that is one is taken literally. With `exact`, such a
+  /// name matches nothing below it, unless `/` is added. Throws if it is too long.
+  Pattern(std::string_view text, const std::function<bool(std::string_view)>& exists, bool exact = false);
 
   bool matches(std::string_view name) const;
   /// Nothing means the newest.
@@ -28,6 +29,7 @@ class Pattern {
  private:
   std::string text_;
   bool literal_ = true;
+  bool exact_ = false;
   std::optional<unsigned> run_;
 };
 
