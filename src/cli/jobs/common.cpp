@@ -9,23 +9,6 @@ namespace perdix::cli {
 
 using streams::Info;
 
-namespace {
-
-std::vector<Info> infos_of(protocol::Read request, Deadline deadline) {
-  deadline = deadline.value_or(os::Clock::now() + protocol::kAnswerTime);
-  request.states_only = true;
-  Subscription subscription(std::move(request));
-  std::vector<Info> found;
-  for (;;) {
-    std::optional<protocol::Message> message = next_message(subscription, deadline, false);
-    if (!message) throw protocol::NoAnswer();
-    if (std::holds_alternative<protocol::Done>(*message)) return found;
-    if (auto* info = std::get_if<Info>(&*message)) found.push_back(std::move(*info));
-  }
-}
-
-}  // namespace
-
 std::optional<protocol::Message> next_message(Subscription& subscription, Deadline deadline, bool is_current) {
   // A time-out of 0 still gets its answer, but a daemon that stands still does not hold the command for ever.
   if (deadline && !is_current) deadline = std::max(*deadline, os::Clock::now() + std::chrono::seconds(1));
@@ -37,12 +20,13 @@ std::optional<protocol::Message> next_message(Subscription& subscription, Deadli
   }
 }
 
-std::vector<Info> find_streams(const std::vector<std::string>& patterns) {
-  return infos_of({.patterns = patterns}, std::nullopt);
-}
-
 Info find_stream(const std::string& name, Deadline deadline) {
-  return infos_of({.patterns = {name}, .single = true}, deadline).at(0);
+  deadline = deadline.value_or(os::Clock::now() + protocol::kAnswerTime);
+  Subscription subscription({.patterns = {name}, .single = true, .states_only = true, .exact = true});
+  while (std::optional<protocol::Message> message = next_message(subscription, deadline, false)) {
+    if (auto* info = std::get_if<Info>(&*message)) return std::move(*info);
+  }
+  throw protocol::NoAnswer();
 }
 
 protocol::Read following(const std::vector<Info>& streams) {

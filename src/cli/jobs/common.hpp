@@ -19,8 +19,6 @@ using Deadline = std::optional<os::Clock::time_point>;
 /// stand: `is_current` says that it has.
 std::optional<protocol::Message> next_message(Subscription& subscription, Deadline deadline, bool is_current);
 
-/// The streams that match, as they are now. Throws if a pattern matches none.
-std::vector<streams::Info> find_streams(const std::vector<std::string>& patterns);
 /// The stream that `name` spells out, or else its only match.
 streams::Info find_stream(const std::string& name, Deadline deadline = std::nullopt);
 

@@ -5,6 +5,7 @@
 
 #include "cli/jobs/commands.hpp"
 #include "cli/jobs/common.hpp"
+#include "cli/listing.hpp"
 #include "cli/output.hpp"
 #include "job/child.hpp"
 #include "os/socket.hpp"
@@ -63,11 +64,10 @@ int kill(Flags& flags) {
   add_patterns(flags, patterns).required();
   flags.parse();
 
-  std::vector<Info> jobs = find_streams(patterns);
-  const auto other = std::ranges::find_if(jobs, [](const Info& info) { return !info.ending; });
-  if (other != jobs.end() && std::ranges::none_of(jobs, is_live_job)) {
-    if (other->definition.imported) refuse_remote(*other);
-    throw Error(streams::quoted(other->title()) + " is no job; only what 'perdix run' starts can be killed here");
+  std::vector<Info> jobs = list_streams({.patterns = patterns, .most_ended = 0, .exact = true});
+  if (!jobs.empty() && std::ranges::none_of(jobs, is_live_job)) {
+    if (jobs.front().definition.imported) refuse_remote(jobs.front());
+    throw Error(streams::quoted(jobs.front().title()) + " is no job; only what 'perdix run' starts can be killed here");
   }
   std::erase_if(jobs, std::not_fn(is_live_job));
 

@@ -12,7 +12,7 @@ namespace {
 
 std::set<streams::Key> ended_streams(const Patterns& patterns) {
   std::set<streams::Key> keys;
-  for (const streams::Info& info : list_streams({.patterns = patterns, .every_run = true})) {
+  for (const streams::Info& info : list_streams({.patterns = patterns, .every_run = true, .exact = true})) {
     if (info.ending) keys.insert(info.key);
   }
   return keys;

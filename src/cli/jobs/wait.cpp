@@ -23,8 +23,8 @@ std::optional<int> wait_for_ends(const Patterns& patterns, bool any, Deadline de
     if (status == 0) status = exit_status(*info.ending);
     return !any;
   };
-  const bool in_time = await_ends({.patterns = patterns, .follow = protocol::Follow::until_ended}, deadline, on_end);
-  return in_time ? std::optional(status) : std::nullopt;
+  const protocol::Read request{.patterns = patterns, .follow = protocol::Follow::until_ended, .exact = true};
+  return await_ends(request, deadline, on_end) ? std::optional(status) : std::nullopt;
 }
 
 }  // namespace
