@@ -27,10 +27,13 @@ pid_t spawn_or_interpret(os::Command command) {
   return os::spawn(command);
 }
 
-CannotStart failure_to_run(const std::string& program, int code) {
+std::string cause_of(const std::string& program, int code) {
   const bool is_missing = code == ENOENT && program.find('/') == std::string::npos;
-  return {"cannot run " + streams::quoted(program.substr(0, streams::kLongestName)) + ": " +
-              (is_missing ? "command not found" : std::generic_category().message(code)),
+  return is_missing ? "command not found" : std::generic_category().message(code);
+}
+
+CannotStart failure_to_run(const std::string& program, int code) {
+  return {"cannot run " + streams::quoted(program.substr(0, streams::kLongestName)) + ": " + cause_of(program, code),
           code == ENOENT ? kNotFound : kCannotRun};
 }
 
@@ -39,8 +42,10 @@ pid_t start(os::Command command, Recorder& recorder) {
   try {
     return spawn_or_interpret(command);
   } catch (const os::SystemError& error) {
-    const CannotStart failure = failure_to_run(command.arguments.front(), error.code());
-    recorder.finish({.reason = failure.what(), .exit = failure.status()});
+    const std::string& program = command.arguments.front();
+    const CannotStart failure = failure_to_run(program, error.code());
+    // The reason is stored, so it quotes nothing of the command line.
+    recorder.finish({.reason = "cannot run its command: " + cause_of(program, error.code()), .exit = failure.status()});
     throw CannotStart(failure);
   }
 }

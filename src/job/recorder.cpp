@@ -1,5 +1,6 @@
 #include "job/recorder.hpp"
 
+#include "job/program.hpp"
 #include "streams/name.hpp"
 #include "text/harmless.hpp"
 #include "text/width.hpp"
@@ -18,21 +19,9 @@ std::string label(std::string_view value) {
   return text::keep_start(text::printable(value.substr(0, 4 * kLongestLabel)), kLongestLabel);
 }
 
-/// Labels are stored, and may go to other hosts.
-std::string without_passwords(std::string command) {
-  for (std::size_t at = 0; (at = command.find("://", at)) != std::string::npos;) {
-    at += std::string_view("://").size();
-    const std::size_t end = std::string_view(command).substr(at, command.find_first_of("/ ", at) - at).rfind('@');
-    if (end != std::string::npos) command.replace(at, end, "***");
-  }
-  return command;
-}
-
 ring::Opening opening_for(const Order& order, bool has_terminal) {
-  std::string command;
-  for (const std::string& word : order.command) command.append(command.empty() ? "" : " ").append(word);
-  Labels labels{{"command", label(without_passwords(command))},
-                {"host", label(streams::host_name().substr(0, kLongestLabel))}};
+  Labels labels{{"host", label(streams::host_name().substr(0, kLongestLabel))}};
+  if (const auto program = program_name(order.command.front())) labels["command"] = label(*program);
   if (const auto rank = streams::rank()) labels["rank"] = label(rank->substr(0, kLongestLabel));
   return {order.name, std::move(labels), order.is_named, has_terminal ? streams::Job::terminal : streams::Job::pipes};
 }

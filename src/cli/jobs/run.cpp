@@ -2,11 +2,15 @@
 #include <sys/file.h>
 #include <unistd.h>
 
+#include <algorithm>
+#include <cctype>
+
 #include "cli/jobs/commands.hpp"
 #include "cli/jobs/inline_view.hpp"
 #include "cli/output.hpp"
 #include "cli/tty.hpp"
 #include "job/child.hpp"
+#include "job/program.hpp"
 #include "job/wrapper.hpp"
 #include "streams/name.hpp"
 #include "text/harmless.hpp"
@@ -16,9 +20,17 @@ namespace {
 
 constexpr std::size_t kLongestDefaultName = 64;  // Repairing it to UTF-8 may triple it.
 
-std::string default_name(const std::string& program) {
-  const std::string name = text::printable(os::Path(program).filename().native().substr(0, kLongestDefaultName));
+std::string default_name(const std::string& first_word) {
+  const std::string name = text::printable(job::program_name(first_word).value_or("").substr(0, kLongestDefaultName));
   return name.empty() ? "job" : name;
+}
+
+/// The error leaves the value out, since standard error may be recorded too.
+void refuse_assignment(const std::string& first_word) {
+  const std::string variable = first_word.substr(0, first_word.find('='));
+  const auto is_of_a_name = [](unsigned char c) { return std::isalnum(c) != 0 || c == '_'; };
+  if (variable.empty() || variable == first_word || !std::ranges::all_of(variable, is_of_a_name)) return;
+  throw WrongUsage("'" + variable + "=...' is no command; put it first, as in '" + variable + "=... perdix run CMD'");
 }
 
 /// The ranks of a launcher inherit its terminal, but it is none of theirs.
@@ -69,9 +81,10 @@ int run_job(Flags& flags) {
   bool wants_terminal = false;
   flags.toggle("-d,--detach", detached, "Start it on a terminal of its own, print its name and return");
   flags.toggle("-t,--tty", wants_terminal, "Give it a terminal even in a script or a pipeline");
-  flags.option("-n,--name", "NAME", name, "The stream's name; by default the command's, made unique");
+  flags.option("-n,--name", "NAME", name, "The stream's name; by default the program's, made unique");
   flags.rest("CMD", order.command, "The command and its arguments").required().completes(Kind::command);
   flags.parse();
+  refuse_assignment(order.command.front());
   order.name = streams::expand_name(name.value_or(default_name(order.command.front())));
   order.is_named = name.has_value();
   streams::check_name(order.name);
