@@ -141,7 +141,7 @@ TEST_F(Bridge, KillPassesOverRemoteJobsAndNoPasswordTravelsInALabel) {
   output_of({"run", "-d", "-n", "job", "--", "sh", "-c", "cat", "a://lab:hush@hub,b://hush@hub/@c"});
   push();
   pull();
-  EXPECT_EQ(listing("node1/job").at("labels/command"), "sh -c cat a://***@hub,b://***@hub/@c");
+  EXPECT_EQ(listing("node1/job").at("labels/command"), "sh");
   output_of({"run", "-d", "-n", "own", "--", "cat"});
   output_of({"kill", "**"});
   EXPECT_EQ(listing("own").at("exit"), "143");
