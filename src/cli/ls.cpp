@@ -22,7 +22,7 @@ Json to_json(const Info& info) {
   Json line{{"name", info.definition.name},
             {"run", info.definition.run},
             {"state", info.state()},
-            {"exit", info.ending && info.ending->exit ? Json(*info.ending->exit) : Json()},
+            {"exit", info.exit() ? Json(*info.exit()) : Json()},
             {"records", info.stored.records},
             {"bytes", info.stored.bytes},
             {"dropped", info.dropped.records},

@@ -120,6 +120,11 @@ bool Store::wants_attention(streams::Key key) const {
          stream->checkpoint->calls > logs_.at(key.producer).mark(key.stream).seen_calls;
 }
 
+bool Store::has_exited(streams::Key key) const {
+  const StreamState* stream = find(key);
+  return stream != nullptr && stream->checkpoint && stream->checkpoint->exit;
+}
+
 void Store::save_marks(Log& log, const Marks& marks) {
   const SegmentName name{root_, log.producer};
   log.marks_bytes = write_marks(root_, log.producer, marks);
@@ -208,7 +213,7 @@ void Store::sweep() {
 
 bool Store::is_live(std::string_view name) const {
   const auto runs = names_.find(name);
-  return runs != names_.end() && !find(runs->second.back())->ending;
+  return runs != names_.end() && !find(runs->second.back())->ending && !has_exited(runs->second.back());
 }
 
 u32 Store::next_run(std::string_view name) const {
@@ -262,11 +267,12 @@ void Store::apply(Log& log, u32 segment, u64 offset, const ChunkHeader& header, 
   // A LogWriter puts an open chunk before any other of a stream, so only these bring new names.
   if (header.kind == ChunkKind::open) define(log, header.stream, header.time, payload);
   const bool was_calm = header.kind == ChunkKind::checkpoint && !wants_attention(key);
+  const bool was_running = header.kind == ChunkKind::checkpoint && !has_exited(key);
 
   log.apply(segment, offset, header, payload);
   log.open_index->add(offset, header, payload);
   counters_.stored = counters_.stored + Count{header.records, header.bytes};
-  if (was_calm && wants_attention(key)) changes_.marked.insert(key);
+  if ((was_calm && wants_attention(key)) || (was_running && has_exited(key))) changes_.marked.insert(key);
   if (header.kind != ChunkKind::end) return;
   const StreamState& stream = log.streams.at(header.stream);
   if (stream.ending && stream.ending->lost) ++counters_.lost_streams;

@@ -52,6 +52,7 @@ class Store {
   const StreamState* find(streams::Key key) const;
   Pin pin(streams::Key key) const { return find(key)->pin; }
   streams::Info info(streams::Key key) const;
+  /// Not once its job has exited, though the stream may go on.
   bool is_live(std::string_view name) const;
   u32 next_run(std::string_view name) const;
   /// Later than the `opened` of every stream so far. New streams are opened no earlier, whatever the clock does.
@@ -94,6 +95,7 @@ class Store {
   void mark_removed(Log& log, u32 id);
   void save_marks(Log& log, const Marks& marks);
   bool wants_attention(streams::Key key) const;
+  bool has_exited(streams::Key key) const;
   void forget(Log& log, u32 id);
   void sweep();
 

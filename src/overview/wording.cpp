@@ -82,6 +82,7 @@ std::string first_token_text(const streams::Info& info) {
 }
 
 std::string state_text(const streams::Info& info) {
+  if (info.lingers()) return "exit " + std::to_string(*info.exit()) + ", live";
   if (info.ending && info.ending->exit) return "exit " + std::to_string(*info.ending->exit);
   return info.state() == "ended" && !info.ending->reason.empty() ? "failed" : std::string(info.state());
 }

@@ -71,7 +71,7 @@ struct Resume {
 
 /// Answered by an Info for each stream, Begin, and Events, with an Info before those of each new match and CaughtUp
 /// whenever there are no more for now. Done ends it. A follower gets an Update when a stream's `attention` or `removed`
-/// changes.
+/// changes, and when its job exits before it ends.
 struct Read {
   std::vector<std::string> patterns;
   bool single = false;        // Exactly one stream.
@@ -160,7 +160,8 @@ struct Preface {
   streams::Definition definition;
 };
 
-// To a job's holder. Only Send and Signal are answered, by Done. Stop hangs the job up.
+// To a job's holder. Only Send and Signal are answered, by Done. Stop hangs the job up, and ends the recording
+// of processes that it leaves behind.
 
 /// A viewer's keys, as its terminal sent them.
 struct Keys {

@@ -1,5 +1,7 @@
 #include "ring/control.hpp"
 
+#include <algorithm>
+
 #include "tokens/decoder.hpp"
 
 namespace perdix::ring {
@@ -77,13 +79,17 @@ std::string encode(const streams::Checkpoint& checkpoint) {
                                   static_cast<detail::u16>(checkpoint.columns),
                                   static_cast<detail::u16>(checkpoint.rows),
                                   static_cast<u32>(checkpoint.modes.size())};
-  return std::string(os::bytes_of(numbers)) + checkpoint.modes + checkpoint.call;
+  std::string bytes = std::string(os::bytes_of(numbers)) + checkpoint.modes + checkpoint.call;
+  if (checkpoint.exit) bytes.append(1, '\0').append(os::bytes_of(*checkpoint.exit));
+  return bytes;
 }
 
 streams::Checkpoint parse_checkpoint(const Frame& frame) {
   std::string_view rest = frame.only_record();
   const auto numbers = take<CheckpointNumbers>(rest);
   if (numbers.modes_bytes > rest.size()) throw Corrupt("a checkpoint is shorter than its modes");
+  const std::size_t call_end = std::min(rest.find('\0', numbers.modes_bytes), rest.size());
+  std::string_view exit = rest.substr(std::min(call_end + 1, rest.size()));
   return {.at = numbers.at,
           .columns = numbers.columns,
           .rows = numbers.rows,
@@ -91,7 +97,8 @@ streams::Checkpoint parse_checkpoint(const Frame& frame) {
           .origin = numbers.origin,
           .sent = numbers.sent,
           .calls = numbers.calls,
-          .call = std::string(rest.substr(numbers.modes_bytes))};
+          .call = std::string(rest.substr(numbers.modes_bytes, call_end - numbers.modes_bytes)),
+          .exit = call_end < rest.size() ? std::optional(take<int>(exit)) : std::nullopt};
 }
 
 std::string encode(const streams::Tokens& tokens) {

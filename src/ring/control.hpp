@@ -32,7 +32,8 @@ Opening parse_opening(const Frame& frame);
 std::string encode(const streams::Ending& ending);
 streams::Ending parse_ending(const Frame& frame);
 
-/// FrameKind::checkpoint. As bytes: the numbers, and then the modes and the call.
+/// FrameKind::checkpoint. As bytes: the numbers, and then the modes and the call, which has no NUL. With `exit`, a NUL
+/// and that in 4 bytes follow.
 std::string encode(const streams::Checkpoint& checkpoint);
 streams::Checkpoint parse_checkpoint(const Frame& frame);
 

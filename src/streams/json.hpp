@@ -84,6 +84,7 @@ inline void to_json(nlohmann::json& json, const Checkpoint& from) {
   json = {{"at", from.at},         {"columns", from.columns}, {"rows", from.rows},   {"modes", from.modes},
           {"origin", from.origin}, {"sent", from.sent},       {"calls", from.calls}, {"call", from.call}};
   if (from.tokens) json["tokens"] = *from.tokens;
+  if (from.exit) json["exit"] = *from.exit;
 }
 
 inline void from_json(const nlohmann::json& json, Checkpoint& to) {
@@ -99,6 +100,7 @@ inline void from_json(const nlohmann::json& json, Checkpoint& to) {
   json.at("sent").get_to(to.sent);
   json.at("calls").get_to(to.calls);
   json.at("call").get_to(to.call);
+  if (json.contains("exit")) to.exit = json.at("exit").get<int>();
 }
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Info, key, definition, superseded, stored, dropped, updated, ending, checkpoint,

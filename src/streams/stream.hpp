@@ -79,6 +79,9 @@ struct Checkpoint {
   /// A token stream has a checkpoint at its start, at its first token, at its end, and wherever a batch leaves the
   /// decoder in a new state. Only `at` and this mean anything there.
   std::optional<Tokens> tokens;
+  /// The job's status, once it has exited while processes that it left behind still hold its output. All that the job
+  /// itself wrote lies before the first checkpoint that has it.
+  std::optional<int> exit;
 };
 
 constexpr u64 kCheckpointBytes = u64{64} << 10;
@@ -97,6 +100,13 @@ struct Info {
 
   /// The name that selects this run.
   std::string title() const { return definition.name + (superseded ? "@" + std::to_string(definition.run) : ""); }
+  /// A job's status, which may be known before its stream ends.
+  std::optional<int> exit() const {
+    if (ending && ending->exit) return ending->exit;
+    return checkpoint ? checkpoint->exit : std::nullopt;
+  }
+  /// Whether it is a job that has exited, and whose leftover processes are still being recorded.
+  bool lingers() const { return !ending && exit(); }
   std::string_view state() const {
     if (!ending) return "live";
     return ending->lost ? "lost" : "ended";

@@ -157,5 +157,15 @@ TEST(Control, AnEndOrACheckpointThatIsCutShortIsRefused) {
   EXPECT_THROW(parse_ending(Frame::parse(piece(0, 0, "abc"))), Corrupt);
 }
 
+TEST(Control, ACheckpointCarriesAJobsStatusBehindItsCall) {
+  for (const std::optional<int> exit : {std::optional<int>(), std::optional(0), std::optional(255)}) {
+    const std::string whole = piece(0, 0, encode(streams::Checkpoint{.modes = "modes", .call = "!", .exit = exit}));
+    EXPECT_EQ(parse_checkpoint(Frame::parse(whole)).call, "!");
+    EXPECT_EQ(parse_checkpoint(Frame::parse(whole)).exit, exit);
+  }
+  const std::string bytes = encode(streams::Checkpoint{.exit = 3});
+  EXPECT_THROW(parse_checkpoint(Frame::parse(piece(0, 0, bytes.substr(0, bytes.size() - 1)))), Corrupt);
+}
+
 }  // namespace
 }  // namespace perdix::ring
