@@ -84,6 +84,12 @@ void Store::show_unwritten(Log& log, const std::vector<UnwrittenChunk>& chunks) 
     } else if (chunk.kind == ChunkKind::end && !stream.ending) {
       stream.end_with(chunk.payload, std::nullopt);
       changes_.ended.push_back({log.producer, chunk.stream});
+    } else if (chunk.kind == ChunkKind::checkpoint && stream.definition.job != streams::Job::none &&
+               !has_exited({log.producer, chunk.stream})) {
+      const std::optional<int> exit = parse_checkpoint(chunk.payload, 0).exit;
+      if (!exit) continue;
+      (stream.checkpoint ? *stream.checkpoint : stream.checkpoint.emplace()).exit = exit;
+      changes_.marked.insert({log.producer, chunk.stream});
     }
   }
   ++log.upsets;

@@ -103,6 +103,14 @@ TEST_F(FaultyDisk, LossesAreCountedAndShownAndWritingResumes) {
   }
 }
 
+TEST_F(FaultyDisk, AJobThatLeavesAProcessBehindGivesItsStatusOnAFullDisk) {
+  output_of({"ls"});
+  fail("write", ENOSPC);
+  EXPECT_EQ(perdix({"run", "-t", "-n", "job", "--", "sh", "-c", "sleep 600 & exit 3"}).status, 3);
+  EXPECT_EQ(perdix({"wait", "job"}).status, 3);
+  output_of({"kill", "job"});
+}
+
 TEST_F(FaultyDisk, AJobStartsAndEndsOnAFullDisk) {
   output_of({"ls"});
   fail("write", ENOSPC);
