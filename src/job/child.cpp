@@ -53,9 +53,16 @@ pid_t start(os::Command command, Recorder& recorder) {
 }  // namespace
 
 Child::Child(os::Command command, Recorder& recorder)
-    : has_own_group_(command.has_own_group), id_(start(std::move(command), recorder)) {}
+    : has_own_group_(command.has_own_group),
+      leftovers_({command.output, command.errors}),
+      id_(start(std::move(command), recorder)) {}
 
 void Child::signal_all(int signal) const {
+  if (lingers_) {
+    for (const pid_t process : leftovers_.find(has_own_group_ ? std::optional(id_) : std::nullopt))
+      kill(process, signal);
+    return;
+  }
   if (has_own_group_ || !status_) signal_job(id_, has_own_group_, signal);
   if (!status_) return;
   for (const pid_t process : awaited_) kill(process, signal);

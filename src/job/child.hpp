@@ -4,6 +4,7 @@
 #include <csignal>
 #include <optional>
 
+#include "job/leftovers.hpp"
 #include "job/recorder.hpp"
 #include "os/clock.hpp"
 #include "os/process.hpp"
@@ -42,6 +43,10 @@ class Child {
   /// a launch script dies at once, while the program under it is still saving.
   void kill_on_request(int signal);
 
+  /// The job is over, but its output is still open. From now on signals go to the processes that it has left behind.
+  void linger() { lingers_ = true; }
+  bool lingers() const { return lingers_; }
+
   /// Call it at each SIGCHLD, and after `timeout`. Once the job is over, its exit status, or 128 + N for signal N.
   std::optional<int> poll();
   os::Timeout timeout() const;
@@ -50,6 +55,8 @@ class Child {
 
  private:
   bool has_own_group_;
+  bool lingers_ = false;
+  Leftovers leftovers_;
   pid_t id_;
   std::optional<int> status_;
   std::optional<int> stop_;
@@ -72,7 +79,7 @@ constexpr std::chrono::seconds kTimeToEnd{10};
 /// Sends a signal to a process's group, or to it and all its descendants.
 void signal_job(pid_t job, bool has_own_group, int signal);
 
-/// How long output is still read after a job's exit, from processes that it leaves behind.
+/// How long a job's status is held back for its output to close, so that a `tee` can write its last lines first.
 constexpr std::chrono::milliseconds kTimeForStragglers{250};
 /// More than a pipe or a terminal holds. Once so much has been read after its exit, the job's own output has been.
 constexpr std::size_t kMostBufferedBytes = std::size_t{1} << 20;

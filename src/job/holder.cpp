@@ -63,23 +63,33 @@ class Holder final : Control::Handler {
   void run() {
     std::optional<int> status;
     while (!status) status = step();
-    read_tail();
+    if (read_tail()) linger(*status);
+    const bool is_cut_short = job_.lingers() && !has_closed_;
     hang_up();
-    recorder_.finish({.exit = status});
+    recorder_.finish({.reason = is_cut_short ? kCutShort : "", .exit = status});
   }
 
  private:
+  /// Records the processes that the job has left behind, until they close the terminal or it is hung up.
+  void linger(int status) {
+    job_.linger();
+    recorder_.note_exit(status);
+    while (pty_.master && !has_closed_) step();
+  }
+
   std::optional<int> step() {
     if (recorder_.has_room()) recorder_.record({});
     const Typist::Wait typing = typist_.type(pty_.master);
     const bool has_room = recorder_.has_room();
     nap_ = has_room ? kShortestNap : std::min(2 * nap_, kLongestNap);
     const auto wanted = static_cast<short>((has_room ? POLLIN : 0) | (typing.for_room ? POLLOUT : 0));
-    std::array<pollfd, 2> events{{{pty_.master.get(), wanted, 0}, {signals_.fd(), POLLIN, 0}}};
+    // Once nobody has the terminal open, it is reported whatever is asked for.
+    const int terminal = has_room || pty_.slave ? pty_.master.get() : -1;
+    std::array<pollfd, 2> events{{{terminal, wanted, 0}, {signals_.fd(), POLLIN, 0}}};
     const os::Timeout timeout = os::sooner(typing.timeout, job_.timeout());
     control_.serve(events, has_room ? timeout : os::sooner(timeout, nap_));
 
-    if ((events[0].revents & POLLIN) != 0) read_output();
+    if (has_room && pty_.master && (events[0].revents & (POLLIN | POLLHUP)) != 0) has_closed_ = !read_output();
     if (events[1].revents == 0 && !job_.timeout()) return std::nullopt;
     while (const std::optional<int> signal = signals_.take()) {
       if (signal != SIGCHLD) job_.signal_all(*signal);
@@ -110,17 +120,18 @@ class Holder final : Control::Handler {
     return is_open || size != 0 ? std::optional(size) : std::nullopt;
   }
 
-  /// Reads to the end, which comes when the last process closes the terminal, unless that takes long.
-  void read_tail() {
+  /// Reads all that the job wrote. Returns whether some process still has the terminal open a moment after its exit.
+  bool read_tail() {
     pty_.slave.reset();
     const auto deadline = os::Clock::now() + kTimeForStragglers;
     std::size_t total = 0;
     while (const std::optional<std::size_t> size = read_output()) {
       total += *size;
       const auto left = deadline - os::Clock::now();
-      if (left <= 0ms && (*size == 0 || total > kMostBufferedBytes)) return;
+      if (left <= 0ms && (*size == 0 || total > kMostBufferedBytes)) return true;
       if (*size == 0) os::wait_for(pty_.master.get(), POLLIN, left);
     }
+    return false;
   }
 
   void on_message(PeerId peer, const protocol::Message& message) override {
@@ -209,7 +220,8 @@ class Holder final : Control::Handler {
     pty_.master.reset();
     for (const int signal : {SIGHUP, SIGCONT}) {
       job_.signal_all(signal);
-      if (foreground > 0 && foreground != job_.id() && foreground != getpid()) kill(-foreground, signal);
+      if (foreground > 0 && foreground != job_.id() && foreground != getpid() && !job_.lingers())
+        kill(-foreground, signal);
     }
   }
 
@@ -218,6 +230,7 @@ class Holder final : Control::Handler {
   Recorder recorder_;
   Control control_;
   Child job_;
+  bool has_closed_ = false;  // By the last process that had the terminal open.
   Typist typist_;
   Viewers viewers_;  // The last to resize or type comes first.
   std::map<PeerId, std::string> pastes_;

@@ -55,11 +55,22 @@ void Recorder::record(std::string_view bytes) {
   if (scanner_.wants_checkpoint()) producer_.write_checkpoint(stream_.stream, scanner_.take_checkpoint());
 }
 
+void Recorder::note_exit(int status) {
+  scanner_.note_exit(status);
+  record({});
+}
+
+std::optional<std::string> Recorder::flush() { return loss(producer_.flush()); }
+
 std::optional<std::string> Recorder::finish(const streams::Ending& ending) {
   producer_.before_reconnecting({});
   listener_.remove_file();
   producer_.close_stream(stream_.stream, ending);
-  if (!producer_.close()) return producer_.failure();
+  return loss(producer_.close());
+}
+
+std::optional<std::string> Recorder::loss(bool is_stored) const {
+  if (!is_stored) return producer_.failure();
   return has_dropped_ ? std::optional("perdixd stood still, and what was dropped meanwhile shows as a gap")
                       : std::nullopt;
 }

@@ -23,6 +23,10 @@ class NameInUse : public Error {
   using Error::Error;
 };
 
+/// Why a stream ends when its recording is stopped before the job's output has closed.
+inline constexpr const char* kCutShort =
+    "its recording was stopped while processes that it left behind could still write";
+
 /// A job's stream: its output, with checkpoints where they are due.
 class Recorder {
  public:
@@ -46,10 +50,17 @@ class Recorder {
   /// `bytes` may be empty, for the sake of a checkpoint.
   void record(std::string_view bytes);
 
-  /// Ends the stream and waits for history. Returns why something is missing from there, if it is.
+  /// Makes the job's status known while the stream goes on.
+  void note_exit(int status);
+
+  /// Waits for history. Returns why something is missing from there, if it is.
+  std::optional<std::string> flush();
+  /// The same, but ends the stream first.
   std::optional<std::string> finish(const streams::Ending& ending);
 
  private:
+  std::optional<std::string> loss(bool is_stored) const;
+
   detail::ProducerCore& producer_;
   Listener listener_;
   Scanner scanner_;

@@ -48,6 +48,11 @@ void Scanner::note_send() {
   changed_ = true;
 }
 
+void Scanner::note_exit(int status) {
+  state_.exit = status;
+  changed_ = true;
+}
+
 void Scanner::call(std::string_view words) {
   // A bell that follows a notification at once belongs to it.
   if (!words.empty() || !changed_) state_.call = words;

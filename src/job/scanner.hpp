@@ -12,13 +12,15 @@ namespace perdix::job {
 /// checkpoints.
 class Scanner : private Tracker {
  public:
-  /// A job on pipes has no size, and checkpoints only for its calls.
+  /// A job on pipes has no size, and checkpoints only for its calls and its exit.
   explicit Scanner(std::optional<terminal::Size> size);
 
   void feed(std::string_view bytes);
   void resize(terminal::Size size);
   /// `perdix send` begins to type here.
   void note_send();
+  /// The job has exited, and its output is still open.
+  void note_exit(int status);
 
   using Tracker::modes;
   using Tracker::size;

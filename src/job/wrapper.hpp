@@ -1,13 +1,12 @@
 #pragma once
 
-#include <functional>
-
 #include "job/child.hpp"
+#include "job/supervisor.hpp"
 
 namespace perdix::job {
 
-/// Runs the job as a child on pipes, and records what it passes on. Call it before any thread
-/// exists. Throws CannotStart or NameInUse. What goes wrong with the recording is only told to `warn`.
-Exit wrap(const Order& order, const std::function<void(const std::string&)>& warn);
+/// Runs the job on pipes, and records what it passes on. Call it before any thread exists. What goes wrong is told to
+/// `warn`, maybe in another process. Throws CannotStart for a job that cannot be run unrecorded either.
+Exit wrap(const Order& order, const Warn& warn);
 
 }  // namespace perdix::job

@@ -29,8 +29,8 @@ TEST_F(Holder, LosesNotOneByteOfTheTail) {
   }
 }
 
-TEST_F(Holder, EndsWithTheJobThoughSomethingLeftBehindHasTheTerminal) {
-  start("j", R"(sleep 600 & echo "left $!."; exit 4)");
+TEST_F(Holder, HangsUpWhatIsLeftBehindWithoutTheTerminal) {
+  start("j", R"(sleep 600 &>/dev/null & echo "left $!."; exit 4)");
   EXPECT_EQ(await_end("j"), 4);
   EXPECT_TRUE(eventually([left = number_after("j", "left")] { return !is_running(left); }));
 }

@@ -62,20 +62,34 @@ TEST_F(Wrapper, ForwardsEachSignalOnceAndReportsDeathByOne) {
   EXPECT_EQ(await_end("j"), 128 + SIGTERM);
 }
 
-TEST_F(Wrapper, TheWholeJobDiesWithIt) {
-  const std::string script = R"(sleep 600 & echo "wrapper $PPID. child $!. job $$."; wait)";
+TEST_F(Wrapper, TheWholeJobDiesWithItOrWithItsSupervisor) {
+  const std::string script =
+      R"(sleep 600 & read -r _ _ _ up _ </proc/$PPID/stat; echo "wrapper $up. supervisor $PPID. child $!. job $$."; wait)";
   for (const bool has_terminal : {false, true}) {
-    // The shell stays, since the death of a session's leader would hang everything up.
-    std::vector<std::string> line{"bash", "-c", R"("$0" run -n j bash -c "$1" | cat; read)", program("perdix"), script};
-    if (!has_terminal) line.insert(line.begin(), "setsid");
-    Process shell(line, has_terminal ? Process::Io::session : Process::Io::pipes);
-    shell.await("job ");
-    const pid_t job = number_after("j", "job");
-    const pid_t child = number_after("j", "child");
-    kill(number_after("j", "wrapper"), SIGKILL);
-    EXPECT_TRUE(eventually([&] { return !is_running(job) && !is_running(child); })) << has_terminal;
-    EXPECT_EQ(await_end("j"), 1);
+    for (const auto& [victim, status] : {std::pair{"wrapper", "status 137"}, {"supervisor", "status 125"}}) {
+      // The shell stays, since the death of a session's leader would hang everything up.
+      std::vector<std::string> line{"bash", "-c",
+                                    R"("$0" run -n j bash -c "$1" | cat; echo "status $PIPESTATUS"; read)",
+                                    program("perdix"), script};
+      if (!has_terminal) line.insert(line.begin(), "setsid");
+      Process shell(line, has_terminal ? Process::Io::session : Process::Io::pipes);
+      shell.await("job ");
+      const pid_t job = number_after("j", "job");
+      const pid_t child = number_after("j", "child");
+      kill(number_after("j", victim), SIGKILL);
+      EXPECT_TRUE(eventually([&] { return !is_running(job) && !is_running(child); })) << victim << has_terminal;
+      EXPECT_EQ(await_end("j"), 1);
+      shell.await(status);
+    }
   }
+}
+
+TEST_F(Wrapper, TheJobDiesWhenItsLauncherKillsTheWrappersGroup) {
+  Process wrapper(run(R"(echo "job $$."; exec sleep 600)"));
+  wrapper.await("job ");
+  const pid_t job = number_after("j", "job");
+  kill(-wrapper.pid(), SIGKILL);
+  EXPECT_TRUE(eventually([&] { return !is_running(job); }));
 }
 
 TEST_F(Wrapper, InAPipelineUnderATerminalTheJobReadsItAndGetsItsGroupsSignalsOnce) {
@@ -111,7 +125,15 @@ TEST_F(Wrapper, ReturnsWithTheJobAndStillPassesOnWhatItLeftBehindWrites) {
   const Outcome outcome = shell(
       R"(mkfifo "$PERDIX_DIR.go"; "$0" run -n j sh -c '(cat "$PERDIX_DIR.go") & echo first'; echo "status $?"; echo late >"$PERDIX_DIR.go")");
   EXPECT_EQ(outcome.out, "first\nstatus 0\nlate\n");
-  EXPECT_THAT(listing("j").at("reason"), HasSubstr("not recorded"));
+  EXPECT_EQ(output_of({"cat", "-f", "j"}), "first\nlate\n");
+}
+
+TEST_F(Wrapper, KeepsNoDescriptorOpenThatWhatIsLeftBehindHasClosed) {
+  const Outcome outcome = shell(
+      R"(exec &>"$PERDIX_DIR.log"; words=$("$0" run -n j sh -c 'sleep 600 >&- 5>&- & echo first' 5>&1); test "$words" = first)");
+  EXPECT_EQ(outcome.status, 0);
+  EXPECT_EQ(listing("j").at("state"), "live");
+  output_of({"kill", "j"});
 }
 
 TEST_F(Wrapper, RunsTheJobWhenNoDaemonCanBeHad) {

@@ -3,11 +3,18 @@
 #include <algorithm>
 #include <set>
 
+#include "protocol/remote.hpp"
 #include "streams/name.hpp"
 
 namespace perdix::cli {
 
 using streams::Info;
+
+namespace {
+
+constexpr std::chrono::seconds kTimeToHangUp{5};
+
+}  // namespace
 
 std::optional<protocol::Message> next_message(Subscription& subscription, Deadline deadline, bool is_current) {
   // A time-out of 0 still gets its answer, but a daemon that stands still does not hold the command for ever.
@@ -37,34 +44,44 @@ protocol::Read following(const std::vector<Info>& streams) {
   return request;
 }
 
-bool await_ends(protocol::Read request, Deadline deadline, const std::function<bool(const Info&)>& on_end) {
+bool await_ends(protocol::Read request, Deadline deadline, const std::function<Then(const Info&)>& on_end) {
   request.states_only = true;
   Subscription subscription(std::move(request));
   std::set<streams::Key> known;
+  std::set<streams::Key> awaited;
   std::vector<Info> ended;
   bool has_begun = false;
   bool is_current = false;
   while (std::optional<protocol::Message> message = next_message(subscription, deadline, is_current)) {
-    if (std::holds_alternative<protocol::Done>(*message)) return true;
+    const bool has_caught_up = std::holds_alternative<protocol::CaughtUp>(*message);
+    if (std::holds_alternative<protocol::Done>(*message) || (has_caught_up && awaited.empty())) return true;
     const auto* update = std::get_if<protocol::Update>(&*message);
     const Info* info = update != nullptr ? &update->info : std::get_if<Info>(&*message);
-    if (info != nullptr && info->ending && known.insert(info->key).second) ended.push_back(*info);
+    if (info != nullptr && known.insert(info->key).second) awaited.insert(info->key);
+    if (info != nullptr && (info->ending || info->lingers())) ended.push_back(*info);
     has_begun |= std::holds_alternative<protocol::Begin>(*message);
-    is_current |= std::holds_alternative<protocol::CaughtUp>(*message);
+    is_current |= has_caught_up;
     if (!has_begun) continue;
     std::ranges::sort(ended, {}, &Info::updated);
-    if (!std::ranges::all_of(std::exchange(ended, {}), on_end)) return true;
+    for (const Info& each : std::exchange(ended, {})) {
+      if (!awaited.contains(each.key)) continue;
+      const Then then = on_end(each);
+      if (then == Then::stop) return true;
+      if (then == Then::go_on || each.ending) awaited.erase(each.key);
+    }
   }
   return false;
+}
+
+void stop_jobs(const protocol::Instance& instance, const std::vector<Info>& jobs) {
+  if (jobs.empty()) return;
+  for (const Info& job : jobs) protocol::Remote(instance, job.key).post(protocol::Stop{});
+  await_ends(following(jobs), os::Clock::now() + kTimeToHangUp, [](const Info&) { return Then::await_its_end; });
 }
 
 void refuse_remote(const Info& info) {
   throw Error(streams::quoted(info.title()) + " is on the host " + streams::quoted(info.definition.imported->host) +
               ", and the bridge is read-only; run this command there");
-}
-
-int exit_status(const streams::Ending& ending) {
-  return ending.exit.value_or(ending.lost || !ending.reason.empty() ? 1 : 0);
 }
 
 }  // namespace perdix::cli

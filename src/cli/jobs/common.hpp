@@ -25,12 +25,15 @@ streams::Info find_stream(const std::string& name, Deadline deadline = std::null
 /// Follows exactly these streams until they have ended.
 protocol::Read following(const std::vector<streams::Info>& streams);
 
-/// Passes on each stream of a followed Read as it ends, those that have already first, while `on_end` returns true.
-/// False if the deadline passed before.
-bool await_ends(protocol::Read request, Deadline deadline, const std::function<bool(const streams::Info&)>& on_end);
+/// What to do about a stream that has ended, or whose job has exited.
+enum class Then { stop, go_on, await_its_end };
 
-/// What a command exits with for a stream that ended so.
-int exit_status(const streams::Ending& ending);
+/// Passes on each stream of a followed Read as it ends or its job exits, those that have already first, until none is
+/// left. False if the deadline passed before.
+bool await_ends(protocol::Read request, Deadline deadline, const std::function<Then(const streams::Info&)>& on_end);
+
+/// Has the holders of these jobs hang them up and end their streams, and gives them a moment for it.
+void stop_jobs(const protocol::Instance& instance, const std::vector<streams::Info>& jobs);
 
 /// For a command that would act on a stream that the bridge has brought.
 [[noreturn]] void refuse_remote(const streams::Info& info);

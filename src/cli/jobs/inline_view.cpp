@@ -1,5 +1,6 @@
 #include "cli/jobs/inline_view.hpp"
 
+#include <fcntl.h>
 #include <unistd.h>
 
 #include <array>
@@ -8,6 +9,7 @@
 #include "cli/jobs/keyboard.hpp"
 #include "cli/output.hpp"
 #include "job/relay.hpp"
+#include "os/process.hpp"
 #include "ring/assembler.hpp"
 #include "streams/name.hpp"
 #include "text/harmless.hpp"
@@ -62,16 +64,29 @@ class PipedInput {
   os::Clock::duration pause_ = 20ms;
 };
 
+protocol::Read request_for(streams::Key job) {
+  protocol::Read read = following({{.key = job}});
+  if (screen_size()) read.most_behind = kMostUnshown;
+  return read;
+}
+
 class InlineView {
  public:
-  InlineView(const job::Held& held, bool has_keyboard)
+  enum class Input {
+    keyboard,
+    piped,  // Standard input, unless that is a terminal.
+    none,   // The job has exited, and the view goes on until its stream ends.
+  };
+
+  InlineView(const job::Held& held, Subscription& subscription, Input input)
       : job_{.key = held.key, .definition = {.name = held.name}},
         screen_(screen_size()),
-        tty_(has_keyboard ? Tty::Mode::raw : Tty::Mode::untouched),
-        subscription_(request()) {
+        tty_(input == Input::keyboard ? Tty::Mode::raw : Tty::Mode::untouched),
+        subscription_(subscription),
+        is_late_(input == Input::none) {
     if (screen_) relay_.emplace(job::first_size(screen_));
-    if (has_keyboard) keyboard_.emplace(job_, false);
-    if (isatty(STDIN_FILENO) == 0) piped_.emplace(job_.key);
+    if (input == Input::keyboard) keyboard_.emplace(job_, false);
+    if (input == Input::piped && isatty(STDIN_FILENO) == 0) piped_.emplace(job_.key);
   }
   InlineView(const InlineView&) = delete;
   InlineView& operator=(const InlineView&) = delete;
@@ -86,6 +101,8 @@ class InlineView {
   }
 
   bool was_interrupted() const { return was_interrupted_; }
+  /// Whether the job's stream goes on after its exit.
+  bool lingers() const { return lingers_; }
 
   /// Nothing if the user has detached.
   std::optional<streams::Ending> run() {
@@ -99,18 +116,23 @@ class InlineView {
   }
 
  private:
-  protocol::Read request() const {
-    protocol::Read read = following({job_});
-    if (screen_) read.most_behind = kMostUnshown;
-    return read;
-  }
-
   bool read() {
     const std::optional<protocol::Message> message = subscription_.poll();
     if (!message) return false;
     if (std::holds_alternative<protocol::Done>(*message)) throw Error("its stream has been deleted");
     if (const auto* event = std::get_if<streams::Event>(&*message)) take(*event);
+    // On a full disk no checkpoint comes, and only the stream's state has the status.
+    const auto* update = std::get_if<protocol::Update>(&*message);
+    if (const auto* info = update != nullptr ? &update->info : std::get_if<streams::Info>(&*message))
+      exit_ = info->exit();
+    if (exit_ && std::holds_alternative<protocol::CaughtUp>(*message)) leave_behind(*exit_);
     return true;
+  }
+
+  void leave_behind(int status) {
+    if (is_late_) return;
+    ending_ = {.exit = status};
+    lingers_ = true;
   }
 
   void take(const streams::Event& event) {
@@ -125,6 +147,7 @@ class InlineView {
     if (const auto* gap = std::get_if<streams::Gap>(&event.what)) note(*gap);
     if (const auto* ending = std::get_if<streams::Ending>(&event.what)) ending_ = *ending;
     const auto* checkpoint = std::get_if<streams::Checkpoint>(&event.what);
+    if (checkpoint != nullptr && checkpoint->exit) leave_behind(*checkpoint->exit);
     if (checkpoint == nullptr || !relay_) return;
     if (std::exchange(after_gap_, false)) relay_->resume(checkpoint->modes, out_);
     if (std::exchange(calls_, checkpoint->calls) != checkpoint->calls) {
@@ -161,25 +184,54 @@ class InlineView {
   streams::Info job_;
   std::optional<terminal::Size> screen_;
   Tty tty_;
-  Subscription subscription_;
+  Subscription& subscription_;
+  bool is_late_;
   std::optional<job::Relay> relay_;  // Anything but a terminal gets the job's bytes as they are.
   std::optional<JobKeyboard> keyboard_;
   std::optional<PipedInput> piped_;
   ring::Assembler assembler_{kMostHeldBytes};
   std::string out_;
   std::optional<streams::Ending> ending_;
+  std::optional<int> exit_;
   detail::u64 calls_ = 0;
   bool after_gap_ = false;
+  bool lingers_ = false;
   bool was_interrupted_ = false;
 };
+
+/// Leaves a process that shows what the job's leftovers write, as they would have done themselves without perdix.
+void show_late_output(const job::Held& held, Subscription& subscription) {
+  try {
+    if (!os::fork_orphan()) return;
+  } catch (const os::SystemError& error) {
+    complain(std::string(error.what()) + "; 'perdix cat -f' shows the rest of " + streams::quoted(held.name));
+    return;
+  }
+  try {
+    // The claim on the terminal goes too.
+    const os::Fd output = os::Fd::copy_of(STDOUT_FILENO);
+    const os::Fd errors(fcntl(STDERR_FILENO, F_DUPFD, STDERR_FILENO + 1));  // It may be closed.
+    os::close_all_but({subscription.fd(), output.get(), errors.get()});
+    dup2(output.get(), STDOUT_FILENO);
+    dup2(errors.get(), STDERR_FILENO);
+    InlineView(held, subscription, InlineView::Input::none).run();
+  } catch (const std::exception&) {
+    std::_Exit(1);  // Its reader or the daemon has gone.
+  }
+  std::_Exit(0);
+}
 
 }  // namespace
 
 job::Exit view_inline(const job::Held& held, bool has_keyboard) try {
-  std::optional<InlineView> view(std::in_place, held, has_keyboard);
+  Subscription subscription(request_for(held.key));
+  std::optional<InlineView> view(std::in_place, held, subscription,
+                                 has_keyboard ? InlineView::Input::keyboard : InlineView::Input::piped);
   const std::optional<streams::Ending> ending = view->run();
   const bool was_interrupted = view->was_interrupted();
+  const bool lingers = view->lingers();
   view.reset();
+  if (lingers) show_late_output(held, subscription);
   if (!ending) {
     complain("detached from " + streams::quoted(held.name) +
              ", which goes on; 'perdix attach' shows it again, and 'perdix wait' gives its status");

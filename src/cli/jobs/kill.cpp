@@ -14,12 +14,9 @@
 
 namespace perdix::cli {
 
-using namespace std::chrono_literals;
 using streams::Info;
 
 namespace {
-
-constexpr auto kTimeToHangUp = 5s;
 
 /// `TERM`, `sigterm` or `15`.
 int parse_signal(const std::string& text) {
@@ -37,17 +34,24 @@ bool is_live_job(const Info& info) {
   return !info.ending && info.definition.job != streams::Job::none && !info.definition.imported;
 }
 
-/// It does not wait for their holders, so one that stands still keeps no other job from its signal.
-void post_to(const protocol::Instance& instance, const std::vector<Info>& jobs, const protocol::Message& message) {
-  for (const Info& job : jobs) protocol::Remote(instance, job.key).post(message);
-}
-
-/// Leaves in `jobs` those that have not ended in time.
-void await(std::vector<Info>& jobs, os::Clock::duration time) {
+/// Sends each job the signals, and leaves in `jobs` those that have not ended in time. It does not wait for their
+/// holders, so one that stands still keeps no other job from its signal.
+void end_jobs(const protocol::Instance& instance, std::vector<Info>& jobs, const std::vector<int>& signals) {
   if (jobs.empty()) return;
-  await_ends(following(jobs), os::Clock::now() + time, [&jobs](const Info& ended) {
-    std::erase_if(jobs, [&](const Info& job) { return job.key == ended.key; });
-    return true;
+  const auto signal = [&](const Info& job) {
+    for (const int number : signals) protocol::Remote(instance, job.key).post(protocol::Signal{number});
+  };
+  std::ranges::for_each(jobs, signal);
+  const bool ends_all = signals.front() == SIGTERM || signals.front() == SIGKILL;
+  await_ends(following(jobs), os::Clock::now() + job::kTimeToEnd, [&](const Info& now) {
+    const auto job = std::ranges::find(jobs, now.key, &Info::key);
+    if (now.ending || (!ends_all && !job->lingers())) {
+      jobs.erase(job);
+      return Then::go_on;
+    }
+    // What it has left behind is outside its process group, and has not had the signal.
+    if (!std::exchange(*job, now).lingers()) signal(now);
+    return Then::await_its_end;
   });
 }
 
@@ -64,7 +68,7 @@ int kill(Flags& flags) {
   add_patterns(flags, patterns).required();
   flags.parse();
 
-  std::vector<Info> jobs = list_streams({.patterns = patterns, .most_ended = 0, .exact = true});
+  std::vector<Info> jobs = list_streams({.patterns = patterns, .every_run = true, .most_ended = 0, .exact = true});
   if (!jobs.empty() && std::ranges::none_of(jobs, is_live_job)) {
     if (jobs.front().definition.imported) refuse_remote(jobs.front());
     throw Error(streams::quoted(jobs.front().title()) + " is no job; only what 'perdix run' starts can be killed here");
@@ -72,18 +76,12 @@ int kill(Flags& flags) {
   std::erase_if(jobs, std::not_fn(is_live_job));
 
   const protocol::Instance instance = protocol::Instance::from_environment();
-  const int signal = chosen.value_or(SIGTERM);
-  if (!job::asks_to_end(signal)) {
-    for (const Info& job : jobs) protocol::Remote(instance, job.key).call(protocol::Signal{signal});
+  if (chosen && !job::asks_to_end(*chosen)) {
+    for (const Info& job : jobs) protocol::Remote(instance, job.key).call(protocol::Signal{*chosen});
     return 0;
   }
-  post_to(instance, jobs, protocol::Signal{signal});
-  if (!chosen) post_to(instance, jobs, protocol::Signal{SIGCONT});  // A stopped job could not act on it.
-  await(jobs, job::kTimeToEnd);
-  if (!chosen) {
-    post_to(instance, jobs, protocol::Signal{SIGKILL});
-    await(jobs, job::kTimeToEnd);
-  }
+  if (!chosen) end_jobs(instance, jobs, {SIGTERM, SIGCONT});  // A stopped job could not act on TERM alone.
+  end_jobs(instance, jobs, {chosen.value_or(SIGKILL)});
   for (const Info& job : jobs) complain(streams::quoted(job.title()) + " is still running 10 s after the signal");
   return jobs.empty() ? 0 : kTimedOut;
 }
@@ -98,13 +96,12 @@ bool has_jobs(const protocol::Instance& instance) {
 }
 
 void hang_up_jobs(const protocol::Instance& instance, protocol::Channel daemon) {
-  daemon.send(protocol::List{.most_ended = 0});
+  daemon.send(protocol::List{.every_run = true, .most_ended = 0});
   std::vector<Info> jobs;
   for (protocol::Message message; std::holds_alternative<Info>(message = daemon.receive(protocol::kAnswerTime));) {
     if (is_live_job(std::get<Info>(message))) jobs.push_back(std::get<Info>(message));
   }
-  post_to(instance, jobs, protocol::Stop{});
-  await(jobs, kTimeToHangUp);
+  stop_jobs(instance, jobs);
 }
 
 }  // namespace perdix::cli

@@ -2,26 +2,40 @@
 #include <set>
 
 #include "cli/jobs/commands.hpp"
+#include "cli/jobs/common.hpp"
 #include "cli/listing.hpp"
 #include "cli/named_cursor.hpp"
 #include "protocol/dial.hpp"
 #include "streams/name.hpp"
+#include "streams/pattern.hpp"
 
 namespace perdix::cli {
 namespace {
 
-std::set<streams::Key> ended_streams(const Patterns& patterns) {
-  std::set<streams::Key> keys;
-  for (const streams::Info& info : list_streams({.patterns = patterns, .every_run = true, .exact = true})) {
-    if (info.ending) keys.insert(info.key);
-  }
-  return keys;
+std::vector<streams::Info> runs_of(const Patterns& patterns) {
+  return list_streams({.patterns = patterns, .every_run = true, .exact = true});
+}
+
+bool is_over(const streams::Info& info) { return info.ending || (info.lingers() && !info.definition.imported); }
+
+/// A job that has exited can be removed, whatever it has left behind. Nothing is done if the daemon is going to refuse.
+void stop_leftovers(const protocol::Instance& instance, const Patterns& patterns, std::vector<streams::Info> runs) {
+  const auto is_refused = [&](const streams::Info& info) {
+    const std::string& name = info.definition.name;
+    return !is_over(info) && !info.definition.imported && std::ranges::any_of(patterns, [&](const std::string& text) {
+      return streams::Pattern(text, [&](std::string_view other) { return other == name; }).is(name);
+    });
+  };
+  if (std::ranges::any_of(runs, is_refused)) return;
+  std::erase_if(runs, [](const streams::Info& info) { return info.ending || !is_over(info); });
+  stop_jobs(instance, runs);
 }
 
 /// Whether a daemon that died had removed them. Throws if it had only begun: a name that has gone might be taken as a
 /// glob if the request were made again.
 bool are_gone(const std::set<streams::Key>& wanted) {
-  const std::size_t left = std::ranges::count_if(ended_streams({}), [&](auto key) { return wanted.contains(key); });
+  const std::size_t left =
+      std::ranges::count_if(runs_of({}), [&](const streams::Info& info) { return wanted.contains(info.key); });
   if (left == 0 || left == wanted.size()) return left != wanted.size();
   throw Error("perdixd went away with " + streams::counted(left, "stream") + " yet to remove; see 'perdix ls -a'");
 }
@@ -43,7 +57,12 @@ int rm(Flags& flags) {
       throw Error("there is no cursor " + streams::quoted(*cursor));
     return 0;
   }
-  const std::set<streams::Key> wanted = ended_streams(patterns);
+  const std::vector<streams::Info> runs = runs_of(patterns);
+  stop_leftovers(instance, patterns, runs);
+  std::set<streams::Key> wanted;
+  for (const streams::Info& info : runs) {
+    if (is_over(info)) wanted.insert(info.key);
+  }
   protocol::converse(instance, [&](protocol::Channel& daemon) {
     try {
       daemon.send(protocol::Remove{patterns});

@@ -50,7 +50,7 @@ int send(Flags& flags) {
   if (job.definition.imported) refuse_remote(job);
   if (job.definition.job == streams::Job::none)
     throw Error(title + " is no job; only what 'perdix run' starts takes input");
-  if (job.ending) throw Error(title + " has ended");
+  if (job.ending || job.lingers()) throw Error(title + " has ended");
   if (job.definition.job == streams::Job::pipes)
     throw Error(title + " has no terminal; 'perdix run' gives it one with -d or -t");
 

@@ -15,13 +15,25 @@ flags::Take seconds_into(std::optional<std::chrono::nanoseconds>& target) {
   };
 }
 
+/// For a stream that has ended, or whose job has exited. A job without a status is not known to have succeeded.
+int exit_status(const streams::Info& info) {
+  if (const std::optional<int> exit = info.exit()) return *exit;
+  return info.ending->lost || !info.ending->reason.empty() || info.definition.job != streams::Job::none ? 1 : 0;
+}
+
 /// Nothing at the deadline.
 std::optional<int> wait_for_ends(const Patterns& patterns, bool any, Deadline deadline) {
   int status = 0;
   const auto on_end = [&](const streams::Info& info) {
-    if (info.ending->lost || !info.ending->reason.empty()) complain(info.title() + ": " + describe(*info.ending));
-    if (status == 0) status = exit_status(*info.ending);
-    return !any;
+    if (info.lingers()) {
+      complain(streams::quoted(info.title()) +
+               " left processes behind, which are still recorded; 'perdix cat -f' shows their output, and 'perdix "
+               "kill' ends them");
+    }
+    if (info.ending && (info.ending->lost || !info.ending->reason.empty()))
+      complain(info.title() + ": " + describe(*info.ending));
+    if (status == 0) status = exit_status(info);
+    return any ? Then::stop : Then::go_on;
   };
   const protocol::Read request{.patterns = patterns, .follow = protocol::Follow::until_ended, .exact = true};
   return await_ends(request, deadline, on_end) ? std::optional(status) : std::nullopt;

@@ -11,6 +11,9 @@ using detail::u64;
 
 constexpr std::size_t kLongestRecord = std::size_t{1} << 20;
 constexpr u64 kMostBehindForIdle = u64{256} << 10;
+// After a job's exit, a filter may still be writing its last lines. A process that only lingers must not hold the wait.
+constexpr std::chrono::seconds kLongestLateSilence{2};
+constexpr std::chrono::seconds kLongestLateSearch{10};
 
 /// Searches a stream's transcript as it grows.
 class Search {
@@ -84,7 +87,11 @@ class Waiter {
     while (!is_met_) {
       const Deadline idle_at = conditions_.idle ? Deadline(active_at_ + *conditions_.idle) : std::nullopt;
       const bool idle_first = caught_up_ && idle_at && (!deadline || *idle_at <= *deadline);
-      const auto message = next_message(subscription_, idle_first ? idle_at : deadline, is_current_);
+      const Deadline until = idle_first ? idle_at : deadline;
+      const Deadline last_chance = end_of_late_output();
+      const bool gives_up = last_chance && (!search_ || !until || *last_chance <= *until);
+      const auto message = next_message(subscription_, gives_up ? last_chance : until, is_current_);
+      if (!message && gives_up) fail();
       if (!message) return idle_first;
       take(*message);
     }
@@ -92,6 +99,18 @@ class Waiter {
   }
 
  private:
+  /// Nothing until the job has exited, and all that it wrote itself has been seen.
+  Deadline end_of_late_output() const {
+    if (!exited_at_ || !search_) return exited_at_;
+    const os::Clock::time_point latest = *exited_at_ + kLongestLateSearch;
+    return caught_up_ ? std::min(latest, active_at_ + kLongestLateSilence) : latest;
+  }
+
+  [[noreturn]] void fail() const {
+    throw Error(streams::quoted(title_) + " was not seen to do that: it " + (ending_ && ending_->lost ? "was " : "") +
+                describe(ending_.value_or(streams::Ending{.exit = exit_})));
+  }
+
   protocol::Read request_for(const streams::Info& stream) const {
     protocol::Read request = following({stream});
     if (conditions_.match) {
@@ -113,22 +132,25 @@ class Waiter {
       is_met_ |= conditions_.attention && (info->attention || calls > calls_.value_or(calls));
       calls_ = calls;
       ending_ = info->ending;
+      exit_ = info->exit();
     }
     if (const auto* event = std::get_if<streams::Event>(&message)) take(*event);
     caught_up_ = std::holds_alternative<protocol::CaughtUp>(message);
     is_current_ |= caught_up_;
+    if (exit_ && caught_up_) note_exit();
     if (search_ && caught_up_) search_->look_at_drafts();
     if (search_ && search_->found()) {
       print(*search_->found() + "\n");
       is_met_ = true;
     }
-    if (!is_met_ && std::holds_alternative<protocol::Done>(message)) {
-      throw Error(streams::quoted(title_) + " was not seen to do that: it " + (ending_ && ending_->lost ? "was " : "") +
-                  describe(ending_.value_or(streams::Ending{})));
-    }
+    if (!is_met_ && std::holds_alternative<protocol::Done>(message)) fail();
   }
 
+  void note_exit() { exited_at_ = exited_at_.value_or(os::Clock::now()); }
+
   void take(const streams::Event& event) {
+    const auto* checkpoint = std::get_if<streams::Checkpoint>(&event.what);
+    if (checkpoint != nullptr && checkpoint->exit) note_exit();
     if (const auto* ending = std::get_if<streams::Ending>(&event.what)) ending_ = *ending;
     const auto* gap = std::get_if<streams::Gap>(&event.what);
     if (event.next.before.bytes > known_.bytes || event.next.before.records > known_.records) {
@@ -136,7 +158,7 @@ class Waiter {
       is_current_ = true;  // In a flood the reader may never catch up.
     }
     // A send leaves one, also when nothing is echoed.
-    if (is_current_ && std::holds_alternative<streams::Checkpoint>(event.what)) active_at_ = os::Clock::now();
+    if (is_current_ && checkpoint != nullptr) active_at_ = os::Clock::now();
     const bool reaches_past = gap != nullptr && event.next.before.bytes > first_byte_;
     if (!search_ || (event.at.before.bytes < first_byte_ && !reaches_past)) return;
     if (gap != nullptr) complain(title_ + ": " + describe(*gap));
@@ -152,6 +174,8 @@ class Waiter {
   os::Clock::time_point active_at_;
   std::optional<u64> calls_;
   std::optional<streams::Ending> ending_;
+  std::optional<int> exit_;
+  Deadline exited_at_;
   bool caught_up_ = false;
   bool is_current_ = false;
   bool is_met_ = false;

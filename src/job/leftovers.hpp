@@ -1,0 +1,35 @@
+#pragma once
+
+#include <sys/types.h>
+
+#include <initializer_list>
+#include <optional>
+#include <vector>
+
+#include "os/files.hpp"
+
+namespace perdix::job {
+
+/// Finds the processes that a job has left behind, wherever they have moved since.
+class Leftovers {
+ public:
+  /// The descriptors that the job writes to. It does not keep them open.
+  explicit Leftovers(std::initializer_list<int> outputs);
+
+  /// The other processes that have one of those files open, or are in the job's `group`.
+  std::vector<pid_t> find(std::optional<pid_t> group) const;
+
+ private:
+  struct Output {
+    os::Path link;  // As in /proc/PID/fd.
+    dev_t device;
+    ino_t inode;
+  };
+
+  bool is_output(const os::Path& descriptor) const;
+  bool holds_output(const os::Path& process) const;
+
+  std::vector<Output> outputs_;
+};
+
+}  // namespace perdix::job
