@@ -218,6 +218,7 @@ bool Drain::bury(Entry& entry) {
     while (pass(entry) == Pass::more && rings.position() < limit) {
     }
     if (entry.is_starved) return false;
+    rejecting_on_error(entry, [&] { entry.source.take_ledger(); });
     if (!entry.source.is_finished() && !entry.source.has_backlog()) {
       log::warn("producer " + streams::producer_text(entry.producer) + " has vanished");
     }

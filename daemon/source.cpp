@@ -1,9 +1,11 @@
 #include "source.hpp"
 
 #include <algorithm>
+#include <limits>
 
 #include "log.hpp"
 #include "os/clock.hpp"
+#include "ring/ledger.hpp"
 #include "streams/name.hpp"
 
 namespace perdix::daemon {
@@ -21,8 +23,12 @@ void Source::add(ring::Pages pages) {
   const u64 stored = positions.contains(index) ? positions.at(index) : 0;
   has_discarded_ = has_discarded_ || detail::load_relaxed(pages.view().header().discards) != 0;
   const ring::Annex annex = pages.annex();
+  const ring::Annex ledger = pages.ledger();
   ring::Reader reader(std::move(pages), stored);
-  if (index == ring::kHostRing && !rings_.has_host_ring()) definitions_ = ring::Definitions(annex);
+  if (index == ring::kHostRing && !rings_.has_host_ring()) {
+    definitions_ = ring::Definitions(annex);
+    ledger_ = ledger;
+  }
   // An earlier daemon released frames that history does not have, and their count went with that daemon.
   if (reader.position() > stored && !ended_ && !rings_.positions().contains(index) &&
       !std::exchange(has_doubted_, true)) {
@@ -253,11 +259,53 @@ Source::Pass Source::pass(std::span<char> buffer, Tandem& tandem, const std::fun
   return batch.pass;
 }
 
+void Source::take_noted(const std::string& bytes) {
+  const ring::Frame frame = ring::Frame::parse(bytes);
+  const detail::FrameHeader& header = frame.header();
+  if (header.kind < FrameKind::open || frame.only_record().size() > ring::kLargestControl) {
+    throw Corrupt("its ledger holds what is no control frame");
+  }
+  // The producer may have died between sending a frame and striking it from the ledger.
+  const history::StreamState* known = log_.state_of(header.stream);
+  if (ended_ || (known != nullptr && (known->ending || (header.kind == FrameKind::open && known->is_named)))) return;
+  if (!take({ring::kHostRing, frame})) commit();
+}
+
+void Source::take_ledger() {
+  if (ended_) return;
+  ring::Ledger ledger = ring::read_ledger(std::exchange(ledger_, {}).map().bytes);
+  const u64 now = os::wall_time();
+  const auto control = [now](FrameKind kind, u64 stream, std::string_view payload) {
+    return ring::make_frame({.stream = static_cast<u32>(stream), .kind = kind, .time = now}, payload);
+  };
+  const auto drops = [&](u64 stream, ring::Count count) {
+    return control(FrameKind::drops, stream, os::bytes_of(ring::Drops{ring::kHostRing, count}));
+  };
+  std::vector<std::string> totals;
+  for (const ring::LedgerSlot& slot : ledger.slots) totals.push_back(drops(slot.stream, slot.dropped));
+  if (ledger.unnamed_streams != 0) {
+    constexpr u32 kLast = std::numeric_limits<u32>::max();
+    const streams::Ending ending{.reason = "it stands for " + streams::counted(ledger.unnamed_streams, "stream") +
+                                           " whose names perdixd was too far behind to take"};
+    totals.push_back(control(FrameKind::open, kLast,
+                             ring::encode(ring::Opening{"unnamed/" + streams::producer_text(producer_) + "/rest"})));
+    totals.push_back(drops(kLast, ledger.unnamed_drops));
+    totals.push_back(control(FrameKind::end, kLast, ring::encode(ending)));
+  }
+  const auto is_close = [](const std::string& bytes) {
+    return ring::Frame::parse(bytes).header().kind == FrameKind::close;
+  };
+  ledger.frames.insert(std::ranges::find_if(ledger.frames, is_close), totals.begin(), totals.end());
+  for (const std::string& frame : ledger.frames) take_noted(frame);
+  commit();
+}
+
 void Source::lose(const std::string& reason) {
   const std::string fault = streams::escaped(rings_.fault());
   if (!ended_) finish({.lost = true, .reason = fault.empty() ? reason : reason + "; " + fault}, os::wall_time());
   commit();
   definitions_ = {};
+  ledger_ = {};
   rings_.clear();
   flood_.reset();
 }

@@ -35,6 +35,9 @@ class Source {
   /// on loan until the next call. Throws ring::Corrupt, after which only `lose` is left.
   Pass pass(std::span<char> buffer, Tandem& tandem, const std::function<void()>& before_release);
 
+  /// Once the producer has gone and its rings are empty: stores what it had no room to say. Throws ring::Corrupt.
+  void take_ledger();
+
   /// Marks the streams that are still live as lost, and lets go of the rings. A GPU's fault is added to the reason.
   void lose(const std::string& reason);
 
@@ -69,6 +72,7 @@ class Source {
   bool take(const ring::RingSet::Taken& taken);
   void take_records(const ring::RingSet::Taken& taken, u64 time);
   bool take_tokens(const ring::RingSet::Taken& taken, u64 time);
+  void take_noted(const std::string& bytes);
   void note_live(u32 stream, ring::FrameKind kind);
   void finish(const streams::Ending& ending, u64 time);
   u64 time_of(const ring::Frame& frame);
@@ -86,6 +90,7 @@ class Source {
   ring::RingSet rings_;
   std::optional<Flood> flood_;
   ring::Definitions definitions_;
+  ring::Annex ledger_;
   TokenStreams tokens_{log_, definitions_};
   std::vector<u32> live_streams_;   // Sorted. New ones mostly go at the end.
   u32 last_stream_ = 0;             // The last frame's, while it is live.

@@ -4,8 +4,10 @@
 
 namespace perdix::os {
 
-Mapping::Mapping(const Fd& file, std::size_t size)
-    : data_(static_cast<char*>(mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_SHARED, file.get(), 0))), size_(size) {
+Mapping::Mapping(const Fd& file, std::size_t size, std::size_t offset)
+    : data_(static_cast<char*>(
+          mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_SHARED, file.get(), static_cast<off_t>(offset)))),
+      size_(size) {
   if (data_ == MAP_FAILED) fail("cannot map a ring");
   madvise(data_, size_, MADV_DONTFORK);
 }

@@ -10,7 +10,7 @@ namespace perdix::os {
 /// A shared, writable mapping of a file. A forked child does not inherit it.
 class Mapping {
  public:
-  Mapping(const Fd& file, std::size_t size);
+  Mapping(const Fd& file, std::size_t size, std::size_t offset = 0);
   Mapping(Mapping&& other) noexcept : data_(std::exchange(other.data_, nullptr)), size_(other.size_) {}
   Mapping& operator=(Mapping&&) = delete;
   ~Mapping();

@@ -108,7 +108,7 @@ WriterState ProducerCore::open(const ring::Opening& opening) {
   if (last_stream_ == std::numeric_limits<u32>::max()) throw Error("this producer has used all its stream ids");
   if (free_slots_.empty()) {
     free_slots_.push_back(slots_.size());
-    slots_.push_back({.ring = &host_});
+    slots_.push_back({.ring = &host_, .noted = controls_.slot(slots_.size())});
   }
   const std::size_t slot = free_slots_.front();
   free_slots_.pop_front();
@@ -116,6 +116,7 @@ WriterState ProducerCore::open(const ring::Opening& opening) {
   store_relaxed(slots_[slot].slot.dropped.bytes, 0);
   streams_.emplace(++last_stream_, OpenStream{slot, os::wall_time()});
   queue(FrameKind::open, last_stream_, encode(opening));
+  ring::give_slot(slots_[slot].noted, last_stream_);
   return {.host = &slots_[slot], .stream = last_stream_, .level = Level::info, .lowest = options_.lowest_level};
 }
 
@@ -139,15 +140,7 @@ std::optional<std::string> ProducerCore::stored_name(u32 stream) {
 }
 
 void ProducerCore::queue(FrameKind kind, u32 stream, std::string_view payload) {
-  queued_.push_back({kind, stream, std::string(payload)});
-  if (!send_queued()) os::raise_event(link_event_.get());
-}
-
-bool ProducerCore::send_queued() {
-  while (!queued_.empty() && host_.try_control(queued_.front().kind, queued_.front().stream, queued_.front().payload)) {
-    queued_.pop_front();
-  }
-  return queued_.empty();
+  if (!controls_.push(kind, stream, payload)) os::raise_event(link_event_.get());
 }
 
 void ProducerCore::queue_barrier(DeviceRing& device) {
@@ -211,6 +204,7 @@ void ProducerCore::end_stream(u32 id) {
     }
   }
   queue_drops(id, stream, ring::kHostRing, drops_in(slots_[stream.slot].slot));
+  ring::give_slot(slots_[stream.slot].noted, 0);
   streams::Ending ending = stream.ending;
   ending.reason = shortened(ending.reason);
   add_reason(ending.reason, stream.reason);
@@ -251,7 +245,7 @@ os::Timeout ProducerCore::chores() {
   const std::unique_lock held(mutex_, std::try_to_lock);
   if (!held) return kChoreInterval;
   if (has_ended_streams_) return std::nullopt;
-  if (!send_queued()) return kChoreInterval;
+  if (!controls_.send()) return kChoreInterval;
   for (const auto& [context, device] : devices_) device->follow_clock();
   look_for_dead_rings();
   end_streams_whose_work_is_done();

@@ -13,6 +13,7 @@
 #include <span>
 #include <vector>
 
+#include "producer/control_queue.hpp"
 #include "producer/device_ring.hpp"
 #include "producer/host_ring.hpp"
 #include "producer/link.hpp"
@@ -128,11 +129,6 @@ class ProducerCore {  // NOLINT(clang-analyzer-optin.performance.Padding): in th
     std::string reason;      // perdix's own.
     std::map<producer::DeviceRing*, ClosedSlot> closed_slots;
   };
-  struct Control {
-    FrameKind kind;
-    u32 stream;
-    std::string payload;
-  };
   struct ClosingRows {
     DeviceRows rows;
     producer::Marks marks;
@@ -149,7 +145,6 @@ class ProducerCore {  // NOLINT(clang-analyzer-optin.performance.Padding): in th
   producer::Marks hand_over_on_device(const Handover& handover);
   void clear_rows_whose_work_is_done();
   void queue(FrameKind kind, u32 stream, std::string_view payload);
-  bool send_queued();
   void queue_barrier(producer::DeviceRing& device);
   void queue_drops(u32 id, OpenStream& stream, u32 ring, Count count);
   bool publish_drops();
@@ -184,6 +179,7 @@ class ProducerCore {  // NOLINT(clang-analyzer-optin.performance.Padding): in th
   std::mutex reconnecting_;
   std::function<void()> before_reconnecting_;
   producer::HostRing host_;
+  producer::ControlQueue controls_{host_};  // Guarded by `mutex_`.
   producer::Link link_;
   bool disowned_ = false;
 
@@ -208,7 +204,6 @@ class ProducerCore {  // NOLINT(clang-analyzer-optin.performance.Padding): in th
   std::vector<std::unique_ptr<producer::DeviceRing>> rings_;  // All that there have been.
   std::map<u64, producer::DeviceRing*> devices_;              // Those that hold an index, by their context's id.
   std::set<producer::DeviceRing*> dead_devices_;
-  std::deque<Control> queued_;
   u64 dropped_records_ = 0;
   bool has_warned_of_gpu_ = false;
   std::string failure_;

@@ -176,7 +176,7 @@ bool ProducerCore::await_storage(bool closing) {
     closed = closed_;
     if (closed) return std::nullopt;
     u64 tails = host_.tail();
-    if (!target && send_queued()) target = host_.head();
+    if (!target && controls_.send()) target = host_.head();
     if (target && tails >= *target) return std::nullopt;
     for (const auto& [number, device] : devices_) tails += load_relaxed(device->pages().view().header().tail);
     return tails;
@@ -225,6 +225,7 @@ bool ProducerCore::end_all(std::unique_lock<std::mutex>& held) {
   closed_ = stored && !printed;
   host_.stop_waiting();
   host_.pages().retire();
+  controls_.retire();
   for (ring::Pages& pages : device_pages_) pages.retire();
   reader_event_.give_back();
   link_event_.give_back();

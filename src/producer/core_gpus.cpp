@@ -44,7 +44,7 @@ void ProducerCore::look_for_dead_rings() {
     if (!fault || !dead_devices_.insert(&device).second) return false;
     queue_barrier(device);
     // One that has something to tell its streams' ends stays, and so do the counts of its drops.
-    if (!fault->empty() || device.has_dropped() || !queued_.empty()) return false;
+    if (!fault->empty() || device.has_dropped() || !controls_.is_empty()) return false;
     for (auto& [id, stream] : streams_) {
       stream.devices.erase(&device);
       stream.closed_slots.erase(&device);

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <atomic>
+#include <cstddef>
 
 #include "producer/warn.hpp"
 #include "ring/control.hpp"
@@ -35,6 +36,12 @@ u64 committed_end(const detail::RingView& ring, u64 position) {
   return position;
 }
 
+void note_drops(const detail::HostSlot& slot, u32 stream) {
+  if (slot.noted == nullptr || detail::load_relaxed(slot.noted->stream) != stream) return;
+  detail::raise_release(slot.noted->dropped.bytes, detail::load_relaxed(slot.slot.dropped.bytes));
+  detail::raise_release(slot.noted->dropped.records, detail::load_relaxed(slot.slot.dropped.records));
+}
+
 void warn_of_fork() {
   static std::atomic_flag said;
   if (!said.test_and_set()) warn("a forked process cannot write to its parent's streams; give it its own Producer");
@@ -51,20 +58,22 @@ HostRing::HostRing(ring::Pages pages, u64 patience, int reader_event, int drop_e
 }
 
 template <class Write>
-bool HostRing::in_order(Write write) {
+bool HostRing::in_order(const detail::HostSlot* slot, u32 stream, Write write) {
   if (disowned_) [[unlikely]] {
     warn_of_fork();
     return false;
   }
   if (follows_a_gpu()) add_barriers();
   const bool written = write();
+  if (!written && slot != nullptr) [[unlikely]]
+    note_drops(*slot, stream);
   announce();
   return written;
 }
 
-bool HostRing::write(detail::StreamSlot& slot, u32 stream, detail::FrameTraits traits, std::string_view text) {
-  return in_order([&] {
-    return detail::write_records(lanes_, {places_, &control_, &slot, stream}, traits, 1,
+bool HostRing::write(detail::HostSlot& slot, u32 stream, detail::FrameTraits traits, std::string_view text) {
+  return in_order(&slot, stream, [&] {
+    return detail::write_records(lanes_, {places_, &control_, &slot.slot, stream}, traits, 1,
                                  Bytes{text.data(), text.size()});
   });
 }
@@ -73,14 +82,16 @@ bool HostRing::print(const detail::WriterState& writer, const detail::Format& fo
                      const detail::ValuesView& values) {
   const detail::Route route{places_, &control_, &writer.host->slot, writer.stream};
   const detail::FrameTraits traits = detail::formatted(writer.traits());
-  return in_order([&] {
+  return in_order(writer.host, writer.stream, [&] {
     return values.string_count == 0 ? detail::write_held(lanes_, route, traits, format, values)
                                     : detail::write_with_strings(lanes_, route, traits, format, values);
   });
 }
 
 bool HostRing::write_token(const detail::TokenRow& row, u32 token) {
-  return in_order([&] { return detail::write_tokens(lanes_, {places_, &control_, &control_.gate, 0}, row, token); });
+  static_assert(offsetof(detail::HostSlot, slot) == 0);
+  return in_order(reinterpret_cast<const detail::HostSlot*>(row.slot), row.stream,
+                  [&] { return detail::write_tokens(lanes_, {places_, &control_, &control_.gate, 0}, row, token); });
 }
 
 void HostRing::announce() {
@@ -127,7 +138,7 @@ void HostRing::follow(const ring::Pages& device) {
 
 bool detail::write_from_host(const WriterState& writer, const char* data, u64 length) noexcept {
   return writer.host != nullptr &&
-         writer.host->ring->write(writer.host->slot, writer.stream, writer.traits(), {data, length});
+         writer.host->ring->write(*writer.host, writer.stream, writer.traits(), {data, length});
 }
 
 bool detail::print_from_host(const WriterState& writer, const Format& format, const ValuesView& values) noexcept {

@@ -8,6 +8,7 @@
 #include <string_view>
 
 #include "ring/host_lanes.hpp"
+#include "ring/ledger.hpp"
 #include "ring/pages.hpp"
 
 namespace perdix {
@@ -19,6 +20,7 @@ class HostRing;
 struct detail::HostSlot {
   StreamSlot slot{};
   producer::HostRing* ring = nullptr;
+  perdix::ring::LedgerSlot* noted = nullptr;  // Where its drops outlive the process.
 };
 
 namespace producer {
@@ -36,7 +38,7 @@ class HostRing {
   u64 head() const { return detail::load_relaxed(control_.head); }
   u64 tail() const { return detail::load_acquire_shared(view_.header().tail); }
 
-  bool write(detail::StreamSlot& slot, u32 stream, detail::FrameTraits traits, std::string_view text);
+  bool write(detail::HostSlot& slot, u32 stream, detail::FrameTraits traits, std::string_view text);
   bool print(const detail::WriterState& writer, const detail::Format& format, const detail::ValuesView& values);
   bool write_token(const detail::TokenRow& row, u32 token);
   /// From now on, tokens are refused.
@@ -65,9 +67,9 @@ class HostRing {
   };
 
   bool follows_a_gpu() const { return detail::load_relaxed(followed_count_) != 0; }
-  /// Calls `write`, in order with the GPUs' frames, unless this is a forked child.
+  /// Calls `write`, in order with the GPUs' frames, unless this is a forked child. Notes the slot's drops.
   template <class Write>
-  bool in_order(Write write);
+  bool in_order(const detail::HostSlot* slot, u32 stream, Write write);
   void add_barriers();
   /// After a frame: keeps what a later kernel writes behind it, even while an earlier ticket hides it from the reader.
   void announce();

@@ -22,6 +22,9 @@ constexpr std::size_t kMostVocabularies = 256;
 /// One part of an annex, for its one writer or for a reader that trusts nothing in it.
 class AnnexList {
  public:
+  explicit AnnexList(std::span<char> bytes)
+      : words_(reinterpret_cast<u64*>(bytes.data()), bytes.size() / sizeof(u64)) {}
+
   static AnnexList formats(std::span<char> annex) { return AnnexList(annex.first(split(annex))); }
   static AnnexList vocabularies(std::span<char> annex) { return AnnexList(annex.subspan(split(annex))); }
 
@@ -32,13 +35,11 @@ class AnnexList {
 
   /// Puts an entry, which is not empty, at the place where the list ends. False if there is no room.
   bool put(u32 place, std::string_view entry);
+  void clear() { detail::store_release_shared(words_[0], 0); }
 
   std::size_t capacity() const { return words_.size_bytes(); }
 
  private:
-  explicit AnnexList(std::span<char> bytes)
-      : words_(reinterpret_cast<u64*>(bytes.data()), bytes.size() / sizeof(u64)) {}
-
   static std::size_t split(std::span<char> annex) { return annex.size() / 8 / sizeof(u64) * sizeof(u64); }
 
   std::span<u64> words_;

@@ -30,16 +30,19 @@ MappedAnnex Annex::map() const {
   if (size == 0) return {};
   // From the ring's last page.
   const std::size_t before = 1 + (reinterpret_cast<std::uintptr_t>(ring_end) - 1) % sysconf(_SC_PAGESIZE);
-  os::Mapping mapping = os::Mapping::again(ring_end - before, before + size);
-  const std::span bytes(mapping.data() + before, size);
+  os::Mapping mapping = os::Mapping::again(ring_end - before, before + offset + size);
+  const std::span bytes(mapping.data() + before + offset, size);
   return {std::move(mapping), bytes};
 }
 
-Pages::Pages(os::Fd file, os::Mapping mapping, const RingIdentity& identity, u64 annex_bytes)
-    : file_(std::move(file)), mapping_(std::move(mapping)), identity_(identity), annex_bytes_(annex_bytes) {}
+Pages::Pages(os::Fd file, os::Mapping mapping, const RingIdentity& identity, u64 trailing_bytes)
+    : file_(std::move(file)), mapping_(std::move(mapping)), identity_(identity), trailing_bytes_(trailing_bytes) {}
 
 Pages Pages::create(u64 producer, u32 index, u64 capacity, bool with_annex) {
   u64 bytes = file_bytes(capacity) + (with_annex ? kAnnexBytes : 0);
+  if (const u64 whole = file_bytes(capacity) + kAnnexBytes + kLedgerBytes;
+      index == kHostRing && whole <= os::largest_file())
+    bytes = whole;
   // The limit counts for a memfd too, and going past it is a fatal signal.
   bytes = std::min(bytes, os::largest_file());
   if (bytes < file_bytes(capacity)) {
@@ -83,9 +86,27 @@ Pages Pages::adopt(const os::Fd& file) {
   }
   const u64 size = os::file_size(file);
   if (size < file_bytes(identity.capacity)) throw Corrupt("the ring is shorter than its header says");
-  const u64 most_annex = identity.version == detail::kAnnexedRingVersion ? kAnnexBytes : 0;
   const u64 ring_bytes = file_bytes(identity.capacity);
-  return {os::Fd(), os::Mapping(file, ring_bytes), identity, std::min(size - ring_bytes, most_annex)};
+  return {os::Fd(), os::Mapping(file, ring_bytes), identity, size - ring_bytes};
+}
+
+Annex Pages::annex() const {
+  const u64 most = identity_.version == detail::kAnnexedRingVersion ? kAnnexBytes : 0;
+  return {mapping_.data() + mapping_.size(), 0, std::min(trailing_bytes_, most)};
+}
+
+Annex Pages::ledger() const {
+  return {mapping_.data() + mapping_.size(), kAnnexBytes,
+          trailing_bytes_ >= kAnnexBytes + kLedgerBytes ? kLedgerBytes : 0};
+}
+
+MappedAnnex Pages::map_ledger() const {
+  if (ledger().size == 0) return {};
+  const u64 offset = mapping_.size() + kAnnexBytes;
+  const u64 before = offset % sysconf(_SC_PAGESIZE);
+  os::Mapping mapping(file_, before + kLedgerBytes, offset - before);
+  const std::span bytes(mapping.data() + before, kLedgerBytes);
+  return {std::move(mapping), bytes};
 }
 
 void Pages::retire() {

@@ -16,6 +16,7 @@ using detail::u64;
 constexpr u64 kSmallestRing = 4096;
 constexpr u64 kLargestRing = u64{1} << 30;
 constexpr u64 kAnnexBytes = u64{64} << 20;
+constexpr u64 kLedgerBytes = u64{8} << 20;
 constexpr u32 kHostRing = 0;
 constexpr u32 kMostRings = 65;
 
@@ -31,10 +32,11 @@ struct MappedAnnex {
   std::span<char> bytes;
 };
 
-/// Where an annex lies: see annex.hpp. It is mapped only for each use, or a few dozen producers would take all the
+/// Where an annex or a ledger lies. It is mapped only for each use, or a few dozen producers would take all the
 /// addresses that a 'ulimit -v' leaves their reader. It lasts as long as its ring's Pages.
 struct Annex {
   char* ring_end = nullptr;
+  std::size_t offset = 0;  // From there.
   std::size_t size = 0;
 
   MappedAnnex map() const;
@@ -43,7 +45,8 @@ struct Annex {
 /// A ring's shared pages, in a sealed memfd.
 class Pages {
  public:
-  /// An annex is smaller than kAnnexBytes only where 'ulimit -f' calls for that.
+  /// A host ring gets a ledger too. That is left out, and an annex is smaller than kAnnexBytes, only where 'ulimit -f'
+  /// calls for it.
   static Pages create(u64 producer, u32 index, u64 capacity, bool with_annex = false);
   /// Maps a peer's ring, once it is sure that the file cannot shrink under the mapping. Throws Corrupt.
   static Pages adopt(const os::Fd& file);
@@ -52,8 +55,11 @@ class Pages {
   const detail::RingIdentity& identity() const { return identity_; }
   detail::RingView view() const { return {mapping_.data(), identity_.capacity}; }
   std::span<std::byte> memory() const { return std::as_writable_bytes(std::span(mapping_.data(), mapping_.size())); }
-  /// Empty if there is none.
-  Annex annex() const { return {mapping_.data() + mapping_.size(), annex_bytes_}; }
+  /// See annex.hpp and ledger.hpp. Empty if there is none.
+  Annex annex() const;
+  Annex ledger() const;
+  /// For the ring's creator, who keeps it mapped.
+  MappedAnnex map_ledger() const;
   /// Only the ring's creator keeps this.
   const os::Fd& file() const { return file_; }
 
@@ -62,12 +68,12 @@ class Pages {
   void retire();
 
  private:
-  Pages(os::Fd file, os::Mapping mapping, const detail::RingIdentity& identity, u64 annex_bytes);
+  Pages(os::Fd file, os::Mapping mapping, const detail::RingIdentity& identity, u64 trailing_bytes);
 
   os::Fd file_;
   os::Mapping mapping_;
   detail::RingIdentity identity_;
-  u64 annex_bytes_;
+  u64 trailing_bytes_;  // Of the file, behind the ring.
 };
 
 }  // namespace perdix::ring

@@ -1,6 +1,6 @@
 perdix_system_test(daemon
   SOURCES crash_daemon_test.cpp crash_producer_test.cpp crash_storm_test.cpp
-          lifetime_test.cpp limits_test.cpp
+          ledger_test.cpp lifetime_test.cpp limits_test.cpp
           peers_descriptors_test.cpp peers_formats_test.cpp peers_producers_test.cpp peers_test.cpp peers_users_test.cpp
           release_test.cpp
   USES perdix::perdix perdix_protocol perdix_ring perdix_tokens)

@@ -50,8 +50,8 @@ void await_reader_event() {
 
 }  // namespace model
 
-ring::Pages::Pages(os::Fd file, os::Mapping mapping, const detail::RingIdentity& identity, u64 annex_bytes)
-    : file_(std::move(file)), mapping_(std::move(mapping)), identity_(identity), annex_bytes_(annex_bytes) {}
+ring::Pages::Pages(os::Fd file, os::Mapping mapping, const detail::RingIdentity& identity, u64 trailing_bytes)
+    : file_(std::move(file)), mapping_(std::move(mapping)), identity_(identity), trailing_bytes_(trailing_bytes) {}
 
 ring::Pages ring::Pages::create(u64 producer, u32 index, u64 capacity, bool /*with_annex*/) {
   model::next_mapping = model::memories.at(index).pages;
@@ -61,7 +61,8 @@ ring::Pages ring::Pages::create(u64 producer, u32 index, u64 capacity, bool /*wi
           0};
 }
 
-os::Mapping::Mapping(const Fd& /*file*/, std::size_t size) : data_(model::next_mapping), size_(size) {}
+os::Mapping::Mapping(const Fd& /*file*/, std::size_t size, std::size_t /*offset*/)
+    : data_(model::next_mapping), size_(size) {}
 os::Mapping::~Mapping() { data_ = nullptr; }
 void os::Fd::reset() { fd_ = -1; }
 
