@@ -7,6 +7,7 @@
 #include <limits>
 
 #include "producer/exit_status.hpp"
+#include "producer/last_words.hpp"
 #include "producer/options.hpp"
 #include "producer/warn.hpp"
 #include "streams/name.hpp"
@@ -90,8 +91,12 @@ ProducerCore::ProducerCore(const ProducerOptions& options, Manner manner)
 }
 
 ProducerCore& ProducerCore::create(const ProducerOptions& options, Manner manner) {
-  if (manner == Manner::library) producer::watch_exit_status();
-  return producer::keep(std::unique_ptr<ProducerCore>(new ProducerCore(options, manner)));
+  ProducerCore& core = producer::keep(std::unique_ptr<ProducerCore>(new ProducerCore(options, manner)));
+  if (manner == Manner::library) {
+    producer::watch_exit_status();
+    producer::keep_last_words_in(core.host_.pages().view());
+  }
+  return core;
 }
 
 WriterState ProducerCore::open(const ring::Opening& opening) {

@@ -2,6 +2,7 @@
 #include <algorithm>
 
 #include "producer/core.hpp"
+#include "producer/last_words.hpp"
 #include "producer/options.hpp"
 #include "producer/warn.hpp"
 
@@ -30,6 +31,7 @@ DeviceRing& ProducerCore::ring_of(const producer::RingSource& source) {
   if (fresh) {
     link_.offer(device_pages_.emplace_back(std::move(*fresh)));
     host_.follow(device_pages_.back());
+    producer::keep_last_words_in(device_pages_.back().view());
   } else {
     spare_pages_.erase(spare);
   }

@@ -60,6 +60,18 @@ TEST_F(Container, ADaemonThatItStartedGoesWithItAndNothingIsLost) {
   EXPECT_EQ(listing("inside").at("state"), "ended");
 }
 
+TEST_F(Container, ACrashOfItsFirstProcessLosesNoLine) {
+  set_variable("CRASHING", os::this_program().parent_path() / "crashing-program");
+  for (const std::string how : {"trap", "abort", "throw", "stack"}) {
+    for (const std::string start : {"exec", "!"}) {  // The second leaves the shell as the first process.
+      const std::string name = how + start;
+      Process(inside(std::string(start).append(R"( "$CRASHING" )").append(name).append(" ").append(how))).finish();
+      const Outcome read = perdix({"tail", "-n", "1", "--host", "test-host", name});
+      EXPECT_EQ(read.out, "bad config\n") << name << ": " << read.err;
+    }
+  }
+}
+
 TEST_F(Container, WhenItIsKilledItsStreamsAreLost) {
   output_of({"ls"});
   Process box(inside(R"(exec "$0" pipe inside)"));

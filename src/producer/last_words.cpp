@@ -1,0 +1,99 @@
+#include "producer/last_words.hpp"
+
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <array>
+#include <atomic>
+#include <cerrno>
+#include <csignal>
+#include <ctime>
+#include <mutex>
+
+namespace perdix::producer {
+namespace {
+
+constexpr std::array kCrashes{SIGSEGV, SIGBUS, SIGILL, SIGFPE, SIGABRT, SIGTRAP, SIGSYS};
+constexpr ino_t kHostsPidNamespace = 0xEFFFFFFC;  // The kernel's PROC_PID_INIT_INO.
+constexpr timespec kNapWhileStoring{0, 1'000'000};
+constexpr int kMostNapsInVain = 10'000;
+
+/// A list that only grows, so that a signal handler can read it.
+struct WatchedRing {
+  detail::RingView ring;
+  pid_t process;  // A forked child has no mapping of it.
+  const WatchedRing* next;
+};
+
+std::atomic<const WatchedRing*> watched_rings = nullptr;
+std::array<struct sigaction, NSIG> earlier_actions;
+
+bool ends_its_container() {
+  if (getppid() != 1) return getpid() == 1;
+  struct stat space{};
+  return stat("/proc/self/ns/pid", &space) == 0 && space.st_ino != kHostsPidNamespace;
+}
+
+/// Until no finished frame lies at the tail. Other threads may go on writing, but a ringful covers all that is there
+/// now.
+void await_storage_of(const detail::RingView& ring) {
+  const detail::u64 start = detail::load_acquire_shared(ring.header().tail);
+  detail::u64 tail = start;
+  for (int naps = 0; naps < kMostNapsInVain; ++naps) {
+    if (detail::load_acquire_shared(ring.commit_word(tail)) <= tail || tail - start >= ring.capacity) return;
+    nanosleep(&kNapWhileStoring, nullptr);
+    if (const detail::u64 now = detail::load_acquire_shared(ring.header().tail); now != tail) {
+      tail = now;
+      naps = 0;
+    }
+  }
+}
+
+void on_crash(int signal, siginfo_t* cause, void* context) {
+  const int error = errno;
+  for (const WatchedRing* each = watched_rings; each != nullptr; each = each->next) {
+    if (each->process == getpid()) await_storage_of(each->ring);
+  }
+  errno = error;
+  const struct sigaction& earlier = earlier_actions.at(signal);
+  if (earlier.sa_handler == SIG_DFL || earlier.sa_handler == SIG_IGN || (earlier.sa_flags & SA_RESETHAND) != 0) {
+    sigaction(signal, &earlier, nullptr);
+    // A fault comes again by itself. A first process would ignore the same signal if it only sent it.
+    if (cause->si_code <= 0 || signal == SIGTRAP || signal == SIGSYS) raise(signal);
+  } else if ((earlier.sa_flags & SA_SIGINFO) != 0) {
+    earlier.sa_sigaction(signal, cause, context);
+  } else {
+    earlier.sa_handler(signal);
+  }
+}
+
+void catch_crashes() {
+  // For a crash that has used up the main thread's stack.
+  static std::array<char, std::size_t{256} << 10> spare_stack;
+  if (stack_t present{};
+      gettid() == getpid() && sigaltstack(nullptr, &present) == 0 && present.ss_flags == SS_DISABLE) {
+    const stack_t spare{.ss_sp = spare_stack.data(), .ss_size = spare_stack.size()};
+    sigaltstack(&spare, nullptr);
+  }
+  for (const int signal : kCrashes) {
+    struct sigaction& earlier = earlier_actions.at(signal);
+    sigaction(signal, nullptr, &earlier);
+    struct sigaction action = earlier;
+    action.sa_sigaction = on_crash;
+    action.sa_flags = (earlier.sa_flags & (SA_NODEFER | SA_RESTART)) | SA_SIGINFO | SA_ONSTACK;
+    sigaction(signal, &action, nullptr);
+  }
+}
+
+}  // namespace
+
+void keep_last_words_in(const detail::RingView& ring) {
+  if (!ends_its_container()) return;
+  auto* const added = new WatchedRing{ring, getpid(), watched_rings};
+  while (!watched_rings.compare_exchange_weak(added->next, added)) {
+  }
+  static std::once_flag once;
+  std::call_once(once, catch_crashes);
+}
+
+}  // namespace perdix::producer
