@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <future>
 
 #include "descriptors.hpp"
 #include "log.hpp"
@@ -54,6 +55,16 @@ void Drain::post(std::function<void()> task) {
     tasks_.push_back(std::move(task));
   }
   os::raise_event(task_event_.get());
+}
+
+void Drain::call(const std::function<void()>& task) {
+  const auto packaged = std::make_shared<std::packaged_task<void()>>(task);
+  std::future<void> result = packaged->get_future();
+  post([this, packaged] {
+    (*packaged)();
+    callbacks_.stored();
+  });
+  result.get();
 }
 
 Drain::Entry& Drain::entry_of(u64 producer) {

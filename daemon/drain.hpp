@@ -23,7 +23,7 @@ namespace perdix::daemon {
 
 /// The thread that empties all rings into history. It never touches a client, so no client can slow it.
 ///
-/// The calls here only leave it a task, and callbacks run on it.
+/// The calls here leave it a task, and callbacks run on it.
 class Drain {
  public:
   struct Callbacks {
@@ -49,6 +49,8 @@ class Drain {
 
   /// Runs `task` between two batches, on the drain's thread, so it may change the store. Rings wait meanwhile.
   void post(std::function<void()> task);
+  /// The same for another thread that waits for it, and gets what it throws.
+  void call(const std::function<void()>& task);
 
   /// Only for tasks and callbacks.
   Importer& importer() { return importer_; }

@@ -45,6 +45,7 @@ Server::Server(const protocol::Instance& instance, history::Store& store)
     mailbox_.post([this, producer, reason] { cut_off_producer(producer, reason); });
   };
   drain_.emplace(store, instance, Drain::Callbacks{[this] { mailbox_.wake(); }, rejected});
+  remover_.emplace(store, *drain_);
   listening_.watch(true, false);
 }
 
@@ -54,6 +55,7 @@ Server::~Server() {
   // The rings are drained after their producers have been hung up on. No other daemon can take them over meanwhile,
   // since this one still holds the locks.
   sessions_.clear();
+  remover_.reset();
   drain_.reset();
 }
 
@@ -135,6 +137,13 @@ void Server::change_store(u64 session, std::function<void(history::Store&)> chan
     } catch (const Error& error) {
       answer = protocol::Failure{error.what()};
     }
+    later(session, [this, session, answer] { sessions_.at(session).finish_with(answer); })();
+  });
+}
+
+void Server::remove(u64 session, std::vector<streams::Key> keys) {
+  remover_->remove(std::move(keys), [this, session](const std::string& trouble) {
+    const auto answer = trouble.empty() ? protocol::Message(protocol::Done{}) : protocol::Failure{trouble};
     later(session, [this, session, answer] { sessions_.at(session).finish_with(answer); })();
   });
 }

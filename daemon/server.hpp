@@ -6,6 +6,7 @@
 #include "drain.hpp"
 #include "handles.hpp"
 #include "metrics.hpp"
+#include "remover.hpp"
 #include "session.hpp"
 
 namespace perdix::daemon {
@@ -29,6 +30,8 @@ class Server {
   Callback later(u64 session, Callback work);
   /// Runs `change` on the drain's thread, between batches, and ends the session with Done or with what it threw.
   void change_store(u64 session, std::function<void(history::Store&)> change);
+  /// Ends the session likewise, once the streams are off the disk.
+  void remove(u64 session, std::vector<streams::Key> keys);
   /// Throws if the parcel is malformed. Otherwise the drain stores it, and the session is told.
   void import(u64 session, std::string_view parcel);
   void forget(u64 session);
@@ -63,6 +66,7 @@ class Server {
   Loop loop_;
   Mailbox mailbox_;
   std::optional<Drain> drain_;
+  std::optional<Remover> remover_;
   std::map<u64, Session> sessions_;
   std::map<u64, u64> producers_;  // The session of each.
   os::Fd listener_;

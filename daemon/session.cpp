@@ -136,20 +136,7 @@ void Session::begin(const Message& request) {
     finish_with(server_.status());  // Also while the drain is stuck on its disk.
   } else if (const auto* look = std::get_if<LookAt>(&request)) {
     server_.change_store(id_, [key = look->key](history::Store& store) { store.look_at(key); });
-  } else if (const auto* remove = std::get_if<Remove>(&request)) {
-    server_.change_store(id_, [patterns = remove->patterns, &drain = server_.drain()](history::Store& store) {
-      std::vector<streams::Key> keys = history::Selector(store, patterns, true).removable();
-      const auto has_gone = [&store](streams::Key key) {
-        const history::StreamState* stream = store.find(key);
-        return stream == nullptr || store.logs().at(key.producer).mark(key.stream).removed;
-      };
-      for (const streams::Key key : keys) {
-        if (!has_gone(key) && !store.find(key)->ending) drain.importer().abandon(key);
-      }
-      std::erase_if(keys, has_gone);  // Storing an end may have had retention take some.
-      store.remove(keys);
-    });
-  } else if (is_any_of<List, Describe, Read, Stop>(request)) {
+  } else if (is_any_of<List, Describe, Read, Remove, Stop>(request)) {
     // So that a command sees all that was written before it started.
     server_.drain().settle(server_.later(id_, [this, request] { answer(request); }));
   } else {
@@ -176,6 +163,9 @@ void Session::answer(const Message& request) {
     follows_ = read->follow != Follow::no;
     if (!follows_) channel_.widen();
     feed_.emplace(store, *read, &server_.audience(), id_);
+  } else if (const auto* remove = std::get_if<Remove>(&request)) {
+    const auto held = store.lock();
+    server_.remove(id_, history::Selector(store, remove->patterns, true).removable());
   } else {
     server_.stop_on_request(std::get<Stop>(request).force);
     finish_with(Done{});

@@ -93,6 +93,7 @@ void CompressionThread::run() {
 
 void CompressionThread::compress(const history::SegmentName& name) {
   if (!has_room_for_draft(name.root)) return;
+  const std::scoped_lock alone(store_.compression_queue().rewriting());
   try {
     history::Compression compression(name);
     bool has_shrunk = false;

@@ -7,8 +7,8 @@ perdix_library(bulk
 perdix_library(subscription SOURCES subscription.cpp USES perdix_os perdix_streams perdix_protocol)
 
 perdix_program(perdix
-  SOURCES archive.cpp attach.cpp bridge.cpp cat.cpp filter.cpp grep.cpp json.cpp json_printer.cpp last.cpp
-          line_search.cpp listing.cpp ls.cpp main.cpp merger.cpp named_cursor.cpp outlet.cpp output.cpp pipe.cpp
+  SOURCES archive.cpp attach.cpp bridge.cpp cat.cpp filter.cpp forgotten.cpp grep.cpp json.cpp json_printer.cpp
+          last.cpp line_search.cpp listing.cpp ls.cpp main.cpp merger.cpp named_cursor.cpp outlet.cpp output.cpp pipe.cpp
           plain_printer.cpp pty.cpp pty_feed.cpp reading.cpp spool.cpp status.cpp stop.cpp tail.cpp
           text_printer.cpp tty.cpp values.cpp jobs/commands.cpp
   USES perdix_bulk perdix_os perdix_streams perdix_ring perdix_protocol perdix_producer perdix_text perdix_terminal

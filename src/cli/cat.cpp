@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "cli/archive.hpp"
+#include "cli/forgotten.hpp"
 #include "cli/named_cursor.hpp"
 #include "cli/reading.hpp"
 #include "cli/values.hpp"
@@ -92,6 +93,7 @@ void print_streams(const CatOptions& options, std::optional<detail::u64> lines) 
   std::optional<NamedCursor> cursor;
   if (options.cursor) cursor.emplace(*options.cursor, request, archive.get());
   const std::unique_ptr<Printer> printer = printer_for(options, cursor ? cursor->output() : Output());
+  if (!cursor && !lines) tell_of_forgotten_streams(request.patterns, archive.get());
   const Filter filter = filter_for(options);
   std::optional<Tty> tty;
   if (screen_size() && !options.raw && !options.plain && !options.json) tty.emplace(Tty::Mode::quiet);

@@ -4,6 +4,7 @@
 
 #include "cli/archive.hpp"
 #include "cli/bulk_transcriber.hpp"
+#include "cli/forgotten.hpp"
 #include "cli/line_search.hpp"
 #include "cli/listing.hpp"
 #include "cli/output.hpp"
@@ -101,6 +102,7 @@ int grep(Flags& flags) {
   flags.parse();
 
   const std::unique_ptr<Archive> archive = Archive::open(hosts);
+  tell_of_forgotten_streams(patterns, archive.get());
   const std::vector<streams::Info> streams = list_streams({.patterns = patterns}, archive.get());
   SearchPrinter printer(*regex);
   for (auto next = streams.begin(); next != streams.end();) {

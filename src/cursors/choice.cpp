@@ -46,19 +46,29 @@ u64 next_opening(const std::vector<Info>& streams) {
 }
 
 /// The streams that are gone with something unread. Drops the places in others that nothing will bring up again.
-std::vector<Vanished> find_vanished(Places& places, const Inventory& inventory) {
+std::vector<Vanished> find_vanished(Places& places, const Inventory& inventory, std::vector<std::string>& warnings) {
   std::set<Key> accounted;
   for (const Info& info : inventory.streams) accounted.insert(info.key);
   std::vector<Vanished> vanished;
-  for (const Info& info : inventory.departed) {
+  u64 nameless = 0;
+  for (Info info : inventory.departed) {
     if (!accounted.insert(info.key).second) continue;
     const auto place = places.by_key.find(info.key);
     const bool is_known = place != places.by_key.end();
     if (is_known ? place->second.ended : info.definition.opened < places.began) continue;
+    if (info.definition.name.empty() && !is_known) {
+      ++nameless;
+      places.by_key[info.key] = {.ended = true};  // So that it is told once.
+      continue;
+    }
+    if (is_known) info.definition.name = place->second.name;
     const Count read = is_known ? place->second.position.before + place->second.passed : Count{};
     const bool is_counted = read.records <= info.stored.records && read.bytes <= info.stored.bytes;
     vanished.push_back({info, {"expired", is_counted ? info.stored - read : Count{}, is_counted}});
   }
+  if (nameless != 0)
+    warnings.push_back(streams::counted(nameless, "stream") +
+                       " came and went by 'perdix rm' since the cursor was last used");
   std::erase_if(places.by_key, [&](const auto& each) { return each.second.ended && !accounted.contains(each.first); });
   for (const auto& [key, place] : places.by_key) {
     if (accounted.contains(key)) continue;
@@ -92,7 +102,7 @@ Choice choose(Places& places, const Inventory& inventory, const std::vector<std:
   }
   places.looked = std::max(places.looked, now);
 
-  std::vector<Vanished> vanished = find_vanished(places, inventory);
+  std::vector<Vanished> vanished = find_vanished(places, inventory, choice.warnings);
   std::set<std::string, std::less<>> names;
   for (const Info& info : inventory.streams) names.insert(info.definition.name);
   for (const Vanished& each : vanished) names.insert(each.info.definition.name);

@@ -51,7 +51,11 @@ class CompressionQueue {
   bool pause(std::chrono::nanoseconds time);
   void close();
 
+  /// Held by whoever rewrites closed segments: to compress one, or to erase streams.
+  std::mutex& rewriting() { return rewriting_; }
+
  private:
+  std::mutex rewriting_;
   std::mutex mutex_;
   std::condition_variable changed_;
   std::set<Item> items_;

@@ -1,25 +1,46 @@
-// The streams that have left a history most recently. A named cursor thus learns of one that came and went between two
-// of its readers. They are lines of JSON, in a file beside the history's folder.
+// The streams that have left a history. A named cursor thus learns of one that came and went between two of its
+// readers, and `cat` of those that it can no longer list. They are lines of JSON, in a file beside the history's
+// folder.
 #pragma once
 
+#include <functional>
+#include <map>
+#include <string>
 #include <vector>
 
 #include "os/files.hpp"
+#include "streams/pattern.hpp"
 #include "streams/stream.hpp"
 
 namespace perdix::history {
 
 constexpr std::size_t kMostDepartures = 1000;
 
+/// Expired streams that were their names' newest runs.
+struct Tally {
+  detail::u64 streams = 0;
+  detail::Count stored{};
+  bool is_exact = true;  // Otherwise it is the most that there can be.
+};
+
 struct Departures {
-  std::vector<streams::Info> streams;  // Only their keys, names, runs, openings, provenance and stored counts.
-  detail::u64 forgotten = 0;           // Others have left that were opened before this.
+  /// The most recent, with only their keys, names, runs, openings, provenance, stored counts and `superseded`. One that
+  /// was removed has no name.
+  std::vector<streams::Info> streams;
+  detail::u64 forgotten = 0;  // Others have left that were opened before this.
+  /// Those others, by name. Where that would be too many they are joined by group, which is empty or ends in a slash.
+  std::map<std::string, Tally> tallies;
+
+  Tally expired(const std::vector<streams::Pattern>& patterns) const;
 };
 
 /// Passes over lines that are damaged.
 Departures read_departures(const os::Path& root);
 
 /// A disk that cannot take the note does not keep the streams, since their leaving is how room is made.
-void note_departures(const os::Path& root, const std::vector<streams::Info>& streams);
+void note_departures(const os::Path& root, const std::vector<streams::Info>& streams, detail::u64 forgotten = 0);
+
+/// Takes names and groups out of the file. Throws if the disk refuses.
+void erase_departed_names(const os::Path& root, const std::function<bool(const std::string&)>& is_erased);
 
 }  // namespace perdix::history

@@ -91,6 +91,12 @@ void StreamState::set_checkpoint(std::string_view payload, u64 chunk, u64 at) {
   checkpoint_chunk = chunk;
 }
 
+void StreamState::erase_texts() {
+  definition_text = {};
+  checkpoint_text = {};
+  ending_text = encode(streams::Ending{});
+}
+
 Count StreamState::all_dropped() const {
   Count total = unwritten;
   for (const auto& [ring, count] : dropped) total = total + count;

@@ -63,6 +63,8 @@ struct StreamState {
   void define(streams::Key key, std::string_view payload);
   void end_with(std::string_view payload, std::optional<u64> chunk);
   void set_checkpoint(std::string_view payload, u64 chunk, u64 at);
+  /// Those that a summary would store.
+  void erase_texts();
 
   Count all_dropped() const;
   bool has_postscript() const { return is_doubtful || unwritten != Count{} || (ending && !end_chunk); }

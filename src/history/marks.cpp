@@ -12,6 +12,8 @@ struct StoredMark {
   u64 seen_calls;
 };
 
+constexpr u32 kErased = 2;
+
 }  // namespace
 
 Marks read_marks(const os::Path& root, u64 producer) {
@@ -21,7 +23,7 @@ Marks read_marks(const os::Path& root, u64 producer) {
   Marks marks;
   for (rest.remove_prefix(sizeof(u64)); rest.size() >= sizeof(StoredMark); rest.remove_prefix(sizeof(StoredMark))) {
     const auto stored = os::load<StoredMark>(rest);
-    marks[stored.stream] = {stored.seen_calls, stored.removed != 0};
+    marks[stored.stream] = {stored.seen_calls, stored.removed != 0, stored.removed == kErased};
   }
   return marks;
 }
@@ -29,7 +31,8 @@ Marks read_marks(const os::Path& root, u64 producer) {
 u64 write_marks(const os::Path& root, u64 producer, const Marks& marks) {
   std::string contents;
   for (const auto& [stream, mark] : marks) {
-    contents += os::bytes_of(StoredMark{stream, mark.removed ? 1U : 0U, mark.seen_calls});
+    contents +=
+        os::bytes_of(StoredMark{stream, mark.is_erased ? kErased : static_cast<u32>(mark.removed), mark.seen_calls});
   }
   contents.insert(0, os::bytes_of(checksum(contents, producer)));
   os::replace_file(SegmentName{root, producer}.path(FileKind::marks), contents);

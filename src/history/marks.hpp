@@ -11,6 +11,7 @@ namespace perdix::history {
 struct Mark {
   u64 seen_calls = 0;  // Of the job's calls for attention.
   bool removed = false;
+  bool is_erased = false;  // A removed stream's text and name are off the disk.
 };
 using Marks = std::map<u32, Mark>;  // By stream.
 

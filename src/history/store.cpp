@@ -21,6 +21,8 @@ Store::Store(os::Path root, const std::function<bool(u64)>& is_alive, u64 cap)
   for (auto& [producer, log] : logs_) {
     account(log);
     for (const auto& [number, segment] : log.segments) offer_to_compress(log, number);
+    const auto is_unerased = [](const auto& each) { return each.second.removed && !each.second.is_erased; };
+    if (std::ranges::any_of(log.marks, is_unerased)) unerased_logs_.push_back(producer);
     delete_if_unwanted(log);
   }
   keep_to_cap();
@@ -155,50 +157,28 @@ void Store::mark_removed(Log& log, u32 id) {
   changes_.marked.insert({log.producer, id});
 }
 
-void Store::remove(const std::vector<streams::Key>& keys) {
-  std::vector<streams::Info> leaving(keys.size());
-  std::ranges::transform(keys, leaving.begin(), [this](streams::Key key) { return info(key); });
-  note_departures(root_, leaving);
-  std::map<u64, Marks> by_log;
-  for (const streams::Key key : keys) {
-    by_log.try_emplace(key.producer, logs_.at(key.producer).marks).first->second[key.stream].removed = true;
-  }
-  // Removing is how room is made on a full disk. So the logs that go altogether come first, and can do without marks.
-  for (const bool whole : {true, false}) {
-    for (const auto& [producer, marks] : by_log) {
-      Log& log = logs_.at(producer);
-      if (log.is_unwanted(marks) != whole) continue;
-      try {
-        save_marks(log, marks);
-      } catch (const os::SystemError&) {
-        if (!whole) throw;
-      }
-      {
-        const auto held = lock();
-        for (const auto& [id, mark] : marks) {
-          if (mark.removed) mark_removed(log, id);
-        }
-      }
-      delete_if_unwanted(log);
-    }
-  }
-  sweep();
+/// With the lock held. Readers are told that what they have not had has expired.
+void Store::withdraw(Log& log, u32 id) {
+  mark_removed(log, id);
+  StreamState& stream = log.streams.at(id);
+  stream.expired = stream.end;
+  changes_.logs.insert(log.producer);
+  ++log.upsets;
 }
 
 /// With the lock held. Every stream that leaves history comes through here.
 void Store::forget(Log& log, u32 id) {
   StreamState& stream = log.streams.at(id);
   if (stream.is_gone) return;
-  if (!log.mark(id).removed)
-    expired_streams_.push_back({{log.producer, id}, stream.definition, false, stream.end.before});
-  mark_removed(log, id);
+  if (!log.mark(id).removed) {
+    const bool is_superseded = names_.at(stream.definition.name).back() != streams::Key{log.producer, id};
+    expired_streams_.push_back({{log.producer, id}, stream.definition, is_superseded, stream.end.before});
+  }
+  withdraw(log, id);
   stream.is_gone = true;
-  stream.expired = stream.end;
   gone_streams_.push_back({log.producer, id});
   changes_.gone.push_back({log.producer, id});
   changes_.pins.push_back(stream.pin);
-  changes_.logs.insert(log.producer);
-  ++log.upsets;
 }
 
 void Store::sweep() {

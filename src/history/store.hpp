@@ -70,8 +70,6 @@ class Store {
   // For the thread that writes.
   /// Clears the stream's `attention`.
   void look_at(streams::Key key);
-  /// Takes ended streams' names away for good. A log's files go once it is finished and all its streams are removed.
-  void remove(const std::vector<streams::Key>& keys);
   /// Makes the log, or brings it back, for a LogWriter to add another host's streams to. False if a producer has the
   /// id.
   bool prepare_import(u64 producer);
@@ -80,6 +78,7 @@ class Store {
 
  private:
   friend class LogWriter;
+  friend class Removal;
 
   // store.cpp: what is known.
   Log& adopt(Log log);
@@ -93,6 +92,7 @@ class Store {
   void enlist(streams::Key key);
   void strike(const std::string& name, streams::Key key);
   void mark_removed(Log& log, u32 id);
+  void withdraw(Log& log, u32 id);
   void save_marks(Log& log, const Marks& marks);
   bool wants_attention(streams::Key key) const;
   bool has_exited(streams::Key key) const;
@@ -127,6 +127,7 @@ class Store {
   std::vector<streams::Key> gone_streams_;
   std::vector<streams::Info> expired_streams_;  // Yet to be noted as departed.
   std::vector<u64> deleted_logs_;
+  std::vector<u64> unerased_logs_;  // At the start, those with removed streams whose text is still there.
   std::set<u64> perhaps_needless_;  // Logs that were `is_needed` when their names' runs changed.
   Disposal disposal_;
   Reserve reserve_{root_};

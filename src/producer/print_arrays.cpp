@@ -124,7 +124,7 @@ void print_arrays(const Stream& stream, Level level, Role role, std::string_view
     pack(bytes, parcel);
     write_from_gpu(gpu, stream, writer, parcel, record_bytes, cuda_stream);
   } else if (writer.host != nullptr) {
-    writer.host->ring->write(writer.host->slot, writer.stream, writer.traits(detail::FrameKind::arrays), bytes);
+    writer.host->ring->write(*writer.host, writer.stream, writer.traits(detail::FrameKind::arrays), bytes);
   }
 }
 

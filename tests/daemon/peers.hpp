@@ -43,7 +43,7 @@ struct Forger {
   detail::u64 id;
   os::Fd event = os::make_event();
   producer::HostRing ring;
-  detail::StreamSlot slot{};
+  detail::HostSlot slot{};
   std::optional<protocol::Channel> channel;
 };
 

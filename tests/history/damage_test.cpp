@@ -180,7 +180,7 @@ INSTANTIATE_TEST_SUITE_P(AtEveryByte, DamagedSegment,
 
 TEST_F(DamagedHistory, AnyByteOfAnIndexASummaryOrTheMarksCostsNoRecord) {
   write(true);
-  store->remove({kSecond});
+  remove({kSecond});
   const std::map<std::string, std::string> intact = files();
   const std::string log = segment(0).folder().filename();
   for (const std::string& name : {log + "/summary", log + "/00000002.index", log + "/marks"}) {

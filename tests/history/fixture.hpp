@@ -6,6 +6,7 @@
 
 #include "history/cursor.hpp"
 #include "history/log_writer.hpp"
+#include "history/removal.hpp"
 #include "support/sandbox.hpp"
 
 namespace perdix::history {
@@ -69,6 +70,10 @@ class History : public testing::Test {
     writer(producer).finish({}, ++time);
     if (writer(producer).has_pending()) commit(producer);
     writers.erase(producer);
+  }
+
+  void remove(const std::vector<Key>& keys) {
+    Removal(*store, [](const std::function<void()>& step) { step(); }).remove(keys);
   }
 
   /// Every file under the folder, by its path from there.

@@ -252,7 +252,7 @@ TEST_F(Retained, AStreamThatIsRemovedUnderAReaderStaysUntilItHasBeenTold) {
   run(1, "first", 20);
   std::optional<Reader> reader(std::in_place, *store, kFirst);
   reader->step();
-  store->remove({kFirst});
+  remove({kFirst});
   store->take_changes();
   EXPECT_EQ(used(), 0);
   EXPECT_EQ(reader->read_all(), 20);

@@ -36,7 +36,7 @@ class OrderingScenario : public Scenario {
 
   detail::RingView host_view_ = new_ring(0, 2048);
   producer::HostRing host_{map_ring(0), Traffic::kForEver, -1, -1};
-  detail::StreamSlot slot_{};
+  detail::HostSlot slot_{};
   ring::RingSet rings_;
   std::string seen_;
 
@@ -66,7 +66,7 @@ class ClosingScenario : public OrderingScenario {
       return;
     }
     // As ProducerCore::end_stream does.
-    detail::store_relaxed(slot_.closed_below, kOnlyStream + 1);
+    detail::store_relaxed(slot_.slot.closed_below, kOnlyStream + 1);
     require(host_.try_control(FrameKind::end, kOnlyStream, {}), "there is no room for the end");
   }
 

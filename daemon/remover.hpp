@@ -1,0 +1,50 @@
+#pragma once
+
+#include <condition_variable>
+#include <deque>
+#include <functional>
+#include <mutex>
+#include <string>
+#include <thread>
+#include <vector>
+
+#include "drain.hpp"
+#include "history/removal.hpp"
+
+namespace perdix::daemon {
+
+/// The thread that carries out `perdix rm`, so that the drain does only short steps of it.
+class Remover {
+ public:
+  /// It is given what went wrong, or nothing.
+  using Then = std::function<void(const std::string&)>;
+
+  /// Starts with what the last daemon left undone.
+  Remover(history::Store& store, Drain& drain);
+  Remover(const Remover&) = delete;
+  Remover& operator=(const Remover&) = delete;
+  /// Finishes what it has been given.
+  ~Remover();
+
+  /// Live streams among them are another host's, and are ended first.
+  void remove(std::vector<streams::Key> keys, Then then);
+
+ private:
+  struct Request {
+    std::vector<streams::Key> keys;
+    Then then;
+  };
+
+  void run();
+  std::string attempt(const std::function<void(history::Removal&)>& work);
+
+  history::Store& store_;
+  Drain& drain_;
+  std::mutex mutex_;
+  std::condition_variable changed_;
+  std::deque<Request> requests_;
+  bool stopping_ = false;
+  std::thread thread_;
+};
+
+}  // namespace perdix::daemon

@@ -1,0 +1,172 @@
+// Stored plus counted equals written, through a seeded mix of faults. PERDIX_TEST_FAULTS sets how many.
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include <array>
+#include <atomic>
+#include <csignal>
+#include <deque>
+#include <perdix/producer.hpp>
+#include <random>
+#include <thread>
+
+#include "daemon/disk_fixture.hpp"
+
+namespace perdix::test {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr std::size_t kStreamsOfAWriter = 40;
+
+/// What a writer and the test tell each other, in memory that outlives the writer.
+struct Tally {
+  std::atomic<std::size_t> opened;
+  std::array<std::atomic<std::size_t>, kStreamsOfAWriter> begun;
+  std::array<std::atomic<std::size_t>, kStreamsOfAWriter> returned;
+  std::atomic<bool> is_asked_to_flush;
+  std::atomic<bool> is_asked_to_exit;
+};
+
+[[noreturn]] void write_until_told(const std::string& group, Tally& tally, std::uint64_t seed) {
+  std::mt19937_64 random(seed);
+  const std::string noise = random_bytes(4000, seed);
+  Producer producer({.ring_bytes = 64 << 10, .overflow = seed % 3 == 0 ? Overflow::wait : Overflow::drop});
+  std::deque<Stream> streams;
+  while (!tally.is_asked_to_exit) {
+    if (streams.size() < kStreamsOfAWriter && (streams.size() < 2 || random() % 100 == 0)) {
+      if (streams.size() >= 2) streams[streams.size() - 2].close();
+      streams.push_back(producer.open(group + "/" + std::to_string(streams.size())));
+      ++tally.opened;
+    }
+    const bool flushes = tally.is_asked_to_flush;
+    const std::size_t chosen = streams.size() - 1 - random() % std::min<std::size_t>(2, streams.size());
+    ++tally.begun.at(chosen);
+    streams[chosen].write(std::string_view(noise).substr(0, 1 + random() % noise.size()));
+    ++tally.returned.at(chosen);
+    if (flushes) {
+      producer.flush();
+      tally.is_asked_to_flush = false;
+    }
+    if (random() % 8 == 0) std::this_thread::sleep_for(1ms);
+  }
+  producer.close();
+  _exit(0);
+}
+
+class Writing {
+ public:
+  explicit Writing(std::size_t number)
+      : group_("writer" + std::to_string(number)),
+        tally_(static_cast<Tally*>(
+            mmap(nullptr, sizeof(Tally), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0))),
+        pid_(fork()) {
+    if (pid_ == 0) write_until_told(group_, *tally_, number);
+  }
+  Writing(const Writing&) = delete;
+  Writing& operator=(const Writing&) = delete;
+  ~Writing() {
+    if (pid_ != 0) kill_now();
+    munmap(tally_, sizeof(Tally));
+  }
+
+  const std::string& group() const { return group_; }
+  const Tally& tally() const { return *tally_; }
+
+  /// The present daemon then has its ring. A ring that no daemon has goes with its producer.
+  bool reach_daemon() {
+    tally_->is_asked_to_flush = true;
+    return eventually([this] { return !tally_->is_asked_to_flush; });
+  }
+  void kill_now() {
+    kill(pid_, SIGKILL);
+    os::wait_for_exit(std::exchange(pid_, 0));
+  }
+  void exit_now() {
+    tally_->is_asked_to_exit = true;
+    EXPECT_EQ(os::wait_for_exit(std::exchange(pid_, 0)), 0);
+  }
+
+ private:
+  std::string group_;
+  Tally* tally_;
+  pid_t pid_;
+};
+
+class AccountingStorm : public FaultyDisk {
+ protected:
+  static pid_t running_daemon() {
+    output_of({"ls", "--json"});
+    return daemon_pid();
+  }
+
+  /// A write that the kill cut short can count or not.
+  void check(const Writing& writer) {
+    perdix({"wait", writer.group()});
+    std::map<std::string, std::size_t> read;
+    for (const Fields& each : records(writer.group())) {
+      ASSERT_TRUE(each.contains("text") || each.at("gap/records") != "null") << testing::PrintToString(each);
+      read[each.at("stream")] += each.contains("text") ? 1 : std::stoul(each.at("gap/records"));
+      if (!each.contains("text")) ++gaps[each.at("gap/reason")];
+    }
+    const std::vector<Fields> listed = parse_json_lines(output_of({"ls", "-a", "--json", writer.group()}));
+    ASSERT_GE(listed.size(), writer.tally().opened) << writer.group();
+    for (const Fields& stream : listed) {
+      const std::string& name = stream.at("name");
+      const std::size_t number = std::stoul(name.substr(name.find('/') + 1));
+      const std::size_t accounted = std::stoul(stream.at("records")) + std::stoul(stream.at("dropped"));
+      ASSERT_GE(accounted, writer.tally().returned.at(number)) << name;
+      ASSERT_LE(accounted, writer.tally().begun.at(number)) << name;
+      // Drops in a range that has expired are in the listing alone.
+      ASSERT_GE(read[name], std::stoul(stream.at("records"))) << name;
+      ASSERT_LE(read[name], accounted) << name;
+    }
+  }
+
+  std::map<std::string, std::size_t> gaps;
+};
+
+TEST_F(AccountingStorm, StoredPlusCountedEqualsWrittenThroughStallsKillsAFullDiskRemovalAndRetention) {
+  set_variable("PERDIX_RETAIN", "2m");
+  const int faults = std::stoi(os::variable("PERDIX_TEST_FAULTS").value_or("200"));
+  std::mt19937_64 random(1);
+  std::array<std::optional<Writing>, 3> writers;
+  std::size_t started = 0;
+  for (std::optional<Writing>& writer : writers) writer.emplace(started++);
+  std::string ended = "none";
+  const auto pause = [&random] { std::this_thread::sleep_for(random() % 20 * 1ms); };
+
+  for (int fault = 0; fault < faults && !HasFatalFailure(); ++fault) {
+    SCOPED_TRACE("fault " + std::to_string(fault));
+    const auto kind = random() % 8;
+    if (kind == 0) {
+      const Frozen stalled(running_daemon());
+      pause();
+    } else if (kind == 1) {
+      running_daemon();
+      kill_daemon();
+    } else if (kind == 2) {
+      fail("write", ENOSPC);
+    } else if (kind == 3) {
+      mend("write");
+    } else if (kind == 4) {
+      perdix({"rm", ended});
+    } else {
+      std::optional<Writing>& writer = writers.at(random() % writers.size());
+      ASSERT_TRUE(writer->reach_daemon());
+      std::optional<Frozen> stalled;
+      if (kind == 5) stalled.emplace(running_daemon());
+      pause();
+      kind == 7 ? writer->exit_now() : writer->kill_now();
+      stalled.reset();
+      check(*writer);
+      ended = writer->group() + (random() % 2 == 0 ? "" : "/0");
+      writer.emplace(started++);
+    }
+  }
+  EXPECT_GT(gaps["dropped"], 0);
+  EXPECT_GT(gaps["expired"], 0);
+}
+
+}  // namespace
+}  // namespace perdix::test
