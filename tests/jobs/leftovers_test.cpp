@@ -67,7 +67,8 @@ TEST_P(Leftovers, AFiltersLastLinesAreRecordedThoughTheStatusComesFirst) {
   EXPECT_EQ(all_of("j"), numbers(1000, "\n") + "FATAL\n");
   EXPECT_THAT(listing("j"), IsSupersetOf(Fields{{"state", "ended"}, {"exit", "3"}}));
   EXPECT_FALSE(listing("j").contains("reason"));
-  shell.await(GetParam() == Way::detached ? "left processes behind" : "FATAL");
+  if (GetParam() == Way::detached) shell.await("left processes behind");
+  if (GetParam() == Way::shown || is_wrapped()) shell.await("FATAL");
 }
 
 TEST_P(Leftovers, OneThatNeverStopsWritingHoldsUpNoWait) {
@@ -194,9 +195,16 @@ TEST_F(Lingering, RunGivesTheTerminalBackAndStillShowsLateOutput) {
   screen_with("s", "late words");
 }
 
-TEST_F(Lingering, APipelineGetsEveryByteOfAJobOnATerminal) {
-  const Outcome outcome = perdix({"run", "-t", "-n", "j", "bash", "-c",
-                                  R"(exec > >("$0" wait j &>/dev/null; cat); seq 1000; exit 3)", program("perdix")});
+TEST_F(Lingering, ASilentProcessOnATerminalHoldsUpNoPipeline) {
+  const Outcome outcome = perdix({"run", "-t", "sh", "-c", "sleep 600 & exit 3"});
+  EXPECT_EQ(outcome.status, 3);
+  EXPECT_THAT(outcome.err, HasSubstr("'sh' left processes behind"));
+}
+
+TEST_F(Lingering, APipelineGetsTheLateOutputOfAJobOnATerminal) {
+  const std::string filter = R"(until "$0" wait j --timeout 0.1 &>/dev/null; [ $? = 3 ]; do echo; done; cat)";
+  const Outcome outcome =
+      perdix({"run", "-t", "-n", "j", "bash", "-c", "exec > >(" + filter + "); seq 1000; exit 3", program("perdix")});
   EXPECT_EQ(outcome.status, 3);
   EXPECT_EQ(outcome.out, raw("j"));
   EXPECT_THAT(outcome.out, HasSubstr("\r\n999\r\n1000\r\n"));

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <set>
 
+#include "cli/output.hpp"
 #include "protocol/remote.hpp"
 #include "streams/name.hpp"
 
@@ -77,6 +78,12 @@ void stop_jobs(const protocol::Instance& instance, const std::vector<Info>& jobs
   if (jobs.empty()) return;
   for (const Info& job : jobs) protocol::Remote(instance, job.key).post(protocol::Stop{});
   await_ends(following(jobs), os::Clock::now() + kTimeToHangUp, [](const Info&) { return Then::await_its_end; });
+}
+
+void tell_of_leftovers(const std::string& title) {
+  complain(streams::quoted(title) +
+           " left processes behind, which are still recorded; 'perdix cat -f' shows their output, and 'perdix kill' "
+           "ends them");
 }
 
 void refuse_remote(const Info& info) {

@@ -13,6 +13,11 @@ namespace perdix::cli {
 
 constexpr int kTimedOut = 124;
 
+// After a job's exit a filter may still be writing its last lines, but a process that only lingers must hold up no
+// script. So scripts get late output until it pauses for this long, or has gone on for that long.
+constexpr std::chrono::seconds kLongestLateSilence{2};
+constexpr std::chrono::seconds kLongestLateOutput{10};
+
 using Deadline = std::optional<os::Clock::time_point>;
 
 /// The subscription's next message. Nothing once the deadline has passed, unless the daemon has yet to tell how things
@@ -34,6 +39,9 @@ bool await_ends(protocol::Read request, Deadline deadline, const std::function<T
 
 /// Has the holders of these jobs hang them up and end their streams, and gives them a moment for it.
 void stop_jobs(const protocol::Instance& instance, const std::vector<streams::Info>& jobs);
+
+/// Says that a job has exited and that more output may come.
+void tell_of_leftovers(const std::string& title);
 
 /// For a command that would act on a stream that the bridge has brought.
 [[noreturn]] void refuse_remote(const streams::Info& info);

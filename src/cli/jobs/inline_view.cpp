@@ -1,8 +1,10 @@
 #include "cli/jobs/inline_view.hpp"
 
 #include <fcntl.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
 
 #include "cli/jobs/common.hpp"
@@ -64,6 +66,12 @@ class PipedInput {
   os::Clock::duration pause_ = 20ms;
 };
 
+/// Whether somebody may be waiting for the descriptor to be closed.
+bool has_reader(int fd) {
+  struct stat file{};
+  return fstat(fd, &file) == 0 && (S_ISFIFO(file.st_mode) || S_ISSOCK(file.st_mode));
+}
+
 protocol::Read request_for(streams::Key job) {
   protocol::Read read = following({{.key = job}});
   if (screen_size()) read.most_behind = kMostUnshown;
@@ -87,6 +95,8 @@ class InlineView {
     if (screen_) relay_.emplace(job::first_size(screen_));
     if (input == Input::keyboard) keyboard_.emplace(job_, false);
     if (input == Input::piped && isatty(STDIN_FILENO) == 0) piped_.emplace(job_.key);
+    if (is_late_ && (has_reader(STDOUT_FILENO) || has_reader(STDERR_FILENO)))
+      leaves_by_ = shown_at_ + kLongestLateOutput;
   }
   InlineView(const InlineView&) = delete;
   InlineView& operator=(const InlineView&) = delete;
@@ -104,12 +114,13 @@ class InlineView {
   /// Whether the job's stream goes on after its exit.
   bool lingers() const { return lingers_; }
 
-  /// Nothing if the user has detached.
+  /// Nothing if the user has detached, or late output is holding up a reader.
   std::optional<streams::Ending> run() {
     for (;;) {
       bool has_more = true;
       while (has_more && !ending_ && out_.size() < kBytesBetweenKeys) has_more = read();
       print(out_);
+      if (leaves_by_ && !out_.empty()) shown_at_ = os::Clock::now();
       out_.clear();
       if (ending_ || !wait(has_more)) return ending_;
     }
@@ -119,13 +130,14 @@ class InlineView {
   bool read() {
     const std::optional<protocol::Message> message = subscription_.poll();
     if (!message) return false;
+    has_caught_up_ = std::holds_alternative<protocol::CaughtUp>(*message);
     if (std::holds_alternative<protocol::Done>(*message)) throw Error("its stream has been deleted");
     if (const auto* event = std::get_if<streams::Event>(&*message)) take(*event);
     // On a full disk no checkpoint comes, and only the stream's state has the status.
     const auto* update = std::get_if<protocol::Update>(&*message);
     if (const auto* info = update != nullptr ? &update->info : std::get_if<streams::Info>(&*message))
       exit_ = info->exit();
-    if (exit_ && std::holds_alternative<protocol::CaughtUp>(*message)) leave_behind(*exit_);
+    if (exit_ && has_caught_up_) leave_behind(*exit_);
     return true;
   }
 
@@ -169,12 +181,21 @@ class InlineView {
     if (keyboard_) keyboard_->ask_for_repaint();
   }
 
-  /// False if the user has detached.
+  /// How much longer it stays for late output. What has come already is shown in any case.
+  os::Timeout time_left() const {
+    if (!leaves_by_ || !has_caught_up_) return std::nullopt;
+    return std::min(*leaves_by_, shown_at_ + kLongestLateSilence) - os::Clock::now();
+  }
+
+  /// False if the view is to be left.
   bool wait(bool has_more) {
+    const os::Timeout left = time_left();
+    if (left && *left <= 0ms && !has_more) return false;
     const pollfd input_fd = keyboard_ ? keyboard_->waiting() : (piped_ ? piped_->waiting() : pollfd{-1, 0, 0});
     const os::Timeout timeout = os::sooner(
         subscription_.timeout(), keyboard_ ? keyboard_->timeout() : (piped_ ? piped_->timeout() : std::nullopt));
-    const Tty::Input input = tty_.wait({{subscription_.fd(), POLLIN, 0}, input_fd}, has_more ? 0ms : timeout);
+    const Tty::Input input =
+        tty_.wait({{subscription_.fd(), POLLIN, 0}, input_fd}, has_more ? 0ms : os::sooner(timeout, left));
     if (input.resized && relay_) relay_->resize(job::first_size(screen_size()));
     if (piped_) piped_->pass_on();
     was_interrupted_ |= input.typed.find(kInterrupt) != std::string_view::npos;
@@ -196,6 +217,9 @@ class InlineView {
   detail::u64 calls_ = 0;
   bool after_gap_ = false;
   bool lingers_ = false;
+  bool has_caught_up_ = is_late_;  // The view before it may have taken that message.
+  os::Clock::time_point shown_at_ = os::Clock::now();
+  Deadline leaves_by_;
   bool was_interrupted_ = false;
 };
 
@@ -214,7 +238,7 @@ void show_late_output(const job::Held& held, Subscription& subscription) {
     os::close_all_but({subscription.fd(), output.get(), errors.get()});
     dup2(output.get(), STDOUT_FILENO);
     dup2(errors.get(), STDERR_FILENO);
-    InlineView(held, subscription, InlineView::Input::none).run();
+    if (!InlineView(held, subscription, InlineView::Input::none).run()) tell_of_leftovers(held.name);
   } catch (const std::exception&) {
     std::_Exit(1);  // Its reader or the daemon has gone.
   }

@@ -25,11 +25,7 @@ int exit_status(const streams::Info& info) {
 std::optional<int> wait_for_ends(const Patterns& patterns, bool any, Deadline deadline) {
   int status = 0;
   const auto on_end = [&](const streams::Info& info) {
-    if (info.lingers()) {
-      complain(streams::quoted(info.title()) +
-               " left processes behind, which are still recorded; 'perdix cat -f' shows their output, and 'perdix "
-               "kill' ends them");
-    }
+    if (info.lingers()) tell_of_leftovers(info.title());
     if (info.ending && (info.ending->lost || !info.ending->reason.empty()))
       complain(info.title() + ": " + describe(*info.ending));
     if (status == 0) status = exit_status(info);

@@ -11,9 +11,6 @@ using detail::u64;
 
 constexpr std::size_t kLongestRecord = std::size_t{1} << 20;
 constexpr u64 kMostBehindForIdle = u64{256} << 10;
-// After a job's exit, a filter may still be writing its last lines. A process that only lingers must not hold the wait.
-constexpr std::chrono::seconds kLongestLateSilence{2};
-constexpr std::chrono::seconds kLongestLateSearch{10};
 
 /// Searches a stream's transcript as it grows.
 class Search {
@@ -102,7 +99,7 @@ class Waiter {
   /// Nothing until the job has exited, and all that it wrote itself has been seen.
   Deadline end_of_late_output() const {
     if (!exited_at_ || !search_) return exited_at_;
-    const os::Clock::time_point latest = *exited_at_ + kLongestLateSearch;
+    const os::Clock::time_point latest = *exited_at_ + kLongestLateOutput;
     return caught_up_ ? std::min(latest, active_at_ + kLongestLateSilence) : latest;
   }
 
