@@ -124,6 +124,15 @@ TEST_P(Sample, VersionTwoFromTheBridgeOpensWhole) {
   EXPECT_EQ(listing("node1/job").at("exit"), "3");
 }
 
+TEST_P(Sample, VersionTwoWithAStatusInACheckpointOpensWhole) {
+  install("2-leftovers");
+  EXPECT_EQ(raw("filtered"), "own\r\nlate\r\n");
+  EXPECT_THAT(listing("filtered"), IsSupersetOf(Fields{{"state", "ended"}, {"exit", "3"}}));
+  // Its supervisor was killed after the job's exit, so only the checkpoint has the status.
+  EXPECT_EQ(raw("cut"), "own\n");
+  EXPECT_THAT(listing("cut"), IsSupersetOf(Fields{{"state", "lost"}, {"exit", "4"}}));
+}
+
 INSTANTIATE_TEST_SUITE_P(WithAndWithoutIndexes, Sample, testing::Bool());
 
 }  // namespace
