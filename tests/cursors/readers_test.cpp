@@ -104,12 +104,10 @@ TEST_F(Cursors, WhatWasRemovedUnreadIsAGapOnce) {
   output_of({"pipe", "elsewhere"}, "1\n");
   output_of({"rm", "g", "elsewhere"});
   output_of({"stop"});
-  const auto gap = [](const char* name, const char* bytes) {
-    return IsSupersetOf(
-        Fields{{"stream", name}, {"gap/reason", "expired"}, {"gap/records", "1"}, {"gap/bytes", bytes}});
-  };
-  EXPECT_THAT(parse_json_lines(next({"--json", "g"}).out),
-              testing::UnorderedElementsAre(gap("g/begun", "6"), gap("g/unseen", "4")));
+  const Outcome told = next({"--json", "g"});
+  const Fields gap{{"stream", "g/begun"}, {"gap/reason", "expired"}, {"gap/records", "1"}, {"gap/bytes", "6"}};
+  EXPECT_THAT(parse_json_lines(told.out), testing::ElementsAre(IsSupersetOf(gap)));
+  EXPECT_EQ(told.err, "perdix: 2 streams came and went by 'perdix rm' since the cursor was last used\n");
   output_of({"pipe", "g/begun"}, "anew\n");
   const Outcome later = next({"g"});
   EXPECT_EQ(later.out + later.err, "anew\n");

@@ -30,7 +30,8 @@ struct Tally {
 
 [[noreturn]] void write_until_told(const std::string& group, Tally& tally, std::uint64_t seed) {
   std::mt19937_64 random(seed);
-  const std::string noise = random_bytes(4000, seed);
+  std::string noise = random_bytes(4000, seed);
+  for (char& c : noise) c = static_cast<char>('0' + (c & 63));  // JSON would give a cut character a line of its own.
   Producer producer({.ring_bytes = 64 << 10, .overflow = seed % 3 == 0 ? Overflow::wait : Overflow::drop});
   std::deque<Stream> streams;
   while (!tally.is_asked_to_exit) {

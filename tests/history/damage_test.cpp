@@ -194,7 +194,8 @@ TEST_F(DamagedHistory, AnyByteOfAnIndexASummaryOrTheMarksCostsNoRecord) {
       ASSERT_TRUE(overwrite(folder.path() / name, damaged));
       reopen();
       EXPECT_THAT(read({kFirst}), ElementsAre("one", "seventy", "eleven", "ended")) << name << " at " << at / 2;
-      EXPECT_EQ(store->names().contains("second"), name.ends_with("marks"));
+      EXPECT_EQ(store->names().size(), name.ends_with("marks") ? 2 : 1);
+      EXPECT_FALSE(store->names().contains("second"));
     }
   }
 }

@@ -43,24 +43,20 @@ TEST_F(ExactName, RmSparesTheStreamsBelowIt) {
   EXPECT_THAT(runs(), ElementsAre("build/docs 143"));
 }
 
-TEST_F(ExactName, SendAndWaitReachItAlone) {
+TEST_F(ExactName, SendReachesItAloneButWaitHidesNoFailureBelowIt) {
   output_of({"send", "build", "0\n"});
-  EXPECT_EQ(await_end("build"), 0);
+  ASSERT_TRUE(eventually([] { return listing("build").at("state") == "ended"; }));
   EXPECT_THAT(perdix({"send", "build", "1\n"}).err, HasSubstr("'build' has ended"));
   output_of({"send", "build/docs", "5\n"});
   EXPECT_EQ(await_end("build/docs"), 5);
-  EXPECT_EQ(await_end("build"), 0);
-  EXPECT_EQ(await_end("build/"), 5);
+  EXPECT_EQ(await_end("build"), 5);
 }
 
 TEST_F(ExactName, ARunThatItLacksIsNotLookedForBelowIt) {
   output_of({"kill", "build/docs"});
   start("build/docs", "cat");
-  for (const std::vector<std::string>& line : {std::vector<std::string>{"kill", "build@2"},
-                                               {"rm", "build@2"},
-                                               {"send", "build@2", "x"},
-                                               {"wait", "build@2", "--timeout", "0"},
-                                               {"wait", "build@2", "--idle", "0"}}) {
+  for (const std::vector<std::string>& line :
+       {std::vector<std::string>{"kill", "build@2"}, {"rm", "build@2"}, {"send", "build@2", "x"}}) {
     EXPECT_THAT(perdix(line).err, HasSubstr("no stream matches")) << line.front();
   }
 }

@@ -31,7 +31,7 @@ std::optional<int> wait_for_ends(const Patterns& patterns, bool any, Deadline de
     if (status == 0) status = exit_status(info);
     return any ? Then::stop : Then::go_on;
   };
-  const protocol::Read request{.patterns = patterns, .follow = protocol::Follow::until_ended, .exact = true};
+  const protocol::Read request{.patterns = patterns, .follow = protocol::Follow::until_ended};
   return await_ends(request, deadline, on_end) ? std::optional(status) : std::nullopt;
 }
 
