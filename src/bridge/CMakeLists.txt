@@ -1,4 +1,5 @@
 perdix_library(bridge_options SOURCES options.cpp USES perdix_os perdix_streams perdix_flags perdix_parcels)
+perdix_library(bridge_pace SOURCES pace.cpp USES perdix_os)
 
 # Debian has libnats only as a shared library, which is why this is a program of its own.
 find_path(PERDIX_nats_INCLUDE nats/nats.h)
@@ -16,8 +17,8 @@ target_include_directories(perdix_nats INTERFACE "${PERDIX_nats_INCLUDE}")
 target_link_libraries(perdix_nats INTERFACE "${PERDIX_nats_LIBRARY}" Threads::Threads)
 
 perdix_program(perdix-bridge
-  SOURCES backlog.cpp bookkeeper.cpp credentials.cpp intake.cpp link.cpp main.cpp publisher.cpp pull.cpp push.cpp
-          receiver.cpp shift.cpp
-  USES perdix_bridge_options perdix_subscription perdix_parcels perdix_cursors perdix_history perdix_protocol
-       perdix_flags perdix_streams perdix_os perdix_nats perdix_cereal nlohmann_json::nlohmann_json)
+  SOURCES backlog.cpp bookkeeper.cpp connect.cpp credentials.cpp intake.cpp link.cpp main.cpp publisher.cpp pull.cpp
+          push.cpp receiver.cpp server_stream.cpp shift.cpp socket_meter.cpp
+  USES perdix_bridge_options perdix_bridge_pace perdix_subscription perdix_parcels perdix_cursors perdix_history
+       perdix_protocol perdix_flags perdix_streams perdix_os perdix_nats perdix_cereal nlohmann_json::nlohmann_json)
 target_compile_definitions(perdix-bridge PRIVATE PERDIX_VERSION="${PROJECT_VERSION}")

@@ -2,73 +2,119 @@
 
 #include <nats/nats.h>
 
-#include <memory>
+#include <functional>
+#include <nlohmann/json.hpp>
 #include <optional>
 #include <string>
+#include <string_view>
 
+#include "bridge/connect.hpp"
 #include "bridge/options.hpp"
 #include "bridge/shift.hpp"
+#include "bridge/socket_meter.hpp"
 #include "parcels/parts.hpp"
 
 namespace perdix::bridge {
 
 using detail::u64;
 
-template <auto kDestroy>
-struct Destroyer {
-  void operator()(auto* object) const { kDestroy(object); }
-};
-template <class T, auto kDestroy>
-using Owned = std::unique_ptr<T, Destroyer<kDestroy>>;
 using NatsMessage = Owned<natsMsg, natsMsg_Destroy>;
-using NatsSubscription = Owned<natsSubscription, natsSubscription_Destroy>;
 
 std::string_view payload_of(const NatsMessage& message);
 
-/// One connection to one server, on which the stream exists. It never reconnects: after any Trouble its user makes
-/// another, and starts again from what it knows to be safe. So nothing is ever sent or delivered out of turn.
+/// The server's permissions do not let this user do something.
+class Forbidden : public Error {
+ public:
+  using Error::Error;
+};
+
+/// Why JetStream does not serve, when its server does.
+constexpr const char* kNoLeader =
+    "JetStream has no leader; more than half of a cluster's servers, so both of two, must run with JetStream and "
+    "reach each other";
+
+/// A subscription to the subjects that end in a number of its user's choice.
+struct Inbox {
+  std::string subject(u64 number) const { return prefix + std::to_string(number); }
+  /// Nothing for a message on any other subject.
+  std::optional<u64> number_of(const NatsMessage& message) const;
+
+  std::string prefix;
+  Owned<natsSubscription, natsSubscription_Destroy> subscription;
+};
+
+/// What JetStream's API has said.
+struct Answer {
+  int code = 0;  // A jsErrCode, unless all is well.
+  std::string error;
+  nlohmann::json body = nlohmann::json::object();
+};
+
+/// One connection to one server. It never reconnects: after any Trouble its user makes another, and starts again from
+/// what it knows to be safe. So nothing is ever sent or delivered out of turn.
+///
+/// No wait has a deadline. It fails only when the socket has stopped moving bytes.
 class Link {
  public:
-  struct Stream {
-    u64 first = 0;  // The sequence numbers that the server has. With no messages, `first` is above `last`.
-    u64 last = 0;
-    std::int64_t created = 0;  // Tells it from another of its name, whose numbers mean something else.
-    std::optional<u64> most_bytes;
-    std::size_t longest_message = 0;
-  };
-
-  /// Creates the stream if the server has none. Wrong credentials or certificates are no Trouble, but an Error, unless
-  /// they have worked before.
   Link(const Options& options, Shift& shift);
 
-  natsConnection* connection() const { return connection_.get(); }
-  jsCtx* jetstream() const { return jetstream_.get(); }
+  const std::string& server() const { return server_; }
+  /// The stream's.
   const std::string& name() const { return options_.stream; }
   /// `token` is a host's, or `*`.
   std::string subject(std::string_view token) const { return "perdix." + name() + "." + std::string(token); }
+  std::size_t max_payload() const { return max_payload_; }
+  /// Of the quickest request so far. There must have been one.
+  os::Clock::duration round_trip() const { return round_trip_; }
+  /// With those of messages that are not whole yet.
+  u64 received_bytes() const { return meter_.read().received; }
 
-  /// As it was when the link was made, or last looked.
-  const Stream& stream() const { return stream_; }
-  void look();
+  /// The start of subjects that nobody else uses, up to its last dot.
+  std::string new_prefix() const;
+  Inbox subscribe() const { return subscribe(new_prefix() + "*"); }
+  Inbox subscribe(const std::string& subject) const;
+  /// `reply` may be empty.
+  void publish(const std::string& subject, const std::string& reply, std::string_view payload) const;
+  /// For use while giving up: it waits only a moment for the server to take the request, and throws nothing.
+  void request_in_parting(const std::string& subject) const noexcept;
 
-  /// Nothing if none comes in time. It does not wait long in any case, so that its caller can mind signals.
-  NatsMessage next(const NatsSubscription& subscription, os::Clock::duration timeout) const;
+  /// Nothing if none comes in time. It does not wait long in any case, so that its caller can mind signals. Call it
+  /// only while the server owes a message, since a link that stays silent is Trouble.
+  NatsMessage next(const Inbox& inbox, os::Clock::duration timeout, std::string_view doing);
+  /// A cluster drops requests during an election, and those that it hands to a server that has died. So this one is
+  /// repeated, with a new body, whenever a ping shows that the link is not what holds up the answer.
+  Answer request(const std::string& subject, std::string_view doing, const std::function<nlohmann::json()>& body = {});
+  Answer parse_answer(const NatsMessage& message, std::string_view doing) const;
+  /// Throws a Refusal if the answer is an error.
+  void require(const Answer& answer, std::string_view doing) const;
 
-  /// Unless all is well, throws "cannot `doing`: why".
-  void check(natsStatus status, std::string_view doing) const;
-  [[noreturn]] void fail(std::string_view doing, const std::string& why) const;
+  /// Throws "cannot `doing`: why".
+  template <class Kind = Trouble>
+  [[noreturn]] void fail(std::string_view doing, const std::string& why) const {
+    throw Kind(server_ + ": cannot " + std::string(doing) + ": " + why);
+  }
 
  private:
-  void connect(Shift& shift);
-  natsStatus ask(jsErrCode& code);
-  void create();
+  /// Since the last message.
+  struct Wait {
+    SocketMeter::Reading moved;   // When the link last moved.
+    os::Clock::duration pause{};  // Since then. It counts only time spent waiting, as this process may be held up too.
+  };
+
+  void check(natsStatus status, std::string_view doing) const;
   void check_permissions() const;
+  void note_waiting(os::Clock::duration time, std::string_view doing);
 
   const Options& options_;
+  Shift& shift_;
+  NatsConnection connection_;
+  SocketMeter meter_;
   std::string server_;
-  Owned<natsConnection, natsConnection_Destroy> connection_;
-  Owned<jsCtx, jsCtx_Destroy> jetstream_;
-  Stream stream_;
+  std::size_t max_payload_;
+  Inbox answers_;
+  u64 requests_ = 0;
+  os::Clock::duration round_trip_ = os::Clock::duration::max();
+  std::optional<Wait> wait_;
 };
 
 }  // namespace perdix::bridge

@@ -1,6 +1,8 @@
 #include <algorithm>
 #include <cereal/types/set.hpp>
+#include <optional>
 #include <set>
+#include <utility>
 
 #include "bridge/directions.hpp"
 #include "bridge/intake.hpp"
@@ -18,6 +20,7 @@ constexpr std::size_t kBatchBytes = std::size_t{512} << 10;
 constexpr int kBatchMessages = 256;
 constexpr std::chrono::seconds kTimeBetweenComplaints{10};
 constexpr std::size_t kMostHeard = 100'000;
+constexpr int kMaxCutOffs = 5;  // Of one message, which can only be fetched from its start.
 constexpr const char* kStage = "bridge/pull";
 
 /// What a puller's cursor holds.
@@ -41,16 +44,37 @@ class Puller {
     if (const auto found = cursor.state().by_host.find(home()); found != cursor.state().by_host.end()) {
       cursors::unpack(found->second.by_key.at({}).held.at(0).state, read_);
     }
+    if (read_.mark.sequence != 0) shift.note_earlier_success();
     // Other patterns may want what these have passed over.
     if (read_.patterns != options.patterns) read_ = {.patterns = options.patterns};
     joiner_.emplace(read_.mark);
   }
 
-  /// It is given again, to show that the server's numbers still mean what they did.
+  /// Its mark is given again, to show that the server's numbers still mean what they did.
   u64 last_sequence() const { return joiner_->last().sequence; }
 
   void work(Receiver& receiver) {
-    const Link::Stream& stream = receiver.link().stream();
+    try {
+      read(receiver);
+    } catch (const Disconnect&) {
+      if (!receiver.is_amid_first_message() || ++cut_offs_ < kMaxCutOffs) throw;
+      flush();
+      cursor_.save();
+      throw Error(receiver.link().server() + ": the connection was cut " + std::to_string(kMaxCutOffs) +
+                  " times in a row during the message after number " + std::to_string(last_sequence()) +
+                  "; raise the server's write_deadline, or any proxy's time limit, to what this link needs for it");
+    }
+  }
+
+  /// Returns once all that has been taken is in history.
+  void flush() {
+    hand_over();
+    finish();
+  }
+
+ private:
+  void read(Receiver& receiver) {
+    const ServerStream& stream = receiver.stream();
     if (std::exchange(read_.created, stream.created) != stream.created && last_sequence() != 0) {
       start_over(receiver.link());
     }
@@ -68,18 +92,11 @@ class Puller {
         delivery = receiver.next(std::chrono::seconds(1));
       }
       if (delivery) take(receiver.link(), *delivery);
-      if (!delivery) shift_.note_progress();
+      if (!delivery && receiver.is_idle()) shift_.note_progress();
       is_done = options_.once && (delivery ? delivery->mark.sequence >= stream.last : receiver.has_had_all());
     }
   }
 
-  /// Returns once all that has been taken is in history.
-  void flush() {
-    hand_over();
-    finish();
-  }
-
- private:
   /// No host has such a name.
   std::string home() const { return "\n" + options_.stream; }
 
@@ -97,6 +114,8 @@ class Puller {
     }
     if (delivery.mark.sequence > last.sequence + 1) note_missed(delivery.mark.sequence - last.sequence - 1);
     ++messages_;
+    cut_offs_ = 0;
+    has_advanced_ = true;
     const std::string_view subject = natsMsg_GetSubject(delivery.message.get());
     try {
       const auto whole = joiner_->take(subject, payload_of(delivery.message), delivery.mark);
@@ -168,6 +187,7 @@ class Puller {
   void finish() {
     if (!handed_) return;
     intake_.finish();
+    if (std::exchange(has_advanced_, false)) shift_.note_progress();
     cursor_.change().by_host[home()].by_key[{}].held = {{kStage, *std::exchange(handed_, std::nullopt)}};
   }
 
@@ -183,17 +203,22 @@ class Puller {
   std::optional<std::string> handed_;  // The Progress to save once the daemon has stored its batch.
   os::Clock::time_point quiet_until_;
   u64 unsaid_ = 0;
+  bool has_advanced_ = false;  // Also by parts that finish no parcel yet.
+  int cut_offs_ = 0;           // Since the last new message.
 };
 
 }  // namespace
 
 void pull(const Options& options, Shift& shift, Bookkeeper& cursor) {
   Puller puller(options, shift, cursor);
-  for (;;) {
+  for (Receiver::Flow flow = Receiver::Flow::requested;;) {
     try {
-      Receiver receiver(options, shift, puller.last_sequence());
+      Receiver receiver(options, shift, puller.last_sequence(), flow);
       puller.work(receiver);
       return puller.flush();
+    } catch (const Forbidden& error) {
+      if (flow == Receiver::Flow::pushed || !Receiver::forbids_requests(error)) throw;
+      flow = Receiver::Flow::pushed;
     } catch (const Trouble& trouble) {
       puller.flush();
       cursor.tick();

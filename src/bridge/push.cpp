@@ -1,9 +1,11 @@
 #include <algorithm>
+#include <optional>
 #include <utility>
 
 #include "bridge/backlog.hpp"
 #include "bridge/directions.hpp"
 #include "bridge/publisher.hpp"
+#include "parcels/upload.hpp"
 
 namespace perdix::bridge {
 namespace {
@@ -11,17 +13,21 @@ namespace {
 // A parcel that is not full waits until this long after the last, since every later step pays by the message.
 constexpr std::chrono::milliseconds kGatheringTime{25};
 constexpr std::chrono::seconds kTimeBetweenLooks{5};
-constexpr std::chrono::seconds kLeastPatience{5};
-constexpr std::chrono::seconds kMostPatience{80};
 
 class Pusher {
  public:
   Pusher(const Options& options, Shift& shift, Bookkeeper& cursor)
-      : shift_(shift), cursor_(cursor), backlog_(options, shift, cursor) {}
+      : shift_(shift), cursor_(cursor), backlog_(options, shift, cursor) {
+    for (const auto& [host, places] : cursor.state().by_host) {
+      const auto has_moved = [](const auto& each) { return each.second.position.chunk != 0; };
+      if (std::ranges::any_of(places.by_key, has_moved)) shift.note_earlier_success();
+    }
+  }
 
   void work(Publisher& publisher) {
     parcels::Packer& packer = backlog_.packer();
     packer.aim_at(publisher.parcel_bytes());
+    resume_on(publisher.stream());
     // This may be another server, or one that has lost its disk.
     wants_roll_call_ = true;
     look_at_ = os::Clock::now() + kTimeBetweenLooks;
@@ -29,8 +35,8 @@ class Pusher {
       shift_.check();
       const os::Timeout saving = cursor_.tick();
       backlog_.gather({});
-      if (!unstored_) call_roll_if_due(publisher.link());
-      if (!unstored_ && !packer.is_empty()) unstored_ = packer.take();
+      if (!unstored_) call_roll_if_due(publisher);
+      if (!unstored_ && !packer.is_empty()) unstored_.emplace(packer.take(), os::wall_time());
       if (unstored_) {
         deliver(publisher);
         continue;
@@ -46,12 +52,20 @@ class Pusher {
   }
 
  private:
+  /// A parcel goes on after its last confirmed part, if this stream has that.
+  void resume_on(const ServerStream& stream) {
+    const bool is_same = std::exchange(created_, stream.created) == stream.created;
+    if (!unstored_) return;
+    if (is_same && stream.last >= unstored_->last_sequence()) return unstored_->rewind(os::wall_time());
+    unstored_->start_over(os::wall_time());
+  }
+
   /// So that the server always has one, however much it expires.
-  void call_roll_if_due(Link& link) {
+  void call_roll_if_due(Publisher& publisher) {
     if (os::Clock::now() >= look_at_) {
-      link.look();
+      publisher.look();
       look_at_ = os::Clock::now() + kTimeBetweenLooks;
-      wants_roll_call_ |= oldest_needed_ && link.stream().first > *oldest_needed_;
+      wants_roll_call_ |= oldest_needed_ && publisher.stream().first > *oldest_needed_;
     }
     if (!wants_roll_call_ || is_calling_) return;
     is_calling_ = backlog_.packer().call_roll(os::wall_time());
@@ -59,28 +73,24 @@ class Pusher {
     oldest_needed_.reset();
   }
 
+  /// One round of parts.
   void deliver(Publisher& publisher) {
     const os::Clock::time_point start = os::Clock::now();
     publisher.send(*unstored_);
-    backlog_.gather(start + kGatheringTime);
-    const std::optional<u64> sequence = publisher.await(patience_);
-    if (!sequence) {
-      patience_ = std::min(2 * patience_, kMostPatience);  // It may be the network that is slow.
-      publisher.link().fail("publish", "it has not confirmed a parcel in time");
-    }
-    if (os::Clock::now() - start < patience_ / 4) patience_ = std::max(patience_ / 2, kLeastPatience);
-    if (unstored_->roll_call != 0) is_calling_ = false;
-    if (!oldest_needed_ && !is_calling_) oldest_needed_ = sequence;
-    backlog_.pass(*unstored_);
+    if (unstored_->is_sent()) backlog_.gather(start + kGatheringTime);
+    publisher.await(*unstored_);
+    if (!unstored_->is_stored()) return;
+    if (unstored_->parcel().roll_call != 0) is_calling_ = false;
+    if (!oldest_needed_ && !is_calling_) oldest_needed_ = unstored_->first_sequence();
+    backlog_.pass(unstored_->parcel());
     unstored_.reset();
-    shift_.note_progress();
   }
 
   Shift& shift_;
   Bookkeeper& cursor_;
   Backlog backlog_;
-  std::optional<parcels::Packer::Packed> unstored_;  // It goes again on each new link, until a server confirms it.
-  std::chrono::seconds patience_ = kLeastPatience;
+  std::optional<parcels::Upload> unstored_;
+  std::int64_t created_ = 0;  // Of the stream that its parts have gone to.
   bool wants_roll_call_ = false;
   bool is_calling_ = false;           // A roll call's first page has yet to be stored.
   std::optional<u64> oldest_needed_;  // From this message on, the server's stream tells of all of this host's.

@@ -11,7 +11,8 @@ namespace {
 
 constexpr std::chrono::milliseconds kShortestPause{20};
 constexpr std::chrono::milliseconds kLongestPause{2000};
-// Longer than a cluster takes to elect its leaders.
+// Both are longer than a cluster takes to elect its leaders.
+constexpr std::chrono::seconds kMaxRefusal{15};
 constexpr std::chrono::seconds kLongestTrouble{60};
 
 }  // namespace
@@ -29,18 +30,27 @@ void Shift::wait(int fd, os::Timeout timeout) {
 }
 
 void Shift::endure(const Trouble& trouble) {
-  if (said_.empty()) troubled_since_ = os::Clock::now();
-  if (gives_up_ && (!has_had_contact_ || os::Clock::now() - troubled_since_ > kLongestTrouble)) {
-    throw Error(trouble.what());
-  }
-  if (std::exchange(said_, trouble.what()) != trouble.what()) say(said_ + "; trying again");
+  const os::Clock::time_point now = os::Clock::now();
+  const bool is_first = !troubled_since_;
+  if (is_first) troubled_since_ = now;
+  if (gives_up_ && (!has_had_contact_ || now - *troubled_since_ > kLongestTrouble)) throw Error(trouble.what());
+
+  const bool is_refusal = dynamic_cast<const Refusal*>(&trouble) != nullptr;
+  refused_since_ = is_refusal ? std::optional(refused_since_.value_or(now)) : std::nullopt;
+  if (is_refusal && !has_worked_ && now - *refused_since_ > kMaxRefusal) throw Error(trouble.what());
+
+  const bool is_minor = is_first && dynamic_cast<const Disconnect*>(&trouble) != nullptr;
+  if (!is_minor && said_.insert(trouble.what()).second) say(std::string(trouble.what()) + "; trying again");
   pause_ = std::clamp(2 * pause_, kShortestPause, kLongestPause);
   // At random, or a thousand hosts would come back to a server at the same moment.
   wait(-1, pause_ / 2 + std::chrono::milliseconds(random_() % (pause_.count() / 2)));
 }
 
 void Shift::note_progress() {
-  if (!std::exchange(said_, {}).empty()) say("the bridge works again");
+  if (!said_.empty()) say("the bridge works again");
+  said_.clear();
+  troubled_since_ = refused_since_ = std::nullopt;
+  has_worked_ = true;
   pause_ = {};
 }
 

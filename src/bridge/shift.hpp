@@ -1,9 +1,12 @@
 // What push and pull have in common: they work until they are stopped, and outlast whatever passes.
 #pragma once
 
+#include <optional>
 #include <random>
+#include <set>
 #include <string>
 
+#include "bridge/pace.hpp"
 #include "os/clock.hpp"
 #include "os/signals.hpp"
 
@@ -13,6 +16,19 @@ namespace perdix::bridge {
 class Trouble : public Error {
  public:
   using Error::Error;
+};
+
+/// The connection has closed. That is worth a word only if the next one gets nowhere either.
+class Disconnect : public Trouble {
+ public:
+  using Trouble::Trouble;
+};
+
+/// The server is there, but does not do what it is asked. A cluster that is starting looks like one that is set up
+/// wrongly, so this becomes an Error if it lasts and the bridge has never worked.
+class Refusal : public Trouble {
+ public:
+  using Trouble::Trouble;
 };
 
 struct Stopped {
@@ -32,20 +48,27 @@ class Shift {
   void check();
   void wait(int fd, os::Timeout timeout);
 
-  /// Says what is wrong, unless it just has, and pauses for longer each time.
+  /// Says what is wrong, unless it has since the last progress, and pauses for longer each time.
   void endure(const Trouble& trouble);
   /// The server has answered.
   void note_contact() { has_had_contact_ = true; }
   bool has_had_contact() const { return has_had_contact_; }
   /// Any trouble is over.
   void note_progress();
+  /// The cursor shows that an earlier run has carried something.
+  void note_earlier_success() { has_worked_ = true; }
+
+  SilenceLimit& silence_limit() { return silence_limit_; }
 
  private:
   bool gives_up_;
   os::Signals signals_{{SIGINT, SIGTERM, SIGHUP}};
   bool has_had_contact_ = false;
-  std::string said_;
-  os::Clock::time_point troubled_since_;
+  bool has_worked_ = false;
+  std::set<std::string> said_;
+  std::optional<os::Clock::time_point> troubled_since_;
+  std::optional<os::Clock::time_point> refused_since_;
+  SilenceLimit silence_limit_;
   std::chrono::milliseconds pause_{};
   std::minstd_rand random_{std::random_device()()};
 };

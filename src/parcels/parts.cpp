@@ -45,13 +45,18 @@ class Overlay {
 
 }  // namespace
 
+void cut_part(std::string& bytes, const PartHeader& header, std::size_t length,
+              const std::function<void(std::string_view)>& send) {
+  const Overlay overlay(&bytes[header.offset], header);
+  send(std::string_view(bytes).substr(header.offset, sizeof header + length));
+}
+
 void cut(std::string& bytes, PartHeader header, std::size_t longest,
          const std::function<void(std::string_view)>& send) {
   header.size = static_cast<u32>(bytes.size() - sizeof header);
   for (std::size_t offset = 0; offset < header.size; offset += longest - sizeof header) {
     header.offset = static_cast<u32>(offset);
-    const Overlay overlay(&bytes[offset], header);
-    send(std::string_view(bytes).substr(offset, longest));
+    cut_part(bytes, header, longest - sizeof header, send);
   }
 }
 

@@ -27,15 +27,18 @@ constexpr std::chrono::minutes kLongestWait{5};
 struct PartHeader {
   std::array<char, 4> magic{'P', 'D', 'X', 'P'};
   u32 version = kWireVersion;
-  u64 parcel = 0;  // Random, and new each time that the parcel is sent.
+  u64 parcel = 0;  // Random, and new each time that the parcel is sent from its start.
   u32 size = 0;    // Of the whole parcel.
   u32 offset = 0;
   u64 roll_call = 0;  // Unless 0, the parcel is a page of a roll call, which has this number in each of its pusher's.
 };
 static_assert(sizeof(PartHeader) == 32);
 
-/// `bytes` are room for a PartHeader, and then the parcel. Gives `send` each part, of up to `longest` bytes, where it
-/// lies. Afterwards the parcel is as it was, also if `send` throws.
+/// `bytes` are room for a PartHeader, and then the parcel. Gives `send` the part with `length` bytes from the header's
+/// offset, where it lies. Afterwards the parcel is as it was, also if `send` throws.
+void cut_part(std::string& bytes, const PartHeader& header, std::size_t length,
+              const std::function<void(std::string_view)>& send);
+/// The same for each part, of up to `longest` bytes with its header.
 void cut(std::string& bytes, PartHeader header, std::size_t longest, const std::function<void(std::string_view)>& send);
 
 /// A message's place in the server's stream.

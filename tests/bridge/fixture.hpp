@@ -40,6 +40,13 @@ class Hosts : public Sandbox {
     return std::make_unique<Process>(command(arguments));
   }
 
+  /// Its standard error goes to standard output, which can be awaited.
+  static std::unique_ptr<Process> start_merged(const std::vector<std::string>& arguments) {
+    std::vector<std::string> words = command(arguments);
+    words.insert(words.begin(), {"sh", "-c", R"(exec "$@" 2>&1)", "sh"});
+    return std::make_unique<Process>(words);
+  }
+
   static void push() { output_of({"bridge", "push", "--once"}); }
 
   /// Goes to the desk, and returns what the puller said.

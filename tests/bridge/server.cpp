@@ -21,10 +21,13 @@ std::string NatsServer::address() {
          std::to_string(1 + (self & 127));
 }
 
-std::string NatsServer::in_cluster(int number) {
-  const auto route = [](int node) { return address() + ":" + std::to_string(kFirstClusterPort + node % 3); };
-  return "cluster {name: test, listen: '" + route(number) + "', routes: ['nats://" + route(number + 1) + "', 'nats://" +
-         route(number + 2) + "']}";
+std::string NatsServer::in_cluster(int number, int nodes) {
+  const auto route = [](int node) { return address() + ":" + std::to_string(kFirstClusterPort + node); };
+  std::string routes;
+  for (int node = 0; node < nodes; ++node) {
+    if (node != number) routes += "'nats://" + route(node) + "'\n";
+  }
+  return "cluster {name: test, listen: '" + route(number) + "', routes: [" + routes + "]}";
 }
 
 NatsServer::NatsServer(const std::string& settings, int number) : port_(kFirstClientPort + number) {

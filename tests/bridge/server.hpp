@@ -14,10 +14,11 @@ class NatsServer {
   /// `settings` are further lines of its configuration.
   explicit NatsServer(const std::string& settings = {}, int number = 0);
 
-  /// The settings of one of three nodes.
-  static std::string in_cluster(int number);
+  /// The settings of one of a cluster's nodes.
+  static std::string in_cluster(int number, int nodes = 3);
   static std::string address();
 
+  int port() const { return port_; }
   std::string endpoint() const { return address() + ":" + std::to_string(port_); }
   std::string url() const { return "nats://" + endpoint(); }
   std::string name() const { return "node" + std::to_string(port_); }
