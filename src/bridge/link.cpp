@@ -14,7 +14,8 @@ constexpr std::chrono::milliseconds kLongestSlice{200};
 constexpr u64 kMinMovement = 512;
 constexpr std::chrono::milliseconds kTimeUntilPing{1000};
 constexpr std::chrono::milliseconds kPingTime{1000};
-constexpr u64 kMaxTries = 4;  // Of a request.
+constexpr u64 kMaxTries = 4;             // Of a request.
+constexpr int kRoundTripsToRecover = 4;  // TCP itself pauses for a few after a lost packet.
 constexpr int kNoLimit = -1;
 
 std::string url_of(natsConnection* connection, const Options& options) {
@@ -41,7 +42,7 @@ Link::Link(const Options& options, Shift& shift)
     : options_(options),
       shift_(shift),
       connection_(connect(options, shift)),
-      meter_(connection_.get()),
+      socket_(connection_.get()),
       server_(url_of(connection_.get(), options)),
       max_payload_(natsConnection_GetMaxPayload(connection_.get())),
       answers_(subscribe()) {}
@@ -97,7 +98,7 @@ NatsMessage Link::next(const Inbox& inbox, os::Clock::duration timeout, std::str
 }
 
 void Link::note_waiting(os::Clock::duration time, std::string_view doing) {
-  const SocketMeter::Reading now = meter_.read();
+  const TcpSocket::Reading now = socket_.read();
   if (!wait_) wait_ = Wait{now};
   SilenceLimit& limit = shift_.silence_limit();
   // A puller goes on sending requests, which the kernel of a server that hangs would acknowledge.
@@ -108,7 +109,7 @@ void Link::note_waiting(os::Clock::duration time, std::string_view doing) {
     return;
   }
   wait_->pause += time;
-  if (wait_->pause < limit.get()) return;
+  if (wait_->pause < limit.get() + kRoundTripsToRecover * now.round_trip) return;
   limit.note_silence(os::Clock::now());
   fail(doing, "it has fallen silent");
 }

@@ -11,7 +11,7 @@
 #include "bridge/connect.hpp"
 #include "bridge/options.hpp"
 #include "bridge/shift.hpp"
-#include "bridge/socket_meter.hpp"
+#include "bridge/tcp_socket.hpp"
 #include "parcels/parts.hpp"
 
 namespace perdix::bridge {
@@ -67,7 +67,7 @@ class Link {
   /// Of the quickest request so far. There must have been one.
   os::Clock::duration round_trip() const { return round_trip_; }
   /// With those of messages that are not whole yet.
-  u64 received_bytes() const { return meter_.read().received; }
+  u64 received_bytes() const { return socket_.read().received; }
 
   /// The start of subjects that nobody else uses, up to its last dot.
   std::string new_prefix() const;
@@ -75,6 +75,8 @@ class Link {
   Inbox subscribe(const std::string& subject) const;
   /// `reply` may be empty.
   void publish(const std::string& subject, const std::string& reply, std::string_view payload) const;
+  /// While corked, what is published goes out in full packets, and not in three writes for each message.
+  void cork(bool is_corked) const { socket_.cork(is_corked); }
   /// For use while giving up: it waits only a moment for the server to take the request, and throws nothing.
   void request_in_parting(const std::string& subject) const noexcept;
 
@@ -97,7 +99,7 @@ class Link {
  private:
   /// Since the last message.
   struct Wait {
-    SocketMeter::Reading moved;   // When the link last moved.
+    TcpSocket::Reading moved;     // When the link last moved.
     os::Clock::duration pause{};  // Since then. It counts only time spent waiting, as this process may be held up too.
   };
 
@@ -108,7 +110,7 @@ class Link {
   const Options& options_;
   Shift& shift_;
   NatsConnection connection_;
-  SocketMeter meter_;
+  TcpSocket socket_;
   std::string server_;
   std::size_t max_payload_;
   Inbox answers_;

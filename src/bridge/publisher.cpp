@@ -41,6 +41,7 @@ void Publisher::send(parcels::Upload& upload) {
   round_bytes_ = 0;
   earlier_parts_ += sequences_.size();
   sequences_.clear();
+  link_.cork(true);
   while (!upload.is_sent() && round_bytes_ < window_.bytes()) {
     upload.send_part(longest, [this](std::string_view part) {
       link_.publish(subject_, answers_.subject(earlier_parts_ + sequences_.size()), part);
@@ -48,6 +49,7 @@ void Publisher::send(parcels::Upload& upload) {
       round_bytes_ += part.size();
     });
   }
+  link_.cork(false);
 }
 
 void Publisher::take_answer(const NatsMessage& message) {

@@ -75,6 +75,7 @@ class Puller {
  private:
   void read(Receiver& receiver) {
     const ServerStream& stream = receiver.stream();
+    had_all_until_ = 0;
     if (std::exchange(read_.created, stream.created) != stream.created && last_sequence() != 0) {
       start_over(receiver.link());
     }
@@ -92,6 +93,7 @@ class Puller {
         delivery = receiver.next(std::chrono::seconds(1));
       }
       if (delivery) take(receiver.link(), *delivery);
+      if (delivery && delivery->mark.sequence >= stream.last) had_all_until_ = receiver.start_time();
       if (!delivery && receiver.is_idle()) shift_.note_progress();
       is_done = options_.once && (delivery ? delivery->mark.sequence >= stream.last : receiver.has_had_all());
     }
@@ -179,7 +181,7 @@ class Puller {
   void hand_over() {
     if (std::exchange(messages_, 0) == 0) return;
     finish();
-    read_.mark = joiner_->settled();
+    read_.mark = joiner_->settled(had_all_until_);
     handed_ = cursors::pack(read_);
     intake_.begin(batch_);
   }
@@ -203,6 +205,8 @@ class Puller {
   std::optional<std::string> handed_;  // The Progress to save once the daemon has stored its batch.
   os::Clock::time_point quiet_until_;
   u64 unsaid_ = 0;
+  // By the server's clock. On a quiet stream, a parcel that its pusher never finished would hold the cursor for ever.
+  u64 had_all_until_ = 0;
   bool has_advanced_ = false;  // Also by parts that finish no parcel yet.
   int cut_offs_ = 0;           // Since the last new message.
 };

@@ -68,6 +68,7 @@ Receiver::Consumer::Consumer(Link& link, Flow flow, u64 start, nlohmann::json co
   link.require(answer, kReading);
   try {
     answer.body.at("name").get_to(name_);
+    created_ = parse_time(answer.body.at("created"));
     inbox_ = flow == Flow::pushed ? link.subscribe(answer.body.at("config").at("deliver_subject")) : link.subscribe();
   } catch (const nlohmann::json::exception&) {
     link.fail<Refusal>(kReading, "the answer is not JetStream's");

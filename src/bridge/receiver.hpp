@@ -33,6 +33,8 @@ class Receiver {
   const Link& link() const { return link_; }
   /// As it was at the start.
   const ServerStream& stream() const { return stream_; }
+  /// By the server's clock.
+  u64 start_time() const { return consumer_->created(); }
   /// Nothing if none comes in time, or soon.
   std::optional<Delivery> next(os::Clock::duration timeout);
   /// Whether the last call of `next` got the server's word that it has nothing to send.
@@ -54,6 +56,7 @@ class Receiver {
     std::string subject(const std::string& verb) const;
     const Inbox& inbox() const { return inbox_; }
     bool began_empty() const { return began_empty_; }
+    u64 created() const { return created_; }
     u64 max_batch() const { return max_batch_; }
 
    private:
@@ -62,6 +65,7 @@ class Receiver {
     std::string name_;
     std::string delete_subject_;
     bool began_empty_ = false;
+    u64 created_ = 0;
     u64 max_batch_ = 0;
   };
 

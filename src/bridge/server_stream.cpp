@@ -18,19 +18,6 @@ constexpr std::chrono::seconds kTimeToJoin{3};
 constexpr std::chrono::seconds kTimeToComeBack{10};
 constexpr std::chrono::milliseconds kTimeBetweenTries{250};
 
-/// Nanoseconds since 1970, from a time such as 2026-01-31T12:00:00.25Z.
-std::int64_t parse_time(const std::string& text) {
-  std::tm fields{};
-  const char* rest = strptime(text.c_str(), "%Y-%m-%dT%H:%M:%S", &fields);
-  if (rest == nullptr) return 0;
-  std::int64_t scale = 1'000'000'000;
-  std::int64_t time = std::clamp<std::int64_t>(timegm(&fields), 0, INT64_MAX / scale - 1) * scale;
-  if (*rest == '.') {
-    for (++rest; *rest >= '0' && *rest <= '9'; ++rest) time += (*rest - '0') * (scale /= 10);
-  }
-  return time;
-}
-
 ServerStream parse_stream(const Link& link, const nlohmann::json& info) {
   // A replica that has no leader answers too, with a state that may be old.
   if (info.contains("cluster") && !info.at("cluster").contains("leader"))
@@ -97,6 +84,18 @@ void create_stream(Link& link, const Options& options, Shift& shift) {
 }
 
 }  // namespace
+
+std::int64_t parse_time(const std::string& text) {
+  std::tm fields{};
+  const char* rest = strptime(text.c_str(), "%Y-%m-%dT%H:%M:%S", &fields);
+  if (rest == nullptr) return 0;
+  std::int64_t scale = 1'000'000'000;
+  std::int64_t time = std::clamp<std::int64_t>(timegm(&fields), 0, INT64_MAX / scale - 1) * scale;
+  if (*rest == '.') {
+    for (++rest; *rest >= '0' && *rest <= '9'; ++rest) time += (*rest - '0') * (scale /= 10);
+  }
+  return time;
+}
 
 ServerStream find_or_create_stream(Link& link, const Options& options, Shift& shift) {
   const auto ask = [&link] { return link.request("$JS.API.STREAM.INFO." + link.name(), "find the stream"); };

@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <optional>
+#include <string>
 
 #include "bridge/link.hpp"
 
@@ -16,8 +17,11 @@ struct ServerStream {
   std::size_t longest_message = 0;
 };
 
-/// Creates it if the server has none, with as many of three replicas as there are servers for. Throws Trouble, or an
-/// Error for what waiting will not mend.
+/// Nanoseconds since 1970, from a time such as 2026-01-31T12:00:00.25Z.
+std::int64_t parse_time(const std::string& text);
+
+/// Creates the stream if the server has none, with as many of three replicas as there are servers for. Throws Trouble,
+/// or an Error for what waiting will not mend.
 ServerStream find_or_create_stream(Link& link, const Options& options, Shift& shift);
 
 }  // namespace perdix::bridge

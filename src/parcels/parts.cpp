@@ -12,6 +12,7 @@ namespace {
 constexpr std::size_t kMostHeldBytes = std::size_t{1} << 30;
 constexpr std::size_t kMostUnfinished = 4096;
 constexpr u64 kTidyingInterval = 1'000'000'000;
+constexpr u64 kStaleAfter = std::chrono::nanoseconds(kLongestWait).count();
 
 PartHeader parse_header(std::string_view message) {
   constexpr std::size_t kLasting = 8;  // The magic and the version are the same in every version.
@@ -88,19 +89,18 @@ void Joiner::let_go_of_the_stale() {
   const auto is_full = [this] { return held_bytes_ > kMostHeldBytes || unfinished_.size() > kMostUnfinished; };
   if (!is_full() && last_.time / kTidyingInterval == tidied_at_ / kTidyingInterval) return;
   tidied_at_ = last_.time;
-  const u64 patience = std::chrono::nanoseconds(kLongestWait).count();
   while (!unfinished_.empty()) {
     const auto oldest = std::ranges::min_element(unfinished_, {}, [](const auto& each) { return each.second.time; });
-    if (!is_full() && last_.time < oldest->second.time + patience) return;
+    if (!is_full() && last_.time < oldest->second.time + kStaleAfter) return;
     held_bytes_ -= oldest->second.bytes.size();
     unfinished_.erase(oldest);
   }
 }
 
-Mark Joiner::settled() const {
+Mark Joiner::settled(u64 now) const {
   Mark mark = last_;
   for (const auto& [key, parcel] : unfinished_) {
-    if (parcel.before.sequence < mark.sequence) mark = parcel.before;
+    if (now < parcel.time + kStaleAfter && parcel.before.sequence < mark.sequence) mark = parcel.before;
   }
   return mark;
 }

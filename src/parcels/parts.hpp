@@ -62,8 +62,9 @@ class Joiner {
   std::optional<Whole> take(std::string_view subject, std::string_view message, Mark mark);
 
   Mark last() const { return last_; }
-  /// A new Joiner that began after this message would miss no parcel that this one has yet to give.
-  Mark settled() const;
+  /// A new Joiner that began after this message would miss no parcel that this one has yet to give. If it has had
+  /// all messages until `now`, by the server's clock, that leaves out the parcels that are stale by then.
+  Mark settled(u64 now = 0) const;
 
  private:
   struct Unfinished {

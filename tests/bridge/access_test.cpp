@@ -112,12 +112,15 @@ TEST_F(Access, AUserWhoMayNotPublishIsToldAndLosesNothing) {
 }
 
 TEST_F(Access, ThePermissionsInTheManualAreEnough) {
-  const std::string common =
-      "password: hush, permissions: {subscribe: '_INBOX.>', publish: ['$JS.API.STREAM.INFO.PERDIX', ";
-  const NatsServer server("authorization {users: [{user: host, " + common + "'perdix.PERDIX.node1']}}, {user: desk, " +
-                          common +
-                          "'$JS.API.STREAM.CREATE.PERDIX', '$JS.API.CONSUMER.*.PERDIX', '$JS.API.CONSUMER.*.PERDIX.>', "
-                          "'$JS.FC.PERDIX.>']}}]}");
+  const auto user = [](const std::string& name, const std::string& subjects) {
+    return "{user: " + name + ", password: hush, permissions: {subscribe: '_INBOX.>', " +
+           "publish: ['$JS.API.STREAM.INFO.PERDIX', " + subjects + "]}}";
+  };
+  const std::string pulling =
+      "'$JS.API.STREAM.CREATE.PERDIX', '$JS.API.CONSUMER.*.PERDIX', '$JS.API.CONSUMER.*.PERDIX.>', ";
+  const NatsServer server("authorization {users: [" + user("host", "'perdix.PERDIX.node1'") + ", " +
+                          user("desk", pulling + "'$JS.FC.PERDIX.>'") + ", " +
+                          user("asker", pulling + "'$JS.API.CONSUMER.MSG.NEXT.PERDIX.*'") + "]}");
   use("nats://desk:hush@" + server.endpoint());
   pull();
   on("node1");
@@ -125,6 +128,9 @@ TEST_F(Access, ThePermissionsInTheManualAreEnough) {
   output_of({"pipe", "log"}, bytes);
   output_of({"bridge", "push", "--once", "--nats", "nats://host:hush@" + server.endpoint()});
   EXPECT_EQ(pull(), "");
+  expect_whole("node1/log", bytes);
+  on("another desk");
+  output_of({"bridge", "pull", "--once", "--nats", "nats://asker:hush@" + server.endpoint()});
   expect_whole("node1/log", bytes);
 }
 

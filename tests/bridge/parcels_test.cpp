@@ -53,6 +53,8 @@ TEST(Parts, AnUnfinishedParcelHoldsTheCursorBackUntilItIsStale) {
   EXPECT_FALSE(joiner.take("a", parts.at(0), {11, 2}));
   EXPECT_TRUE(joiner.take("b", whole, {12, 3}));
   EXPECT_EQ(joiner.settled().sequence, 10);
+  EXPECT_EQ(joiner.settled(std::chrono::nanoseconds(kLongestWait).count()).sequence, 10);
+  EXPECT_EQ(joiner.settled(2 + std::chrono::nanoseconds(kLongestWait).count()).sequence, 12);
   EXPECT_TRUE(joiner.take("b", whole, {13, 3 + std::chrono::nanoseconds(kLongestWait).count()}));
   EXPECT_EQ(joiner.settled().sequence, 13);
 }

@@ -1,4 +1,4 @@
-#include "bridge/socket_meter.hpp"
+#include "bridge/tcp_socket.hpp"
 
 #include <fcntl.h>
 #include <linux/tcp.h>
@@ -25,7 +25,7 @@ int local_port(int fd) {
 }  // namespace
 
 /// libnats does not give its descriptor away, but it tells the port.
-SocketMeter::SocketMeter(natsConnection* connection) {
+TcpSocket::TcpSocket(natsConnection* connection) {
   char* address = nullptr;
   int port = 0;
   if (natsConnection_GetLocalIPAndPort(connection, &address, &port) != NATS_OK) return;
@@ -39,11 +39,16 @@ SocketMeter::SocketMeter(natsConnection* connection) {
   }
 }
 
-SocketMeter::Reading SocketMeter::read() const {
+void TcpSocket::cork(bool is_corked) const {
+  const int value = is_corked ? 1 : 0;
+  setsockopt(socket_.get(), IPPROTO_TCP, TCP_CORK, &value, sizeof value);
+}
+
+TcpSocket::Reading TcpSocket::read() const {
   tcp_info info{};
   socklen_t size = sizeof info;
   if (getsockopt(socket_.get(), IPPROTO_TCP, TCP_INFO, &info, &size) != 0) return {};
-  return {info.tcpi_bytes_received, info.tcpi_bytes_acked};
+  return {info.tcpi_bytes_received, info.tcpi_bytes_acked, std::chrono::microseconds(info.tcpi_rtt)};
 }
 
 }  // namespace perdix::bridge
