@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "descriptors.hpp"
+#include "history/sliced_lock.hpp"
 #include "log.hpp"
 #include "os/socket.hpp"
 
@@ -211,20 +212,24 @@ protocol::Status Server::status() const {
 
 protocol::Status Server::census() const {
   protocol::Status status;
-  const auto held = store_.lock();
-  for (const auto& [producer, log] : store_.logs()) {
-    if (log.deleted) continue;
+  history::SlicedLock held(store_);
+  held.walk(store_.logs(), store_.logs().begin(), [&](u64 /*producer*/, const history::Log& log) {
+    if (log.deleted) return true;
+    const history::Pin pin = log.pin;
     // A job's holder closes its log a moment after its one stream, and `perdix wait` does not wait for that.
-    const auto is_ended_job = [](const auto& each) { return each.second.ending && each.second.ending->exit; };
-    if (!log.finished && !log.is_imported && std::ranges::none_of(log.streams, is_ended_job)) ++status.producers;
-    for (const auto& [id, stream] : log.streams) {
-      if (log.mark(id).removed) continue;
+    bool has_ended_job = false;
+    held.walk(log.streams, log.streams.begin(), [&](detail::u32 id, const history::StreamState& stream) {
+      has_ended_job = has_ended_job || (stream.ending && stream.ending->exit);
+      if (log.mark(id).removed) return true;
       ++status.streams;
       if (!stream.ending) ++status.live_streams;
       status.stored = status.stored + stream.end.before;
       status.dropped = status.dropped + stream.all_dropped();
-    }
-  }
+      return true;
+    });
+    if (!log.finished && !log.is_imported && !has_ended_job) ++status.producers;
+    return true;
+  });
   return status;
 }
 

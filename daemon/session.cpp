@@ -149,7 +149,6 @@ void Session::answer(const Message& request) {
   if (finished_) return;
   const history::Store& store = server_.store();
   if (const auto* list = std::get_if<List>(&request)) {
-    const auto held = store.lock();
     const history::Selector selector(store, list->patterns, list->exact);
     if (!list->patterns.empty()) selector.require_matches();
     listing_ = selector.choose(list->every_run, list->most_ended);
@@ -164,7 +163,6 @@ void Session::answer(const Message& request) {
     if (!follows_) channel_.widen();
     feed_.emplace(store, *read, &server_.audience(), id_);
   } else if (const auto* remove = std::get_if<Remove>(&request)) {
-    const auto held = store.lock();
     server_.remove(id_, history::Selector(store, remove->patterns, true).removable());
   } else {
     server_.stop_on_request(std::get<Stop>(request).force);
@@ -188,8 +186,8 @@ void Session::finish_with(const Message& last) {
 std::optional<Message> Session::next_answer() {
   if (!listing_) return feed_ ? feed_->next() : std::nullopt;
   const history::Store& store = server_.store();
-  const auto held = store.lock();
   while (!listing_->empty()) {
+    const auto held = store.lock();
     const streams::Key key = listing_->back();
     listing_->pop_back();
     if (store.find(key) == nullptr) continue;

@@ -62,14 +62,19 @@ std::map<Audience::Id, history::Store::Changes> Audience::share_out(const histor
     for (const Id id : seats_at(by_log_, key.producer)) shares[id].gone.push_back(key);
   }
   if (by_stem_.empty()) return shares;
-  for (const streams::Key key : changes.named) {
+  const auto for_each_watcher = [&](streams::Key key, const auto& give) {
     auto held = store.lock();
-    const std::string name = store.find(key)->definition.name;
+    const history::StreamState* stream = store.find(key);
+    if (stream == nullptr) return;
+    const std::string name = stream->definition.name;
     held.unlock();
     for (std::size_t length = 0; length <= name.size(); ++length) {
-      for (const Id id : seats_at(by_stem_, std::string_view(name).substr(0, length))) shares[id].named.push_back(key);
+      for (const Id id : seats_at(by_stem_, std::string_view(name).substr(0, length))) give(shares[id]);
     }
-  }
+  };
+  for (const streams::Key key : changes.named)
+    for_each_watcher(key, [key](auto& share) { share.named.push_back(key); });
+  for (const streams::Key key : changes.marked) for_each_watcher(key, [key](auto& share) { share.marked.insert(key); });
   return shares;
 }
 

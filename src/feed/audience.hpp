@@ -23,7 +23,7 @@ class Audience {
     Seat& operator=(const Seat&) = delete;
     ~Seat();
 
-    /// Asks for the new streams whose names begin so.
+    /// Asks for the new and the marked streams whose names begin so.
     void watch_names(std::string_view stem);
     /// Asks for all else that happens in this log.
     void watch_log(detail::u64 producer);

@@ -2,10 +2,18 @@
 
 #include <algorithm>
 
+#include "history/sliced_lock.hpp"
+
 namespace perdix::feed {
 
 using protocol::Follow;
 using streams::Key;
+
+namespace {
+
+constexpr std::size_t kRetiredAtOnce = 256;
+
+}  // namespace
 
 Feed::Feed(const history::Store& store, const protocol::Read& request, Audience* audience, Audience::Id id)
     : store_(store),
@@ -13,68 +21,73 @@ Feed::Feed(const history::Store& store, const protocol::Read& request, Audience*
       single_(request.single),
       screens_(request.screens),
       states_only_(request.states_only),
+      retires_(request.retires && follow_ == Follow::forever),
       most_behind_(request.most_behind),
+      selector_(store, request.patterns, request.exact),
       cursor_(store) {
   if (audience != nullptr) seat_.emplace(*audience, id);
-  std::vector<protocol::Bookmark> starts;
-  std::vector<Key> missed;
-  {
-    const auto held = store_.lock();
-    selector_.emplace(store_, request.patterns, request.exact);
-    since_ = request.resume ? request.resume->since : store_.next_opening();
-    if (request.resume) {
-      starts = request.resume->bookmarks;
-      std::erase_if(starts, [&](const protocol::Bookmark& start) { return store_.find(start.key) == nullptr; });
-      if (follow_ != Follow::no) missed = selector_->opened_since(since_);
-    } else {
-      for (const Key key : choose(request)) starts.push_back({key});
-    }
-    for (const protocol::Bookmark& start : starts) announce(start.key, start.position);
-  }
-  for (const protocol::Bookmark& start : starts) {
-    if (states_only_) break;
-    if (request.first_byte && start.position.chunk == 0) {
-      start_at_byte(start.key, *request.first_byte);
-    } else if ((request.last_bytes || screens_) && start.position.chunk == 0) {
-      auto held = store_.lock();
-      const detail::u64 byte = start_of_tail(start.key, request.last_bytes.value_or(~detail::u64{0}));
-      if (most_behind_ && request.last_bytes) jumps_[start.key].reach = store_.find(start.key)->end.before.bytes;
-      held.unlock();
-      start_at_byte(start.key, byte);
-    } else {
-      cursor_.add(start.key, start.position);
-    }
-  }
-  if (seat_ && follow_ != Follow::no) {
-    for (const streams::Pattern& pattern : selector_->patterns()) seat_->watch_names(pattern.stem());
+  auto held = store_.lock();
+  queued_before_ = stored_before_ = store_.next_opening();
+  held.unlock();
+  since_ = request.resume ? request.resume->since : queued_before_;
+  for (const protocol::Bookmark& each : request.resume ? request.resume->bookmarks : choose(request)) {
+    start(each, request);
   }
   announcements_.emplace_back(protocol::Begin{since_});
-  add_new_matches(missed);
+  if (follow_ == Follow::no) return;
+  if (request.resume) queue_matches(selector_.opened_since(since_));
+  for (const streams::Pattern& pattern : selector_.patterns()) {
+    if (seat_) seat_->watch_names(pattern.stem());
+  }
 }
 
-std::vector<Key> Feed::choose(const protocol::Read& request) const {
-  std::vector<Key> chosen = selector_->choose(false, request.most_ended);
-  if (!request.may_be_empty) selector_->require_matches();
-  if (single_ && !chosen.empty()) return {selector_->only().key};
-  return chosen;
+std::vector<protocol::Bookmark> Feed::choose(const protocol::Read& request) const {
+  if (!request.may_be_empty) selector_.require_matches();
+  const std::vector<Key> chosen = selector_.choose(false, request.most_ended);
+  if (single_ && (!chosen.empty() || !request.may_be_empty)) return {{selector_.only().key}};
+  std::vector<protocol::Bookmark> starts(chosen.size());
+  std::ranges::transform(chosen, starts.begin(), [](Key key) { return protocol::Bookmark{key}; });
+  return starts;
 }
 
-bool Feed::is_new_match(Key key) const {
-  const streams::Definition& definition = store_.find(key)->definition;
-  if (follow_ == Follow::no || chosen_.contains(key) || !selector_->matches(definition)) return false;
-  if (chosen_names_.contains(definition.name)) return follow_ == Follow::forever;
-  return !single_ || chosen_names_.empty();
+void Feed::start(const protocol::Bookmark& start, const protocol::Read& request) {
+  auto held = store_.lock();
+  const history::StreamState* stream = store_.find(start.key);
+  if (stream == nullptr) return;
+  announce(start.key, start.position);
+  if (states_only_) return;
+  std::optional<detail::u64> byte = start.position.chunk == 0 ? request.first_byte : std::nullopt;
+  if (!byte && (request.last_bytes || screens_) && start.position.chunk == 0) {
+    byte = start_of_tail(start.key, request.last_bytes.value_or(~detail::u64{0}));
+    if (most_behind_ && request.last_bytes) jumps_[start.key].reach = stream->end.before.bytes;
+  }
+  held.unlock();
+  if (byte) {
+    start_at_byte(start.key, *byte);
+  } else {
+    cursor_.add(start.key, start.position);
+  }
 }
 
 void Feed::announce(Key key, streams::Position from) {
   const history::StreamState& stream = *store_.find(key);
   const bool may_grow = follow_ != Follow::no && !stream.ending;
   const streams::Position end{stream.end.chunk + (stream.has_postscript() ? 1 : 0), stream.end.before};
-  if (may_grow || (!states_only_ && from.chunk < end.chunk)) unfinished_[key] = {end, from.before.bytes};
+  if (!may_grow && (states_only_ || from.chunk >= end.chunk)) {
+    note_finished(key);
+  } else if (unfinished_.try_emplace(key, Unfinished{end, from.before.bytes, !may_grow}).second && !may_grow) {
+    ++unread_ended_;
+  }
   if (seat_) seat_->watch_log(key.producer);
-  chosen_.insert(key);
-  if (single_ || follow_ != Follow::forever) chosen_names_.insert(stream.definition.name);
+  if (follow_ != Follow::no) chosen_.insert(key);
+  if (single_ || follow_ == Follow::until_ended) chosen_names_.insert(stream.definition.name);
   announcements_.emplace_back(store_.info(key));
+}
+
+void Feed::note_finished(Key key) {
+  // A stand-in's `opened` does not tell whether it has been announced, so only `chosen_` can.
+  const history::StreamState& stream = *store_.find(key);
+  if (retires_ && stream.is_named) finished_.emplace_back(stream.definition.opened, key);
 }
 
 detail::u64 Feed::start_of_tail(Key key, detail::u64 bytes) const {
@@ -92,45 +105,111 @@ void Feed::start_at_byte(Key key, detail::u64 byte) {
 detail::u64 Feed::lag() const {
   if (states_only_) return 0;
   detail::u64 bytes = 0;
-  const auto held = store_.lock();
+  history::SlicedLock held(store_);
   for (const auto& [key, progress] : unfinished_) {
+    held.step();
     const history::StreamState* stream = follow_ == Follow::no ? nullptr : store_.find(key);
     const detail::u64 end = (stream != nullptr ? stream->end : progress.end).before.bytes;
     bytes += end - std::min(end, progress.reached);
   }
+  for (const auto& [opening, pin] : queued_) {
+    held.step();
+    bytes += store_.find(opening.second)->end.before.bytes;
+  }
   return bytes;
 }
 
-void Feed::add_new_matches(const std::vector<Key>& candidates) {
+void Feed::queue_matches(const std::vector<Key>& candidates) {
   for (const Key key : candidates) {
+    if (chosen_.contains(key)) continue;
     auto held = store_.lock();
-    if (!is_new_match(key)) continue;
-    announce(key, {});
+    const history::StreamState& stream = *store_.find(key);
+    if (retires_ && stream.is_named && stream.definition.opened < since_) continue;
+    const streams::Definition definition{.name = stream.definition.name, .run = stream.definition.run};
+    const Opening opening{stream.definition.opened, key};
+    history::Pin pin = store_.pin(key);
     held.unlock();
-    if (!states_only_) cursor_.add(key, {});
+    if (selector_.matches(definition)) queued_.emplace(opening, std::move(pin));
   }
 }
 
-void Feed::notice(const history::Store::Changes& changes) {
-  add_new_matches(changes.named);
-  for (const detail::u64 producer : changes.logs) cursor_.notice(producer);
-  for (const Key key : changes.ended) {
-    if (!states_only_ || unfinished_.erase(key) == 0) continue;
+/// In rounds, since each makes the cursor look for its place again.
+void Feed::admit_matches() {
+  do {
+    const auto match = queued_.extract(queued_.begin());
+    const Key key = match.key().second;
+    auto held = store_.lock();
+    const bool is_new_run = chosen_names_.contains(store_.find(key)->definition.name);
+    const bool is_wanted = is_new_run ? follow_ == Follow::forever : !single_ || chosen_names_.empty();
+    if (!is_wanted || chosen_.contains(key)) continue;
+    announce(key, {});
+    held.unlock();
+    if (!states_only_) cursor_.add(key, {});
+  } while (!queued_.empty() && std::max(unread_ended_, announcements_.size()) < kMaxUnreadEnded);
+}
+
+void Feed::note_end(Key key) {
+  const auto stream = unfinished_.find(key);
+  if (stream == unfinished_.end()) return;
+  if (states_only_) {
+    unfinished_.erase(stream);
     const auto held = store_.lock();
     announcements_.emplace_back(protocol::Update{store_.info(key)});
+  } else if (!std::exchange(stream->second.has_ended, true)) {
+    ++unread_ended_;
+  }
+}
+
+void Feed::note_mark(Key key) {
+  auto held = store_.lock();
+  const history::StreamState* stream = store_.find(key);
+  if (stream == nullptr) return;
+  const streams::Definition definition{.name = stream->definition.name, .run = stream->definition.run};
+  const bool may_be_retired = retires_ && stream->ending && stream->definition.opened < since_;
+  history::Pin pin = store_.pin(key);
+  held.unlock();
+  if (chosen_.contains(key) || (may_be_retired && selector_.matches(definition))) updated_[key] = std::move(pin);
+}
+
+void Feed::notice(const history::Store::Changes& changes) {
+  for (const detail::u64 producer : changes.logs) cursor_.notice(producer);
+  if (follow_ == Follow::no) return;
+  queue_matches(changes.named);
+  for (const Key key : changes.ended) note_end(key);
+  for (const Key key : changes.marked) note_mark(key);
+  for (const Key key : changes.gone) {
+    if (!retires_) forget(key);
   }
   const auto held = store_.lock();
-  for (const Key key : changes.marked) {
-    if (follow_ != Follow::no && chosen_.contains(key)) updated_[key] = store_.pin(key);
+  queued_before_ = std::exchange(stored_before_, store_.next_opening());
+}
+
+void Feed::forget(Key key) {
+  chosen_.erase(key);
+  jumps_.erase(key);
+  const auto other = chosen_.lower_bound({key.producer, 0});
+  if (seat_ && (other == chosen_.end() || other->producer != key.producer)) seat_->leave_log(key.producer);
+}
+
+/// Only when all announcements have been given, and the cursor is not reporting.
+void Feed::retire() {
+  if (finished_.size() < kEndedKept + kRetiredAtOnce) return;
+  const detail::u64 announced_before =
+      std::min(queued_before_, queued_.empty() ? ~detail::u64{0} : queued_.begin()->first.first);
+  protocol::Retired retired{std::max(since_, announced_before)};
+  while (retired.keys.size() < kRetiredAtOnce && finished_.front().first < retired.since) {
+    const Opening opening = finished_.front();
+    finished_.pop_front();
+    if (!cursor_.remove(opening.second)) {
+      finished_.push_back(opening);
+      break;
+    }
+    forget(opening.second);
+    retired.keys.push_back(opening.second);
   }
-  for (const Key key : changes.gone) {
-    chosen_.erase(key);
-    jumps_.erase(key);
-    // The log may have been deleted since these changes were taken. The next ones then tell of its other streams.
-    const auto other = chosen_.lower_bound({key.producer, 0});
-    if (other != chosen_.end() && other->producer == key.producer) continue;
-    if (seat_ && store_.logs().at(key.producer).deleted) seat_->leave_log(key.producer);
-  }
+  if (retired.keys.empty()) return;
+  since_ = retired.since;
+  announcements_.emplace_back(std::move(retired));
 }
 
 streams::Event Feed::keep_up(streams::Event event) {
@@ -163,7 +242,12 @@ std::optional<streams::Event> Feed::next_event() {
     const bool is_last = follow_ == Follow::no ? event->next.chunk >= stream->second.end.chunk
                                                : std::holds_alternative<streams::Ending>(event->what);
     if (stream != unfinished_.end()) stream->second.reached = event->next.before.bytes;
-    if (is_last) unfinished_.erase(event->key);
+    if (stream != unfinished_.end() && is_last) {
+      if (stream->second.has_ended) --unread_ended_;
+      unfinished_.erase(stream);
+      const auto held = store_.lock();
+      note_finished(event->key);
+    }
     return most_behind_ ? keep_up(std::move(*event)) : event;
   }
   return std::nullopt;
@@ -178,6 +262,11 @@ std::optional<protocol::Message> Feed::next() {
 }
 
 std::optional<protocol::Message> Feed::next_message() {
+  // Matches that have expired meanwhile are reported at once, so admitting more first could put retiring off for ever.
+  if (announcements_.empty() && !cursor_.is_reporting()) {
+    retire();
+    if (announcements_.empty() && !queued_.empty() && unread_ended_ <= kMaxUnreadEnded / 2) admit_matches();
+  }
   if (announcements_.empty() && !updated_.empty()) {
     const auto held = store_.lock();
     announcements_.emplace_back(protocol::Update{store_.info(updated_.extract(updated_.begin()).key())});
@@ -188,14 +277,12 @@ std::optional<protocol::Message> Feed::next_message() {
       return std::move(*event);
     }
     if (follow_ == Follow::no) return protocol::Done{};
-    if (follow_ == Follow::until_ended && unfinished_.empty()) {
-      // A match may have been stored before the last end, and not have been noticed yet.
-      auto held = store_.lock();
-      const std::vector<Key> missed = selector_->opened_since(since_);
-      held.unlock();
-      add_new_matches(missed);
-      if (announcements_.empty()) return protocol::Done{};
-    } else {
+    const bool may_be_done = follow_ == Follow::until_ended && unfinished_.empty();
+    // A match may have been stored before the last end, and not have been noticed yet.
+    if (may_be_done) queue_matches(selector_.opened_since(since_));
+    while (announcements_.empty() && !queued_.empty()) admit_matches();
+    if (announcements_.empty()) {
+      if (may_be_done) return protocol::Done{};
       return std::exchange(said_caught_up_, true) ? std::nullopt : std::optional(protocol::CaughtUp{});
     }
   }

@@ -58,7 +58,8 @@ void Cursor::start(streams::Key key, Want want) {
   const auto held = store_.lock();
   const StreamState& stream = *store_.find(key);
   const Log& log = store_.logs().at(key.producer);
-  const auto [found, is_new] = scans_.try_emplace(key.producer, Scan{.producer = key.producer, .upsets = log.upsets});
+  const auto [found, is_new] =
+      scans_.try_emplace(key.producer, Scan{.producer = key.producer, .pin = log.pin, .upsets = log.upsets});
   Scan& scan = found->second;
   want.pin = stream.pin;
   want.told_ending = stream.end_chunk && *stream.end_chunk < want.next.chunk && want.next.chunk <= stream.end.chunk;
@@ -78,6 +79,32 @@ void Cursor::start(streams::Key key, Want want) {
   scan.later.clear();
   scan.use_index = true;
   unsettled_.insert(key.producer);
+}
+
+bool Cursor::remove(streams::Key key) {
+  const auto found = scans_.find(key.producer);
+  if (found == scans_.end() || !found->second.wants.contains(key.stream)) return reports_.empty();
+  Scan& scan = found->second;
+  {
+    const auto held = store_.lock();
+    const StreamState& stream = *store_.find(key);
+    const bool has_head = scan.head && scan.head->header.stream == key.stream;
+    if (has_head || scan.wants.at(key.stream).next.chunk < stream.end.chunk) return false;
+    report_end(scan, key.stream, stream);
+  }
+  if (!reports_.empty()) return false;
+  scan.wants.erase(key.stream);
+  if (scan.wants.empty()) {
+    unsettled_.erase(key.producer);
+    if (reading_ == key.producer) reading_.reset();
+    scans_.erase(found);
+  } else if (scan.unchecked.size() > 2 * scan.wants.size()) {
+    // Only a scan that catches up goes through these.
+    scan.unchecked.clear();
+    scan.checked = 0;
+    scan.check_all = true;
+  }
+  return true;
 }
 
 void Cursor::notice(u64 producer) {
@@ -119,19 +146,26 @@ void Cursor::include(Scan& scan, const Index::Entry& entry, std::string_view pay
 }
 
 /// Also for each batch that a follower hears of, or every follower of a log would read all that its streams write.
-void Cursor::narrow_open(Scan& scan, const Log& log) {
+void Cursor::narrow_open(Scan& scan, const Log& log, SlicedLock& held) {
   if (scan.wants.size() == log.streams.size() && scan.limit <= scan.offset + kShortRange) return;
   if (scan.limit <= scan.offset + scan.wants.size() * kBytesPerLookup) return;
   std::vector<Range> ranges;
   const Index::Visit visit = [&](const Index::Entry& entry, auto payload) { include(scan, entry, payload, ranges); };
-  for (const auto& [id, want] : scan.wants) log.open_index->visit(id, visit);
+  for (const auto& [id, want] : scan.wants) {
+    log.open_index->visit(id, visit);
+    // A segment that has been closed meanwhile is simply read through.
+    if (held.step() && (!log.open_index || log.last_segment != scan.segment)) return;
+  }
+  held.unlock();
   keep_to(scan, std::move(ranges));
 }
 
-void Cursor::narrow_closed(Scan& scan, const Log& log, std::unique_lock<std::mutex>& held) const {
+void Cursor::narrow_closed(Scan& scan, const Log& log, SlicedLock& held) const {
   if (scan.limit <= scan.offset + kShortRange + scan.wants.size() * kBytesPerLookup) return;
-  const bool has_chunks_here = std::ranges::any_of(
-      scan.wants, [&](const auto& want) { return log.streams.at(want.first).segments.contains(scan.segment); });
+  const bool has_chunks_here = std::ranges::any_of(scan.wants, [&](const auto& want) {
+    held.step();
+    return log.streams.at(want.first).segments.contains(scan.segment);
+  });
   held.unlock();
   std::vector<Range> ranges;
   if (has_chunks_here) {
@@ -146,6 +180,7 @@ void Cursor::narrow_closed(Scan& scan, const Log& log, std::unique_lock<std::mut
 void Cursor::keep_to(Scan& scan, std::vector<Range> ranges) {
   std::ranges::sort(ranges);
   for (auto [first, last] : ranges) {
+    if (first >= scan.resume) break;  // The segment has grown since the range was found.
     last = std::min(last, scan.resume);
     if (!scan.later.empty() && first <= scan.later.back().second + kShortRange) {
       scan.later.back().second = std::max(scan.later.back().second, last);
@@ -164,16 +199,13 @@ bool Cursor::find_range(Scan& scan) {
     scan.later.pop_back();
     return true;
   }
-  auto held = store_.lock();
+  SlicedLock held(store_);
   const Log& log = store_.logs().at(scan.producer);
-  if (std::exchange(scan.upsets, log.upsets) != log.upsets) report_expiry(scan, log);
+  if (std::exchange(scan.upsets, log.upsets) != log.upsets) report_expiry(scan, log, held);
   scan.offset = scan.resume;
   if (scan.offset >= log.size_of(scan.segment)) {
     const auto following = log.segments.upper_bound(scan.segment);
-    if (following == log.segments.end()) {
-      report_ends(scan, log);
-      return false;
-    }
+    if (following == log.segments.end()) return report_ends(scan, log, held);
     scan.segment = following->first;
     scan.offset = sizeof(SegmentHeader);
     scan.use_index = true;
@@ -181,7 +213,7 @@ bool Cursor::find_range(Scan& scan) {
   scan.limit = scan.resume = std::max(scan.offset, log.size_of(scan.segment));
   const bool is_open = log.open_index && scan.segment == log.last_segment;
   scan.open_file = is_open ? log.open_file : nullptr;
-  if (is_open) narrow_open(scan, log);
+  if (is_open) narrow_open(scan, log, held);
   if (std::exchange(scan.use_index, false) && !is_open) narrow_closed(scan, log, held);
   return true;
 }

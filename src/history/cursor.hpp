@@ -7,13 +7,14 @@
 #include <set>
 #include <unordered_map>
 
+#include "history/sliced_lock.hpp"
 #include "history/store.hpp"
 
 namespace perdix::history {
 
 /// One reader's place in any number of streams. It yields each stream's chunks in order, a gap for those that it
 /// cannot, and merges logs by time. Its memory does not depend on how far behind it is. It takes the store's lock
-/// itself.
+/// itself, in slices.
 ///
 /// It pins each stream until the call after its last event.
 class Cursor {
@@ -25,6 +26,11 @@ class Cursor {
   void add_from_byte(streams::Key key, u64 byte);
   /// Jumps ahead likewise in the stream of the last event.
   void skip_to_byte(streams::Key key, u64 byte);
+
+  /// Lets go of an ended stream. False, and it keeps the stream, if it may have more to tell of it.
+  bool remove(streams::Key key);
+  /// Whether it has events at hand that it has to give before it can remove any stream.
+  bool is_reporting() const { return !reports_.empty(); }
 
   /// Tells the cursor that a log has changed.
   void notice(u64 producer);
@@ -54,6 +60,7 @@ class Cursor {
   /// goes on at `resume`.
   struct Scan {
     u64 producer = 0;
+    Pin pin;
     std::map<u32, Want> wants;
     u64 stream_bits = 0;
     u32 segment = 0;
@@ -64,6 +71,7 @@ class Cursor {
     bool use_index = true;
     // Streams may lack chunks that no later chunk will show to be missing: these, or any.
     std::vector<u32> unchecked;
+    std::size_t checked = 0;  // How many of those have been seen to since.
     bool check_all = false;
     u64 upsets = 0;
     std::optional<SegmentReader::Found> head;
@@ -89,16 +97,17 @@ class Cursor {
   static bool meets(Scan& scan, const ChunkHeader& header);
   /// Adds where the chunks lie that an index's entry stands for, if they are wanted.
   static void include(Scan& scan, const Index::Entry& entry, std::string_view payload, std::vector<Range>& ranges);
-  static void narrow_open(Scan& scan, const Log& log);
-  void narrow_closed(Scan& scan, const Log& log, std::unique_lock<std::mutex>& held) const;
+  static void narrow_open(Scan& scan, const Log& log, SlicedLock& held);
+  void narrow_closed(Scan& scan, const Log& log, SlicedLock& held) const;
   static void keep_to(Scan& scan, std::vector<Range> ranges);
   /// Nothing unless the chunk is a gap that stands for all before it.
   std::optional<streams::Event> take_leap(Scan& scan, const SegmentReader::Found& chunk);
   std::optional<streams::Event> take_head(Scan& scan);
 
   // cursor_gaps.cpp: telling what is not there. These want the store's lock.
-  void report_expiry(Scan& scan, const Log& log);
-  void report_ends(Scan& scan, const Log& log);
+  void report_expiry(Scan& scan, const Log& log, SlicedLock& held);
+  /// One slice of them. False if there are no more.
+  bool report_ends(Scan& scan, const Log& log, SlicedLock& held);
   void report_end(Scan& scan, u32 id, const StreamState& stream);
   void report_missing(Scan& scan, u32 id, streams::Position to, u64 time, bool was_gap = false);
   streams::Position expired_of(Scan& scan, u32 id, const StreamState& stream) const;

@@ -65,7 +65,7 @@ void Cursor::report_missing(Scan& scan, u32 id, Position to, u64 time, bool was_
   want.told_dropped = {};
 }
 
-void Cursor::report_expiry(Scan& scan, const Log& log) {
+void Cursor::report_expiry(Scan& scan, const Log& log, SlicedLock& held) {
   scan.check_all = true;
   for (auto each = scan.wants.begin(); each != scan.wants.end();) {
     const u32 id = each->first;
@@ -74,18 +74,27 @@ void Cursor::report_expiry(Scan& scan, const Log& log) {
     // A reader that never catches up must let go of what has left history all the same.
     ++each;
     if (stream.is_gone) report_end(scan, id, stream);
+    held.step();
   }
 }
 
-/// With all of the log read.
-void Cursor::report_ends(Scan& scan, const Log& log) {
+/// With all of the log read. That holds only until the lock is let go, so the caller has to look again after a slice.
+bool Cursor::report_ends(Scan& scan, const Log& log, SlicedLock& held) {
   if (std::exchange(scan.check_all, false)) {
+    held.unlock();
     scan.unchecked.clear();
+    scan.checked = 0;
     for (const auto& [id, want] : scan.wants) scan.unchecked.push_back(id);
+    return true;
   }
-  for (const u32 id : std::exchange(scan.unchecked, {})) {
+  for (u64 step = 0; scan.checked < scan.unchecked.size(); ++step) {
+    if (step == SlicedLock::kStepsPerSlice) return true;
+    const u32 id = scan.unchecked[scan.checked++];
     if (scan.wants.contains(id)) report_end(scan, id, log.streams.at(id));
   }
+  scan.unchecked = std::vector<u32>();
+  scan.checked = 0;
+  return false;
 }
 
 void Cursor::report_end(Scan& scan, u32 id, const StreamState& stream) {

@@ -1,8 +1,9 @@
 #include "history/selector.hpp"
 
 #include <algorithm>
-#include <span>
+#include <deque>
 
+#include "history/sliced_lock.hpp"
 #include "streams/name.hpp"
 
 namespace perdix::history {
@@ -12,9 +13,13 @@ using streams::Pattern;
 
 namespace {
 
+/// A copy of what a stream is sorted by, so that sorting needs no lock.
 struct Chosen {
   streams::Key key;
-  const StreamState* stream;
+  std::string name;
+  u32 run;
+  u64 updated;
+  bool is_live;
 };
 
 }  // namespace
@@ -23,6 +28,7 @@ Selector::Selector(const Store& store, const std::vector<std::string>& patterns,
     : store_(store), typed_(patterns) {
   if (typed_.empty()) typed_.emplace_back("**");
   for (const std::string& text : typed_) {
+    const auto held = store.lock();
     patterns_.emplace_back(
         text, [&](std::string_view name) { return !patterns.empty() && store.names().contains(name); }, exact);
   }
@@ -34,25 +40,41 @@ bool Selector::matches(const streams::Definition& definition) const {
   });
 }
 
+u64 Selector::next_opening() const {
+  const auto held = store_.lock();
+  return store_.next_opening();
+}
+
 template <class Visit>
-bool Selector::any_match(const Pattern& pattern, Visit visit) const {
-  const Store::Names& names = store_.names();
+void Selector::visit_matches(const Pattern& pattern, bool every_run, u64 before, Visit visit) const {
   const std::string_view stem = pattern.stem();
-  for (auto name = names.lower_bound(stem); name != names.end() && name->first.starts_with(stem); ++name) {
-    if (pattern.matches(name->first) && visit(name->second)) return true;
-  }
-  return false;
+  const auto is_in_time = [&](streams::Key key) { return store_.find(key)->definition.opened < before; };
+  std::vector<streams::Key> keys;  // A name's runs may change between slices.
+  SlicedLock held(store_);
+  held.walk(store_.names(), store_.names().lower_bound(stem), [&](const std::string& name, const auto& runs) {
+    if (!name.starts_with(stem)) return false;
+    if (!pattern.matches(name)) return true;
+    if (!every_run && !pattern.run()) {
+      const auto newest = std::find_if(runs.rbegin(), runs.rend(), is_in_time);
+      return newest == runs.rend() || visit(*newest, *store_.find(*newest));
+    }
+    keys.assign(runs.begin(), runs.end());
+    return std::ranges::all_of(keys, [&](streams::Key key) {
+      held.step();
+      const StreamState& stream = *store_.find(key);
+      const u32 run = stream.definition.run;
+      return stream.definition.opened >= before || pattern.run().value_or(run) != run || visit(key, stream);
+    });
+  });
 }
 
 std::vector<streams::Key> Selector::choose(bool every_run, std::optional<u64> most_ended) const {
-  std::vector<Chosen> chosen;
+  const u64 now = next_opening();
+  std::deque<Chosen> chosen;  // A vector would move them all under the lock as it grows.
   for (const Pattern& pattern : patterns_) {
-    any_match(pattern, [&](const auto& runs) {
-      for (const streams::Key key : std::span(runs).last(every_run || pattern.run() ? runs.size() : 1)) {
-        const StreamState* stream = store_.find(key);
-        if (!pattern.run() || pattern.run() == stream->definition.run) chosen.push_back({key, stream});
-      }
-      return false;
+    visit_matches(pattern, every_run, now, [&](streams::Key key, const StreamState& stream) {
+      chosen.push_back({key, stream.definition.name, stream.definition.run, stream.updated, !stream.ending});
+      return true;
     });
   }
   if (patterns_.size() > 1) {
@@ -60,15 +82,13 @@ std::vector<streams::Key> Selector::choose(bool every_run, std::optional<u64> mo
     chosen.erase(std::ranges::unique(chosen, {}, &Chosen::key).begin(), chosen.end());
   }
 
-  const auto ended = std::ranges::partition(chosen, [](const Chosen& each) { return !each.stream->ending; });
-  if (most_ended && ended.size() > *most_ended) {
-    const auto surplus = ended.begin() + static_cast<std::ptrdiff_t>(*most_ended);
-    std::ranges::nth_element(ended, surplus, std::greater(), [](const Chosen& each) { return each.stream->updated; });
+  if (most_ended) {
+    const auto ended = std::ranges::partition(chosen, &Chosen::is_live);
+    const auto surplus = ended.begin() + static_cast<std::ptrdiff_t>(std::min<u64>(*most_ended, ended.size()));
+    std::ranges::nth_element(ended, surplus, std::greater(), &Chosen::updated);
     chosen.erase(surplus, chosen.end());
   }
-  std::ranges::sort(chosen, [](const Chosen& left, const Chosen& right) {
-    const streams::Definition& a = left.stream->definition;
-    const streams::Definition& b = right.stream->definition;
+  std::ranges::sort(chosen, [](const Chosen& a, const Chosen& b) {
     return a.name == b.name ? a.run < b.run : streams::natural_less(a.name, b.name);
   });
   std::vector<streams::Key> keys(chosen.size());
@@ -77,40 +97,64 @@ std::vector<streams::Key> Selector::choose(bool every_run, std::optional<u64> mo
 }
 
 std::vector<Info> Selector::select(bool every_run, std::optional<u64> most_ended) const {
+  const std::vector<streams::Key> keys = choose(every_run, most_ended);
   std::vector<Info> chosen;
-  for (const streams::Key key : choose(every_run, most_ended)) chosen.push_back(store_.info(key));
+  chosen.reserve(keys.size());
+  SlicedLock held(store_);
+  for (const streams::Key key : keys) {
+    chosen.push_back(store_.info(key));
+    held.step();
+  }
   return chosen;
 }
 
 std::vector<streams::Key> Selector::opened_since(u64 time) const {
-  std::vector<streams::Key> keys;
+  const u64 now = next_opening();
+  std::deque<streams::Key> keys;
   for (const Pattern& pattern : patterns_) {
-    any_match(pattern, [&](const auto& runs) {
-      std::ranges::copy_if(runs, std::back_inserter(keys),
-                           [&](streams::Key key) { return store_.find(key)->definition.opened >= time; });
-      return false;
+    if (time >= now) break;
+    visit_matches(pattern, true, now, [&](streams::Key key, const StreamState& stream) {
+      if (stream.definition.opened >= time) keys.push_back(key);
+      return true;
     });
   }
-  return keys;
+  return {keys.begin(), keys.end()};
+}
+
+std::optional<std::string> Selector::nearest_name(std::string_view typed) const {
+  std::deque<std::string> names;
+  SlicedLock held(store_);
+  held.walk(store_.names(), store_.names().begin(), [&](const std::string& name, const auto& /*runs*/) {
+    names.push_back(name);
+    return true;
+  });
+  held.unlock();
+  return streams::nearest_name(typed, {names.begin(), names.end()});
 }
 
 void Selector::require_matches() const {
+  const u64 now = next_opening();
   for (std::size_t i = 0; i < patterns_.size(); ++i) {
-    const std::optional<unsigned> run = patterns_[i].run();
-    const auto is_wanted = [&](streams::Key key) { return !run || store_.find(key)->definition.run == run; };
-    if (any_match(patterns_[i], [&](const auto& runs) { return std::ranges::any_of(runs, is_wanted); })) continue;
+    bool has_match = false;
+    visit_matches(patterns_[i], false, now, [&](streams::Key /*key*/, const StreamState& /*stream*/) {
+      has_match = true;
+      return false;
+    });
+    if (has_match) continue;
 
-    std::vector<std::string_view> names;
-    for (const auto& [name, runs] : store_.names()) names.push_back(name);
-    const auto nearest = streams::nearest_name(typed_[i], names);
+    const std::optional<std::string> nearest = nearest_name(typed_[i]);
     throw Error("no stream matches " + streams::quoted(typed_[i]) +
                 (nearest ? " (did you mean " + streams::quoted(*nearest) + "?)" : "; 'perdix ls -a' lists them"));
   }
 }
 
 Info Selector::only() const {
-  require_matches();
-  const std::vector<Info> chosen = select(false, std::nullopt);
+  std::vector<Info> chosen;
+  // The last match may be removed between the two calls.
+  while (chosen.empty()) {
+    require_matches();
+    chosen = select(false, std::nullopt);
+  }
   if (chosen.size() == 1) return chosen.front();
   for (const Info& info : chosen) {
     if (patterns_.size() == 1 && patterns_.front().is(info.definition.name)) return info;
@@ -133,7 +177,7 @@ std::vector<streams::Key> Selector::removable() const {
     if (!info.ending && is_named && !info.definition.imported) refuse(info);
     if (info.ending || is_named) keys.push_back(info.key);
   }
-  if (keys.empty()) refuse(chosen.front());
+  if (keys.empty() && !chosen.empty()) refuse(chosen.front());
   return keys;
 }
 

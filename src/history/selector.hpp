@@ -9,7 +9,9 @@
 
 namespace perdix::history {
 
-/// Chooses streams by users' patterns. No patterns choose every stream. Use it with the store's lock held.
+/// Chooses streams by users' patterns. No patterns choose every stream.
+///
+/// It takes the store's lock itself, in slices. Each call leaves out the streams that are opened while it runs.
 class Selector {
  public:
   /// `exact` is as for a Pattern.
@@ -24,7 +26,7 @@ class Selector {
   std::vector<streams::Key> choose(bool every_run, std::optional<u64> most_ended) const;
   std::vector<streams::Info> select(bool every_run, std::optional<u64> most_ended) const;
 
-  /// The runs of matching names that were opened at `time` or later. One may come more than once.
+  /// The runs that match and were opened at `time` or later. One may come more than once.
   std::vector<streams::Key> opened_since(u64 time) const;
 
   /// Throws an Error, with a suggestion if there is one, for the first pattern that chooses nothing.
@@ -37,9 +39,12 @@ class Selector {
   std::vector<streams::Key> removable() const;
 
  private:
-  /// Calls `visit` with the runs of each name that matches, until it returns true. Returns whether it did.
+  /// Calls `visit` with the key and the state of each run that matches and was opened before `before`, until it returns
+  /// false. It holds the lock meanwhile. Unless `every_run` or the pattern says otherwise, only a name's newest counts.
   template <class Visit>
-  bool any_match(const streams::Pattern& pattern, Visit visit) const;
+  void visit_matches(const streams::Pattern& pattern, bool every_run, u64 before, Visit visit) const;
+  u64 next_opening() const;
+  std::optional<std::string> nearest_name(std::string_view typed) const;
 
   const Store& store_;
   std::vector<std::string> typed_;

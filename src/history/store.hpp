@@ -44,7 +44,11 @@ class Store {
 
   const os::Path& root() const { return root_; }
   bool is_read_only() const { return is_read_only_; }
-  std::unique_lock<std::mutex> lock() const { return std::unique_lock(mutex_); }
+  /// A thread that waits for the lock gets it before its holder can take it again.
+  std::unique_lock<std::mutex> lock() const {
+    const std::scoped_lock next_in_line(turnstile_);
+    return std::unique_lock(mutex_);
+  }
 
   const std::map<u64, Log>& logs() const { return logs_; }
   const Names& names() const { return names_; }
@@ -115,6 +119,7 @@ class Store {
 
   os::Path root_;
   bool is_read_only_ = false;
+  mutable std::mutex turnstile_;  // Held while waiting for `mutex_`, since std::mutex is not fair.
   mutable std::mutex mutex_;
   std::map<u64, Log> logs_;
   Names names_;

@@ -21,7 +21,8 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Describe, key)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Bookmark, key, position)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Resume, since, bookmarks)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Read, patterns, single, may_be_empty, most_ended, follow, last_bytes,
-                                                resume, screens, most_behind, first_byte, states_only, exact)
+                                                resume, screens, most_behind, first_byte, states_only, exact, retires)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Retired, since, keys)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Begin, time)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Metric, name, help, label, samples)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Status, pid, version, socket, history, started, producers, clients,

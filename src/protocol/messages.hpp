@@ -88,6 +88,14 @@ struct Read {
   std::optional<u64> first_byte;  // Start at the chunk that reaches this byte.
   bool states_only = false;       // No Events, but an Update for each end.
   bool exact = false;             // As in List.
+  bool retires = false;           // With Follow::forever: both sides forget streams that have ended, as Retired says.
+};
+
+/// No more Events will come for these ended streams, though Updates may. Every match that was opened before `since` has
+/// been announced, so a Resume from there needs no bookmarks for them.
+struct Retired {
+  u64 since = 0;
+  std::vector<streams::Key> keys;
 };
 
 struct Update {
@@ -197,7 +205,7 @@ struct Unused {};
 /// New kinds go at the end, since parcels store these numbers.
 using Message = std::variant<Failure, Done, Produce, OfferRing, List, Describe, Read, streams::Info, Begin,
                              streams::Event, CaughtUp, Unused<11>, Unused<12>, GetStatus, Status, Stop, Update, LookAt,
-                             Remove, Keys, Resize, Repaint, Send, Pasted, Signal, Import, Imported, Preface>;
+                             Remove, Keys, Resize, Repaint, Send, Pasted, Signal, Import, Imported, Preface, Retired>;
 
 /// Appends the envelope and the payload.
 void encode(const Message& message, std::string& out);
