@@ -47,6 +47,7 @@ protocol::Read Backlog::choose(const Options& options) {
   cursors::Inventory inventory = own_streams();
   const cursors::Choice choice = cursors::choose(places(), inventory, options.patterns, false);
   for (const std::string& warning : choice.warnings) say(warning);
+  pruner_.emplace(choice.scope, history::kMostDepartures);
 
   std::ranges::sort(inventory.streams, {}, &Info::updated);
   for (const Info& info : inventory.streams) {
@@ -92,20 +93,16 @@ void Backlog::take(const protocol::Message& message) {
     const streams::Definition& stream = info->definition;
     const auto place = places().by_key.try_emplace(info->key, cursors::Place{stream.name, stream.run}).first;
     places().looked = std::max(places().looked, stream.opened + 1);
+    pruner_->add(places(), *info);
     if (!place->second.ended) packer_.add(*info, place->second.position);
   } else if (const auto* update = std::get_if<protocol::Update>(&message); update != nullptr && update->info.removed) {
-    if (!update->info.definition.imported) forget(update->info.key);
+    if (!update->info.definition.imported) pruner_->note_removed(update->info.key);
+  } else if (const auto* retired = std::get_if<protocol::Retired>(&message)) {
+    pruner_->reach(retired->since);
+    pruner_->retire(retired->keys);
+    pruner_->prune(places());
   }
   is_done_ = std::holds_alternative<protocol::Done>(message);
-}
-
-/// While history still lists a stream as departed, only its place says that it has been pushed.
-void Backlog::forget(streams::Key key) {
-  removed_.push_back(key);
-  if (removed_.size() <= history::kMostDepartures) return;
-  const auto place = places().by_key.find(removed_.front());
-  removed_.pop_front();
-  if (place != places().by_key.end() && place->second.ended) places().by_key.erase(place);
 }
 
 void Backlog::pass(const parcels::Packer::Packed& parcel) {
@@ -114,6 +111,7 @@ void Backlog::pass(const parcels::Packer::Packed& parcel) {
     place.position = reached.position;
     place.ended = reached.has_ended;
   }
+  pruner_->prune(places());
 }
 
 }  // namespace perdix::bridge

@@ -1,12 +1,12 @@
 #pragma once
 
-#include <deque>
 #include <optional>
 
 #include "bridge/bookkeeper.hpp"
 #include "bridge/options.hpp"
 #include "bridge/shift.hpp"
 #include "cli/subscription.hpp"
+#include "cursors/pruner.hpp"
 #include "parcels/packer.hpp"
 
 namespace perdix::bridge {
@@ -33,14 +33,13 @@ class Backlog {
   cursors::Places& places() { return cursor_.change().by_host[host_]; }
   protocol::Read choose(const Options& options);
   void take(const protocol::Message& message);
-  void forget(streams::Key key);
 
   Shift& shift_;
   Bookkeeper& cursor_;
   std::string host_;
   parcels::Packer packer_;
+  std::optional<cursors::Pruner> pruner_;
   std::optional<cli::Subscription> history_;
-  std::deque<streams::Key> removed_;
   bool is_done_ = false;
 };
 

@@ -14,9 +14,9 @@ class FilteringPrinter final : public Relay {
  public:
   FilteringPrinter(const Filter& filter, Printer& printer) : Relay(printer), filter_(filter) {}
 
-  void add(const streams::Info& info) override {
-    streams_.emplace_back();
-    Relay::add(info);
+  void add(std::size_t stream, const streams::Info& info) override {
+    put(streams_, stream, Stream{});
+    Relay::add(stream, info);
   }
 
   void record(std::size_t stream, const ring::Record& record) override {

@@ -23,7 +23,7 @@ class SearchPrinter final : public Printer {
 
   bool has_found() const { return has_found_; }
 
-  void add(const streams::Info& info) override {
+  void add(std::size_t /*stream*/, const streams::Info& info) override {
     streams_.emplace_back(*this, text::printable(info.title()), streams_.empty());
   }
 

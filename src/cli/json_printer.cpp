@@ -17,7 +17,7 @@ class JsonPrinter final : public Printer {
  public:
   explicit JsonPrinter(Output output) : output_(std::move(output)) {}
 
-  void add(const streams::Info& info) override { streams_.push_back({info}); }
+  void add(std::size_t stream, const streams::Info& info) override { put(streams_, stream, Stream{info}); }
 
   void record(std::size_t stream, const ring::Record& record) override {
     Stream& state = streams_[stream];

@@ -16,7 +16,7 @@ constexpr std::size_t kTailBytes = 4096;
 
 class TailKeeper final : public Printer {
  public:
-  void add(const Info& info) override { by_index_.push_back(&tails_[info.key]); }
+  void add(std::size_t /*stream*/, const Info& info) override { by_index_.push_back(&tails_[info.key]); }
 
   void record(std::size_t stream, const ring::Record& record) override {
     std::string& tail = *by_index_[stream];

@@ -12,10 +12,33 @@ detail::u64 Merger::Held::time() const {
 
 void Merger::add(const streams::Info& info) {
   await_rendering();
-  const std::size_t index = streams_.size();
+  const std::size_t index = unused_.empty() ? streams_.size() : unused_.back();
+  if (!unused_.empty()) unused_.pop_back();
   indexes_[info.key] = index;
-  streams_.emplace_back().sink = [this, index](const ring::Record& record) { printer_.record(index, record); };
-  printer_.add(info);
+  const auto sink = [this, index](const ring::Record& record) { printer_.record(index, record); };
+  put(streams_, index, Stream{.key = info.key, .sink = sink});
+  printer_.add(index, info);
+}
+
+void Merger::retire(const std::vector<streams::Key>& keys) {
+  await_rendering();
+  for (const streams::Key key : keys) {
+    const std::size_t index = indexes_.at(key);
+    Stream& stream = streams_[index];
+    if (!stream.held.empty()) release();
+    if (stream.has_late_records) {
+      stream.assembler.finish(stream.sink);
+      printer_.end(index, {});
+    }
+    stream.is_retired = true;
+    ++retired_since_keep_;
+    if (!has_places_) forget(index);
+  }
+}
+
+void Merger::forget(std::size_t index) {
+  indexes_.erase(streams_[index].key);
+  unused_.push_back(index);
 }
 
 void Merger::pass_on(std::size_t index, const streams::Event& event, bool is_all) {
@@ -26,6 +49,7 @@ void Merger::pass_on(std::size_t index, const streams::Event& event, bool is_all
   stream.position = is_all ? event.next : event.at;
   if (is_all) stream.passed = {};
   if (!std::exchange(stream.started, true)) printer_.start(index, event.at);
+  if (stream.ended && std::holds_alternative<Frames>(event.what)) stream.has_late_records = true;
   if (is_for_pool) {
     pool_.add(std::get<Frames>(event.what).bytes);
   } else if (const auto* frames = std::get_if<Frames>(&event.what)) {
@@ -122,6 +146,7 @@ void Merger::finish() {
 }
 
 void Merger::resume(const std::vector<cursors::Place*>& places) {
+  has_places_ = true;
   HeldByStream held;
   for (std::size_t i = 0; i < streams_.size(); ++i) {
     Stream& stream = streams_[i];
@@ -136,15 +161,22 @@ void Merger::resume(const std::vector<cursors::Place*>& places) {
   for (std::size_t i = 0; i < streams_.size(); ++i) places[i]->held = std::move(held[i]);
 }
 
-void Merger::keep(const std::vector<cursors::Place*>& places) {
+std::vector<streams::Key> Merger::keep(const std::function<cursors::Place*(streams::Key)>& place_of) {
   HeldByStream held(streams_.size());
   printer_.keep(held);
-  for (std::size_t i = 0; i < streams_.size(); ++i) {
+  std::vector<streams::Key> spent;
+  for (const auto& [key, i] : indexes_) {
     const Stream& stream = streams_[i];
     if (!stream.assembler.is_empty()) hold(held[i], "pieces", "", stream.assembler);
-    cursors::Place& place = *places[i];
-    place = {place.name, place.run, stream.position, stream.passed, stream.time, stream.ended, std::move(held[i])};
+    cursors::Place* place = place_of(key);
+    if (place != nullptr) {
+      *place = {place->name, place->run, stream.position, stream.passed, stream.time, stream.ended, std::move(held[i])};
+    }
+    if (stream.is_retired && (place == nullptr || place->is_spent())) spent.push_back(key);
   }
+  for (const streams::Key key : spent) forget(indexes_.at(key));
+  retired_since_keep_ = 0;
+  return spent;
 }
 
 void Merger::lose(streams::Key key, const streams::Gap& gap) {
@@ -154,6 +186,7 @@ void Merger::lose(streams::Key key, const streams::Gap& gap) {
 }
 
 void Merger::end(streams::Key key, const streams::Ending& ending) {
+  if (!indexes_.contains(key)) return;  // It has ended, and has been retired.
   const std::size_t index = indexes_.at(key);
   const Stream& stream = streams_[index];
   pass_on(index, {key, stream.position, stream.position, stream.time, ending});

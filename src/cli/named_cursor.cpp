@@ -39,7 +39,9 @@ NamedCursor::NamedCursor(const std::string& name, const protocol::Read& request,
     own_host_ = {&state_.by_host[streams::host_name()]};
     const auto all =
         take_inventory(list_streams({.every_run = true}), protocol::Instance::from_environment().history());
-    take(cursors::choose(*own_host_.places, all, request.patterns, request.single), own_host_, "");
+    const cursors::Choice choice = cursors::choose(*own_host_.places, all, request.patterns, request.single);
+    take(choice, own_host_, "");
+    pruner_.emplace(choice.scope, history::kMostDepartures);
   } else {
     for (const Archive::Host& host : archive->hosts()) {
       cursors::Places& places = state_.by_host[host.name];
@@ -127,7 +129,8 @@ void NamedCursor::add(const streams::Info& info) {
     place = {info.definition.name, info.definition.run};
     own_host_.places->looked = std::max(own_host_.places->looked, info.definition.opened + 1);
   }
-  places_.push_back(&place);
+  if (has_begun_) return;
+  first_places_.push_back(&place);
   if (info.ending && !place.ended) ends_.emplace_back(info.key, *info.ending);
 }
 
@@ -136,8 +139,11 @@ void NamedCursor::notice(const protocol::Message& message) {
   if (info != nullptr) add(*info);
   if (info == nullptr && !has_begun_) begin();
   has_moved_ = has_moved_ || info != nullptr || std::holds_alternative<streams::Event>(message);
+  if (!pruner_) return;
+  if (info != nullptr) pruner_->add(*own_host_.places, *info);
+  if (const auto* retired = std::get_if<protocol::Retired>(&message)) pruner_->reach(retired->since);
   if (const auto* update = std::get_if<protocol::Update>(&message); update != nullptr && update->info.removed) {
-    forget(update->info.key);
+    pruner_->note_removed(update->info.key);
   }
 }
 
@@ -148,10 +154,11 @@ void NamedCursor::begin() {
   due_ = os::Clock::now() + kSaveInterval;
   has_begun_ = has_moved_ = true;
   outlet_.write(std::exchange(state_.unwritten, {}));
-  merger_->resume(places_);
-  for (std::size_t i = 0; i < places_.size(); ++i) {
-    for (const cursors::Held& held : places_[i]->held) {
-      if (!held.text.empty()) last_printer_->record(i, {held.text, places_[i]->time, Level::info, Role::none});
+  const std::vector<cursors::Place*> places = std::exchange(first_places_, {});
+  merger_->resume(places);
+  for (std::size_t i = 0; i < places.size(); ++i) {
+    for (const cursors::Held& held : places[i]->held) {
+      if (!held.text.empty()) last_printer_->record(i, {held.text, places[i]->time, Level::info, Role::none});
     }
   }
   for (const auto& [info, gap] : vanished_) {
@@ -160,41 +167,41 @@ void NamedCursor::begin() {
   }
 }
 
-/// Keeps the file of a follower that runs for ever from growing so. While history still lists a stream as departed,
-/// only its place says that it has been read.
-void NamedCursor::forget(streams::Key key) {
-  removed_.push_back(key);
-  if (removed_.size() <= history::kMostDepartures) return;
-  const auto [places, local] = locate(removed_.front());
-  removed_.pop_front();
-  const auto place = places->by_key.find(local);
-  if (place == places->by_key.end() || !place->second.ended) return;
-  std::ranges::replace(places_, &place->second, &forgotten_);
-  places->by_key.erase(place);
-}
-
 // A reader that was stopped right after a damaged end, or whose history a power cut has shortened, is past that end.
 void NamedCursor::catch_up() {
   for (const auto& [key, ending] : std::exchange(ends_, {})) merger_->end(key, ending);
 }
 
+void NamedCursor::update_places() {
+  const std::vector<streams::Key> spent = merger_->keep([this](streams::Key key) {
+    const auto [places, local] = locate(key);
+    const auto place = places->by_key.find(local);
+    return place != places->by_key.end() ? &place->second : nullptr;
+  });
+  if (!pruner_) return;
+  pruner_->retire(spent);
+  pruner_->prune(*own_host_.places);
+}
+
 void NamedCursor::take_snapshot() {
-  merger_->keep(places_);
-  state_.unwritten = outlet_.unwritten();
+  update_places();
+  snapshot_ = state_;
+  snapshot_->unwritten = outlet_.unwritten();
   written_ = outlet_.written();
-  has_moved_ = is_saved_ = false;
+  has_moved_ = false;
 }
 
 os::Timeout NamedCursor::tick() {
-  const auto is_behind = [this] { return has_moved_ || !is_saved_ || outlet_.written() != written_; };
+  const auto is_behind = [this] { return has_moved_ || snapshot_ || outlet_.written() != written_; };
+  if (merger_->wants_keeping()) update_places();
   if (!has_begun_ || !is_behind()) return std::nullopt;
   const os::Clock::time_point now = os::Clock::now();
   if (now < due_) return due_ - now;
-  if (is_saved_) take_snapshot();
+  if (!snapshot_) take_snapshot();
   if (outlet_.has_delivered(written_)) {
     try {
-      file_.save(state_);
-      is_saved_ = true;
+      file_.save(*snapshot_);
+      snapshot_.reset();
       has_failed_ = false;
     } catch (const os::SystemError& error) {
       if (!std::exchange(has_failed_, true)) {
@@ -211,7 +218,7 @@ os::Timeout NamedCursor::tick() {
 void NamedCursor::close() {
   take_snapshot();
   if (!outlet_.deliver()) throw Interrupted(SIGPIPE);
-  file_.save(state_);
+  file_.save(*snapshot_);
 }
 
 }  // namespace perdix::cli

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <deque>
 #include <map>
 #include <optional>
 #include <string>
@@ -11,6 +10,7 @@
 #include "cli/outlet.hpp"
 #include "cursors/choice.hpp"
 #include "cursors/file.hpp"
+#include "cursors/pruner.hpp"
 #include "protocol/messages.hpp"
 
 namespace perdix::cli {
@@ -61,7 +61,7 @@ class NamedCursor {
   cursors::Place& place_of(streams::Key key);
   void add(const streams::Info& info);
   void begin();
-  void forget(streams::Key key);
+  void update_places();
   void take_snapshot();
 
   std::string name_;
@@ -79,13 +79,12 @@ class NamedCursor {
 
   Merger* merger_ = nullptr;
   Printer* last_printer_ = nullptr;
-  std::vector<cursors::Place*> places_;                         // In the merger's order.
-  std::vector<std::pair<streams::Key, streams::Ending>> ends_;  // Those that came before their streams were announced.
-  std::deque<streams::Key> removed_;
-  cursors::Place forgotten_;  // Stands in for places that have been dropped.
+  std::vector<cursors::Place*> first_places_;                   // In the merger's order, until it has begun.
+  std::vector<std::pair<streams::Key, streams::Ending>> ends_;  // Of the first streams that had ended by then.
+  std::optional<cursors::Pruner> pruner_;                       // Unless it reads an archive.
+  std::optional<cursors::State> snapshot_;  // Until it is saved, which waits for the output before it.
   bool has_begun_ = false;
   bool has_moved_ = false;   // Since the snapshot.
-  bool is_saved_ = true;     // The snapshot, which is in `state_`.
   detail::u64 written_ = 0;  // How much output lies before the snapshot.
   bool has_failed_ = false;
   os::Clock::time_point due_;

@@ -27,15 +27,16 @@ class PlainPrinter final : public Printer {
  public:
   PlainPrinter(PlainStyle style, Output output) : style_(style), output_(std::move(output)) {}
 
-  void add(const streams::Info& info) override {
+  void add(std::size_t stream, const streams::Info& info) override {
     if (streams_.empty()) first_name_ = info.definition.name;
     if (!streams_.empty() && (style_ != PlainStyle::runs || info.definition.name != first_name_)) {
       end_long_line();
       merging_ = true;
     }
-    streams_.push_back({info.title(), terminal::Name::as_prefix(info.title())});
-    if (info.checkpoint) streams_.back().columns = info.checkpoint->columns;
-    name_columns_ = std::max(name_columns_, std::min(streams_.back().name.columns(), terminal::kMaxNamePadding));
+    Stream added{info.title(), terminal::Name::as_prefix(info.title())};
+    if (info.checkpoint) added.columns = info.checkpoint->columns;
+    name_columns_ = std::max(name_columns_, std::min(added.name.columns(), terminal::kMaxNamePadding));
+    put(streams_, stream, std::move(added));
   }
 
   void skip_transcript(std::size_t stream, u64 lines) override { streams_[stream].lines_to_skip = lines; }

@@ -2,6 +2,7 @@
 
 #include <memory>
 #include <optional>
+#include <utility>
 #include <vector>
 
 #include "cli/output.hpp"
@@ -15,7 +16,18 @@ namespace perdix::cli {
 
 using HeldByStream = std::vector<std::vector<cursors::Held>>;
 
-/// Where a read's records go. Streams are numbered from 0 in the order in which they are added.
+/// Sets a printer's state for a stream that is being added.
+template <class Container, class Value>
+void put(Container& by_stream, std::size_t stream, Value&& value) {
+  if (stream == by_stream.size()) {
+    by_stream.push_back(std::forward<Value>(value));
+  } else {
+    by_stream[stream] = std::forward<Value>(value);
+  }
+}
+
+/// Where a read's records go. Streams are numbered from 0 in the order in which they are added. With Follow::forever,
+/// a new stream may take over the number of one that has ended.
 class Printer {
  public:
   Printer() = default;
@@ -23,7 +35,7 @@ class Printer {
   Printer& operator=(const Printer&) = delete;
   virtual ~Printer() = default;
 
-  virtual void add(const streams::Info& info) = 0;
+  virtual void add(std::size_t stream, const streams::Info& info) = 0;
   /// Leaves out the first lines of the transcript, if this printer makes one.
   virtual void skip_transcript(std::size_t /*stream*/, detail::u64 /*lines*/) {}
   /// Says where the stream's first event lies, just before passing it on.
@@ -62,7 +74,7 @@ class Relay : public Printer {
  public:
   explicit Relay(Printer& next) : next_(next) {}
 
-  void add(const streams::Info& info) override { next_.add(info); }
+  void add(std::size_t stream, const streams::Info& info) override { next_.add(stream, info); }
   void skip_transcript(std::size_t stream, detail::u64 lines) override { next_.skip_transcript(stream, lines); }
   void start(std::size_t stream, streams::Position position) override { next_.start(stream, position); }
   void record(std::size_t stream, const ring::Record& record) override { next_.record(stream, record); }

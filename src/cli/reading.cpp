@@ -106,11 +106,13 @@ class Reading {
     caught_up_ = std::holds_alternative<protocol::CaughtUp>(*message);
     if (const auto* event = std::get_if<streams::Event>(&*message)) merger_.push(*event);
     if (const auto* info = std::get_if<streams::Info>(&*message)) merger_.add(*info);
+    if (const auto* retired = std::get_if<protocol::Retired>(&*message)) merger_.retire(retired->keys);
     if (const auto* begin = std::get_if<protocol::Begin>(&*message)) since_ = begin->time;
     if (caught_up_) merger_.release();
     if (caught_up_ && cursor_ != nullptr) cursor_->catch_up();
     if (std::holds_alternative<protocol::Done>(*message)) return false;
-    if (os::Clock::now() - paused_at_ >= kBusyInterval || (cursor_ != nullptr && cursor_->is_hurried())) pause(0ms);
+    const bool cursor_waits = cursor_ != nullptr && (cursor_->is_hurried() || merger_.wants_keeping());
+    if (cursor_waits || os::Clock::now() - paused_at_ >= kBusyInterval) pause(0ms);
     return true;
   }
 

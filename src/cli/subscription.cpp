@@ -17,6 +17,7 @@ constexpr auto kTimeBetweenTries = 200ms;
 
 Subscription::Subscription(protocol::Read request)
     : request_(std::move(request)), channel_(protocol::connect_or_start(instance_)) {
+  request_.retires = request_.follow == protocol::Follow::forever;
   channel_->queue(request_);
   if (request_.resume) {
     for (const protocol::Bookmark& bookmark : request_.resume->bookmarks) starts_[bookmark.key] = bookmark.position;
@@ -61,7 +62,9 @@ bool Subscription::reconnect() {
 }
 
 void Subscription::take_info(streams::Info info) {
-  const auto [found, is_new] = streams_.try_emplace(info.key, Announced{info.title(), starts_[info.key]});
+  const auto start = starts_.find(info.key);
+  const streams::Position position = start != starts_.end() ? start->second : streams::Position{};
+  const auto [found, is_new] = streams_.try_emplace(info.key, Announced{info.title(), position});
   Announced& stream = found->second;
   stream.is_known = true;
   stream.is_over |= request_.states_only && info.ending;
@@ -78,13 +81,18 @@ void Subscription::begin(const protocol::Begin& begin) {
   } else {
     since_ = begin.time;
     due_.emplace_back(begin);
+    starts_.clear();
+    request_.resume.reset();
   }
 }
 
 /// A daemon remembers a deleted stream for those who are reading it, but the next daemon cannot.
 void Subscription::report_vanished_streams() {
+  protocol::Retired vanished{*since_};
   for (auto& [key, stream] : streams_) {
-    if (stream.is_known || std::exchange(stream.is_over, true)) continue;
+    if (stream.is_known) continue;
+    vanished.keys.push_back(key);
+    if (std::exchange(stream.is_over, true)) continue;
     if (request_.states_only) {
       if (request_.follow != protocol::Follow::until_ended) continue;
       throw Error(streams::quoted(stream.title) + " was removed before its end was seen");
@@ -93,6 +101,14 @@ void Subscription::report_vanished_streams() {
     due_.emplace_back(streams::Event{key, at, at, 0, streams::Gap{.reason = "expired", .is_counted = false}});
     due_.emplace_back(streams::Event{key, at, at, 0, streams::Ending{}});
   }
+  if (!request_.retires || vanished.keys.empty()) return;
+  forget(vanished);
+  due_.emplace_back(std::move(vanished));
+}
+
+void Subscription::forget(const protocol::Retired& retired) {
+  since_ = retired.since;
+  for (const streams::Key key : retired.keys) streams_.erase(key);
 }
 
 bool Subscription::take_event(const streams::Event& event) {
@@ -114,11 +130,13 @@ std::optional<protocol::Message> Subscription::poll() {
       if (auto* info = std::get_if<streams::Info>(&*message)) {
         take_info(std::move(*info));
       } else if (auto* update = std::get_if<protocol::Update>(&*message)) {
+        if (!streams_.contains(update->info.key)) return message;  // It has been retired.
         take_info(std::move(update->info));
       } else if (const auto* beginning = std::get_if<protocol::Begin>(&*message)) {
         begin(*beginning);
       } else {
         retries_.note_progress();
+        if (const auto* retired = std::get_if<protocol::Retired>(&*message)) forget(*retired);
         const auto* event = std::get_if<streams::Event>(&*message);
         if (event == nullptr || take_event(*event)) return message;
       }

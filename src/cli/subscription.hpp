@@ -14,6 +14,7 @@ class Subscription {
   explicit Subscription(protocol::Read request);
 
   /// The next message if one has come: each stream's Info once, Begin once, Events, Updates, CaughtUp, and Done last.
+  /// With Follow::forever, Retired names the ended streams that the caller may forget.
   /// Its frames are valid until the next call. Throws what the daemon refuses with.
   std::optional<protocol::Message> poll();
 
@@ -33,6 +34,7 @@ class Subscription {
   void take_info(streams::Info info);
   void begin(const protocol::Begin& begin);
   void report_vanished_streams();
+  void forget(const protocol::Retired& retired);
   /// False if it has been given before.
   bool take_event(const streams::Event& event);
 

@@ -40,9 +40,9 @@ class LineCounter final : public Printer {
  public:
   explicit LineCounter(bool of_transcript) : of_transcript_(of_transcript) {}
 
-  void add(const streams::Info& info) override {
+  void add(std::size_t stream, const streams::Info& info) override {
     if (of_transcript_) {
-      transcribers_.emplace_back([this, stream = measures_.size()](const text::Page::Settled& line) {
+      transcribers_.emplace_back([this, stream](const text::Page::Settled& line) {
         if (!line.continues) ++measures_[stream].line_ends;
       });
       if (info.checkpoint) transcribers_.back().builder.set_columns(info.checkpoint->columns);
@@ -106,10 +106,11 @@ class Trimmer final : public Relay {
   Trimmer(Printer& printer, std::string_view stage, SurplusByKey surplus)
       : Relay(printer), stage_(stage), by_key_(std::move(surplus)) {}
 
-  void add(const streams::Info& info) override {
-    surplus_.push_back(by_key_[info.key]);
-    Relay::add(info);
-    if (const u64 lines = surplus_.back().transcript_lines; lines != 0) skip_transcript(surplus_.size() - 1, lines);
+  void add(std::size_t stream, const streams::Info& info) override {
+    const auto counted = by_key_.extract(info.key);
+    put(surplus_, stream, counted ? counted.mapped() : Surplus{});
+    Relay::add(stream, info);
+    if (const u64 lines = surplus_[stream].transcript_lines; lines != 0) skip_transcript(stream, lines);
   }
 
   void record(std::size_t stream, const ring::Record& record) override {

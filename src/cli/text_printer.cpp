@@ -17,15 +17,19 @@ class TextPrinter final : public Printer {
   TextPrinter(TextStyle style, Output output)
       : style_(style), view_({screen_, wants_colour()}), output_(std::move(output)) {}
 
-  void add(const streams::Info& info) override {
+  void add(std::size_t stream, const streams::Info& info) override {
     const bool is_alone = titles_.empty() || (style_ == TextStyle::runs && info.definition.name == first_name_);
     if (titles_.empty()) first_name_ = info.definition.name;
     if (!merging_ && style_ != TextStyle::raw && !is_alone) {
       end_line();
       merging_ = true;
     }
-    titles_.push_back(info.title());
-    view_.add_stream(info.title());
+    if (stream == titles_.size()) {
+      view_.add_stream(info.title());
+    } else {
+      view_.replace_stream(stream, info.title());
+    }
+    put(titles_, stream, info.title());
   }
 
   void record(std::size_t stream, const ring::Record& record) override {

@@ -18,11 +18,18 @@ using streams::Pattern;
 /// Users' patterns, which may name streams that are gone.
 class Wish {
  public:
-  Wish(const std::vector<std::string>& texts, const std::set<std::string, std::less<>>& names) {
+  Wish(const std::vector<std::string>& texts, const std::set<std::string, std::less<>>& names) : scope_{texts} {
     for (const std::string& text : texts) {
-      patterns_.emplace_back(text, [&](std::string_view name) { return names.contains(name); });
+      patterns_.emplace_back(text, [&](std::string_view name) {
+        // Other text means the same whether it is a name or not.
+        const bool matters = name.find_first_of("*@") != std::string_view::npos || name.ends_with('/');
+        if (matters && names.contains(name)) scope_.literals.emplace_back(name);
+        return names.contains(name);
+      });
     }
   }
+
+  const Scope& scope() const { return scope_; }
 
   /// A pattern that names no run takes this one only `if_unnumbered`.
   bool takes(const streams::Definition& stream, bool if_unnumbered) const {
@@ -36,7 +43,35 @@ class Wish {
   }
 
  private:
+  Scope scope_;
   std::vector<Pattern> patterns_;
+};
+
+/// Tells which streams a scope stands for, if they have no place.
+class Coverage {
+ public:
+  Coverage(const std::map<Scope, u64>& covered, u64 began) : began_(began) {
+    for (const auto& [scope, before] : covered) {
+      parts_.push_back({Wish(scope.patterns, {scope.literals.begin(), scope.literals.end()}), scope.only_name, before});
+    }
+  }
+
+  bool has(const streams::Definition& stream) const {
+    return stream.opened >= began_ && std::ranges::any_of(parts_, [&](const Part& part) {
+             return stream.opened < part.before && (!part.only_name || part.only_name == stream.name) &&
+                    part.wish.takes(stream, true);
+           });
+  }
+
+ private:
+  struct Part {
+    Wish wish;
+    std::optional<std::string> only_name;
+    u64 before;
+  };
+
+  u64 began_;
+  std::vector<Part> parts_;
 };
 
 u64 next_opening(const std::vector<Info>& streams) {
@@ -46,7 +81,8 @@ u64 next_opening(const std::vector<Info>& streams) {
 }
 
 /// The streams that are gone with something unread. Drops the places in others that nothing will bring up again.
-std::vector<Vanished> find_vanished(Places& places, const Inventory& inventory, std::vector<std::string>& warnings) {
+std::vector<Vanished> find_vanished(Places& places, const Inventory& inventory, const Coverage& read_before,
+                                    std::vector<std::string>& warnings) {
   std::set<Key> accounted;
   for (const Info& info : inventory.streams) accounted.insert(info.key);
   std::vector<Vanished> vanished;
@@ -55,7 +91,8 @@ std::vector<Vanished> find_vanished(Places& places, const Inventory& inventory, 
     if (!accounted.insert(info.key).second) continue;
     const auto place = places.by_key.find(info.key);
     const bool is_known = place != places.by_key.end();
-    if (is_known ? place->second.ended : info.definition.opened < places.began) continue;
+    if (is_known ? place->second.ended : info.definition.opened < places.began || read_before.has(info.definition))
+      continue;
     if (info.definition.name.empty() && !is_known) {
       ++nameless;
       places.by_key[info.key] = {.ended = true};  // So that it is told once.
@@ -66,9 +103,10 @@ std::vector<Vanished> find_vanished(Places& places, const Inventory& inventory, 
     const bool is_counted = read.records <= info.stored.records && read.bytes <= info.stored.bytes;
     vanished.push_back({info, {"expired", is_counted ? info.stored - read : Count{}, is_counted}});
   }
-  if (nameless != 0)
-    warnings.push_back(streams::counted(nameless, "stream") +
-                       " came and went by 'perdix rm' since the cursor was last used");
+  if (nameless != 0) {
+    warnings.push_back("'perdix rm' has taken " + streams::counted(nameless, "stream") +
+                       " in which the cursor had no place");
+  }
   std::erase_if(places.by_key, [&](const auto& each) { return each.second.ended && !accounted.contains(each.first); });
   for (const auto& [key, place] : places.by_key) {
     if (accounted.contains(key)) continue;
@@ -77,11 +115,12 @@ std::vector<Vanished> find_vanished(Places& places, const Inventory& inventory, 
   return vanished;
 }
 
-void keep_one_name(Choice& choice, const Wish& wish) {
+/// Returns that name, or an empty one if there is none.
+std::string keep_one_name(Choice& choice, const Wish& wish) {
   std::set<std::string> names;
   for (const Info& info : choice.streams) names.insert(info.definition.name);
   for (const Vanished& each : choice.vanished) names.insert(each.info.definition.name);
-  if (names.size() <= 1) return;
+  if (names.size() <= 1) return names.empty() ? "" : *names.begin();
   const auto spelt = std::ranges::find_if(names, [&](const std::string& name) { return wish.spells(name); });
   if (spelt == names.end()) {
     streams::refuse_several(std::to_string(names.size()) + " streams match",
@@ -89,6 +128,24 @@ void keep_one_name(Choice& choice, const Wish& wish) {
   }
   std::erase_if(choice.streams, [&](const Info& info) { return info.definition.name != *spelt; });
   std::erase_if(choice.vanished, [&](const Vanished& each) { return each.info.definition.name != *spelt; });
+  return *spelt;
+}
+
+/// Lets the choice's scope stand for the streams that have been read to their ends, but for the latest.
+void drop_spent(Places& places, const Inventory& inventory, Choice& choice) {
+  const Coverage coverage({{choice.scope, choice.since}}, places.began);
+  std::vector<std::pair<u64, Key>> spent;
+  for (const Info& info : inventory.streams) {
+    const auto place = places.by_key.find(info.key);
+    if (place == places.by_key.end() || !place->second.is_spent() || !coverage.has(info.definition)) continue;
+    spent.emplace_back(info.updated, info.key);
+  }
+  if (spent.size() <= kSpentKept) return;
+  std::ranges::sort(spent);
+  spent.resize(spent.size() - kSpentKept);
+  for (const auto& [updated, key] : spent) places.by_key.erase(key);
+  std::erase_if(choice.streams, [&](const Info& info) { return !places.by_key.contains(info.key); });
+  places.cover(choice.scope, choice.since);
 }
 
 }  // namespace
@@ -102,7 +159,8 @@ Choice choose(Places& places, const Inventory& inventory, const std::vector<std:
   }
   places.looked = std::max(places.looked, now);
 
-  std::vector<Vanished> vanished = find_vanished(places, inventory, choice.warnings);
+  const Coverage read_before(places.covered, places.began);
+  std::vector<Vanished> vanished = find_vanished(places, inventory, read_before, choice.warnings);
   std::set<std::string, std::less<>> names;
   for (const Info& info : inventory.streams) names.insert(info.definition.name);
   for (const Vanished& each : vanished) names.insert(each.info.definition.name);
@@ -120,10 +178,12 @@ Choice choose(Places& places, const Inventory& inventory, const std::vector<std:
   }
   for (const Info& info : inventory.streams) {
     const auto place = places.by_key.find(info.key);
+    if (place == places.by_key.end() && read_before.has(info.definition)) continue;
     const bool is_due = place != places.by_key.end() ? !place->second.ended : info.definition.opened >= places.began;
     if (wish.takes(info.definition, is_due || !info.superseded)) choice.streams.push_back(info);
   }
-  if (single) keep_one_name(choice, wish);
+  choice.scope = wish.scope();
+  if (single) choice.scope.only_name = keep_one_name(choice, wish);
 
   const auto give_place = [&](const Info& info) {
     return places.by_key.try_emplace(info.key, Place{info.definition.name, info.definition.run}).second;
@@ -132,6 +192,7 @@ Choice choose(Places& places, const Inventory& inventory, const std::vector<std:
   for (const Info& info : choice.streams) {
     if (give_place(info) && info.definition.opened < places.began) choice.backlog.insert(info.key);
   }
+  drop_spent(places, inventory, choice);
   return choice;
 }
 

@@ -11,6 +11,8 @@ namespace perdix::cursors {
 
 /// How many places are kept in streams that went before they had been read to their end, until a reader asks for them.
 constexpr std::size_t kMostStrays = 1000;
+/// How many of a scope's streams that have been read to their ends keep their places: those that ended last.
+constexpr std::size_t kSpentKept = 1000;
 
 /// What one host's history has, and has had.
 struct Inventory {
@@ -27,7 +29,7 @@ struct Vanished {
 
 struct Choice {
   std::vector<Vanished> vanished;
-  /// In natural order. With those that have been read to their end, unless they have a later run.
+  /// In natural order. With those that have been read to their end, unless they have a later run or no place.
   std::vector<streams::Info> streams;
   /// Those of them that are older than the cursor, and that it has never read.
   std::set<streams::Key> backlog;
@@ -35,6 +37,7 @@ struct Choice {
   u64 since = 0;
   /// Losses that belong to none of the chosen streams, in words.
   std::vector<std::string> warnings;
+  Scope scope;
 };
 
 /// Takes each name's newest run, the runs that the cursor has begun, and those that are new to it. With `single` they

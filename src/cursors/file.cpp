@@ -31,6 +31,11 @@ void serialize(Coder& coder, perdix::cursors::Place& place) {
 }
 
 template <class Coder>
+void serialize(Coder& coder, perdix::cursors::Scope& scope) {
+  coder(scope.patterns, scope.literals, scope.only_name);
+}
+
+template <class Coder>
 void serialize(Coder& coder, perdix::cursors::Places& places) {
   coder(places.has_begun, places.began, places.looked, places.by_key);
 }
@@ -41,7 +46,8 @@ void serialize(Coder& coder, perdix::cursors::Places& places) {
 namespace perdix::cursors {
 namespace {
 
-constexpr u32 kVersion = 1;
+// Version 2 adds each host's `covered` at the end.
+constexpr u32 kVersion = 2;
 constexpr std::array<char, 8> kMagic{'P', 'D', 'X', 'C', 'U', 'R', 'S', 'R'};
 constexpr const char* kExtension = ".cursor";
 
@@ -51,6 +57,8 @@ struct Header {
   u32 name_size;
   u64 checksum;
 };
+
+using CoveredByHost = std::map<std::string, std::map<Scope, u64>>;
 
 u64 checksum_of(std::string_view bytes) { return XXH3_64bits(bytes.data(), bytes.size()); }
 
@@ -118,12 +126,21 @@ State File::load() const {
     refuse(damaged);
   }
   State state;
-  unpack(std::string(rest.substr(name_.size())), state.by_host, state.unwritten);
+  CoveredByHost covered;
+  std::string packed(rest.substr(name_.size()));
+  if (header.version == 1) {
+    unpack(std::move(packed), state.by_host, state.unwritten);
+  } else {
+    unpack(std::move(packed), state.by_host, state.unwritten, covered);
+  }
+  for (auto& [host, scopes] : covered) state.by_host[host].covered = std::move(scopes);
   return state;
 }
 
 void File::save(const State& state) const {
-  const std::string rest = name_ + pack(state.by_host, state.unwritten);
+  CoveredByHost covered;
+  for (const auto& [host, places] : state.by_host) covered[host] = places.covered;
+  const std::string rest = name_ + pack(state.by_host, state.unwritten, covered);
   const Header header{kMagic, kVersion, static_cast<u32>(name_.size()), checksum_of(rest)};
   os::replace_file_durably(path_, std::string(os::bytes_of(header)) + rest);
 }

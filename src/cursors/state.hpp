@@ -1,7 +1,9 @@
 // What a named cursor knows: how far its readers have got in each stream, and what they had read but not yet given out.
 #pragma once
 
+#include <algorithm>
 #include <map>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -28,6 +30,20 @@ struct Place {
   u64 time = 0;    // Of the last that was read.
   bool ended = false;
   std::vector<Held> held;  // From the output backwards.
+
+  /// Whether a reader has nothing more to get from it.
+  bool is_spent() const {
+    return ended && std::ranges::all_of(held, [](const Held& each) { return each.text.empty(); });
+  }
+};
+
+/// The streams that a reader asked for.
+struct Scope {
+  std::vector<std::string> patterns;
+  std::vector<std::string> literals;     // The names which made patterns literal then.
+  std::optional<std::string> only_name;  // For a reader of one name. Empty until it is known.
+
+  friend auto operator<=>(const Scope&, const Scope&) = default;
 };
 
 /// In one host's history.
@@ -36,6 +52,11 @@ struct Places {
   u64 began = 0;   // Streams that were opened no earlier are new to the cursor.
   u64 looked = 0;  // Its readers have heard of the streams that were opened earlier.
   std::map<streams::Key, Place> by_key;
+  /// A scope's streams that were opened from `began` until before this time, and have no place, have been read to their
+  /// ends.
+  std::map<Scope, u64> covered;
+
+  void cover(const Scope& scope, u64 before) { covered[scope] = std::max(covered[scope], before); }
 };
 
 struct State {

@@ -20,6 +20,7 @@ struct MergedView::Live {
 
 struct MergedView::Stream {
   Name name;
+  std::size_t number;  // In the order of adding.
   std::unique_ptr<Live> live;
 };
 
@@ -27,14 +28,24 @@ MergedView::MergedView(Options options) : options_(options) {}
 
 MergedView::~MergedView() = default;
 
-MergedView::StreamId MergedView::add_stream(std::string_view name) {
-  streams_.push_back({Name::as_prefix(name), nullptr});
-  const std::size_t columns = std::min(streams_.back().name.columns(), kMaxNamePadding);
+MergedView::Stream MergedView::make_stream(std::string_view name) {
+  Stream stream{Name::as_prefix(name), added_++, nullptr};
+  const std::size_t columns = std::min(stream.name.columns(), kMaxNamePadding);
   if (columns > name_columns_) {
     name_columns_ = columns;
     footer_stale_ = true;
   }
+  return stream;
+}
+
+MergedView::StreamId MergedView::add_stream(std::string_view name) {
+  streams_.push_back(make_stream(name));
   return streams_.size() - 1;
+}
+
+void MergedView::replace_stream(StreamId id, std::string_view name) {
+  end_stream(id);
+  streams_[id] = make_stream(name);
 }
 
 void MergedView::write(StreamId id, std::string_view bytes, Level level, Role role) {
@@ -145,10 +156,10 @@ std::string MergedView::draw_footer() const {
   const Footer footer(*options_.screen, name_columns_, options_.colour);
   std::vector<StreamId> shown(footer.room_for(unfinished_.size()));
   std::copy_n(unfinished_.begin(), shown.size(), shown.begin());
-  std::ranges::sort(shown);
+  std::ranges::sort(shown, {}, [this](StreamId id) { return streams_[id].number; });
   std::vector<UnfinishedLine> lines;
   for (const StreamId id : shown) {
-    const auto& [name, live] = streams_[id];
+    const auto& [name, number, live] = streams_[id];
     lines.push_back({&name, &live->builder.unfinished(), live->builder.unfinished_level(), live->role});
   }
   return footer.draw(lines, unfinished_.size());

@@ -38,6 +38,8 @@ class MergedView {
 
   /// Ids count up from 0.
   StreamId add_stream(std::string_view name);
+  /// Ends the stream, and adds another under its id.
+  void replace_stream(StreamId id, std::string_view name);
 
   /// One record, or a piece of one.
   void write(StreamId id, std::string_view bytes, Level level, Role role);
@@ -71,6 +73,7 @@ class MergedView {
   struct Stream;
   struct Live;
 
+  Stream make_stream(std::string_view name);
   void start(StreamId id);
   void track_unfinished(StreamId id);
   std::string draw_footer() const;
@@ -80,6 +83,7 @@ class MergedView {
   Options options_;
   std::vector<Stream> streams_;
   std::list<StreamId> unfinished_;  // The streams with an unfinished line, the last written first.
+  std::size_t added_ = 0;
   std::size_t name_columns_ = 0;
   std::string finished_;
   std::string footer_;  // As it was last drawn.

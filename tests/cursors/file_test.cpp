@@ -49,8 +49,8 @@ TEST_F(CursorFile, CutAtAnyByteOrWithAnyByteChangedItIsRefusedByName) {
 TEST_F(CursorFile, ALaterVersionIsRefusedAsThat) {
   const File file(folder(), "mine");
   file.save({});
-  os::replace_file(saved_file(), os::read_file(saved_file()).replace(8, 1, "\x02"));
-  EXPECT_THAT([&] { file.load(); }, ThrowsMessage<Error>(HasSubstr("version 2")));
+  os::replace_file(saved_file(), os::read_file(saved_file()).replace(8, 1, "\x03"));
+  EXPECT_THAT([&] { file.load(); }, ThrowsMessage<Error>(HasSubstr("version 3")));
 }
 
 TEST_F(CursorFile, NoNameBecomesAPath) {

@@ -107,7 +107,7 @@ TEST_F(Cursors, WhatWasRemovedUnreadIsAGapOnce) {
   const Outcome told = next({"--json", "g"});
   const Fields gap{{"stream", "g/begun"}, {"gap/reason", "expired"}, {"gap/records", "1"}, {"gap/bytes", "6"}};
   EXPECT_THAT(parse_json_lines(told.out), testing::ElementsAre(IsSupersetOf(gap)));
-  EXPECT_EQ(told.err, "perdix: 2 streams came and went by 'perdix rm' since the cursor was last used\n");
+  EXPECT_EQ(told.err, "perdix: 'perdix rm' has taken 2 streams in which the cursor had no place\n");
   output_of({"pipe", "g/begun"}, "anew\n");
   const Outcome later = next({"g"});
   EXPECT_EQ(later.out + later.err, "anew\n");

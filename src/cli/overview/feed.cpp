@@ -21,6 +21,8 @@ bool BoardFeed::step() {
     merger_.add(*info);
   } else if (const auto* update = std::get_if<protocol::Update>(&*message)) {
     board_->update(update->info);
+  } else if (const auto* retired = std::get_if<protocol::Retired>(&*message)) {
+    merger_.retire(retired->keys);
   } else if (std::holds_alternative<protocol::CaughtUp>(*message)) {
     caught_up_ = true;
     merger_.release();
@@ -58,8 +60,8 @@ void BoardFeed::end(std::size_t stream, const streams::Ending& ending) {
   board_->end(keys_[stream], ending);
 }
 
-void BoardFeed::add(const streams::Info& info) {
-  keys_.push_back(info.key);
+void BoardFeed::add(std::size_t stream, const streams::Info& info) {
+  put(keys_, stream, info.key);
   board_->add(info);
 }
 

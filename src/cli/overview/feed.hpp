@@ -40,7 +40,7 @@ class BoardFeed final : private Printer {
   void mark_skipped(streams::Key key);
   bool is_paused() const { return board_->timeline().is_full(); }
 
-  void add(const streams::Info& info) override;
+  void add(std::size_t stream, const streams::Info& info) override;
   void start(std::size_t stream, streams::Position position) override;
   void record(std::size_t stream, const ring::Record& record) override;
   void gap(std::size_t stream, const streams::Gap& gap) override;

@@ -8,7 +8,7 @@ namespace {
 
 class ScreenPrinter : public Printer {
  public:
-  void add(const streams::Info& info) override {
+  void add(std::size_t /*stream*/, const streams::Info& info) override {
     if (!name_.empty())
       throw Error("--screen shows one job, but '" + name_ + "' and '" + info.title() + "' both match");
     name_ = info.title();
