@@ -1,9 +1,9 @@
 # All that needs no CUDA and no command line, so that the tests can link it.
 perdix_library(bench
-  SOURCES baselines.cpp bridge_group.cpp checker.cpp child.cpp crowd.cpp daemon.cpp daemon_groups.cpp decode_group.cpp
-          feed.cpp host_source.cpp job.cpp json.cpp logging_group.cpp logs_group.cpp peer.cpp peer_main.cpp
-          pipe_group.cpp piping.cpp printf_group.cpp report.cpp ring_groups.cpp run.cpp scale_groups.cpp
-          spdlog_baseline.cpp stage.cpp supervisor.cpp table.cpp terminal_groups.cpp viewer.cpp
+  SOURCES baselines.cpp bridge_group.cpp checker.cpp child.cpp command.cpp crowd.cpp daemon.cpp daemon_groups.cpp
+          decode_group.cpp ended_group.cpp feed.cpp host_source.cpp job.cpp json.cpp logging_group.cpp logs_group.cpp
+          peer.cpp peer_main.cpp pipe_group.cpp piping.cpp printf_group.cpp report.cpp ring_groups.cpp run.cpp
+          scale_groups.cpp spdlog_baseline.cpp stage.cpp supervisor.cpp table.cpp terminal_groups.cpp viewer.cpp
   USES perdix_writer perdix_producer perdix_parcels perdix_protocol perdix_ring perdix_os fmt::fmt-header-only
        nlohmann_json::nlohmann_json perdix_spdlog Threads::Threads)
 set_source_files_properties(spdlog_baseline.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)

@@ -77,10 +77,6 @@ Seconds Daemon::processor_time() const {
   return *time;
 }
 
-std::optional<std::uint64_t> Daemon::memory(const char* field) const {
-  const auto kibibytes = proc_field("/proc/" + std::to_string(process_->id()) + "/status", field);
-  if (!kibibytes) return std::nullopt;
-  return std::stoull(*kibibytes) << 10;
-}
+std::optional<std::uint64_t> Daemon::memory(const char* field) const { return memory_of(process_->id(), field); }
 
 }  // namespace perdix::bench

@@ -27,6 +27,7 @@ void measure_attach(Run& run);
 void measure_idle(Run& run);
 void measure_crowd(Run& run);
 void measure_retained(Run& run);
+void measure_ended(Run& run);
 void measure_bridge(Run& run);
 
 struct Group {
@@ -62,6 +63,8 @@ inline constexpr std::array kGroups{
     Group{"crowd", "10,000 streams, 500 producers and 200 clients at once, beside a tenth of each", measure_crowd},
     Group{"retained", "start-up, ls, tail and memory with 10 GiB of history, beside 1 GiB", measure_retained,
           "it needs 13 GiB of disk"},
+    Group{"ended", "a job beside commands on 100,000 ended streams, and followers' memory up to 1,000,000",
+          measure_ended},
     Group{"bridge", "push and pull through nats-server, beside a bare JetStream publisher", measure_bridge},
 };
 

@@ -5,6 +5,11 @@
 #include <termios.h>
 #include <unistd.h>
 
+#include <algorithm>
+#include <thread>
+
+#include "waiting.hpp"
+
 namespace perdix::bench {
 namespace {
 
@@ -44,6 +49,20 @@ std::string flood_block(std::uint64_t number) {
   std::string block = kLines;
   stamp(block, number);
   return block;
+}
+
+int run_steady_job(const char* running) {
+  const std::string line = std::string(1999, 'x') + '\n';
+  os::open_file(running, O_WRONLY | O_CREAT);
+  std::chrono::nanoseconds worst{};
+  do {
+    const Clock::time_point start = Clock::now();
+    os::write_all(STDOUT_FILENO, line, "standard output");
+    worst = std::max<std::chrono::nanoseconds>(worst, Clock::now() - start);
+    std::this_thread::sleep_for(std::chrono::milliseconds(1));
+  } while (access(running, F_OK) == 0);
+  os::write_all(STDOUT_FILENO, std::to_string(worst.count()) + '\n', "standard output");
+  return 0;
 }
 
 int run_job(const char* bytes, const char* report_to) {

@@ -11,6 +11,7 @@
 namespace perdix::bench {
 
 constexpr std::string_view kJobArgument = "--job";
+constexpr std::string_view kSteadyJobArgument = "--steady-job";
 constexpr std::uint64_t kFloodBlock = std::uint64_t{64} << 10;
 
 // Nothing else on the screen has these characters, so a viewer that sends only changed cells sends them. A longer word
@@ -24,6 +25,10 @@ constexpr std::string_view kEchoKeys = "%*";
 std::vector<std::string> job_command(const os::Path& program, std::uint64_t bytes, const os::Path& report_to = {});
 
 int run_job(const char* bytes, const char* report_to);
+
+/// Makes the file `running`, and prints 2 MB/s until that is deleted. Its last line is its longest write, in
+/// nanoseconds.
+int run_steady_job(const char* running);
 
 /// One write of the flood: lines of 80 columns, as a log has.
 std::string flood_block(std::uint64_t number);

@@ -74,6 +74,7 @@ int present(const Options& options, const Report& report) {
 int start(int count, const char* const* arguments) {
   if (count == 2 && arguments[1] == kPeerArgument) return run_peer();
   if (count == 4 && arguments[1] == kJobArgument) return run_job(arguments[2], arguments[3]);
+  if (count == 3 && arguments[1] == kSteadyJobArgument) return run_steady_job(arguments[2]);
   if (count == 4 && arguments[1] == kCrowdArgument) return run_crowd_producer(arguments[2], arguments[3]);
   std::vector<Choice> choices;
   choices.reserve(kGroups.size());

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <ctime>
 #include <fstream>
 #include <optional>
@@ -19,6 +20,13 @@ inline std::optional<std::string> proc_field(const std::string& path, std::strin
     if (value != std::string::npos) return line.substr(value);
   }
   return std::nullopt;
+}
+
+/// A size in a process's status, in bytes. Nothing where the system does not say.
+inline std::optional<std::uint64_t> memory_of(pid_t process, std::string_view field) {
+  const auto kibibytes = proc_field("/proc/" + std::to_string(process) + "/status", field);
+  if (!kibibytes) return std::nullopt;
+  return std::stoull(*kibibytes) << 10;
 }
 
 /// Of all its threads. Nothing if the process has gone.

@@ -77,12 +77,6 @@ void add_scale_targets(const Report& report, std::vector<Target>& targets) {
   const auto add_time = [&](const std::string& name, const char* description) {
     targets.push_back({name, description, under, 500, "ms", ratio(median(report, {name, sizes::kWhole}), 1e-3)});
   };
-  const auto add_growth = [&](const std::string& name, const char* description) {
-    const auto whole = median(report, {name, sizes::kWhole});
-    const auto tenth = median(report, {name, sizes::kTenth});
-    targets.push_back({name, description, at_most, 2, "MiB more",
-                       whole && tenth ? ratio(std::max(*whole - *tenth, 0.0), 1 << 20) : std::nullopt});
-  };
   constexpr double kAboutTen = 12;
   add_factor(names::kCrowdTime, "crowd: time", kAboutTen);
   add_factor(names::kCrowdCpu, "crowd: perdixd's CPU time", kAboutTen);
@@ -92,8 +86,8 @@ void add_scale_targets(const Report& report, std::vector<Target>& targets) {
   add_time(names::kRetainedLs, "retained: ls");
   add_time(names::kTailAlone, "retained: tail, own log");
   add_time(names::kTailBeside, "retained: tail, in the flood");
-  add_growth(names::kRetainedMemory, "retained: memory");
-  add_growth(names::kRestartedMemory, "retained: memory at start-up");
+  targets.push_back(growth_target(report, names::kRetainedMemory, "retained: memory"));
+  targets.push_back(growth_target(report, names::kRestartedMemory, "retained: memory at start-up"));
 }
 
 }  // namespace
@@ -105,6 +99,13 @@ std::optional<double> median(const Report& report, const Subject& subject) {
 
 std::optional<double> ratio(std::optional<double> above, std::optional<double> below, double scale) {
   return above && below ? std::optional(scale * *above / *below) : std::nullopt;
+}
+
+Target growth_target(const Report& report, const std::string& name, std::string description) {
+  const auto whole = median(report, {name, sizes::kWhole});
+  const auto tenth = median(report, {name, sizes::kTenth});
+  const auto growth = whole && tenth ? ratio(std::max(*whole - *tenth, 0.0), 1 << 20) : std::nullopt;
+  return {name, std::move(description), Target::Side::at_most, 2, "MiB more", growth};
 }
 
 void Report::add(Subject subject, Unit unit, const std::vector<double>& samples) {
@@ -149,6 +150,7 @@ std::vector<Target> targets_of(const Report& report) {
   add_logs_targets(report, targets);
   add_writing_targets(report, targets);
   add_bridge_targets(report, targets);
+  add_ended_targets(report, targets);
   return targets;
 }
 

@@ -72,6 +72,8 @@ constexpr const char* kRetainedLs = "retained-ls";
 constexpr const char* kTailAlone = "tail-own-log";
 constexpr const char* kTailBeside = "tail-in-flood";
 constexpr const char* kRestartedMemory = "start-up-daemon-memory";
+constexpr const char* kWorstWrite = "worst-write";
+constexpr const char* kEndedStreamBytes = "ended-stream-bytes";
 }  // namespace names
 
 /// The sources of the figures for scale: the whole load, or a tenth of it.
@@ -151,9 +153,13 @@ struct Target {
 std::optional<double> median(const Report& report, const Subject& subject);
 std::optional<double> ratio(std::optional<double> above, std::optional<double> below, double scale = 1);
 
+/// That a figure of memory is flat from a tenth of the load to the whole.
+Target growth_target(const Report& report, const std::string& name, std::string description);
+
 std::vector<Target> targets_of(const Report& report);
 // These stand beside their groups.
 void add_bridge_targets(const Report& report, std::vector<Target>& targets);
+void add_ended_targets(const Report& report, std::vector<Target>& targets);
 void add_logs_targets(const Report& report, std::vector<Target>& targets);
 void add_writing_targets(const Report& report, std::vector<Target>& targets);
 

@@ -28,6 +28,10 @@ struct Effort {
   u32 crowd_rounds;
   u32 crowd_trials;
   u64 retained_bytes;
+  u32 ended_streams;
+  u32 ended_trials;
+  Seconds ended_rest;
+  u32 followed_streams;
   u32 terminal_trials;
   u32 flood_trials;  // More, since a flood's rate varies by half with how its processes fall on the cores.
   u64 flood_bytes;
@@ -52,6 +56,10 @@ constexpr Effort kFullEffort{.trials = 7,
                              .crowd_rounds = 10,
                              .crowd_trials = 3,
                              .retained_bytes = u64{10} << 30,
+                             .ended_streams = 100'000,
+                             .ended_trials = 3,
+                             .ended_rest = Seconds(1),
+                             .followed_streams = 1'000'000,
                              .terminal_trials = 11,
                              .flood_trials = 21,
                              .flood_bytes = u64{64} << 20,
@@ -74,6 +82,10 @@ constexpr Effort kQuickEffort{.trials = 3,
                               .crowd_rounds = 2,
                               .crowd_trials = 1,
                               .retained_bytes = u64{40} << 20,
+                              .ended_streams = 300,
+                              .ended_trials = 1,
+                              .ended_rest = Seconds(0.01),
+                              .followed_streams = 300,
                               .terminal_trials = 1,
                               .flood_trials = 1,
                               .flood_bytes = u64{2} << 20,

@@ -1,6 +1,4 @@
 // The same work at one size and at ten times that.
-#include <unistd.h>
-
 #include <perdix/producer.hpp>
 
 #include <algorithm>
@@ -8,6 +6,7 @@
 #include <utility>
 
 #include "board.hpp"
+#include "command.hpp"
 #include "crowd.hpp"
 #include "daemon.hpp"
 #include "feed.hpp"
@@ -50,23 +49,6 @@ class SampleBook {
   };
   std::vector<Series> series_;
 };
-
-/// Times a command from its start to its exit, and leaves what it printed in `output`.
-Seconds time_command(const Run& run, std::vector<std::string> arguments, std::string& output) {
-  arguments.insert(arguments.begin(), run.beside_program("perdix"));
-  output.clear();
-  return time_of([&] {
-    os::Pipe pipe = os::make_pipe();
-    Child command({.arguments = arguments, .output = pipe.writing.get(), .errors = STDERR_FILENO});
-    pipe.writing.reset();
-    std::array<char, 1 << 16> buffer{};
-    for (std::string_view got = "."; !got.empty(); output += got) {
-      if (!os::wait_for(pipe.reading.get(), POLLIN, kPatience)) time_out("perdix");
-      got = os::read_some(pipe.reading.get(), buffer, "perdix's output");
-    }
-    command.await_success();
-  });
-}
 
 Seconds time_ls(const Run& run, u32 streams) {
   std::string table;

@@ -13,6 +13,7 @@ class Viewer {
  public:
   explicit Viewer(const std::vector<std::string>& command);
 
+  pid_t id() const { return process_.id(); }
   void type(char key) const;
   /// Reads until `text` has come.
   void await(std::string_view text);

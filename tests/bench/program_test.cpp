@@ -95,7 +95,7 @@ TEST_F(Program, MeasuresEverythingAndSaysWhatItLeftOut) {
     EXPECT_THAT(table, ContainsRegex("\nflood +" + way));
     EXPECT_THAT(table, ContainsRegex("\nkey-to-echo +" + way));
   }
-  EXPECT_THAT(table, Not(ContainsRegex("\n(crowd|retained): [^\n]*not measured")));
+  EXPECT_THAT(table, Not(ContainsRegex("\n(crowd|retained|ended): [^\n]*not measured")));
 }
 
 TEST_F(Program, PrintsJsonOfTheChosenGroupAlone) {
