@@ -105,7 +105,7 @@ TEST_F(Retiring, StreamsThatLeaveHistoryBeforeTheyAreAnnouncedAreGapsAndAreRetir
   serve(2 * kMaxRemembered);
   pass_changes_on();
   finish();
-  store->remove(Selector(*store, {"req"}).removable());
+  remove(Selector(*store, {"req"}).removable());
   catch_up();
   EXPECT_EQ(gaps, served);
   EXPECT_LT(most_remembered, kMaxRemembered);
@@ -145,7 +145,7 @@ TEST_F(Retiring, RecordsAfterAnEndStillComeWhileTheStreamIsKept) {
 TEST_F(Retiring, TheRemovalOfARetiredStreamIsStillAnUpdate) {
   serve_and_follow(2000);
   ASSERT_FALSE(remembered.contains(kFirst));
-  store->remove({kFirst});
+  remove({kFirst});
   catch_up();
   EXPECT_THAT(updated, ElementsAre(kFirst));
 }
