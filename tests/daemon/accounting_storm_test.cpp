@@ -105,10 +105,16 @@ class AccountingStorm : public FaultyDisk {
   void check(const Writing& writer) {
     perdix({"wait", writer.group()});
     std::map<std::string, std::size_t> read;
-    for (const Fields& each : records(writer.group())) {
-      ASSERT_TRUE(each.contains("text") || each.at("gap/records") != "null") << testing::PrintToString(each);
-      read[each.at("stream")] += each.contains("text") ? 1 : std::stoul(each.at("gap/records"));
-      if (!each.contains("text")) ++gaps[each.at("gap/reason")];
+    for (const std::string& line : split_lines(output_of({"cat", "--json", writer.group()}))) {
+      // Parsing each record's JSON would take most of the test's time.
+      if (const std::size_t name = line.find(writer.group()); line.find(R"("gap":)") == std::string::npos) {
+        ++read[line.substr(name, line.find('"', name) - name)];
+        continue;
+      }
+      const Fields gap = parse_json_lines(line).at(0);
+      ASSERT_NE(gap.at("gap/records"), "null") << line;
+      read[gap.at("stream")] += std::stoul(gap.at("gap/records"));
+      ++gaps[gap.at("gap/reason")];
     }
     const std::vector<Fields> listed = parse_json_lines(output_of({"ls", "-a", "--json", writer.group()}));
     ASSERT_GE(listed.size(), writer.tally().opened) << writer.group();
@@ -128,7 +134,7 @@ class AccountingStorm : public FaultyDisk {
 };
 
 TEST_F(AccountingStorm, StoredPlusCountedEqualsWrittenThroughStallsKillsAFullDiskRemovalAndRetention) {
-  set_variable("PERDIX_RETAIN", "2m");
+  set_variable("PERDIX_RETAIN", "1m");
   const int faults = std::stoi(os::variable("PERDIX_TEST_FAULTS").value_or("200"));
   std::mt19937_64 random(1);
   std::array<std::optional<Writing>, 3> writers;
