@@ -25,8 +25,8 @@ class SlicedLock {
   }
 
   /// Visits a map's entries from `each` on, a step for each, until `visit` returns false. `visit` may take steps too.
-  template <class Map, class Visit>
-  void walk(const Map& map, typename Map::const_iterator each, Visit visit) {
+  template <class Map, class Iterator, class Visit>
+  void walk(const Map& map, Iterator each, Visit visit) {
     for (typename Map::key_type key{}; each != map.end();) {
       key = each->first;
       const u64 slice = steps_ / kStepsPerSlice;
