@@ -18,6 +18,8 @@ constexpr std::size_t kMostFullBuffers = 16;
 // Reading on is quicker than an index's file for this many bytes, and than a look-up for this many for each stream.
 constexpr u64 kShortRange = u64{32} << 10;
 constexpr u64 kBytesPerLookup = 256;
+// The chunks of this many streams are likely to lie close together, and more streams to be added before long.
+constexpr std::size_t kManyWants = 256;
 
 /// Nothing if the payload is not what it should be.
 std::optional<decltype(Event::what)> contents_of(const ChunkHeader& header, std::string_view payload) {
@@ -77,6 +79,7 @@ void Cursor::start(streams::Key key, Want want) {
   if (is_new || first < std::pair(scan.segment, scan.offset)) std::tie(scan.segment, scan.offset) = first;
   scan.limit = scan.resume = scan.offset;
   scan.later.clear();
+  scan.index_at = 0;
   scan.use_index = true;
   unsettled_.insert(key.producer);
 }
@@ -208,13 +211,21 @@ bool Cursor::find_range(Scan& scan) {
     if (following == log.segments.end()) return report_ends(scan, log, held);
     scan.segment = following->first;
     scan.offset = sizeof(SegmentHeader);
+    scan.index_at = 0;
     scan.use_index = true;
   }
   scan.limit = scan.resume = std::max(scan.offset, log.size_of(scan.segment));
   const bool is_open = log.open_index && scan.segment == log.last_segment;
   scan.open_file = is_open ? log.open_file : nullptr;
   if (is_open) narrow_open(scan, log, held);
-  if (std::exchange(scan.use_index, false) && !is_open) narrow_closed(scan, log, held);
+  const bool has_read_on = std::exchange(scan.index_at, 0) != 0;
+  if (!std::exchange(scan.use_index, false) || is_open) return true;
+  if (scan.wants.size() >= kManyWants && !has_read_on) {
+    // Each added stream would have the index read again. Reading as many bytes of the segment first costs no more.
+    scan.index_at = scan.offset + log.segments.at(scan.segment).index_bytes;
+  } else {
+    narrow_closed(scan, log, held);
+  }
   return true;
 }
 
@@ -233,6 +244,9 @@ void Cursor::find_head(Scan& scan) {
       return;
     }
     scan.offset += chunk->header.stride();
+    if (scan.index_at == 0 || scan.offset < scan.index_at || scan.offset >= scan.limit) continue;
+    scan.limit = scan.resume = scan.offset;
+    scan.use_index = true;
   }
 }
 

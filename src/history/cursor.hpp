@@ -69,6 +69,7 @@ class Cursor {
     std::vector<Range> later;
     u64 resume = 0;
     bool use_index = true;
+    u64 index_at = 0;  // If not 0, it reads a closed segment through as far as this before it turns to the index.
     // Streams may lack chunks that no later chunk will show to be missing: these, or any.
     std::vector<u32> unchecked;
     std::size_t checked = 0;  // How many of those have been seen to since.

@@ -111,6 +111,21 @@ TEST_F(Retiring, StreamsThatLeaveHistoryBeforeTheyAreAnnouncedAreGapsAndAreRetir
   EXPECT_LT(most_remembered, kMaxRemembered);
 }
 
+TEST_F(Retiring, ABacklogInClosedSegmentsComesWholeAlsoWhereOtherOutputLiesBetween) {
+  segment_bytes = 2 << 20;
+  constexpr Key kFlood{1, 1'000'000};
+  open(kFlood, "flood");
+  for (int round = 0; round < 8; ++round) {
+    serve(300);
+    for (int i = 0; i < 8; ++i) store_one(kFlood, std::string(100'000, 'x'));
+  }
+  finish();
+  ASSERT_GT(store->logs().at(1).segments.size(), 2U);
+  catch_up();
+  EXPECT_EQ(replies, all_replies());
+  EXPECT_EQ(gaps, 0U);
+}
+
 TEST_F(Retiring, ConnectingAgainAtAnyPointLosesAndRepeatsNothing) {
   std::mt19937 random(1);  // NOLINT(bugprone-random-generator-seed): a failure has to come again.
   for (int round = 0; round < 30; ++round) {
