@@ -4,7 +4,7 @@ perdix_library(bulk
   USES perdix_format perdix_os perdix_ring perdix_text)
 
 # The bridge follows history in the same way.
-perdix_library(subscription SOURCES subscription.cpp USES perdix_os perdix_streams perdix_protocol)
+perdix_library(subscription SOURCES subscription.cpp USES perdix_os perdix_streams perdix_protocol perdix_history)
 
 perdix_program(perdix
   SOURCES archive.cpp attach.cpp bridge.cpp cat.cpp filter.cpp forgotten.cpp grep.cpp json.cpp json_printer.cpp

@@ -1,8 +1,11 @@
 #include "cli/subscription.hpp"
 
 #include <algorithm>
+#include <limits>
 
+#include "history/departures.hpp"
 #include "streams/name.hpp"
+#include "streams/pattern.hpp"
 
 namespace perdix::cli {
 
@@ -77,12 +80,40 @@ void Subscription::take_info(streams::Info info) {
 
 void Subscription::begin(const protocol::Begin& begin) {
   if (since_) {
+    if (request_.retires) report_departed_streams();
     report_vanished_streams();
   } else {
     since_ = begin.time;
     due_.emplace_back(begin);
     starts_.clear();
     request_.resume.reset();
+  }
+}
+
+void Subscription::report_expiry(streams::Key key, streams::Position at) {
+  due_.emplace_back(streams::Event{key, at, at, 0, streams::Gap{.reason = "expired", .is_counted = false}});
+  due_.emplace_back(streams::Event{key, at, at, 0, streams::Ending{}});
+}
+
+/// Those that came and went while it had no daemon. Once `since_` has passed them, nothing else would tell of them.
+void Subscription::report_departed_streams() {
+  std::vector<streams::Pattern> patterns;
+  for (const std::string& text : request_.patterns.empty() ? std::vector<std::string>{"**"} : request_.patterns) {
+    patterns.emplace_back(text, [](std::string_view /*name*/) { return false; });
+  }
+  for (streams::Info& info : history::read_departures(instance_.history()).streams) {
+    const streams::Definition& stream = info.definition;
+    const auto takes_it = [&](const streams::Pattern& pattern) {
+      return pattern.run().value_or(stream.run) == stream.run &&
+             (request_.single ? pattern.is(stream.name) : pattern.matches(stream.name));
+    };
+    if (stream.opened < *since_ || stream.name.empty() || std::ranges::none_of(patterns, takes_it)) continue;
+    // Past any event, in case the daemon still remembers it.
+    const Announced over{info.title(), {std::numeric_limits<detail::u64>::max()}, true};
+    if (!streams_.try_emplace(info.key, over).second) continue;
+    const streams::Key key = info.key;
+    due_.emplace_back(std::move(info));
+    report_expiry(key, {});
   }
 }
 
@@ -97,9 +128,7 @@ void Subscription::report_vanished_streams() {
       if (request_.follow != protocol::Follow::until_ended) continue;
       throw Error(streams::quoted(stream.title) + " was removed before its end was seen");
     }
-    const streams::Position at = stream.position;
-    due_.emplace_back(streams::Event{key, at, at, 0, streams::Gap{.reason = "expired", .is_counted = false}});
-    due_.emplace_back(streams::Event{key, at, at, 0, streams::Ending{}});
+    report_expiry(key, stream.position);
   }
   if (!request_.retires || vanished.keys.empty()) return;
   forget(vanished);

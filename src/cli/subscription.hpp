@@ -33,6 +33,8 @@ class Subscription {
   bool reconnect();
   void take_info(streams::Info info);
   void begin(const protocol::Begin& begin);
+  void report_expiry(streams::Key key, streams::Position at);
+  void report_departed_streams();
   void report_vanished_streams();
   void forget(const protocol::Retired& retired);
   /// False if it has been given before.

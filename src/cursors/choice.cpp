@@ -91,13 +91,13 @@ std::vector<Vanished> find_vanished(Places& places, const Inventory& inventory, 
     if (!accounted.insert(info.key).second) continue;
     const auto place = places.by_key.find(info.key);
     const bool is_known = place != places.by_key.end();
-    if (is_known ? place->second.ended : info.definition.opened < places.began || read_before.has(info.definition))
-      continue;
+    if (is_known ? place->second.ended : info.definition.opened < places.began) continue;
     if (info.definition.name.empty() && !is_known) {
       ++nameless;
       places.by_key[info.key] = {.ended = true};  // So that it is told once.
       continue;
     }
+    if (!is_known && read_before.has(info.definition)) continue;
     if (is_known) info.definition.name = place->second.name;
     const Count read = is_known ? place->second.position.before + place->second.passed : Count{};
     const bool is_counted = read.records <= info.stored.records && read.bytes <= info.stored.bytes;

@@ -62,6 +62,26 @@ class Following : public Sandbox {
   int served = 0;
 };
 
+TEST_F(Following, AStreamThatComesAndExpiresWhileItHasNoDaemonIsAGap) {
+  serve(1);
+  follow({"cat", "-F", "--json", "--cursor", "c", "req"});
+  {
+    const Frozen away(followers.front().pid());
+    ASSERT_EQ(Process({program("perdixd"), "--replace", "--detach", "--retain", "1M"}).finish().status, 0);
+    output_of({"pipe", "req/brief"}, random_bytes(200'000, 1));
+    for (int flood = 0; perdix({"ls", "req/brief"}).status == 0; ++flood) {
+      ASSERT_LT(flood, 100);
+      output_of({"pipe", "flood" + std::to_string(flood)}, random_bytes(400'000, flood));
+    }
+  }
+  serve(1);
+  await_followers();
+  const std::vector<Fields> lines = parse_json_lines(stop(followers.front()));
+  EXPECT_THAT(lines,
+              testing::Contains(testing::IsSupersetOf(Fields{{"stream", "req/brief"}, {"gap/reason", "expired"}})));
+  EXPECT_EQ(output_of({"cat", "--json", "--cursor", "c", "req"}), "");
+}
+
 TEST_F(Following, KilledDaemonsCostNoFormOfOutputAStreamAndRepeatNone) {
   serve(1);
   follow({"tail", "-F", "req"});
