@@ -282,6 +282,7 @@ void Source::take_ledger() {
     return control(FrameKind::drops, stream, os::bytes_of(ring::Drops{ring::kHostRing, count}));
   };
   std::vector<std::string> totals;
+  totals.reserve(ledger.slots.size());
   for (const ring::LedgerSlot& slot : ledger.slots) totals.push_back(drops(slot.stream, slot.dropped));
   if (ledger.unnamed_streams != 0) {
     constexpr u32 kLast = std::numeric_limits<u32>::max();

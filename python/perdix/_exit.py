@@ -12,6 +12,7 @@ from ._handle import Handle
 
 
 def _exit(failure: str | BaseException | None) -> None:
+    Handle.is_exiting = True
     lib.prepare_exit(lib.EXIT_CLEAN if failure is None else lib.EXIT_FAILING)
     _producer.end("exited", failure)
 
@@ -23,35 +24,33 @@ def _uncaught_exception() -> BaseException | None:
     return error if trace is not None and trace.tb_frame.f_back is None and not hasattr(sys, "ps1") else None
 
 
-def _exit_main() -> None:
-    """After Ctrl-C a signal ends Python, so this is the last chance. The status of `sys.exit` is not told to it."""
+def _at_exit() -> None:
+    """The status of `sys.exit` is not told to Python's handlers, and a forked worker ends by `os._exit`."""
+    if Handle.is_exiting:
+        return  # It can be both a handler and a finalizer.
     error = _uncaught_exception()
     if error is not None:
-        _exit(error)
-    elif sys._getframe().f_back is not None:
-        _exit_worker()  # The program runs the handlers itself, and so is about to call `os._exit`.
-    else:
-        Handle.is_exiting = True
-        lib.prepare_exit(lib.EXIT_UNKNOWN)  # The library sees the status later, and closes then.
-
-
-def _exit_worker() -> None:
-    """A forked worker ends by `os._exit`, so its status has to be read from the code that is ending it."""
+        _exit(error)  # Now, since after Ctrl-C a signal ends Python.
+        return
     error = sys.exc_info()[1]
+    status = None
+    module = None
     for frame, _ in traceback.walk_stack(sys._getframe()):
         module = frame.f_globals.get("__name__")
         if module == "multiprocessing.process":
-            # Newer Pythons have handled the exception by now.
             status = frame.f_locals.get("exitcode") if error is None else None
-        elif module in ("multiprocessing.popen_fork", "multiprocessing.forkserver"):
-            status = frame.f_locals.get("code")
-        else:
-            continue
-        if status:
-            _exit(f"its program exited with status {status}")
-            return
-        break
-    _exit(error if _failure.is_failure(error) else None)
+            break
+        if module in ("multiprocessing.popen_fork", "multiprocessing.forkserver"):
+            status = frame.f_locals.get("code")  # Newer Pythons run finalizers this late.
+            break
+    if module in (__name__, "multiprocessing.util"):
+        # The interpreter has called the handler. The library sees the status later, and closes then.
+        Handle.is_exiting = True
+        lib.prepare_exit(lib.EXIT_UNKNOWN)
+    elif status:
+        _exit(f"its program exited with status {status}")
+    else:
+        _exit(error if _failure.is_failure(error) else None)
 
 
 def _close_with_worker(producer: _producer.Producer) -> None:
@@ -61,9 +60,9 @@ def _close_with_worker(producer: _producer.Producer) -> None:
         return
     util.register_after_fork(producer, _close_with_worker)
     if sys.modules["multiprocessing"].parent_process() is not None:
-        util.Finalize(None, _exit_worker, exitpriority=-sys.maxsize)
+        util.Finalize(None, _at_exit, exitpriority=-sys.maxsize)
 
 
 def watch() -> None:
-    atexit.register(_exit_main)
+    atexit.register(_at_exit)
     _producer.when_made += [_close_with_worker, _pool.watch_tasks]

@@ -19,6 +19,10 @@ def _is_program_over(caller: FrameType | None) -> bool:
     return (caller.f_globals.get("__name__"), caller.f_code.co_name) == ("multiprocessing.process", "_bootstrap")
 
 
+def is_in_exit_handler() -> bool:
+    return threading.current_thread() is threading.main_thread() and not threading.main_thread().is_alive()
+
+
 class Handle:
     """Owns one of the library's objects. A call keeps its arguments alive, so none is freed while it is in use."""
 
@@ -34,13 +38,16 @@ class Handle:
     def __init__(self, create: Callable[..., int], free: Callable[..., int], *arguments: object) -> None:
         # The program goes on after all, as when C calls its functions.
         with contextlib.suppress(IndexError):  # Another thread has taken the last.
-            while self._left_to_exit and not self.is_exiting:
+            while self._left_to_exit and not self.is_exiting and not is_in_exit_handler():
                 self._left_to_exit.pop()._release()
         self._free = free
         self._process = os.getpid()
         made = ctypes.c_void_p()
         create(*arguments, ctypes.byref(made))
         self._as_parameter_ = made
+
+    def leave_to_exit(self) -> None:
+        self._left_to_exit.append(self)
 
     def _release(self) -> None:
         # In a forked child, one of the parent's threads may have been holding its locks.
@@ -51,8 +58,8 @@ class Handle:
     def __del__(self) -> None:
         if not self._as_parameter_ or self.used_by_gpu or self.is_exiting:
             return
-        if _is_program_over(sys._getframe().f_back):
-            self._left_to_exit.append(self)
+        if _is_program_over(sys._getframe().f_back) or is_in_exit_handler():
+            self.leave_to_exit()
         else:
             self._release()
 

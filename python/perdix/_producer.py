@@ -12,7 +12,7 @@ from typing import Literal
 
 from . import _failure
 from . import _library as lib
-from ._handle import Handle
+from ._handle import Handle, is_in_exit_handler
 
 
 class Producer(Handle):
@@ -80,6 +80,8 @@ def flush() -> bool:
 
 def close(reason: str | BaseException | None = None) -> bool:
     """Ends every stream, with a reason as in `Stream.close`, and flushes. The next `open` makes a new producer."""
+    if reason is None and is_in_exit_handler():
+        return flush()  # The streams end as the process does.
     return end("closed", reason)
 
 

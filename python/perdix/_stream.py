@@ -9,7 +9,7 @@ from typing import Any
 
 from . import _arrays, _failure, _producer, _template
 from . import _library as lib
-from ._handle import Handle, kernel_argument
+from ._handle import Handle, is_in_exit_handler, kernel_argument
 from ._torch_compile import untraced
 
 _INFO = lib.LEVELS["info"]
@@ -139,6 +139,9 @@ class Stream(io.TextIOBase):
         after = None if cuda_stream is None else lib.bounded(cuda_stream, "cuda_stream", 1 << 64)
         was_closed, self._closed = self._closed, True
         if self._producer.state != "open" or was_closed:
+            return
+        if reason is None and after is None and is_in_exit_handler():
+            self._handle.leave_to_exit()
             return
         with _producer.lock():
             self._producer.open_streams.discard(self._handle)

@@ -6,7 +6,7 @@ from typing import Any
 
 from . import _arrays, _cuda, _failure, _producer
 from . import _library as lib
-from ._handle import Handle, kernel_argument
+from ._handle import Handle, is_in_exit_handler, kernel_argument
 from ._stream import Stream
 from ._torch_compile import untraced
 from ._vocabulary import Vocabulary
@@ -132,7 +132,9 @@ class TokenBatch:
         With a reason, those that have not met an end token or a stop string end as failed.
         """
         self._closed = True
-        if self._producer.state == "open":
+        if reason is None and is_in_exit_handler():
+            self._handle.leave_to_exit()
+        elif self._producer.state == "open":
             lib.batch_close(self._handle, _failure.encoded_reason(reason))
             self._handle.used_by_gpu = False
 

@@ -41,11 +41,13 @@ def errors(name):
 def test_streams_end_as_their_program_does(instance, ending, status, in_block, left_open):
     instance.script(
         f"""
-        import signal, sys, perdix
+        import atexit, signal, sys, perdix
         signal.signal(signal.SIGINT, signal.default_int_handler)
         sys.stdout = forgotten = perdix.open("forgotten")
         forgotten.cycle = forgotten
         kept = perdix.open("global")
+        atexit.register(perdix.close)
+        atexit.register(perdix.open("atexit").close)
         def main():
             local = perdix.open("local")
             perdix.open("earlier").close()
@@ -55,7 +57,9 @@ def test_streams_end_as_their_program_does(instance, ending, status, in_block, l
         """,
         status,
     )
-    expected = {"earlier": None, "block": in_block} | dict.fromkeys(["forgotten", "global", "local"], left_open)
+    expected = {"earlier": None, "block": in_block} | dict.fromkeys(
+        ["forgotten", "global", "atexit", "local"], left_open
+    )
     assert ends(instance) == expected
     for name, reason in expected.items():
         is_exception = reason is not None and not reason.startswith("its program")
@@ -106,6 +110,11 @@ def test_what_the_program_has_handled_is_no_failure(instance):
         run_test()
         """)
     assert ends(instance) == dict.fromkeys(["generator", "kept", "handler"])
+
+
+def test_a_hook_that_hides_the_exception_leaves_no_stray_message(instance):
+    done = instance.script("import perdix, sys; log = perdix.open('log'); sys.excepthook = lambda *_: None; 1 / 0", 1)
+    assert (done.stderr, ends(instance)) == ("", {"log": "ZeroDivisionError: division by zero"})
 
 
 def test_a_program_that_runs_the_exit_handlers_itself_loses_no_stream(instance):

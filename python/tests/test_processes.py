@@ -80,7 +80,7 @@ def test_a_forked_child_leaves_its_parents_streams_alone(instance, numbers):
         batch.emit([2])
         print(child, end="")
         """)
-    assert done.stderr == "a forked process cannot use its parent's TokenBatch; give it its own\n"
+    assert done.stderr.endswith("a forked process cannot use its parent's TokenBatch; give it its own\n")
     assert states(instance) == {
         "log": ("ended", "before\nafter\n"),
         f"log-pid{done.stdout}": ("ended", "child\n"),

@@ -43,6 +43,12 @@ TEST_F(ExactName, RmSparesTheStreamsBelowIt) {
   EXPECT_THAT(runs(), ElementsAre("build/docs 143"));
 }
 
+TEST_F(ExactName, RmOfAGroupSaysThatItHasKeptLiveStreams) {
+  output_of({"kill", "build"});
+  EXPECT_EQ(perdix({"rm", "build/"}).err, "perdix: kept 1 live stream\n");
+  EXPECT_THAT(runs(), ElementsAre("build/docs null"));
+}
+
 TEST_F(ExactName, SendReachesItAloneButWaitHidesNoFailureBelowIt) {
   output_of({"send", "build", "0\n"});
   ASSERT_TRUE(eventually([] { return listing("build").at("state") == "ended"; }));

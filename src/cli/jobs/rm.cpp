@@ -5,6 +5,7 @@
 #include "cli/jobs/common.hpp"
 #include "cli/listing.hpp"
 #include "cli/named_cursor.hpp"
+#include "cli/output.hpp"
 #include "protocol/dial.hpp"
 #include "streams/name.hpp"
 #include "streams/pattern.hpp"
@@ -71,6 +72,8 @@ int rm(Flags& flags) {
       if (!are_gone(wanted)) throw;
     }
   });
+  const auto is_kept = [](const streams::Info& info) { return !is_over(info) && !info.definition.imported; };
+  if (const auto kept = std::ranges::count_if(runs, is_kept)) complain("kept " + streams::counted(kept, "live stream"));
   return 0;
 }
 
