@@ -134,7 +134,7 @@ def test_a_streamer_serves_a_smaller_batch_after_one_that_failed_before_its_firs
         streamer.put(numpy.array([[7], [8], [9]]))
         streamer.put(numpy.array([[7], [8]]))
         streamer.put(numpy.array([1, 2]))
-    assert [instance.text(f"chat/{row}") for row in range(3)] == ["1,", "2,", ""]
+    assert [instance.text("chat/0"), instance.text("chat/1"), instance.failed_text("chat/2")] == ["1,", "2,", ""]
 
 
 @pytest.mark.heavy
