@@ -81,6 +81,7 @@ void Removal::delete_set_aside() {
   for (const auto& entry : std::filesystem::directory_iterator(store_.root_, error)) {
     if (entry.path().extension() == kSetAside) folders.push_back(entry.path());
   }
+  if (error) throw os::SystemError("cannot read " + store_.root_.native(), error.value());
   for (const os::Path& folder : folders) {
     std::filesystem::remove_all(folder, error);
     if (error) throw os::SystemError("cannot delete " + folder.native(), error.value());
