@@ -17,7 +17,7 @@ namespace {
 
 using namespace std::chrono_literals;
 
-constexpr std::size_t kStreamsOfAWriter = 40;
+constexpr std::size_t kStreamsOfAWriter = 30;  // Few enough that the smallest cap forgets none of a live log.
 
 /// What a writer and the test tell each other, in memory that outlives the writer.
 struct Tally {
