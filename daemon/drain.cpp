@@ -58,13 +58,20 @@ void Drain::post(std::function<void()> task) {
 }
 
 void Drain::call(const std::function<void()>& task) {
-  const auto packaged = std::make_shared<std::packaged_task<void()>>(task);
-  std::future<void> result = packaged->get_future();
-  post([this, packaged] {
-    (*packaged)();
+  // Only a failure's text changes threads. ThreadSanitizer cannot see how an exception is shared.
+  const auto done = std::make_shared<std::promise<std::optional<std::string>>>();
+  std::future<std::optional<std::string>> result = done->get_future();
+  post([this, &task, done] {
+    std::optional<std::string> failure;
+    try {
+      task();
+    } catch (const std::exception& error) {
+      failure = error.what();
+    }
     callbacks_.stored();
+    done->set_value(std::move(failure));
   });
-  result.get();
+  if (const std::optional<std::string> failure = result.get()) throw Error(*failure);
 }
 
 Drain::Entry& Drain::entry_of(u64 producer) {

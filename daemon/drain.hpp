@@ -49,7 +49,7 @@ class Drain {
 
   /// Runs `task` between two batches, on the drain's thread, so it may change the store. Rings wait meanwhile.
   void post(std::function<void()> task);
-  /// The same for another thread that waits for it, and gets what it throws.
+  /// The same for another thread that waits for it, and gets an Error if it throws.
   void call(const std::function<void()>& task);
 
   /// Only for tasks and callbacks.

@@ -14,7 +14,7 @@ namespace perdix::history {
 /// steps of that, and the caller's does the rest. Nothing may compress segments meanwhile.
 class Removal {
  public:
-  /// Runs a step on the thread that writes, and returns or throws as it does.
+  /// Runs a step on the thread that writes, and throws if it does.
   using OnWriter = std::function<void(const std::function<void()>&)>;
 
   Removal(Store& store, OnWriter on_writer) : store_(store), on_writer_(std::move(on_writer)) {}
