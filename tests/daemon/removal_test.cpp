@@ -1,5 +1,8 @@
 #include <perdix/producer.hpp>
 
+#include <fstream>
+#include <iterator>
+
 #include "daemon/disk_fixture.hpp"
 
 namespace perdix::test {
@@ -13,8 +16,10 @@ class Removing : public FaultyDisk {
   std::vector<std::string> files_with(const std::string& text) const {
     std::vector<std::string> found;
     for (const auto& entry : std::filesystem::recursive_directory_iterator(instance_folder())) {
-      if (entry.is_regular_file() && os::read_file(entry).find(text) != std::string::npos)
-        found.push_back(entry.path());
+      if (std::error_code gone; !entry.is_regular_file(gone)) continue;
+      std::ifstream file(entry.path(), std::ios::binary);  // The daemon can be renaming it.
+      const std::string contents(std::istreambuf_iterator<char>(file), {});
+      if (contents.find(text) != std::string::npos) found.push_back(entry.path());
     }
     return found;
   }
