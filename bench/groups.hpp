@@ -64,7 +64,7 @@ inline constexpr std::array kGroups{
     Group{"retained", "start-up, ls, tail and memory with 10 GiB of history, beside 1 GiB", measure_retained,
           "it needs 13 GiB of disk"},
     Group{"ended", "a job beside commands on 100,000 ended streams, and followers' memory up to 1,000,000",
-          measure_ended},
+          measure_ended, "it takes over ten minutes on two cores"},
     Group{"bridge", "push and pull through nats-server, beside a bare JetStream publisher", measure_bridge},
 };
 
