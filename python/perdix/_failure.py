@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import traceback
 
+from . import _library as lib
+
 
 def is_failure(error: BaseException | None) -> bool:
     """`sys.exit(0)` is none, nor is a generator that its consumer has left."""
@@ -22,7 +24,7 @@ def _reason_for(error: BaseException) -> str:
 
 
 def traceback_of(error: BaseException) -> bytes:
-    return _encoded("".join(traceback.format_exception(type(error), error, error.__traceback__)))
+    return lib.encoded("".join(traceback.format_exception(type(error), error, error.__traceback__)))
 
 
 def encoded_reason(reason: str | BaseException | None) -> bytes | None:
@@ -30,8 +32,4 @@ def encoded_reason(reason: str | BaseException | None) -> bytes | None:
     if reason is None or (isinstance(reason, BaseException) and not is_failure(reason)):
         return None
     text = _reason_for(reason) if isinstance(reason, BaseException) else str(reason)
-    return _encoded(text.replace("\0", "\\0"))
-
-
-def _encoded(text: str) -> bytes:
-    return text.encode("utf-8", "backslashreplace")
+    return lib.encoded(text.replace("\0", "\\0"))

@@ -105,6 +105,11 @@ def include_path() -> str:
     return os.path.join(_FOLDER, "include")
 
 
+def encoded(text: str) -> bytes:
+    """For records and reasons, where a lone surrogate must not raise."""
+    return str.encode(text, "utf-8", "backslashreplace")
+
+
 def c_string(text: str, what: str) -> bytes:
     if not isinstance(text, str):
         raise TypeError(f"{what} must be a str, not {type(text).__name__}")

@@ -20,10 +20,6 @@ def open(name: str, *, labels: Mapping[str, str] | None = None) -> Stream:
     return Stream(name, labels=labels)
 
 
-def _encoded(text: str) -> bytes:
-    return str.encode(text, "utf-8", "backslashreplace")
-
-
 class Stream(io.TextIOBase):
     """A named sequence of records, and an unbuffered text file. `open` makes one. Threads may share it."""
 
@@ -69,7 +65,7 @@ class Stream(io.TextIOBase):
         """Writes one record at the level `info`, adding no newline."""
         if not isinstance(text, str):
             raise TypeError(f"write() argument must be str, not {type(text).__name__}")
-        self._write(_encoded(text), _INFO, 0)
+        self._write(lib.encoded(text), _INFO, 0)
         return len(text)
 
     @untraced
@@ -94,7 +90,7 @@ class Stream(io.TextIOBase):
             raise TypeError(f"the template must be a str, not {type(template).__name__}; try print('{{}}', value)")
         tags = lib.chosen(lib.LEVELS, level, "level"), lib.chosen(lib.ROLES, role, "role")
         text, arrays, cuda_stream = _template.fill(template, end, values, named)
-        data = _encoded(text)
+        data = lib.encoded(text)
         if not arrays:
             self._write(data, *tags)
             return
