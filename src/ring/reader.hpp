@@ -44,6 +44,8 @@ class Reader {
     position_ = end_;
     if (!ahead_.empty()) ahead_ = ahead_.subspan(1);
   }
+  /// Moves past frames that the caller has read where they lie.
+  void advance_to(u64 position) { position_ = position; }
 
   /// Copies committed frames from the position on, until they come to `bytes`. It stops before a corrupt one, which
   /// `peek` then meets. It changes nothing here, so it may run on another thread, beside other const calls.

@@ -24,8 +24,6 @@ class ValueReader {
     std::array<char, 256> bytes;
   };
 
-  char* append(u64 start, u64 end, char* to) const;
-
   detail::RingView ring_;
   Reader reader_;
   std::size_t value_bytes_;
