@@ -71,8 +71,10 @@ def test_tokens_come_in_any_integer_type_and_layout(instance, torch, batch):
     batch.emit(torch.tensor([1999, -300], dtype=torch.int16, device="cuda"))
     batch.emit(grid.T[::2, 1:])
     batch.emit(grid.int()[1:, 0])
-    assert text(instance, "a") == spelled([200, 1999, 4, 8, 4])
-    assert text(instance, "b") == spelled([5, 6, 6, 10, 8])
+    for dtype in (torch.uint16, torch.uint32, torch.uint64):
+        batch.emit(torch.tensor([300, 9], dtype=dtype).cuda())
+    assert text(instance, "a") == spelled([200, 1999, 4, 8, 4, 300, 300, 300])
+    assert text(instance, "b") == spelled([5, 6, 6, 10, 8, 9, 9, 9])
 
 
 def test_a_decode_loop_under_sync_debug_mode_raises_nothing(instance, torch, log, batch):

@@ -10,8 +10,7 @@ namespace {
 
 void check_size(const char* option, std::size_t bytes, std::size_t most) {
   // An eighth of this holds the largest definition of a stream.
-  constexpr std::size_t kLeast = std::size_t{64} << 10;
-  if (std::has_single_bit(bytes) && bytes >= kLeast && bytes <= most) return;
+  if (std::has_single_bit(bytes) && bytes >= detail::kSmallestProducerRing && bytes <= most) return;
   throw Error(std::string(option) + " must be a power of two from 64 KiB to " + std::to_string(most >> 30) +
               " GiB, not " + std::to_string(bytes));
 }

@@ -24,15 +24,13 @@ enum class Asking : u8 {
   patiently,  // Under the ring's policy. It never gives `no_room`.
   once,       // One attempt, which neither waits nor sends a definition.
   urgently,   // The same, and it may use the room that records leave free.
-  claimed,    // The leader has been granted the bytes already.
 };
 
 PERDIX_INLINE void refresh_tail(const Route& route) {
-  const u64 limit = load_acquire_shared(route.ring.header().tail) + route.ring.capacity();
-#ifndef __CUDA_ARCH__
+  const u64 tail = load_acquire_shared(route.ring.header().tail);
   // A tail beyond the head is damage. Credited, it could wrap `room` round, and writers would wait for ever.
-  if (limit - route.ring.capacity() > load_relaxed(route.control().head)) return;
-#endif
+  if (tail > load_relaxed(route.control().head)) return;
+  const u64 limit = tail + route.ring.capacity();
   const u64 before = raise_release(route.control().limit, limit);
   if (before < limit) fetch_add(route.control().room, limit - before);
 }
@@ -131,7 +129,7 @@ template <class Lanes, Asking How>
 PERDIX_INLINE Claim claim_room(const Route& route, const Request& request) {
   PERDIX_NO_UNROLL
   for (u32 pause = kFirstPause;;) {
-    Claim claim = How == Asking::claimed ? Claim::granted : try_claim<Lanes, How>(route, request);
+    Claim claim = try_claim<Lanes, How>(route, request);
     if (How == Asking::patiently && __builtin_expect(claim == Claim::no_room, 0))
       claim = await_room<Lanes>(route, pause);
     if (How != Asking::patiently || claim != Claim::no_room) return claim;

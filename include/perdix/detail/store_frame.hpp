@@ -80,12 +80,15 @@ PERDIX_INLINE void store_cell(char* place, Cell cell) {
 /// Gives `take` each cell of the header, with its index.
 template <class Lanes, class Take>
 PERDIX_INLINE void make_header(const Route& route, const FramePlan& plan, const Ticket& ticket, const Take& take) {
-  const u64 who = join(Lanes::launch(), Lanes::thread());
+  const bool has_origin = (plan.traits.flags & kFromDevice) != 0;
+  const u64 who = !Lanes::kOnDevice || has_origin ? join(Lanes::launch(), Lanes::thread()) : 0;
   take(1, Cell{Lanes::time(ticket.clock_offset), who});
   const u32 tags =
       static_cast<u32>(plan.traits.kind) | (afresh(plan.traits.tags) & FrameTraits::kTags) | plan.flags() << 24;
   take(0, Cell{join(plan.size(), afresh(route.stream)), join(Lanes::true_lanes(plan.owners), tags)});
-  if constexpr (Lanes::kOnDevice) take(2, Lanes::origin());
+  if constexpr (Lanes::kOnDevice) {
+    if (has_origin) take(2, Lanes::origin());
+  }
   if (plan.has(kHasFormat)) take(plan.header_cells() - 1, Cell{plan.format.id, plan.format.text_bytes});
   if (!plan.has(kHasDrops)) return;
   constexpr u32 kDrops = Lanes::kOnDevice ? 3 : 2;

@@ -53,8 +53,9 @@ PERDIX_INLINE void store_definition(const Lanes& group, const Route& route, cons
 template <Asking How = Asking::patiently, class Lanes, class StoreBody>
 PERDIX_INLINE Claim write_frame(const Lanes& group, const Route& route, FramePlan plan, const StoreBody& store_body) {
   if constexpr (Lanes::kOnDevice) {
-    // A GPU always sends the counts, so that a frame's size need not wait for their load. Tokens carry their own.
-    plan.traits.flags |= kFromDevice | (plan.traits.kind != FrameKind::tokens ? kHasDrops : 0);
+    // A GPU always sends the counts, so that a frame's size need not wait for their load. Tokens carry their own, and
+    // history does not keep which thread emitted them.
+    if (plan.traits.kind != FrameKind::tokens) plan.traits.flags |= kFromDevice | kHasDrops;
   } else if (load_relaxed(route.slot().dropped.records) != 0) {
     plan.traits.flags |= kHasDrops;
   }
