@@ -1,7 +1,14 @@
 // Kernels as users write them, with no launch bounds. weight_test.cpp compiles them, and nothing runs them.
 #include <perdix/global.hpp>
+#include <perdix/queue_writer.hpp>
 
+using perdix::QueueWriter;
 using perdix::Writer;
+
+template <int Bytes>
+struct Value {
+  char bytes[Bytes];
+};
 
 extern "C" {
 
@@ -32,4 +39,8 @@ __global__ void ten_calls(const float* values) {
   perdix_printf("i %x\n", i);
   perdix_printf("j %u\n", i + 1);
 }
+
+__global__ void push_64(QueueWriter<Value<64>> out, const Value<64>* values) { out.push(values[threadIdx.x]); }
+__global__ void push_127(QueueWriter<Value<127>> out, const Value<127>* values) { out.push(values[threadIdx.x]); }
+__global__ void push_4096(QueueWriter<Value<4096>> out, const Value<4096>* values) { out.push(values[threadIdx.x]); }
 }

@@ -39,7 +39,7 @@ using Registers = testing::TestWithParam<const char*>;
 INSTANTIATE_TEST_SUITE_P(, Registers, testing::Values("75", "80", "90", "100", "120"),
                          [](const auto& each) { return std::string("sm_") + each.param; });
 
-TEST_P(Registers, OneCallTakes32AndNoOtherKernelMoreThan40WithNoStack) {
+TEST_P(Registers, OneCallTakes32OtherPrints40WithNoStackAndAnyPushFitsTheLargestBlock) {
   const std::string log = compile("weighed_kernels.cu", GetParam());
   for (const auto& [kernel, most] : {std::pair{"one_call", 32},
                                      {"one_renamed_call", 32},
@@ -52,6 +52,8 @@ TEST_P(Registers, OneCallTakes32AndNoOtherKernelMoreThan40WithNoStack) {
     EXPECT_LE(weight.registers, most) << kernel;
     EXPECT_EQ(weight.stack, 0) << kernel;
   }
+  for (const char* kernel : {"push_64", "push_127", "push_4096"})
+    EXPECT_LE(weight_of(kernel, log).registers, 64) << kernel;
 }
 
 TEST(Debugging, AKernelThatPrintsStillFitsTheLargestBlock) {
