@@ -34,7 +34,7 @@ template <class Id>
 __global__ void __launch_bounds__(kRowsInABlock) emit_rows(TokenWriterState out, Ids ids) {
   const detail::WholeWarp warp;
   const u32 row = blockIdx.x * kRowsInABlock + threadIdx.x;
-  static_assert(offsetof(detail::RingControl, defined) <= kRowsInABlock * detail::kCellBytes);
+  static_assert(offsetof(detail::RingControl, defined) <= kRowsInABlock * sizeof(detail::Cell));
   prefetch(reinterpret_cast<const detail::Cell*>(out.control) + threadIdx.x);  // All the ring's counters.
   prefetch(ids.data);
   const detail::TokenRow found = out.row_for(row, 0);

@@ -2,13 +2,13 @@
 #include <perdix/global.hpp>
 #include <perdix/queue_writer.hpp>
 
+#include <array>
+
 using perdix::QueueWriter;
 using perdix::Writer;
 
 template <int Bytes>
-struct Value {
-  char bytes[Bytes];
-};
+using Value = std::array<char, Bytes>;
 
 extern "C" {
 
