@@ -59,6 +59,10 @@ class Loader {
   }
 
   void tidy() {
+    // The copy is written first, for an expiry that then did not happen. Nothing would keep it up to date.
+    if (log_.is_summary_whole && log_.expired_through == 0 && files_[0].erase(FileKind::summary_copy) != 0) {
+      unlink(name(0).path(FileKind::summary_copy).c_str());
+    }
     bool is_recent = false;
     for (auto& [number, files] : files_) {
       const bool has_plain = files.contains(FileKind::plain);

@@ -103,8 +103,9 @@ struct Log {
   u64 upsets = 0;          // Rises when readers have something to learn that no chunk will tell them.
   Pin pin = std::make_shared<char>();
 
-  u64 segment_bytes = 0;  // On disk.
-  u64 summary_bytes = 0;  // Of one copy.
+  u64 segment_bytes = 0;          // On disk.
+  u64 summary_bytes = 0;          // Of one copy.
+  bool is_summary_whole = false;  // Its first copy, which is the one that a start prefers.
   u64 marks_bytes = 0;
   u64 unsummarized_bytes = 0;  // Of the indexes that a start would have to read beside the summary.
 

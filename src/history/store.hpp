@@ -108,6 +108,8 @@ class Store {
   void offer_to_compress(const Log& log, u32 number);
   void seal(Log& log);
   bool summarize(Log& log);
+  void delete_expired(u64 producer);
+  void finish_expiry(Log& log);
   void keep_to_cap();
   void expire_oldest_segment(Log& log);
   bool supersedes_another(streams::Key key) const;
@@ -115,6 +117,8 @@ class Store {
   std::optional<Retention::Choice> choose_to_expire();
   void delete_if_unwanted(Log& log);
   void delete_log(Log& log);
+  void delete_file(const os::Path& path, bool in_background = false);
+  void delete_records(const SegmentName& name, bool in_background);
   void delete_segment(const SegmentName& name, bool in_background);
 
   os::Path root_;
@@ -134,6 +138,8 @@ class Store {
   std::vector<u64> deleted_logs_;
   std::vector<u64> unerased_logs_;  // At the start, those with removed streams whose text is still there.
   std::set<u64> perhaps_needless_;  // Logs that were `is_needed` when their names' runs changed.
+  // The logs that owe the disk a summary, each with the expired segments that wait for it, and their records' bytes.
+  std::map<u64, std::map<u32, u64>> undeleted_;
   Disposal disposal_;
   Reserve reserve_{root_};
 

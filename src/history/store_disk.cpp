@@ -2,6 +2,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <array>
 
 #include "history/store.hpp"
 #include "history/summary.hpp"
@@ -13,6 +14,12 @@ constexpr u64 kSmallestCompressed = u64{32} << 10;
 // A summary of this size is written whenever a segment is closed, and a larger one when it saves a start as much.
 constexpr u64 kCheapSummaryBytes = u64{64} << 10;
 constexpr u64 kSlowToDeleteBytes = u64{1} << 20;
+
+bool has_whole_index(const SegmentName& name) try {
+  return Index::visit_file(name, [](const Index::Entry& /*entry*/, std::string_view /*payload*/) {}).has_value();
+} catch (const Error&) {
+  return false;
+}
 
 }  // namespace
 
@@ -77,10 +84,15 @@ bool Store::summarize(Log& log) {
   const SegmentName name{root_, log.producer};
   const std::string contents = encode_summary(log);
   log.summary_bytes = contents.size();
-  // Once it stands for expired segments it is no cache. With two copies, a kill or a bad byte leaves one whole.
-  for (const FileKind kind : {FileKind::summary, FileKind::summary_copy}) {
-    if (kind == FileKind::summary_copy && log.expired_through == 0) break;
-    if (!overwrite(name.path(kind), contents)) {
+  // Once it stands for expired segments it is no cache, and has two copies. The one that is known to be whole is
+  // written last, so no run of kills and failed writes can tear both.
+  std::array kinds{FileKind::summary, FileKind::summary_copy};
+  if (log.is_summary_whole) std::ranges::reverse(kinds);
+  for (const FileKind kind : kinds) {
+    if (kind == FileKind::summary_copy && log.expired_through == 0) continue;
+    const bool is_written = overwrite(name.path(kind), contents);
+    if (kind == FileKind::summary) log.is_summary_whole = is_written;
+    if (!is_written) {
       log.unsummarized_bytes = log.summary_bytes;
       return false;
     }
@@ -88,7 +100,34 @@ bool Store::summarize(Log& log) {
   }
   syncer_.note_folder(name.folder());
   log.unsummarized_bytes = 0;
+  delete_expired(log.producer);
   return true;
+}
+
+void Store::delete_expired(u64 producer) {
+  const auto expired = undeleted_.extract(producer);
+  if (!expired) return;
+  for (const auto& [number, bytes] : expired.mapped()) {
+    delete_segment({root_, producer, number}, bytes >= kSlowToDeleteBytes);
+  }
+}
+
+/// The summary comes first, since it is what remembers the segments' streams. A full disk may have room for it only
+/// once their records have gone, and until then their indexes stand in for it.
+void Store::finish_expiry(Log& log) {
+  if (!log.open_index) log.open_file.reset();
+  forget_spent_streams(log, retention_.most_spent_streams());
+  if (!summarize(log)) {
+    for (auto& [number, bytes] : undeleted_.at(log.producer)) {
+      const SegmentName name{root_, log.producer, number};
+      if (bytes == 0 || !has_whole_index(name)) continue;
+      delete_records(name, false);
+      bytes = 0;
+    }
+    summarize(log);
+  }
+  account(log);
+  delete_if_unwanted(log);
 }
 
 /// Only in memory.
@@ -152,8 +191,7 @@ std::optional<Retention::Choice> Store::choose_to_expire() {
 
 void Store::keep_to_cap() {
   // Summaries take room too, so writing them may call for another round.
-  while (choose_to_expire()) {
-    std::map<u64, std::vector<std::pair<u32, Segment>>> expired;
+  for (bool is_unfinished = !undeleted_.empty(); choose_to_expire() || is_unfinished; is_unfinished = false) {
     bool is_stuck = false;
     try {
       while (const std::optional<Retention::Choice> choice = choose_to_expire()) {
@@ -163,56 +201,47 @@ void Store::keep_to_cap() {
           const auto is_needed = [&](const auto& each) { return supersedes_another({log.producer, each.first}); };
           log.is_needed = std::ranges::any_of(log.streams, is_needed);
           if (log.is_needed) {
-            expired.try_emplace(log.producer);  // So that its summary is saved.
+            undeleted_.try_emplace(log.producer);  // So that its summary is saved.
             account(log);
             continue;
           }
-          for (const auto& [number, segment] : expired[log.producer])
-            delete_segment({root_, log.producer, number}, false);
-          expired.erase(log.producer);
           delete_log(log);
           continue;
         }
-        const std::pair<u32, Segment> oldest = *log.segments.begin();
+        const auto [number, segment] = *log.segments.begin();
         expire_oldest_segment(log);
-        expired[log.producer].push_back(oldest);
+        undeleted_[log.producer].emplace(number, segment.file_bytes);
         account(log);
       }
     } catch (const Error&) {
       is_stuck = true;  // For want of a descriptor. The next batch tries again.
     }
 
-    for (const auto& [producer, segments] : expired) {
-      Log& log = logs_.at(producer);
-      if (!log.open_index) log.open_file.reset();
-      forget_spent_streams(log, retention_.most_spent_streams());
-      // The summary comes first, or a crash would leave a hole that looks like damage. But a full disk may have room
-      // for it only afterwards.
-      const bool is_saved = summarize(log);
-      for (const auto& [number, segment] : segments) {
-        delete_segment({root_, producer, number}, is_saved && segment.file_bytes >= kSlowToDeleteBytes);
-      }
-      if (!is_saved) summarize(log);
-      account(log);
-      delete_if_unwanted(log);
-    }
+    // Each call can take its own entry out.
+    for (auto each = undeleted_.begin(); each != undeleted_.end();) finish_expiry(logs_.at((each++)->first));
     sweep();
     if (is_stuck) return;
   }
 }
 
-void Store::delete_segment(const SegmentName& name, bool in_background) {
-  compression_queue_.remove({name.producer, name.number});
-  for (const FileKind kind :
-       {FileKind::draft, FileKind::plain, FileKind::compressed, FileKind::partial_index, FileKind::index}) {
-    const os::Path path = name.path(kind);
-    syncer_.forget(path);
-    if (in_background && (kind == FileKind::plain || kind == FileKind::compressed)) {
-      disposal_.dispose_of(path);
-    } else {
-      unlink(path.c_str());
-    }
+void Store::delete_file(const os::Path& path, bool in_background) {
+  syncer_.forget(path);
+  if (in_background) {
+    disposal_.dispose_of(path);
+  } else {
+    unlink(path.c_str());
   }
+}
+
+void Store::delete_records(const SegmentName& name, bool in_background) {
+  compression_queue_.remove({name.producer, name.number});
+  delete_file(name.path(FileKind::draft));
+  for (const FileKind kind : {FileKind::plain, FileKind::compressed}) delete_file(name.path(kind), in_background);
+}
+
+void Store::delete_segment(const SegmentName& name, bool in_background) {
+  delete_records(name, in_background);
+  for (const FileKind kind : {FileKind::partial_index, FileKind::index}) delete_file(name.path(kind));
 }
 
 void Store::delete_if_unwanted(Log& log) {
@@ -230,12 +259,12 @@ void Store::delete_log(Log& log) {
   }
   deleted_logs_.push_back(log.producer);
   account(log);
+  delete_expired(log.producer);
   for (const u32 number : numbers) delete_segment({root_, log.producer, number}, false);
   const SegmentName name{root_, log.producer};
   for (const FileKind kind :
        {FileKind::summary, FileKind::summary_copy, FileKind::marks_draft, FileKind::marks, FileKind::imported}) {
-    syncer_.forget(name.path(kind));
-    unlink(name.path(kind).c_str());
+    delete_file(name.path(kind));
   }
   syncer_.forget(name.folder());
   if (rmdir(name.folder().c_str()) == 0) syncer_.note_folder(root_);

@@ -144,6 +144,7 @@ std::optional<Summary> read_summary(const os::Path& root, u64 producer) {
     try {
       Summary summary = SummaryParser(summed).parse(producer);
       summary.log.summary_bytes = file.size();
+      summary.log.is_summary_whole = kind == FileKind::summary;
       return summary;
     } catch (const Error&) {
       continue;

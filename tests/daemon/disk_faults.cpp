@@ -1,7 +1,8 @@
 // Preloaded into perdixd, this makes history's disk fail on request. DISK_FAULTS names a folder with these files:
 //
 //   write    while it is there, writes fail half way, with the errno in it
-//   sync     the same for syncs; with 0 they hang, having made the file `hanging`
+//   spared   each process still gets this many of those writes through
+//   sync     like `write`, for syncs; with 0 they hang, having made the file `hanging`
 //   read     reads fail that touch the 4 KiB of a plain segment at the offset in it
 //   synced   gets the path of each file and folder that is synced
 //
@@ -13,6 +14,7 @@
 #include <unistd.h>
 
 #include <array>
+#include <atomic>
 #include <cerrno>
 #include <cstdio>
 #include <cstdlib>
@@ -63,6 +65,12 @@ bool is_in_history(const Text& path) {
   return std::strstr(path.data(), "/history/") != nullptr || std::strstr(path.data(), "/history\n") != nullptr;
 }
 
+long write_fault(int file) {
+  static std::atomic<long> writes;
+  const long code = fault("write");
+  return code == kNoFault || !is_in_history(path_of(file)) || writes++ < fault("spared") ? kNoFault : code;
+}
+
 int failing(long code) {
   errno = static_cast<int>(code);
   return -1;
@@ -87,15 +95,15 @@ extern "C" int fsync(int file) { return sync_by(SYS_fsync, file); }
 extern "C" int fdatasync(int file) { return sync_by(SYS_fdatasync, file); }
 
 extern "C" ssize_t pwrite(int file, const void* bytes, size_t size, off_t offset) {
-  const long code = fault("write");
-  if (code == kNoFault || !is_in_history(path_of(file))) return syscall(SYS_pwrite64, file, bytes, size, offset);
+  const long code = write_fault(file);
+  if (code == kNoFault) return syscall(SYS_pwrite64, file, bytes, size, offset);
   syscall(SYS_pwrite64, file, bytes, size / 2, offset);
   return failing(code);
 }
 
 extern "C" ssize_t pwritev(int file, const iovec* parts, int count, off_t offset) {
-  const long code = fault("write");
-  if (code == kNoFault || !is_in_history(path_of(file))) return syscall(SYS_pwritev, file, parts, count, offset, 0L);
+  const long code = write_fault(file);
+  if (code == kNoFault) return syscall(SYS_pwritev, file, parts, count, offset, 0L);
   syscall(SYS_pwrite64, file, parts[0].iov_base, parts[0].iov_len / 2, offset);
   return failing(code);
 }

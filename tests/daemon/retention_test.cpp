@@ -195,5 +195,84 @@ TEST_F(Capped, ClosedSegmentsAreCompressedUnderAFollower) {
   EXPECT_TRUE(output_of({"cat", "--raw", "--host", "test-host", "text"}) == written);
 }
 
+/// The disk takes so many writes, and tears each one after them.
+class FailingExpiry : public FaultyDisk, public testing::WithParamInterface<int> {
+ protected:
+  static constexpr std::size_t kStreams = 20;
+  static constexpr std::size_t kBytes = 200'000;
+
+  void SetUp() override {
+    set_variable("PERDIX_RETAIN", "8m");
+    Producer producer;
+    for (std::size_t i = 0; i < kStreams; ++i) producer.open("part" + std::to_string(i)).write(random_bytes(kBytes, i));
+    producer.close();
+    output_of({"stop"});
+  }
+
+  void expire_to(const std::string& cap, int spared = GetParam()) {
+    fail("spared", spared);
+    fail("write", ENOSPC);
+    set_variable("PERDIX_RETAIN", cap);
+    output_of({"ls"});
+  }
+
+  void expect_all_after_a_kill() {
+    kill_daemon();
+    mend("write");
+    const std::vector<Fields> listed = parse_json_lines(output_of({"ls", "--json"}));
+    EXPECT_EQ(listed.size(), kStreams);
+    EXPECT_THAT(listed,
+                testing::Each(testing::IsSupersetOf(Fields{{"state", "ended"}, {"bytes", std::to_string(kBytes)}})));
+    EXPECT_THAT(records("part0"),
+                testing::ElementsAre(testing::IsSupersetOf(Fields{{"gap/bytes", std::to_string(kBytes)}})));
+    output_of({"stop"});
+  }
+};
+
+INSTANTIATE_TEST_SUITE_P(, FailingExpiry, testing::Range(0, 3));
+
+TEST_P(FailingExpiry, MakesRoomAndForgetsNoStream) {
+  // The first finds one summary, and the second two.
+  for (const int mebibytes : {2, 1}) {
+    expire_to(std::to_string(mebibytes) + "m");
+    std::uintmax_t bytes = 0;
+    for (const std::string& path : in_history(".log")) bytes += std::filesystem::file_size(path);
+    EXPECT_LE(bytes, mebibytes << 20);
+    expect_all_after_a_kill();
+  }
+}
+
+TEST_P(FailingExpiry, TwiceRunningLeavesOneSummaryWhole) {
+  expire_to("3m", 100);
+  kill_daemon();
+  expire_to("2m");
+  kill_daemon();
+  expire_to("1m", 0);
+  expect_all_after_a_kill();
+}
+
+TEST_P(FailingExpiry, KeepsSegmentsThatNothingElseStandsFor) {
+  for (const char* cache : {".index", "summary"}) {
+    for (const std::string& path : in_history(cache)) std::filesystem::remove(path);
+  }
+  expire_to("1m");
+  expect_all_after_a_kill();
+}
+
+TEST_P(FailingExpiry, IsFinishedWithTheNextWrite) {
+  expire_to("1m");
+  mend("write");
+  output_of({"pipe", "next"}, "line\n");
+  output_of({"stop"});
+  EXPECT_EQ(in_history(".index").size(), in_history(".log").size() + in_history(".packed").size());
+  EXPECT_THAT(perdix({"cat", "part0"}).err, HasSubstr("(200000 bytes) expired"));
+}
+
+TEST_P(FailingExpiry, LeavesNothingBehindForRm) {
+  expire_to("1m");
+  output_of({"rm", "part*"});
+  EXPECT_THAT(in_history(), testing::IsEmpty());
+}
+
 }  // namespace
 }  // namespace perdix::test
