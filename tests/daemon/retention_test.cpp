@@ -196,6 +196,7 @@ TEST_F(Capped, ClosedSegmentsAreCompressedUnderAFollower) {
 }
 
 /// The disk takes so many writes, and tears each one after them.
+// NOLINTNEXTLINE(misc-multiple-inheritance): it is how GoogleTest gives a fixture a parameter.
 class FailingExpiry : public FaultyDisk, public testing::WithParamInterface<int> {
  protected:
   static constexpr std::size_t kStreams = 20;
