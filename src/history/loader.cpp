@@ -59,17 +59,16 @@ class Loader {
   }
 
   void tidy() {
-    // The copy is written first, for an expiry that then did not happen. Nothing would keep it up to date.
-    if (log_.is_summary_whole && log_.expired_through == 0 && files_[0].erase(FileKind::summary_copy) != 0) {
-      unlink(name(0).path(FileKind::summary_copy).c_str());
-    }
+    // A summary's copy is written first, so there can be one for an expiry that then did not happen.
+    const bool is_copy_stale = log_.is_summary_whole && log_.expired_through == 0;
     bool is_recent = false;
     for (auto& [number, files] : files_) {
       const bool has_plain = files.contains(FileKind::plain);
       std::erase_if(files, [&](const auto& each) {
         const ListedFile& file = each.second;
         const bool is_left_over = (file.number != 0 && file.number <= log_.expired_through) ||
-                                  file.kind == FileKind::draft || (file.kind == FileKind::compressed && has_plain);
+                                  file.kind == FileKind::draft || (file.kind == FileKind::compressed && has_plain) ||
+                                  (file.kind == FileKind::summary_copy && is_copy_stale);
         if (is_left_over) unlink(name(file.number).path(file.kind).c_str());
         // The last daemon may have been killed before it could.
         if (!is_left_over && file.is_recent) syncer_->note_file(name(file.number).path(file.kind));

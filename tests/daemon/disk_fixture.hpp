@@ -42,6 +42,12 @@ class FaultyDisk : public Sandbox {
     }
     return paths;
   }
+  std::uintmax_t bytes_in_files(std::string_view ending = {}) const {
+    std::uintmax_t bytes = 0;
+    for (const std::string& path : in_history(ending))
+      bytes += std::filesystem::is_directory(path) ? 0 : std::filesystem::file_size(path);
+    return bytes;
+  }
 
   static double metric(const std::string& name) { return std::stod(status().at("metrics/perdix_" + name)); }
   std::string daemon_log() const { return os::read_file(instance_folder() / "perdixd.log"); }

@@ -39,13 +39,6 @@ class Capped : public FaultyDisk {
     EXPECT_EQ(at, written.size());
     return expired;
   }
-
-  std::uintmax_t bytes_in_files() const {
-    std::uintmax_t bytes = 0;
-    for (const std::string& path : in_history())
-      bytes += std::filesystem::is_directory(path) ? 0 : std::filesystem::file_size(path);
-    return bytes;
-  }
 };
 
 TEST_F(Capped, SizesAreReadAsPeopleTypeThem) {
@@ -236,9 +229,7 @@ TEST_P(FailingExpiry, MakesRoomAndForgetsNoStream) {
   // The first finds one summary, and the second two.
   for (const int mebibytes : {2, 1}) {
     expire_to(std::to_string(mebibytes) + "m");
-    std::uintmax_t bytes = 0;
-    for (const std::string& path : in_history(".log")) bytes += std::filesystem::file_size(path);
-    EXPECT_LE(bytes, mebibytes << 20);
+    EXPECT_LE(bytes_in_files(".log"), mebibytes << 20);
     expect_all_after_a_kill();
   }
 }

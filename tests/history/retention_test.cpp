@@ -294,6 +294,16 @@ TEST_F(Retained, AStartWithALowerCapKeepsToIt) {
   EXPECT_EQ(Reader(*store, kFirst).read_all(), 200);
 }
 
+TEST_F(Retained, AKillBetweenTheFirstCopyAndItsSummaryLeavesNoCopy) {
+  open(kFirst, "first");
+  flood(kFirst, 10);
+  ASSERT_EQ(store->logs().at(1).expired_through, 0);
+  std::filesystem::copy_file(segment(0).path(FileKind::summary), segment(0).path(FileKind::summary_copy));
+  reopen(true);
+  EXPECT_FALSE(std::filesystem::exists(segment(0).path(FileKind::summary_copy)));
+  EXPECT_EQ(Reader(*store, kFirst).read_all(), 10);
+}
+
 TEST_F(Retained, AKillBetweenTheSummaryAndTheDeletionBringsNothingBack) {
   open(kFirst, "first");
   flood(kFirst, 10);
