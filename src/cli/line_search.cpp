@@ -37,14 +37,15 @@ void LineSearch::search() {
   if (buffer_.find('\n', searched_at_) != std::string::npos) {
     const std::size_t size = buffer_.rfind('\n') + 1;
     std::string_view lines(buffer_.data(), size);
-    if (long_line_) {
-      end_long_line(lines.substr(0, lines.find('\n')));
-      lines.remove_prefix(lines.find('\n') + 1);
+    if (long_line_.size() != 0) {
+      const std::size_t end = lines.find('\n') + 1;
+      std::exchange(long_line_, {}).look(lines.substr(0, end), [this](std::string_view line) { search_lines(line); });
+      lines.remove_prefix(end);
     }
     search_lines(lines);
     buffer_.erase(0, size);
   }
-  if (buffer_.size() > kLongestWholeLine) search_window();
+  if (buffer_.size() > kLongestInMemory) long_line_.append(std::exchange(buffer_, {}));
   searched_at_ = buffer_.size();
 }
 
@@ -62,27 +63,6 @@ void LineSearch::search_lines(std::string_view lines) {
     lines.remove_prefix(end + 1);
   }
   line_ += text::count_line_feeds(lines);
-}
-
-/// The byte at each edge of a window is only there for `^`, `$` and `\b` to look at.
-void LineSearch::search_window() {
-  const std::size_t from = long_line_ ? 1 : 0;
-  if (!long_line_) long_line_.emplace();
-  long_line_->matches = long_line_->matches || regex_.find(buffer_, from, buffer_.size() - 1);
-  const std::size_t leaving = buffer_.size() - (kLongestWholeLine / 2) - 2;
-  long_line_->start.append(std::string_view(buffer_).substr(0, leaving));
-  buffer_.erase(0, leaving);
-}
-
-void LineSearch::end_long_line(std::string_view end) {
-  if (long_line_->matches || regex_.find(end, 1)) {
-    write_label();
-    long_line_->start.drain(sink_);
-    sink_(end);
-    sink_("\n");
-  }
-  long_line_.reset();
-  ++line_;
 }
 
 void LineSearch::write_label() {

@@ -2,7 +2,6 @@
 
 #include <cstdint>
 #include <functional>
-#include <optional>
 #include <string>
 #include <string_view>
 
@@ -16,8 +15,8 @@ class LineSearch {
  public:
   using Sink = std::function<void(std::string_view)>;
 
-  /// A longer line is searched in overlapping windows, which find each match of up to half this size.
-  static constexpr std::size_t kLongestWholeLine = std::size_t{4} << 20;
+  /// A longer line waits for its end in a file.
+  static constexpr std::size_t kLongestInMemory = std::size_t{4} << 20;
 
   /// `regex` matches within lines.
   LineSearch(text::Regex regex, std::string_view name, bool colour, Sink sink);
@@ -27,16 +26,8 @@ class LineSearch {
   void finish() { search(); }
 
  private:
-  /// What has left the buffer of a line that is too long for it.
-  struct LongLine {
-    Spool start;
-    bool matches = false;
-  };
-
   void search();
   void search_lines(std::string_view lines);
-  void search_window();
-  void end_long_line(std::string_view end);
   void write_label();
   void write_text(std::string_view line);
 
@@ -47,7 +38,7 @@ class LineSearch {
   std::string buffer_;
   std::size_t searched_at_ = 0;  // The buffer's size after the last search. That much holds no line end.
   std::uint64_t line_ = 1;       // The number of the buffer's first.
-  std::optional<LongLine> long_line_;
+  Spool long_line_;              // What has left the buffer of a line that is too long for it.
 };
 
 }  // namespace perdix::cli

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "os/files.hpp"
+#include "os/mapping.hpp"
 #include "os/process.hpp"
 
 namespace perdix::cli {
@@ -35,9 +36,19 @@ void Spool::append(std::string_view bytes) {
   std::string().swap(latest_);
 }
 
+void Spool::look(std::string_view more, const std::function<void(std::string_view)>& visit) const {
+  if (size() == 0) return visit(more);
+  const std::string rest = latest_ + std::string(more);
+  if (!file_) return visit(rest);
+  os::write_at(file_, file_bytes_, rest, temporary_folder());
+  const os::Mapping whole(file_, file_bytes_ + rest.size());
+  visit({whole.data(), whole.size()});
+}
+
 void Spool::drain(const std::function<void(std::string_view)>& sink) {
   std::vector<char> buffer(file_ ? kMostInMemory : 0);
-  for (std::uint64_t at = 0; at < file_bytes_; at += buffer.size()) sink(os::read_at(file_, at, buffer));
+  for (std::uint64_t at = 0; at < file_bytes_; at += buffer.size())
+    sink(os::read_at(file_, at, buffer).substr(0, file_bytes_ - at));
   sink(latest_);
   *this = {};
 }

@@ -13,6 +13,9 @@ namespace perdix::cli {
 class Spool {
  public:
   void append(std::string_view bytes);
+  std::uint64_t size() const { return file_bytes_ + latest_.size(); }
+  /// Shows all that it has and then `more`, which it does not keep, in one piece.
+  void look(std::string_view more, const std::function<void(std::string_view)>& visit) const;
   /// Passes on all that it has, and is then empty.
   void drain(const std::function<void(std::string_view)>& sink);
 

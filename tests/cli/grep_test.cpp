@@ -109,7 +109,7 @@ TEST_F(Grep, ALineTooLongToHoldIsSearchedAndPrintedWhole) {
   std::string line = "b" + std::string(std::size_t{5} << 20, 'a') + "c";
   line.replace(std::size_t{4} << 20, 70'000, std::string(70'000, 'n'));
   output_of({"pipe", "s"}, "x\n" + line + "\nanother\n");
-  for (const char* found : {"^ba", "an+a", "ac$"})
+  for (const char* found : {"^ba", "an+a", "ac$", "^b.*c$"})
     EXPECT_TRUE(output_of({"grep", found}) == "s:2:" + line + '\n') << found;
   EXPECT_EQ(output_of({"grep", R"(^a|[an]$|\bn)"}), "s:3:another\n");
 }

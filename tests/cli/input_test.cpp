@@ -104,6 +104,7 @@ TEST_F(Input, AMatchIsFoundWhereverALongLineIsCutIntoPieces) {
     log.write(std::string(140'000, '.') + "\n");
     producer.close();
     EXPECT_EQ(output_of({"wait", "log", "--for", "needle"}), "needle\n");
+    EXPECT_EQ(output_of({"wait", "log", "--for", R"(^\.+needle\.+$)"}).size(), before + 140'007);
     EXPECT_EQ(perdix({"wait", "log", "--for", "^.?.?.?[a-z]|[a-z]$"}).status, 1);
   }
 }

@@ -1,6 +1,9 @@
 #include "cli/jobs/wait_for.hpp"
 
+#include <bit>
+
 #include "cli/output.hpp"
+#include "cli/spool.hpp"
 #include "cli/transcriber.hpp"
 #include "streams/name.hpp"
 
@@ -33,36 +36,40 @@ class Search {
 
   /// Also looks at the lines that may still change, the unfinished one among them.
   void look_at_drafts() {
+    const Spool none;
     bool is_first = true;
     transcriber_.page.look(transcriber_.builder.draft(), [&](std::string_view line) {
-      look(std::exchange(is_first, false) ? last_piece_ : std::string_view(), line, false);
+      look(std::exchange(is_first, false) ? long_line_ : none, line, false);
     });
   }
 
  private:
-  /// The byte at each edge of a long line's pieces is only there for `^`, `$` and `\b` to look at.
-  void look(std::string_view piece_before, std::string_view text, bool continues) {
+  /// The last byte of a line that goes on is only there for `$` and `\b` to look at.
+  void look(const Spool& before, std::string_view text, bool continues) {
     if (found_) return;
-    std::string joined;
-    if (!piece_before.empty()) text = joined.append(piece_before).append(text);
-    const std::size_t from = !piece_before.empty() && is_past_first_piece_ ? 1 : 0;
-    if (const auto match = regex_.find(text, from, text.size() - (continues ? 1 : 0))) {
-      found_ = text.substr(match->begin, match->end - match->begin);
-    }
+    before.look(text, [&](std::string_view line) {
+      if (const auto match = regex_.find(line, 0, line.size() - (continues ? 1 : 0))) {
+        found_ = line.substr(match->begin, match->end - match->begin);
+      }
+    });
   }
 
+  /// A line that goes on is searched each time that it has doubled, so the work stays in proportion to it.
   void settle(const text::Page::Settled& line) {
-    look(last_piece_, line.text, line.continues);
-    is_past_first_piece_ = line.continues && !last_piece_.empty();
-    last_piece_.erase(0, last_piece_.size() - std::min<std::size_t>(last_piece_.size(), 1));
-    last_piece_ += line.text;
-    if (!line.continues) last_piece_.clear();
+    const u64 size = long_line_.size();
+    if (!line.continues || std::bit_width(size + line.text.size()) != std::bit_width(size)) {
+      look(long_line_, line.text, line.continues);
+    }
+    if (line.continues) {
+      long_line_.append(line.text);
+    } else if (size != 0) {
+      long_line_ = {};
+    }
   }
 
   text::Regex regex_;
   std::optional<std::string> found_;
-  std::string last_piece_;  // Of a long line that goes on, since a match may lie across two.
-  bool is_past_first_piece_ = false;
+  Spool long_line_;  // The pieces so far of a line that goes on.
   ring::Assembler assembler_{kLongestRecord};
   Transcriber transcriber_{[this](const text::Page::Settled& line) { settle(line); }};
 };
