@@ -29,7 +29,7 @@ enum { PERDIX_LEVEL_TRACE, PERDIX_LEVEL_DEBUG, PERDIX_LEVEL_INFO, PERDIX_LEVEL_W
 enum { PERDIX_ROLE_NONE, PERDIX_ROLE_SYSTEM, PERDIX_ROLE_USER, PERDIX_ROLE_ASSISTANT };
 enum { PERDIX_OVERFLOW_WAIT, PERDIX_OVERFLOW_DROP };
 enum { PERDIX_CURRENT_DEVICE = -1 };
-enum { PERDIX_EXIT_CLEAN, PERDIX_EXIT_FAILING, PERDIX_EXIT_UNKNOWN };
+enum { PERDIX_EXIT_CLEAN, PERDIX_EXIT_FAILING, PERDIX_EXIT_UNKNOWN, PERDIX_EXIT_ABRUPT };
 
 /* DLPack's numbers. */
 enum { PERDIX_DEVICE_CPU = 1, PERDIX_DEVICE_CUDA = 2 };
@@ -76,7 +76,8 @@ const char* perdix_version(void);
 const char* perdix_last_error(void);
 
 /* Waits for every producer's kernels as `exit` does, for a process that is about to end without it. Close the producers
- * afterwards. PERDIX_EXIT_UNKNOWN waits up to the patience, but leaves it to `exit` to wait longer or to give up. */
+ * afterwards. PERDIX_EXIT_UNKNOWN waits up to the patience, but leaves it to `exit` to wait longer or to give up.
+ * PERDIX_EXIT_ABRUPT is for `_exit`. It waits for no kernel, and only in a container's first process for the daemon. */
 perdix_status perdix_prepare_exit(int kind);
 /* For a pool's worker. While it is idle, SIGTERM closes its producers before it kills, so their streams are not lost.
  */

@@ -48,7 +48,7 @@ Labels labels_from(std::span<const perdix_label> theirs) {
 extern "C" {
 
 perdix_status perdix_prepare_exit(int kind) {
-  return guarded([&] { return producer::finish_kernels(checked_enum(kind, producer::Exit::unknown, "kind of exit")); });
+  return guarded([&] { return producer::finish_kernels(checked_enum(kind, producer::Exit::abrupt, "kind of exit")); });
 }
 
 perdix_status perdix_set_idle(int is_idle) {

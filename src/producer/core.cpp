@@ -113,7 +113,8 @@ WriterState ProducerCore::open(const ring::Opening& opening) {
   if (last_stream_ == std::numeric_limits<u32>::max()) throw Error("this producer has used all its stream ids");
   if (free_slots_.empty()) {
     free_slots_.push_back(slots_.size());
-    slots_.push_back({.ring = &host_, .noted = controls_.slot(slots_.size())});
+    ring::LedgerSlot* noted = controls_.slot(slots_.size());
+    slots_.push_back({{.noted = noted != nullptr ? &noted->dropped : nullptr}, &host_});
   }
   const std::size_t slot = free_slots_.front();
   free_slots_.pop_front();
@@ -121,7 +122,7 @@ WriterState ProducerCore::open(const ring::Opening& opening) {
   store_relaxed(slots_[slot].slot.dropped.bytes, 0);
   streams_.emplace(++last_stream_, OpenStream{slot, os::wall_time()});
   queue(FrameKind::open, last_stream_, encode(opening));
-  ring::give_slot(slots_[slot].noted, last_stream_);
+  ring::give_slot(controls_.slot(slot), last_stream_);
   return {.host = &slots_[slot], .stream = last_stream_, .level = Level::info, .lowest = options_.lowest_level};
 }
 
@@ -202,6 +203,7 @@ void ProducerCore::end_stream(u32 id) {
   for (const auto& [device, closed] : stream.closed_slots) {
     queue_barrier(*device);
     queue_drops(id, stream, device->pages().identity().index, closed.dropped);
+    ring::give_slot(ring::device_slot(device->pages(), stream.slot), 0);
     const std::optional<std::string> fault = device->fault();
     if (fault && !fault->empty()) stream.reason = *fault;
     if (fault && device->has_dropped()) {
@@ -209,7 +211,7 @@ void ProducerCore::end_stream(u32 id) {
     }
   }
   queue_drops(id, stream, ring::kHostRing, drops_in(slots_[stream.slot].slot));
-  ring::give_slot(slots_[stream.slot].noted, 0);
+  ring::give_slot(controls_.slot(stream.slot), 0);
   streams::Ending ending = stream.ending;
   ending.reason = shortened(ending.reason);
   add_reason(ending.reason, stream.reason);

@@ -48,7 +48,7 @@ void ProducerCore::look_for_dead_rings() {
     // One that has something to tell its streams' ends stays, and so do the counts of its drops.
     if (!fault->empty() || device.has_dropped() || !controls_.is_empty()) return false;
     for (auto& [id, stream] : streams_) {
-      stream.devices.erase(&device);
+      if (stream.devices.erase(&device) != 0) ring::give_slot(ring::device_slot(device.pages(), stream.slot), 0);
       stream.closed_slots.erase(&device);
     }
     spare_pages_[device.pages().identity().index] = host_.head();
@@ -74,6 +74,7 @@ std::shared_ptr<Access> ProducerCore::route(WriterState& writer, const producer:
   try {
     DeviceRing& device = ring_of(source);
     device.route(writer, stream->second.slot);
+    ring::give_slot(ring::device_slot(device.pages(), stream->second.slot), stream->first);
     std::shared_ptr<Access>& access = stream->second.devices[&device];
     if (!access) access = std::make_shared<Access>(Access{&device});
     if (handle == Handle::shared) access->is_shared = true;

@@ -32,6 +32,7 @@ TokenRow ProducerCore::row_on(const std::shared_ptr<producer::Access>& batch, To
   if (stream == streams_.end()) return {};
   WriterState writer{};
   batch->ring->route(writer, stream->second.slot);
+  ring::give_slot(ring::device_slot(batch->ring->pages(), stream->second.slot), stream->first);
   stream->second.devices.try_emplace(batch->ring);
   stream->second.batch = batch;
   return {writer.slot, row.stream, row.vocabulary};

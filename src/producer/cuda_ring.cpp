@@ -8,6 +8,7 @@
 
 #include "producer/warn.hpp"
 #include "ring/control.hpp"
+#include "ring/ledger.hpp"
 #include "setup.hpp"
 #include "tokens.hpp"
 
@@ -137,13 +138,21 @@ void CudaRing::follow_clock() {
   });
 }
 
+ring::Count* CudaRing::noted_on_device(std::size_t slot) {
+  ring::LedgerSlot* noted = ring::device_slot(pages_, slot);
+  if (noted == nullptr) return nullptr;
+  return reinterpret_cast<ring::Count*>(device_pages() +
+                                        (reinterpret_cast<char*>(&noted->dropped) - pages_.view().pages));
+}
+
 void CudaRing::route(detail::WriterState& writer, std::size_t slot) {
   while_alive([&] {
     const std::size_t slab = slot / kSlabSlots;
     if (!slabs_.contains(slab)) {
       const auto slots = context_.allocate<StreamSlot>(kSlabSlots);
-      const std::vector<StreamSlot> zeros(kSlabSlots);
-      upload(slots, std::span(zeros));
+      std::vector<StreamSlot> fresh(kSlabSlots);
+      for (std::size_t i = 0; i < kSlabSlots; ++i) fresh[i].noted = noted_on_device(slab * kSlabSlots + i);
+      upload(slots, std::span<const StreamSlot>(fresh));
       slabs_.emplace(slab, slots);
     }
     const detail::Places places = detail::places_of(written(), resident_ != nullptr);
@@ -194,11 +203,13 @@ bool CudaRing::is_capturing(CUstream_st* cuda_stream) {
 }
 
 ring::Count CudaRing::close_slot(std::size_t slot, detail::u32 stream) {
-  ring::Count dropped{};
+  // It is all that is left of a context that has died.
+  const ring::LedgerSlot* noted = ring::device_slot(pages_, slot);
+  ring::Count dropped = noted != nullptr ? noted->dropped : ring::Count{};
   while_alive([&] {
     const DeviceSpan<StreamSlot> place = slabs_.at(slot / kSlabSlots).subspan(slot % kSlabSlots, 1);
     dropped = download(place).front().dropped;
-    const StreamSlot closed{.closed_below = u64{stream} + 1};
+    const StreamSlot closed{.closed_below = u64{stream} + 1, .noted = noted_on_device(slot)};
     upload(place, std::span(&closed, 1));
   });
   return dropped;

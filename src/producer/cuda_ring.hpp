@@ -47,6 +47,7 @@ class CudaRing final : public DeviceRing {
 
  private:
   detail::u64 measure_clock_offset(ClockDrift::HostClock host_clock);
+  ring::Count* noted_on_device(std::size_t slot);
   char* device_pages() { return reinterpret_cast<char*>(registration_.device_span().data()); }
   /// The ring that kernels write to.
   detail::RingView written() {

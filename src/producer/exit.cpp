@@ -9,6 +9,7 @@
 
 #include "producer/core.hpp"
 #include "producer/exit_status.hpp"
+#include "producer/last_words.hpp"
 #include "producer/options.hpp"
 #include "producer/warn.hpp"
 
@@ -64,6 +65,10 @@ void await_kernels(const std::vector<ExitingCore>& all, Exit exit) {
 }  // namespace
 
 bool finish_kernels(Exit exit) {
+  if (exit == Exit::abrupt) {
+    await_last_words();
+    return true;
+  }
   std::vector<ExitingCore> all;
   for (detail::ProducerCore* core : all_cores()) all.push_back({core, core->mark_all_kernels()});
   await_kernels(all, exit);

@@ -9,6 +9,7 @@ enum class Exit {
   clean,    // Kernels are waited for as long as they take.
   failing,  // They are waited for up to each producer's patience, and then given up.
   unknown,  // The same wait, but the decision is left to a later call.
+  abrupt,   // Nothing is waited for but a container's last words.
 };
 
 /// Waits for every producer's kernels, and stores what they wrote. SIGINT gives them up, closes every producer, and is

@@ -4,8 +4,8 @@
 
 #include <algorithm>
 #include <atomic>
-#include <cstddef>
 
+#include "producer/last_words.hpp"
 #include "producer/warn.hpp"
 #include "ring/control.hpp"
 
@@ -36,12 +36,6 @@ u64 committed_end(const detail::RingView& ring, u64 position) {
   return position;
 }
 
-void note_drops(const detail::HostSlot& slot, u32 stream) {
-  if (slot.noted == nullptr || detail::load_relaxed(slot.noted->stream) != stream) return;
-  detail::raise_release(slot.noted->dropped.bytes, detail::load_relaxed(slot.slot.dropped.bytes));
-  detail::raise_release(slot.noted->dropped.records, detail::load_relaxed(slot.slot.dropped.records));
-}
-
 void warn_of_fork() {
   static std::atomic_flag said;
   if (!said.test_and_set()) warn("a forked process cannot write to its parent's streams; give it its own Producer");
@@ -58,21 +52,20 @@ HostRing::HostRing(ring::Pages pages, u64 patience, int reader_event, int drop_e
 }
 
 template <class Write>
-bool HostRing::in_order(const detail::HostSlot* slot, u32 stream, Write write) {
+bool HostRing::in_order(Level level, Write write) {
   if (disowned_) [[unlikely]] {
     warn_of_fork();
     return false;
   }
   if (follows_a_gpu()) add_barriers();
   const bool written = write();
-  if (!written && slot != nullptr) [[unlikely]]
-    note_drops(*slot, stream);
   announce();
+  if (level == Level::error && written && control_.patience != 0) await_storage_of_error();
   return written;
 }
 
 bool HostRing::write(detail::HostSlot& slot, u32 stream, detail::FrameTraits traits, std::string_view text) {
-  return in_order(&slot, stream, [&] {
+  return in_order(traits.level(), [&] {
     return detail::write_records(lanes_, {places_, &control_, &slot.slot, stream}, traits, 1,
                                  Bytes{text.data(), text.size()});
   });
@@ -82,15 +75,14 @@ bool HostRing::print(const detail::WriterState& writer, const detail::Format& fo
                      const detail::ValuesView& values) {
   const detail::Route route{places_, &control_, &writer.host->slot, writer.stream};
   const detail::FrameTraits traits = detail::formatted(writer.traits());
-  return in_order(writer.host, writer.stream, [&] {
+  return in_order(writer.level, [&] {
     return values.string_count == 0 ? detail::write_held(lanes_, route, traits, format, values)
                                     : detail::write_with_strings(lanes_, route, traits, format, values);
   });
 }
 
 bool HostRing::write_token(const detail::TokenRow& row, u32 token) {
-  static_assert(offsetof(detail::HostSlot, slot) == 0);
-  return in_order(reinterpret_cast<const detail::HostSlot*>(row.slot), row.stream,
+  return in_order(Level::info,
                   [&] { return detail::write_tokens(lanes_, {places_, &control_, &control_.gate, 0}, row, token); });
 }
 

@@ -20,7 +20,6 @@ class HostRing;
 struct detail::HostSlot {
   StreamSlot slot{};
   producer::HostRing* ring = nullptr;
-  perdix::ring::LedgerSlot* noted = nullptr;  // Where its drops outlive the process.
 };
 
 namespace producer {
@@ -72,7 +71,7 @@ class HostRing {
   bool follows_a_gpu() const { return detail::load_relaxed(followed_count_) != 0; }
   /// Calls `write`, in order with the GPUs' frames, unless this is a forked child. Notes the slot's drops.
   template <class Write>
-  bool in_order(const detail::HostSlot* slot, u32 stream, Write write);
+  bool in_order(Level level, Write write);
   void add_barriers();
   /// After a frame: keeps what a later kernel writes behind it, even while an earlier ticket hides it from the reader.
   void announce();

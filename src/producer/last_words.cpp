@@ -3,20 +3,28 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
 #include <atomic>
 #include <cerrno>
 #include <csignal>
+#include <cstdlib>
 #include <ctime>
 #include <mutex>
+
+#include "os/clock.hpp"
 
 namespace perdix::producer {
 namespace {
 
 constexpr std::array kCrashes{SIGSEGV, SIGBUS, SIGILL, SIGFPE, SIGABRT, SIGTRAP, SIGSYS};
 constexpr ino_t kHostsPidNamespace = 0xEFFFFFFC;  // The kernel's PROC_PID_INIT_INO.
-constexpr timespec kNapWhileStoring{0, 1'000'000};
-constexpr int kMostNapsInVain = 10'000;
+constexpr timespec kNapWhileStoring{0, 50'000};
+constexpr std::chrono::seconds kPatienceAtTheEnd{10};
+constexpr std::chrono::seconds kPatienceAtAnError{1};
+// Errors wait for a hundredth of the time at most, beyond a first allowance.
+constexpr int kShareForErrors = 100;
+constexpr std::chrono::seconds kAllowanceForErrors{1};
 
 /// A list that only grows, so that a signal handler can read it.
 struct WatchedRing {
@@ -36,24 +44,28 @@ bool ends_its_container() {
 
 /// Until no finished frame lies at the tail. Other threads may go on writing, but a ringful covers all that is there
 /// now.
-void await_storage_of(const detail::RingView& ring) {
+void await_storage_of(const detail::RingView& ring, std::chrono::seconds patience) {
   const detail::u64 start = detail::load_acquire_shared(ring.header().tail);
   detail::u64 tail = start;
-  for (int naps = 0; naps < kMostNapsInVain; ++naps) {
+  for (os::Clock::time_point moved_at = os::Clock::now(); os::Clock::now() < moved_at + patience;) {
     if (detail::load_acquire_shared(ring.commit_word(tail)) <= tail || tail - start >= ring.capacity) return;
     nanosleep(&kNapWhileStoring, nullptr);
     if (const detail::u64 now = detail::load_acquire_shared(ring.header().tail); now != tail) {
       tail = now;
-      naps = 0;
+      moved_at = os::Clock::now();
     }
+  }
+}
+
+void await_all_rings(std::chrono::seconds patience) {
+  for (const WatchedRing* each = watched_rings; each != nullptr; each = each->next) {
+    if (each->process == getpid()) await_storage_of(each->ring, patience);
   }
 }
 
 void on_crash(int signal, siginfo_t* cause, void* context) {
   const int error = errno;
-  for (const WatchedRing* each = watched_rings; each != nullptr; each = each->next) {
-    if (each->process == getpid()) await_storage_of(each->ring);
-  }
+  await_last_words();
   errno = error;
   const struct sigaction& earlier = earlier_actions.at(signal);
   if (earlier.sa_handler == SIG_DFL || earlier.sa_handler == SIG_IGN || (earlier.sa_flags & SA_RESETHAND) != 0) {
@@ -87,13 +99,27 @@ void catch_crashes() {
 
 }  // namespace
 
+void await_last_words() { await_all_rings(kPatienceAtTheEnd); }
+
+void await_storage_of_error() {
+  if (watched_rings == nullptr) return;
+  static std::atomic<os::Clock::time_point> paid_until{};
+  const os::Clock::time_point start = os::Clock::now();
+  if (paid_until.load() > start + kAllowanceForErrors * kShareForErrors) return;
+  await_all_rings(kPatienceAtAnError);
+  paid_until = std::max(paid_until.load(), start) + (os::Clock::now() - start) * kShareForErrors;
+}
+
 void keep_last_words_in(const detail::RingView& ring) {
   if (!ends_its_container()) return;
   auto* const added = new WatchedRing{ring, getpid(), watched_rings};
   while (!watched_rings.compare_exchange_weak(added->next, added)) {
   }
   static std::once_flag once;
-  std::call_once(once, catch_crashes);
+  std::call_once(once, [] {
+    catch_crashes();
+    std::at_quick_exit(await_last_words);
+  });
 }
 
 }  // namespace perdix::producer

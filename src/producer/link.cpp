@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cstdio>
 
 #include "os/process.hpp"
 #include "producer/warn.hpp"
@@ -49,8 +50,10 @@ void Link::hold_life_lock() {
   const os::Path path = instance_->producer_lock(setup_.producer);
   if (life_lock_ && access(path.c_str(), F_OK) == 0) return;
   instance_->prepare_runtime();
-  std::optional<os::Fd> lock = os::try_lock(path);
-  if (!lock) throw Error("cannot lock " + path.native());
+  // Under another name at first, since a daemon takes a file that nobody holds for that of a dead producer.
+  const os::Path draft = path.native() + ".new";
+  std::optional<os::Fd> lock = os::try_lock(draft);
+  if (!lock || std::rename(draft.c_str(), path.c_str()) != 0) throw Error("cannot lock " + path.native());
   uninherited_lock_.emplace(lock->get());
   life_lock_ = std::move(*lock);
 }

@@ -124,4 +124,16 @@ os::Path Instance::producer_lock(std::uint64_t producer) const {
   return runtime_ / "producers" / streams::producer_text(producer);
 }
 
+std::vector<std::uint64_t> Instance::producers_with_locks() const {
+  std::vector<std::uint64_t> producers;
+  std::error_code unreadable;
+  for (const auto& file : std::filesystem::directory_iterator(producer_lock(0).parent_path(), unreadable)) {
+    const std::string name = file.path().filename();
+    std::uint64_t producer = 0;
+    std::from_chars(name.data(), name.data() + name.size(), producer, 16);
+    if (file.path() == producer_lock(producer)) producers.push_back(producer);
+  }
+  return producers;
+}
+
 }  // namespace perdix::protocol

@@ -28,6 +28,8 @@ class Instance {
   os::Path confinement() const { return runtime_ / "confinement"; }
   /// Held for as long as the producer lives.
   os::Path producer_lock(std::uint64_t producer) const;
+  /// Those that have such a file, whether or not they still hold it.
+  std::vector<std::uint64_t> producers_with_locks() const;
   os::Path job_socket(std::uint64_t producer) const { return producer_lock(producer) += ".job"; }
 
   os::Path history() const { return state_ / "history"; }

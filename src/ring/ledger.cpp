@@ -14,10 +14,31 @@ constexpr std::size_t kWaitingAt = sizeof(LedgerHeader) + kMostLiveStreams * siz
 
 AnnexList waiting_in(std::span<char> bytes) { return AnnexList(bytes.subspan(kWaitingAt)); }
 
+std::vector<LedgerSlot> slots_with_drops(std::string_view slots) {
+  std::vector<LedgerSlot> found;
+  for (; !slots.empty(); slots.remove_prefix(sizeof(LedgerSlot))) {
+    const auto slot = os::load<LedgerSlot>(slots);
+    if (slot.stream != 0 && slot.dropped.records != 0) found.push_back(slot);
+  }
+  return found;
+}
+
 }  // namespace
 
+static_assert(kDeviceSlotsBytes >= kMostLiveStreams * sizeof(LedgerSlot) &&
+              kDeviceSlotsBytes % sizeof(LedgerSlot) == 0);
+
+LedgerSlot* device_slot(const Pages& pages, std::size_t number) {
+  const std::span<char> bytes = pages.device_slots();
+  return number < bytes.size() / sizeof(LedgerSlot) ? reinterpret_cast<LedgerSlot*>(bytes.data()) + number : nullptr;
+}
+
+std::vector<LedgerSlot> read_device_slots(const Pages& pages) {
+  return slots_with_drops({pages.device_slots().data(), pages.device_slots().size()});
+}
+
 void give_slot(LedgerSlot* slot, u32 stream) {
-  if (slot == nullptr) return;
+  if (slot == nullptr || detail::load_relaxed(slot->stream) == stream) return;
   store_relaxed(slot->dropped.records, 0);
   store_relaxed(slot->dropped.bytes, 0);
   store_release_shared(slot->stream, stream);
@@ -67,10 +88,8 @@ Ledger read_ledger(std::span<char> bytes) {
   const std::string_view all(bytes.data(), bytes.size());
   const auto header = os::load<LedgerHeader>(all);
   Ledger ledger{.unnamed_streams = header.unnamed_streams, .unnamed_drops = header.unnamed_drops};
-  for (u64 slot = 0; slot < std::min<u64>(header.slots, kMostLiveStreams); ++slot) {
-    const auto entry = os::load<LedgerSlot>(all.substr(sizeof header + slot * sizeof(LedgerSlot)));
-    if (entry.stream != 0 && entry.dropped.records != 0) ledger.slots.push_back(entry);
-  }
+  const u64 slots = std::min<u64>(header.slots, kMostLiveStreams);
+  ledger.slots = slots_with_drops(all.substr(sizeof header, slots * sizeof(LedgerSlot)));
   const AnnexList list = waiting_in(bytes);
   for (auto place = static_cast<u32>(header.first_waiting); const auto frame = list.at(place);) {
     ledger.frames.emplace_back(*frame);

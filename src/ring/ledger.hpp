@@ -5,6 +5,8 @@
 //   LedgerHeader
 //   a LedgerSlot for each of kMostLiveStreams
 //   the frames that wait, as an AnnexList
+//
+// A GPU's ring has only the slots, right behind its payload, where kernels reach them.
 #pragma once
 
 #include <span>
@@ -16,7 +18,7 @@
 
 namespace perdix::ring {
 
-struct LedgerHeader {
+struct alignas(32) LedgerHeader {
   u64 slots;          // How many have been used.
   u64 first_waiting;  // The frames before this place have gone into the ring.
   // Of the streams that have ended, and for whose frames there was no room here either.
@@ -24,14 +26,19 @@ struct LedgerHeader {
   Count unnamed_drops;
 };
 
-/// A live stream's drops in the host ring.
-struct LedgerSlot {
+/// A live stream's drops in one ring. A GPU updates 32 bytes at a time, so no two share those.
+struct alignas(32) LedgerSlot {
   u64 stream;  // 0 for none.
   Count dropped;
 };
 
-/// Starts the slot's count anew, for this stream or for none. Null is passed over.
+/// Starts the slot's count anew, for this stream or for none, unless it is that stream's already. Null is passed over.
 void give_slot(LedgerSlot* slot, u32 stream);
+
+/// In a GPU's ring. Null if it has none, as a queue's has not.
+LedgerSlot* device_slot(const Pages& pages, std::size_t number);
+/// A copy of those that have drops.
+std::vector<LedgerSlot> read_device_slots(const Pages& pages);
 
 /// The producer's side. All but the slots' counts is for one thread at a time.
 class LedgerWriter {

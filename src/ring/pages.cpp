@@ -24,6 +24,14 @@ namespace {
 
 u64 file_bytes(u64 capacity) { return detail::round_up(RingView::mapping_bytes(capacity), detail::kRingHeaderBytes); }
 
+/// What is always mapped of a file of this size.
+u64 mapped_bytes(const RingIdentity& ring, u64 size) {
+  const u64 with_slots = file_bytes(ring.capacity) + kDeviceSlotsBytes;
+  return ring.index != kHostRing && ring.version == detail::kRingVersion && size >= with_slots
+             ? with_slots
+             : file_bytes(ring.capacity);
+}
+
 }  // namespace
 
 MappedAnnex Annex::map() const {
@@ -43,6 +51,7 @@ Pages Pages::create(u64 producer, u32 index, u64 capacity, bool with_annex) {
   if (const u64 whole = file_bytes(capacity) + kAnnexBytes + kLedgerBytes;
       index == kHostRing && whole <= os::largest_file())
     bytes = whole;
+  if (index != kHostRing && producer != 0) bytes += kDeviceSlotsBytes;
   // The limit counts for a memfd too, and going past it is a fatal signal.
   bytes = std::min(bytes, os::largest_file());
   if (bytes < file_bytes(capacity)) {
@@ -53,10 +62,11 @@ Pages Pages::create(u64 producer, u32 index, u64 capacity, bool with_annex) {
       fcntl(file.get(), F_ADD_SEALS, F_SEAL_SHRINK | F_SEAL_GROW | F_SEAL_SEAL) != 0) {
     os::fail("cannot size a ring");
   }
-  os::Mapping mapping(file, file_bytes(capacity));
   const u32 version = with_annex ? detail::kAnnexedRingVersion : detail::kRingVersion;
-  Pages pages(std::move(file), std::move(mapping), {detail::kRingMagic, version, index, producer, capacity},
-              bytes - file_bytes(capacity));
+  const RingIdentity identity{detail::kRingMagic, version, index, producer, capacity};
+  const u64 mapped = mapped_bytes(identity, bytes);
+  os::Mapping mapping(file, mapped);
+  Pages pages(std::move(file), std::move(mapping), identity, bytes - mapped);
   pages.view().header().identity = pages.identity_;
   return pages;
 }
@@ -86,8 +96,8 @@ Pages Pages::adopt(const os::Fd& file) {
   }
   const u64 size = os::file_size(file);
   if (size < file_bytes(identity.capacity)) throw Corrupt("the ring is shorter than its header says");
-  const u64 ring_bytes = file_bytes(identity.capacity);
-  return {os::Fd(), os::Mapping(file, ring_bytes), identity, size - ring_bytes};
+  const u64 mapped = mapped_bytes(identity, size);
+  return {os::Fd(), os::Mapping(file, mapped), identity, size - mapped};
 }
 
 Annex Pages::annex() const {
@@ -98,6 +108,10 @@ Annex Pages::annex() const {
 Annex Pages::ledger() const {
   return {mapping_.data() + mapping_.size(), kAnnexBytes,
           trailing_bytes_ >= kAnnexBytes + kLedgerBytes ? kLedgerBytes : 0};
+}
+
+std::span<char> Pages::device_slots() const {
+  return std::span(mapping_.data(), mapping_.size()).subspan(file_bytes(identity_.capacity));
 }
 
 MappedAnnex Pages::map_ledger() const {

@@ -17,6 +17,7 @@ constexpr u64 kSmallestRing = 4096;
 constexpr u64 kLargestRing = u64{1} << 30;
 constexpr u64 kAnnexBytes = u64{64} << 20;
 constexpr u64 kLedgerBytes = u64{8} << 20;
+constexpr u64 kDeviceSlotsBytes = u64{640} << 10;
 constexpr u32 kHostRing = 0;
 constexpr u32 kMostRings = 65;
 
@@ -45,8 +46,8 @@ struct Annex {
 /// A ring's shared pages, in a sealed memfd.
 class Pages {
  public:
-  /// A host ring gets a ledger too. That is left out, and an annex is smaller than kAnnexBytes, only where 'ulimit -f'
-  /// calls for it.
+  /// A producer's rings get their parts of the ledger too. Those are left out, and an annex is smaller than
+  /// kAnnexBytes, only where 'ulimit -f' calls for it. Producer 0 stands for none.
   static Pages create(u64 producer, u32 index, u64 capacity, bool with_annex = false);
   /// Maps a peer's ring, once it is sure that the file cannot shrink under the mapping. Throws Corrupt.
   static Pages adopt(const os::Fd& file);
@@ -58,6 +59,7 @@ class Pages {
   /// See annex.hpp and ledger.hpp. Empty if there is none.
   Annex annex() const;
   Annex ledger() const;
+  std::span<char> device_slots() const;
   /// For the ring's creator, who keeps it mapped.
   MappedAnnex map_ledger() const;
   /// Only the ring's creator keeps this.

@@ -25,6 +25,7 @@ class Reader {
   /// Starts at the ring's tail, or at `stored` if an earlier reader got further without releasing. Throws Corrupt.
   explicit Reader(Pages pages, u64 stored = 0);
 
+  const Pages& pages() const { return pages_; }
   const detail::RingIdentity& identity() const { return pages_.identity(); }
   u64 position() const { return position_; }
 

@@ -43,6 +43,7 @@ class RingSet {
   u64 capacity() const;
   bool has_host_ring() const { return host_.has_value(); }
   bool has_device_ring() const { return !devices_.empty(); }
+  const std::map<u32, Reader>& devices() const { return devices_; }
   /// That of the first GPU that has one.
   std::string fault() const;
 

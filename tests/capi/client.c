@@ -45,7 +45,8 @@ static void write_text(perdix_producer* producer) {
 
   SUCCEEDS(perdix_producer_flush(producer));
   SUCCEEDS(perdix_prepare_exit(PERDIX_EXIT_UNKNOWN));
-  FAILS(perdix_prepare_exit(3), "no kind of exit");
+  SUCCEEDS(perdix_prepare_exit(PERDIX_EXIT_ABRUPT));
+  FAILS(perdix_prepare_exit(4), "no kind of exit");
   perdix_stream_close_after(log, NULL, NULL);
   REQUIRE(perdix_stream_write(log, PERDIX_LEVEL_INFO, PERDIX_ROLE_NONE, "late\n", 5) == PERDIX_NOT_STORED);
   perdix_stream_close(log);

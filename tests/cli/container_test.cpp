@@ -62,7 +62,7 @@ TEST_F(Container, ADaemonThatItStartedGoesWithItAndNothingIsLost) {
 
 TEST_F(Container, ACrashOfItsFirstProcessLosesNoLine) {
   set_variable("CRASHING", os::this_program().parent_path() / "crashing-program");
-  for (const std::string how : {"trap", "abort", "throw", "stack"}) {
+  for (const std::string how : {"trap", "abort", "throw", "stack", "_exit", "quick_exit"}) {
     for (const std::string start : {"exec", "!"}) {  // The second leaves the shell as the first process.
       const std::string name = how + start;
       Process(inside(std::string(start).append(R"( "$CRASHING" )").append(name).append(" ").append(how))).finish();

@@ -21,8 +21,11 @@ int main(int /*count*/, char** arguments) {  // NOLINT(bugprone-exception-escape
   perdix::Producer producer;
   const perdix::Stream log = producer.open(arguments[1]);
   for (int line = 0; line < 1000; ++line) log.write(std::string(2000, 'x') + "\n");
-  log.write("bad config\n", perdix::Level::error);
   const std::string how = arguments[2];
+  // No handler sees an _exit, so there the level has to do.
+  log.write("bad config\n", how == "_exit" ? perdix::Level::error : perdix::Level::info);
+  if (how == "_exit") std::_Exit(1);
+  if (how == "quick_exit") std::quick_exit(1);
   if (how == "abort") std::abort();
   if (how == "throw") throw std::runtime_error("uncaught");
   if (how == "stack") return recurse("");

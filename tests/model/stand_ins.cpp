@@ -2,6 +2,7 @@
 
 #include <array>
 
+#include "producer/last_words.hpp"
 #include "streams/name.hpp"
 
 namespace perdix {
@@ -73,5 +74,7 @@ void os::raise_event(int fd) {
   model::add(&model::raised, 1, __ATOMIC_RELEASE);
   if (std::exchange(model::reader_sleeps, false)) model::wake(0);
 }
+
+void producer::await_storage_of_error() {}
 
 }  // namespace perdix

@@ -4,6 +4,7 @@
 //   4096                   a commit word for each block of the payload
 //   4096 + capacity / 16   the payload: `capacity` bytes, a power of two
 //   the next page          in version 2, an annex to the end of the file. See src/ring/annex.hpp
+//                          In a producer's ring for a GPU, the counts of its drops. See src/ring/ledger.hpp
 //
 // Positions count bytes, have 64 bits and only grow. A frame starts on a block and may straddle the wrap. It is
 // committed by storing its end position in the commit word of its first block; a word left from an earlier lap is
@@ -40,6 +41,8 @@ struct RingHeader {
   alignas(kCacheLine) u64 tail;
   // Written by the reader only, before `tail`: how many batches it released without having stored them.
   u64 discards;
+  // For later readers: non-zero once one has found that the count of such a batch went with an earlier one.
+  u64 has_lost_counts;
   // Written by the reader only: the position at which it went to sleep. The host writer that commits there wakes it.
   alignas(kCacheLine) u64 awaited;
   // Written by writers only: non-zero once any has dropped, which has the producer's thread publish the counts.
@@ -104,6 +107,7 @@ PERDIX_INLINE Places places_of(const RingView& ring, bool is_resident = false) {
 struct alignas(2 * kCellBytes) StreamSlot {
   u64 closed_below;  // Writers of streams with lower ids are turned away.
   Count dropped;
+  Count* noted;  // A copy in the shared pages, which outlives the process. Null if there is none.
 };
 
 constexpr u64 kFormatPlaces = 1024;

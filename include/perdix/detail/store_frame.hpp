@@ -16,6 +16,7 @@ struct FrameTraits {
   PERDIX_INLINE static constexpr u32 tags_of(Level level, Role role) {
     return static_cast<u32>(level) << 8 | static_cast<u32>(role) << 16;
   }
+  PERDIX_INLINE Level level() const { return static_cast<Level>(tags >> 8 & 0xff); }
 };
 
 /// The same for every call at one site.

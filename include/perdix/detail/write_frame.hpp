@@ -10,15 +10,25 @@
 
 namespace perdix::detail {
 
+/// An atomic that crosses the bus is slow. So of a GPU's groups that drop together only the last notes the count, and
+/// one for each this many records.
+constexpr u32 kDropsPerNote = 8192;
+
 /// For one lane.
 template <class Lanes>
 PERDIX_INLINE void add_drops(const Lanes& group, const Route& route, StreamSlot& slot, Count lost) {
   store_relaxed(route.control().gate.dropped.records, 1);
   fetch_add(slot.dropped.bytes, lost.bytes);
-  if (fetch_add(slot.dropped.records, lost.records) == 0) {
-    store_release_shared(route.ring.header().has_dropped, 1);
-    group.after_first_drop();
+  const u64 before = fetch_add(slot.dropped.records, lost.records);
+  const u64 records = load_relaxed(slot.dropped.records);
+  const bool is_last = records == before + lost.records;
+  if (Lanes::kOnDevice && !is_last && before % kDropsPerNote >= lost.records) return;
+  if (slot.noted != nullptr) {
+    raise_release(slot.noted->records, records);
+    raise_release(slot.noted->bytes, load_relaxed(slot.dropped.bytes));
   }
+  store_release_shared(route.ring.header().has_dropped, 1);
+  if (before == 0) group.after_first_drop();
 }
 
 /// Counts the records of `plan` as their frame would have counted them. `bytes` were left of them in all.
