@@ -23,6 +23,7 @@ namespace {
 constexpr u64 kFloodBytes = 1024;
 constexpr os::Clock::duration kLongestRest = 2ms;
 constexpr os::Clock::duration kReapInterval = 100ms;
+constexpr os::Clock::duration kTimeToReturn = 2s;
 
 /// Edge-triggered, so that the drain never has to read from a descriptor that a peer chose.
 void watch(const os::Fd& epoll, const os::Fd& event, void* entry) {
@@ -41,6 +42,16 @@ Drain::Drain(history::Store& store, const protocol::Instance& instance, Callback
   for (const auto& [producer, log] : store_.logs()) {
     if (!log.finished && !log.is_imported) entry_of(producer);
   }
+  for (const u64 producer : instance_.producers_with_locks()) {
+    const os::Path lock = instance_.producer_lock(producer);
+    if (entries_.contains(producer) || os::is_locked(lock)) continue;
+    if (store_.logs().contains(producer)) {
+      unlink(lock.c_str());
+    } else {
+      entry_of(producer);
+    }
+  }
+  returning_ = unconnected_;
   thread_ = os::background_thread("drain", [this] { run(); });
 }
 
@@ -125,6 +136,7 @@ void Drain::offer(u64 producer, os::Fd ring) {
   post([this, producer, gauge = std::move(gauge), ring = std::make_shared<os::Fd>(std::move(ring))] {
     Entry& entry = entries_.at(producer);
     wake(entry);
+    returning_.erase(producer);
     rejecting_on_error(entry, [&] {
       entry.source.add(ring::Pages::adopt(*ring));
       if (gauge) entry.gauges.try_emplace(gauge->index(), gauge);
@@ -240,12 +252,19 @@ bool Drain::bury(Entry& entry) {
     if (!entry.source.is_finished() && !entry.source.has_backlog()) {
       log::warn("producer " + streams::producer_text(entry.producer) + " has vanished");
     }
-    entry.source.lose("its producer vanished");
+    if (rings.has_host_ring()) {
+      entry.source.lose("its producer vanished");
+    } else {
+      // One that closes takes its file along before it lets go of it.
+      if (access(lock.c_str(), F_OK) == 0) entry.source.stand_in_for_unseen_streams();
+      entry.source.lose("its producer vanished while no perdixd had its ring; its last records may be missing");
+    }
     entry.gauges.clear();
     callbacks_.stored();
     unlink(lock.c_str());
     unlink(instance_.job_socket(entry.producer).c_str());
   }
+  returning_.erase(entry.producer);
   return !entry.source.has_backlog();
 }
 
@@ -263,7 +282,7 @@ void Drain::reap() {
 }
 
 os::Timeout Drain::prepare_to_sleep(os::Clock::duration idle) {
-  os::Timeout timeout = unconnected_.empty() ? os::Timeout() : kReapInterval;
+  os::Timeout timeout = unconnected_.empty() && settling_.empty() ? os::Timeout() : kReapInterval;
   const os::Clock::time_point now = os::Clock::now();
   std::erase_if(awake_, [&](Entry* entry) {
     if (now < entry->rests_until) {
@@ -299,6 +318,9 @@ bool Drain::run_tasks() {
     task();
   }
   if (std::exchange(wants_reaping_, false)) reap();
+  if (!returning_.empty() && !settling_.empty()) reap();
+  if (!returning_.empty() && os::Clock::now() < started_at_ + kTimeToReturn) return !tasks.empty();
+  returning_.clear();
   if (!settling_.empty()) store_committed();
   for (const auto& then : std::exchange(settling_, {})) then();
   return !tasks.empty();

@@ -44,7 +44,8 @@ class Drain {
   void prepare_to_stop();
   /// `then` is given what kept the parcel from being stored, or nothing.
   void import(std::shared_ptr<const Importer::Load> load, std::function<void(const std::string&)> then);
-  /// Stores everything that has been committed to any ring so far.
+  /// Stores everything that has been committed to any ring so far. A new daemon first gives the last one's producers a
+  /// moment to come back.
   void settle(std::function<void()> then);
 
   /// Runs `task` between two batches, on the drain's thread, so it may change the store. Rings wait meanwhile.
@@ -111,6 +112,8 @@ class Drain {
   // A turn looks at these alone, so that idle producers cost nothing. The others' writers will raise their events.
   std::vector<Entry*> awake_;
   std::set<u64> unconnected_;
+  std::set<u64> returning_;  // The last daemon's producers, until they have offered their rings again.
+  os::Clock::time_point started_at_ = os::Clock::now();
   // What the tasks of one turn have asked for. It is done once for all of them.
   std::vector<std::function<void()>> settling_;
   bool wants_reaping_ = false;

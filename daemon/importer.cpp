@@ -39,7 +39,7 @@ void Importer::store(u64 producer, const Share& share) {
     const auto [reach, is_new] = reaches.try_emplace(preface->key.stream);
     if (!is_new) continue;
     if (const history::StreamState* state = writer->state_of(preface->key.stream)) {
-      reach->second = {state->end, state->ending.has_value()};
+      reach->second = {state->end, state->ending() != nullptr};
       continue;
     }
     streams::Definition definition = definition_for(*preface);
@@ -89,8 +89,8 @@ streams::Definition Importer::definition_for(const protocol::Preface& preface) c
   definition.name = parcels::local_name(preface);
   definition.imported = {preface.host, std::min(definition.opened, os::wall_time())};
   // A run keeps its number, unless its host has begun to count again while earlier runs are still here.
-  if (const auto runs = store_.names().find(definition.name); runs != store_.names().end()) {
-    const streams::Definition& newest = store_.find(runs->second.back())->definition;
+  if (const history::Names::Run* run = store_.names().newest(definition.name)) {
+    const streams::Definition newest = run->stream->definition();
     if (newest.run == definition.run || newest.first_opened() <= definition.first_opened()) {
       definition.run = std::max(definition.run, newest.run + 1);
     }

@@ -14,6 +14,7 @@
 #include "flags/flags.hpp"
 #include "flags/size.hpp"
 #include "history/cap.hpp"
+#include "history/departures.hpp"
 #include "log.hpp"
 #include "os/process.hpp"
 #include "protocol/confinement.hpp"
@@ -86,6 +87,7 @@ void serve(const protocol::Instance& instance, const Options& options, std::opti
   const history::ChosenCap cap = history::choose_cap(instance.history(), options.retain);
   if (!cap.is_stored) log::warn("cannot write to " + history::cap_file(instance.history()).native());
   if (!history::Reserve::allocate(instance.history())) log::warn("the disk has no room for history's reserve");
+  history::make_room_for_departures(instance.history());
   history::Store store(instance.history(), is_alive, cap.bytes);
   store.syncer().note_file(history::cap_file(instance.history()));
   unlink(instance.stop_marker().c_str());

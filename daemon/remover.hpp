@@ -36,10 +36,12 @@ class Remover {
   };
 
   void run();
-  std::string attempt(const std::function<void(history::Removal&)>& work);
+  std::string attempt(const std::function<void()>& work);
 
   history::Store& store_;
   Drain& drain_;
+  history::Removal removal_;
+  bool is_unfinished_ = false;  // The disk has refused a step.
   std::mutex mutex_;
   std::condition_variable changed_;
   std::deque<Request> requests_;

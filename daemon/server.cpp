@@ -219,10 +219,10 @@ protocol::Status Server::census() const {
     // A job's holder closes its log a moment after its one stream, and `perdix wait` does not wait for that.
     bool has_ended_job = false;
     held.walk(log.streams, log.streams.begin(), [&](detail::u32 id, const history::StreamState& stream) {
-      has_ended_job = has_ended_job || (stream.ending && stream.ending->exit);
+      has_ended_job = has_ended_job || (stream.ending() != nullptr && stream.ending()->exit);
       if (log.mark(id).removed) return true;
       ++status.streams;
-      if (!stream.ending) ++status.live_streams;
+      if (stream.ending() == nullptr) ++status.live_streams;
       status.stored = status.stored + stream.end.before;
       status.dropped = status.dropped + stream.all_dropped();
       return true;

@@ -1,7 +1,6 @@
 #include "source.hpp"
 
 #include <algorithm>
-#include <limits>
 
 #include "log.hpp"
 #include "os/clock.hpp"
@@ -10,6 +9,8 @@
 
 namespace perdix::daemon {
 
+using history::kUnnamedStreams;
+using history::kUnseenStreams;
 using ring::Corrupt;
 using ring::FrameKind;
 
@@ -21,7 +22,8 @@ void Source::add(ring::Pages pages) {
   const u32 index = pages.identity().index;
   const auto& positions = log_.log().ring_positions;
   const u64 stored = positions.contains(index) ? positions.at(index) : 0;
-  has_discarded_ = has_discarded_ || detail::load_relaxed(pages.view().header().discards) != 0;
+  detail::RingHeader& header = pages.view().header();
+  has_discarded_ = has_discarded_ || detail::load_relaxed(header.discards) != 0;
   const ring::Annex annex = pages.annex();
   const ring::Annex ledger = pages.ledger();
   ring::Reader reader(std::move(pages), stored);
@@ -32,8 +34,10 @@ void Source::add(ring::Pages pages) {
   // An earlier daemon released frames that history does not have, and their count went with that daemon.
   if (reader.position() > stored && !ended_ && !rings_.positions().contains(index) &&
       !std::exchange(has_doubted_, true)) {
+    if (has_discarded_) detail::store_relaxed(header.has_lost_counts, 1);
     log_.note_unknown_loss(has_discarded_ ? history::kDiscardedUncounted : history::kDamagedUncounted, os::wall_time());
   }
+  has_lost_counts_ = has_lost_counts_ || detail::load_relaxed(header.has_lost_counts) != 0;
   rings_.add(std::move(reader));
 }
 
@@ -62,7 +66,7 @@ void Source::open_stream(const ring::Frame& frame) {
   }
   // Frames can come first, if the ring was too full for the opening. The stream has had a stand-in name since.
   const history::StreamState* known = store_.find({producer_, stream});
-  if (known != nullptr && known->definition.name != history::stand_in_definition({producer_, stream}, 0).name) {
+  if (known != nullptr && known->name() != history::stand_in_definition({producer_, stream}, 0).name) {
     throw Corrupt("a stream is opened twice");
   }
   if (opening.exclusive && store_.is_live(opening.name)) return;
@@ -78,7 +82,7 @@ void Source::note_live(u32 stream, FrameKind kind) {
   if (place != live_streams_.end() && *place == stream) return;
   live_streams_.insert(place, stream);
   // An earlier daemon may have held its opening only in memory, and the count of what it dropped.
-  if (has_discarded_ && kind != FrameKind::open && kind != FrameKind::end &&
+  if (has_lost_counts_ && kind != FrameKind::open && kind != FrameKind::end &&
       store_.find({producer_, stream}) == nullptr) {
     log_.note_lost_opening(stream, os::wall_time());
   }
@@ -125,7 +129,8 @@ bool Source::take_tokens(const ring::RingSet::Taken& taken, u64 time) {
   taken.frame.for_each_token([&](const detail::TokenRecord& record) {
     if (record.stream == 0) throw Corrupt("a token names no stream");
     const history::StreamState* state = log_.state_of(record.stream);
-    if ((state != nullptr && state->ending) || tokens_.has_ended(record.stream)) return;  // A row's padding.
+    if ((state != nullptr && state->ending() != nullptr) || tokens_.has_ended(record.stream))
+      return;  // A row's padding.
     note_live(record.stream, FrameKind::tokens);
     goes_on = tokens_.take(record, taken.ring, time) && goes_on;
   });
@@ -267,7 +272,9 @@ void Source::take_noted(const std::string& bytes) {
   }
   // The producer may have died between sending a frame and striking it from the ledger.
   const history::StreamState* known = log_.state_of(header.stream);
-  if (ended_ || (known != nullptr && (known->ending || (header.kind == FrameKind::open && known->is_named)))) return;
+  if (ended_ ||
+      (known != nullptr && (known->ending() != nullptr || (header.kind == FrameKind::open && known->is_named()))))
+    return;
   if (!take({ring::kHostRing, frame})) commit();
 }
 
@@ -278,20 +285,24 @@ void Source::take_ledger() {
   const auto control = [now](FrameKind kind, u64 stream, std::string_view payload) {
     return ring::make_frame({.stream = static_cast<u32>(stream), .kind = kind, .time = now}, payload);
   };
-  const auto drops = [&](u64 stream, ring::Count count) {
-    return control(FrameKind::drops, stream, os::bytes_of(ring::Drops{ring::kHostRing, count}));
+  const auto drops = [&](u64 stream, ring::Count count, u32 index = ring::kHostRing) {
+    return control(FrameKind::drops, stream, os::bytes_of(ring::Drops{index, count}));
   };
   std::vector<std::string> totals;
   totals.reserve(ledger.slots.size());
   for (const ring::LedgerSlot& slot : ledger.slots) totals.push_back(drops(slot.stream, slot.dropped));
+  for (const auto& [index, reader] : rings_.devices()) {
+    for (const ring::LedgerSlot& slot : ring::read_device_slots(reader.pages())) {
+      totals.push_back(drops(slot.stream, slot.dropped, index));
+    }
+  }
   if (ledger.unnamed_streams != 0) {
-    constexpr u32 kLast = std::numeric_limits<u32>::max();
     const streams::Ending ending{.reason = "it stands for " + streams::counted(ledger.unnamed_streams, "stream") +
                                            " whose names perdixd was too far behind to take"};
-    totals.push_back(control(FrameKind::open, kLast,
+    totals.push_back(control(FrameKind::open, kUnnamedStreams,
                              ring::encode(ring::Opening{"unnamed/" + streams::producer_text(producer_) + "/rest"})));
-    totals.push_back(drops(kLast, ledger.unnamed_drops));
-    totals.push_back(control(FrameKind::end, kLast, ring::encode(ending)));
+    totals.push_back(drops(kUnnamedStreams, ledger.unnamed_drops));
+    totals.push_back(control(FrameKind::end, kUnnamedStreams, ring::encode(ending)));
   }
   const auto is_close = [](const std::string& bytes) {
     return ring::Frame::parse(bytes).header().kind == FrameKind::close;
@@ -299,6 +310,12 @@ void Source::take_ledger() {
   ledger.frames.insert(std::ranges::find_if(ledger.frames, is_close), totals.begin(), totals.end());
   for (const std::string& frame : ledger.frames) take_noted(frame);
   commit();
+}
+
+void Source::stand_in_for_unseen_streams() {
+  if (ended_ || log_.log().has_live_stream()) return;
+  const std::string name = "unnamed/" + streams::producer_text(producer_) + "/unseen";
+  log_.open(kUnseenStreams, {name, 1, {}, std::max(os::wall_time(), store_.next_opening())});
 }
 
 void Source::lose(const std::string& reason) {

@@ -38,6 +38,9 @@ class Source {
   /// Once the producer has gone and its rings are empty: stores what it had no room to say. Throws ring::Corrupt.
   void take_ledger();
 
+  /// For a producer that has taken its ring with it: opens a stream to say so, unless one is live.
+  void stand_in_for_unseen_streams();
+
   /// Marks the streams that are still live as lost, and lets go of the rings. A GPU's fault is added to the reason.
   void lose(const std::string& reason);
 
@@ -49,7 +52,7 @@ class Source {
   /// Whether the producer is a job's holder.
   bool is_terminal() const {
     const auto& streams = log_.log().streams;
-    return !streams.empty() && streams.begin()->second.definition.job == streams::Job::terminal;
+    return !streams.empty() && streams.begin()->second.job() == streams::Job::terminal;
   }
   ring::RingSet& rings() { return rings_; }
   void seal() { log_.seal_segment(); }
@@ -99,6 +102,7 @@ class Source {
   bool failing_ = false;
   bool has_discarded_ = false;
   bool has_doubted_ = false;
+  bool has_lost_counts_ = false;
   bool has_lacked_format_ = false;
 };
 

@@ -29,10 +29,11 @@ bool is_decodable(const Decoding& decoding) try {
 TokenStreams::TokenStreams(history::LogWriter& log, ring::Definitions& definitions)
     : log_(log), definitions_(definitions) {
   for (const auto& [stream, state] : log_.log().streams) {
-    if (!state.checkpoint || !state.checkpoint->tokens) continue;
-    if (state.ending) ended_.insert(stream);
-    if (state.ending || !is_decodable(state.checkpoint->tokens->decoding)) continue;
-    streams::Tokens& tokens = live_[stream].tokens = *state.checkpoint->tokens;
+    std::optional<streams::Checkpoint> checkpoint = state.checkpoint();
+    if (!checkpoint || !checkpoint->tokens) continue;
+    if (state.ending() != nullptr) ended_earlier_.push_back(stream);
+    if (state.ending() != nullptr || !is_decodable(checkpoint->tokens->decoding)) continue;
+    streams::Tokens& tokens = live_[stream].tokens = std::move(*checkpoint->tokens);
     if (tokens.first != 0) tokens.last = std::max(tokens.last, state.updated);
     // A later checkpoint may be missing, and what this one holds back has then been shown.
     if (state.is_doubtful) tokens.state.clear();

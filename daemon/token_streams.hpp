@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <perdix/detail/write_tokens.hpp>
 
 #include <optional>
@@ -32,7 +33,9 @@ class TokenStreams {
 
   bool has_any() const { return !live_.empty(); }
   /// Whether its tokens have ended the stream, so that anything more for it is padding.
-  bool has_ended(u32 stream) const { return !ended_.empty() && ended_.contains(stream); }
+  bool has_ended(u32 stream) const {
+    return (!ended_.empty() && ended_.contains(stream)) || std::ranges::binary_search(ended_earlier_, stream);
+  }
   /// Before the producer ends a stream, or all of them: stores what is held back.
   void finish(u32 stream, u64 time);
   void finish_all(u64 time);
@@ -62,7 +65,8 @@ class TokenStreams {
   std::unordered_map<u32, Decoded> live_;
   std::vector<u32> touched_;
   std::size_t owed_bytes_ = 0;
-  std::unordered_set<u32> ended_;  // Until the producer ends them too.
+  std::unordered_set<u32> ended_;   // Until the producer ends them too.
+  std::vector<u32> ended_earlier_;  // Under other daemons. Sorted.
 };
 
 }  // namespace perdix::daemon

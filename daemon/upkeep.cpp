@@ -86,7 +86,8 @@ void CompressionThread::run() {
     while (!cancelled_ && is_calm()) {
       const auto item = queue.take();
       if (!item) break;
-      compress({store_.root(), item->first, item->second});
+      const auto [producer, number, edition] = *item;
+      compress({store_.root(), producer, number, edition});
     }
   }
 }

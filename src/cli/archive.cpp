@@ -98,7 +98,7 @@ void Archive::require_matches(const Patterns& patterns) const {
     if (std::ranges::any_of(hosts_, has_match)) continue;
     std::vector<std::string_view> names;
     for (const Host& host : hosts_) {
-      for (const auto& [name, runs] : host.store.names()) names.push_back(name);
+      for (const history::Names::Run& run : host.store.names()) names.push_back(run.stream->name());
     }
     const auto nearest = streams::nearest_name(pattern, names);
     throw Error("no stream matches " + streams::quoted(pattern) +

@@ -66,7 +66,7 @@ std::map<Audience::Id, history::Store::Changes> Audience::share_out(const histor
     auto held = store.lock();
     const history::StreamState* stream = store.find(key);
     if (stream == nullptr) return;
-    const std::string name = stream->definition.name;
+    const std::string name = stream->name();
     held.unlock();
     for (std::size_t length = 0; length <= name.size(); ++length) {
       for (const Id id : seats_at(by_stem_, std::string_view(name).substr(0, length))) give(shares[id]);

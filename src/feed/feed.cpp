@@ -71,7 +71,7 @@ void Feed::start(const protocol::Bookmark& start, const protocol::Read& request)
 
 void Feed::announce(Key key, streams::Position from) {
   const history::StreamState& stream = *store_.find(key);
-  const bool may_grow = follow_ != Follow::no && !stream.ending;
+  const bool may_grow = follow_ != Follow::no && stream.ending() == nullptr;
   const streams::Position end{stream.end.chunk + (stream.has_postscript() ? 1 : 0), stream.end.before};
   if (!may_grow && (states_only_ || from.chunk >= end.chunk)) {
     note_finished(key);
@@ -80,21 +80,22 @@ void Feed::announce(Key key, streams::Position from) {
   }
   if (seat_) seat_->watch_log(key.producer);
   if (follow_ != Follow::no) chosen_.insert(key);
-  if (single_ || follow_ == Follow::until_ended) chosen_names_.insert(stream.definition.name);
+  if (single_ || follow_ == Follow::until_ended) chosen_names_.insert(stream.name());
   announcements_.emplace_back(store_.info(key));
 }
 
 void Feed::note_finished(Key key) {
   // A stand-in's `opened` does not tell whether it has been announced, so only `chosen_` can.
   const history::StreamState& stream = *store_.find(key);
-  if (retires_ && stream.is_named) finished_.emplace_back(stream.definition.opened, key);
+  if (retires_ && stream.is_named()) finished_.emplace_back(stream.opened(), key);
 }
 
 detail::u64 Feed::start_of_tail(Key key, detail::u64 bytes) const {
   const history::StreamState& stream = *store_.find(key);
   const detail::u64 start = stream.end.before.bytes - std::min(bytes, stream.end.before.bytes);
-  if (!screens_ || stream.definition.job != streams::Job::terminal || !stream.checkpoint) return start;
-  return std::clamp(start, stream.checkpoint->origin, stream.checkpoint->at);
+  if (!screens_ || stream.job() != streams::Job::terminal) return start;
+  const std::optional<streams::Checkpoint> checkpoint = stream.checkpoint();
+  return checkpoint ? std::clamp(start, checkpoint->origin, checkpoint->at) : start;
 }
 
 void Feed::start_at_byte(Key key, detail::u64 byte) {
@@ -124,9 +125,9 @@ void Feed::queue_matches(const std::vector<Key>& candidates) {
     if (chosen_.contains(key)) continue;
     auto held = store_.lock();
     const history::StreamState& stream = *store_.find(key);
-    if (retires_ && stream.is_named && stream.definition.opened < since_) continue;
-    const streams::Definition definition{.name = stream.definition.name, .run = stream.definition.run};
-    const Opening opening{stream.definition.opened, key};
+    if (retires_ && stream.is_named() && stream.opened() < since_) continue;
+    const streams::Definition definition{.name = stream.name(), .run = stream.run()};
+    const Opening opening{stream.opened(), key};
     history::Pin pin = store_.pin(key);
     held.unlock();
     if (selector_.matches(definition)) queued_.emplace(opening, std::move(pin));
@@ -139,7 +140,7 @@ void Feed::admit_matches() {
     const auto match = queued_.extract(queued_.begin());
     const Key key = match.key().second;
     auto held = store_.lock();
-    const bool is_new_run = chosen_names_.contains(store_.find(key)->definition.name);
+    const bool is_new_run = chosen_names_.contains(store_.find(key)->name());
     const bool is_wanted = is_new_run ? follow_ == Follow::forever : !single_ || chosen_names_.empty();
     if (!is_wanted || chosen_.contains(key)) continue;
     announce(key, {});
@@ -164,8 +165,8 @@ void Feed::note_mark(Key key) {
   auto held = store_.lock();
   const history::StreamState* stream = store_.find(key);
   if (stream == nullptr) return;
-  const streams::Definition definition{.name = stream->definition.name, .run = stream->definition.run};
-  const bool may_be_retired = retires_ && stream->ending && stream->definition.opened < since_;
+  const streams::Definition definition{.name = stream->name(), .run = stream->run()};
+  const bool may_be_retired = retires_ && stream->ending() != nullptr && stream->opened() < since_;
   history::Pin pin = store_.pin(key);
   held.unlock();
   if (chosen_.contains(key) || (may_be_retired && selector_.matches(definition))) updated_[key] = std::move(pin);
@@ -226,7 +227,7 @@ streams::Event Feed::keep_up(streams::Event event) {
     cursor_.skip_to_byte(event.key, target);
     jump = {event.next, end};
     // The rate of tokens follows from their latest checkpoint, which the jump may pass.
-    const std::optional<streams::Checkpoint>& checkpoint = store_.find(event.key)->checkpoint;
+    const std::optional<streams::Checkpoint> checkpoint = store_.find(event.key)->checkpoint();
     if (checkpoint && checkpoint->tokens) updated_[event.key] = store_.pin(event.key);
   }
   return event;

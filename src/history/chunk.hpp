@@ -12,7 +12,7 @@ using detail::Count;
 using detail::u32;
 using detail::u64;
 
-constexpr u32 kFormatVersion = 2;
+constexpr u32 kFormatVersion = 3;
 constexpr u32 kChunkMagic = 0x43584450;  // "PDXC"
 constexpr u64 kChunkAlignment = 8;
 constexpr u32 kLargestPayload = u32{4} << 20;
@@ -72,6 +72,11 @@ constexpr u64 kExpiredElsewhereUncounted = 0xfffffffb;
 constexpr u64 kDamagedElsewhere = 0xfffffffa;
 
 inline bool is_leap(const StoredGap& gap) { return gap.ring >= kDamagedElsewhere && gap.ring <= kExpiredElsewhere; }
+
+// The ids of streams that stand for others, whose names are not known.
+constexpr u32 kUnnamedStreams = 0xffffffff;  // Their openings found no room, but their drops were counted.
+constexpr u32 kDamagedStreams = 0xfffffffe;
+constexpr u32 kUnseenStreams = 0xfffffffd;  // They went with their producer's ring, if there were any.
 
 struct RingPosition {
   u64 ring;

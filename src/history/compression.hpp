@@ -6,10 +6,13 @@
 #include <mutex>
 #include <optional>
 #include <set>
+#include <tuple>
 
 #include "history/segment.hpp"
 
 namespace perdix::history {
+
+constexpr u64 kSmallestCompressed = u64{32} << 10;
 
 /// Makes a compressed copy of a closed segment, which Store::keep_compressed then takes in place of the plain file.
 /// It throws if the disk fails, and leaves no draft behind.
@@ -40,7 +43,7 @@ class Compression {
 /// The closed segments that have yet to be tried. For any thread.
 class CompressionQueue {
  public:
-  using Item = std::pair<u64, u32>;  // A log, and a segment's number.
+  using Item = std::tuple<u64, u32, u32>;  // A log, and a segment's number and edition.
 
   void add(Item item);
   void remove(Item item);
@@ -51,7 +54,7 @@ class CompressionQueue {
   bool pause(std::chrono::nanoseconds time);
   void close();
 
-  /// Held by whoever rewrites closed segments: to compress one, or to erase streams.
+  /// Held by whoever rewrites closed segments: to compress one, to erase streams, or to add to a thinned one.
   std::mutex& rewriting() { return rewriting_; }
 
  private:

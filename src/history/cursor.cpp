@@ -33,6 +33,14 @@ std::optional<decltype(Event::what)> contents_of(const ChunkHeader& header, std:
   }
 }
 
+/// Nothing if only the chunks could tell.
+std::optional<Count> drops_before(const StreamState& stream, const Position& place) {
+  if (place.chunk == 0) return Count{};
+  if (place.chunk == stream.expired.chunk) return total_of(stream.expired_drops());
+  if (place.chunk >= stream.end.chunk || stream.dropped().empty()) return total_of(stream.dropped());
+  return std::nullopt;
+}
+
 }  // namespace
 
 bool Cursor::Want::covers(const ChunkHeader& header) const {
@@ -45,6 +53,19 @@ bool Cursor::Want::meets(const ChunkHeader& header) {
   return false;
 }
 
+void Cursor::Scan::start_at(u64 place) {
+  offset = limit = resume = place;
+  later.clear();
+  index_at = 0;
+  use_index = true;
+}
+
+void Cursor::Scan::enter(const std::pair<const u32, Segment>& next) {
+  segment = next.first;
+  edition = next.second.edition;
+  start_at(sizeof(SegmentHeader));
+}
+
 void Cursor::add(streams::Key key, Position from) { start(key, Want{from}); }
 void Cursor::add_from_byte(streams::Key key, u64 byte) { start(key, Want{{}, byte}); }
 
@@ -53,6 +74,7 @@ void Cursor::skip_to_byte(streams::Key key, u64 byte) {
   if (scan == scans_.end()) return;
   if (const auto want = scan->second.wants.find(key.stream); want != scan->second.wants.end()) {
     want->second.from_byte = byte;
+    want->second.all_dropped.reset();
   }
 }
 
@@ -63,9 +85,11 @@ void Cursor::start(streams::Key key, Want want) {
   const auto [found, is_new] =
       scans_.try_emplace(key.producer, Scan{.producer = key.producer, .pin = log.pin, .upsets = log.upsets});
   Scan& scan = found->second;
-  want.pin = stream.pin;
-  want.told_ending = stream.end_chunk && *stream.end_chunk < want.next.chunk && want.next.chunk <= stream.end.chunk;
-  const bool has_all = want.next.chunk >= stream.end.chunk || stream.segments.ranges().empty();
+  want.pin = stream.pin();
+  if (want.from_byte == 0) want.all_dropped = drops_before(stream, want.next);
+  const std::optional<u64> end_chunk = stream.end_chunk();
+  want.told_ending = end_chunk && *end_chunk < want.next.chunk && want.next.chunk <= stream.end.chunk;
+  const bool has_all = want.next.chunk >= stream.end.chunk || stream.segments.empty();
   scan.wants[key.stream] = std::move(want);
   scan.stream_bits |= stream_bit(key.stream);
   scan.unchecked.push_back(key.stream);
@@ -75,12 +99,13 @@ void Cursor::start(streams::Key key, Want want) {
   if (scan.head) heads_.erase({scan.head->header.time, key.producer});
   scan.head.reset();
   const std::pair first = has_all ? std::pair(log.last_segment, log.size_of(log.last_segment))
-                                  : std::pair(stream.segments.ranges().front().first, stream.first_offset);
-  if (is_new || first < std::pair(scan.segment, scan.offset)) std::tie(scan.segment, scan.offset) = first;
-  scan.limit = scan.resume = scan.offset;
-  scan.later.clear();
-  scan.index_at = 0;
-  scan.use_index = true;
+                                  : std::pair(stream.segments.ranges().front().first, u64{stream.first_offset});
+  if (is_new || first < std::pair(scan.segment, scan.offset)) {
+    scan.segment = first.first;
+    scan.edition = log.edition_of(first.first);
+    scan.offset = first.second;
+  }
+  scan.start_at(scan.offset);
   unsettled_.insert(key.producer);
 }
 
@@ -119,10 +144,11 @@ SegmentReader& Cursor::reader_for(Scan& scan) {
   if (const std::optional<u64> other = std::exchange(reading_, scan.producer); other && other != reading_) {
     if (auto& reader = scans_.at(*other).reader) reader->rest(heads_.size() <= kMostBuffers);
   }
-  if (!scan.reader || scan.reader->number() != scan.segment) {
+  if (!scan.reader || scan.reader->name().number != scan.segment || scan.reader->name().edition != scan.edition) {
     const u64 read_ahead =
         SegmentReader::kReadAhead / (scans_.size() > kMostFullBuffers ? kMostBuffers / kMostFullBuffers : 1);
-    scan.reader.emplace(SegmentName{store_.root(), scan.producer, scan.segment}, read_ahead, scan.open_file);
+    scan.reader.emplace(SegmentName{store_.root(), scan.producer, scan.segment, scan.edition}, read_ahead,
+                        scan.open_file);
   }
   return *scan.reader;
 }
@@ -165,16 +191,17 @@ void Cursor::narrow_open(Scan& scan, const Log& log, SlicedLock& held) {
 
 void Cursor::narrow_closed(Scan& scan, const Log& log, SlicedLock& held) const {
   if (scan.limit <= scan.offset + kShortRange + scan.wants.size() * kBytesPerLookup) return;
-  const bool has_chunks_here = std::ranges::any_of(scan.wants, [&](const auto& want) {
-    held.step();
-    return log.streams.at(want.first).segments.contains(scan.segment);
-  });
+  const bool has_chunks_here = scan.lately || std::ranges::any_of(scan.wants, [&](const auto& want) {
+                                 held.step();
+                                 return log.streams.at(want.first).segments.contains(scan.segment);
+                               });
   held.unlock();
   std::vector<Range> ranges;
   if (has_chunks_here) {
     const Index::Visit visit = [&](const Index::Entry& entry, auto payload) { include(scan, entry, payload, ranges); };
     // Without its index a segment is simply read through. So is one that was damaged when the index was made.
-    const std::optional<u64> size = Index::visit_file({store_.root(), scan.producer, scan.segment}, visit);
+    const std::optional<u64> size =
+        Index::visit_file({store_.root(), scan.producer, scan.segment, scan.edition}, visit);
     if (!size || *size < scan.resume) return;
   }
   keep_to(scan, std::move(ranges));
@@ -195,6 +222,17 @@ void Cursor::keep_to(Scan& scan, std::vector<Range> ranges) {
   scan.limit = 0;
 }
 
+bool Cursor::retreat(Scan& scan, const Log& layout) {
+  if (layout.segments.contains(scan.segment) && layout.edition_of(scan.segment) == scan.edition) return false;
+  const auto after = layout.segments.upper_bound(scan.segment);
+  if (after != layout.segments.begin() && std::prev(after)->first <= layout.expired_through) {
+    scan.enter(*std::prev(after));
+  } else {
+    scan.start_at(scan.offset);
+  }
+  return true;
+}
+
 bool Cursor::find_range(Scan& scan) {
   if (!scan.later.empty()) {
     scan.offset = std::max(scan.offset, scan.later.back().first);
@@ -205,16 +243,15 @@ bool Cursor::find_range(Scan& scan) {
   SlicedLock held(store_);
   const Log& log = store_.logs().at(scan.producer);
   if (std::exchange(scan.upsets, log.upsets) != log.upsets) report_expiry(scan, log, held);
+  const Log& layout = layout_of(scan);
   scan.offset = scan.resume;
-  if (scan.offset >= log.size_of(scan.segment)) {
-    const auto following = log.segments.upper_bound(scan.segment);
-    if (following == log.segments.end()) return report_ends(scan, log, held);
-    scan.segment = following->first;
-    scan.offset = sizeof(SegmentHeader);
-    scan.index_at = 0;
-    scan.use_index = true;
+  retreat(scan, layout);
+  if (scan.offset >= layout.size_of(scan.segment)) {
+    const auto following = layout.segments.upper_bound(scan.segment);
+    if (following == layout.segments.end()) return report_ends(scan, log, held);
+    scan.enter(*following);
   }
-  scan.limit = scan.resume = std::max(scan.offset, log.size_of(scan.segment));
+  scan.limit = scan.resume = std::max(scan.offset, layout.size_of(scan.segment));
   const bool is_open = log.open_index && scan.segment == log.last_segment;
   scan.open_file = is_open ? log.open_file : nullptr;
   if (is_open) narrow_open(scan, log, held);
@@ -222,7 +259,7 @@ bool Cursor::find_range(Scan& scan) {
   if (!std::exchange(scan.use_index, false) || is_open) return true;
   if (scan.wants.size() >= kManyWants && !has_read_on) {
     // Each added stream would have the index read again. Reading as many bytes of the segment first costs no more.
-    scan.index_at = scan.offset + log.segments.at(scan.segment).index_bytes;
+    scan.index_at = scan.offset + layout.segments.at(scan.segment).index_bytes;
   } else {
     narrow_closed(scan, log, held);
   }
@@ -259,11 +296,9 @@ void Cursor::settle(u64 producer) {
   if (scan.wants.empty()) scans_.erase(producer);
 }
 
-std::optional<Event> Cursor::take_leap(Scan& scan, const SegmentReader::Found& chunk) {
-  const ChunkHeader& header = chunk.header;
-  const std::optional<std::string_view> payload = reader_for(scan).payload(chunk);
-  if (!payload || payload->size() != sizeof(StoredGap)) return std::nullopt;
-  StoredGap gap = parse_gap(*payload);
+std::optional<Event> Cursor::take_leap(Scan& scan, const ChunkHeader& header, std::string_view payload) {
+  if (header.kind != ChunkKind::gap || payload.size() != sizeof(StoredGap)) return std::nullopt;
+  StoredGap gap = parse_gap(payload);
   if (!is_leap(gap)) return std::nullopt;
   Want& want = scan.wants.at(header.stream);
   const Position from = std::exchange(want.next, header.next());
@@ -279,21 +314,30 @@ std::optional<Event> Cursor::take_head(Scan& scan) {
   const ChunkHeader& header = chunk.header;
   Want& want = scan.wants.at(header.stream);
   if (!want.covers(header)) return std::nullopt;  // It has been skipped meanwhile.
-  if (header.kind == ChunkKind::gap) {
-    if (std::optional<Event> leap = take_leap(scan, chunk)) return leap;
+  const std::optional<std::string_view> payload = reader_for(scan).payload(chunk);
+  if (!payload) {
+    const auto held = store_.lock();
+    scan.met_missing = scan.met_missing || reader_for(scan).has_failed();
+    scan.check_all = true;
+    if (retreat(scan, layout_of(scan))) return std::nullopt;
   }
+  if (std::optional<Event> leap = take_leap(scan, header, payload.value_or(""))) return leap;
   if (want.next.chunk < header.sequence) {
     const auto held = store_.lock();
     report_missing(scan, header.stream, header.position(), header.time);
     return std::nullopt;
   }
 
-  const std::optional<std::string_view> payload = reader_for(scan).payload(chunk);
+  if (header.kind == ChunkKind::end && want.has_met_damage) {
+    const auto held = store_.lock();
+    report_damaged_drops(scan, header.stream, want.next);
+    return std::nullopt;
+  }
+
   auto contents = payload ? contents_of(header, *payload) : std::nullopt;
   scan.offset += header.stride();
   if (!contents) {
     const auto held = store_.lock();
-    scan.met_missing = scan.met_missing || reader_for(scan).has_failed();
     report_missing(scan, header.stream, header.next(), header.time, header.kind == ChunkKind::gap);
     return std::nullopt;
   }
@@ -306,6 +350,7 @@ std::optional<Event> Cursor::take_head(Scan& scan) {
     want.told_dropped = want.told_dropped - told;
     gap->missing = gap->missing - told;
     if (gap->missing == Count{}) return std::nullopt;
+    if (want.all_dropped) want.all_dropped = *want.all_dropped + gap->missing;
   }
   return Event{{scan.producer, header.stream}, header.position(), header.next(), header.time, std::move(*contents)};
 }

@@ -45,6 +45,9 @@ class Cursor {
     Pin pin;
     // What the reader has been told ahead of the chunks that say it, or without any.
     Count told_dropped{};
+    // The drops that lie behind it or that it has been told of, if their number is known.
+    std::optional<Count> all_dropped;
+    bool has_met_damage = false;  // Gaps may have gone with it, whose drops it is told of at the end.
     bool told_doubt = false;
     bool told_ending = false;
     bool is_new = true;
@@ -64,6 +67,7 @@ class Cursor {
     std::map<u32, Want> wants;
     u64 stream_bits = 0;
     u32 segment = 0;
+    u32 edition = 0;
     u64 offset = 0;
     u64 limit = 0;
     std::vector<Range> later;
@@ -81,6 +85,10 @@ class Cursor {
     // For a store that is only a snapshot: the log as it was when a segment last turned out to be missing.
     bool met_missing = false;
     std::unique_ptr<Log> lately;
+
+    /// Forgets which ranges it had found.
+    void start_at(u64 place);
+    void enter(const std::pair<const u32, Segment>& next);
   };
 
   struct Report {
@@ -94,6 +102,10 @@ class Cursor {
   void settle(u64 producer);
   void find_head(Scan& scan);
   bool find_range(Scan& scan);
+  /// The log that says which segments there are now. It wants the store's lock.
+  const Log& layout_of(Scan& scan) const;
+  /// Whether the scan's segment has given way. The scan is then taken back to where its quiet streams have gone.
+  static bool retreat(Scan& scan, const Log& layout);
   /// Whether the chunk is for the reader. If not, the reader moves past it.
   static bool meets(Scan& scan, const ChunkHeader& header);
   /// Adds where the chunks lie that an index's entry stands for, if they are wanted.
@@ -102,16 +114,18 @@ class Cursor {
   void narrow_closed(Scan& scan, const Log& log, SlicedLock& held) const;
   static void keep_to(Scan& scan, std::vector<Range> ranges);
   /// Nothing unless the chunk is a gap that stands for all before it.
-  std::optional<streams::Event> take_leap(Scan& scan, const SegmentReader::Found& chunk);
+  static std::optional<streams::Event> take_leap(Scan& scan, const ChunkHeader& header, std::string_view payload);
   std::optional<streams::Event> take_head(Scan& scan);
 
   // cursor_gaps.cpp: telling what is not there. These want the store's lock.
   void report_expiry(Scan& scan, const Log& log, SlicedLock& held);
   /// One slice of them. False if there are no more.
   bool report_ends(Scan& scan, const Log& log, SlicedLock& held);
+  void report_damaged_drops(Scan& scan, u32 id, streams::Position place);
   void report_end(Scan& scan, u32 id, const StreamState& stream);
   void report_missing(Scan& scan, u32 id, streams::Position to, u64 time, bool was_gap = false);
-  streams::Position expired_of(Scan& scan, u32 id, const StreamState& stream) const;
+  /// Where its kept chunks begin, and what it had dropped before that.
+  std::pair<streams::Position, Count> expired_of(Scan& scan, u32 id, const StreamState& stream) const;
 
   const Store& store_;
   std::unordered_map<u64, Scan> scans_;

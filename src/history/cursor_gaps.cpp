@@ -11,18 +11,42 @@ namespace perdix::history {
 using streams::Gap;
 using streams::Position;
 
-Position Cursor::expired_of(Scan& scan, u32 id, const StreamState& stream) const {
+namespace {
+
+/// Raises the drops that a reader knows of to `total`, and gives the gap that tells it so.
+std::optional<Gap> catch_up(Count& known, Count total) {
+  if (total.records <= known.records) return std::nullopt;
+  const Count before = std::exchange(known, total);
+  return Gap{"dropped", {total.records - before.records, total.bytes - std::min(total.bytes, before.bytes)}};
+}
+
+}  // namespace
+
+const Log& Cursor::layout_of(Scan& scan) const {
+  const Log& log = store_.logs().at(scan.producer);
   // A daemon elsewhere may have gone on since the snapshot.
   if (std::exchange(scan.met_missing, false) && store_.is_read_only()) {
-    std::optional<Summary> summary = read_summary(store_.root(), scan.producer);
-    const bool is_deleted = access(SegmentName{store_.root(), scan.producer}.folder().c_str(), F_OK) != 0;
-    if (summary) scan.lately = std::make_unique<Log>(std::move(summary->log));
-    if (is_deleted) scan.lately = std::make_unique<Log>(Log{.expired_through = ~u32{0}});
+    if (std::optional<Summary> summary = read_summary(store_.root(), scan.producer)) {
+      scan.lately = std::make_unique<Log>(std::move(summary->log));
+      auto& segments = scan.lately->segments;
+      segments.erase(segments.upper_bound(scan.lately->expired_through), segments.end());
+      segments.insert(log.segments.upper_bound(scan.lately->expired_through), log.segments.end());
+    }
+    if (access(SegmentName{store_.root(), scan.producer}.folder().c_str(), F_OK) != 0) {
+      scan.lately = std::make_unique<Log>(Log{.expired_through = ~u32{0}});
+    }
   }
-  if (!scan.lately || stream.segments.ranges().empty()) return stream.expired;
-  if (stream.segments.ranges().back().last <= scan.lately->expired_through) return stream.end;
-  const auto now = scan.lately->streams.find(id);
-  return now != scan.lately->streams.end() ? now->second.expired : stream.expired;
+  return scan.lately ? *scan.lately : log;
+}
+
+std::pair<Position, Count> Cursor::expired_of(Scan& scan, u32 id, const StreamState& stream) const {
+  const Log& layout = layout_of(scan);
+  const auto now = layout.streams.find(id);
+  if (now != layout.streams.end()) return {now->second.expired, total_of(now->second.expired_drops())};
+  if (!stream.segments.empty() && stream.segments.ranges().back().last <= layout.expired_through) {
+    return {stream.end, total_of(stream.dropped())};
+  }
+  return {stream.expired, total_of(stream.expired_drops())};
 }
 
 /// Tells of the chunks before `to` that the reader has not had, and moves it there.
@@ -38,31 +62,50 @@ void Cursor::report_missing(Scan& scan, u32 id, Position to, u64 time, bool was_
     reports_.push_back({{key, std::exchange(from, next), next, time, std::move(what)}, want.pin});
   };
   // A follower waits for the end, so it is given whatever became of its chunk.
-  const bool has_end =
-      stream.ending && stream.end_chunk && from.chunk <= *stream.end_chunk && *stream.end_chunk < to.chunk;
+  const std::optional<u64> end_chunk = stream.end_chunk();
+  const bool has_end = end_chunk && from.chunk <= *end_chunk && *end_chunk < to.chunk;
   const Position last = has_end ? Position{to.chunk - 1, to.before} : to;
 
-  const Position expired = expired_of(scan, id, stream);
+  const auto [expired, dropped_before] = expired_of(scan, id, stream);
   if (const Position until = expired.chunk < last.chunk ? expired : last; from.chunk < until.chunk) {
     if (until.before.bytes < want.from_byte) {
       from = until;
     } else {
-      report(until, Gap{"expired", until.before - from.before});
+      // The gaps that have expired too take the place of one chunk, which has no records.
+      const bool has_place = until.chunk - from.chunk > 1 || until.before == from.before;
+      if (has_place && want.all_dropped) {
+        const std::optional<Gap> untold = catch_up(*want.all_dropped, dropped_before);
+        if (untold) report({from.chunk + 1, from.before}, *untold);
+      }
+      if (from.chunk < until.chunk) report(until, Gap{"expired", until.before - from.before});
     }
   }
   if (expired.chunk < to.chunk) {
     // Chunks that hold no records may have been gaps, whose sizes went with them.
     const Count missing = last.before - from.before;
-    const bool is_counted = missing != Count{} || from.chunk == last.chunk || (!was_gap && stream.dropped.empty());
+    const bool is_counted = missing != Count{} || from.chunk == last.chunk || (!was_gap && stream.dropped().empty());
     report(last, Gap{"damaged", missing, is_counted});
     store_.count_damage();
+    want.has_met_damage = true;
   }
+  if (has_end) report_damaged_drops(scan, id, from);
   if (has_end && !std::exchange(want.told_ending, true)) {
     time = stream.updated;
-    report(to, *stream.ending);
+    report(to, *stream.ending());
   }
   want.from_byte = 0;
   want.told_dropped = {};
+}
+
+/// With every gap of the stream behind the reader. Its totals still have those whose chunks were damaged.
+void Cursor::report_damaged_drops(Scan& scan, u32 id, Position place) {
+  Want& want = scan.wants.at(id);
+  if (!std::exchange(want.has_met_damage, false) || !want.all_dropped) return;
+  const streams::Key key{scan.producer, id};
+  const StreamState& stream = *store_.find(key);
+  if (const std::optional<Gap> untold = catch_up(*want.all_dropped, total_of(stream.dropped()))) {
+    reports_.push_back({{key, place, place, stream.updated, *untold}, want.pin});
+  }
 }
 
 void Cursor::report_expiry(Scan& scan, const Log& log, SlicedLock& held) {
@@ -99,6 +142,7 @@ bool Cursor::report_ends(Scan& scan, const Log& log, SlicedLock& held) {
 
 void Cursor::report_end(Scan& scan, u32 id, const StreamState& stream) {
   report_missing(scan, id, stream.end, stream.updated);
+  report_damaged_drops(scan, id, stream.end);
   Want& want = scan.wants.at(id);
   const auto report = [&](decltype(streams::Event::what) what) {
     reports_.push_back({{{scan.producer, id}, want.next, want.next, stream.updated, std::move(what)}, want.pin});
@@ -108,10 +152,13 @@ void Cursor::report_end(Scan& scan, u32 id, const StreamState& stream) {
     store_.count_damage();
   }
   // A follower of a live stream hears the rest when the disk works again, and not batch by batch.
-  if ((std::exchange(want.is_new, false) || stream.ending) && stream.unwritten.records > want.told_dropped.records) {
-    report(Gap{"dropped", stream.unwritten - std::exchange(want.told_dropped, stream.unwritten)});
+  if ((std::exchange(want.is_new, false) || stream.ending() != nullptr) &&
+      stream.unwritten().records > want.told_dropped.records) {
+    const Count untold = stream.unwritten() - std::exchange(want.told_dropped, stream.unwritten());
+    if (want.all_dropped) want.all_dropped = *want.all_dropped + untold;
+    report(Gap{"dropped", untold});
   }
-  if (stream.ending && !std::exchange(want.told_ending, true)) report(*stream.ending);
+  if (stream.ending() != nullptr && !std::exchange(want.told_ending, true)) report(*stream.ending());
   if (stream.is_gone) scan.wants.erase(id);
 }
 

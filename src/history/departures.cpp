@@ -1,9 +1,11 @@
 #include "history/departures.hpp"
 
 #include <fcntl.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <sstream>
+#include <tuple>
 #include <utility>
 
 #include "streams/json.hpp"
@@ -11,8 +13,7 @@
 namespace perdix::history {
 namespace {
 
-// The file is then cut down to kMostDepartures, which take less even with the longest names.
-constexpr detail::u64 kMostDepartureBytes = detail::u64{1} << 20;
+constexpr off_t kRoomAhead = off_t{256} << 10;
 constexpr std::size_t kMostTallies = 300;
 
 os::Path departures_of(const os::Path& root) { return root.native() + ".departures"; }
@@ -62,16 +63,39 @@ void shorten(std::map<std::string, Tally>& tallies) {
   }
 }
 
-void rewrite(const os::Path& root, const Departures& departures) {
+void rewrite(const os::Path& root, Departures departures) {
+  shorten(departures.tallies);
   std::string text = streams::to_text(nlohmann::json{{"forgotten", departures.forgotten}});
   for (const auto& [name, tally] : departures.tallies) {
     text +=
         '\n' + streams::to_text(nlohmann::json{{"group", name}, {"streams", tally.streams}, {"stored", tally.stored}});
   }
   os::replace_file(departures_of(root), text + departure_lines(departures.streams));
+  make_room_for_departures(root);
 }
 
 bool is_tallied(const streams::Info& info) { return !info.superseded && !info.definition.name.empty(); }
+
+void tally_all_but_the_last(Departures& departures) {
+  std::vector<streams::Info>& streams = departures.streams;
+  const auto first_kept = streams.end() - std::min<std::ptrdiff_t>(std::ssize(streams), kMostDepartures);
+  for (auto each = streams.begin(); each != first_kept; ++each) {
+    departures.forgotten = std::max(departures.forgotten, each->definition.opened + 1);
+    if (is_tallied(*each)) add(departures.tallies[each->definition.name], {1, each->stored});
+  }
+  streams.erase(streams.begin(), first_kept);
+}
+
+bool rewrite_with(const os::Path& root, const std::vector<streams::Info>& streams, detail::u64 forgotten) try {
+  Departures kept = read_departures(root);
+  kept.forgotten = std::max(kept.forgotten, forgotten);
+  kept.streams.insert(kept.streams.end(), streams.begin(), streams.end());
+  tally_all_but_the_last(kept);
+  rewrite(root, std::move(kept));
+  return true;
+} catch (const os::SystemError&) {
+  return false;  // A full disk still has the room that was set aside in the old file.
+}
 
 }  // namespace
 
@@ -122,33 +146,36 @@ Departures read_departures(const os::Path& root) {
       continue;
     }
   }
-  std::vector<streams::Info>& streams = departures.streams;
-  const auto first_kept = streams.end() - std::min<std::ptrdiff_t>(std::ssize(streams), kMostDepartures);
-  for (auto each = streams.begin(); each != first_kept; ++each) {
-    departures.forgotten = std::max(departures.forgotten, each->definition.opened + 1);
-    if (is_tallied(*each)) add(departures.tallies[each->definition.name], {1, each->stored});
-  }
-  streams.erase(streams.begin(), first_kept);
+  tally_all_but_the_last(departures);
   return departures;
 }
 
-void note_departures(const os::Path& root, const std::vector<streams::Info>& streams, detail::u64 forgotten) {
+void make_room_for_departures(const os::Path& root) {
+  const os::Fd file(open(departures_of(root).c_str(), O_WRONLY | O_CREAT | O_CLOEXEC, 0600));
+  if (file)
+    std::ignore = fallocate(file.get(), FALLOC_FL_KEEP_SIZE, static_cast<off_t>(os::file_size(file)), kRoomAhead);
+}
+
+void DepartureNotes::add(const std::vector<streams::Info>& streams, detail::u64 forgotten) {
   if (streams.empty()) return;
+  appended_ += streams.size();
+  if (appended_ > kMostDepartures && rewrite_with(root_, streams, forgotten)) {
+    appended_ = 0;
+    return;
+  }
   try {
-    const os::Path path = departures_of(root);
+    const os::Path path = departures_of(root_);
     const os::Fd file = os::open_file(path, O_WRONLY | O_CREAT);
     const std::string first = forgotten != 0 ? '\n' + streams::to_text(nlohmann::json{{"forgotten", forgotten}}) : "";
     os::write_at(file, os::file_size(file), first + departure_lines(streams), path);
-    if (os::file_size(file) <= kMostDepartureBytes) return;
-    Departures kept = read_departures(root);
-    shorten(kept.tallies);
-    rewrite(root, kept);
+    make_room_for_departures(root_);
   } catch (const os::SystemError&) {
     return;  // A cursor that has a place in such a stream still reports it, with no count.
   }
 }
 
 void erase_departed_names(const os::Path& root, const std::function<bool(const std::string&)>& is_erased) {
+  unlink((departures_of(root).native() + ".new").c_str());  // A rewrite that was cut short has names too.
   Departures departures = read_departures(root);
   std::size_t erased = std::erase_if(departures.tallies, [&](const auto& each) { return is_erased(each.first); });
   for (streams::Info& info : departures.streams) {
@@ -156,9 +183,7 @@ void erase_departed_names(const os::Path& root, const std::function<bool(const s
     info.definition.name.clear();
     ++erased;
   }
-  if (erased == 0) return;
-  shorten(departures.tallies);
-  rewrite(root, departures);
+  if (erased != 0) rewrite(root, std::move(departures));
 }
 
 }  // namespace perdix::history

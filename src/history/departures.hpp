@@ -6,6 +6,7 @@
 #include <functional>
 #include <map>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "os/files.hpp"
@@ -37,8 +38,21 @@ struct Departures {
 /// Passes over lines that are damaged.
 Departures read_departures(const os::Path& root);
 
-/// A disk that cannot take the note does not keep the streams, since their leaving is how room is made.
-void note_departures(const os::Path& root, const std::vector<streams::Info>& streams, detail::u64 forgotten = 0);
+/// Sets blocks aside for the next notes, so that a full disk takes them.
+void make_room_for_departures(const os::Path& root);
+
+/// Adds to the file, and cuts it down often enough that doing so is quick.
+class DepartureNotes {
+ public:
+  explicit DepartureNotes(os::Path root) : root_(std::move(root)) {}
+
+  /// A disk that cannot take the note does not keep the streams, since their leaving is how room is made.
+  void add(const std::vector<streams::Info>& streams, detail::u64 forgotten = 0);
+
+ private:
+  os::Path root_;
+  std::size_t appended_ = kMostDepartures;  // Since it was cut down. An earlier daemon may have added as many.
+};
 
 /// Takes names and groups out of the file. Throws if the disk refuses.
 void erase_departed_names(const os::Path& root, const std::function<bool(const std::string&)>& is_erased);

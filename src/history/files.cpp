@@ -12,6 +12,7 @@
 #include <cstdio>
 #include <ctime>
 #include <memory>
+#include <tuple>
 
 #include "os/bytes.hpp"
 #include "streams/name.hpp"
@@ -24,12 +25,12 @@ constexpr std::array kFileNames{"draft",   "log",          "packed",    "partial
                                 "summary", "summary.copy", "marks.new", "marks",   "imported"};
 constexpr std::time_t kRecentSeconds = 120;
 
-std::string file_name(u32 number, FileKind kind) {
+std::string file_name(u32 number, u32 edition, FileKind kind) {
   const char* word = kFileNames.at(static_cast<std::size_t>(kind));
   if (kind >= FileKind::summary) return word;
-  std::array<char, 24> name{};
-  std::snprintf(name.data(), name.size(), "%08u.%s", number, word);
-  return name.data();
+  std::array<char, 16> digits{};
+  std::snprintf(digits.data(), digits.size(), "%08u", number);
+  return digits.data() + (edition != 0 ? "-" + std::to_string(edition) : "") + "." + word;
 }
 
 u64 checksum_of(const SegmentHeader& header) {
@@ -57,7 +58,7 @@ void for_each_name(const os::Path& path, Visit visit) {
 }  // namespace
 
 os::Path SegmentName::folder() const { return os::Path(root) / streams::producer_text(producer); }
-os::Path SegmentName::path(FileKind kind) const { return folder() / file_name(number, kind); }
+os::Path SegmentName::path(FileKind kind) const { return folder() / file_name(number, edition, kind); }
 
 SegmentHeader SegmentName::header(u32 version) const {
   SegmentHeader header{.version = version, .number = number, .producer = producer};
@@ -92,15 +93,17 @@ std::vector<ListedFile> list_files(const os::Path& root, u64 producer) {
   for_each_name(SegmentName{root, producer}.folder(), [&](int folder, const std::string& name) {
     u32 number = 0;
     const char* rest = std::from_chars(name.data(), name.data() + name.size(), number).ptr;
+    u32 edition = 0;
+    if (*rest == '-') rest = std::from_chars(rest + 1, name.data() + name.size(), edition).ptr;
     const auto* const word = std::ranges::find(kFileNames, std::string_view(*rest == '.' ? rest + 1 : rest));
     if (word == kFileNames.end()) return;
     const auto kind = static_cast<FileKind>(word - kFileNames.begin());
-    if (name != file_name(number, kind) || (number == 0 && kind < FileKind::summary)) return;
+    if (name != file_name(number, edition, kind) || (number == 0 && kind < FileKind::summary)) return;
     struct stat status{};
     if (fstatat(folder, name.c_str(), &status, 0) != 0 && errno == ENOENT) return;
-    files.push_back({number, kind, static_cast<u64>(status.st_size), status.st_mtime > recent});
+    files.push_back({number, edition, kind, static_cast<u64>(status.st_size), status.st_mtime > recent});
   });
-  std::ranges::sort(files, {}, [](const ListedFile& file) { return std::pair(file.number, file.kind); });
+  std::ranges::sort(files, {}, [](const ListedFile& file) { return std::tuple(file.number, file.edition, file.kind); });
   return files;
 }
 

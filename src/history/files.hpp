@@ -50,6 +50,7 @@ struct SegmentName {
   std::string root;  // Readers make a name for each batch, and a Path takes an allocation for each of its parts.
   u64 producer = 0;
   u32 number = 0;
+  u32 edition = 0;  // Rises when it is thinned into a file of its own.
 
   os::Path folder() const;
   os::Path path(FileKind kind = FileKind::plain) const;
@@ -61,6 +62,7 @@ struct SegmentName {
 
 struct ListedFile {
   u32 number;
+  u32 edition;
   FileKind kind;
   u64 bytes;
   bool is_recent;  // The system may not have written it to disk yet, and NFS may be keeping some of it back.

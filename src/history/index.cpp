@@ -54,6 +54,7 @@ const Index::Kept* Index::find(const Key& key) const {
 std::pair<Index::Kept&, bool> Index::find_or_make(const Key& key) {
   const auto slot = first_from(key);
   if (slot != order_.end() && slot->key == key) return {entries_[slot->entry], false};
+  if (key.kind == ChunkKind::end) ++ends_;
   order_.insert(slot, {key, entries_.size()});
   return {entries_.emplace_back(), true};
 }

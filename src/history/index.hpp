@@ -38,6 +38,8 @@ class Index {
   void visit(u32 stream, const Visit& visit) const;
 
   std::size_t entries() const { return entries_.size(); }
+  /// How many streams end in it.
+  std::size_t ends() const { return ends_; }
   bool defines(u32 stream) const { return find({stream, ChunkKind::open}) != nullptr; }
   /// Where the segment ends.
   u64 size() const { return size_; }
@@ -74,6 +76,7 @@ class Index {
   // Flat, since among hundreds of open segments each node of a tree would be a miss in the cache.
   std::vector<Slot> order_;
   std::vector<Kept> entries_;
+  std::size_t ends_ = 0;
   u64 size_ = sizeof(SegmentHeader);
   bool is_final_ = true;
 };

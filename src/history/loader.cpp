@@ -11,37 +11,50 @@
 namespace perdix::history {
 namespace {
 
+constexpr int kMostPeeks = 4;
+
 class Loader {
  public:
   /// Without a syncer it only reads.
   Loader(const os::Path& root, u64 producer, const std::function<bool(u64)>& is_alive, Syncer* syncer)
-      : root_(root), is_alive_(is_alive), syncer_(syncer), log_{.producer = producer} {
-    for (const ListedFile& file : list_files(root, producer)) files_[file.number].emplace(file.kind, file);
-  }
+      : root_(root), is_alive_(is_alive), syncer_(syncer), log_{.producer = producer} {}
 
-  Log load() && {
+  /// Whether a daemon elsewhere took a segment away while it was loading.
+  bool was_overtaken() const { return was_overtaken_; }
+
+  Log load() {
+    const std::vector<ListedFile> listed = list_files(root_, log_.producer);
+    for (const ListedFile& file : listed) {
+      if (file.number == 0) files_[0].emplace(file.kind, file);
+    }
     read_log_files();
-    if (syncer_ != nullptr) tidy();
+    sort_out(listed);
     for (const auto& [number, files] : files_) {
-      if (number > log_.expired_through) add_segment(number, files);
+      if (number != 0) add_segment(number, files);
     }
     if (syncer_ != nullptr && reached_ < log_.last_segment) doubt_all_but({});
     if (log_.is_imported) log_.finished = !log_.has_live_stream();
     if (syncer_ != nullptr && log_.streams.empty() && !is_alive_(log_.producer)) account_for_emptiness();
     for (auto& [id, stream] : log_.streams) {
-      if (!log_.finished || stream.ending) continue;
+      if (!log_.finished || stream.ending() != nullptr) continue;
       // Every stream ends before its log does.
-      stream.ending = stand_in_ending();
+      stream.end_with(encode(stand_in_ending()), std::nullopt);
       stream.is_doubtful = true;
     }
     std::erase_if(log_.marks, [this](const auto& mark) { return !log_.streams.contains(mark.first); });
+    log_.removed_streams = std::ranges::count_if(log_.marks, [](const auto& mark) { return mark.second.removed; });
+    log_.keep_census_if_many();
     return std::move(log_);
   }
 
  private:
   using Files = std::map<FileKind, ListedFile>;
 
-  SegmentName name(u32 number) const { return {root_, log_.producer, number}; }
+  SegmentName name(u32 number) const {
+    const auto files = files_.find(number);
+    if (files == files_.end() || files->second.empty()) return log_.name_of(root_, number);
+    return {root_, log_.producer, number, files->second.begin()->second.edition};
+  }
   static u64 size_of(const Files& files, FileKind kind) { return files.contains(kind) ? files.at(kind).bytes : 0; }
 
   void read_log_files() {
@@ -50,6 +63,7 @@ class Loader {
       if (std::optional<Summary> summary = read_summary(root_, log_.producer)) {
         log_ = std::move(summary->log);
         whole_through_ = summary->whole_through;
+        is_brief_ = summary->is_brief;
       }
     }
     reached_ = whole_through_;
@@ -58,28 +72,49 @@ class Loader {
     log_.marks_bytes = size_of(files, FileKind::marks);
   }
 
-  void tidy() {
+  /// Each segment's files come in order, so a plain one before its compressed copy and an edition before the next.
+  bool is_left_over(const ListedFile& file) const {
     // A summary's copy is written first, so there can be one for an expiry that then did not happen.
-    const bool is_copy_stale = log_.is_summary_whole && log_.expired_through == 0;
+    if (file.number == 0)
+      return file.kind == FileKind::summary_copy && log_.is_summary_whole && log_.expired_through == 0;
+    const bool is_listed = log_.segments.contains(file.number);
+    if (file.kind == FileKind::draft || (!is_listed && file.number <= log_.expired_through)) return true;
+    const auto earlier = files_.find(file.number);
+    if (earlier == files_.end()) return is_listed && file.edition != log_.edition_of(file.number);
+    return file.edition != name(file.number).edition ||
+           (file.kind == FileKind::compressed && earlier->second.contains(FileKind::plain));
+  }
+
+  void sort_out(const std::vector<ListedFile>& listed) {
     bool is_recent = false;
-    for (auto& [number, files] : files_) {
-      const bool has_plain = files.contains(FileKind::plain);
-      std::erase_if(files, [&](const auto& each) {
-        const ListedFile& file = each.second;
-        const bool is_left_over = (file.number != 0 && file.number <= log_.expired_through) ||
-                                  file.kind == FileKind::draft || (file.kind == FileKind::compressed && has_plain) ||
-                                  (file.kind == FileKind::summary_copy && is_copy_stale);
-        if (is_left_over) unlink(name(file.number).path(file.kind).c_str());
-        // The last daemon may have been killed before it could.
-        if (!is_left_over && file.is_recent) syncer_->note_file(name(file.number).path(file.kind));
-        is_recent = is_recent || file.is_recent;
-        return is_left_over;
-      });
+    for (const ListedFile& file : listed) {
+      const bool is_kept = !is_left_over(file);
+      if (is_kept) files_[file.number].emplace(file.kind, file);
+      if (syncer_ == nullptr || (is_kept && !file.is_recent)) continue;
+      const os::Path path = SegmentName{root_, log_.producer, file.number, file.edition}.path(file.kind);
+      if (is_kept) {
+        syncer_->note_file(path);  // The last daemon may have been killed before it could.
+      } else {
+        unlink(path.c_str());
+      }
+      is_recent = is_recent || file.is_recent;
     }
-    std::erase_if(files_, [](const auto& each) { return each.second.empty(); });
+    for (const auto& [number, segment] : log_.segments) {
+      if (is_brief_ && number <= whole_through_) files_.try_emplace(number);
+      if (syncer_ != nullptr && number <= log_.expired_through && files_.contains(number)) cut_to(number, segment.size);
+    }
     if (!is_recent) return;
     syncer_->note_folder(name(0).folder());
     syncer_->note_folder(root_);
+  }
+
+  /// The last daemon may have added to a thinned segment, and ended before the summary said so.
+  void cut_to(u32 number, u64 size) {
+    Files& files = files_.at(number);
+    if (size_of(files, FileKind::plain) <= size) return;
+    unlink(name(number).index_path().c_str());
+    files.erase(FileKind::index);
+    if (truncate(name(number).path().c_str(), static_cast<off_t>(size)) == 0) files.at(FileKind::plain).bytes = size;
   }
 
   void add_segment(u32 number, const Files& files) {
@@ -87,14 +122,15 @@ class Loader {
     Segment segment{.size = log_.size_of(number),
                     .file_bytes = size_of(files, is_plain ? FileKind::plain : FileKind::compressed),
                     .index_bytes = size_of(files, FileKind::index),
+                    .edition = name(number).edition,
                     .is_compressed = !is_plain};
-    if (number <= whole_through_) {
+    if (number <= whole_through_ && !is_brief_) {
       if (segment.index_bytes == 0 && syncer_ != nullptr) segment.index_bytes = save(number, Index::scan(name(number)));
       log_.set_segment(number, segment);
       return;
     }
 
-    if (number != reached_ + 1) doubt_all_but({});
+    if (number > reached_ + 1) doubt_all_but({});
     std::optional<u64> damage;
     std::set<u32> seen_since;
     // An index gives its damage first.
@@ -108,6 +144,7 @@ class Loader {
       const std::optional<Index> index = syncer_ != nullptr ? repair(number, files) : peek(number, files);
       if (!index) return;
       was_refused_ = was_refused_ || (!index->is_final() && segment.file_bytes != 0);
+      if (number <= whole_through_ && index->size() < segment.size) account_for_unknown_streams();
       index->visit(replay);
       size = index->size();
       if (syncer_ != nullptr) segment.index_bytes = save(number, *index);
@@ -117,7 +154,14 @@ class Loader {
     segment.size = std::max(segment.size, *size);
     log_.set_segment(number, segment);
     log_.unsummarized_bytes += segment.index_bytes;
-    reached_ = number;
+    reached_ = std::max(reached_, number);
+  }
+
+  /// A segment has gone with its index, and a brief summary cannot tell which streams lay there.
+  void account_for_unknown_streams() {
+    StreamState& stream = log_.stream(kDamagedStreams, log_.updated);
+    stream.end_with(encode(stand_in_ending()), std::nullopt);
+    stream.is_doubtful = true;
   }
 
   void account_for_emptiness() {
@@ -132,13 +176,14 @@ class Loader {
   /// A later chunk of the stream lifts the doubt, since its running counts tell what is missing.
   void doubt_all_but(const std::set<u32>& spared) {
     for (auto& [id, stream] : log_.streams) {
-      if (!stream.ending && !spared.contains(id)) stream.is_doubtful = true;
+      if (stream.ending() == nullptr && !spared.contains(id)) stream.is_doubtful = true;
     }
   }
 
   bool may_be_torn(u32 number, const Files& files, const Index& index) const {
     const bool is_whole = index.batches_end() == index.size() && index.size() > sizeof(SegmentHeader);
-    return !is_whole && index.is_final() && number == files_.rbegin()->first && files.contains(FileKind::plain);
+    const bool is_last = number == files_.rbegin()->first && number > whole_through_;
+    return !is_whole && index.is_final() && is_last && files.contains(FileKind::plain);
   }
 
   /// Nothing if there is no more of it.
@@ -163,8 +208,12 @@ class Loader {
     if (!index.is_final() && index.size() == sizeof(SegmentHeader)) {
       // It may have expired since the folder was listed.
       const std::optional<Summary> now = read_summary(root_, log_.producer);
-      if (now && now->log.expired_through >= number) reached_ = number;
-      if (reached_ == number || access(name(0).folder().c_str(), F_OK) != 0) return std::nullopt;
+      const bool has_gone =
+          now && now->log.expired_through >= number &&
+          (!now->log.segments.contains(number) || now->log.edition_of(number) != name(number).edition);
+      if (has_gone) reached_ = std::max(reached_, number);
+      was_overtaken_ = was_overtaken_ || has_gone;
+      if (has_gone || access(name(0).folder().c_str(), F_OK) != 0) return std::nullopt;
     }
     if (!may_be_torn(number, files, index) || !files.at(FileKind::plain).is_recent) return index;
     if (index.batches_end() == sizeof(SegmentHeader)) return std::nullopt;
@@ -185,6 +234,8 @@ class Loader {
   Log log_;
   std::map<u32, Files> files_;  // By segment. Those of the log itself are under 0.
   u32 whole_through_ = 0;
+  bool is_brief_ = false;
+  bool was_overtaken_ = false;
   u32 reached_ = 0;           // The last segment whose chunks are accounted for.
   bool was_refused_ = false;  // A segment is there, but the disk would not give all of it.
 };
@@ -195,6 +246,13 @@ Log load_log(const os::Path& root, u64 producer, const std::function<bool(u64)>&
   return Loader(root, producer, is_alive, &syncer).load();
 }
 
-Log peek_at_log(const os::Path& root, u64 producer) { return Loader(root, producer, {}, nullptr).load(); }
+Log peek_at_log(const os::Path& root, u64 producer) {
+  const std::function<bool(u64)> unknown;
+  for (int peeks = 1;; ++peeks) {
+    Loader loader(root, producer, unknown, nullptr);
+    Log log = loader.load();
+    if (!loader.was_overtaken() || peeks == kMostPeeks) return log;
+  }
+}
 
 }  // namespace perdix::history

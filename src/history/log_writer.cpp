@@ -16,6 +16,8 @@ namespace {
 // of the index's entries, so that saving it stays a small part of the work.
 constexpr std::size_t kChunksPerSave = 512;
 constexpr std::size_t kChunksPerEntry = 4;
+// An open segment's index is in memory, and its streams leave history in one step of the drain.
+constexpr std::size_t kMostEndsInSegment = 2048;
 
 /// The drain takes frames only while a descriptor is free, but another thread may have taken that one for a moment.
 os::Fd create_segment(const os::Path& path) {
@@ -108,7 +110,7 @@ void LogWriter::add(u32 stream, const streams::Checkpoint& checkpoint, u64 time)
 Count LogWriter::dropped(u32 stream, u64 ring) const {
   if (const auto found = pending_drops_.find({stream, ring}); found != pending_drops_.end()) return found->second;
   const StreamState* state = state_of(stream);
-  return state != nullptr && state->dropped.contains(ring) ? state->dropped.at(ring) : Count{};
+  return state != nullptr && state->dropped().contains(ring) ? state->dropped().at(ring) : Count{};
 }
 
 void LogWriter::note_drops(u32 stream, u64 ring, Count running, u64 time) {
@@ -143,7 +145,8 @@ void LogWriter::add(u32 stream, const streams::Gap& gap, streams::Position from,
 
 void LogWriter::note_unknown_loss(u64 ring, u64 time) {
   for (const auto& [id, stream] : log_.streams) {
-    if (!stream.ending && !stream.is_doubtful) push(ChunkKind::gap, id, time, os::bytes_of(StoredGap{ring}));
+    if (stream.ending() == nullptr && !stream.is_doubtful)
+      push(ChunkKind::gap, id, time, os::bytes_of(StoredGap{ring}));
   }
 }
 
@@ -155,7 +158,8 @@ void LogWriter::note_lost_opening(u32 stream, u64 time) {
 void LogWriter::end(u32 stream, const streams::Ending& ending, u64 time) {
   const StreamState* state = state_of(stream);
   const auto pending = pending_liveness_.find(stream);
-  const bool live = pending != pending_liveness_.end() ? pending->second : state != nullptr && !state->ending;
+  const bool live =
+      pending != pending_liveness_.end() ? pending->second : state != nullptr && state->ending() == nullptr;
   if (!live) return;
   pending_liveness_[stream] = false;
   push(ChunkKind::end, stream, time, encode(ending));
@@ -234,11 +238,8 @@ void LogWriter::encode_pending(Batch& batch) const {
       const auto [end, is_first] = ends.try_emplace(chunk.stream, state != nullptr ? state->end : streams::Position{});
       if (is_first && chunk.kind != ChunkKind::open && !log_.open_index->defines(chunk.stream)) {
         const ChunkHeader opening{.kind = ChunkKind::open, .stream = chunk.stream, .time = chunk.time};
-        if (state != nullptr && !state->definition_text.empty()) {
-          batch.add(opening, state->definition_text);
-        } else {
-          batch.add(opening, encode(state != nullptr ? state->definition : stand_in_definition(key, chunk.time)));
-        }
+        const bool has_name = state != nullptr && !log_.mark(chunk.stream).removed;
+        batch.add(opening, has_name ? state->definition_text() : encode(stand_in_definition(key, chunk.time)));
       }
       if (header.in_sequence()) {
         if (chunk.place) end->second = *chunk.place;
@@ -335,7 +336,8 @@ void LogWriter::forget_pending() {
 }
 
 void LogWriter::tidy_after_write() {
-  if (log_.finished || log_.open_index->size() >= segment_bytes()) {
+  log_.keep_census_if_many();
+  if (log_.finished || log_.open_index->size() >= segment_bytes() || log_.open_index->ends() >= kMostEndsInSegment) {
     seal_segment();
   } else if (unindexed_chunks_ >= std::max(kChunksPerSave, kChunksPerEntry * log_.open_index->entries())) {
     save_partial_index();

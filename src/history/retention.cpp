@@ -20,10 +20,16 @@ u64 Retention::segment_bytes() const {
 
 std::size_t Retention::most_spent_streams() const { return std::min<u64>(kMostSpent, cap_ / kCapPerSpentStream); }
 
+u64 Retention::room_for_quiet(u64 producer) const {
+  const Holding& holding = holdings_.at(producer);
+  // An ended log dwindles to nothing, and a share of it would too.
+  return std::max(holding.bytes / 4, holding.ended_at ? cap_ / 16 : 0);
+}
+
 Retention::Group* Retention::group_of(const Holding& holding) {
   if (!holding.ended_at) return nullptr;
   if (holding.segment_bytes == 0) return holding.is_needed ? &needed_ : &spent_;
-  return holding.bytes <= cap_ / 32 && !holding.has_lost_head ? &small_ : &large_;
+  return holding.bytes <= cap_ / 32 && !holding.is_giving_way ? &small_ : &large_;
 }
 
 void Retention::enter(u64 producer, const Holding& holding) {

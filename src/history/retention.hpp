@@ -20,15 +20,15 @@ class Retention {
     u64 bytes = 0;
     u64 segment_bytes = 0;        // The part that expiry can free.
     std::optional<u64> ended_at;  // Nothing while its producer lives.
-    bool has_lost_head = false;
-    bool is_needed = false;  // It stays even once its segments have all gone.
+    bool is_giving_way = false;   // It has lost its head, and more than quiet streams is left.
+    bool is_needed = false;       // It stays even once its segments have all gone.
 
     bool operator==(const Holding&) const = default;
   };
 
   struct Choice {
     u64 producer;
-    bool is_whole;  // Its segments have all gone, and now the rest does. Otherwise its oldest segment goes.
+    bool is_whole;  // Its segments have all gone, and now the rest does. Otherwise a segment gives way.
   };
 
   explicit Retention(u64 cap) : cap_(cap) {}
@@ -39,6 +39,8 @@ class Retention {
   u64 segment_bytes() const;
   /// How many of a log's ended streams are remembered after all their chunks have expired.
   std::size_t most_spent_streams() const;
+  /// How much of a log its quiet streams may keep while the others give way.
+  u64 room_for_quiet(u64 producer) const;
 
   /// A holding of no bytes takes the log out.
   void update(u64 producer, const Holding& holding);

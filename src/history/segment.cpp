@@ -24,6 +24,7 @@ void SegmentReader::open() {
   name_.check_version(is_compressed_ ? FileKind::compressed : FileKind::plain,
                       read_if_able(file, 0, start).value_or(""));
   file_ = std::make_shared<os::Fd>(std::move(file));
+  if (block_) block_ = block_from(block_->at);  // Erasing a stream may have moved the blocks since the last rest.
 }
 
 void SegmentReader::rest(bool keep_buffer) {

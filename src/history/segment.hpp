@@ -24,7 +24,7 @@ class SegmentReader {
   explicit SegmentReader(SegmentName name, u64 read_ahead = kReadAhead, std::weak_ptr<const os::Fd> lent = {})
       : name_(std::move(name)), read_ahead_(read_ahead), lent_(std::move(lent)) {}
 
-  u32 number() const { return name_.number; }
+  const SegmentName& name() const { return name_; }
   u64 size();
   bool is_compressed();
   /// Whether the file was missing, or the disk refused a read.

@@ -22,6 +22,21 @@ struct Chosen {
   bool is_live;
 };
 
+/// Calls `visit` with each name that starts with `stem`, and its runs, until it returns false. `visit` may take steps,
+/// after which the runs are no longer valid.
+template <class Visit>
+void walk_names(const Names& names, SlicedLock& held, std::string_view stem, Visit visit) {
+  std::string name;
+  for (auto each = names.from(stem); each != names.end() && each->stream->name().starts_with(stem);) {
+    name = each->stream->name();
+    const Names::Runs runs = names.runs_at(each);
+    const u64 slice = held.slice();
+    if (!visit(name, runs)) return;
+    held.step();
+    each = slice == held.slice() ? runs.end() : names.after(name);
+  }
+}
+
 }  // namespace
 
 Selector::Selector(const Store& store, const std::vector<std::string>& patterns, bool exact)
@@ -47,23 +62,23 @@ u64 Selector::next_opening() const {
 
 template <class Visit>
 void Selector::visit_matches(const Pattern& pattern, bool every_run, u64 before, Visit visit) const {
-  const std::string_view stem = pattern.stem();
-  const auto is_in_time = [&](streams::Key key) { return store_.find(key)->definition.opened < before; };
+  const auto is_in_time = [before](const Names::Run& run) { return run.stream->opened() < before; };
   std::vector<streams::Key> keys;  // A name's runs may change between slices.
   SlicedLock held(store_);
-  held.walk(store_.names(), store_.names().lower_bound(stem), [&](const std::string& name, const auto& runs) {
-    if (!name.starts_with(stem)) return false;
+  walk_names(store_.names(), held, pattern.stem(), [&](const std::string& name, const Names::Runs& runs) {
     if (!pattern.matches(name)) return true;
     if (!every_run && !pattern.run()) {
-      const auto newest = std::find_if(runs.rbegin(), runs.rend(), is_in_time);
-      return newest == runs.rend() || visit(*newest, *store_.find(*newest));
+      const std::reverse_iterator none(runs.begin());
+      const auto newest = std::find_if(std::reverse_iterator(runs.end()), none, is_in_time);
+      return newest == none || visit(newest->key, *newest->stream);
     }
-    keys.assign(runs.begin(), runs.end());
+    keys.clear();
+    for (const Names::Run& run : runs) keys.push_back(run.key);
     return std::ranges::all_of(keys, [&](streams::Key key) {
       held.step();
       const StreamState& stream = *store_.find(key);
-      const u32 run = stream.definition.run;
-      return stream.definition.opened >= before || pattern.run().value_or(run) != run || visit(key, stream);
+      const u32 run = stream.run();
+      return stream.opened() >= before || pattern.run().value_or(run) != run || visit(key, stream);
     });
   });
 }
@@ -73,7 +88,7 @@ std::vector<streams::Key> Selector::choose(bool every_run, std::optional<u64> mo
   std::deque<Chosen> chosen;  // A vector would move them all under the lock as it grows.
   for (const Pattern& pattern : patterns_) {
     visit_matches(pattern, every_run, now, [&](streams::Key key, const StreamState& stream) {
-      chosen.push_back({key, stream.definition.name, stream.definition.run, stream.updated, !stream.ending});
+      chosen.push_back({key, stream.name(), stream.run(), stream.updated, stream.ending() == nullptr});
       return true;
     });
   }
@@ -114,7 +129,7 @@ std::vector<streams::Key> Selector::opened_since(u64 time) const {
   for (const Pattern& pattern : patterns_) {
     if (time >= now) break;
     visit_matches(pattern, true, now, [&](streams::Key key, const StreamState& stream) {
-      if (stream.definition.opened >= time) keys.push_back(key);
+      if (stream.opened() >= time) keys.push_back(key);
       return true;
     });
   }
@@ -124,7 +139,7 @@ std::vector<streams::Key> Selector::opened_since(u64 time) const {
 std::optional<std::string> Selector::nearest_name(std::string_view typed) const {
   std::deque<std::string> names;
   SlicedLock held(store_);
-  held.walk(store_.names(), store_.names().begin(), [&](const std::string& name, const auto& /*runs*/) {
+  walk_names(store_.names(), held, "", [&](const std::string& name, const auto& /*runs*/) {
     names.push_back(name);
     return true;
   });

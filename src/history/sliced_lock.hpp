@@ -24,15 +24,18 @@ class SlicedLock {
     return true;
   }
 
+  /// It has changed if the store may have.
+  u64 slice() const { return steps_ / kStepsPerSlice; }
+
   /// Visits a map's entries from `each` on, a step for each, until `visit` returns false. `visit` may take steps too.
   template <class Map, class Iterator, class Visit>
   void walk(const Map& map, Iterator each, Visit visit) {
     for (typename Map::key_type key{}; each != map.end();) {
       key = each->first;
-      const u64 slice = steps_ / kStepsPerSlice;
+      const u64 began = slice();
       if (!visit(key, each->second)) return;
       step();
-      each = slice == steps_ / kStepsPerSlice ? std::next(each) : map.upper_bound(key);
+      each = began == slice() ? std::next(each) : map.upper_bound(key);
     }
   }
 

@@ -2,15 +2,9 @@
 
 #include <algorithm>
 
-#include "history/departures.hpp"
 #include "history/loader.hpp"
 
 namespace perdix::history {
-namespace {
-
-std::pair<u32, u64> age_of(const StreamState& stream) { return {stream.definition.run, stream.definition.opened}; }
-
-}  // namespace
 
 Store::Store(os::Path root, const std::function<bool(u64)>& is_alive, u64 cap)
     : root_(std::move(root)), retention_(cap) {
@@ -22,10 +16,10 @@ Store::Store(os::Path root, const std::function<bool(u64)>& is_alive, u64 cap)
     account(log);
     for (const auto& [number, segment] : log.segments) offer_to_compress(log, number);
     const auto is_unerased = [](const auto& each) { return each.second.removed && !each.second.is_erased; };
-    if (std::ranges::any_of(log.marks, is_unerased)) unerased_logs_.push_back(producer);
+    if (std::ranges::any_of(log.marks, is_unerased)) unerased_logs_.insert(producer);
     delete_if_unwanted(log);
   }
-  keep_to_cap();
+  keep_to_cap(kNoCap);
   changes_ = {};
   sweep();
 }
@@ -44,15 +38,11 @@ Log& Store::adopt(Log log) {
 }
 
 void Store::enlist_all() {
-  // Oldest first, so that each run of a much-used name goes at the end of its list.
-  std::vector<std::pair<std::pair<u32, u64>, streams::Key>> runs;
   for (const auto& [producer, log] : logs_) {
     for (const auto& [id, stream] : log.streams) {
-      if (!log.mark(id).removed) runs.emplace_back(age_of(stream), streams::Key{producer, id});
+      if (!log.mark(id).removed) enlist({{producer, id}, &stream});
     }
   }
-  std::ranges::sort(runs);
-  for (const auto& [age, key] : runs) enlist(key);
 }
 
 void Store::take_over_backlogs() {
@@ -62,13 +52,18 @@ void Store::take_over_backlogs() {
       const auto found = log.streams.find(chunk.stream);
       if (found == log.streams.end()) return log.finished;
       StreamState& stream = found->second;
-      if (!stream.is_named && stream.end.chunk == 0) stream.is_doubtful = false;  // Its segment was begun in vain.
-      return log.finished || (chunk.kind == ChunkKind::open ? stream.is_named : stream.end.chunk > chunk.sequence);
+      if (!stream.is_named() && stream.end.chunk == 0) stream.is_doubtful = false;  // Its segment was begun in vain.
+      // What is torn after its last chunk can only be an attempt to write these.
+      if (chunk.kind == ChunkKind::end && stream.end.chunk == chunk.sequence) stream.is_doubtful = false;
+      return log.finished || (chunk.kind == ChunkKind::open ? stream.is_named() : stream.end.chunk > chunk.sequence);
     });
+    bool is_needed = !backlog.chunks.empty();
     for (const auto& [ring, position] : backlog.ring_positions) {
-      log.ring_positions[ring] = std::max(log.ring_positions[ring], position);
+      if (position <= log.ring_positions[ring]) continue;
+      log.ring_positions[ring] = position;
+      is_needed = is_needed || (!log.finished && log.last_segment != 0);
     }
-    if (backlog.chunks.empty() && !is_read_only_) reserve_.clear(producer, syncer_);
+    if (!is_needed && !is_read_only_) reserve_.clear(producer, syncer_);
     log.owed = std::move(backlog.chunks);
     show_unwritten(log, log.owed);
   }
@@ -82,15 +77,14 @@ void Store::show_unwritten(Log& log, const std::vector<UnwrittenChunk>& chunks) 
     StreamState& stream = log.streams.at(chunk.stream);
     stream.updated = std::max(stream.updated, chunk.time);
     if (chunk.kind == ChunkKind::gap) {
-      stream.unwritten = unwritten[chunk.stream] = unwritten[chunk.stream] + parse_gap(chunk.payload).missing;
-    } else if (chunk.kind == ChunkKind::end && !stream.ending) {
+      stream.set_unwritten(unwritten[chunk.stream] = unwritten[chunk.stream] + parse_gap(chunk.payload).missing);
+    } else if (chunk.kind == ChunkKind::end && stream.ending() == nullptr) {
       stream.end_with(chunk.payload, std::nullopt);
       changes_.ended.push_back({log.producer, chunk.stream});
-    } else if (chunk.kind == ChunkKind::checkpoint && stream.definition.job != streams::Job::none &&
-               !has_exited({log.producer, chunk.stream})) {
+    } else if (chunk.kind == ChunkKind::checkpoint && stream.job() != streams::Job::none && !stream.has_exited()) {
       const std::optional<int> exit = parse_checkpoint(chunk.payload, 0).exit;
       if (!exit) continue;
-      (stream.checkpoint ? *stream.checkpoint : stream.checkpoint.emplace()).exit = exit;
+      stream.set_exit(*exit);
       changes_.marked.insert({log.producer, chunk.stream});
     }
   }
@@ -104,33 +98,27 @@ const StreamState* Store::find(streams::Key key) const {
   const auto found = log->second.streams.find(key.stream);
   if (found == log->second.streams.end()) return nullptr;
   const StreamState& stream = found->second;
-  return stream.is_gone && stream.pin.use_count() == 1 ? nullptr : &stream;
+  return stream.is_gone && !stream.is_pinned() ? nullptr : &stream;
 }
 
 streams::Info Store::info(streams::Key key) const {
   const StreamState& stream = *find(key);
   const bool removed = logs_.at(key.producer).mark(key.stream).removed;
   return {.key = key,
-          .definition = stream.definition,
-          .superseded = !removed && names_.at(stream.definition.name).back() != key,
+          .definition = stream.definition(),
+          .superseded = !removed && is_superseded({key, &stream}),
           .stored = stream.end.before,
           .dropped = stream.all_dropped(),
           .updated = stream.updated,
-          .ending = stream.ending,
-          .checkpoint = stream.checkpoint,
+          .ending = stream.ending() != nullptr ? std::optional(*stream.ending()) : std::nullopt,
+          .checkpoint = stream.checkpoint(),
           .attention = wants_attention(key),
           .removed = removed};
 }
 
 bool Store::wants_attention(streams::Key key) const {
   const StreamState* stream = find(key);
-  return stream != nullptr && stream->checkpoint &&
-         stream->checkpoint->calls > logs_.at(key.producer).mark(key.stream).seen_calls;
-}
-
-bool Store::has_exited(streams::Key key) const {
-  const StreamState* stream = find(key);
-  return stream != nullptr && stream->checkpoint && stream->checkpoint->exit;
+  return stream != nullptr && stream->calls() > logs_.at(key.producer).mark(key.stream).seen_calls;
 }
 
 void Store::save_marks(Log& log, const Marks& marks) {
@@ -145,7 +133,7 @@ void Store::look_at(streams::Key key) {
   auto held = lock();
   if (!wants_attention(key) || logs_.at(key.producer).mark(key.stream).removed) return;
   Log& log = logs_.at(key.producer);
-  log.marks[key.stream].seen_calls = log.streams.at(key.stream).checkpoint->calls;
+  log.marks[key.stream].seen_calls = log.streams.at(key.stream).calls();
   changes_.marked.insert(key);
   held.unlock();
   save_marks(log, log.marks);
@@ -153,15 +141,18 @@ void Store::look_at(streams::Key key) {
 
 void Store::mark_removed(Log& log, u32 id) {
   if (std::exchange(log.marks[id].removed, true)) return;
-  strike(log.streams.at(id).definition.name, {log.producer, id});
+  ++log.removed_streams;
+  strike({{log.producer, id}, &log.streams.at(id)});
   changes_.marked.insert({log.producer, id});
 }
 
 /// With the lock held. Readers are told that what they have not had has expired.
 void Store::withdraw(Log& log, u32 id) {
-  mark_removed(log, id);
   StreamState& stream = log.streams.at(id);
-  stream.expired = stream.end;
+  log.change(id, stream, [&] {
+    mark_removed(log, id);
+    stream.expired = stream.end;
+  });
   changes_.logs.insert(log.producer);
   ++log.upsets;
 }
@@ -171,24 +162,27 @@ void Store::forget(Log& log, u32 id) {
   StreamState& stream = log.streams.at(id);
   if (stream.is_gone) return;
   if (!log.mark(id).removed) {
-    const bool is_superseded = names_.at(stream.definition.name).back() != streams::Key{log.producer, id};
-    expired_streams_.push_back({{log.producer, id}, stream.definition, is_superseded, stream.end.before});
+    const streams::Key key{log.producer, id};
+    expired_streams_.push_back({key, stream.definition(), is_superseded({key, &stream}), stream.end.before});
   }
   withdraw(log, id);
   stream.is_gone = true;
   gone_streams_.push_back({log.producer, id});
   changes_.gone.push_back({log.producer, id});
-  changes_.pins.push_back(stream.pin);
+  changes_.pins.push_back(stream.pin());
 }
 
 void Store::sweep() {
-  note_departures(root_, std::exchange(expired_streams_, {}));
+  departures_.add(std::exchange(expired_streams_, {}));
   const auto held = lock();
   std::erase_if(gone_streams_, [this](streams::Key key) {
     if (find(key) != nullptr) return false;
     Log& log = logs_.at(key.producer);
+    if (log.census) log.census->leave(log.streams.at(key.stream), true);
     log.streams.erase(key.stream);
+    --log.removed_streams;
     log.marks.erase(key.stream);
+    log.clipped.erase(key.stream);
     return true;
   });
   std::erase_if(deleted_logs_, [this](u64 producer) {
@@ -198,13 +192,13 @@ void Store::sweep() {
 }
 
 bool Store::is_live(std::string_view name) const {
-  const auto runs = names_.find(name);
-  return runs != names_.end() && !find(runs->second.back())->ending && !has_exited(runs->second.back());
+  const Names::Run* newest = names_.newest(name);
+  return newest != nullptr && newest->stream->ending() == nullptr && !newest->stream->has_exited();
 }
 
 u32 Store::next_run(std::string_view name) const {
-  const auto runs = names_.find(name);
-  return runs == names_.end() ? 1 : find(runs->second.back())->definition.run + 1;
+  const Names::Run* newest = names_.newest(name);
+  return newest != nullptr ? newest->stream->run() + 1 : 1;
 }
 
 Counters Store::counters() const {
@@ -239,51 +233,48 @@ void Store::define(Log& log, u32 id, u64 time, std::string_view payload) {
   const streams::Key key{log.producer, id};
   const bool is_known = log.streams.contains(id);
   StreamState& stream = log.stream(id, time);
-  if (stream.is_named || log.mark(id).removed) return;
-  const std::string old_name = stream.definition.name;
+  if (stream.is_named() || log.mark(id).removed) return;
+  const std::string old_name = stream.name();
+  if (is_known) strike({key, &stream});
   stream.define(key, payload);
-  if (is_known && stream.definition.name == old_name) return;
-  strike(old_name, key);
-  enlist(key);
-  changes_.named.push_back(key);
+  enlist({key, &stream});
+  if (!is_known || stream.name() != old_name) changes_.named.push_back(key);
 }
 
 void Store::apply(Log& log, u32 segment, u64 offset, const ChunkHeader& header, std::string_view payload) {
   const streams::Key key{log.producer, header.stream};
   // A LogWriter puts an open chunk before any other of a stream, so only these bring new names.
   if (header.kind == ChunkKind::open) define(log, header.stream, header.time, payload);
-  const bool was_calm = header.kind == ChunkKind::checkpoint && !wants_attention(key);
-  const bool was_running = header.kind == ChunkKind::checkpoint && !has_exited(key);
+  const StreamState* checked = header.kind == ChunkKind::checkpoint ? find(key) : nullptr;
+  const bool was_calm = checked != nullptr && !wants_attention(key);
+  const bool was_running = checked != nullptr && !checked->has_exited();
 
   log.apply(segment, offset, header, payload);
   log.open_index->add(offset, header, payload);
   counters_.stored = counters_.stored + Count{header.records, header.bytes};
-  if ((was_calm && wants_attention(key)) || (was_running && has_exited(key))) changes_.marked.insert(key);
+  if ((was_calm && wants_attention(key)) || (was_running && checked->has_exited())) changes_.marked.insert(key);
   if (header.kind != ChunkKind::end) return;
   const StreamState& stream = log.streams.at(header.stream);
-  if (stream.ending && stream.ending->lost) ++counters_.lost_streams;
+  if (stream.ending()->lost) ++counters_.lost_streams;
   if (!stream.is_gone) changes_.ended.push_back(key);
 }
 
-void Store::note_change_of(const std::vector<streams::Key>& runs) {
-  if (!runs.empty() && logs_.at(runs.back().producer).is_needed) perhaps_needless_.insert(runs.back().producer);
+void Store::note_change_of(std::string_view name) {
+  const Names::Run* newest = names_.newest(name);
+  if (newest != nullptr && logs_.at(newest->key.producer).is_needed) perhaps_needless_.insert(newest->key.producer);
 }
 
-void Store::strike(const std::string& name, streams::Key key) {
-  const auto runs = names_.find(name);
-  if (runs == names_.end()) return;
-  note_change_of(runs->second);
-  if (const auto run = std::ranges::find(runs->second, key); run != runs->second.end()) runs->second.erase(run);
-  if (runs->second.empty()) names_.erase(runs);
+void Store::strike(const Names::Run& run) {
+  note_change_of(run.stream->name());
+  names_.remove(run);
 }
 
-void Store::enlist(streams::Key key) {
-  const auto age = [this](streams::Key run) { return age_of(*find(run)); };
-  next_opening_ = std::max(next_opening_, find(key)->definition.opened + 1);
-  std::vector<streams::Key>& runs = names_[find(key)->definition.name];
-  note_change_of(runs);
-  const bool is_newest = runs.empty() || age(runs.back()) <= age(key);
-  runs.insert(is_newest ? runs.end() : std::ranges::upper_bound(runs, age(key), {}, age), key);
+void Store::enlist(const Names::Run& run) {
+  next_opening_ = std::max(next_opening_, run.stream->opened() + 1);
+  note_change_of(run.stream->name());
+  names_.add(run);
 }
+
+bool Store::is_superseded(const Names::Run& run) const { return names_.newest(run.stream->name())->key != run.key; }
 
 }  // namespace perdix::history

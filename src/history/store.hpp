@@ -9,10 +9,13 @@
 
 #include "history/compression.hpp"
 #include "history/counters.hpp"
+#include "history/departures.hpp"
 #include "history/disposal.hpp"
 #include "history/log.hpp"
+#include "history/names.hpp"
 #include "history/retention.hpp"
 #include "history/syncer.hpp"
+#include "history/thinning.hpp"
 
 namespace perdix::history {
 
@@ -25,8 +28,6 @@ namespace perdix::history {
 /// the thread that takes the changes never sees one vanish in the middle of its own work.
 class Store {
  public:
-  using Names = std::map<std::string, std::vector<streams::Key>, std::less<>>;  // Each name's runs, oldest first.
-
   struct Changes {
     std::set<u64> logs;
     std::vector<streams::Key> named;
@@ -54,7 +55,7 @@ class Store {
   const Names& names() const { return names_; }
   /// Null if there is no such stream, or no longer.
   const StreamState* find(streams::Key key) const;
-  Pin pin(streams::Key key) const { return find(key)->pin; }
+  Pin pin(streams::Key key) const { return find(key)->pin(); }
   streams::Info info(streams::Key key) const;
   /// Not once its job has exited, though the stream may go on.
   bool is_live(std::string_view name) const;
@@ -84,6 +85,11 @@ class Store {
   friend class LogWriter;
   friend class Removal;
 
+  struct Undeleted {
+    SegmentName name;
+    u64 bytes;  // Of its records.
+  };
+
   // store.cpp: what is known.
   Log& adopt(Log log);
   void enlist_all();
@@ -92,34 +98,43 @@ class Store {
   void define(Log& log, u32 id, u64 time, std::string_view payload);
   void take_over_backlogs();
   void show_unwritten(Log& log, const std::vector<UnwrittenChunk>& chunks);
-  void note_change_of(const std::vector<streams::Key>& runs);
-  void enlist(streams::Key key);
-  void strike(const std::string& name, streams::Key key);
+  void note_change_of(std::string_view name);
+  void enlist(const Names::Run& run);
+  void strike(const Names::Run& run);
+  bool is_superseded(const Names::Run& run) const;
   void mark_removed(Log& log, u32 id);
   void withdraw(Log& log, u32 id);
   void save_marks(Log& log, const Marks& marks);
   bool wants_attention(streams::Key key) const;
-  bool has_exited(streams::Key key) const;
   void forget(Log& log, u32 id);
   void sweep();
 
   // store_disk.cpp: what is kept.
   void account(const Log& log);
   void offer_to_compress(const Log& log, u32 number);
+  /// The log, if it still has that segment. Otherwise it deletes what has been written for it since.
+  Log* holder_of(const SegmentName& name);
   void seal(Log& log);
   bool summarize(Log& log);
   void delete_expired(u64 producer);
-  void finish_expiry(Log& log);
-  void keep_to_cap();
-  void expire_oldest_segment(Log& log);
-  bool supersedes_another(streams::Key key) const;
-  void forget_spent_streams(Log& log, std::size_t most_kept);
-  std::optional<Retention::Choice> choose_to_expire();
   void delete_if_unwanted(Log& log);
   void delete_log(Log& log);
   void delete_file(const os::Path& path, bool in_background = false);
   void delete_records(const SegmentName& name, bool in_background);
   void delete_segment(const SegmentName& name, bool in_background);
+
+  // store_expiry.cpp: what gives way.
+  /// Leaves the rest to the next call once it has copied about that much.
+  void keep_to_cap(u64 most_copied = kSegmentBytes);
+  std::optional<Retention::Choice> choose_to_expire();
+  void expire_whole(Log& log);
+  /// Returns the bytes that it has copied, or nothing if the disk refused them.
+  std::optional<u64> give_way(Log& log, u64 room_for_quiet);
+  std::pair<SegmentName, Thinned> copy_quiet(Log& log, const SegmentName& from, std::span<const u32> streams,
+                                             std::pair<u64, u64> stretch);
+  void finish_expiry(Log& log);
+  bool supersedes_another(const Names::Run& run) const;
+  void forget_spent_streams(Log& log, std::size_t most_kept);
 
   os::Path root_;
   bool is_read_only_ = false;
@@ -136,12 +151,13 @@ class Store {
   std::vector<streams::Key> gone_streams_;
   std::vector<streams::Info> expired_streams_;  // Yet to be noted as departed.
   std::vector<u64> deleted_logs_;
-  std::vector<u64> unerased_logs_;  // At the start, those with removed streams whose text is still there.
+  std::set<u64> unerased_logs_;     // Those with removed streams whose text is still there.
   std::set<u64> perhaps_needless_;  // Logs that were `is_needed` when their names' runs changed.
-  // The logs that owe the disk a summary, each with the expired segments that wait for it, and their records' bytes.
-  std::map<u64, std::map<u32, u64>> undeleted_;
+  // The logs that owe the disk a summary, each with the expired segments that wait for it.
+  std::map<u64, std::vector<Undeleted>> undeleted_;
   Disposal disposal_;
   Reserve reserve_{root_};
+  DepartureNotes departures_{root_};
 
   Syncer syncer_;
   CompressionQueue compression_queue_;

@@ -11,17 +11,21 @@ namespace {
 // The file is a SegmentHeader, a checksum of the rest, and a StoredLog. Its lists follow, each after its length.
 constexpr std::size_t kSummedFrom = sizeof(SegmentHeader) + sizeof(u64);
 constexpr u64 kNoChunk = ~u64{0};
+constexpr u64 kInExpired = u64{1} << 32;  // Added to a ring's number.
+constexpr u32 kFinished = 1;
+constexpr u32 kBrief = 2;
 
 struct StoredLog {
   u32 expired_through;
   u32 whole_through;
   u32 last_segment;
-  u32 finished;
+  u32 flags;
   u64 updated;
 };
 
 struct StoredSegment {
-  u64 number;
+  u32 number;
+  u32 edition;
   u64 size;
 };
 
@@ -49,17 +53,19 @@ void put_text(std::string& out, std::string_view text) {
   out += text;
 }
 
-void put_stream(std::string& out, u32 id, const StreamState& stream) {
+void put_stream(std::string& out, u32 id, const StreamState& stream, bool is_erased) {
+  const std::optional<streams::Checkpoint> checkpoint = is_erased ? std::nullopt : stream.checkpoint();
   out += os::bytes_of(StoredStream{id, stream.is_doubtful ? 1U : 0U, stream.expired, stream.end, stream.updated,
-                                   stream.first_offset, stream.end_chunk.value_or(kNoChunk), stream.checkpoint_chunk,
-                                   stream.checkpoint ? stream.checkpoint->at : 0});
+                                   stream.first_offset, stream.end_chunk().value_or(kNoChunk),
+                                   stream.checkpoint_chunk(), checkpoint ? checkpoint->at : 0});
   put_length(out, stream.segments.ranges().size());
   for (const SegmentRanges::Range& range : stream.segments.ranges()) out += os::bytes_of(range);
-  put_length(out, stream.dropped.size());
-  for (const auto& [ring, count] : stream.dropped) out += os::bytes_of(StoredDrops{ring, count});
-  put_text(out, stream.definition_text);
-  put_text(out, stream.end_chunk ? std::string_view(stream.ending_text) : "");
-  put_text(out, stream.checkpoint_text);
+  put_length(out, stream.dropped().size() + stream.expired_drops().size());
+  for (const auto& [ring, count] : stream.dropped()) out += os::bytes_of(StoredDrops{ring, count});
+  for (const auto& [ring, count] : stream.expired_drops()) out += os::bytes_of(StoredDrops{ring | kInExpired, count});
+  put_text(out, is_erased ? "" : stream.definition_text());
+  put_text(out, stream.end_chunk() ? encode(is_erased ? streams::Ending{} : *stream.ending()) : "");
+  put_text(out, checkpoint ? encode(*checkpoint) : "");
 }
 
 /// Its calls throw for what is malformed.
@@ -74,19 +80,21 @@ class SummaryParser {
             .last_segment = head.last_segment,
             .expired_through = head.expired_through,
             .updated = head.updated,
-            .finished = head.finished != 0};
+            .finished = (head.flags & kFinished) != 0};
     for (auto left = take<u32>(); left != 0; --left) {
       const auto ring = take<RingPosition>();
       log.ring_positions[ring.ring] = ring.position;
     }
     for (auto left = take<u32>(); left != 0; --left) {
-      const auto [number, size] = take<StoredSegment>();
-      require(number > head.expired_through && number <= head.last_segment && size <= kLargestSegment);
-      log.set_segment(number, {size});
+      const auto [number, edition, size] = take<StoredSegment>();
+      require((number > head.expired_through || edition != 0) && number != 0 && number <= head.last_segment);
+      require(size <= kLargestSegment);
+      log.set_segment(number, {.size = size, .edition = edition});
     }
-    for (auto left = take<u32>(); left != 0; --left) parse_stream(log);
+    const bool is_brief = (head.flags & kBrief) != 0;
+    for (auto left = take<u32>(); left != 0; --left) parse_stream(log, is_brief);
     require(rest_.empty());
-    return {std::move(log), head.whole_through};
+    return {std::move(log), head.whole_through, is_brief};
   }
 
  private:
@@ -106,7 +114,7 @@ class SummaryParser {
 
   std::string_view take_text() { return take_bytes(take<u32>()); }
 
-  void parse_stream(Log& log) {
+  void parse_stream(Log& log, bool is_clipped) {
     const auto stored = take<StoredStream>();
     require(stored.expired.chunk <= stored.end.chunk && stored.first_offset <= kLargestSegment);
     StreamState& stream = log.stream(stored.id, stored.updated);
@@ -115,10 +123,20 @@ class SummaryParser {
     stream.end = stored.end;
     stream.updated = stored.updated;
     stream.first_offset = stored.first_offset;
-    for (auto left = take<u32>(); left != 0; --left) stream.segments.add(take<SegmentRanges::Range>());
+    for (auto left = take<u32>(); left != 0; --left) {
+      const auto range = take<SegmentRanges::Range>();
+      require(range.first != 0 && range.first <= range.last);
+      stream.segments.add(range);
+    }
+    if (is_clipped || stream.expired.chunk != 0 || stream.segments.empty()) log.clipped.insert(stored.id);
     for (auto left = take<u32>(); left != 0; --left) {
       const auto drops = take<StoredDrops>();
-      stream.dropped[drops.ring] = drops.count;
+      const u64 ring = drops.ring & ~kInExpired;
+      if (ring == drops.ring) {
+        stream.set_dropped(ring, drops.count);
+      } else {
+        stream.set_expired_drops(ring, drops.count);
+      }
     }
     stream.define({log.producer, stored.id}, take_text());
     if (const std::string_view text = take_text(); stored.end_chunk != kNoChunk)
@@ -157,16 +175,23 @@ std::string encode_summary(const Log& log) {
   std::string out(os::bytes_of(SegmentName{{}, log.producer}.header()));
   out.reserve(log.summary_bytes);
   out.resize(kSummedFrom);
+  const bool is_brief = log.streams.size() > kFewStreams;
   out += os::bytes_of(StoredLog{log.expired_through, log.last_segment - (log.open_index ? 1 : 0), log.last_segment,
-                                log.finished ? 1U : 0U, log.updated});
+                                (log.finished ? kFinished : 0) | (is_brief ? kBrief : 0), log.updated});
   put_length(out, log.ring_positions.size());
   for (const auto& [ring, position] : log.ring_positions) out += os::bytes_of(RingPosition{ring, position});
   put_length(out, log.segments.size());
-  for (const auto& [number, segment] : log.segments) out += os::bytes_of(StoredSegment{number, segment.size});
-  put_length(out, std::ranges::count_if(log.streams, [](const auto& each) { return !each.second.is_gone; }));
-  for (const auto& [id, stream] : log.streams) {
-    if (!stream.is_gone) put_stream(out, id, stream);
+  for (const auto& [number, segment] : log.segments)
+    out += os::bytes_of(StoredSegment{number, segment.edition, segment.size});
+  std::vector<u32> ids;
+  if (is_brief) {
+    ids.assign(log.clipped.begin(), log.clipped.end());
+  } else {
+    for (const auto& [id, stream] : log.streams) ids.push_back(id);
   }
+  std::erase_if(ids, [&log](u32 id) { return log.streams.at(id).is_gone; });
+  put_length(out, ids.size());
+  for (const u32 id : ids) put_stream(out, id, log.streams.at(id), log.mark(id).is_erased);
   const u64 sum = checksum(std::string_view(out).substr(kSummedFrom), log.producer);
   std::memcpy(&out[sizeof(SegmentHeader)], &sum, sizeof sum);
   return out;

@@ -10,6 +10,7 @@ namespace perdix::history {
 struct Summary {
   Log log;                // Without marks, and without the sizes of files.
   u32 whole_through = 0;  // Later segments may hold chunks that it lacks.
+  bool is_brief = false;  // It has only the clipped streams, so every segment has to be replayed on top of it.
 };
 
 /// Nothing if no copy is sound. Throws TooNew.

@@ -8,6 +8,7 @@
 #include <deque>
 #include <perdix/producer.hpp>
 #include <random>
+#include <set>
 #include <thread>
 
 #include "daemon/disk_fixture.hpp"
@@ -43,7 +44,8 @@ struct Tally {
     const bool flushes = tally.is_asked_to_flush;
     const std::size_t chosen = streams.size() - 1 - random() % std::min<std::size_t>(2, streams.size());
     ++tally.begun.at(chosen);
-    streams[chosen].write(std::string_view(noise).substr(0, 1 + random() % noise.size()));
+    streams[chosen].write(std::string_view(noise).substr(
+        0, 1 + random() % (chosen % 3 == 0 ? 20 : noise.size())));  // Some streams are quiet.
     ++tally.returned.at(chosen);
     if (flushes) {
       producer.flush();
@@ -101,10 +103,13 @@ class AccountingStorm : public FaultyDisk {
     return daemon_pid();
   }
 
-  /// A write that the kill cut short can count or not.
-  void check(const Writing& writer) {
+  /// A write that the kill cut short can count or not. If the daemon died too, with nobody left who has the ring, the
+  /// streams that come short have to say so.
+  void check(const Writing& writer, bool took_its_ring) {
     perdix({"wait", writer.group()});
     std::map<std::string, std::size_t> read;
+    std::map<std::string, std::string> gap_lines;
+    std::set<std::string> uncounted;
     for (const std::string& line : split_lines(output_of({"cat", "--json", writer.group()}))) {
       // Parsing each record's JSON would take most of the test's time.
       if (const std::size_t name = line.find(writer.group()); line.find(R"("gap":)") == std::string::npos) {
@@ -112,21 +117,28 @@ class AccountingStorm : public FaultyDisk {
         continue;
       }
       const Fields gap = parse_json_lines(line).at(0);
-      ASSERT_NE(gap.at("gap/records"), "null") << line;
+      gap_lines[gap.at("stream")] += '\n' + line;
+      if (gap.at("gap/records") == "null") {
+        // A gap of unknown size also stands where expiry on a full disk deleted only gaps. Their sum follows it.
+        if (gap.at("gap/reason") != "damaged") uncounted.insert(gap.at("stream"));
+        continue;
+      }
       read[gap.at("stream")] += std::stoul(gap.at("gap/records"));
       ++gaps[gap.at("gap/reason")];
     }
     const std::vector<Fields> listed = parse_json_lines(output_of({"ls", "-a", "--json", writer.group()}));
-    ASSERT_GE(listed.size(), writer.tally().opened) << writer.group();
+    ASSERT_GE(listed.size(), took_its_ring ? 1 : writer.tally().opened.load()) << writer.group();
     for (const Fields& stream : listed) {
       const std::string& name = stream.at("name");
       const std::size_t number = std::stoul(name.substr(name.find('/') + 1));
       const std::size_t accounted = std::stoul(stream.at("records")) + std::stoul(stream.at("dropped"));
-      ASSERT_GE(accounted, writer.tally().returned.at(number)) << name;
+      SCOPED_TRACE(testing::PrintToString(stream) + gap_lines[name]);
+      const bool says_so = stream.contains("reason") && stream.at("reason").ends_with("may be missing");
+      ASSERT_TRUE(took_its_ring || !says_so) << name;
+      ASSERT_TRUE(says_so || !uncounted.contains(name)) << name;
+      ASSERT_GE(accounted, says_so ? 0 : writer.tally().returned.at(number).load()) << name;
       ASSERT_LE(accounted, writer.tally().begun.at(number)) << name;
-      // Drops in a range that has expired are in the listing alone.
-      ASSERT_GE(read[name], std::stoul(stream.at("records"))) << name;
-      ASSERT_LE(read[name], accounted) << name;
+      ASSERT_EQ(read[name], accounted);
     }
   }
 
@@ -145,7 +157,7 @@ TEST_F(AccountingStorm, StoredPlusCountedEqualsWrittenThroughStallsKillsAFullDis
 
   for (int fault = 0; fault < faults && !HasFatalFailure(); ++fault) {
     SCOPED_TRACE("fault " + std::to_string(fault));
-    const auto kind = random() % 8;
+    const auto kind = random() % 9;
     if (kind == 0) {
       const Frozen stalled(running_daemon());
       pause();
@@ -162,11 +174,13 @@ TEST_F(AccountingStorm, StoredPlusCountedEqualsWrittenThroughStallsKillsAFullDis
       std::optional<Writing>& writer = writers.at(random() % writers.size());
       ASSERT_TRUE(writer->reach_daemon());
       std::optional<Frozen> stalled;
-      if (kind == 5) stalled.emplace(running_daemon());
+      const pid_t daemon = running_daemon();
+      if (kind == 5 || kind == 8) stalled.emplace(daemon);
       pause();
       kind == 7 ? writer->exit_now() : writer->kill_now();
+      if (kind == 8) kill(daemon, SIGKILL);
       stalled.reset();
-      check(*writer);
+      check(*writer, kind == 8);
       ended = writer->group() + (random() % 2 == 0 ? "" : "/0");
       writer.emplace(started++);
     }

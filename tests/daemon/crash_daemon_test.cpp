@@ -112,6 +112,18 @@ TEST_F(KilledDaemon, ManyTimesRunningInItsStartUpCostsNoProducerOrFollower) {
   EXPECT_EQ(follower.finish().out, "before after");
 }
 
+TEST_F(KilledDaemon, TheCommandThatStartsTheNextSeesWhatWasWrittenMeanwhile) {
+  Producer producer;
+  const Stream log = producer.open("log");
+  ASSERT_TRUE(producer.flush());
+  std::string written;
+  for (int round = 0; round < 5; ++round) {
+    output_of({"stop", "--force"});  // The producer then looks for a daemon only now and then.
+    log.write("line\n");
+    EXPECT_EQ(raw("log"), written += "line\n");
+  }
+}
+
 TEST_F(KilledDaemon, CommandsInFlightAskTheNext) {
   output_of({"pipe", "s"}, "text");
   EXPECT_THAT(interrupted({"ls"}).out, HasSubstr("text"));

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <csignal>
+#include <perdix/producer.hpp>
 #include <random>
 #include <thread>
 
@@ -147,6 +148,28 @@ TEST_F(KilledProducer, WhileNoDaemonRunsLosesWhatWasInItsRingAndIsLost) {
   kill_and_reap(process);
   EXPECT_THAT(whole_lines("log"), testing::Each(0));
   EXPECT_EQ(listing("log").at("state"), "lost");
+  EXPECT_THAT(listing("log").at("reason"), HasSubstr("its last records may be missing"));
+}
+
+TEST_F(KilledProducer, ThatNoDaemonEverSawLeavesAStreamThatSaysSoOnce) {
+  output_of({"ls"});
+  const pid_t daemon = daemon_pid();
+  kill(daemon, SIGSTOP);
+  const pid_t child = fork();
+  if (child == 0) {
+    Producer producer({.patience = std::chrono::milliseconds(10)});
+    const Stream log = producer.open("log");
+    log.write("never stored\n");
+    std::raise(SIGKILL);
+  }
+  EXPECT_EQ(os::wait_for_exit(child), 128 + SIGKILL);
+  kill(daemon, SIGKILL);
+  for (int start = 0; start < 2; ++start, output_of({"stop"})) {
+    const std::vector<Fields> listed = parse_json_lines(output_of({"ls", "-a", "--json"}));
+    ASSERT_EQ(listed.size(), 1);
+    EXPECT_THAT(listed[0].at("name"), testing::MatchesRegex("unnamed/.*/unseen"));
+    EXPECT_EQ(listed[0].at("state"), "lost");
+  }
 }
 
 TEST_F(KilledProducer, IsLostAlthoughItsForkedChildLivesOn) {

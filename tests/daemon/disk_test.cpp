@@ -6,6 +6,7 @@
 #include <perdix/producer.hpp>
 
 #include <algorithm>
+#include <fstream>
 
 #include "daemon/disk_fixture.hpp"
 
@@ -193,6 +194,40 @@ TEST_F(FaultyDisk, AStreamWhoseOpeningWasNeverStoredBeginsWithSuchAGap) {
                                          IsSupersetOf(Fields{{"text", "after\n"}})));
 }
 
+TEST_F(FaultyDisk, RecordsThatOvertakeTheirOpeningAreNoSignOfALossThatTheReserveHas) {
+  Producer producer({.ring_bytes = 64 << 10});
+  const Stream first = producer.open("first");
+  fail("write", ENOSPC);
+  first.write("refused\n");
+  ASSERT_FALSE(producer.flush());
+  kill_daemon();
+  mend("write");
+  output_of({"ls"});
+  std::vector<Stream> late;
+  {
+    const Frozen stalled(daemon_pid());
+    for (int i = 0; i < 2000; ++i) late.push_back(producer.open("late/" + std::to_string(i)));
+  }
+  late.back().write("early\n");
+  producer.close();
+  EXPECT_THAT(records("late/1999"), ElementsAre(IsSupersetOf(Fields{{"text", "early\n"}})));
+}
+
+TEST_F(FaultyDisk, ATornBatchCastsNoDoubtOnAStreamWhoseEndIsInTheReserve) {
+  Producer producer;
+  const Stream stream = producer.open("stream");
+  stream.write("before\n");
+  ASSERT_TRUE(producer.flush());
+  fail("write", ENOSPC);
+  stream.write("refused\n");
+  producer.close();
+  kill_daemon();
+  std::ofstream(in_history(".log").at(0), std::ios::app) << "the start of a batch";
+  mend("write");
+  EXPECT_THAT(records("stream"), ElementsAre(IsSupersetOf(Fields{{"text", "before\n"}}),
+                                             IsSupersetOf(Fields{{"gap/reason", "dropped"}, {"gap/records", "1"}})));
+}
+
 TEST_F(FaultyDisk, ABadSectorCostsOnlyItsChunks) {
   Producer producer;
   const Stream stream = producer.open("stream");
@@ -272,6 +307,16 @@ TEST_F(SmallDisk, ARunThatFailsWhileItIsFullStillAnswersForItsName) {
   output_of({"stop"});
   std::filesystem::remove(instance_folder() / "history.reserve");
   expect_both_runs();
+}
+
+TEST_F(SmallDisk, AStreamThatLeavesWhileItIsFullIsStillReportedToACursor) {
+  output_of({"pipe", "job/1"}, "read\n");
+  ASSERT_EQ(output_of({"cat", "--cursor", "mine", "job/*"}), "read\n");
+  output_of({"pipe", "job/2"}, "unread\n");
+  fill();
+  output_of({"rm", "job/2"});
+  std::filesystem::remove(disk() / "filler");
+  EXPECT_THAT(perdix({"cat", "--cursor", "mine", "job/*"}).err, testing::Not(testing::IsEmpty()));
 }
 
 TEST_F(SmallDisk, WhenItIsFullTheDaemonStartsAndServesAndRmMakesRoom) {

@@ -118,5 +118,18 @@ TEST_F(Removing, CatAndGrepCountTheStreamsThatRetentionHasForgottenUntilTheirGro
   EXPECT_THAT(perdix({"cat", "request"}).err, testing::Not(HasSubstr("older")));
 }
 
+TEST_F(Removing, ThatTheDiskRefusesSaysSoAndIsFinishedOnceItCanBe) {
+  Producer producer;
+  const Stream server = producer.open("server");
+  producer.open("SECRET-name").write("SECRET-text\n");
+  ASSERT_TRUE(producer.flush());
+  fail("write", ENOSPC);
+  const Outcome refused = perdix({"rm", "SECRET-name"});
+  EXPECT_EQ(refused.status, 1);
+  EXPECT_THAT(refused.err, HasSubstr("not complete"));
+  mend("write");
+  EXPECT_TRUE(eventually([&] { return files_with("SECRET").empty(); }));
+}
+
 }  // namespace
 }  // namespace perdix::test

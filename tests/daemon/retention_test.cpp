@@ -41,6 +41,27 @@ class Capped : public FaultyDisk {
   }
 };
 
+TEST_F(Capped, ADebugFloodLeavesItsOwnProcessesLossStreamWhole) {
+  const std::string noise = numbered_lines(160);
+  std::string losses;
+  Producer producer;
+  const Stream loss = producer.open("loss");
+  const Stream debug = producer.open("debug");
+  for (int step = 0; step < 600; ++step) {
+    const std::string line = "step " + std::to_string(step) + "\n";
+    loss.write(line);
+    losses += line;
+    debug.write(noise, Level::debug);
+    if (step != 400) continue;
+    ASSERT_TRUE(producer.flush());
+    kill_daemon();
+  }
+  producer.close();
+  EXPECT_THAT(perdix({"cat", "debug"}).err, HasSubstr("expired"));
+  EXPECT_EQ(raw("loss"), losses);
+  EXPECT_EQ(output_of({"cat", "--host", "test-host", "loss"}), losses);
+}
+
 TEST_F(Capped, SizesAreReadAsPeopleTypeThem) {
   const auto cap = [] {
     output_of({"ls"});

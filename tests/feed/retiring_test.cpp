@@ -85,7 +85,7 @@ TEST_F(Retiring, NeitherSideKeepsAllTheStreamsThatHaveEnded) {
   serve_and_follow(5000);
   EXPECT_EQ(replies, all_replies());
   EXPECT_LT(most_remembered, 2 * Feed::kEndedKept);
-  const auto is_pinned = [](const auto& each) { return each.second.pin.use_count() > 1; };
+  const auto is_pinned = [](const auto& each) { return each.second.is_pinned(); };
   EXPECT_LT(std::ranges::count_if(store->logs().at(1).streams, is_pinned), 2 * Feed::kEndedKept);
 }
 

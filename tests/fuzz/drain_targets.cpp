@@ -112,9 +112,7 @@ class DrainSession {
 
   std::map<u32, std::string> read_each_chunk_alone() const {
     history::Cursor cursor(*store_);
-    for (const auto& [name, runs] : store_->names()) {
-      for (const streams::Key key : runs) cursor.add(key, {});
-    }
+    for (const history::Names::Run& run : store_->names()) cursor.add(run.key, {});
     std::map<u32, std::string> texts;
     while (const auto event = cursor.next()) {
       require(!is_honest_ || !std::holds_alternative<streams::Gap>(event->what), "an honest producer loses nothing");

@@ -38,11 +38,9 @@ void install(const Files& files) {
 template <class Visit>
 void read_all(const Store& store, u64 byte, Visit visit) {
   history::Cursor cursor(store);
-  for (const auto& [name, runs] : store.names()) {
-    for (const streams::Key key : runs) {
-      require(store.info(key).definition.name == name, "a stream is found by its name");
-      cursor.add_from_byte(key, byte);
-    }
+  for (const auto& [key, stream] : store.names()) {
+    require(store.names().contains(store.info(key).definition.name), "a stream is found by its name");
+    cursor.add_from_byte(key, byte);
   }
   std::map<u32, int> endings;
   for (int count = 0; const auto event = cursor.next(); ++count) {

@@ -15,20 +15,18 @@ constexpr std::string_view kBetweenMessages = "<|>";
 /// Every stream's name, records, gaps and end.
 std::string all_imported(history::Store& store) {
   std::string told;
-  for (const auto& [name, runs] : store.names()) {
-    for (const streams::Key key : runs) {
-      told += name + ":";
-      history::Cursor cursor(store);
-      cursor.add(key, {});
-      ring::Assembler assembler(0);
-      while (const auto event = cursor.next()) {
-        told += std::to_string(event->next.chunk) + " ";
-        if (const auto* frames = std::get_if<streams::Frames>(&event->what)) {
-          assembler.feed(frames->bytes, [&](const ring::Record& record) { told += record.text; });
-        }
-        if (const auto* gap = std::get_if<streams::Gap>(&event->what)) told += streams::describe(*gap);
-        if (const auto* ending = std::get_if<streams::Ending>(&event->what)) told += streams::describe(*ending);
+  for (const auto& [key, stream] : store.names()) {
+    told += stream->name() + ":";
+    history::Cursor cursor(store);
+    cursor.add(key, {});
+    ring::Assembler assembler(0);
+    while (const auto event = cursor.next()) {
+      told += std::to_string(event->next.chunk) + " ";
+      if (const auto* frames = std::get_if<streams::Frames>(&event->what)) {
+        assembler.feed(frames->bytes, [&](const ring::Record& record) { told += record.text; });
       }
+      if (const auto* gap = std::get_if<streams::Gap>(&event->what)) told += streams::describe(*gap);
+      if (const auto* ending = std::get_if<streams::Ending>(&event->what)) told += streams::describe(*ending);
     }
   }
   return told;

@@ -40,21 +40,20 @@ TEST_F(CompressedHistory, ReadsAsItDidFromAnyPlaceAndUnderReaders) {
   write();
   const u64 before = store->counters().disk_bytes;
   const Store snapshot(folder.path(), Store::ReadOnly{});
-  Cursor midway(*store);
-  midway.add(kFirst, {});
-  ASSERT_TRUE(midway.next());
-  EXPECT_EQ(store->compression_queue().take(), CompressionQueue::Item(1, 1));
+  auto midway = std::make_unique<Cursor>(*store);
+  midway->add(kFirst, {});
+  ASSERT_TRUE(midway->next());
+  EXPECT_EQ(store->compression_queue().take(), CompressionQueue::Item(1, 1, 0));
   store->keep_compressed(segment(1), make_copy());
   EXPECT_THAT(file_names(), ElementsAre("00000001.index", "00000001.packed", "summary"));
   EXPECT_LT(store->counters().disk_bytes, before / 3);
-  EXPECT_TRUE(drain(midway) == Lines(flood.begin() + 1, flood.end()));
+  EXPECT_TRUE(drain(*midway) == Lines(flood.begin() + 1, flood.end()));
+  midway.reset();
   EXPECT_TRUE(read(snapshot, {kFirst}) == flood);
 
   for (int pass = 0; pass < 2; ++pass) {
     EXPECT_EQ(read({kSecond}), quiet);
-    Cursor tail(*store);
-    tail.add_from_byte(kFirst, store->info(kFirst).stored.bytes - 1);
-    EXPECT_TRUE(drain(tail) == Lines{flood.back()});
+    EXPECT_TRUE(read_last(kFirst, 1) == Lines{flood.back()});
     std::filesystem::remove(segment(1).index_path());
     std::filesystem::remove(segment(0).path(FileKind::summary));
     reopen(true);
@@ -87,7 +86,7 @@ TEST_F(CompressedHistory, AKillAtAnyStepLeavesThePlainSegment) {
     reopen();
     EXPECT_THAT(file_names(), ElementsAre("00000001.index", "00000001.log", "summary"));
     EXPECT_TRUE(read({kFirst}) == flood);
-    EXPECT_EQ(store->compression_queue().take(), CompressionQueue::Item(1, 1));
+    EXPECT_EQ(store->compression_queue().take(), CompressionQueue::Item(1, 1, 0));
   }
 }
 

@@ -194,7 +194,7 @@ TEST_F(DamagedHistory, AnyByteOfAnIndexASummaryOrTheMarksCostsNoRecord) {
       ASSERT_TRUE(overwrite(folder.path() / name, damaged));
       reopen();
       EXPECT_THAT(read({kFirst}), ElementsAre("one", "seventy", "eleven", "ended")) << name << " at " << at / 2;
-      EXPECT_EQ(store->names().size(), name.ends_with("marks") ? 2 : 1);
+      EXPECT_EQ(names().size(), name.ends_with("marks") ? 2 : 1);
       EXPECT_FALSE(store->names().contains("second"));
     }
   }
@@ -257,7 +257,7 @@ TEST_F(DamagedHistory, APayloadThatPassesItsChecksumButDoesNotParseIsDamage) {
     reopen();
     EXPECT_THAT(read({kFirst}), ElementsAre(HasSubstr("damaged"), "an unknown number of records damaged", "kept",
                                             HasSubstr("damaged"), "lost: its end is damaged"));
-    EXPECT_THAT(store->names(), ElementsAre(testing::Key("unnamed/0000000000000001/1")));
+    EXPECT_THAT(names(), ElementsAre("unnamed/0000000000000001/1"));
   }
 }
 

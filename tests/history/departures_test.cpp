@@ -6,11 +6,12 @@ namespace perdix::history {
 namespace {
 
 TEST_F(History, DeparturesBeyondTheLastAreTalliedByGroupInAFileThatStaysSmall) {
+  DepartureNotes notes(folder.path());
   std::vector<streams::Info> leaving;
   for (u32 id = 1; id <= 30'000; ++id) {
     const std::string name = id == 1 ? "alone" : (id % 2 == 0 ? "even/" : "odd/deep/") + std::to_string(id);
     leaving.push_back({.key = {1, id}, .definition = {name}, .superseded = id == 3, .stored = {2, 10}});
-    if (id % 1000 == 0) note_departures(folder.path(), std::exchange(leaving, {}));
+    if (id % 1000 == 0) notes.add(std::exchange(leaving, {}));
   }
   EXPECT_LE(std::filesystem::file_size(folder.path().native() + ".departures"), 1 << 20);
   const Departures departures = read_departures(folder.path());

@@ -66,6 +66,12 @@ class History : public testing::Test {
     return drain(cursor);
   }
 
+  Lines read_last(Key key, u64 bytes) const {
+    Cursor tail(*store);
+    tail.add_from_byte(key, store->info(key).stored.bytes - bytes);
+    return drain(tail);
+  }
+
   void finish(u64 producer = 1) {
     writer(producer).finish({}, ++time);
     if (writer(producer).has_pending()) commit(producer);
@@ -82,6 +88,13 @@ class History : public testing::Test {
     for (const auto& entry : std::filesystem::recursive_directory_iterator(folder.path())) {
       if (entry.is_regular_file()) all[entry.path().lexically_relative(folder.path())] = os::read_file(entry.path());
     }
+    return all;
+  }
+
+  /// Of each run, in order.
+  Lines names() const {
+    Lines all;
+    for (const Names::Run& run : store->names()) all.push_back(run.stream->name());
     return all;
   }
 

@@ -89,12 +89,12 @@ TEST_F(History, ACursorCanStartAtAChunkOrNearTheEndWithOrWithoutIndexes) {
   open(kFirst, "first");
   for (int i = 10; i < 40; ++i) store_one(kFirst, std::to_string(i));
   for (int pass = 0; pass < 3; ++pass) {
-    Cursor resumed(*store);
-    resumed.add(kFirst, {28, {28, 56}});
-    EXPECT_THAT(drain(resumed), ElementsAre("38", "39"));
-    Cursor tail(*store);
-    tail.add_from_byte(kFirst, store->info(kFirst).stored.bytes - 5);
-    EXPECT_THAT(drain(tail), ElementsAre("37", "38", "39"));
+    {
+      Cursor resumed(*store);
+      resumed.add(kFirst, {28, {28, 56}});
+      EXPECT_THAT(drain(resumed), ElementsAre("38", "39"));
+    }
+    EXPECT_THAT(read_last(kFirst, 5), ElementsAre("37", "38", "39"));
 
     for (const auto& [number, size] : store->logs().at(1).segments)
       os::replace_file(segment(number).index_path(), "junk");
@@ -222,9 +222,9 @@ TEST_F(History, LossesAndEndsAreToldOnceAlthoughTheDiskTakesThemLate) {
   const SegmentName blocked = segment(store->logs().at(1).last_segment + 1);
   std::filesystem::create_directory(blocked.path());
   EXPECT_THROW(store_one(kFirst, "refused"), os::SystemError);
-  Cursor early(*store);
-  early.add(kFirst, {});
-  EXPECT_THAT(drain(early), ElementsAre("before", "1 record (7 bytes) dropped"));
+  auto early = std::make_unique<Cursor>(*store);
+  early->add(kFirst, {});
+  EXPECT_THAT(drain(*early), ElementsAre("before", "1 record (7 bytes) dropped"));
 
   writer().open(2, {"second"});
   add(kSecond, "no");
@@ -232,22 +232,52 @@ TEST_F(History, LossesAndEndsAreToldOnceAlthoughTheDiskTakesThemLate) {
   EXPECT_THROW(store_one(kFirst, "too"), os::SystemError);
   EXPECT_EQ(store->info(kFirst).dropped, (Count{2, 10}));
   EXPECT_EQ(store->counters().discarded, (Count{3, 12}));
-  Cursor late(*store);
-  late.add(kSecond, {});
+  auto late = std::make_unique<Cursor>(*store);
+  late->add(kSecond, {});
   const Lines second{"1 record (2 bytes) dropped", "ended with status 3"};
-  EXPECT_EQ(drain(late), second);
+  EXPECT_EQ(drain(*late), second);
 
   std::filesystem::remove(blocked.path());
   store_one(kFirst, "after");
-  early.notice(1);
-  late.notice(1);
-  EXPECT_THAT(drain(early), ElementsAre("1 record (3 bytes) dropped", "after"));
-  EXPECT_THAT(drain(late), IsEmpty());
+  early->notice(1);
+  late->notice(1);
+  EXPECT_THAT(drain(*early), ElementsAre("1 record (3 bytes) dropped", "after"));
+  EXPECT_THAT(drain(*late), IsEmpty());
+  early.reset();
+  late.reset();
   for (int pass = 0; pass < 2; ++pass, reopen()) {
     EXPECT_THAT(read({kFirst}), ElementsAre("before", "2 records (10 bytes) dropped", "after"));
     EXPECT_EQ(read({kSecond}), second);
     EXPECT_EQ(store->info(kFirst).dropped, (Count{2, 10}));
   }
+}
+
+TEST_F(History, ARingPositionThatOnlyTheReserveHasOutlivesAnyNumberOfStarts) {
+  ASSERT_TRUE(Reserve::allocate(folder.path()));
+  segment_bytes = 1;
+  open(kFirst, "first");
+  const os::Path blocked = segment(store->logs().at(1).last_segment + 1).path();
+  std::filesystem::create_directory(blocked);
+  EXPECT_THROW(commit(), os::SystemError);
+  std::filesystem::remove(blocked);
+  for (int start = 0; start < 2; ++start) reopen(true);
+  EXPECT_EQ(store->logs().at(1).ring_positions.at(0), position);
+  std::filesystem::remove(folder.path().native() + ".reserve");
+}
+
+TEST_F(History, DropsWhoseGapsWentWithASegmentAreToldAtTheEnd) {
+  segment_bytes = 1;
+  open(kFirst, "first");
+  writer().note_drops(1, 0, {3, 30}, ++time);
+  store_one(kFirst, "deleted");
+  store_one(kFirst, "kept");
+  std::filesystem::remove(segment(2).path());
+  Lines expected{"1 record (7 bytes) damaged", "kept", "3 records (30 bytes) dropped"};
+  EXPECT_EQ(read({kFirst}), expected);
+  writer().end(1, {.exit = 3}, ++time);
+  commit();
+  expected.emplace_back("ended with status 3");
+  EXPECT_EQ(read({kFirst}), expected);
 }
 
 TEST_F(History, AStartAfterAKillGoesOnFromThePartialIndex) {
@@ -287,7 +317,7 @@ TEST_F(History, OtherFilesInItsFolderAreLeftAlone) {
   os::replace_file(folder.path() / "notes.txt", "mine");
   os::replace_file(folder.path() / "0000000000000005", "not a folder");
   reopen();
-  EXPECT_THAT(store->names(), IsEmpty());
+  EXPECT_THAT(names(), IsEmpty());
   EXPECT_EQ(os::read_file(folder.path() / "notes.txt"), "mine");
 }
 

@@ -205,7 +205,7 @@ TEST_F(Retained, ALiveStreamWithNoChunkLeftKeepsItsStateThroughAKillAndABadSumma
     EXPECT_EQ(store->logs().at(1).ring_positions, (std::map<u32, u64>{{0, 4096}, {5, 8192}}));
   }
   store_one(kFirst, "later");
-  EXPECT_THAT(read({kFirst}), ElementsAre("1 record (900000 bytes) expired", "later"));
+  EXPECT_THAT(read({kFirst}), ElementsAre("3 records (30 bytes) dropped", "1 record (900000 bytes) expired", "later"));
 }
 
 TEST_F(Retained, TheCapHoldsForHundredsOfLiveProducers) {
@@ -231,20 +231,22 @@ TEST_F(Retained, TinyLogsCountAsTheDiskCountsThemAndLeaveNothingInMemory) {
   EXPECT_THAT(read({{400, 1}}), ElementsAre("tiny", "ended"));
   EXPECT_EQ(store->find({1, 1}), nullptr);
   EXPECT_LT(store->logs().size(), 100);
-  EXPECT_LT(store->names().size(), 100);
+  EXPECT_LT(names().size(), 100);
 }
 
 TEST_F(Retained, AProducerOfEverNewStreamsLeavesOnlyTheLastOnesInMemory) {
-  Cursor follower(*store);
+  std::optional<Cursor> follower(*store);
   for (u32 id = 1; id <= 400; ++id) {
     open({1, id}, "request" + std::to_string(id));
     writer().add(id, texts.emplace_back(record(0)), {1, kRecordBytes}, ++time);
     writer().end(id, {}, time);
     commit();
-    follower.add({1, id}, {});
-    ASSERT_EQ(drain(follower).size(), 2);
+    follower->add({1, id}, {});
+    ASSERT_EQ(drain(*follower).size(), 2);
     store->take_changes();
   }
+  EXPECT_LT(store->logs().at(1).streams.size(), 100);
+  follower.reset();
   for (int pass = 0; pass < 2; ++pass, reopen(true)) EXPECT_LT(store->logs().at(1).streams.size(), 100);
 }
 
@@ -267,7 +269,8 @@ TEST_F(Retained, AnEarlierRunOutlivesALaterOneAndNeverPassesForIt) {
   run(1, "job", 0);
   for (u64 producer = 2; producer < 14; ++producer) run(producer, producer == 2 ? "job" : "other", 50);
   for (int pass = 0; pass < 2; ++pass, reopen()) {
-    EXPECT_THAT(store->names().at("job"), ElementsAre(Key{1, 1}, Key{2, 1}));
+    EXPECT_EQ(store->info({1, 1}).title(), "job@1");
+    EXPECT_EQ(store->info({2, 1}).title(), "job");
     EXPECT_THAT(read({{1, 1}}), ElementsAre("tiny", "ended"));
     EXPECT_THAT(read({{2, 1}}), ElementsAre("50 records (1000000 bytes) expired", "ended"));
     EXPECT_LE(used(), cap);

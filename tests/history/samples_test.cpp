@@ -133,6 +133,19 @@ TEST_P(Sample, VersionTwoWithAStatusInACheckpointOpensWhole) {
   EXPECT_THAT(listing("cut"), IsSupersetOf(Fields{{"state", "lost"}, {"exit", "4"}}));
 }
 
+TEST_P(Sample, VersionThreeWithThinnedSegmentsAndABriefSummaryOpensWhole) {
+  install("3");
+  std::string steps;
+  for (int step = 0; step < 300; ++step) steps += "step " + std::to_string(step) + "\n";
+  EXPECT_EQ(raw("loss"), steps);
+  EXPECT_EQ(split_lines(output_of({"grep", "^ok$", "r"})).size(), 1030);
+  const Outcome debug = perdix({"cat", "debug"});
+  EXPECT_EQ(debug.out.size(), 1768 * 4000);
+  EXPECT_EQ(debug.err,
+            "perdix: debug: 5 records (20000 bytes) dropped\nperdix: debug: 647 records (2588000 bytes) expired\n");
+  EXPECT_EQ(listing("debug").at("state"), "ended");
+}
+
 INSTANTIATE_TEST_SUITE_P(WithAndWithoutIndexes, Sample, testing::Bool());
 
 }  // namespace

@@ -87,6 +87,20 @@ TEST_F(Closing, AKillRightAfterAGpusFirstRecordLosesNothing) {
   }
 }
 
+TEST_F(Closing, AKillRightAfterAGpusDropsLeavesThemCounted) {
+  const pid_t child = fork();
+  if (child == 0) {
+    Logging program(10s);
+    program.begin_kernel();
+    program.gpu.ring().drop(0, {3, 30});
+    std::raise(SIGKILL);
+  }
+  ASSERT_EQ(os::wait_for_exit(child), 128 + SIGKILL);
+  const Outcome read = perdix({"cat", "-f", "log"});
+  EXPECT_EQ(read.out, "before\n");
+  EXPECT_THAT(read.err, testing::HasSubstr("3 records (30 bytes) dropped"));
+}
+
 TEST_F(Closing, GoesOnInTheBackgroundUntilTheKernelHasFinished) {
   Logging program(kShort);
   program.core.open({.name = "host"});

@@ -44,6 +44,8 @@ class FakeRing final : public producer::DeviceRing {
     text.copy(place + sizeof(detail::FrameHeader), text.size());
     detail::store_release_shared(pages_.view().commit_word(position), position + detail::kBlockBytes);
   }
+  /// As a kernel notes them.
+  void drop(std::size_t slot, ring::Count count) { ring::device_slot(pages_, slot)->dropped = count; }
   void leave_a_hole() { head_ += detail::kBlockBytes; }
 
   ring::Pages& pages() override { return pages_; }

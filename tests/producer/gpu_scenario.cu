@@ -1,4 +1,5 @@
 // Programs that end their CUDA context in some way, which a test cannot do to its own.
+#include <csignal>
 #include <cstdio>
 #include <perdix/perdix.cuh>
 #include <string>
@@ -108,8 +109,34 @@ bool fault_behind_a_backlog() {
   return log.write("the host goes on\n") && producer.close();
 }
 
+/// Each thread counts itself in `done` after its calls. The last then traps, spins or ends, as `ending` says.
+__global__ void flood(Writer out, unsigned* done, volatile unsigned* has_flooded, char ending, const int* never) {
+  for (int round = 0; round < 10; ++round) out.write("a line of the flood\n");
+  __threadfence();
+  if (atomicAdd(done, 1) + 1 != gridDim.x * blockDim.x) return;
+  *has_flooded = 1;
+  __threadfence_system();
+  if (ending == 't') __trap();
+  if (ending == 's') perdix::test::spin_until(never, 5);
+}
+
+/// Drops most of 2,621,440 records. It is killed at once, with no call to perdix, unless the kernel has trapped.
+bool drop_and_die(char ending) {
+  Producer producer({.ring_bytes = 64 << 10, .overflow = perdix::Overflow::drop});
+  const Stream log = producer.open("log");
+  auto has_flooded = perdix::MappedBuffer<unsigned>::zeros(1);
+  launch(flood, {.grid = 1024, .block = 256}, log.writer(), perdix::DeviceBuffer<unsigned>::zeros(1).release(),
+         has_flooded.device_span().data(), ending, perdix::DeviceBuffer<int>::zeros(1).release());
+  if (ending == 't') return cudaDeviceSynchronize() != cudaSuccess;
+  const volatile unsigned& flag = has_flooded.host()[0];
+  while (flag == 0 && cudaStreamQuery(nullptr) == cudaErrorNotReady) {
+  }
+  return std::raise(SIGKILL) == 0;
+}
+
 bool run(const std::string& scenario, perdix::Placement placement) {
   if (scenario == "backlog") return fault_behind_a_backlog();
+  if (scenario.starts_with("drop-")) return drop_and_die(scenario[5]);
   if (scenario == "queue") return queue_outlives_a_trap();
   if (scenario == "global") {
     // Constructed before CUDA starts, and so destroyed after it has gone. Nothing waits for the kernel.

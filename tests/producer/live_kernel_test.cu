@@ -158,6 +158,16 @@ TEST_F(UnsanitizedKernel, EveryCommittedLineOutlivesAFaultWithNoCallFromTheProgr
   }
 }
 
+TEST_F(UnsanitizedKernel, DropsAreCountedExactlyThroughAKillOrAFault) {
+  for (const char* name : {"drop-end", "drop-spin", "drop-trap"}) {
+    Process(scenario(name)).finish();
+    perdix({"wait", "log"});
+    const Fields stream = listing("log");
+    EXPECT_NE(stream.at("dropped"), "0") << name;
+    EXPECT_EQ(std::stoul(stream.at("records")) + std::stoul(stream.at("dropped")), 1024 * 256 * 10) << name;
+  }
+}
+
 TEST_F(UnsanitizedKernel, RecordsOutliveAKilledProcess) {
   Process hung(scenario("hang"));
   await_stream("log");
