@@ -9,6 +9,7 @@
 #include <array>
 #include <deque>
 #include <fstream>
+#include <functional>
 
 #include "checker.hpp"
 #include "command.hpp"
@@ -23,8 +24,11 @@ namespace {
 
 constexpr const char* kKeepAll = "PERDIX_RETAIN=64g";
 constexpr const char* kKeepLittle = "PERDIX_RETAIN=16m";
-// Followers catch up after this many streams, so that the figures are not those of a backlog.
+constexpr const char* kExpiry = "expiry";
 constexpr u32 kStreamsPerRound = 2000;
+// So that the figures are not those of a backlog. With none, each round would wait for `--plain` to let its last line
+// rest.
+constexpr u32 kMostBehind = 3 * kStreamsPerRound;
 
 struct Way {
   const char* name;
@@ -56,18 +60,13 @@ u64 count_replies(std::string_view text) {
   return count;
 }
 
-/// The longest write of a job that runs for as long as the command does, and `Effort::ended_rest` more.
-Seconds worst_write_beside(const Run& run, const Way& command) {
+/// The longest write of a job that runs for as long as `work` does, and `Effort::ended_rest` more.
+Seconds worst_write_beside(const Run& run, const std::function<void()>& work) {
   const os::Path running = run.folder / "steady-job";
   std::string output;
   time_command(run, {"run", "-d", "-n", "steady", "--", run.program, std::string(kSteadyJobArgument), running}, output);
   nap_until("the job to start", [&] { return std::filesystem::exists(running); });
-  if (!command.arguments.empty()) time_command(run, command.arguments, output);
-  const std::string_view name = command.name;
-  if ((name == "cat" || name == "grep" || name == "ls") && count_replies(output) != run.effort.ended_streams) {
-    throw Mismatch(
-        fmt::format("perdix {} shows {} streams of {}", name, count_replies(output), run.effort.ended_streams));
-  }
+  work();
   std::this_thread::sleep_for(run.effort.ended_rest);
   std::filesystem::remove(running);
   time_command(run, {"wait", "steady"}, output);
@@ -75,28 +74,64 @@ Seconds worst_write_beside(const Run& run, const Way& command) {
   return std::chrono::nanoseconds(std::stoll(output));
 }
 
+void go_through_requests(const Run& run, const Way& command) {
+  std::string output;
+  if (!command.arguments.empty()) time_command(run, command.arguments, output);
+  const std::string_view name = command.name;
+  if ((name == "cat" || name == "grep" || name == "ls") && count_replies(output) != run.effort.ended_streams) {
+    throw Mismatch(
+        fmt::format("perdix {} shows {} streams of {}", name, count_replies(output), run.effort.ended_streams));
+  }
+}
+
 void measure_job_beside_commands(Run& run) {
   const std::vector<Way> commands = commands_beside_job();
   std::vector<std::vector<double>> worst(commands.size());
-  std::vector<double> bytes_each;
   for (u32 trial = 0; trial < run.effort.ended_trials; ++trial) {
     const Daemon daemon(run.beside_program("perdixd"), run.folder, {kKeepAll});
-    const std::optional<u64> before = daemon.own_memory();
-    {
-      Producer server({.patience = kPatience});
-      serve_requests(server, 0, run.effort.ended_streams);
-    }
+    Producer server({.patience = kPatience});
+    serve_requests(server, 0, run.effort.ended_streams);
+    // `rm` deletes the log of a producer that has closed, and has to erase that of one which goes on.
+    if (trial % 2 == 1) server.close();
     daemon.await_quiet();
-    if (const std::optional<u64> after = daemon.own_memory(); before && after) {
-      bytes_each.push_back(static_cast<double>(*after - std::min(*before, *after)) / run.effort.ended_streams);
+    for (std::size_t i = 0; i < commands.size(); ++i) {
+      worst[i].push_back(worst_write_beside(run, [&] { go_through_requests(run, commands[i]); }).count());
     }
-    for (std::size_t i = 0; i < commands.size(); ++i) worst[i].push_back(worst_write_beside(run, commands[i]).count());
     if (Daemon::status().streams >= run.effort.ended_streams) throw Mismatch("perdix rm has left streams behind");
   }
   for (std::size_t i = 0; i < commands.size(); ++i) {
     run.report.add({names::kWorstWrite, commands[i].name}, Unit::seconds, worst[i]);
   }
-  if (!bytes_each.empty()) run.report.add({names::kEndedStreamBytes}, Unit::count, bytes_each);
+}
+
+/// A server whose history is at its cap goes on serving.
+void measure_job_beside_expiry(Run& run) {
+  const u32 streams = run.effort.ended_streams;
+  std::vector<double> worst;
+  for (u32 trial = 0; trial < run.effort.ended_trials; ++trial) {
+    const Daemon daemon(run.beside_program("perdixd"), run.folder,
+                        {fmt::format("PERDIX_RETAIN={}k", std::max(1024U, streams / 2))});
+    Producer server({.patience = kPatience});
+    serve_requests(server, 0, streams);
+    worst.push_back(worst_write_beside(run, [&] { serve_requests(server, streams, 2 * streams); }).count());
+  }
+  run.report.add({names::kWorstWrite, kExpiry}, Unit::seconds, worst);
+}
+
+/// The daemon has no client meanwhile.
+void measure_daemon_memory(Run& run) {
+  const Daemon daemon(run.beside_program("perdixd"), run.folder, {kKeepAll});
+  const std::optional<u64> before = daemon.own_memory();
+  Producer server({.patience = kPatience});
+  u32 served = 0;
+  for (const char* size : {sizes::kTenth, sizes::kWhole}) {
+    const u32 first = std::exchange(served, run.effort.followed_streams / (served == 0 ? 10 : 1));
+    serve_requests(server, first, served);
+    const std::optional<u64> after = daemon.own_memory();
+    if (!before || !after) continue;
+    run.report.add({names::kEndedStreamBytes, size}, Unit::count,
+                   {static_cast<double>(*after - std::min(*before, *after)) / served});
+  }
 }
 
 /// A follower that prints a line for each request, into a file.
@@ -112,7 +147,7 @@ class LineFollower {
   const char* name() const { return name_; }
   pid_t id() const { return process_->id(); }
 
-  bool has_printed(u64 requests) {
+  bool has_printed(u64 requests, u64 but_for) {
     if (process_->has_ended()) throw Error(fmt::format("the follower '{}' has ended", name_));
     printed_.clear();
     std::array<char, 1 << 16> buffer{};
@@ -120,7 +155,7 @@ class LineFollower {
       lines_ += std::count(buffer.begin(), buffer.begin() + printed_.gcount(), '\n');
     }
     if (lines_ > requests) throw Mismatch(fmt::format("the follower '{}' has printed too many lines", name_));
-    return lines_ == requests;
+    return lines_ + but_for >= requests;
   }
 
  private:
@@ -156,7 +191,8 @@ void measure_followers(Run& run, bool keeps_all) {
       serve_requests(server, first, served);
       nap_until("the followers to catch up", [&] {
         overview.rest(std::chrono::milliseconds(5));
-        return std::ranges::all_of(followers, [&](LineFollower& each) { return each.has_printed(served); });
+        return std::ranges::all_of(
+            followers, [&](LineFollower& each) { return each.has_printed(served, served == goal ? 0 : kMostBehind); });
       });
       // A status counts every stream, so it is not asked for in each round.
       if (served % (10 * kStreamsPerRound) != 0 && served != goal) continue;
@@ -181,13 +217,17 @@ void measure_followers(Run& run, bool keeps_all) {
 
 void measure_ended(Run& run) {
   measure_job_beside_commands(run);
+  measure_job_beside_expiry(run);
+  measure_daemon_memory(run);
   measure_followers(run, true);
   measure_followers(run, false);
 }
 
 void add_ended_targets(const Report& report, std::vector<Target>& targets) {
   using enum Target::Side;
-  for (const Way& command : commands_beside_job()) {
+  std::vector<Way> beside = commands_beside_job();
+  beside.push_back({kExpiry});
+  for (const Way& command : beside) {
     const Spread* worst = report.find({names::kWorstWrite, command.name});
     targets.push_back({fmt::format("{}-{}", names::kWorstWrite, command.name),
                        fmt::format("ended: a write beside {}", command.name), under, 50, "ms",
@@ -198,8 +238,11 @@ void add_ended_targets(const Report& report, std::vector<Target>& targets) {
   for (const char* each : whose) {
     targets.push_back(growth_target(report, memory_figure(each), fmt::format("ended: following, {}", each)));
   }
-  targets.push_back({names::kEndedStreamBytes, "ended: perdixd, each stream", at_most, 500, "bytes",
-                     median(report, {names::kEndedStreamBytes})});
+  for (const char* size : {sizes::kTenth, sizes::kWhole}) {
+    targets.push_back({fmt::format("{}-{}", names::kEndedStreamBytes, size),
+                       fmt::format("ended: perdixd, each stream, {}", size), at_most, 500, "bytes",
+                       median(report, {names::kEndedStreamBytes, size})});
+  }
 }
 
 }  // namespace perdix::bench

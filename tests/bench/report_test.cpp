@@ -99,19 +99,20 @@ TEST(Targets, ForScaleHoldTheWholeLoadAgainstATenth) {
 TEST(Targets, ForEndedStreamsTakeTheWorstWriteAndTheGrowthOfMemory) {
   for (const double worse : {0.98, 1.02}) {
     Report report;
-    for (const char* command : {"none", "cat", "grep", "ls", "status", "rm"}) {
+    for (const char* command : {"none", "cat", "grep", "ls", "status", "rm", "expiry"}) {
       report.add({names::kWorstWrite, command}, Unit::seconds, {1e-3, 1e-3, 0.05 * worse});
     }
     for (const std::string whose : {"tail", "plain", "json", "cursor", "attach", "perdixd"}) {
       report.add({"follow-memory-" + whose, sizes::kTenth}, Unit::bytes, {10 << 20});
       report.add({"follow-memory-" + whose, sizes::kWhole}, Unit::bytes, {(12 << 20) * worse});
     }
-    report.add({names::kEndedStreamBytes}, Unit::count, {500 * worse});
+    for (const char* size : {sizes::kTenth, sizes::kWhole})
+      report.add({names::kEndedStreamBytes, size}, Unit::count, {500 * worse});
     std::vector<std::string> all;
     for (const Target& target : targets_of(report)) {
       if (target.description.starts_with("ended: ")) all.emplace_back(target.verdict());
     }
-    EXPECT_EQ(all, std::vector<std::string>(13, worse < 1 ? "met" : "missed"));
+    EXPECT_EQ(all, std::vector<std::string>(15, worse < 1 ? "met" : "missed"));
   }
 }
 
