@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import atexit
+import os
 import sys
 import traceback
+from typing import NoReturn
 
 from . import _failure, _pool, _producer
 from . import _library as lib
@@ -30,6 +32,7 @@ def _at_exit() -> None:
         return  # It can be both a handler and a finalizer.
     error = _uncaught_exception()
     if error is not None:
+        Handle.release_lingering()  # Their functions had returned before it.
         _exit(error)  # Now, since after Ctrl-C a signal ends Python.
         return
     error = sys.exc_info()[1]
@@ -63,6 +66,18 @@ def _close_with_worker(producer: _producer.Producer) -> None:
         util.Finalize(None, _at_exit, exitpriority=-sys.maxsize)
 
 
+_os_exit = os._exit
+
+
+def _exit_abruptly(status: int) -> NoReturn:
+    try:
+        lib.prepare_exit(lib.EXIT_ABRUPT)
+    finally:
+        _os_exit(status)
+
+
 def watch() -> None:
+    if 1 in (os.getpid(), os.getppid()):
+        os._exit = _exit_abruptly  # A container would end, with a daemon that has yet to store the last lines.
     atexit.register(_at_exit)
     _producer.when_made += [_close_with_worker, _pool.watch_tasks]

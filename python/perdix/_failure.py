@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import sys
 import traceback
 
+from . import _frames
 from . import _library as lib
 
 
@@ -12,6 +14,22 @@ def is_failure(error: BaseException | None) -> bool:
     if isinstance(error, SystemExit):
         return not (error.code is None or (isinstance(error.code, int) and error.code == 0))
     return error is not None and not isinstance(error, GeneratorExit)
+
+
+def now_handled() -> int:
+    """Identifies the exception that is being handled, without keeping its frames alive."""
+    return id(sys.exc_info()[1])
+
+
+def or_in_flight(reason: str | BaseException | None, handled_at_opening: int) -> str | BaseException | None:
+    """A plain `close()` in a `finally` stands for the exception that is passing through.
+
+    What was opened to clean up after that exception has not failed by it.
+    """
+    _, error, trace = sys.exc_info()
+    if reason is not None or trace is None or id(error) == handled_at_opening:
+        return reason
+    return error if _frames.will_raise_again(trace.tb_frame) else None
 
 
 def _reason_for(error: BaseException) -> str:

@@ -1,26 +1,35 @@
 from __future__ import annotations
 
+import _thread
 import contextlib
 import ctypes
 import os
 import sys
 import threading
+import time
 from collections.abc import Callable
 from types import FrameType
 from typing import Any, ClassVar
 
+from . import _failure, _frames
 from . import _library as lib
+
+_LINGER_SECONDS = 1.0
+
+
+def _is_main_thread() -> bool:
+    return threading.get_ident() == threading.main_thread().ident
 
 
 def _is_program_over(caller: FrameType | None) -> bool:
     """Whether garbage that `caller` makes can be the variables of a `sys.exit`, whose status is still to come."""
     if caller is None:
-        return threading.current_thread() is threading.main_thread()
+        return _is_main_thread()
     return (caller.f_globals.get("__name__"), caller.f_code.co_name) == ("multiprocessing.process", "_bootstrap")
 
 
 def is_in_exit_handler() -> bool:
-    return threading.current_thread() is threading.main_thread() and not threading.main_thread().is_alive()
+    return _is_main_thread() and not threading.main_thread().is_alive()
 
 
 class Handle:
@@ -29,25 +38,60 @@ class Handle:
     # Freeing a stream would end it as a success. These are left to the exit, which knows better.
     is_exiting: ClassVar[bool] = False
     _left_to_exit: ClassVar[list[Handle]] = []
+    # The variables of a function that has just returned, perhaps with the status that the program will exit with.
+    _lingering: ClassVar[list[Handle]] = []
+    _lingering_until: ClassVar[float] = 0
+    _process_with_timer: ClassVar[int] = 0
 
     _as_parameter_: ctypes.c_void_p | None = None
     # Freeing what a GPU has used would wait for its kernels, and a graph may still write to it. So only closing it
     # makes it collectable again.
     used_by_gpu = False
+    is_closed = False
 
     def __init__(self, create: Callable[..., int], free: Callable[..., int], *arguments: object) -> None:
         # The program goes on after all, as when C calls its functions.
-        with contextlib.suppress(IndexError):  # Another thread has taken the last.
-            while self._left_to_exit and not self.is_exiting and not is_in_exit_handler():
-                self._left_to_exit.pop()._release()
+        if not is_in_exit_handler():
+            self._release_all(self._left_to_exit)
+            self.release_lingering()
+        self._depth = _frames.depth_of_program(sys._getframe())
+        self.handled_at_opening = _failure.now_handled()
         self._free = free
         self._process = os.getpid()
         made = ctypes.c_void_p()
         create(*arguments, ctypes.byref(made))
         self._as_parameter_ = made
 
+    def note_closed(self) -> None:
+        self.is_closed, self.used_by_gpu = True, False
+
     def leave_to_exit(self) -> None:
         self._left_to_exit.append(self)
+
+    @classmethod
+    def release_lingering(cls) -> None:
+        cls._release_all(cls._lingering)
+
+    @classmethod
+    def _release_all(cls, handles: list[Handle]) -> None:
+        with contextlib.suppress(IndexError):  # Another thread has taken the last.
+            while handles and not cls.is_exiting:
+                handles.pop()._release()
+
+    def _linger(self) -> None:
+        self._lingering.append(self)
+        Handle._lingering_until = time.monotonic() + _LINGER_SECONDS
+        if Handle._process_with_timer != os.getpid():
+            Handle._process_with_timer = os.getpid()
+            _thread.start_new_thread(self._end_lingering, ())  # `threading` takes locks, which garbage must not.
+
+    @classmethod
+    def _end_lingering(cls) -> None:
+        while (rest := cls._lingering_until - time.monotonic()) > 0:
+            time.sleep(rest)
+        Handle._process_with_timer = 0
+        if threading.main_thread().is_alive():
+            cls.release_lingering()
 
     def _release(self) -> None:
         # In a forked child, one of the parent's threads may have been holding its locks.
@@ -58,8 +102,11 @@ class Handle:
     def __del__(self) -> None:
         if not self._as_parameter_ or self.used_by_gpu or self.is_exiting:
             return
-        if _is_program_over(sys._getframe().f_back) or is_in_exit_handler():
+        caller = sys._getframe().f_back
+        if _is_program_over(caller) or is_in_exit_handler():
             self.leave_to_exit()
+        elif not self.is_closed and _is_main_thread() and _frames.depth_of_program(caller) < self._depth:
+            self._linger()
         else:
             self._release()
 

@@ -16,7 +16,7 @@ LEVELS = {"trace": 0, "debug": 1, "info": 2, "warning": 3, "error": 4}
 ROLES = {None: 0, "system": 1, "user": 2, "assistant": 3}
 OK = 0
 CURRENT_DEVICE = -1
-EXIT_CLEAN, EXIT_FAILING, EXIT_UNKNOWN = range(3)
+EXIT_CLEAN, EXIT_FAILING, EXIT_UNKNOWN, EXIT_ABRUPT = range(4)
 
 _FOLDER = os.path.dirname(os.path.abspath(__file__))
 

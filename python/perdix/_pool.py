@@ -10,6 +10,7 @@ from types import FrameType
 from typing import Any
 
 from . import _library as lib
+from ._handle import Handle
 
 _is_watching = False
 
@@ -54,6 +55,7 @@ def watch_tasks(_: object) -> None:
 
     def send_bytes(*arguments: Any, **named: Any) -> None:
         if _is_from_worker_loop():
+            Handle.release_lingering()  # A task's result is no exit status.
             lib.set_idle(True)  # First, since the result can bring the signal at once.
         send(*arguments, **named)
 

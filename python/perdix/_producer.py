@@ -74,14 +74,19 @@ def configure(
 
 def flush() -> bool:
     """Waits for the queued kernels that can write, and then until all output is in history. False if some is not."""
+    if not is_in_exit_handler():
+        Handle.release_lingering()
     producer = _current
     return producer is None or lib.producer_flush(producer) == lib.OK
 
 
 def close(reason: str | BaseException | None = None) -> bool:
     """Ends every stream, with a reason as in `Stream.close`, and flushes. The next `open` makes a new producer."""
+    if (producer := _current) is not None:
+        reason = _failure.or_in_flight(reason, producer.handled_at_opening)
     if reason is None and is_in_exit_handler():
         return flush()  # The streams end as the process does.
+    Handle.release_lingering()
     return end("closed", reason)
 
 

@@ -136,6 +136,7 @@ class Stream(io.TextIOBase):
         was_closed, self._closed = self._closed, True
         if self._producer.state != "open" or was_closed:
             return
+        reason = _failure.or_in_flight(reason, self._handle.handled_at_opening)
         if reason is None and after is None and is_in_exit_handler():
             self._handle.leave_to_exit()
             return
@@ -146,7 +147,7 @@ class Stream(io.TextIOBase):
             lib.stream_close(self._handle, _failure.encoded_reason(reason))
         else:
             lib.stream_close_after(self._handle, after, _failure.encoded_reason(reason))
-        self._handle.used_by_gpu = False
+        self._handle.note_closed()
 
     def __exit__(self, _: object, error: BaseException | None, __: object) -> None:
         self.close(error)

@@ -132,11 +132,12 @@ class TokenBatch:
         With a reason, those that have not met an end token or a stop string end as failed.
         """
         self._closed = True
+        reason = _failure.or_in_flight(reason, self._handle.handled_at_opening)
         if reason is None and is_in_exit_handler():
             self._handle.leave_to_exit()
         elif self._producer.state == "open":
             lib.batch_close(self._handle, _failure.encoded_reason(reason))
-            self._handle.used_by_gpu = False
+            self._handle.note_closed()
 
     def __enter__(self) -> TokenBatch:
         return self

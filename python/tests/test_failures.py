@@ -4,6 +4,7 @@ import contextlib
 import json
 import signal
 import subprocess
+import sys
 
 import pytest
 
@@ -64,6 +65,129 @@ def test_streams_end_as_their_program_does(instance, ending, status, in_block, l
     for name, reason in expected.items():
         is_exception = reason is not None and not reason.startswith("its program")
         assert [ending in text and reason in text for text in errors(name)] == [True] * is_exception, name
+
+
+def test_a_plain_close_stands_for_the_exception_that_passes_through_it(instance):
+    instance.script(
+        """
+        import contextlib, perdix
+
+        @contextlib.contextmanager
+        def logging_to(name):
+            log = perdix.open(name)
+            try:
+                yield log
+            finally:
+                if log:
+                    log.close()
+
+        def in_finally(name, divisor):
+            log = perdix.open(name)
+            try:
+                1 / divisor
+            finally:
+                perdix.open(name + "-cleanup").close()
+                log.close()
+
+        def in_except(name, raises):
+            log = perdix.open(name)
+            try:
+                1 / 0
+            except ZeroDivisionError:
+                log.close()
+                if raises:
+                    raise
+
+        def raising_again():
+            log = perdix.open("again")
+            try:
+                1 / 0
+            except Exception:
+                log.close()
+                raise
+
+        def in_block(block):
+            with block:
+                1 / 0
+
+        in_finally("passed", 1)
+        in_except("handled", False)
+        for call in (
+            lambda: in_finally("finally", 0),
+            raising_again,
+            lambda: in_block(logging_to("generator")),
+            lambda: in_block(contextlib.closing(perdix.open("closing"))),
+        ):
+            with contextlib.suppress(ZeroDivisionError):
+                call()
+        log = perdix.open("producer")
+        try:
+            1 / 0
+        finally:
+            perdix.close()
+        """,
+        1,
+    )
+    failed = ["finally", "again", "generator", "closing", "producer"]
+    passed = ["passed", "passed-cleanup", "finally-cleanup", "handled"]
+    assert ends(instance) == dict.fromkeys(failed, "ZeroDivisionError: division by zero") | dict.fromkeys(passed)
+    assert "1 / divisor" in errors("finally")[0]
+
+
+@pytest.mark.parametrize("status", [0, 3])
+@pytest.mark.parametrize(
+    "call",
+    [
+        "sys.exit(main())",
+        "code = main()\nprint('bye')\nraise SystemExit(code)",
+        "def cli(): return main()\nsys.exit(cli())",
+        "import asyncio\nasync def run(): return main()\nsys.exit(asyncio.run(run()))",
+    ],
+)
+def test_a_local_stream_ends_with_the_status_that_its_function_returns(instance, call, status):
+    instance.script(
+        f"import sys, perdix\ndef main():\n    log = perdix.open('local')\n    return {status}\n{call}", status
+    )
+    assert ends(instance) == {"local": EXITED if status else None}
+
+
+def test_a_local_stream_ends_soon_where_no_exit_comes(instance):
+    def work():
+        log = perdix.open("local")
+        log.print("done")
+
+    work()
+    assert subprocess.run([COMMAND, "wait", "local"], timeout=DEADLINE).returncode == 0
+
+
+def test_a_local_stream_does_not_fail_by_a_later_exception(instance):
+    instance.script("import perdix\ndef work():\n    log = perdix.open('local')\nwork()\n1 / 0", 1)
+    assert ends(instance) == {"local": None}
+
+
+def test_a_local_stream_ends_before_a_flush_returns(instance):
+    instance.script(
+        """
+        import os, sys, perdix
+        def work():
+            log = perdix.open("local")
+        work()
+        if not perdix.flush(): sys.exit(1)
+        os._exit(0)
+        """
+    )
+    assert ends(instance) == {"local": None}
+
+
+def test_os_exit_of_a_containers_first_process_loses_no_line(instance):
+    box = ["unshare", "--user", "--map-root-user", "--pid", "--kill-child", "--mount-proc"]
+    if subprocess.run([*box, "true"], capture_output=True).returncode != 0:
+        pytest.skip("this process may not make namespaces")
+    program = "import os, perdix; log = perdix.open('job'); log.print('x' * 2_000_000); log.print('why'); os._exit(3)"
+    for _ in range(3):
+        subprocess.run([COMMAND, "stop"], capture_output=True, timeout=DEADLINE)
+        assert subprocess.run([*box, sys.executable, "-c", program], timeout=DEADLINE).returncode == 3
+        assert subprocess.check_output([COMMAND, "tail", "-n", "1", "job"], timeout=DEADLINE) == b"why\n"
 
 
 def test_close_takes_a_text_or_an_exception(instance, numbers):
