@@ -197,7 +197,7 @@ void measure_followers(Run& run, bool keeps_all) {
       // A status counts every stream, so it is not asked for in each round.
       if (served % (10 * kStreamsPerRound) != 0 && served != goal) continue;
       nap_until("the overview to catch up", [&] {
-        overview.rest(std::chrono::milliseconds(20));
+        overview.rest(std::chrono::milliseconds(20 + served / 2000));  // perdixd sends nothing while it counts.
         return has_sent_all();
       });
     }
