@@ -16,7 +16,7 @@ namespace perdix::bench {
 namespace {
 
 // For a hang that no wait of the benchmark's own can see, such as one inside a driver.
-constexpr std::chrono::minutes kLongestRun{15};
+constexpr std::chrono::minutes kLongestRun{45};
 constexpr int kSignalStatus = 128;
 
 class TemporaryFolder {
