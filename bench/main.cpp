@@ -4,13 +4,13 @@
 #include <cstdio>
 #include <cstdlib>
 
-#include "crowd.hpp"
-#include "daemon.hpp"
-#include "groups.hpp"
-#include "job.hpp"
-#include "options.hpp"
-#include "proc.hpp"
-#include "supervisor.hpp"
+#include "bench/groups/groups.hpp"
+#include "bench/harness/crowd.hpp"
+#include "bench/harness/daemon.hpp"
+#include "bench/harness/job.hpp"
+#include "bench/harness/proc.hpp"
+#include "bench/harness/supervisor.hpp"
+#include "bench/options.hpp"
 
 namespace perdix::bench {
 namespace {

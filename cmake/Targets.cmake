@@ -12,7 +12,7 @@ endif()
 # Gives one of the project's own targets its warnings, sanitizers and private include path.
 function(perdix_configure target)
   target_link_libraries(${target} PUBLIC perdix_headers)
-  target_include_directories(${target} PRIVATE "${PROJECT_SOURCE_DIR}/src")
+  target_include_directories(${target} PRIVATE "${PROJECT_SOURCE_DIR}/src" "${PROJECT_SOURCE_DIR}")
   target_compile_definitions(${target} PRIVATE PERDIX_HAS_CUDA=$<BOOL:${PERDIX_HAS_CUDA}>)
   target_compile_options(${target} PRIVATE
     $<$<COMPILE_LANGUAGE:CXX>:-Wall -Wextra -Wshadow -Wno-missing-field-initializers>

@@ -10,19 +10,19 @@
 #include <cstdio>
 #include <thread>
 
-#include "detach.hpp"
+#include "daemon/common/log.hpp"
+#include "daemon/drain/maintenance.hpp"
+#include "daemon/server/detach.hpp"
+#include "daemon/server/server.hpp"
+#include "daemon/server/takeover.hpp"
 #include "flags/flags.hpp"
 #include "flags/size.hpp"
 #include "history/cap.hpp"
 #include "history/departures.hpp"
-#include "log.hpp"
 #include "os/process.hpp"
 #include "protocol/confinement.hpp"
-#include "server.hpp"
 #include "streams/name.hpp"
-#include "succession.hpp"
-#include "text/harmless.hpp"
-#include "upkeep.hpp"
+#include "text/sanitizer.hpp"
 
 namespace perdix::daemon {
 namespace {

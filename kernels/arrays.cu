@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <string>
 
-#include "arrays.hpp"
-#include "producer/gather.hpp"
-#include "setup.hpp"
+#include "kernels/arrays.hpp"
+#include "kernels/gather.hpp"
+#include "kernels/setup.hpp"
 
 namespace perdix {
 namespace {
@@ -28,13 +28,13 @@ struct Parcel {
 
 /// A record's `Data` (see write_records.hpp) that lies nowhere: each cell is gathered as it is stored.
 struct Gathered {
-  const Cell* parcel;
+  const Cell* layout;
   u32 offset;
   u32 end;
 
   PERDIX_INLINE u64 length() const { return end - offset; }
-  PERDIX_INLINE Gathered after(u64 passed) const { return {parcel, offset + static_cast<u32>(passed), end}; }
-  PERDIX_INLINE Cell first_cell(u32 /*available*/) const { return producer::record_cell(parcel, offset / kCellBytes); }
+  PERDIX_INLINE Gathered after(u64 passed) const { return {layout, offset + static_cast<u32>(passed), end}; }
+  PERDIX_INLINE Cell first_cell(u32 /*available*/) const { return record_cell(layout, offset / kCellBytes); }
 };
 
 /// The record is lane 0's, and the whole warp gathers it.
@@ -46,38 +46,38 @@ __device__ __forceinline__ bool store_single(const detail::WholeWarp& warp, cons
 }
 
 /// Not inlined, so that it is compiled once for both kernels.
-__device__ __noinline__ void write_parcel(detail::WriterState writer, const Cell* parcel, u32 record_bytes) {
+__device__ __noinline__ void write_parcel(detail::WriterState writer, const Cell* layout, u32 record_bytes) {
   detail::write_records(detail::WholeWarp(), writer.device_route(), writer.traits(detail::FrameKind::arrays), 1,
-                        Gathered{parcel, 0, record_bytes});
+                        Gathered{layout, 0, record_bytes});
 }
 
 template <u32 Bytes>
 __global__ void __launch_bounds__(kCopiers)
-    print_parcel(detail::WriterState writer, u32 record_bytes, const __grid_constant__ Parcel<Bytes> parcel) {
-  write_parcel(writer, parcel.cells, record_bytes);
+    print_parcel(detail::WriterState writer, u32 record_bytes, const __grid_constant__ Parcel<Bytes> layout) {
+  write_parcel(writer, layout.cells, record_bytes);
 }
 
 template <u32 Bytes>
 void launch_with(const detail::WriterState& writer, std::span<const Cell> cells, u32 record_bytes,
                  CudaStreamView stream) {
-  Parcel<Bytes> parcel{};
-  std::copy(cells.begin(), cells.end(), parcel.cells);
-  launch(print_parcel<Bytes>, {.block = kCopiers, .stream = stream}, writer, record_bytes, parcel);
+  Parcel<Bytes> layout{};
+  std::copy(cells.begin(), cells.end(), layout.cells);
+  launch(print_parcel<Bytes>, {.block = kCopiers, .stream = stream}, writer, record_bytes, layout);
 }
 
 }  // namespace
 
-void kernels::write_arrays(const Writer& out, std::span<const Cell> parcel, u32 record_bytes, CudaStreamView stream) {
-  if (parcel.size_bytes() > kLargeParcel) {
+void kernels::write_arrays(const Writer& out, std::span<const Cell> layout, u32 record_bytes, CudaStreamView stream) {
+  if (layout.size_bytes() > kLargeParcel) {
     throw Error("beside arrays on a GPU, the template, the shapes and the host's arrays may take " +
-                std::to_string(kLargeParcel) + " bytes, and these take " + std::to_string(parcel.size_bytes()) +
+                std::to_string(kLargeParcel) + " bytes, and these take " + std::to_string(layout.size_bytes()) +
                 "; print the host's arrays on their own");
   }
   // As for any kernel, a writer with no ring on a GPU writes nothing; Stream::writer has said why.
   const detail::WriterState& writer = detail::WriterAccess::state(out);
   if (!out.enabled() || writer.slot == nullptr) return;
-  if (parcel.size_bytes() <= kSmallParcel) return launch_with<kSmallParcel>(writer, parcel, record_bytes, stream);
-  launch_with<kLargeParcel>(writer, parcel, record_bytes, stream);
+  if (layout.size_bytes() <= kSmallParcel) return launch_with<kSmallParcel>(writer, layout, record_bytes, stream);
+  launch_with<kLargeParcel>(writer, layout, record_bytes, stream);
 }
 
 void kernels::load_array_kernels() {

@@ -8,9 +8,9 @@
 
 namespace perdix::kernels {
 
-/// Queues a kernel that writes the record that `parcel` describes (see producer/gather.hpp). The parcel travels in the
+/// Queues a kernel that writes the record that `layout` describes (see kernels/gather.hpp). The layout travels in the
 /// kernel's parameters, and this throws if it does not fit there.
-void write_arrays(const Writer& out, std::span<const detail::Cell> parcel, detail::u32 record_bytes,
+void write_arrays(const Writer& out, std::span<const detail::Cell> layout, detail::u32 record_bytes,
                   CudaStreamView stream);
 
 }  // namespace perdix::kernels

@@ -1,7 +1,7 @@
 #include <perdix/detail/warp.cuh>
 #include <perdix/device/launch.hpp>
 
-#include "setup.hpp"
+#include "kernels/setup.hpp"
 
 namespace perdix::kernels {
 namespace {

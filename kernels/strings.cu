@@ -1,7 +1,7 @@
 #include <perdix/device/launch.hpp>
 #include <perdix/kernels.hpp>
 
-#include "setup.hpp"
+#include "kernels/setup.hpp"
 
 namespace perdix {
 namespace {

@@ -6,9 +6,9 @@
 #include <cstddef>
 #include <string>
 
-#include "early_start.cuh"
-#include "setup.hpp"
-#include "tokens.hpp"
+#include "kernels/early_start.cuh"
+#include "kernels/setup.hpp"
+#include "kernels/tokens.hpp"
 
 namespace perdix {
 namespace {

@@ -1,4 +1,5 @@
 add_subdirectory(os)
+add_subdirectory(utf8)
 add_subdirectory(streams)
 add_subdirectory(format)
 add_subdirectory(ring)

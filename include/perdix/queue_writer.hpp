@@ -20,7 +20,7 @@ class QueueWriter {
     const unsigned block = (((blockIdx.z * gridDim.y) + blockIdx.y) * gridDim.x) + blockIdx.x;
     const unsigned thread = (((threadIdx.z * blockDim.y) + threadIdx.y) * blockDim.x) + threadIdx.x;
     const detail::WriterState shard = shards_[(block + (thread / 32)) % count_];
-    if constexpr (sizeof(T) <= kMostInRegisters) {
+    if constexpr (sizeof(T) <= kMaxInRegisters) {
       return detail::write_held_from_device(shard, shard.traits(), {}, held);
     } else {
       return detail::write_from_device(shard, reinterpret_cast<const char*>(held.cells), held.bytes());
@@ -30,7 +30,7 @@ class QueueWriter {
 
  private:
   // A larger value goes by way of the stack, or a block of 1,024 threads would run out of registers.
-  static constexpr unsigned kMostInRegisters = 64;
+  static constexpr unsigned kMaxInRegisters = 64;
 
   friend class Queue<T>;
   PERDIX_INLINE QueueWriter(const detail::WriterState* shards, unsigned count) : shards_(shards), count_(count) {}

@@ -36,8 +36,8 @@ cursors::Inventory own_streams() {
 
 }  // namespace
 
-Backlog::Backlog(const Options& options, Shift& shift, Bookkeeper& cursor)
-    : shift_(shift), cursor_(cursor), host_(streams::host_name()), packer_(host_, options.cursor) {
+Backlog::Backlog(const Options& options, RetryLoop& retry_loop, CursorSaver& cursor)
+    : retry_loop_(retry_loop), cursor_(cursor), host_(streams::host_name()), packer_(host_, options.cursor) {
   streams::check_name(host_, "host");
   history_.emplace(choose(options));
   cursor_.save();  // So that it has begun, whatever becomes of this pusher.
@@ -47,7 +47,7 @@ protocol::Read Backlog::choose(const Options& options) {
   cursors::Inventory inventory = own_streams();
   const cursors::Choice choice = cursors::choose(places(), inventory, options.patterns, false);
   for (const std::string& warning : choice.warnings) say(warning);
-  pruner_.emplace(choice.scope, history::kMostDepartures);
+  pruner_.emplace(choice.scope, history::kMaxDepartures);
 
   std::ranges::sort(inventory.streams, {}, &Info::updated);
   for (const Info& info : inventory.streams) {
@@ -73,8 +73,8 @@ protocol::Read Backlog::choose(const Options& options) {
 
 void Backlog::gather(os::Clock::time_point deadline) {
   // Events that are passed over fill no parcel, and must not keep the others waiting for ever.
-  constexpr int kMostMessages = 10'000;
-  for (int taken = 0; !packer_.is_full() && !is_done_ && taken < kMostMessages;) {
+  constexpr int kMaxMessages = 10'000;
+  for (int taken = 0; !packer_.is_full() && !is_done_ && taken < kMaxMessages;) {
     if (const std::optional<protocol::Message> message = history_->poll()) {
       take(*message);
       ++taken;

@@ -2,9 +2,9 @@
 
 #include <optional>
 
-#include "bridge/bookkeeper.hpp"
+#include "bridge/cursor_saver.hpp"
 #include "bridge/options.hpp"
-#include "bridge/shift.hpp"
+#include "bridge/retry_loop.hpp"
 #include "cli/subscription.hpp"
 #include "cursors/pruner.hpp"
 #include "parcels/packer.hpp"
@@ -15,14 +15,14 @@ namespace perdix::bridge {
 /// the rest waits in history, and slows no job.
 class Backlog {
  public:
-  Backlog(const Options& options, Shift& shift, Bookkeeper& cursor);
+  Backlog(const Options& options, RetryLoop& retry_loop, CursorSaver& cursor);
 
   parcels::Packer& packer() { return packer_; }
 
   /// Reads until a parcel is full, or else until there is no more for now and `deadline` has passed.
   void gather(os::Clock::time_point deadline);
   /// Until there may be more.
-  void wait(os::Timeout timeout) { shift_.wait(history_->fd(), os::sooner(timeout, history_->timeout())); }
+  void wait(os::Timeout timeout) { retry_loop_.wait(history_->fd(), os::sooner(timeout, history_->timeout())); }
   /// With --once: all has been read.
   bool is_done() const { return is_done_; }
 
@@ -34,8 +34,8 @@ class Backlog {
   protocol::Read choose(const Options& options);
   void take(const protocol::Message& message);
 
-  Shift& shift_;
-  Bookkeeper& cursor_;
+  RetryLoop& retry_loop_;
+  CursorSaver& cursor_;
   std::string host_;
   parcels::Packer packer_;
   std::optional<cursors::Pruner> pruner_;

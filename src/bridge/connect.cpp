@@ -66,7 +66,7 @@ NatsOptions nats_options(const Options& options, std::chrono::milliseconds timeo
   require(natsOptions_SetWriteDeadline(made, kWriteMilliseconds));
   // No pings: their answers wait behind the data, so libnats would take a slow link for a dead one.
   require(natsOptions_SetPingInterval(made, 0));
-  // Without a handler, libnats prints what Link reports too.
+  // Without a handler, libnats prints what NatsLink reports too.
   require(natsOptions_SetErrorHandler(made, [](natsConnection*, natsSubscription*, natsStatus, void*) {}, nullptr));
   return owned;
 }
@@ -117,24 +117,25 @@ std::string reason_for(natsStatus status) {
   return text.empty() ? natsStatus_GetText(status) : std::string(text);
 }
 
-NatsConnection connect(const Options& options, Shift& shift) {
+NatsConnection connect(const Options& options, RetryLoop& retry_loop) {
   // Nothing interrupts libnats here, so it gets a thread, which a signal leaves behind.
-  const std::chrono::seconds timeout = std::min(shift.silence_limit().get(), kMaxLoginTime);
+  const std::chrono::seconds timeout = std::min(retry_loop.silence_limit().get(), kMaxLoginTime);
   std::packaged_task<Login()> task([options, timeout] { return log_in(options, timeout); });
   std::future<Login> result = task.get_future();
   std::thread(std::move(task)).detach();
-  while (result.wait_for(kTimeBetweenSignalChecks) != std::future_status::ready) shift.check();
+  while (result.wait_for(kTimeBetweenSignalChecks) != std::future_status::ready) retry_loop.check();
   Login login = result.get();
   if (login.status == NATS_OK) return std::move(login.connection);
 
-  if (login.status == NATS_TIMEOUT && timeout < kMaxLoginTime) shift.silence_limit().note_silence(os::Clock::now());
+  if (login.status == NATS_TIMEOUT && timeout < kMaxLoginTime)
+    retry_loop.silence_limit().note_silence(os::Clock::now());
   std::string servers;
   for (const std::string& url : options.urls) servers += (servers.empty() ? "" : ",") + url;
   const char* remedy = remedy_for(login.status, login.reason);
   const std::string message =
       "cannot connect to " + servers + ": " + login.reason + (remedy != nullptr ? std::string("; ") + remedy : "");
-  if (remedy != nullptr && !shift.has_had_contact()) throw Error(message);
-  throw Trouble(message);
+  if (remedy != nullptr && !retry_loop.has_had_contact()) throw Error(message);
+  throw TransientError(message);
 }
 
 }  // namespace perdix::bridge

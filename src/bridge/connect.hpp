@@ -7,7 +7,7 @@
 #include <string>
 
 #include "bridge/options.hpp"
-#include "bridge/shift.hpp"
+#include "bridge/retry_loop.hpp"
 
 namespace perdix::bridge {
 
@@ -19,8 +19,8 @@ template <class T, auto kDestroy>
 using Owned = std::unique_ptr<T, Destroyer<kDestroy>>;
 using NatsConnection = Owned<natsConnection, natsConnection_Destroy>;
 
-/// Throws Trouble. Wrong credentials or certificates are an Error instead, unless they have worked before.
-NatsConnection connect(const Options& options, Shift& shift);
+/// Throws TransientError. Wrong credentials or certificates are an Error instead, unless they have worked before.
+NatsConnection connect(const Options& options, RetryLoop& retry_loop);
 
 /// libnats's words for this thread's last failure, without the place in its source.
 std::string reason_for(natsStatus status);

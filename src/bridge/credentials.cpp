@@ -24,7 +24,7 @@ Credentials::Credentials(const std::string& path) {
 }
 
 natsStatus Credentials::connect(natsConnection** made, natsOptions* options) {
-  constexpr int kMostNonces = 8;
+  constexpr int kMaxNonces = 8;
   const auto give_jwt = [](char** jwt, char** /*error*/, void* self) {
     *jwt = strdup(static_cast<const Credentials*>(self)->jwt_.c_str());
     return *jwt != nullptr ? NATS_OK : NATS_NO_MEMORY;
@@ -33,7 +33,7 @@ natsStatus Credentials::connect(natsConnection** made, natsOptions* options) {
                                  void* self) { return static_cast<Credentials*>(self)->sign(nonce, signature, size); };
   natsStatus status = natsOptions_SetUserCredentialsCallbacks(options, give_jwt, this, give_signature, this);
   if (status != NATS_OK) return status;
-  for (int nonces = 0; nonces < kMostNonces; ++nonces) {
+  for (int nonces = 0; nonces < kMaxNonces; ++nonces) {
     wants_another_nonce_ = false;
     status = natsConnection_Connect(made, options);
     if (status == NATS_OK || !wants_another_nonce_) break;

@@ -19,13 +19,13 @@ int carry(const Options& options) {
   // Each message is a buffer of up to a megabyte, whose pages would otherwise be mapped and faulted in anew.
   mallopt(M_MMAP_THRESHOLD, kLargestFromHeap);
   mallopt(M_TRIM_THRESHOLD, kKeptHeap);
-  Shift shift(options.once);
+  RetryLoop retry_loop(options.once);
   const protocol::Instance instance = protocol::Instance::from_environment();
   instance.prepare_state();
-  Bookkeeper cursor(instance.cursors(), options.cursor);
+  CursorSaver cursor(instance.cursors(), options.cursor);
   int status = 0;
   try {
-    (options.is_push ? push : pull)(options, shift, cursor);
+    (options.is_push ? push : pull)(options, retry_loop, cursor);
   } catch (const Stopped& stopped) {
     if (options.once) status = 128 + stopped.signal;
   }

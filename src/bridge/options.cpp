@@ -17,7 +17,7 @@ using flags::WrongUsage;
 
 constexpr std::array kDirections{"push", "pull"};
 constexpr std::size_t kLongestStreamName = 64;
-constexpr std::uint64_t kFewestBytes = std::uint64_t{1} << 20;
+constexpr std::uint64_t kMinBytes = std::uint64_t{1} << 20;
 
 std::string percent_decoded(std::string_view text) {
   std::string decoded;
@@ -108,7 +108,7 @@ void declare_stream(Flags& flags, Options& options) {
   flags.option("--nats-stream", "NAME", take_name, "The JetStream stream; PERDIX by default").configurable();
   const auto take_size = [&options](const std::string& text) {
     options.retain = flags::parse_size(text);
-    if (options.retain < kFewestBytes) throw Error(streams::quoted(text) + " is too small; the least is 1 MiB");
+    if (options.retain < kMinBytes) throw Error(streams::quoted(text) + " is too small; the least is 1 MiB");
   };
   flags.option("--nats-retain", "SIZE", take_size, "Its size, if it has to be created; 4G by default").configurable();
 }

@@ -10,29 +10,29 @@ namespace {
 
 constexpr std::size_t kLongestParcel = std::size_t{1} << 20;
 // A stream that holds only a few parcels would never have all the parts of one for long.
-constexpr u64 kFewestParcelsKept = 8;
+constexpr u64 kMinParcelsKept = 8;
 constexpr std::size_t kMinRoundBytes = 4096;
 constexpr std::size_t kMinPartsInRound = 4;
 
 }  // namespace
 
-Publisher::Publisher(const Options& options, Shift& shift)
+Publisher::Publisher(const Options& options, RetryLoop& retry_loop)
     : options_(options),
-      shift_(shift),
-      link_(options, shift),
-      stream_(find_or_create_stream(link_, options, shift)),
+      retry_loop_(retry_loop),
+      link_(options, retry_loop),
+      stream_(find_or_create_stream(link_, options, retry_loop)),
       subject_(link_.subject(parcels::subject_token(streams::host_name()))),
       answers_(link_.subscribe()),
       window_(kMinRoundBytes, link_.round_trip()) {}
 
 void Publisher::look() {
-  const ServerStream now = find_or_create_stream(link_, options_, shift_);
+  const ServerStream now = find_or_create_stream(link_, options_, retry_loop_);
   if (now.created != stream_.created) link_.fail("go on", "its stream is another now");
   stream_ = now;
 }
 
 std::size_t Publisher::parcel_bytes() const {
-  return std::min<u64>(kLongestParcel, stream_.most_bytes.value_or(~u64{0}) / kFewestParcelsKept);
+  return std::min<u64>(kLongestParcel, stream_.max_bytes.value_or(~u64{0}) / kMinParcelsKept);
 }
 
 void Publisher::send(parcels::Upload& upload) {
@@ -57,7 +57,7 @@ void Publisher::take_answer(const NatsMessage& message) {
   if (!number || *number < earlier_parts_ || *number - earlier_parts_ >= sequences_.size()) return;
   u64& sequence = sequences_[*number - earlier_parts_];
   if (sequence != 0) return;
-  const Answer answer = link_.parse_answer(message, "publish");
+  const ApiReply answer = link_.parse_answer(message, "publish");
   link_.require(answer, "publish");
   const nlohmann::json said = answer.body.value("seq", nlohmann::json());
   if (!said.is_number_unsigned()) link_.fail<Refusal>("publish", "the answer on " + subject_ + " is not JetStream's");
@@ -71,12 +71,12 @@ void Publisher::await(parcels::Upload& upload) {
   for (const u64& sequence : sequences_) {
     while (sequence == 0) {
       const NatsMessage answer = link_.next(answers_, std::chrono::seconds(1), "publish");
-      answer ? take_answer(answer) : shift_.check();
+      answer ? take_answer(answer) : retry_loop_.check();
     }
     // No puller would join such parts.
     if (sequence <= upload.last_sequence()) link_.fail("publish", "it has stored parts out of order");
     if (!upload.confirm(sequence, os::wall_time())) return;
-    shift_.note_progress();
+    retry_loop_.note_progress();
   }
   window_.note_round(round_bytes_, os::Clock::now() - sent_at_);
 }

@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "bridge/link.hpp"
+#include "bridge/nats_link.hpp"
 #include "bridge/pace.hpp"
 #include "bridge/server_stream.hpp"
 #include "parcels/upload.hpp"
@@ -11,13 +11,13 @@
 namespace perdix::bridge {
 
 /// Sends one parcel at a time. The next goes only once the server has stored this one, so that a hole which a puller
-/// meets is never one that will still be filled. Calls throw Trouble.
+/// meets is never one that will still be filled. Calls throw TransientError.
 ///
 /// A parcel goes in rounds of parts, both sized to the link. Confirmations then keep coming, which is the only sign of
 /// life when a tunnel or proxy has taken the bytes into its own buffers.
 class Publisher {
  public:
-  Publisher(const Options& options, Shift& shift);
+  Publisher(const Options& options, RetryLoop& retry_loop);
 
   /// As it was when the link was made, or last looked.
   const ServerStream& stream() const { return stream_; }
@@ -34,8 +34,8 @@ class Publisher {
   void take_answer(const NatsMessage& message);
 
   const Options& options_;
-  Shift& shift_;
-  Link link_;
+  RetryLoop& retry_loop_;
+  NatsLink link_;
   ServerStream stream_;
   std::string subject_;
   Inbox answers_;

@@ -5,7 +5,7 @@
 #include <utility>
 
 #include "bridge/directions.hpp"
-#include "bridge/intake.hpp"
+#include "bridge/import_queue.hpp"
 #include "bridge/receiver.hpp"
 #include "cursors/packing.hpp"
 #include "parcels/parcel.hpp"
@@ -19,7 +19,7 @@ constexpr std::size_t kBatchBytes = std::size_t{512} << 10;
 // Each may be a write to another log, and this host's own producers wait meanwhile.
 constexpr int kBatchMessages = 256;
 constexpr std::chrono::seconds kTimeBetweenComplaints{10};
-constexpr std::size_t kMostHeard = 100'000;
+constexpr std::size_t kMaxHeard = 100'000;
 constexpr int kMaxCutOffs = 5;  // Of one message, which can only be fetched from its start.
 constexpr const char* kStage = "bridge/pull";
 
@@ -38,13 +38,13 @@ struct Progress {
 
 class Puller {
  public:
-  Puller(const Options& options, Shift& shift, Bookkeeper& cursor)
-      : options_(options), shift_(shift), cursor_(cursor), intake_(shift) {
+  Puller(const Options& options, RetryLoop& retry_loop, CursorSaver& cursor)
+      : options_(options), retry_loop_(retry_loop), cursor_(cursor), import_queue_(retry_loop) {
     for (const std::string& text : options.patterns) patterns_.emplace_back(text, [](auto) { return false; });
     if (const auto found = cursor.state().by_host.find(home()); found != cursor.state().by_host.end()) {
       cursors::unpack(found->second.by_key.at({}).held.at(0).state, read_);
     }
-    if (read_.mark.sequence != 0) shift.note_earlier_success();
+    if (read_.mark.sequence != 0) retry_loop.note_earlier_success();
     // Other patterns may want what these have passed over.
     if (read_.patterns != options.patterns) read_ = {.patterns = options.patterns};
     joiner_.emplace(read_.mark);
@@ -84,7 +84,7 @@ class Puller {
       joiner_.emplace(parcels::Mark{stream.last, ~u64{0}});
     }
     for (bool is_done = options_.once && stream.first > stream.last; !is_done;) {
-      shift_.check();
+      retry_loop_.check();
       cursor_.tick();
       std::optional<Receiver::Delivery> delivery = receiver.next({});
       if (!delivery || batch_.size() >= kBatchBytes || messages_ >= kBatchMessages) hand_over();
@@ -94,7 +94,7 @@ class Puller {
       }
       if (delivery) take(receiver.link(), *delivery);
       if (delivery && delivery->mark.sequence >= stream.last) had_all_until_ = receiver.start_time();
-      if (!delivery && receiver.is_idle()) shift_.note_progress();
+      if (!delivery && receiver.is_idle()) retry_loop_.note_progress();
       is_done = options_.once && (delivery ? delivery->mark.sequence >= stream.last : receiver.has_had_all());
     }
   }
@@ -102,13 +102,13 @@ class Puller {
   /// No host has such a name.
   std::string home() const { return "\n" + options_.stream; }
 
-  void start_over(const Link& link) {
+  void start_over(const NatsLink& link) {
     note_missed(0);
     joiner_.emplace(parcels::Mark{});
     link.fail("go on", "its stream has lost messages or is another, and will be read from its start");
   }
 
-  void take(const Link& link, const Receiver::Delivery& delivery) {
+  void take(const NatsLink& link, const Receiver::Delivery& delivery) {
     const parcels::Mark last = joiner_->last();
     if (delivery.mark.sequence <= last.sequence) {
       if (delivery.mark.time <= last.time) return;
@@ -131,7 +131,7 @@ class Puller {
   /// A roll call could otherwise bring back streams that have been removed here.
   bool is_news(u64 roll_call) {
     if (roll_call == 0) return true;
-    if (read_.heard.size() >= kMostHeard) read_.heard.clear();
+    if (read_.heard.size() >= kMaxHeard) read_.heard.clear();
     return read_.heard.insert(roll_call).second;
   }
 
@@ -143,7 +143,7 @@ class Puller {
              " that had not been pulled; the streams concerned will show gaps");
   }
 
-  void add(const Link& link, std::string_view subject, std::string_view bytes) {
+  void add(const NatsLink& link, std::string_view subject, std::string_view bytes) {
     const parcels::Parcel parcel = parcels::parse(bytes);
     std::vector<bool> wanted;
     for (const protocol::Preface& preface : parcel.prefaces) {
@@ -183,20 +183,20 @@ class Puller {
     finish();
     read_.mark = joiner_->settled(had_all_until_);
     handed_ = cursors::pack(read_);
-    intake_.begin(batch_);
+    import_queue_.begin(batch_);
   }
 
   void finish() {
     if (!handed_) return;
-    intake_.finish();
-    if (std::exchange(has_advanced_, false)) shift_.note_progress();
+    import_queue_.finish();
+    if (std::exchange(has_advanced_, false)) retry_loop_.note_progress();
     cursor_.change().by_host[home()].by_key[{}].held = {{kStage, *std::exchange(handed_, std::nullopt)}};
   }
 
   const Options& options_;
-  Shift& shift_;
-  Bookkeeper& cursor_;
-  Intake intake_;
+  RetryLoop& retry_loop_;
+  CursorSaver& cursor_;
+  ImportQueue import_queue_;
   std::vector<streams::Pattern> patterns_;
   std::optional<parcels::Joiner> joiner_;
   Progress read_;
@@ -213,20 +213,20 @@ class Puller {
 
 }  // namespace
 
-void pull(const Options& options, Shift& shift, Bookkeeper& cursor) {
-  Puller puller(options, shift, cursor);
+void pull(const Options& options, RetryLoop& retry_loop, CursorSaver& cursor) {
+  Puller puller(options, retry_loop, cursor);
   for (Receiver::Flow flow = Receiver::Flow::requested;;) {
     try {
-      Receiver receiver(options, shift, puller.last_sequence(), flow);
+      Receiver receiver(options, retry_loop, puller.last_sequence(), flow);
       puller.work(receiver);
       return puller.flush();
     } catch (const Forbidden& error) {
       if (flow == Receiver::Flow::pushed || !Receiver::forbids_requests(error)) throw;
       flow = Receiver::Flow::pushed;
-    } catch (const Trouble& trouble) {
+    } catch (const TransientError& failure) {
       puller.flush();
       cursor.tick();
-      shift.endure(trouble);
+      retry_loop.back_off(failure);
     }
   }
 }

@@ -16,11 +16,11 @@ constexpr std::chrono::seconds kTimeBetweenLooks{5};
 
 class Pusher {
  public:
-  Pusher(const Options& options, Shift& shift, Bookkeeper& cursor)
-      : shift_(shift), cursor_(cursor), backlog_(options, shift, cursor) {
+  Pusher(const Options& options, RetryLoop& retry_loop, CursorSaver& cursor)
+      : retry_loop_(retry_loop), cursor_(cursor), backlog_(options, retry_loop, cursor) {
     for (const auto& [host, places] : cursor.state().by_host) {
       const auto has_moved = [](const auto& each) { return each.second.position.chunk != 0; };
-      if (std::ranges::any_of(places.by_key, has_moved)) shift.note_earlier_success();
+      if (std::ranges::any_of(places.by_key, has_moved)) retry_loop.note_earlier_success();
     }
   }
 
@@ -32,7 +32,7 @@ class Pusher {
     wants_roll_call_ = true;
     look_at_ = os::Clock::now() + kTimeBetweenLooks;
     for (bool has_looked_last = false;;) {
-      shift_.check();
+      retry_loop_.check();
       const os::Timeout saving = cursor_.tick();
       backlog_.gather({});
       if (!unstored_) call_roll_if_due(publisher);
@@ -41,7 +41,7 @@ class Pusher {
         deliver(publisher);
         continue;
       }
-      shift_.note_progress();
+      retry_loop_.note_progress();
       if (backlog_.is_done()) {
         if (std::exchange(has_looked_last, true)) return;
         look_at_ = {};  // Its own parcels may have pushed its roll call out.
@@ -86,8 +86,8 @@ class Pusher {
     unstored_.reset();
   }
 
-  Shift& shift_;
-  Bookkeeper& cursor_;
+  RetryLoop& retry_loop_;
+  CursorSaver& cursor_;
   Backlog backlog_;
   std::optional<parcels::Upload> unstored_;
   std::int64_t created_ = 0;  // Of the stream that its parts have gone to.
@@ -99,15 +99,15 @@ class Pusher {
 
 }  // namespace
 
-void push(const Options& options, Shift& shift, Bookkeeper& cursor) {
-  Pusher pusher(options, shift, cursor);
+void push(const Options& options, RetryLoop& retry_loop, CursorSaver& cursor) {
+  Pusher pusher(options, retry_loop, cursor);
   for (;;) {
     try {
-      Publisher publisher(options, shift);
+      Publisher publisher(options, retry_loop);
       return pusher.work(publisher);
-    } catch (const Trouble& trouble) {
+    } catch (const TransientError& failure) {
       cursor.tick();
-      shift.endure(trouble);
+      retry_loop.back_off(failure);
     }
   }
 }

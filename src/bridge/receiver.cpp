@@ -31,7 +31,7 @@ std::string_view reply_of(const NatsMessage& message) {
 
 using MetaData = Owned<jsMsgMetaData, jsMsgMetaData_Destroy>;
 
-MetaData meta_data_of(const Link& link, const NatsMessage& message) {
+MetaData meta_data_of(const NatsLink& link, const NatsMessage& message) {
   jsMsgMetaData* data = nullptr;
   const natsStatus status = natsMsg_GetMetaData(&data, message.get());
   if (status != NATS_OK) link.fail(kReading, reason_for(status));
@@ -41,19 +41,19 @@ MetaData meta_data_of(const Link& link, const NatsMessage& message) {
 parcels::Mark mark_of(const MetaData& data) { return {data->Sequence.Stream, static_cast<u64>(data->Timestamp)}; }
 
 /// What a consumer's description says, or 0.
-u64 count_at(const Answer& answer, const char* path) {
+u64 count_at(const ApiReply& answer, const char* path) {
   const nlohmann::json::json_pointer place(path);
   return answer.body.contains(place) && answer.body.at(place).is_number_unsigned() ? answer.body.at(place).get<u64>()
                                                                                    : 0;
 }
 
-bool has_only_given(const Answer& consumer, u64 messages) {
+bool has_only_given(const ApiReply& consumer, u64 messages) {
   return count_at(consumer, "/num_pending") == 0 && count_at(consumer, "/delivered/consumer_seq") == messages;
 }
 
 }  // namespace
 
-Receiver::Consumer::Consumer(Link& link, Flow flow, u64 start, nlohmann::json config) : link_(link) {
+Receiver::Consumer::Consumer(NatsLink& link, Flow flow, u64 start, nlohmann::json config) : link_(link) {
   config.update({{"deliver_policy", "by_start_sequence"},
                  {"opt_start_seq", start},
                  {"filter_subject", link.subject("*")},
@@ -61,7 +61,7 @@ Receiver::Consumer::Consumer(Link& link, Flow flow, u64 start, nlohmann::json co
                  {"num_replicas", 1},
                  {"mem_storage", true}});
   // A repeated request may make a second consumer, which must not deliver here.
-  const Answer answer = link.request("$JS.API.CONSUMER.CREATE." + link.name(), kReading, [&] {
+  const ApiReply answer = link.request("$JS.API.CONSUMER.CREATE." + link.name(), kReading, [&] {
     if (flow == Flow::pushed) config["deliver_subject"] = link.new_prefix() + "0";
     return nlohmann::json{{"stream_name", link.name()}, {"config", config}};
   });
@@ -85,13 +85,13 @@ std::string Receiver::Consumer::subject(const std::string& verb) const {
   return "$JS.API.CONSUMER." + verb + "." + link_.name() + "." + name_;
 }
 
-Receiver::Receiver(const Options& options, Shift& shift, u64 sequence, Flow flow)
+Receiver::Receiver(const Options& options, RetryLoop& retry_loop, u64 sequence, Flow flow)
     : flow_(flow),
-      link_(options, shift),
-      stream_(find_or_create_stream(link_, options, shift)),
+      link_(options, retry_loop),
+      stream_(find_or_create_stream(link_, options, retry_loop)),
       window_(kMinRequestBytes, link_.round_trip()) {
   sequence = std::min(sequence, stream_.last);
-  if (sequence != 0 && sequence >= stream_.first) peeked_ = peek(sequence, shift);
+  if (sequence != 0 && sequence >= stream_.first) peeked_ = peek(sequence, retry_loop);
   // A message that the server gave again would come out of turn. The puller's own cursor says what it has stored.
   nlohmann::json config{{"ack_policy", "none"}};
   if (flow == Flow::pushed) config.update({{"flow_control", true}, {"idle_heartbeat", kHeartbeat.count()}});
@@ -103,12 +103,12 @@ Receiver::Receiver(const Options& options, Shift& shift, u64 sequence, Flow flow
 bool Receiver::forbids_requests(const Forbidden& error) { return std::strstr(error.what(), kRequestVerb) != nullptr; }
 
 /// With its payload, a link that breaks often might never get past this message.
-std::optional<Receiver::Delivery> Receiver::peek(u64 sequence, Shift& shift) {
+std::optional<Receiver::Delivery> Receiver::peek(u64 sequence, RetryLoop& retry_loop) {
   const Consumer consumer(link_, Flow::pushed, sequence,
                           {{"headers_only", true}, {"ack_policy", "explicit"}, {"max_ack_pending", 1}});
   if (consumer.began_empty()) return std::nullopt;
   NatsMessage message;
-  while (!(message = link_.next(consumer.inbox(), kHeartbeat, kReading))) shift.check();
+  while (!(message = link_.next(consumer.inbox(), kHeartbeat, kReading))) retry_loop.check();
   const parcels::Mark mark = mark_of(meta_data_of(link_, message));
   if (mark.sequence != sequence) return std::nullopt;
   return Delivery{std::move(message), mark};
@@ -191,7 +191,7 @@ bool Receiver::is_amid_first_message() const {
 
 bool Receiver::has_had_all() {
   if (!is_idle_) return false;
-  const Answer answer = link_.request(consumer_->subject("INFO"), kReading);
+  const ApiReply answer = link_.request(consumer_->subject("INFO"), kReading);
   link_.require(answer, kReading);
   return has_only_given(answer, delivered_);
 }

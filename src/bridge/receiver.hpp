@@ -3,13 +3,13 @@
 #include <optional>
 #include <string>
 
-#include "bridge/link.hpp"
+#include "bridge/nats_link.hpp"
 #include "bridge/pace.hpp"
 #include "bridge/server_stream.hpp"
 
 namespace perdix::bridge {
 
-/// The stream's messages, in order. It keeps nothing on the server that outlasts it. Calls throw Trouble.
+/// The stream's messages, in order. It keeps nothing on the server that outlasts it. Calls throw TransientError.
 class Receiver {
  public:
   enum class Flow {
@@ -26,11 +26,11 @@ class Receiver {
 
   /// Goes on after this message. If the server has it, or only earlier ones, the latest of those comes first, with no
   /// payload.
-  Receiver(const Options& options, Shift& shift, u64 sequence, Flow flow);
+  Receiver(const Options& options, RetryLoop& retry_loop, u64 sequence, Flow flow);
 
   static bool forbids_requests(const Forbidden& error);
 
-  const Link& link() const { return link_; }
+  const NatsLink& link() const { return link_; }
   /// As it was at the start.
   const ServerStream& stream() const { return stream_; }
   /// By the server's clock.
@@ -48,7 +48,7 @@ class Receiver {
   /// One on the server, which is deleted with this. The server deletes it by itself if that fails.
   class Consumer {
    public:
-    Consumer(Link& link, Flow flow, u64 start, nlohmann::json config);
+    Consumer(NatsLink& link, Flow flow, u64 start, nlohmann::json config);
     Consumer(const Consumer&) = delete;
     Consumer& operator=(const Consumer&) = delete;
     ~Consumer();
@@ -60,7 +60,7 @@ class Receiver {
     u64 max_batch() const { return max_batch_; }
 
    private:
-    Link& link_;
+    NatsLink& link_;
     Inbox inbox_;
     std::string name_;
     std::string delete_subject_;
@@ -78,7 +78,7 @@ class Receiver {
     os::Clock::time_point sent_at;
   };
 
-  std::optional<Delivery> peek(u64 sequence, Shift& shift);
+  std::optional<Delivery> peek(u64 sequence, RetryLoop& retry_loop);
   void ask(u64 max_messages, std::size_t max_bytes);
   void finish_request();
   void keep_alive();
@@ -87,7 +87,7 @@ class Receiver {
   Delivery take_message(NatsMessage message);
 
   Flow flow_;
-  Link link_;
+  NatsLink link_;
   ServerStream stream_;
   Window window_;
   std::optional<Delivery> peeked_;

@@ -18,7 +18,7 @@ constexpr std::chrono::seconds kTimeToJoin{3};
 constexpr std::chrono::seconds kTimeToComeBack{10};
 constexpr std::chrono::milliseconds kTimeBetweenTries{250};
 
-ServerStream parse_stream(const Link& link, const nlohmann::json& info) {
+ServerStream parse_stream(const NatsLink& link, const nlohmann::json& info) {
   // A replica that has no leader answers too, with a state that may be old.
   if (info.contains("cluster") && !info.at("cluster").contains("leader"))
     link.fail<Refusal>("use JetStream", kNoLeader);
@@ -29,7 +29,7 @@ ServerStream parse_stream(const Link& link, const nlohmann::json& info) {
                       .last = last,
                       .created = parse_time(info.at("created")),
                       .longest_message = link.max_payload()};
-  if (const auto bytes = config.value("max_bytes", std::int64_t{}); bytes > 0) stream.most_bytes = bytes;
+  if (const auto bytes = config.value("max_bytes", std::int64_t{}); bytes > 0) stream.max_bytes = bytes;
   if (const auto bytes = config.value("max_msg_size", std::int64_t{}); bytes > 0) {
     stream.longest_message = std::min<std::size_t>(stream.longest_message, bytes);
   }
@@ -40,19 +40,19 @@ ServerStream parse_stream(const Link& link, const nlohmann::json& info) {
   return stream;
 }
 
-bool lacks_servers(const Answer& answer) {
+bool lacks_servers(const ApiReply& answer) {
   return answer.code == JSClusterNoPeersErr || answer.code == JSInsufficientResourcesErr;
 }
 
-bool mentions(const Answer& answer, const char* text) { return answer.error.find(text) != std::string::npos; }
+bool mentions(const ApiReply& answer, const char* text) { return answer.error.find(text) != std::string::npos; }
 
-void create_stream(Link& link, const Options& options, Shift& shift) {
+void create_stream(NatsLink& link, const Options& options, RetryLoop& retry_loop) {
   const os::Clock::time_point start = os::Clock::now();
   nlohmann::json config{{"name", link.name()},
                         {"subjects", nlohmann::json::array({link.subject("*")})},
                         {"max_bytes", options.retain},
                         {"storage", "file"}};
-  Answer answer;
+  ApiReply answer;
   std::string why_fewer;
   int replicas = kMaxReplicas;
   for (;;) {
@@ -60,7 +60,7 @@ void create_stream(Link& link, const Options& options, Shift& shift) {
     answer = link.request("$JS.API.STREAM.CREATE." + link.name(), "create the stream", [&config] { return config; });
     const std::chrono::seconds grace = mentions(answer, "offline") ? kTimeToComeBack : kTimeToJoin;
     if (lacks_servers(answer) && os::Clock::now() - start < grace) {
-      shift.wait(-1, kTimeBetweenTries);
+      retry_loop.wait(-1, kTimeBetweenTries);
     } else if (replicas > 1 && answer.code == JSStreamReplicasNotSupportedErr) {
       replicas = 1;
     } else if (replicas > 1 && (lacks_servers(answer) || answer.code == JSNoLimitsErr)) {
@@ -97,11 +97,11 @@ std::int64_t parse_time(const std::string& text) {
   return time;
 }
 
-ServerStream find_or_create_stream(Link& link, const Options& options, Shift& shift) {
+ServerStream find_or_create_stream(NatsLink& link, const Options& options, RetryLoop& retry_loop) {
   const auto ask = [&link] { return link.request("$JS.API.STREAM.INFO." + link.name(), "find the stream"); };
-  Answer answer = ask();
+  ApiReply answer = ask();
   if (answer.code == JSStreamNotFoundErr) {
-    create_stream(link, options, shift);
+    create_stream(link, options, retry_loop);
     answer = ask();
   }
   if (answer.code == JSNotEnabledErr || answer.code == JSNotEnabledForAccountErr) {

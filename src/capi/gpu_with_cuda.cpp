@@ -4,8 +4,8 @@
 
 #include "capi/gpu.hpp"
 #include "device/driver.hpp"
+#include "kernels/tokens.hpp"
 #include "producer/launching.hpp"
-#include "tokens.hpp"
 
 namespace perdix::capi {
 

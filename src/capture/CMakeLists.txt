@@ -10,7 +10,7 @@ add_custom_target(perdix_stand_ins DEPENDS "${stand_ins}")
 add_library(perdix_stand_ins_source OBJECT EXCLUDE_FROM_ALL stand_ins.cu)
 perdix_configure(perdix_stand_ins_source)
 
-add_library(perdix_capture SHARED capture.cpp driver.cpp loader.cpp own_output.cpp server.cpp stand_ins.cpp)
+add_library(perdix_capture SHARED capture.cpp driver.cpp loader.cpp own_output.cpp module_server.cpp stand_ins.cpp)
 perdix_configure(perdix_capture)
 add_dependencies(perdix_capture perdix_stand_ins)
 set_source_files_properties(stand_ins.cpp PROPERTIES

@@ -3,8 +3,8 @@
 
 #include <cstdio>
 
+#include "capture/module_server.hpp"
 #include "capture/own_output.hpp"
-#include "capture/server.hpp"
 
 namespace perdix::capture {
 namespace {
@@ -14,10 +14,10 @@ constinit thread_local bool is_inside = false;
 // CUDA cannot be used in the child of a process that has used it, and another thread can have held a mutex.
 constinit bool is_forked = false;
 
-Server& server() {
+ModuleServer& server() {
   static auto* const only = [] {
     pthread_atfork(nullptr, nullptr, [] { is_forked = true; });
-    return new Server;  // Never destroyed: modules are unloaded while the process exits.
+    return new ModuleServer;  // Never destroyed: modules are unloaded while the process exits.
   }();
   return *only;
 }
@@ -40,7 +40,7 @@ void for_the_program(const Work& work) noexcept {
 bool load(const preload::Load& request) {
   bool is_loaded = false;
   for_the_program([&] {
-    Server& all = server();
+    ModuleServer& all = server();
     std::optional<Changed> changed = load_changed(request);
     if (!changed) return;
     void* const handle = changed->module.handle();

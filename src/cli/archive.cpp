@@ -14,15 +14,15 @@ using streams::Info;
 
 namespace {
 
-constexpr std::size_t kMostHostsNamed = 20;
+constexpr std::size_t kMaxHostsNamed = 20;
 
 [[noreturn]] void refuse_host(const std::string& host, const std::vector<std::string>& known) {
   const std::string place = protocol::Instance::from_environment().hosts_folder();
   std::string message = "no host matches " + streams::quoted(host) + " in " + place;
   if (known.empty()) throw Error(message + ", which has no history; set PERDIX_DIR to what it was on that host");
   message += "; it has ";
-  for (std::size_t i = 0; i < std::min(known.size(), kMostHostsNamed); ++i) message += (i == 0 ? "" : ", ") + known[i];
-  if (known.size() > kMostHostsNamed) message += " and " + std::to_string(known.size() - kMostHostsNamed) + " more";
+  for (std::size_t i = 0; i < std::min(known.size(), kMaxHostsNamed); ++i) message += (i == 0 ? "" : ", ") + known[i];
+  if (known.size() > kMaxHostsNamed) message += " and " + std::to_string(known.size() - kMaxHostsNamed) + " more";
   throw Error(message);
 }
 
@@ -112,7 +112,7 @@ std::vector<Info> Archive::list(const protocol::List& request) const {
   std::vector<Info> streams;
   for (const Host& host : hosts_) {
     const history::Selector selector(host.store, host.local(request.patterns));
-    for (Info& info : selector.select(request.every_run, request.most_ended)) {
+    for (Info& info : selector.select(request.every_run, request.max_ended)) {
       streams.push_back(host.shown(std::move(info)));
     }
   }

@@ -41,7 +41,7 @@ int attach(Flags& flags) {
     return 0;
   }
   // Otherwise streams below it that ended later could crowd it out.
-  if (exact && exact->ending) options.most_ended = std::numeric_limits<std::size_t>::max();
+  if (exact && exact->ending) options.max_ended = std::numeric_limits<std::size_t>::max();
   watch(console, options, read_only);
   return 0;
 }

@@ -3,9 +3,9 @@
 #include <array>
 #include <cstring>
 
-#include "text/ascii.hpp"
-#include "text/utf8.hpp"
 #include "text/width.hpp"
+#include "utf8/ascii.hpp"
+#include "utf8/utf8.hpp"
 
 namespace perdix::cli {
 namespace {
@@ -14,7 +14,7 @@ namespace {
 constexpr std::size_t kLongestPlainLine = text::kMaxLineColumns / text::kTabColumns;
 // After this many new lines the cursor is on the page's last row, wherever it was.
 constexpr std::size_t kLinesToBottom = (2 * text::kReachLines) + 1;
-constexpr std::size_t kMostGatheredLines = 10 * text::kReachLines;
+constexpr std::size_t kMaxGatheredLines = 10 * text::kReachLines;
 constexpr std::size_t kLongestColour = 64;
 
 /// Takes a tab, a change of colour, a character with a width or a return before a line feed off the front of `lines`,
@@ -99,7 +99,7 @@ void BulkTranscriber::take_lines(std::string_view lines) {
       exact_.builder.feed(lines.substr(0, size));
     }
     lines.remove_prefix(size);
-    if (gathered_lines_ >= kMostGatheredLines) skip_ahead();
+    if (gathered_lines_ >= kMaxGatheredLines) skip_ahead();
   }
 }
 

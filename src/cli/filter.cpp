@@ -3,56 +3,57 @@
 #include <deque>
 
 #include "cli/held.hpp"
-#include "text/sieve.hpp"
+#include "text/splicer.hpp"
 
 namespace perdix::cli {
 namespace {
 
-using Piece = text::Sieve::Piece;
+using Piece = text::Splicer::Piece;
 
-class FilteringPrinter final : public Relay {
+class FilteringPrinter final : public ForwardingPrinter {
  public:
-  FilteringPrinter(const Filter& filter, Printer& printer) : Relay(printer), filter_(filter) {}
+  FilteringPrinter(const Filter& filter, Printer& printer) : ForwardingPrinter(printer), filter_(filter) {}
 
   void add(std::size_t stream, const streams::Info& info) override {
     put(streams_, stream, Stream{});
-    Relay::add(stream, info);
+    ForwardingPrinter::add(stream, info);
   }
 
   void record(std::size_t stream, const ring::Record& record) override {
-    streams_[stream].sieve.feed(record.text, filter_.passes(record), [this, stream, &record](Piece piece, auto bytes) {
-      if (piece == Piece::text) streams_[stream].last_kept = record;
-      pass_on(stream, piece, bytes);
-    });
+    streams_[stream].splicer.feed(record.text, filter_.passes(record),
+                                  [this, stream, &record](Piece piece, auto bytes) {
+                                    if (piece == Piece::text) streams_[stream].last_kept = record;
+                                    pass_on(stream, piece, bytes);
+                                  });
   }
 
   void end(std::size_t stream, const streams::Ending& ending) override {
     finish_stream(stream);
-    Relay::end(stream, ending);
+    ForwardingPrinter::end(stream, ending);
   }
 
   void finish() override {
     for (std::size_t stream = 0; stream < streams_.size(); ++stream) finish_stream(stream);
-    Relay::finish();
+    ForwardingPrinter::finish();
   }
 
   void keep(HeldByStream& held) override {
-    Relay::keep(held);
+    ForwardingPrinter::keep(held);
     for (std::size_t i = 0; i < streams_.size(); ++i) {
-      hold(held[i], "sieve", streams_[i].sieve.held(), streams_[i].sieve, streams_[i].last_kept);
+      hold(held[i], "sieve", streams_[i].splicer.held(), streams_[i].splicer, streams_[i].last_kept);
     }
   }
 
   void resume(HeldByStream& held) override {
-    Relay::resume(held);
+    ForwardingPrinter::resume(held);
     for (std::size_t i = 0; i < streams_.size(); ++i)
-      take_back(held[i], "sieve", streams_[i].sieve, streams_[i].last_kept);
+      take_back(held[i], "sieve", streams_[i].splicer, streams_[i].last_kept);
   }
 
  private:
   struct Stream {
-    text::Sieve sieve;
-    ring::Record last_kept{};  // Lends its time, level and role to what the sieve adds. Its text is not kept.
+    text::Splicer splicer;
+    ring::Record last_kept{};  // Lends its time, level and role to what the splicer adds. Its text is not kept.
   };
 
   void pass_on(std::size_t stream, Piece piece, std::string_view bytes) {
@@ -60,14 +61,14 @@ class FilteringPrinter final : public Relay {
     record.text = bytes;
     if (piece != Piece::text) record.token.reset();  // It has been passed on already.
     if (piece == Piece::mending) {
-      Relay::mend(stream, record);
+      ForwardingPrinter::mend(stream, record);
     } else {
-      Relay::record(stream, record);
+      ForwardingPrinter::record(stream, record);
     }
   }
 
   void finish_stream(std::size_t stream) {
-    streams_[stream].sieve.finish([this, stream](Piece piece, auto bytes) { pass_on(stream, piece, bytes); });
+    streams_[stream].splicer.finish([this, stream](Piece piece, auto bytes) { pass_on(stream, piece, bytes); });
   }
 
   Filter filter_;

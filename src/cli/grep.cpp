@@ -9,13 +9,13 @@
 #include "cli/listing.hpp"
 #include "cli/output.hpp"
 #include "cli/reading.hpp"
-#include "text/harmless.hpp"
+#include "text/sanitizer.hpp"
 
 namespace perdix::cli {
 namespace {
 
-constexpr std::size_t kMostInBatch = 128;
-constexpr detail::u64 kMostBatchBytes = detail::u64{16} << 20;
+constexpr std::size_t kMaxInBatch = 128;
+constexpr detail::u64 kMaxBatchBytes = detail::u64{16} << 20;
 
 class SearchPrinter final : public Printer {
  public:
@@ -108,9 +108,9 @@ int grep(Flags& flags) {
   for (auto next = streams.begin(); next != streams.end();) {
     protocol::Resume batch;
     detail::u64 bytes = 0;
-    for (; next != streams.end() && batch.bookmarks.size() < kMostInBatch; ++next) {
+    for (; next != streams.end() && batch.bookmarks.size() < kMaxInBatch; ++next) {
       bytes += next->stored.bytes;
-      if (bytes > kMostBatchBytes && !batch.bookmarks.empty()) break;
+      if (bytes > kMaxBatchBytes && !batch.bookmarks.empty()) break;
       batch.bookmarks.push_back({next->key});
     }
     read({.resume = std::move(batch)}, printer, nullptr, {}, archive.get());

@@ -3,8 +3,8 @@
 #include <array>
 #include <cstdio>
 
-#include "text/ascii.hpp"
-#include "text/utf8.hpp"
+#include "utf8/ascii.hpp"
+#include "utf8/utf8.hpp"
 
 namespace perdix::cli {
 

@@ -6,7 +6,7 @@
 #include "cli/output.hpp"
 #include "cli/printer.hpp"
 #include "cli/values.hpp"
-#include "text/utf8.hpp"
+#include "utf8/utf8.hpp"
 
 namespace perdix::cli {
 namespace {

@@ -8,8 +8,8 @@
 #include "cli/output.hpp"
 #include "cli/values.hpp"
 #include "streams/name.hpp"
-#include "text/harmless.hpp"
-#include "text/utf8.hpp"
+#include "text/sanitizer.hpp"
+#include "utf8/utf8.hpp"
 #include "warps/survey.hpp"
 
 namespace perdix::cli {

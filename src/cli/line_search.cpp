@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <utility>
 
-#include "text/ascii.hpp"
+#include "utf8/ascii.hpp"
 
 namespace perdix::cli {
 namespace {

@@ -6,8 +6,8 @@
 #include "cli/listing.hpp"
 #include "cli/output.hpp"
 #include "cli/tty.hpp"
-#include "text/harmless.hpp"
 #include "text/last_line.hpp"
+#include "text/sanitizer.hpp"
 #include "text/width.hpp"
 
 namespace perdix::cli {
@@ -16,7 +16,7 @@ namespace {
 using streams::Info;
 
 constexpr std::size_t kLastLineColumns = 80;  // Where there is no screen to fit.
-constexpr std::size_t kFewestColumns = 16;
+constexpr std::size_t kMinColumns = 16;
 
 Json to_json(const Info& info) {
   Json line{{"name", info.definition.name},
@@ -71,7 +71,7 @@ void print_table(const std::vector<Info>& streams, const std::vector<std::string
     }
     const std::size_t used = text::display_width(line);
     const std::size_t room = screen && screen->columns > 0
-                                 ? std::max(static_cast<std::size_t>(screen->columns), used + kFewestColumns) - used
+                                 ? std::max(static_cast<std::size_t>(screen->columns), used + kMinColumns) - used
                                  : kLastLineColumns;
     line += row == 0 ? "LAST LINE" : text::last_line(tails[row - 1], room, streams[row - 1].ending.has_value());
     line.erase(line.find_last_not_of(' ') + 1);
@@ -92,7 +92,7 @@ int ls(Flags& flags) {
   add_hosts(flags, hosts);
   flags.parse();
 
-  if (!request.every_run) request.most_ended = overview::kRecentlyEnded;
+  if (!request.every_run) request.max_ended = overview::kRecentlyEnded;
   const std::unique_ptr<Archive> archive = Archive::open(hosts);
   const std::vector<Info> streams = list_streams(request, archive.get());
   if (json) {

@@ -106,7 +106,7 @@ void Merger::queue(std::size_t index, const streams::Event& event) {
   held.push_back({event, frames != nullptr ? std::string(frames->bytes) : ""});
   held_bytes_ += sizeof(Held) + held.back().frames.size();
   if (held.size() == 1) fronts_.emplace(held.front().time(), index);
-  while (!fronts_.empty() && (fronts_.begin()->first <= event.time || held_bytes_ > kMostHeldBytes)) pass_on_earliest();
+  while (!fronts_.empty() && (fronts_.begin()->first <= event.time || held_bytes_ > kMaxHeldBytes)) pass_on_earliest();
 }
 
 void Merger::pass_on_earliest() {
@@ -132,7 +132,7 @@ void Merger::pass_on_earliest() {
 
 bool Merger::suits_pool(const streams::Event& event) const {
   return streams_.size() == 1 && std::holds_alternative<Frames>(event.what) &&
-         event.next.before.records - event.at.before.records >= kFewestToRender && printer_.takes_joined_records();
+         event.next.before.records - event.at.before.records >= kMinToRender && printer_.takes_joined_records();
 }
 
 void Merger::release() {

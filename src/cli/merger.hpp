@@ -47,8 +47,8 @@ class Merger {
   void end(streams::Key key, const streams::Ending& ending);
 
  private:
-  static constexpr std::size_t kMostHeldBytes = std::size_t{64} << 20;
-  static constexpr detail::u64 kFewestToRender = 64;  // Records in a chunk.
+  static constexpr std::size_t kMaxHeldBytes = std::size_t{64} << 20;
+  static constexpr detail::u64 kMinToRender = 64;  // Records in a chunk.
 
   struct Held {
     streams::Event event;
@@ -59,7 +59,7 @@ class Merger {
   };
   struct Stream {
     streams::Key key;
-    ring::Assembler assembler{kMostHeldBytes};
+    ring::Assembler assembler{kMaxHeldBytes};
     ring::Assembler::Sink sink;
     std::list<Held> held;
     bool started = false;

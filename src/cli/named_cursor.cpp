@@ -41,7 +41,7 @@ NamedCursor::NamedCursor(const std::string& name, const protocol::Read& request,
         take_inventory(list_streams({.every_run = true}), protocol::Instance::from_environment().history());
     const cursors::Choice choice = cursors::choose(*own_host_.places, all, request.patterns, request.single);
     take(choice, own_host_, "");
-    pruner_.emplace(choice.scope, history::kMostDepartures);
+    pruner_.emplace(choice.scope, history::kMaxDepartures);
   } else {
     for (const Archive::Host& host : archive->hosts()) {
       cursors::Places& places = state_.by_host[host.name];
@@ -88,7 +88,7 @@ void NamedCursor::require_matches(const Archive* archive) const {
       return pattern.matches(shown) || pattern.matches(local);
     });
   }
-  if (!patterns.empty()) list_streams({.patterns = patterns, .most_ended = 0}, archive);
+  if (!patterns.empty()) list_streams({.patterns = patterns, .max_ended = 0}, archive);
 }
 
 std::pair<cursors::Places*, streams::Key> NamedCursor::locate(streams::Key key) {

@@ -19,7 +19,7 @@ namespace {
 
 using detail::u64;
 
-constexpr std::size_t kMostWaitingBytes = std::size_t{16} << 20;
+constexpr std::size_t kMaxWaitingBytes = std::size_t{16} << 20;
 constexpr std::size_t kBytesForEachWaiting = 112;
 constexpr u64 kNoTurn = std::numeric_limits<u64>::max();
 
@@ -46,7 +46,7 @@ class PlainPrinter final : public Printer {
     Transcriber& live = transcriber_of(stream);
     streams_[stream].written = record.time;
     change(stream, [&] { live.feed(record); });
-    if (waiting_bytes_ > kMostWaitingBytes) stop_waiting();
+    if (waiting_bytes_ > kMaxWaitingBytes) stop_waiting();
   }
 
   bool takes_joined_records() const override { return true; }

@@ -70,9 +70,9 @@ class Printer {
 };
 
 /// Passes everything on to another printer.
-class Relay : public Printer {
+class ForwardingPrinter : public Printer {
  public:
-  explicit Relay(Printer& next) : next_(next) {}
+  explicit ForwardingPrinter(Printer& next) : next_(next) {}
 
   void add(std::size_t stream, const streams::Info& info) override { next_.add(stream, info); }
   void skip_transcript(std::size_t stream, detail::u64 lines) override { next_.skip_transcript(stream, lines); }

@@ -20,10 +20,10 @@ constexpr char kEndOfFileCharacter = '\x04';  // The filter lets none through fr
 constexpr std::size_t kPieceBytes = 1024;
 constexpr int kPiecesPerTurn = 256;
 constexpr std::size_t kEnoughText = std::size_t{64} << 10;
-constexpr std::size_t kMostUnfinishedBytes = std::size_t{1} << 20;
+constexpr std::size_t kMaxUnfinishedBytes = std::size_t{1} << 20;
 // Opening the other side raises no event, so it is looked for.
 constexpr auto kReaderInterval = 50ms;
-constexpr int kMostIdleLooks = 1h / kReaderInterval;
+constexpr int kMaxIdleLooks = 1h / kReaderInterval;
 
 os::Fd open_master(std::string& path) {
   // Having been opened and closed, the other side shows as hung up until a reader comes.
@@ -44,7 +44,7 @@ os::Fd open_master(std::string& path) {
 PtyFeed::PtyFeed(const std::string& name)
     : subscription_({.patterns = {name}, .single = true, .follow = protocol::Follow::until_ended}),
       master_(open_master(path_)),
-      assembler_(kMostUnfinishedBytes) {
+      assembler_(kMaxUnfinishedBytes) {
   while (!subscription_.poll()) os::wait_for(subscription_.fd(), POLLIN, subscription_.timeout());
 }
 
@@ -56,7 +56,7 @@ bool PtyFeed::has_reader() const {
 bool PtyFeed::await_reader() const {
   const auto exists = [](const os::Path& path) { return access(path.c_str(), F_OK) == 0; };
   bool saw_reader = false;
-  for (int looks = 0; looks < kMostIdleLooks; ++looks) {
+  for (int looks = 0; looks < kMaxIdleLooks; ++looks) {
     std::this_thread::sleep_for(kReaderInterval);
     // Only at the second look, since terminal programs flush their input just after opening.
     const bool is_present = has_reader();

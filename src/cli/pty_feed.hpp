@@ -7,7 +7,7 @@
 #include "cli/subscription.hpp"
 #include "os/fd.hpp"
 #include "ring/assembler.hpp"
-#include "text/harmless.hpp"
+#include "text/sanitizer.hpp"
 
 namespace perdix::cli {
 
@@ -52,7 +52,7 @@ class PtyFeed {
   bool feed_done_ = false;
 
   ring::Assembler assembler_;
-  text::HarmlessFilter filter_;
+  text::EscapeSanitizer filter_;
   std::string text_;
   std::size_t encoded_ = 0;  // How much of `text_` has gone into pieces.
   std::string piece_;

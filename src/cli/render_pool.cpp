@@ -9,12 +9,12 @@
 namespace perdix::cli {
 namespace {
 
-constexpr unsigned kMostRenderThreads = 6;
+constexpr unsigned kMaxRenderThreads = 6;
 constexpr std::size_t kSpareJobs = 2;  // Beyond one for each thread, so that none rests while the caller fetches.
 
 }  // namespace
 
-std::size_t RenderPool::fitting_threads() { return std::min(os::usable_cores() - 1, kMostRenderThreads); }
+std::size_t RenderPool::fitting_threads() { return std::min(os::usable_cores() - 1, kMaxRenderThreads); }
 
 RenderPool::~RenderPool() {
   {
@@ -39,9 +39,9 @@ void RenderPool::add(std::string_view frames) {
   const std::size_t waiting = jobs_.size() - 1;
   held.unlock();
   work_came_.notify_one();
-  if (threads_.size() < std::min(most_threads_, waiting)) start_thread();
+  if (threads_.size() < std::min(max_threads_, waiting)) start_thread();
   held.lock();
-  help_until(held, most_threads_ == 0 ? 0 : most_threads_ + kSpareJobs);
+  help_until(held, max_threads_ == 0 ? 0 : max_threads_ + kSpareJobs);
   if (!failure_) return;
   held.unlock();
   drain();
@@ -59,7 +59,7 @@ void RenderPool::start_thread() {
   try {
     threads_.emplace_back([this] { work(); });
   } catch (const std::system_error&) {
-    most_threads_ = threads_.size();  // The caller does what no thread will.
+    max_threads_ = threads_.size();  // The caller does what no thread will.
   }
 }
 
@@ -73,8 +73,8 @@ void RenderPool::work() {
   }
 }
 
-void RenderPool::help_until(Lock& held, std::size_t most_jobs) {
-  while (jobs_.size() > most_jobs) {
+void RenderPool::help_until(Lock& held, std::size_t max_jobs) {
+  while (jobs_.size() > max_jobs) {
     if (has_work()) {
       take_step(held);
     } else {

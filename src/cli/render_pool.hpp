@@ -23,8 +23,8 @@ class RenderPool {
   /// A thread for each core but the caller's, up to as many as one output can keep busy.
   static std::size_t fitting_threads();
 
-  explicit RenderPool(Deliver deliver, std::size_t most_threads = fitting_threads())
-      : deliver_(std::move(deliver)), most_threads_(most_threads) {}
+  explicit RenderPool(Deliver deliver, std::size_t max_threads = fitting_threads())
+      : deliver_(std::move(deliver)), max_threads_(max_threads) {}
   RenderPool(const RenderPool&) = delete;
   RenderPool& operator=(const RenderPool&) = delete;
   ~RenderPool();
@@ -47,14 +47,14 @@ class RenderPool {
 
   void start_thread();
   void work();
-  void help_until(Lock& held, std::size_t most_jobs);
+  void help_until(Lock& held, std::size_t max_jobs);
   bool can_deliver() const { return !is_delivering_ && !jobs_.empty() && jobs_.front()->is_rendered; }
   bool has_work() const { return can_deliver() || !unrendered_.empty(); }
   void take_step(Lock& held);
   void deliver_first(Lock& held);
 
   Deliver deliver_;
-  std::size_t most_threads_;
+  std::size_t max_threads_;
   std::vector<std::thread> threads_;
   bool is_drained_ = true;
 

@@ -4,7 +4,7 @@ namespace perdix::cli {
 namespace {
 
 // Wide fields can make a chunk's text a thousand times its size.
-constexpr std::size_t kMostRenderedBytes = std::size_t{4} << 20;
+constexpr std::size_t kMaxRenderedBytes = std::size_t{4} << 20;
 constexpr std::size_t kLikelyGrowth = 4;
 
 }  // namespace
@@ -27,8 +27,8 @@ void Rendering::take_frames() {
   std::shared_ptr<const ring::ParsedFormat> parsed;
   std::optional<detail::u64> parsed_id;
   std::string scratch;
-  format::Output out(text_);
-  while (!rest_.empty() && out.size() < kMostRenderedBytes) {
+  format::TextBuffer out(text_);
+  while (!rest_.empty() && out.size() < kMaxRenderedBytes) {
     const ring::Frame frame = ring::Frame::parse(rest_);
     const FrameKind kind = frame.header().kind;
     if (frame.has(detail::kUnfinished | detail::kResumed)) return;

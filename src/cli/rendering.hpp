@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "format/output.hpp"
+#include "format/text_buffer.hpp"
 #include "ring/assembler.hpp"
 
 namespace perdix::cli {

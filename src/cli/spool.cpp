@@ -13,7 +13,7 @@
 namespace perdix::cli {
 namespace {
 
-constexpr std::size_t kMostInMemory = std::size_t{128} << 10;
+constexpr std::size_t kMaxInMemory = std::size_t{128} << 10;
 
 os::Path temporary_folder() { return os::variable("TMPDIR").value_or("/tmp"); }
 
@@ -29,7 +29,7 @@ os::Fd make_nameless_file() {
 
 void Spool::append(std::string_view bytes) {
   latest_ += bytes;
-  if (latest_.size() < kMostInMemory) return;
+  if (latest_.size() < kMaxInMemory) return;
   if (!file_) file_ = make_nameless_file();
   os::write_at(file_, file_bytes_, latest_, temporary_folder());
   file_bytes_ += latest_.size();
@@ -46,7 +46,7 @@ void Spool::look(std::string_view more, const std::function<void(std::string_vie
 }
 
 void Spool::drain(const std::function<void(std::string_view)>& sink) {
-  std::vector<char> buffer(file_ ? kMostInMemory : 0);
+  std::vector<char> buffer(file_ ? kMaxInMemory : 0);
   for (std::uint64_t at = 0; at < file_bytes_; at += buffer.size())
     sink(os::read_at(file_, at, buffer).substr(0, file_bytes_ - at));
   sink(latest_);

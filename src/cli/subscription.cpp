@@ -13,7 +13,7 @@ using namespace std::chrono_literals;
 
 namespace {
 
-constexpr int kMostFailedStarts = 10;
+constexpr int kMaxFailedStarts = 10;
 constexpr auto kTimeBetweenTries = 200ms;
 
 }  // namespace
@@ -39,7 +39,7 @@ bool Subscription::reconnect() {
   try {
     channel_ = protocol::reconnect(instance_);
   } catch (const Error&) {
-    if (++failed_starts_ >= kMostFailedStarts) throw;
+    if (++failed_starts_ >= kMaxFailedStarts) throw;
     return false;
   }
   failed_starts_ = 0;

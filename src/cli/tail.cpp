@@ -101,22 +101,22 @@ struct Surplus {
 
 using SurplusByKey = std::map<streams::Key, Surplus>;
 
-class Trimmer final : public Relay {
+class Trimmer final : public ForwardingPrinter {
  public:
   Trimmer(Printer& printer, std::string_view stage, SurplusByKey surplus)
-      : Relay(printer), stage_(stage), by_key_(std::move(surplus)) {}
+      : ForwardingPrinter(printer), stage_(stage), by_key_(std::move(surplus)) {}
 
   void add(std::size_t stream, const streams::Info& info) override {
     const auto counted = by_key_.extract(info.key);
     put(surplus_, stream, counted ? counted.mapped() : Surplus{});
-    Relay::add(stream, info);
+    ForwardingPrinter::add(stream, info);
     if (const u64 lines = surplus_[stream].transcript_lines; lines != 0) skip_transcript(stream, lines);
   }
 
   void record(std::size_t stream, const ring::Record& record) override {
     Surplus& surplus = surplus_[stream];
     if (!surplus.is_left()) {
-      Relay::record(stream, record);
+      ForwardingPrinter::record(stream, record);
       return;
     }
     ring::Record rest = record;
@@ -128,12 +128,12 @@ class Trimmer final : public Relay {
       if (end == std::string_view::npos) return;
       rest.text.remove_prefix(end + 1);
     }
-    if (!rest.text.empty()) Relay::record(stream, rest);
+    if (!rest.text.empty()) ForwardingPrinter::record(stream, rest);
   }
 
   void mend(std::size_t stream, const ring::Record& mending) override {
     if (!surplus_[stream].is_left()) {
-      Relay::mend(stream, mending);
+      ForwardingPrinter::mend(stream, mending);
     } else if (ends_line(mending)) {
       record(stream, mending);  // It is part of the surplus, so this only counts it.
     }
@@ -143,18 +143,18 @@ class Trimmer final : public Relay {
     // What has gone since the lines were counted, here or by an earlier reader, may have been surplus or not.
     const bool is_news = surplus_[stream].is_inherited || gap.missing.bytes > surplus_[stream].expired_bytes;
     if (gap.reason == "expired" && is_news) surplus_[stream] = {};
-    if (!surplus_[stream].is_left()) Relay::gap(stream, gap);
+    if (!surplus_[stream].is_left()) ForwardingPrinter::gap(stream, gap);
   }
 
   void keep(HeldByStream& held) override {
-    Relay::keep(held);
+    ForwardingPrinter::keep(held);
     for (std::size_t i = 0; i < surplus_.size(); ++i) {
       if (surplus_[i].is_left()) hold(held[i], stage_, "", surplus_[i].line_ends, surplus_[i].bytes);
     }
   }
 
   void resume(HeldByStream& held) override {
-    Relay::resume(held);
+    ForwardingPrinter::resume(held);
     for (std::size_t i = 0; i < surplus_.size(); ++i) {
       surplus_[i].is_inherited = take_back(held[i], stage_, surplus_[i].line_ends, surplus_[i].bytes);
     }

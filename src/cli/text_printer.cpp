@@ -5,12 +5,12 @@
 #include "cli/printer.hpp"
 #include "cli/tty.hpp"
 #include "terminal/merged_view.hpp"
-#include "text/harmless.hpp"
+#include "text/sanitizer.hpp"
 
 namespace perdix::cli {
 namespace {
 
-constexpr std::size_t kMostPendingBytes = std::size_t{64} << 10;
+constexpr std::size_t kMaxPendingBytes = std::size_t{64} << 10;
 
 class TextPrinter final : public Printer {
  public:
@@ -35,7 +35,7 @@ class TextPrinter final : public Printer {
   void record(std::size_t stream, const ring::Record& record) override {
     if (merging_) {
       view_.write(stream, record.text, record.level, record.role);
-      if (view_.pending_bytes() >= kMostPendingBytes) flush();
+      if (view_.pending_bytes() >= kMaxPendingBytes) flush();
       return;
     }
     last_written_ = stream;
@@ -154,7 +154,7 @@ class TextPrinter final : public Printer {
   bool merging_ = false;
   std::size_t last_written_ = 0;  // Unless merging. The next two are that stream's.
   bool in_line_ = false;
-  text::HarmlessFilter filter_;
+  text::EscapeSanitizer filter_;
   terminal::MergedView view_;
   std::string scratch_;
   Output output_;

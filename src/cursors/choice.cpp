@@ -16,9 +16,9 @@ using streams::Key;
 using streams::Pattern;
 
 /// Users' patterns, which may name streams that are gone.
-class Wish {
+class Wanted {
  public:
-  Wish(const std::vector<std::string>& texts, const std::set<std::string, std::less<>>& names) : scope_{texts} {
+  Wanted(const std::vector<std::string>& texts, const std::set<std::string, std::less<>>& names) : scope_{texts} {
     for (const std::string& text : texts) {
       patterns_.emplace_back(text, [&](std::string_view name) {
         // Other text means the same whether it is a name or not.
@@ -52,7 +52,8 @@ class Coverage {
  public:
   Coverage(const std::map<Scope, u64>& covered, u64 began) : began_(began) {
     for (const auto& [scope, before] : covered) {
-      parts_.push_back({Wish(scope.patterns, {scope.literals.begin(), scope.literals.end()}), scope.only_name, before});
+      parts_.push_back(
+          {Wanted(scope.patterns, {scope.literals.begin(), scope.literals.end()}), scope.only_name, before});
     }
   }
 
@@ -65,7 +66,7 @@ class Coverage {
 
  private:
   struct Part {
-    Wish wish;
+    Wanted wish;
     std::optional<std::string> only_name;
     u64 before;
   };
@@ -116,7 +117,7 @@ std::vector<Vanished> find_vanished(Places& places, const Inventory& inventory, 
 }
 
 /// Returns that name, or an empty one if there is none.
-std::string keep_one_name(Choice& choice, const Wish& wish) {
+std::string keep_one_name(Choice& choice, const Wanted& wish) {
   std::set<std::string> names;
   for (const Info& info : choice.streams) names.insert(info.definition.name);
   for (const Vanished& each : choice.vanished) names.insert(each.info.definition.name);
@@ -164,14 +165,14 @@ Choice choose(Places& places, const Inventory& inventory, const std::vector<std:
   std::set<std::string, std::less<>> names;
   for (const Info& info : inventory.streams) names.insert(info.definition.name);
   for (const Vanished& each : vanished) names.insert(each.info.definition.name);
-  const Wish wish(patterns, names);
+  const Wanted wish(patterns, names);
 
   std::size_t strays = 0;
   for (Vanished& each : vanished) {
     const Key key = each.info.key;
     if (wish.takes(each.info.definition, true)) {
       choice.vanished.push_back(std::move(each));
-    } else if (places.by_key.contains(key) && ++strays > kMostStrays) {
+    } else if (places.by_key.contains(key) && ++strays > kMaxStrays) {
       choice.warnings.push_back(each.info.title() + ": " + describe(each.gap));
       places.by_key[key] = {.ended = true};
     }

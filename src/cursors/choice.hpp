@@ -10,7 +10,7 @@
 namespace perdix::cursors {
 
 /// How many places are kept in streams that went before they had been read to their end, until a reader asks for them.
-constexpr std::size_t kMostStrays = 1000;
+constexpr std::size_t kMaxStrays = 1000;
 /// How many of a scope's streams that have been read to their ends keep their places: those that ended last.
 constexpr std::size_t kSpentKept = 1000;
 

@@ -15,17 +15,17 @@ constexpr std::size_t kRetiredAtOnce = 256;
 
 }  // namespace
 
-Feed::Feed(const history::Store& store, const protocol::Read& request, Audience* audience, Audience::Id id)
+Feed::Feed(const history::Store& store, const protocol::Read& request, FollowerIndex* followers, FollowerIndex::Id id)
     : store_(store),
       follow_(request.follow),
       single_(request.single),
       screens_(request.screens),
       states_only_(request.states_only),
       retires_(request.retires && follow_ == Follow::forever),
-      most_behind_(request.most_behind),
+      max_behind_(request.max_behind),
       selector_(store, request.patterns, request.exact),
       cursor_(store) {
-  if (audience != nullptr) seat_.emplace(*audience, id);
+  if (followers != nullptr) registration_.emplace(*followers, id);
   auto held = store_.lock();
   queued_before_ = stored_before_ = store_.next_opening();
   held.unlock();
@@ -37,13 +37,13 @@ Feed::Feed(const history::Store& store, const protocol::Read& request, Audience*
   if (follow_ == Follow::no) return;
   if (request.resume) queue_matches(selector_.opened_since(since_));
   for (const streams::Pattern& pattern : selector_.patterns()) {
-    if (seat_) seat_->watch_names(pattern.stem());
+    if (registration_) registration_->watch_names(pattern.stem());
   }
 }
 
 std::vector<protocol::Bookmark> Feed::choose(const protocol::Read& request) const {
   if (!request.may_be_empty) selector_.require_matches();
-  const std::vector<Key> chosen = selector_.choose(false, request.most_ended);
+  const std::vector<Key> chosen = selector_.choose(false, request.max_ended);
   if (single_ && (!chosen.empty() || !request.may_be_empty)) return {{selector_.only().key}};
   std::vector<protocol::Bookmark> starts(chosen.size());
   std::ranges::transform(chosen, starts.begin(), [](Key key) { return protocol::Bookmark{key}; });
@@ -59,7 +59,7 @@ void Feed::start(const protocol::Bookmark& start, const protocol::Read& request)
   std::optional<detail::u64> byte = start.position.chunk == 0 ? request.first_byte : std::nullopt;
   if (!byte && (request.last_bytes || screens_) && start.position.chunk == 0) {
     byte = start_of_tail(start.key, request.last_bytes.value_or(~detail::u64{0}));
-    if (most_behind_ && request.last_bytes) jumps_[start.key].reach = stream->end.before.bytes;
+    if (max_behind_ && request.last_bytes) jumps_[start.key].reach = stream->end.before.bytes;
   }
   held.unlock();
   if (byte) {
@@ -78,7 +78,7 @@ void Feed::announce(Key key, streams::Position from) {
   } else if (unfinished_.try_emplace(key, Unfinished{end, from.before.bytes, !may_grow}).second && !may_grow) {
     ++unread_ended_;
   }
-  if (seat_) seat_->watch_log(key.producer);
+  if (registration_) registration_->watch_log(key.producer);
   if (follow_ != Follow::no) chosen_.insert(key);
   if (single_ || follow_ == Follow::until_ended) chosen_names_.insert(stream.name());
   announcements_.emplace_back(store_.info(key));
@@ -189,7 +189,8 @@ void Feed::forget(Key key) {
   chosen_.erase(key);
   jumps_.erase(key);
   const auto other = chosen_.lower_bound({key.producer, 0});
-  if (seat_ && (other == chosen_.end() || other->producer != key.producer)) seat_->leave_log(key.producer);
+  if (registration_ && (other == chosen_.end() || other->producer != key.producer))
+    registration_->leave_log(key.producer);
 }
 
 /// Only when all announcements have been given, and the cursor is not reporting.
@@ -222,8 +223,8 @@ streams::Event Feed::keep_up(streams::Event event) {
   const auto held = store_.lock();
   const detail::u64 reached = event.next.before.bytes;
   const detail::u64 end = store_.find(event.key)->end.before.bytes;
-  if (reached < jump.reach || end - reached <= *most_behind_) return event;
-  if (const detail::u64 target = start_of_tail(event.key, *most_behind_ / 2); target > reached) {
+  if (reached < jump.reach || end - reached <= *max_behind_) return event;
+  if (const detail::u64 target = start_of_tail(event.key, *max_behind_ / 2); target > reached) {
     cursor_.skip_to_byte(event.key, target);
     jump = {event.next, end};
     // The rate of tokens follows from their latest checkpoint, which the jump may pass.
@@ -249,7 +250,7 @@ std::optional<streams::Event> Feed::next_event() {
       const auto held = store_.lock();
       note_finished(event->key);
     }
-    return most_behind_ ? keep_up(std::move(*event)) : event;
+    return max_behind_ ? keep_up(std::move(*event)) : event;
   }
   return std::nullopt;
 }
@@ -258,7 +259,7 @@ std::optional<protocol::Message> Feed::next() {
   std::optional<protocol::Message> message = next_message();
   const auto* event = message ? std::get_if<streams::Event>(&*message) : nullptr;
   const auto* gap = event != nullptr ? std::get_if<streams::Gap>(&event->what) : nullptr;
-  if (gap != nullptr && seat_) seat_->count(*gap);
+  if (gap != nullptr && registration_) registration_->count(*gap);
   return message;
 }
 

@@ -6,7 +6,7 @@
 #include <set>
 #include <unordered_map>
 
-#include "feed/audience.hpp"
+#include "feed/follower_index.hpp"
 #include "history/cursor.hpp"
 #include "history/selector.hpp"
 #include "protocol/messages.hpp"
@@ -23,8 +23,9 @@ class Feed {
   /// New matches wait to be announced while the reader has this many ended streams to read.
   static constexpr std::size_t kMaxUnreadEnded = 1024;
 
-  /// Throws if the patterns do not choose what the request needs. To follow, it needs a seat in an audience.
-  Feed(const history::Store& store, const protocol::Read& request, Audience* audience = nullptr, Audience::Id id = 0);
+  /// Throws if the patterns do not choose what the request needs. To follow, it needs a seat in an followers.
+  Feed(const history::Store& store, const protocol::Read& request, FollowerIndex* followers = nullptr,
+       FollowerIndex::Id id = 0);
 
   void notice(const history::Store::Changes& changes);
 
@@ -78,9 +79,9 @@ class Feed {
   bool screens_;
   bool states_only_;
   bool retires_;
-  std::optional<detail::u64> most_behind_;
+  std::optional<detail::u64> max_behind_;
   history::Selector selector_;
-  std::optional<Audience::Seat> seat_;
+  std::optional<FollowerIndex::Registration> registration_;
   history::Cursor cursor_;
   detail::u64 since_ = 0;  // As the reader was last told.
   // Every match that was opened before the first has been queued. That will hold for the second after the next notice.

@@ -11,7 +11,7 @@
 namespace perdix::flags {
 namespace {
 
-constexpr std::size_t kMostConfigBytes = std::size_t{64} << 10;
+constexpr std::size_t kMaxConfigBytes = std::size_t{64} << 10;
 constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
 constexpr std::string_view kNoBreakSpace = "\xC2\xA0";  // As pasted from a web page.
 constexpr std::string_view kDigits = "0123456789";
@@ -73,8 +73,8 @@ std::optional<std::string> from_utf16(std::string bytes) {
 }  // namespace
 
 std::string read_config(const os::Path& path) {
-  const std::string bytes = os::read_file(path, kMostConfigBytes);
-  if (bytes.size() > kMostConfigBytes) throw Error(path.native() + ": a config file has at most 64 KiB");
+  const std::string bytes = os::read_file(path, kMaxConfigBytes);
+  if (bytes.size() > kMaxConfigBytes) throw Error(path.native() + ": a config file has at most 64 KiB");
   const bool is_utf16 = bytes.starts_with("\xFF\xFE") || bytes.starts_with("\xFE\xFF");
   return is_utf16 ? from_utf16(bytes).value_or(bytes) : bytes;
 }

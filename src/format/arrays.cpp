@@ -36,10 +36,10 @@ Spec spec_of(const Field& field, std::span<const ArrayForm> arrays) {
 template <class OnText, class OnField>
 void walk_template(std::string_view text, std::span<const ArrayForm> arrays, OnText on_text, OnField on_field) {
   check_limit(text.size(), kLongestTemplate, "bytes of template");
-  check_limit(arrays.size(), kMostArrays, "arrays");
+  check_limit(arrays.size(), kMaxArrays, "arrays");
   std::size_t held = 0;
   for (const ArrayForm& array : arrays) held += array.items();
-  check_limit(held, kMostElements, "elements");
+  check_limit(held, kMaxElements, "elements");
 
   std::size_t printed = 0;
   std::size_t padding = 0;
@@ -51,16 +51,16 @@ void walk_template(std::string_view text, std::span<const ArrayForm> arrays, OnT
     const ArrayForm& array = arrays[passage.field->index];
     printed += array.items();
     padding += std::size_t{array.elements()} * (spec.width + std::max(spec.precision, 0));
-    check_limit(printed, kMostElements, "elements in its fields");
-    check_limit(padding, kMostPadding, "characters of width and precision over all its elements");
+    check_limit(printed, kMaxElements, "elements in its fields");
+    check_limit(padding, kMaxPadding, "characters of width and precision over all its elements");
     on_field(passage.field->index, spec);
   }
 }
 
 /// Takes the elements off `values`.
-// NOLINTNEXTLINE(misc-no-recursion): no deeper than kMostDimensions.
+// NOLINTNEXTLINE(misc-no-recursion): no deeper than kMaxDimensions.
 void print_nested(const Spec& spec, ElementType type, std::span<const std::uint32_t> shape, std::string_view& values,
-                  Output& out) {
+                  TextBuffer& out) {
   if (shape.empty()) {
     print_element(spec, type, values, out);
     values.remove_prefix(type.bytes());
@@ -90,23 +90,23 @@ ArrayForm take_form(std::string_view& rest) {
   const auto code = take_number<std::uint8_t>(rest);
   const ElementType type(code, take_number<std::uint8_t>(rest));
   const auto dimensions = take_number<std::uint8_t>(rest);
-  check_limit(dimensions, kMostDimensions, "dimensions in an array");
-  std::array<std::int64_t, kMostDimensions> shape{};
+  check_limit(dimensions, kMaxDimensions, "dimensions in an array");
+  std::array<std::int64_t, kMaxDimensions> shape{};
   for (std::size_t i = 0; i < dimensions; ++i) shape[i] = take_number<std::uint32_t>(rest);
   return {type, std::span(shape).first(dimensions)};
 }
 
-void print_record(std::string_view record, Output& out) {
+void print_record(std::string_view record, TextBuffer& out) {
   std::string_view rest = record;
   const auto text_bytes = take_number<std::uint32_t>(rest);
   const auto count = take_number<std::uint32_t>(rest);
-  check_limit(count, kMostArrays, "arrays");
+  check_limit(count, kMaxArrays, "arrays");
   const std::string_view text = take_bytes(rest, text_bytes);
   std::vector<ArrayForm> arrays;
   arrays.reserve(count);
   while (arrays.size() < count) arrays.push_back(take_form(rest));
   take_bytes(rest, (rest.size() - record.size()) % detail::kCellBytes);
-  std::array<std::string_view, kMostArrays> values;
+  std::array<std::string_view, kMaxArrays> values;
   for (std::size_t i = 0; i < count; ++i) values[i] = take_bytes(rest, arrays[i].record_bytes());
   if (!rest.empty()) throw Error("it goes on after its last array");
 
@@ -120,15 +120,15 @@ void print_record(std::string_view record, Output& out) {
 }  // namespace
 
 ArrayForm::ArrayForm(ElementType type, std::span<const std::int64_t> shape) : type_(type), dimensions_(shape.size()) {
-  check_limit(shape.size(), kMostDimensions, "dimensions in an array");
+  check_limit(shape.size(), kMaxDimensions, "dimensions in an array");
   for (std::size_t i = 0; i < shape.size(); ++i) {
     if (shape[i] < 0) throw Error("an array has a negative extent, " + std::to_string(shape[i]));
     // Nothing is printed of the dimensions inside an empty one.
     if (elements_ == 0) continue;
-    if (std::cmp_greater(shape[i], kMostElements / elements_)) {
+    if (std::cmp_greater(shape[i], kMaxElements / elements_)) {
       std::string extents;
       for (const std::int64_t extent : shape) extents += (extents.empty() ? "" : ", ") + std::to_string(extent);
-      throw Error("one print takes at most " + std::to_string(kMostElements) + " elements, and an array's shape is (" +
+      throw Error("one print takes at most " + std::to_string(kMaxElements) + " elements, and an array's shape is (" +
                   extents + "); print a slice of it");
     }
     extents_[i] = static_cast<std::uint32_t>(shape[i]);
@@ -157,11 +157,11 @@ void begin_arrays_record(std::string_view text, std::span<const ArrayForm> array
 
 std::string_view render_arrays(std::string_view record, std::string& scratch) {
   try {
-    Output out(scratch);
+    TextBuffer out(scratch);
     print_record(record, out);
     return out.text();
   } catch (const Error& error) {
-    Output out(scratch);
+    TextBuffer out(scratch);
     out.append(std::string("perdix: a record of arrays cannot be read: ") + error.what() + "\n");
     return out.text();
   }

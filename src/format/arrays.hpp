@@ -21,12 +21,12 @@ namespace perdix::format {
 
 // Readers refuse records that pass these, so they may rise but never fall.
 constexpr std::size_t kLongestTemplate = 8192;
-constexpr std::size_t kMostArrays = 64;
-constexpr std::size_t kMostDimensions = 16;
+constexpr std::size_t kMaxArrays = 64;
+constexpr std::size_t kMaxDimensions = 16;
 /// In all of a record's arrays, and again in all of its fields.
-constexpr std::size_t kMostElements = 65536;
+constexpr std::size_t kMaxElements = 65536;
 /// The sum of the widths and precisions of all the elements that a record prints.
-constexpr std::size_t kMostPadding = std::size_t{4} << 20;
+constexpr std::size_t kMaxPadding = std::size_t{4} << 20;
 
 /// An array's type and shape.
 class ArrayForm {
@@ -44,7 +44,7 @@ class ArrayForm {
 
  private:
   ElementType type_;
-  std::array<std::uint32_t, kMostDimensions> extents_{};
+  std::array<std::uint32_t, kMaxDimensions> extents_{};
   std::size_t dimensions_;
   std::uint32_t elements_ = 1;
   std::uint32_t items_ = 1;

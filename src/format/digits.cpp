@@ -11,7 +11,7 @@ namespace {
 using Wide = __uint128_t;
 
 constexpr int kFractionBits = 52;
-constexpr int kMostExactDigits = 18;  // One more must still fit 64 bits.
+constexpr int kMaxExactDigits = 18;  // One more must still fit 64 bits.
 
 constexpr std::array<std::uint64_t, 28> kPowersOfFive = [] {
   std::array<std::uint64_t, 28> powers{1};
@@ -65,7 +65,7 @@ struct Significand {
 
 /// Nothing unless 128 bits hold the whole calculation, as they do for everyday numbers.
 std::optional<Significand> round_in_integers(char* at, double value, int count) {
-  if (count == 0 || count > kMostExactDigits) return std::nullopt;
+  if (count == 0 || count > kMaxExactDigits) return std::nullopt;
   const auto [mantissa, shift] = split(value);
   // This multiplies by log10(2), and gives the exponent or one less.
   for (int exponent = (kFractionBits - shift) * 78'913 >> 18;; ++exponent) {
@@ -93,10 +93,10 @@ Significand round_to(char* at, double value, int count) {
   return {std::max(static_cast<int>(letter - at) - 1, 1), exponent};
 }
 
-char* write_exponent(char* at, char letter, int exponent, int fewest_digits) {
+char* write_exponent(char* at, char letter, int exponent, int min_digits) {
   *at++ = letter;
   *at++ = exponent < 0 ? '-' : '+';
-  if (fewest_digits == 2 && std::abs(exponent) < 10) *at++ = '0';
+  if (min_digits == 2 && std::abs(exponent) < 10) *at++ = '0';
   return write_decimal(at, std::abs(exponent));
 }
 

@@ -80,7 +80,7 @@ std::string_view take_string(std::string_view& strings, std::uint32_t length) {
 }
 
 /// Takes its bytes off `strings`. False if they are not all there.
-bool print_next_string(const Conversion& conversion, std::uint32_t length, std::string_view& strings, Output& out) {
+bool print_next_string(const Conversion& conversion, std::uint32_t length, std::string_view& strings, TextBuffer& out) {
   if (length == detail::kNullString) {
     print_string(conversion, std::nullopt, out);
     return true;
@@ -94,7 +94,7 @@ bool print_next_string(const Conversion& conversion, std::uint32_t length, std::
 }
 
 bool print_value(const Conversion& conversion, ValueType type, std::string_view value, std::string_view& strings,
-                 Output& out) {
+                 TextBuffer& out) {
   const auto word = os::load<std::uint32_t>(value);
   switch (type) {
     case ValueType::word: print_integer(conversion, word, out); break;
@@ -137,7 +137,7 @@ Format Format::parse(std::string_view definition) {
   format.site_.file = take_terminated(definition);
   const std::string text(take_terminated(definition));
   if (!definition.empty()) refuse_definition("goes on after its format");
-  if (types.size() > detail::kMostArguments) refuse_definition("has too many arguments");
+  if (types.size() > detail::kMaxArguments) refuse_definition("has too many arguments");
 
   if (!format.site_.has_line()) format.site_.format = text;
 
@@ -223,12 +223,12 @@ inline char* Format::copy_text(const Step& step, char* at) const {
 }
 
 std::string_view Format::render(std::string_view record, std::string& scratch) const {
-  Output out(scratch);
+  TextBuffer out(scratch);
   append(record, out);
   return out.text();
 }
 
-void Format::append(std::string_view record, Output& out) const {
+void Format::append(std::string_view record, TextBuffer& out) const {
   std::string_view strings = record.substr(std::min(detail::round_up(value_bytes_, detail::kCellBytes), record.size()));
   char* at = out.room(room_);
   for (const Step& step : steps_) {

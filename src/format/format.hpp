@@ -7,7 +7,7 @@
 #include <string_view>
 #include <vector>
 
-#include "format/output.hpp"
+#include "format/text_buffer.hpp"
 
 namespace perdix::format {
 
@@ -31,7 +31,7 @@ class Format {
   /// What glibc's printf gives. The text may lie in `scratch`, which only grows. Any bytes are safe: a record that is
   /// cut short gives the text up to that point.
   std::string_view render(std::string_view record, std::string& scratch) const;
-  void append(std::string_view record, Output& out) const;
+  void append(std::string_view record, TextBuffer& out) const;
 
  private:
   /// Conversions with no flags and no width, which most are, have code of their own.

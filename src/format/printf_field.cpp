@@ -11,7 +11,7 @@ namespace {
 using detail::Conversion;
 
 /// Widens the field that began at `start`. Zeros go after its first `prefix` bytes.
-void widen(const Conversion& conversion, std::size_t start, std::size_t prefix, bool zeros, Output& out) {
+void widen(const Conversion& conversion, std::size_t start, std::size_t prefix, bool zeros, TextBuffer& out) {
   const std::size_t length = out.size() - start;
   if (std::cmp_greater_equal(length, conversion.width)) return;
   const std::size_t missing = conversion.width - length;
@@ -22,7 +22,7 @@ void widen(const Conversion& conversion, std::size_t start, std::size_t prefix, 
   }
 }
 
-void print_text(const Conversion& conversion, std::string_view text, Output& out) {
+void print_text(const Conversion& conversion, std::string_view text, TextBuffer& out) {
   const std::size_t start = out.size();
   out.append(text);
   widen(conversion, start, 0, false, out);
@@ -74,7 +74,7 @@ char* write_printf_real(char* at, const Conversion& conversion, char letter, dou
 
 }  // namespace
 
-void print_integer(const Conversion& conversion, std::uint64_t bits, Output& out) {
+void print_integer(const Conversion& conversion, std::uint64_t bits, TextBuffer& out) {
   const char letter = conversion.letter;
   if (letter == 'c') {
     const auto character = static_cast<char>(bits);
@@ -109,7 +109,7 @@ void print_integer(const Conversion& conversion, std::uint64_t bits, Output& out
   widen(conversion, start, prefix, conversion.zeros && conversion.precision < 0, out);
 }
 
-void print_real(const Conversion& conversion, double value, Output& out) {
+void print_real(const Conversion& conversion, double value, TextBuffer& out) {
   const auto letter = static_cast<char>(conversion.letter | 0x20);
   const std::size_t start = out.size();
   char* const begin = out.room(kNumberRoom + std::max(conversion.precision, 0) + 16);
@@ -122,7 +122,7 @@ void print_real(const Conversion& conversion, double value, Output& out) {
   widen(conversion, start, prefix, conversion.zeros && std::isfinite(value), out);
 }
 
-void print_string(const Conversion& conversion, std::optional<std::string_view> text, Output& out) {
+void print_string(const Conversion& conversion, std::optional<std::string_view> text, TextBuffer& out) {
   constexpr std::string_view kNull = "(null)";
   const std::size_t most = conversion.precision < 0 ? std::string_view::npos : conversion.precision;
   print_text(conversion, text ? text->substr(0, most) : kNull.substr(0, most < kNull.size() ? 0 : most), out);

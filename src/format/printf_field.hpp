@@ -7,16 +7,16 @@
 #include <optional>
 #include <string_view>
 
-#include "format/output.hpp"
+#include "format/text_buffer.hpp"
 
 namespace perdix::format {
 
 /// For `%c` and `%p` too. Bits that the conversion does not take are ignored.
-void print_integer(const detail::Conversion& conversion, std::uint64_t bits, Output& out);
+void print_integer(const detail::Conversion& conversion, std::uint64_t bits, TextBuffer& out);
 
-void print_real(const detail::Conversion& conversion, double value, Output& out);
+void print_real(const detail::Conversion& conversion, double value, TextBuffer& out);
 
 /// Nothing stands for a null pointer.
-void print_string(const detail::Conversion& conversion, std::optional<std::string_view> text, Output& out);
+void print_string(const detail::Conversion& conversion, std::optional<std::string_view> text, TextBuffer& out);
 
 }  // namespace perdix::format

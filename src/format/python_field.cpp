@@ -6,7 +6,7 @@
 #include <cmath>
 
 #include "format/digits.hpp"
-#include "text/utf8.hpp"
+#include "utf8/utf8.hpp"
 
 namespace perdix::format {
 namespace {
@@ -61,7 +61,7 @@ struct Parts {
 };
 
 /// Puts separators between the digits, and with them any zeros that fill the width.
-void group_digits(const Spec& spec, Parts& parts, Output& out) {
+void group_digits(const Spec& spec, Parts& parts, TextBuffer& out) {
   const std::size_t group = is_one_of(spec.type, "boxX") ? 4 : 3;
   const std::size_t given = parts.digits_end - parts.digits;
   const std::size_t others = parts.characters - given;
@@ -82,7 +82,7 @@ void group_digits(const Spec& spec, Parts& parts, Output& out) {
   parts.characters += added;
 }
 
-void align(const Spec& spec, Parts parts, Output& out) {
+void align(const Spec& spec, Parts parts, TextBuffer& out) {
   if (spec.separator != '\0' && parts.digits_end != parts.digits) group_digits(spec, parts, out);
   const std::size_t missing = spec.width - std::min<std::size_t>(spec.width, parts.characters);
   std::size_t after = 0;
@@ -99,7 +99,7 @@ std::string_view sign_text(const Spec& spec, bool negative) {
 }
 
 /// Python raises for a number that is no character, but here the value is not known until it is read.
-void print_character(const Spec& spec, std::uint64_t code, Output& out) {
+void print_character(const Spec& spec, std::uint64_t code, TextBuffer& out) {
   if (code > 0x10FFFF || (code >= 0xD800 && code <= 0xDFFF)) code = 0xFFFD;
   const int more = (code >= 0x80 ? 1 : 0) + (code >= 0x800 ? 1 : 0) + (code >= 0x10000 ? 1 : 0);
   const std::size_t start = out.size();
@@ -110,7 +110,7 @@ void print_character(const Spec& spec, std::uint64_t code, Output& out) {
   align(spec, {start, start, start, 1}, out);
 }
 
-void print_int(const Spec& spec, bool negative, std::uint64_t value, Output& out) {
+void print_int(const Spec& spec, bool negative, std::uint64_t value, TextBuffer& out) {
   const std::size_t start = out.size();
   out.append(sign_text(spec, negative));
   const bool is_decimal = !is_one_of(spec.type, "boxX");
@@ -140,7 +140,7 @@ char* write_float(char* at, const Spec& spec, double value) {
   return at;
 }
 
-void print_float(const Spec& spec, double value, Output& out) {
+void print_float(const Spec& spec, double value, TextBuffer& out) {
   if (spec.type == '%') value *= 100;
   const std::size_t start = out.size();
   char* const begin = out.room(kNumberRoom + std::max(spec.precision, 0) + 16);
@@ -194,7 +194,7 @@ Spec Spec::parse(std::string_view text, Kind kind) {
   return spec;
 }
 
-void print_element(const Spec& spec, ElementType type, std::string_view values, Output& out) {
+void print_element(const Spec& spec, ElementType type, std::string_view values, TextBuffer& out) {
   if (type.kind() == Kind::real || is_one_of(spec.type, kRealTypes)) return print_float(spec, type.real(values), out);
   const std::uint64_t bits = type.integer(values);
   // With any specification at all, Python takes a bool for an int.

@@ -4,7 +4,7 @@
 #include <string_view>
 
 #include "format/element_type.hpp"
-#include "format/output.hpp"
+#include "format/text_buffer.hpp"
 
 namespace perdix::format {
 
@@ -26,6 +26,6 @@ struct Spec {
 };
 
 /// Appends Python's `format(element, spec)`, for the element that `values` starts with.
-void print_element(const Spec& spec, ElementType type, std::string_view values, Output& out);
+void print_element(const Spec& spec, ElementType type, std::string_view values, TextBuffer& out);
 
 }  // namespace perdix::format

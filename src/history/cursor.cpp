@@ -12,9 +12,9 @@ using streams::Position;
 namespace {
 
 // Logs that are merged take turns chunk by chunk. This many keep their small buffers meanwhile.
-constexpr std::size_t kMostBuffers = 64;
+constexpr std::size_t kMaxBuffers = 64;
 // Beyond this many logs the buffers are smaller, since each of hundreds of clients may hold them all.
-constexpr std::size_t kMostFullBuffers = 16;
+constexpr std::size_t kMaxFullBuffers = 16;
 // Reading on is quicker than an index's file for this many bytes, and than a look-up for this many for each stream.
 constexpr u64 kShortRange = u64{32} << 10;
 constexpr u64 kBytesPerLookup = 256;
@@ -142,11 +142,11 @@ void Cursor::notice(u64 producer) {
 
 SegmentReader& Cursor::reader_for(Scan& scan) {
   if (const std::optional<u64> other = std::exchange(reading_, scan.producer); other && other != reading_) {
-    if (auto& reader = scans_.at(*other).reader) reader->rest(heads_.size() <= kMostBuffers);
+    if (auto& reader = scans_.at(*other).reader) reader->rest(heads_.size() <= kMaxBuffers);
   }
   if (!scan.reader || scan.reader->name().number != scan.segment || scan.reader->name().edition != scan.edition) {
     const u64 read_ahead =
-        SegmentReader::kReadAhead / (scans_.size() > kMostFullBuffers ? kMostBuffers / kMostFullBuffers : 1);
+        SegmentReader::kReadAhead / (scans_.size() > kMaxFullBuffers ? kMaxBuffers / kMaxFullBuffers : 1);
     scan.reader.emplace(SegmentName{store_.root(), scan.producer, scan.segment, scan.edition}, read_ahead,
                         scan.open_file);
   }

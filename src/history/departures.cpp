@@ -14,7 +14,7 @@ namespace perdix::history {
 namespace {
 
 constexpr off_t kRoomAhead = off_t{256} << 10;
-constexpr std::size_t kMostTallies = 300;
+constexpr std::size_t kMaxTallies = 300;
 
 os::Path departures_of(const os::Path& root) { return root.native() + ".departures"; }
 
@@ -49,7 +49,7 @@ std::string group_of(std::string_view name) {
 
 /// Joins the largest groups first, or where none has two members, moves the deepest names up.
 void shorten(std::map<std::string, Tally>& tallies) {
-  while (tallies.size() > kMostTallies) {
+  while (tallies.size() > kMaxTallies) {
     std::map<std::string, std::size_t> members;
     for (const auto& [name, tally] : tallies) ++members[group_of(name)];
     // Only last the group of all names, of which a pattern can tell nothing.
@@ -78,7 +78,7 @@ bool is_tallied(const streams::Info& info) { return !info.superseded && !info.de
 
 void tally_all_but_the_last(Departures& departures) {
   std::vector<streams::Info>& streams = departures.streams;
-  const auto first_kept = streams.end() - std::min<std::ptrdiff_t>(std::ssize(streams), kMostDepartures);
+  const auto first_kept = streams.end() - std::min<std::ptrdiff_t>(std::ssize(streams), kMaxDepartures);
   for (auto each = streams.begin(); each != first_kept; ++each) {
     departures.forgotten = std::max(departures.forgotten, each->definition.opened + 1);
     if (is_tallied(*each)) add(departures.tallies[each->definition.name], {1, each->stored});
@@ -159,7 +159,7 @@ void make_room_for_departures(const os::Path& root) {
 void DepartureNotes::add(const std::vector<streams::Info>& streams, detail::u64 forgotten) {
   if (streams.empty()) return;
   appended_ += streams.size();
-  if (appended_ > kMostDepartures && rewrite_with(root_, streams, forgotten)) {
+  if (appended_ > kMaxDepartures && rewrite_with(root_, streams, forgotten)) {
     appended_ = 0;
     return;
   }

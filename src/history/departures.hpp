@@ -15,7 +15,7 @@
 
 namespace perdix::history {
 
-constexpr std::size_t kMostDepartures = 1000;
+constexpr std::size_t kMaxDepartures = 1000;
 
 /// Expired streams that were their names' newest runs.
 struct Tally {
@@ -51,7 +51,7 @@ class DepartureNotes {
 
  private:
   os::Path root_;
-  std::size_t appended_ = kMostDepartures;  // Since it was cut down. An earlier daemon may have added as many.
+  std::size_t appended_ = kMaxDepartures;  // Since it was cut down. An earlier daemon may have added as many.
 };
 
 /// Takes names and groups out of the file. Throws if the disk refuses.

@@ -15,7 +15,7 @@ u64 checksum_of(std::string_view contents, const SegmentName& name) {
   return checksum(contents, name.header(kIndexVersion).checksum);
 }
 
-constexpr u32 kMostListed = 256;
+constexpr u32 kMaxListed = 256;
 
 u64 kept_bytes(const Index::Entry& entry) {
   return entry.header.kind == ChunkKind::frames ? entry.listed * sizeof(u32) : entry.header.size;
@@ -67,7 +67,7 @@ void Index::add(u64 offset, const ChunkHeader& header, std::string_view payload)
   entry.header = header;
   if (header.kind != ChunkKind::frames) {
     kept = payload;
-  } else if (is_new || (entry.listed != 0 && entry.listed < kMostListed)) {
+  } else if (is_new || (entry.listed != 0 && entry.listed < kMaxListed)) {
     ++entry.listed;
     kept += os::bytes_of(entry.offset);
   } else {

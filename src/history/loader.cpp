@@ -11,7 +11,7 @@
 namespace perdix::history {
 namespace {
 
-constexpr int kMostPeeks = 4;
+constexpr int kMaxPeeks = 4;
 
 class Loader {
  public:
@@ -251,7 +251,7 @@ Log peek_at_log(const os::Path& root, u64 producer) {
   for (int peeks = 1;; ++peeks) {
     Loader loader(root, producer, unknown, nullptr);
     Log log = loader.load();
-    if (!loader.was_overtaken() || peeks == kMostPeeks) return log;
+    if (!loader.was_overtaken() || peeks == kMaxPeeks) return log;
   }
 }
 

@@ -17,7 +17,7 @@ namespace {
 constexpr std::size_t kChunksPerSave = 512;
 constexpr std::size_t kChunksPerEntry = 4;
 // An open segment's index is in memory, and its streams leave history in one step of the drain.
-constexpr std::size_t kMostEndsInSegment = 2048;
+constexpr std::size_t kMaxEndsInSegment = 2048;
 
 /// The drain takes frames only while a descriptor is free, but another thread may have taken that one for a moment.
 os::Fd create_segment(const os::Path& path) {
@@ -337,7 +337,7 @@ void LogWriter::forget_pending() {
 
 void LogWriter::tidy_after_write() {
   log_.keep_census_if_many();
-  if (log_.finished || log_.open_index->size() >= segment_bytes() || log_.open_index->ends() >= kMostEndsInSegment) {
+  if (log_.finished || log_.open_index->size() >= segment_bytes() || log_.open_index->ends() >= kMaxEndsInSegment) {
     seal_segment();
   } else if (unindexed_chunks_ >= std::max(kChunksPerSave, kChunksPerEntry * log_.open_index->entries())) {
     save_partial_index();
@@ -348,7 +348,7 @@ void LogWriter::tidy_after_write() {
 }
 
 void LogWriter::keep_backlog(const std::map<u32, u64>& ring_positions) {
-  Backlog backlog{ring_positions};
+  Unwritten backlog{ring_positions};
   for (const Pending& chunk : pending_) {
     if (chunk.kind == ChunkKind::finish) continue;  // The next daemon finds by itself that the producer has gone.
     const StreamState* state = state_of(chunk.stream);

@@ -53,7 +53,7 @@ void Removal::note_departures_of(const std::vector<Key>& keys) {
   in_steps(keys.size(), [&](std::size_t i) {
     if (!is_there(keys[i])) return;
     const StreamState& stream = *store_.find(keys[i]);
-    if (i + kMostDepartures < keys.size()) {
+    if (i + kMaxDepartures < keys.size()) {
       forgotten = std::max(forgotten, stream.opened() + 1);
     } else {
       last.push_back({keys[i], stream.definition(), false, stream.end.before});

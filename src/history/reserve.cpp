@@ -40,7 +40,7 @@ constexpr u64 kRoomForBacklogs = kHalfBytes - sizeof(u64) - sizeof(ReserveHeader
 
 os::Path reserve_of(const os::Path& root) { return root.native() + ".reserve"; }
 
-std::string encode_backlog(u64 producer, const Backlog& backlog) {
+std::string encode_backlog(u64 producer, const Unwritten& backlog) {
   std::string out(os::bytes_of(StoredBacklog{producer, static_cast<u32>(backlog.ring_positions.size()),
                                              static_cast<u32>(backlog.chunks.size())}));
   for (const auto& [ring, position] : backlog.ring_positions) out += os::bytes_of(RingPosition{ring, position});
@@ -61,9 +61,9 @@ T take_from(std::string_view& rest) {
   return os::load<T>(take_from(rest, sizeof(T)));
 }
 
-std::pair<u64, Backlog> take_backlog(std::string_view& rest) {
+std::pair<u64, Unwritten> take_backlog(std::string_view& rest) {
   const auto stored = take_from<StoredBacklog>(rest);
-  Backlog backlog;
+  Unwritten backlog;
   for (u32 i = 0; i < stored.rings; ++i) {
     const auto ring = take_from<RingPosition>(rest);
     backlog.ring_positions[ring.ring] = ring.position;
@@ -114,8 +114,8 @@ Reserve::Reserve(os::Path root) : root_(std::move(root)) {
   }
 }
 
-std::map<u64, Backlog> Reserve::backlogs() const {
-  std::map<u64, Backlog> all;
+std::map<u64, Unwritten> Reserve::backlogs() const {
+  std::map<u64, Unwritten> all;
   for (const auto& [producer, encoded] : encoded_) {
     std::string_view rest = encoded;
     all.insert(take_backlog(rest));
@@ -123,7 +123,7 @@ std::map<u64, Backlog> Reserve::backlogs() const {
   return all;
 }
 
-void Reserve::save(u64 producer, const Backlog& backlog, Syncer& syncer) {
+void Reserve::save(u64 producer, const Unwritten& backlog, Syncer& syncer) {
   std::string encoded = encode_backlog(producer, backlog);
   std::string& kept = encoded_[producer];
   if (bytes_ - kept.size() + encoded.size() > kRoomForBacklogs) encoded.clear();

@@ -20,7 +20,7 @@ struct UnwrittenChunk {
 };
 
 /// What one log owes its disk.
-struct Backlog {
+struct Unwritten {
   std::map<u32, u64> ring_positions;  // All before them is in the log or counted here.
   std::vector<UnwrittenChunk> chunks;
 };
@@ -33,9 +33,9 @@ class Reserve {
   /// Reads the backlogs that the last daemon left. Throws TooNew.
   explicit Reserve(os::Path root);
 
-  std::map<u64, Backlog> backlogs() const;
+  std::map<u64, Unwritten> backlogs() const;
   /// A backlog that does not fit is left out.
-  void save(u64 producer, const Backlog& backlog, Syncer& syncer);
+  void save(u64 producer, const Unwritten& backlog, Syncer& syncer);
   void clear(u64 producer, Syncer& syncer);
 
  private:

@@ -9,7 +9,7 @@ namespace {
 constexpr u64 kSmallestSegment = u64{64} << 10;
 // Taking this little from a live log would free no more than its summaries then take.
 constexpr u64 kSparedBytes = u64{16} << 10;
-constexpr std::size_t kMostSpent = 1000;
+constexpr std::size_t kMaxSpent = 1000;
 constexpr u64 kCapPerSpentStream = u64{32} << 10;
 
 }  // namespace
@@ -18,7 +18,7 @@ u64 Retention::segment_bytes() const {
   return std::clamp(cap_ / std::max<u64>(16, 4 * live_), kSmallestSegment, kSegmentBytes);
 }
 
-std::size_t Retention::most_spent_streams() const { return std::min<u64>(kMostSpent, cap_ / kCapPerSpentStream); }
+std::size_t Retention::max_spent_streams() const { return std::min<u64>(kMaxSpent, cap_ / kCapPerSpentStream); }
 
 u64 Retention::room_for_quiet(u64 producer) const {
   const Holding& holding = holdings_.at(producer);
@@ -67,7 +67,7 @@ void Retention::update(u64 producer, const Holding& holding) {
 
 std::optional<Retention::Choice> Retention::choose() const {
   const auto oldest = [](const Group& group) { return *group.by_age.begin(); };
-  if (spent_.by_age.size() > kMostSpent || spent_.bytes > cap_ / 16) return Choice{oldest(spent_).second, true};
+  if (spent_.by_age.size() > kMaxSpent || spent_.bytes > cap_ / 16) return Choice{oldest(spent_).second, true};
   if (bytes_ <= cap_) return std::nullopt;
   if (small_.bytes + large_.bytes > cap_ / 2) {
     // A flood that has ended is an ended log too, and would push out every quiet one before it.

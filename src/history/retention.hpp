@@ -38,7 +38,7 @@ class Retention {
   /// Small enough that a log's fair share of the cap is several segments.
   u64 segment_bytes() const;
   /// How many of a log's ended streams are remembered after all their chunks have expired.
-  std::size_t most_spent_streams() const;
+  std::size_t max_spent_streams() const;
   /// How much of a log its quiet streams may keep while the others give way.
   u64 room_for_quiet(u64 producer) const;
 

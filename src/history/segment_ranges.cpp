@@ -5,7 +5,7 @@
 namespace perdix::history {
 namespace {
 
-constexpr std::size_t kMostRanges = 16;
+constexpr std::size_t kMaxRanges = 16;
 
 }  // namespace
 
@@ -32,7 +32,7 @@ void SegmentRanges::remove(Range range) {
 }
 
 void SegmentRanges::assign(std::vector<Range> ranges) {
-  if (ranges.size() > kMostRanges) {
+  if (ranges.size() > kMaxRanges) {
     const auto space_before = [](auto each) { return each->first - (each - 1)->last; };
     auto nearest = ranges.begin() + 1;
     for (auto each = nearest; each != ranges.end(); ++each) {

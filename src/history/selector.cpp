@@ -83,7 +83,7 @@ void Selector::visit_matches(const Pattern& pattern, bool every_run, u64 before,
   });
 }
 
-std::vector<streams::Key> Selector::choose(bool every_run, std::optional<u64> most_ended) const {
+std::vector<streams::Key> Selector::choose(bool every_run, std::optional<u64> max_ended) const {
   const u64 now = next_opening();
   std::deque<Chosen> chosen;  // A vector would move them all under the lock as it grows.
   for (const Pattern& pattern : patterns_) {
@@ -97,9 +97,9 @@ std::vector<streams::Key> Selector::choose(bool every_run, std::optional<u64> mo
     chosen.erase(std::ranges::unique(chosen, {}, &Chosen::key).begin(), chosen.end());
   }
 
-  if (most_ended) {
+  if (max_ended) {
     const auto ended = std::ranges::partition(chosen, &Chosen::is_live);
-    const auto surplus = ended.begin() + static_cast<std::ptrdiff_t>(std::min<u64>(*most_ended, ended.size()));
+    const auto surplus = ended.begin() + static_cast<std::ptrdiff_t>(std::min<u64>(*max_ended, ended.size()));
     std::ranges::nth_element(ended, surplus, std::greater(), &Chosen::updated);
     chosen.erase(surplus, chosen.end());
   }
@@ -111,8 +111,8 @@ std::vector<streams::Key> Selector::choose(bool every_run, std::optional<u64> mo
   return keys;
 }
 
-std::vector<Info> Selector::select(bool every_run, std::optional<u64> most_ended) const {
-  const std::vector<streams::Key> keys = choose(every_run, most_ended);
+std::vector<Info> Selector::select(bool every_run, std::optional<u64> max_ended) const {
+  const std::vector<streams::Key> keys = choose(every_run, max_ended);
   std::vector<Info> chosen;
   chosen.reserve(keys.size());
   SlicedLock held(store_);

@@ -22,9 +22,9 @@ class Selector {
   /// Whether a run is chosen if it is its name's newest, or if `every_run` is asked for.
   bool matches(const streams::Definition& definition) const;
 
-  /// The chosen streams in natural order: all that are live, and up to `most_ended` of those that ended last.
-  std::vector<streams::Key> choose(bool every_run, std::optional<u64> most_ended) const;
-  std::vector<streams::Info> select(bool every_run, std::optional<u64> most_ended) const;
+  /// The chosen streams in natural order: all that are live, and up to `max_ended` of those that ended last.
+  std::vector<streams::Key> choose(bool every_run, std::optional<u64> max_ended) const;
+  std::vector<streams::Info> select(bool every_run, std::optional<u64> max_ended) const;
 
   /// The runs that match and were opened at `time` or later. One may come more than once.
   std::vector<streams::Key> opened_since(u64 time) const;

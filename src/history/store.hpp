@@ -10,7 +10,7 @@
 #include "history/compression.hpp"
 #include "history/counters.hpp"
 #include "history/departures.hpp"
-#include "history/disposal.hpp"
+#include "history/file_closer.hpp"
 #include "history/log.hpp"
 #include "history/names.hpp"
 #include "history/retention.hpp"
@@ -125,7 +125,7 @@ class Store {
 
   // store_expiry.cpp: what gives way.
   /// Leaves the rest to the next call once it has copied about that much.
-  void keep_to_cap(u64 most_copied = kSegmentBytes);
+  void keep_to_cap(u64 max_copied = kSegmentBytes);
   std::optional<Retention::Choice> choose_to_expire();
   void expire_whole(Log& log);
   /// Returns the bytes that it has copied, or nothing if the disk refused them.
@@ -134,7 +134,7 @@ class Store {
                                              std::pair<u64, u64> stretch);
   void finish_expiry(Log& log);
   bool supersedes_another(const Names::Run& run) const;
-  void forget_spent_streams(Log& log, std::size_t most_kept);
+  void forget_spent_streams(Log& log, std::size_t max_kept);
 
   os::Path root_;
   bool is_read_only_ = false;
@@ -155,7 +155,7 @@ class Store {
   std::set<u64> perhaps_needless_;  // Logs that were `is_needed` when their names' runs changed.
   // The logs that owe the disk a summary, each with the expired segments that wait for it.
   std::map<u64, std::vector<Undeleted>> undeleted_;
-  Disposal disposal_;
+  FileCloser file_closer_;
   Reserve reserve_{root_};
   DepartureNotes departures_{root_};
 

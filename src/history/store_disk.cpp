@@ -45,7 +45,7 @@ void Store::keep_compressed(const SegmentName& name, u64 bytes) {
   Log* holder = holder_of(name);
   if (holder == nullptr) return;
   Log& log = *holder;
-  disposal_.dispose_of(name.path());
+  file_closer_.dispose_of(name.path());
   {
     const auto held = lock();
     Segment segment = log.segments.at(name.number);
@@ -112,7 +112,7 @@ void Store::delete_expired(u64 producer) {
 void Store::delete_file(const os::Path& path, bool in_background) {
   syncer_.forget(path);
   if (in_background) {
-    disposal_.dispose_of(path);
+    file_closer_.dispose_of(path);
   } else {
     unlink(path.c_str());
   }

@@ -84,13 +84,13 @@ bool has_whole_index(const SegmentName& name) try {
 
 }  // namespace
 
-void Store::keep_to_cap(u64 most_copied) {
+void Store::keep_to_cap(u64 max_copied) {
   u64 copied = 0;
   // Summaries take room too, so writing them may call for another round.
   for (bool is_unfinished = !undeleted_.empty(); choose_to_expire() || is_unfinished; is_unfinished = false) {
     bool is_stuck = false;
     try {
-      for (std::optional<Retention::Choice> choice; copied < most_copied && (choice = choose_to_expire());) {
+      for (std::optional<Retention::Choice> choice; copied < max_copied && (choice = choose_to_expire());) {
         Log& log = logs_.at(choice->producer);
         if (choice->is_whole) {
           expire_whole(log);
@@ -107,7 +107,7 @@ void Store::keep_to_cap(u64 most_copied) {
     // Each call can take its own entry out.
     for (auto each = undeleted_.begin(); each != undeleted_.end();) finish_expiry(logs_.at((each++)->first));
     sweep();
-    if (is_stuck || copied >= most_copied) return;
+    if (is_stuck || copied >= max_copied) return;
   }
 }
 
@@ -188,7 +188,7 @@ std::pair<SegmentName, Thinned> Store::copy_quiet(Log& log, const SegmentName& f
 /// once their records have gone, and until then their indexes stand in for it.
 void Store::finish_expiry(Log& log) {
   if (!log.open_index) log.open_file.reset();
-  forget_spent_streams(log, retention_.most_spent_streams());
+  forget_spent_streams(log, retention_.max_spent_streams());
   if (!summarize(log)) {
     for (auto& [name, bytes] : undeleted_.at(log.producer)) {
       if (bytes == 0 || !has_whole_index(name)) continue;
@@ -207,16 +207,16 @@ bool Store::supersedes_another(const Names::Run& run) const {
   return !runs.empty() && runs.back().key == run.key && runs.front().key != run.key;
 }
 
-void Store::forget_spent_streams(Log& log, std::size_t most_kept) {
+void Store::forget_spent_streams(Log& log, std::size_t max_kept) {
   std::vector<std::pair<u64, u32>> spent;
   for (const u32 id : log.clipped) {
     const StreamState& stream = log.streams.at(id);
     const bool has_ended = stream.end_chunk() || log.finished;
     if (has_ended && !stream.is_gone && stream.segments.empty()) spent.emplace_back(stream.updated, id);
   }
-  if (spent.size() <= most_kept) return;
+  if (spent.size() <= max_kept) return;
   std::ranges::sort(spent);
-  spent.resize(spent.size() - most_kept);
+  spent.resize(spent.size() - max_kept);
   const auto held = lock();
   for (const auto& [updated, id] : spent) {
     if (!supersedes_another({{log.producer, id}, &log.streams.at(id)})) forget(log, id);

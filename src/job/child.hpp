@@ -83,6 +83,6 @@ void signal_job(pid_t job, bool has_own_group, int signal);
 /// How long a job's status is held back for its output to close, so that a `tee` can write its last lines first.
 constexpr std::chrono::milliseconds kTimeForStragglers{250};
 /// More than a pipe or a terminal holds. Once so much has been read after its exit, the job's own output has been.
-constexpr std::size_t kMostBufferedBytes = std::size_t{1} << 20;
+constexpr std::size_t kMaxBufferedBytes = std::size_t{1} << 20;
 
 }  // namespace perdix::job

@@ -8,7 +8,7 @@ namespace perdix::job {
 namespace {
 
 constexpr std::chrono::milliseconds kAcceptPause{200};
-constexpr std::size_t kMostUnreadBytes = 4096;
+constexpr std::size_t kMaxUnreadBytes = 4096;
 
 }  // namespace
 
@@ -39,7 +39,7 @@ void Control::read_from(PeerId peer) {
     // The socket is read once a turn, so that a peer who never stops keeps nothing else waiting.
     while (const std::optional<protocol::Message> message = channel.poll()) {
       handler_.on_message(peer, *message);
-      if (channel.queued_bytes() > kMostUnreadBytes) throw Error("its answers are not being read");
+      if (channel.queued_bytes() > kMaxUnreadBytes) throw Error("its answers are not being read");
       if (!channel.has_buffered()) break;
     }
     channel.shrink();

@@ -10,7 +10,7 @@
 
 #include "job/child.hpp"
 #include "job/control.hpp"
-#include "job/typist.hpp"
+#include "job/input_queue.hpp"
 #include "os/bytes.hpp"
 #include "os/pty.hpp"
 #include "os/signals.hpp"
@@ -24,7 +24,7 @@ namespace {
 
 constexpr Size kDefaultSize{120, 40};
 constexpr int kLargestSide = 2000;
-constexpr std::size_t kMostBacklog = std::size_t{64} << 10;
+constexpr std::size_t kMaxBacklog = std::size_t{64} << 10;
 // A terminal gives 4 KiB at most for each read. In a flood they are gathered into one record, since the drain's and the
 // viewers' costs go by records. Anything shorter goes at once.
 constexpr std::size_t kFloodBytes = 1024;
@@ -58,7 +58,7 @@ class Holder final : Control::Handler {
         control_(recorder_.listener(), *this),
         job_(command_on(pty_, order), order.preload, recorder_) {}
 
-  Held held() const { return {recorder_.key(), recorder_.name()}; }
+  HeldJob held() const { return {recorder_.key(), recorder_.name()}; }
 
   void run() {
     std::optional<int> status;
@@ -79,7 +79,7 @@ class Holder final : Control::Handler {
 
   std::optional<int> step() {
     if (recorder_.has_room()) recorder_.record({});
-    const Typist::Wait typing = typist_.type(pty_.master);
+    const InputQueue::Wait typing = input_queue_.type(pty_.master);
     const bool has_room = recorder_.has_room();
     nap_ = has_room ? kShortestNap : std::min(2 * nap_, kLongestNap);
     const auto wanted = static_cast<short>((has_room ? POLLIN : 0) | (typing.for_room ? POLLOUT : 0));
@@ -97,7 +97,7 @@ class Holder final : Control::Handler {
     const std::optional<int> status = job_.poll();
     // There is no shell to bring a job back after Ctrl-Z. Some programs answer that key with SIGSTOP.
     const std::optional<int> stop = job_.take_stop();
-    if (stop && (stop != SIGSTOP || typist_.has_just_suspended())) job_.signal_all(SIGCONT);
+    if (stop && (stop != SIGSTOP || input_queue_.has_just_suspended())) job_.signal_all(SIGCONT);
     return status;
   }
 
@@ -116,7 +116,7 @@ class Holder final : Control::Handler {
     recorder_.record({buffer_.data(), size});
     std::string answers = recorder_.scanner().take_answers();
     // A job that asks and never reads must not fill the holder.
-    if (!answers.empty() && typist_.backlog(0) < kMostBacklog) typist_.add({.bytes = std::move(answers)});
+    if (!answers.empty() && input_queue_.backlog(0) < kMaxBacklog) input_queue_.add({.bytes = std::move(answers)});
     return is_open || size != 0 ? std::optional(size) : std::nullopt;
   }
 
@@ -128,7 +128,7 @@ class Holder final : Control::Handler {
     while (const std::optional<std::size_t> size = read_output()) {
       total += *size;
       const auto left = deadline - os::Clock::now();
-      if (left <= 0ms && (*size == 0 || total > kMostBufferedBytes)) return true;
+      if (left <= 0ms && (*size == 0 || total > kMaxBufferedBytes)) return true;
       if (*size == 0) os::wait_for(pty_.master.get(), POLLIN, left);
     }
     return false;
@@ -137,7 +137,7 @@ class Holder final : Control::Handler {
   void on_message(PeerId peer, const protocol::Message& message) override {
     if (const auto* keys = std::get_if<protocol::Keys>(&message)) {
       if (const auto viewer = find_viewer(peer); viewer != viewers_.end()) give_turn(peer, viewer->second);
-      typist_.add({peer, std::string(keys->bytes)});
+      input_queue_.add({peer, std::string(keys->bytes)});
     } else if (const auto* resize = std::get_if<protocol::Resize>(&message)) {
       give_turn(peer, sane({resize->columns, resize->rows}));
     } else if (std::holds_alternative<protocol::Repaint>(message)) {
@@ -159,12 +159,12 @@ class Holder final : Control::Handler {
 
   void on_leave(PeerId peer) override {
     pastes_.erase(peer);
-    typist_.give_up(peer);
+    input_queue_.give_up(peer);
     if (const auto viewer = find_viewer(peer); viewer != viewers_.end()) viewers_.erase(viewer);
     if (!viewers_.empty()) set_size(viewers_.front().second);
   }
 
-  bool has_room_for(PeerId peer) const override { return typist_.backlog(peer) < kMostBacklog; }
+  bool has_room_for(PeerId peer) const override { return input_queue_.backlog(peer) < kMaxBacklog; }
 
   using Viewers = std::list<std::pair<PeerId, Size>>;
   Viewers::iterator find_viewer(PeerId peer) { return std::ranges::find(viewers_, peer, &Viewers::value_type::first); }
@@ -187,22 +187,22 @@ class Holder final : Control::Handler {
     if (!pty_.master) throw Error("the job's terminal has been hung up");
     const std::string text = std::move(pastes_[peer]);
     pastes_.erase(peer);
-    std::vector<Typist::Step> steps = plan_send(text, request, recorder_.scanner().modes());
+    std::vector<InputQueue::Step> steps = plan_send(text, request, recorder_.scanner().modes());
     steps.insert(steps.begin(), {.first = [this] { return mark_send(); }});
     steps.push_back({.first = [this, peer] {
       control_.answer(peer, protocol::Done{});
       return true;
     }});
-    for (Typist::Step& step : steps) {
+    for (InputQueue::Step& step : steps) {
       step.peer = peer;
       step.is_sent = true;
-      typist_.add(std::move(step));
+      input_queue_.add(std::move(step));
     }
   }
 
   /// Whoever waits for a reply must find the mark in history, and after it nothing that was written before.
   bool mark_send() {
-    for (std::size_t total = 0; total <= kMostBufferedBytes && recorder_.has_room();) {
+    for (std::size_t total = 0; total <= kMaxBufferedBytes && recorder_.has_room();) {
       const std::size_t size = read_output().value_or(0);
       total += size;
       if (size == 0) break;
@@ -231,7 +231,7 @@ class Holder final : Control::Handler {
   Control control_;
   Child job_;
   bool has_closed_ = false;  // By the last process that had the terminal open.
-  Typist typist_;
+  InputQueue input_queue_;
   Viewers viewers_;  // The last to resize or type comes first.
   std::map<PeerId, std::string> pastes_;
   os::Clock::duration nap_ = kShortestNap;
@@ -257,7 +257,7 @@ struct Report {
     std::signal(SIGHUP, SIG_IGN);  // It comes when the holder closes the terminal.
     prctl(PR_SET_NAME, "perdix-holder");
     Holder holder(order, size, modes);
-    const Held held = holder.held();
+    const HeldJob held = holder.held();
     report({held.key.producer, held.key.stream}, held.name);
     holder.run();
   } catch (const CannotStart& error) {
@@ -274,7 +274,7 @@ Size first_size(std::optional<Size> callers) {
   return callers && callers->columns > 0 && callers->rows > 0 ? sane(*callers) : kDefaultSize;
 }
 
-Held hold(const Order& order, Size size, const std::optional<termios>& modes) {
+HeldJob hold(const Order& order, Size size, const std::optional<termios>& modes) {
   os::Pipe pipe = os::make_pipe();
   if (os::fork_orphan()) be_holder(std::move(pipe.writing), order, size, modes);
   pipe.writing.reset();

@@ -6,7 +6,7 @@
 
 namespace perdix::job {
 
-struct Held {
+struct HeldJob {
   streams::Key key;
   std::string name;
 };
@@ -18,6 +18,6 @@ terminal::Size first_size(std::optional<terminal::Size> callers);
 /// none of this process's descriptors. Call it before any thread exists.
 ///
 /// Returns once the job runs. Throws CannotStart, or an Error.
-Held hold(const Order& order, terminal::Size size, const std::optional<termios>& modes);
+HeldJob hold(const Order& order, terminal::Size size, const std::optional<termios>& modes);
 
 }  // namespace perdix::job

@@ -52,7 +52,7 @@ std::size_t Pump::pass_on() {
 
 bool Pump::pass_jobs_output() {
   std::optional<os::Clock::time_point> deadline;
-  for (std::size_t late_bytes = 0; !deadline || late_bytes <= kMostBufferedBytes || os::Clock::now() < *deadline;) {
+  for (std::size_t late_bytes = 0; !deadline || late_bytes <= kMaxBufferedBytes || os::Clock::now() < *deadline;) {
     std::array<pollfd, 3> events{{{from_.get(), POLLIN, 0},
                                   {deadline ? -1 : exited_.get(), POLLIN, 0},
                                   {shared_ != nullptr ? shared_->closed_event() : -1, POLLIN, 0}}};

@@ -2,7 +2,7 @@
 
 #include "job/program.hpp"
 #include "streams/name.hpp"
-#include "text/harmless.hpp"
+#include "text/sanitizer.hpp"
 #include "text/width.hpp"
 
 namespace perdix::job {

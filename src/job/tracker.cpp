@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
-#include "text/ascii.hpp"
 #include "text/line.hpp"
 #include "text/width.hpp"
+#include "utf8/ascii.hpp"
 
 namespace perdix::job {
 namespace {

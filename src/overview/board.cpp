@@ -5,13 +5,13 @@
 #include <utility>
 
 #include "streams/name.hpp"
-#include "text/harmless.hpp"
+#include "text/sanitizer.hpp"
 
 namespace perdix::overview {
 namespace {
 
 constexpr std::size_t kRateTicks = 3;
-constexpr std::uint64_t kFewestEarlierBytes = 1024;
+constexpr std::uint64_t kMinEarlierBytes = 1024;
 
 std::shared_ptr<const Source> source_of(const streams::Info& info) {
   const auto host = info.definition.labels.find("host");
@@ -107,7 +107,7 @@ void Board::start(streams::Key key, std::uint64_t offset) {
   Stream* const stream = find(key);
   if (stream == nullptr) return;
   const std::uint64_t wanted = std::min(
-      options_.earlier_bytes, std::max<std::uint64_t>(options_.all_earlier_bytes / order_.size(), kFewestEarlierBytes));
+      options_.earlier_bytes, std::max<std::uint64_t>(options_.all_earlier_bytes / order_.size(), kMinEarlierBytes));
   const std::uint64_t stored = stream->info.definition.opened > began_ ? 0 : stream->info.stored.bytes;
   const std::uint64_t first = std::max(offset, stored - std::min(stored, wanted));
   stream->to_pass = first - offset;
@@ -211,7 +211,7 @@ void Board::limit_earlier() {
   std::vector<const Stream*> unflagged;
   std::ranges::copy_if(order_, std::back_inserter(unflagged),
                        [](const Stream* stream) { return stream->had_ended && !stream->info.attention; });
-  if (unflagged.size() <= options_.most_unflagged) return;
+  if (unflagged.size() <= options_.max_unflagged) return;
   remove(std::ranges::min(unflagged, {}, [](const Stream* stream) { return stream->info.updated; })->info.key);
   has_dropped_ = true;
 }
@@ -219,7 +219,7 @@ void Board::limit_earlier() {
 void Board::limit_ended() {
   std::vector<const Stream*> ended;
   std::ranges::copy_if(order_, std::back_inserter(ended), [](const Stream* stream) { return stream->end_number != 0; });
-  if (ended.size() <= options_.most_ended) return;
+  if (ended.size() <= options_.max_ended) return;
   const auto worth = [](const Stream* stream) {
     return std::tuple(stream->info.attention, stream->has_failed(), stream->end_number, stream->info.updated);
   };

@@ -57,13 +57,13 @@ class Board {
  public:
   struct Options {
     Timeline::Options timeline;
-    std::size_t most_ended = 0;
+    std::size_t max_ended = 0;
     /// How much of what they wrote before they were added is taken: of each stream, and of all together.
     std::uint64_t earlier_bytes = 0;
     std::uint64_t all_earlier_bytes = 0;
     /// Of the streams that had ended before it began: the most that its Read brings, and the most unflagged it keeps.
-    std::size_t most_offered = std::numeric_limits<std::size_t>::max();
-    std::size_t most_unflagged = std::numeric_limits<std::size_t>::max();
+    std::size_t max_offered = std::numeric_limits<std::size_t>::max();
+    std::size_t max_unflagged = std::numeric_limits<std::size_t>::max();
   };
 
   /// What was written before `now` counts as read.
@@ -97,7 +97,7 @@ class Board {
   const Timeline& timeline() const { return timeline_; }
   bool has_several_hosts() const { return has_several_hosts_; }
   /// Whether some ended streams were dropped, or perhaps never offered.
-  bool may_lack_ended() const { return has_dropped_ || offered_ >= options_.most_offered; }
+  bool may_lack_ended() const { return has_dropped_ || offered_ >= options_.max_offered; }
 
  private:
   void remove(streams::Key key);

@@ -4,7 +4,7 @@
 #include <cctype>
 #include <perdix/error.hpp>
 
-#include "text/utf8.hpp"
+#include "utf8/utf8.hpp"
 
 namespace perdix::overview {
 namespace {
@@ -17,7 +17,7 @@ constexpr std::string_view kErrorWords =
 constexpr std::string_view kWarningWords = R"(\b(?:(?i:warn(?:ings?)?|deprecated)|[A-Z]\w*Warning)\b)";
 
 // Finding the next match may read all the rest of the text, so finding every one could take quadratic time.
-constexpr std::size_t kMostMatches = 256;
+constexpr std::size_t kMaxMatches = 256;
 
 bool starts_with_label(std::string_view text) {
   const std::size_t start = text.find_first_not_of(' ');
@@ -52,7 +52,7 @@ bool is_innocent(std::string_view text, Regex::Match word) {
 
 void find_all(const Regex& regex, std::string_view text, Matches& matches) {
   std::size_t from = 0;
-  for (std::size_t tries = 0; tries < kMostMatches; ++tries) {
+  for (std::size_t tries = 0; tries < kMaxMatches; ++tries) {
     const std::optional<Regex::Match> match = regex.find(text, from);
     if (!match) return;
     if (match->end > match->begin) matches.push_back(*match);

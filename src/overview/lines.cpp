@@ -8,8 +8,8 @@ namespace perdix::overview {
 namespace {
 
 // What each stream keeps for its tile, and for a cursor to come back to.
-constexpr std::size_t kMostRows = 120;
-constexpr std::size_t kMostMemory = std::size_t{96} << 10;
+constexpr std::size_t kMaxRows = 120;
+constexpr std::size_t kMaxMemory = std::size_t{96} << 10;
 
 // Coming back to a line takes time for each of its bytes, so the cursor never comes back to a longer one.
 constexpr std::size_t kLongestRedrawn = 2048;
@@ -164,7 +164,7 @@ void Lines::grow() {
 }
 
 void Lines::trim() {
-  while (cursor_ > 1 && (rows_.size() > kMostRows || memory_ > kMostMemory)) {
+  while (cursor_ > 1 && (rows_.size() > kMaxRows || memory_ > kMaxMemory)) {
     memory_ -= rows_.front().entry->memory() - sizeof(Entry);
     rows_.pop_front();
     --cursor_;
@@ -215,7 +215,7 @@ bool Lines::up(text::Draft& draft, std::size_t count) {
 
 bool Lines::down(text::Draft& draft, std::size_t count) {
   store(draft);
-  const std::size_t end = std::max(rows_.size(), top_ + std::min(screen_rows_, kMostRows));
+  const std::size_t end = std::max(rows_.size(), top_ + std::min(screen_rows_, kMaxRows));
   if (cursor_ + 1 >= end) return false;
   move(draft, std::min(cursor_ + count, end - 1));
   return true;
@@ -267,7 +267,7 @@ void Lines::erase_below() {
 void Lines::go_to_row(text::Draft& draft, std::size_t row) {
   store(draft);
   addresses_rows_ = true;
-  row = std::min(row, kMostRows - 1);
+  row = std::min(row, kMaxRows - 1);
   screen_rows_ = std::max(screen_rows_, row + 1);
   move(draft, top_ + row);
 }

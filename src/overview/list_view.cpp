@@ -14,7 +14,7 @@ constexpr int kRoomyColumn = 64;
 constexpr int kNameColumn = 2;  // After the selection's mark and the flag.
 constexpr int kNumberColumns = 4;
 constexpr int kPaceColumns = 5;
-constexpr int kFewestPreviewRows = 3;
+constexpr int kMinPreviewRows = 3;
 
 /// The widths of a row's fields.
 struct Fields {
@@ -147,7 +147,7 @@ void draw_list(const Region& region, const Scene& scene) {
     }
     draw_row(column.row(heads + (i % down)), fields, *shown[i], scene.look, first + i == scene.selected);
   }
-  if (room - down >= kFewestPreviewRows) {
+  if (room - down >= kMinPreviewRows) {
     draw_tile(region.part({0, heads + down, region.columns(), room - down}), scene, *scene.streams[scene.selected],
               false);
   }

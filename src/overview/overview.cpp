@@ -8,22 +8,22 @@
 namespace perdix::overview {
 namespace {
 
-constexpr Timeline::Options kMerged{.merged = true, .most_lines = 20'000, .most_memory = std::size_t{16} << 20};
-constexpr Timeline::Options kSingle{.most_lines = 100'000, .most_memory = std::size_t{32} << 20};
+constexpr Timeline::Options kMerged{.merged = true, .max_lines = 20'000, .max_memory = std::size_t{16} << 20};
+constexpr Timeline::Options kSingle{.max_lines = 100'000, .max_memory = std::size_t{32} << 20};
 constexpr std::uint64_t kAllEarlierBytes = std::uint64_t{1} << 20;
 
 // With no pattern, old streams would crowd out the live ones. So it starts with a few, and the flagged among more.
 constexpr std::size_t kEndedForFlags = 100;
 
 Board::Options board_options(const Overview::Options& options) {
-  Board::Options board{kMerged, options.most_ended, Overview::kEarlierBytes, kAllEarlierBytes, options.ended_to_read()};
-  if (options.patterns.empty()) board.most_unflagged = kRecentlyEnded;
+  Board::Options board{kMerged, options.max_ended, Overview::kEarlierBytes, kAllEarlierBytes, options.ended_to_read()};
+  if (options.patterns.empty()) board.max_unflagged = kRecentlyEnded;
   return board;
 }
 
 }  // namespace
 
-std::size_t Overview::Options::ended_to_read() const { return patterns.empty() ? kEndedForFlags : most_ended; }
+std::size_t Overview::Options::ended_to_read() const { return patterns.empty() ? kEndedForFlags : max_ended; }
 
 bool is_called(const streams::Info& info, std::string_view name) {
   return name == info.definition.name || name == name_of_run(info);
@@ -78,7 +78,7 @@ void Overview::find_name(Time now) {
 void Overview::choose_listed() {
   listed_.clear();
   std::ranges::copy_if(board_.streams(), std::back_inserter(listed_),
-                       [&](const Stream* stream) { return passes(sieve_, *stream); });
+                       [&](const Stream* stream) { return passes(line_filter_, *stream); });
   const auto same = std::ranges::find_if(listed_, [&](auto* stream) { return stream->info.key == selected_key_; });
   if (same != listed_.end()) selected_ = static_cast<int>(same - listed_.begin());
   if (selected_key_) select(selected_);
@@ -143,7 +143,7 @@ void Overview::look_at(const Stream& stream, Time now) {
 
 // Among lines the next match is the earlier one, since the reader starts from the end.
 void Overview::find(int direction, bool from_here) {
-  const Query& search = sieve().search;
+  const Query& search = line_filter().search;
   if (search.empty()) {
     say("/ begins a search");
     return;
@@ -169,7 +169,7 @@ void Overview::find_attention() {
     return;
   }
   if (std::ranges::none_of(listed_, is_flagged)) {
-    sieve_.filter = {};
+    line_filter_.filter = {};
     choose_listed();
   }
   if (view_ == View::timeline) show(View::list);

@@ -23,7 +23,7 @@ class Overview {
     std::vector<std::string> patterns;
     std::vector<text::Regex> highlights;
     terminal::Key detach_key{'\\', terminal::Key::ctrl};
-    std::size_t most_ended = 1000;
+    std::size_t max_ended = 1000;
 
     /// How many of the streams that have ended already are to be read.
     std::size_t ended_to_read() const;
@@ -69,8 +69,8 @@ class Overview {
 
     streams::Info info;
     std::shared_ptr<Board> board;
-    Sieve sieve;
-    Pager pager{board->timeline(), sieve};
+    LineFilter line_filter;
+    Pager pager{board->timeline(), line_filter};
   };
 
   struct Prompt {
@@ -79,7 +79,7 @@ class Overview {
     Query before;
   };
 
-  Sieve& sieve() { return text_ ? text_->sieve : sieve_; }
+  LineFilter& line_filter() { return text_ ? text_->line_filter : line_filter_; }
   /// Null in the list and the tiles.
   Pager* pager();
   /// Of the present view, which may not have been drawn yet.
@@ -111,8 +111,8 @@ class Overview {
   Options options_;
   Highlighter highlighter_;
   Board board_;
-  Sieve sieve_;
-  Pager timeline_{board_.timeline(), sieve_};
+  LineFilter line_filter_;
+  Pager timeline_{board_.timeline(), line_filter_};
   Pager::Labels labels_;
   std::unique_ptr<Text> text_;
   bool awaits_name_;    // Nothing has matched yet, and the one pattern may turn out to be a name.

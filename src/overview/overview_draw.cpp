@@ -4,7 +4,7 @@
 #include "overview/overview.hpp"
 #include "overview/theme.hpp"
 #include "overview/wording.hpp"
-#include "text/harmless.hpp"
+#include "text/sanitizer.hpp"
 
 namespace perdix::overview {
 namespace {
@@ -51,7 +51,7 @@ std::optional<terminal::Point> Overview::draw(terminal::Canvas& canvas, const Dr
 
 void Overview::draw_body(const Region& body, const DrawScreen& draw_screen) {
   const std::string nothing_passes = "nothing passes the filter; Escape clears it";
-  const bool sifts = !sieve_.filter.empty() || sieve_.only_concerns;
+  const bool sifts = !line_filter_.filter.empty() || line_filter_.only_concerns;
   if (help_) {
     help_ = draw_help(body, *help_, terminal::key_name(options_.detach_key));
   } else if (text_) {
@@ -71,7 +71,7 @@ void Overview::draw_body(const Region& body, const DrawScreen& draw_screen) {
   } else if (listed_.empty()) {
     draw_centred(body, board_.streams().empty() ? waiting_for(options_.patterns) : nothing_passes);
   } else {
-    const Scene scene{listed_, selected_, {highlighter_, sieve_.search}, draw_screen};
+    const Scene scene{listed_, selected_, {highlighter_, line_filter_.search}, draw_screen};
     view_ == View::list ? draw_list(body, scene) : draw_tiles(body, scene);
   }
 }
@@ -81,7 +81,8 @@ void Overview::draw_text(const Region& body) {
   const bool is_cut = text_->board->timeline().begin() > 0 || (stream != nullptr && stream->begins_late);
   text_->pager.set_preface(is_cut ? "the scroll-back stops here; perdix cat has the rest" : "");
   if (text_->pager.draw(body, highlighter_, {})) return;
-  if (!text_->sieve.filter.empty() || text_->sieve.only_concerns) draw_centred(body, "no line passes the filter");
+  if (!text_->line_filter.filter.empty() || text_->line_filter.only_concerns)
+    draw_centred(body, "no line passes the filter");
 }
 
 void Overview::draw_header(const Region& row) {
@@ -107,8 +108,9 @@ std::vector<Words> Overview::facts() {
     if (number > 0) facts.push_back({std::to_string(number) + words, style});
   };
   if (!connected_) facts.push_back({"perdixd has stopped", theme::kFailed});
-  if (!sieve().filter.empty()) facts.push_back({"filter " + shortened(sieve().filter.typed(), 16), theme::kNotice});
-  if (sieve().only_concerns) facts.push_back({"errors only", theme::kNotice});
+  if (!line_filter().filter.empty())
+    facts.push_back({"filter " + shortened(line_filter().filter.typed(), 16), theme::kNotice});
+  if (line_filter().only_concerns) facts.push_back({"errors only", theme::kNotice});
   if (const Pager* const lines = pager(); lines != nullptr && !lines->is_following()) {
     const bool is_paused = (text_ ? *text_->board : board_).timeline().is_full();
     facts.push_back({std::string(is_paused ? "paused" : "scrolled") + ": End follows", theme::kNotice});
@@ -120,7 +122,7 @@ std::vector<Words> Overview::facts() {
   }
   if (text_) return facts;
 
-  if (view_ == View::timeline && sieve_.folds) facts.push_back({"folded", theme::kKey});
+  if (view_ == View::timeline && line_filter_.folds) facts.push_back({"folded", theme::kKey});
   const int page = grid().page;
   if (const int listed = static_cast<int>(listed_.size()); view_ != View::timeline && listed > page) {
     const int pages = (listed + page - 1) / page;

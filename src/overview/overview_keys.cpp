@@ -4,7 +4,7 @@
 
 #include "overview/overview.hpp"
 #include "terminal/typing.hpp"
-#include "text/utf8.hpp"
+#include "utf8/utf8.hpp"
 
 namespace perdix::overview {
 namespace {
@@ -72,7 +72,7 @@ void Overview::paste(Key key) {
 
 void Overview::press_in_prompt(Key key) {
   std::string& typed = prompt_->typed;
-  Query& query = prompt_->filters ? sieve().filter : sieve().search;
+  Query& query = prompt_->filters ? line_filter().filter : line_filter().search;
   if (key == Key{Key::escape} || key == control('c') || key == options_.detach_key) {
     query = prompt_->before;
     prompt_.reset();
@@ -136,7 +136,7 @@ bool Overview::press_to_move(Key key) {
 
 bool Overview::press_to_sift(Key key) {
   if (key.modifiers != 0) return false;
-  Sieve& sifting = sieve();
+  LineFilter& sifting = line_filter();
   switch (key.code) {
     case '/': prompt_ = {false, "", sifting.search}; return true;
     case 'f': prompt_ = {true, sifting.filter.typed(), sifting.filter}; return true;
@@ -170,7 +170,7 @@ void Overview::press_for_streams(Key key, Time now) {
   if (key.code >= '1' && key.code < '1' + kViews) show(static_cast<View>(key.code - '1'));
   if (key.code == 'a') find_attention();
   if (key.code == 'z') {
-    sieve_.folds = view_ != View::timeline || !sieve_.folds;
+    line_filter_.folds = view_ != View::timeline || !line_filter_.folds;
     show(View::timeline);
   }
   if (key.code == 'M') std::ranges::for_each(listed_, [&](const Stream* stream) { look_at(*stream, now); });

@@ -22,7 +22,7 @@ constexpr int kNarrowestLabelled = 12;
 
 std::optional<Item> Pager::item(Number number) const {
   if (number < first()) return Item{&preface_};
-  return item_at(timeline_, static_cast<Timeline::Number>(number), sieve_);
+  return item_at(timeline_, static_cast<Timeline::Number>(number), line_filter_);
 }
 
 Pager::Layout Pager::lay_out(Item item) const {
@@ -127,8 +127,8 @@ bool Pager::find(int direction) {
   for (Number step = 1; step <= count; ++step) {
     const Number number = oldest + ((from - oldest + (step * direction) + count) % count);
     const std::optional<Item> shown = item(number);
-    if (!shown || !sieve_.search.matches(shown->entry->text())) continue;
-    const Matches found = sieve_.search.find(shown->entry->text());
+    if (!shown || !line_filter_.search.matches(shown->entry->text())) continue;
+    const Matches found = line_filter_.search.find(shown->entry->text());
     const Layout layout = lay_out(*shown);
     const auto after = std::ranges::upper_bound(layout.rows, found.empty() ? 0 : found[0].begin);
     const Position place{number, static_cast<int>(after - layout.rows.begin()) - 1};
@@ -138,7 +138,7 @@ bool Pager::find(int direction) {
     return true;
   }
   return std::ranges::any_of(timeline_.growing(), [&](const EntryPtr& entry) {
-    return passes(sieve_, *entry, true) && sieve_.search.matches(entry->text());
+    return passes(line_filter_, *entry, true) && line_filter_.search.matches(entry->text());
   });
 }
 
@@ -146,7 +146,7 @@ bool Pager::find(int direction) {
 std::vector<Pager::Layout> Pager::lay_out_growing(int room, std::size_t& left_out) const {
   std::vector<const Entry*> entries;
   for (const EntryPtr& entry : timeline_.growing()) {
-    if (passes(sieve_, *entry, true)) entries.push_back(entry.get());
+    if (passes(line_filter_, *entry, true)) entries.push_back(entry.get());
   }
   const auto most = static_cast<std::size_t>(room);
   left_out = entries.size() > most ? entries.size() - std::max<std::size_t>(most - 1, 1) : 0;
@@ -164,7 +164,7 @@ std::vector<Pager::Layout> Pager::lay_out_growing(int room, std::size_t& left_ou
 bool Pager::draw(const Region& region, const Highlighter& highlighter, Labels labels) {
   labels_ = labels;
   columns_ = region.columns();
-  const int widest = labels.columns + (sieve_.folds ? kFoldColumns : 0);
+  const int widest = labels.columns + (line_filter_.folds ? kFoldColumns : 0);
   const bool has_labels = timeline_.is_merged() && columns_ >= kNarrowestLabelled;
   margin_ = has_labels ? std::min(widest, columns_ * 2 / 5) + kLabelFrame : 0;
 
@@ -176,7 +176,7 @@ bool Pager::draw(const Region& region, const Highlighter& highlighter, Labels la
   for (const Layout& layout : growing) rows_ -= std::min(layout.height(), each);
   rows_ = std::max(rows_, 0);
 
-  const Look look{highlighter, sieve_.search};
+  const Look look{highlighter, line_filter_.search};
   int row = 0;
   for (Position at = forward(top(), 0); at.number < end() && row < rows_; at = {at.number + 1, 0}) {
     std::optional<Item> shown = item(at.number);

@@ -2,8 +2,8 @@
 
 #include <compare>
 
+#include "overview/line_filter.hpp"
 #include "overview/line_view.hpp"
-#include "overview/sieve.hpp"
 
 namespace perdix::overview {
 
@@ -16,7 +16,7 @@ class Pager {
     bool hosts = false;
   };
 
-  Pager(Timeline& timeline, const Sieve& sieve) : timeline_(timeline), sieve_(sieve) {}
+  Pager(Timeline& timeline, const LineFilter& line_filter) : timeline_(timeline), line_filter_(line_filter) {}
 
   /// A line of ours before the first. Empty for none.
   void set_preface(std::string words) { preface_.styled.text = std::move(words); }
@@ -76,7 +76,7 @@ class Pager {
   int draw_rows(const terminal::Region& region, const Layout& layout, int first, const Look& look, bool marked) const;
 
   Timeline& timeline_;
-  const Sieve& sieve_;
+  const LineFilter& line_filter_;
   Entry preface_{.is_note = true};
   std::optional<Position> top_;
   std::optional<Number> mark_;

@@ -4,7 +4,7 @@
 #include "overview/theme.hpp"
 #include "overview/wording.hpp"
 #include "terminal/label.hpp"
-#include "text/harmless.hpp"
+#include "text/sanitizer.hpp"
 
 namespace perdix::overview {
 namespace {

@@ -7,7 +7,7 @@
 namespace perdix::overview {
 namespace {
 
-constexpr std::size_t kMostGrowing = 2048;
+constexpr std::size_t kMaxGrowing = 2048;
 
 }  // namespace
 
@@ -31,7 +31,7 @@ void Timeline::renewed(const EntryPtr& entry) {
   if (entry->is_blank()) return;
   entry->is_growing = true;
   growing_.push_back(entry);
-  if (growing_.size() > kMostGrowing) settle(EntryPtr(growing_.front()));
+  if (growing_.size() > kMaxGrowing) settle(EntryPtr(growing_.front()));
 }
 
 void Timeline::settle(const EntryPtr& entry) {

@@ -17,8 +17,8 @@ class Timeline {
   struct Options {
     /// Several streams: repeats are noted, and lines that are still growing stand apart from the numbered ones.
     bool merged = false;
-    std::size_t most_lines = 0;
-    std::size_t most_memory = 0;
+    std::size_t max_lines = 0;
+    std::size_t max_memory = 0;
   };
 
   /// How long after a line the same text from another stream counts as a repeat of it.
@@ -47,7 +47,7 @@ class Timeline {
   /// Keeps the lines from `number` on, which someone is reading, even beyond the limits.
   void hold(std::optional<Number> number);
   /// Whether it is beyond them for that reason. No more should be added then.
-  bool is_full() const { return slots_.size() > options_.most_lines || memory_ > options_.most_memory; }
+  bool is_full() const { return slots_.size() > options_.max_lines || memory_ > options_.max_memory; }
 
  private:
   using Repeats = std::shared_ptr<std::vector<Number>>;

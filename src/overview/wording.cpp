@@ -11,7 +11,7 @@ namespace perdix::overview {
 namespace {
 
 constexpr std::string_view kDigits = "0123456789";
-constexpr std::size_t kMostDigits = 9;
+constexpr std::size_t kMaxDigits = 9;
 
 /// A name, around its last number.
 struct Numbered {
@@ -22,7 +22,7 @@ struct Numbered {
   explicit Numbered(std::string_view name) : before(name) {
     const std::size_t end = name.find_last_of(kDigits) + 1;
     const std::size_t begin = end == 0 ? 0 : name.find_last_not_of(kDigits, end - 1) + 1;
-    if (end == 0 || end - begin > kMostDigits) return;
+    if (end == 0 || end - begin > kMaxDigits) return;
     before = name.substr(0, begin);
     digits = name.substr(begin, end - begin);
     after = name.substr(end);

@@ -50,7 +50,7 @@ void Packer::add_ended(const streams::Info& stream, Position end) {
 
 void Packer::recall(Stream stream) {
   ended_.push_back(std::move(stream));
-  if (ended_.size() > kMostRecalled) ended_.pop_front();
+  if (ended_.size() > kMaxRecalled) ended_.pop_front();
 }
 
 void Packer::put(const Stream& stream, const streams::Event* event) {

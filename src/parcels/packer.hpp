@@ -10,7 +10,7 @@
 namespace perdix::parcels {
 
 /// How many ended streams a roll call names.
-constexpr std::size_t kMostRecalled = 100;
+constexpr std::size_t kMaxRecalled = 100;
 
 /// Makes parcels of what a follower of this host's history is told. It does no I/O.
 class Packer {

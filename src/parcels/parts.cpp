@@ -9,8 +9,8 @@
 namespace perdix::parcels {
 namespace {
 
-constexpr std::size_t kMostHeldBytes = std::size_t{1} << 30;
-constexpr std::size_t kMostUnfinished = 4096;
+constexpr std::size_t kMaxHeldBytes = std::size_t{1} << 30;
+constexpr std::size_t kMaxUnfinished = 4096;
 constexpr u64 kTidyingInterval = 1'000'000'000;
 constexpr u64 kStaleAfter = std::chrono::nanoseconds(kLongestWait).count();
 
@@ -86,7 +86,7 @@ std::optional<Joiner::Whole> Joiner::take(std::string_view subject, std::string_
 
 /// A pusher that was killed between two parts never sends the rest.
 void Joiner::let_go_of_the_stale() {
-  const auto is_full = [this] { return held_bytes_ > kMostHeldBytes || unfinished_.size() > kMostUnfinished; };
+  const auto is_full = [this] { return held_bytes_ > kMaxHeldBytes || unfinished_.size() > kMaxUnfinished; };
   if (!is_full() && last_.time / kTidyingInterval == tidied_at_ / kTidyingInterval) return;
   tidied_at_ = last_.time;
   while (!unfinished_.empty()) {

@@ -1,6 +1,6 @@
 perdix_library(producer
   SOURCES batch.cpp control_queue.cpp core.cpp core_closing.cpp core_gpus.cpp core_tokens.cpp exit.cpp exit_status.cpp
-          host_ring.cpp idle.cpp last_words.cpp link.cpp local_printer.cpp marks.cpp options.cpp producer.cpp
+          host_ring.cpp idle.cpp last_words.cpp daemon_link.cpp local_printer.cpp marks.cpp options.cpp producer.cpp
           queued_work.cpp registry.cpp vocabulary.cpp
   USES perdix_os perdix_ring perdix_streams perdix_protocol perdix_tokens Threads::Threads ${CMAKE_DL_LIBS})
 
@@ -12,7 +12,6 @@ if(PERDIX_HAS_CUDA)
             global_kernels.cpp global_stream.cpp print_arrays.cpp queue.cpp resident_ring.cpp writer_with_cuda.cpp
     USES perdix_format perdix_producer perdix_kernels perdix_device)
   set_source_files_properties(device_reset_wrapper.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
-  target_include_directories(perdix_writer PRIVATE "${PROJECT_SOURCE_DIR}/kernels")
   # For installing, so that one package also serves projects that have no CUDA Toolkit.
   set(PERDIX_HAS_CUDA OFF)  # In this folder only.
   perdix_library(host_writer SOURCES ${without_cuda} USES perdix_format perdix_producer)

@@ -1,14 +1,14 @@
 #include "producer/batch.hpp"
 
-#include "tokens/decoder.hpp"
+#include "tokens/detokenizer.hpp"
 
 namespace perdix {
 namespace detail {
 namespace {
 
 std::size_t checked_rows(std::size_t rows) {
-  if (rows == 0 || rows > ring::kMostLiveStreams) {
-    throw Error("a batch has from 1 to " + std::to_string(ring::kMostLiveStreams) + " rows, not " +
+  if (rows == 0 || rows > ring::kMaxLiveStreams) {
+    throw Error("a batch has from 1 to " + std::to_string(ring::kMaxLiveStreams) + " rows, not " +
                 std::to_string(rows));
   }
   return rows;

@@ -3,9 +3,9 @@
 #include <atomic>
 #include <utility>
 
+#include "kernels/setup.hpp"
 #include "os/process.hpp"
 #include "producer/cuda_context.hpp"
-#include "setup.hpp"
 
 namespace perdix::producer {
 

@@ -15,9 +15,9 @@
 namespace perdix::detail {
 
 using namespace std::chrono_literals;
+using producer::DaemonLink;
 using producer::DeviceRing;
 using producer::kForEver;
-using producer::Link;
 
 namespace {
 
@@ -45,9 +45,9 @@ ProducerOptions checked(ProducerOptions options, ProducerCore::Manner manner) {
   return options;
 }
 
-Link::Fallback fallback_of(ProducerCore::Manner manner) {
-  if (manner == ProducerCore::Manner::library) return Link::Fallback::print;
-  return manner == ProducerCore::Manner::pipe ? Link::Fallback::fail : Link::Fallback::retry;
+DaemonLink::Fallback fallback_of(ProducerCore::Manner manner) {
+  if (manner == ProducerCore::Manner::library) return DaemonLink::Fallback::print;
+  return manner == ProducerCore::Manner::pipe ? DaemonLink::Fallback::fail : DaemonLink::Fallback::retry;
 }
 
 u64 random_id() {
@@ -106,9 +106,9 @@ WriterState ProducerCore::open(const ring::Opening& opening) {
 
   const std::scoped_lock held(mutex_);
   if (is_closing_) throw Error("cannot open " + streams::quoted(opening.name) + ": the producer has closed");
-  if (streams_.size() >= ring::kMostLiveStreams) {
+  if (streams_.size() >= ring::kMaxLiveStreams) {
     throw Error("cannot open " + streams::quoted(opening.name) + ": a producer has at most " +
-                std::to_string(ring::kMostLiveStreams) + " live streams");
+                std::to_string(ring::kMaxLiveStreams) + " live streams");
   }
   if (last_stream_ == std::numeric_limits<u32>::max()) throw Error("this producer has used all its stream ids");
   if (free_slots_.empty()) {
@@ -239,8 +239,8 @@ void ProducerCore::tell_of_reconnection() {
 }
 
 bool ProducerCore::has_room() const {
-  return link_.state() == Link::State::failed ||
-         host_.head() - host_.tail() <= ring::most_for_terminal(options_.ring_bytes);
+  return link_.state() == DaemonLink::State::failed ||
+         host_.head() - host_.tail() <= ring::max_for_terminal(options_.ring_bytes);
 }
 
 void ProducerCore::write_checkpoint(u32 stream, const streams::Checkpoint& checkpoint) {

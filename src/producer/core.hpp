@@ -14,9 +14,9 @@
 #include <vector>
 
 #include "producer/control_queue.hpp"
+#include "producer/daemon_link.hpp"
 #include "producer/device_ring.hpp"
 #include "producer/host_ring.hpp"
-#include "producer/link.hpp"
 #include "producer/marks.hpp"
 #include "producer/registry.hpp"
 #include "ring/control.hpp"
@@ -182,7 +182,7 @@ class ProducerCore {  // NOLINT(clang-analyzer-optin.performance.Padding): in th
   std::function<void()> before_reconnecting_;
   producer::HostRing host_;
   producer::ControlQueue controls_{host_};  // Guarded by `mutex_`.
-  producer::Link link_;
+  producer::DaemonLink link_;
   bool disowned_ = false;
 
   std::mutex closing_;  // Taken before `mutex_`, for a whole flush or close.

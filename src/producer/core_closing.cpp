@@ -9,8 +9,8 @@
 namespace perdix::detail {
 
 using namespace std::chrono_literals;
+using producer::DaemonLink;
 using producer::DeviceRing;
-using producer::Link;
 using producer::Marks;
 
 namespace {
@@ -145,7 +145,7 @@ bool ProducerCore::fail(std::string cause) {
 
 std::string ProducerCore::failure() const {
   const std::scoped_lock held(mutex_);
-  return link_.state() == Link::State::failed ? link_.failure() : failure_;
+  return link_.state() == DaemonLink::State::failed ? link_.failure() : failure_;
 }
 
 bool ProducerCore::await_progress(bool closing, const std::function<std::optional<u64>()>& step) {
@@ -158,8 +158,8 @@ bool ProducerCore::await_progress(bool closing, const std::function<std::optiona
     held.unlock();
     if (!reached) return true;
     if (std::exchange(progress, *reached) != *reached) moved_at = os::Clock::now();
-    if (link_.state() == Link::State::failed) return false;
-    if (link_.state() == Link::State::daemon_stopped) {
+    if (link_.state() == DaemonLink::State::failed) return false;
+    if (link_.state() == DaemonLink::State::daemon_stopped) {
       if (!closing) return fail("perdixd was stopped");
       link_.give_up_waiting();
     }
@@ -183,8 +183,8 @@ bool ProducerCore::await_storage(bool closing) {
   });
   if (closed || !stored) return closed.value_or(false);
   if (load_relaxed(host_.pages().view().header().discards) == 0) return true;
-  return fail(link_.state() == Link::State::printed ? "standard output cannot be written to"
-                                                    : "perdixd could not write to its disk; its log says why");
+  return fail(link_.state() == DaemonLink::State::printed ? "standard output cannot be written to"
+                                                          : "perdixd could not write to its disk; its log says why");
 }
 
 bool ProducerCore::store_all(std::unique_lock<std::mutex>& held) {
@@ -202,7 +202,7 @@ bool ProducerCore::flush() noexcept try {
   std::unique_lock held(mutex_);
   if (closed_) return *closed_;
   const bool idle = await_kernels(held, mark_all_streams()) && !has_given_up_kernels_;
-  return store_all(held) && idle && link_.state() != Link::State::printed;
+  return store_all(held) && idle && link_.state() != DaemonLink::State::printed;
 } catch (const std::exception& error) {
   producer::warn(std::string("cannot flush: ") + error.what());
   return false;
@@ -216,7 +216,7 @@ bool ProducerCore::end_all(std::unique_lock<std::mutex>& held) {
   queue(FrameKind::close, 0, {});
   held.unlock();
   const bool stored = await_storage(true) && relayed && (idle || fail(kStillRunning));
-  const bool printed = link_.state() == Link::State::printed;
+  const bool printed = link_.state() == DaemonLink::State::printed;
   if (!stored && manner_ == Manner::library) producer::warn("some output may be missing: " + failure());
   link_.stop();
 

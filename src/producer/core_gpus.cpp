@@ -19,7 +19,7 @@ DeviceRing& ProducerCore::ring_of(const producer::RingSource& source) {
   const auto spare = std::ranges::find_if(spare_pages_, [&](const auto& each) { return host_.tail() >= each.second; });
   std::optional<ring::Pages> fresh;
   if (spare == spare_pages_.end()) {
-    if (device_pages_.size() + 1 == ring::kMostRings) {
+    if (device_pages_.size() + 1 == ring::kMaxRings) {
       throw Error("a producer serves at most " + std::to_string(device_pages_.size()) + " CUDA contexts");
     }
     fresh.emplace(ring::Pages::create(id_, device_pages_.size() + 1, producer::mapped_ring_bytes(options_)));

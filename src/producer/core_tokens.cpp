@@ -18,8 +18,8 @@ u32 ProducerCore::add_vocabulary(std::string_view table) {
     place = ring::AnnexList::after(place, *entry);
     ++count;
   }
-  if (count == ring::kMostVocabularies) {
-    throw Error("a producer has at most " + std::to_string(ring::kMostVocabularies) + " different vocabularies");
+  if (count == ring::kMaxVocabularies) {
+    throw Error("a producer has at most " + std::to_string(ring::kMaxVocabularies) + " different vocabularies");
   }
   if (list.put(place, table)) return place;
   throw Error("there is no room for a vocabulary of " + std::to_string(table.size() >> 10) +

@@ -6,11 +6,11 @@
 #include <limits>
 #include <utility>
 
+#include "kernels/setup.hpp"
+#include "kernels/tokens.hpp"
 #include "producer/warn.hpp"
 #include "ring/control.hpp"
 #include "ring/ledger.hpp"
-#include "setup.hpp"
-#include "tokens.hpp"
 
 namespace perdix::producer {
 

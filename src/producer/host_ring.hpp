@@ -82,7 +82,7 @@ class HostRing {
   ring::HostLanes lanes_;
   bool disowned_ = false;
   u64 followed_count_ = 0;
-  std::array<Followed, ring::kMostRings> followed_{};
+  std::array<Followed, ring::kMaxRings> followed_{};
   detail::StreamSlot control_slot_{};  // Never closed, and its drops are nobody's.
   detail::RingControl control_{};
 };

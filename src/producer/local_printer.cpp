@@ -10,7 +10,7 @@ using ring::FrameKind;
 void LocalPrinter::add(const ring::Pages& pages) {
   ring::Pages own = ring::Pages::adopt(pages.file());
   if (own.identity().index == ring::kHostRing) definitions_ = ring::Definitions(own.annex());
-  rings_.add(ring::Reader(std::move(own)));
+  rings_.add(ring::FrameReader(std::move(own)));
 }
 
 /// Through stdio, to fall in line with what the program prints itself.
@@ -20,7 +20,7 @@ void LocalPrinter::put(std::string_view text) {
 
 void LocalPrinter::take_token(const detail::TokenRecord& record) {
   const auto [found, is_new] = decoders_.try_emplace(record.stream);
-  std::optional<tokens::Decoder>& decoder = found->second;
+  std::optional<tokens::Detokenizer>& decoder = found->second;
   if (is_new) decoder.emplace(definitions_.vocabulary(record.vocabulary), Decoding{});  // A daemon had its start.
   if (!decoder) return;
   std::string text;

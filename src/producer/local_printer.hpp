@@ -7,7 +7,7 @@
 #include "ring/assembler.hpp"
 #include "ring/definitions.hpp"
 #include "ring/ring_set.hpp"
-#include "tokens/decoder.hpp"
+#include "tokens/detokenizer.hpp"
 
 namespace perdix::producer {
 
@@ -20,7 +20,7 @@ class LocalPrinter {
   os::Timeout print();
 
  private:
-  static constexpr std::size_t kMostHeldBytes = std::size_t{64} << 20;
+  static constexpr std::size_t kMaxHeldBytes = std::size_t{64} << 20;
 
   void take(ring::u32 ring, const ring::Frame& frame);
   void take_token(const detail::TokenRecord& record);
@@ -29,8 +29,8 @@ class LocalPrinter {
 
   ring::RingSet rings_;
   ring::Definitions definitions_;
-  ring::Assembler assembler_{kMostHeldBytes};
-  std::map<ring::u32, std::optional<tokens::Decoder>> decoders_;  // Nothing once its tokens have ended a stream.
+  ring::Assembler assembler_{kMaxHeldBytes};
+  std::map<ring::u32, std::optional<tokens::Detokenizer>> decoders_;  // Nothing once its tokens have ended a stream.
   std::vector<char> buffer_ = std::vector<char>(detail::kLargestFrame);
   bool has_failed_ = false;
 };

@@ -5,16 +5,21 @@
 #include <vector>
 
 #include "format/arrays.hpp"
+#include "kernels/gather.hpp"
 #include "os/bytes.hpp"
-#include "producer/gather.hpp"
 #include "producer/host_ring.hpp"
 #include "producer/launching.hpp"
 
 #if PERDIX_HAS_CUDA
-#include "arrays.hpp"
+#include "kernels/arrays.hpp"
 #endif
 
 namespace perdix::producer {
+
+using detail::Cell;
+using detail::u32;
+using detail::u64;
+
 namespace {
 
 format::ArrayForm form_of(const Array& array) {
@@ -54,8 +59,8 @@ struct Strided {
     }
   }
 
-  Part part;
-  std::array<Cell, format::kMostDimensions> axes{};
+  kernels::Part part;
+  std::array<Cell, format::kMaxDimensions> axes{};
 };
 
 void append_values(const Strided& array, std::string& bytes) {
@@ -64,28 +69,28 @@ void append_values(const Strided& array, std::string& bytes) {
   }
 }
 
-/// Moves `bytes`, which are whole cells, into the parcel.
-void pack(std::string& bytes, std::vector<Cell>& parcel) {
-  static_assert(format::kMostElements * sizeof(u64) / sizeof(Cell) <= 0x8000, "`following` counts these and the head");
+/// Moves `bytes`, which are whole cells, into the layout.
+void pack(std::string& bytes, std::vector<Cell>& layout) {
+  static_assert(format::kMaxElements * sizeof(u64) / sizeof(Cell) <= 0x8000, "`following` counts these and the head");
   if (bytes.empty()) return;
   const auto cells = static_cast<detail::u16>(bytes.size() / sizeof(Cell));
-  parcel.push_back(Part{.following = cells}.cell());
-  parcel.resize(parcel.size() + cells);
-  std::memcpy(&parcel[parcel.size() - cells], bytes.data(), bytes.size());
+  layout.push_back(kernels::Part{.following = cells}.cell());
+  layout.resize(layout.size() + cells);
+  std::memcpy(&layout[layout.size() - cells], bytes.data(), bytes.size());
   bytes.clear();
 }
 
 #if PERDIX_HAS_CUDA
-void write_from_gpu(int gpu, const Stream& stream, const detail::WriterState& tags, std::span<const Cell> parcel,
+void write_from_gpu(int gpu, const Stream& stream, const detail::WriterState& tags, std::span<const Cell> layout,
                     u32 record_bytes, CUstream_st* cuda_stream) {
   const detail::DeviceGuard guard(gpu);
   detail::StreamAccess::launch(stream, cuda_stream, [&](const Writer& out) {
-    kernels::write_arrays(out.with(tags.level).with(tags.role), parcel, record_bytes, cuda_stream);
+    kernels::write_arrays(out.with(tags.level).with(tags.role), layout, record_bytes, cuda_stream);
   });
 }
 #else
 void write_from_gpu(int gpu, const Stream& /*stream*/, const detail::WriterState& /*tags*/,
-                    std::span<const Cell> /*parcel*/, u32 /*record_bytes*/, CUstream_st* /*cuda_stream*/) {
+                    std::span<const Cell> /*layout*/, u32 /*record_bytes*/, CUstream_st* /*cuda_stream*/) {
   throw Error("an array is on GPU " + std::to_string(gpu) + ", and this perdix was built without CUDA");
 }
 #endif
@@ -105,7 +110,7 @@ void print_arrays(const Stream& stream, Level level, Role role, std::string_view
   const Writer out = detail::StreamAccess::host_writer(stream).with(level).with(role);
   if (!out.enabled()) return;
   auto record_bytes = static_cast<u32>(bytes.size());
-  std::vector<Cell> parcel;
+  std::vector<Cell> layout;
   for (std::size_t i = 0; i < arrays.size(); ++i) {
     if (forms[i].elements() == 0) continue;
     record_bytes += forms[i].record_bytes();
@@ -114,15 +119,15 @@ void print_arrays(const Stream& stream, Level level, Role role, std::string_view
       append_values(array, bytes);
       continue;
     }
-    pack(bytes, parcel);
-    parcel.push_back(array.part.cell());
-    parcel.insert(parcel.end(), array.axes.begin(), array.axes.begin() + array.part.following);
+    pack(bytes, layout);
+    layout.push_back(array.part.cell());
+    layout.insert(layout.end(), array.axes.begin(), array.axes.begin() + array.part.following);
   }
 
   const detail::WriterState& writer = detail::WriterAccess::state(out);
   if (gpu != Array::kHost) {
-    pack(bytes, parcel);
-    write_from_gpu(gpu, stream, writer, parcel, record_bytes, cuda_stream);
+    pack(bytes, layout);
+    write_from_gpu(gpu, stream, writer, layout, record_bytes, cuda_stream);
   } else if (writer.host != nullptr) {
     writer.host->ring->write(*writer.host, writer.stream, writer.traits(detail::FrameKind::arrays), bytes);
   }

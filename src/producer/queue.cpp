@@ -17,7 +17,7 @@
 namespace perdix::detail {
 namespace {
 
-constexpr unsigned kMostShards = 64;
+constexpr unsigned kMaxShards = 64;
 
 // The queue whose consumer this thread runs.
 thread_local const UntypedQueue::Consumer* running_consumer = nullptr;
@@ -154,8 +154,8 @@ struct UntypedQueue::State {
 };
 
 UntypedQueue::UntypedQueue(std::size_t value_bytes, Consumer consumer, const QueueOptions& options) {
-  if (options.shards == 0 || options.shards > kMostShards) {
-    throw Error("a queue has from 1 to " + std::to_string(kMostShards) + " shards, not " +
+  if (options.shards == 0 || options.shards > kMaxShards) {
+    throw Error("a queue has from 1 to " + std::to_string(kMaxShards) + " shards, not " +
                 std::to_string(options.shards));
   }
   producer::check_ring_bytes(options.ring_bytes);

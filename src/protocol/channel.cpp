@@ -14,8 +14,8 @@ namespace {
 
 constexpr std::size_t kSmallestBuffer = 1024;
 constexpr std::size_t kLargestIdleBuffer = std::size_t{64} << 10;
-constexpr std::size_t kMostUnparsedBytes = std::size_t{64} << 20;
-constexpr std::size_t kMostWaitingDescriptors = 4;
+constexpr std::size_t kMaxUnparsedBytes = std::size_t{64} << 20;
+constexpr std::size_t kMaxWaitingDescriptors = 4;
 constexpr int kWideSocketBytes = 512 << 10;  // Linux doubles it.
 
 }  // namespace
@@ -65,7 +65,7 @@ std::optional<Message> Channel::poll() {
 
     const auto count = os::receive_some(socket_, std::span(incoming_).subspan(received_), descriptors_);
     if (!count) throw Disconnected();
-    if (descriptors_.size() > kMostWaitingDescriptors) throw Error("descriptors came with no message that needs them");
+    if (descriptors_.size() > kMaxWaitingDescriptors) throw Error("descriptors came with no message that needs them");
     if (*count == 0) return std::nullopt;
     received_ += *count;
   }
@@ -108,7 +108,7 @@ Message Channel::receive(os::Timeout timeout) {
 }
 
 void check_unparsed(const Channel& channel, const std::function<std::size_t()>& all_unparsed_bytes) {
-  if (channel.unparsed_bytes() > kLargestIdleBuffer && all_unparsed_bytes() > kMostUnparsedBytes) {
+  if (channel.unparsed_bytes() > kLargestIdleBuffer && all_unparsed_bytes() > kMaxUnparsedBytes) {
     throw Error("too many long messages are on their way at once");
   }
 }

@@ -25,13 +25,13 @@ constexpr auto kStartTime = 30s;
 constexpr auto kRetryInterval = 2ms;
 constexpr auto kLongestPause = 200ms;
 // Time alone would count against a peer that was suspended.
-constexpr int kFewestRetries = 20;
+constexpr int kMinRetries = 20;
 
 /// The shared library that holds this code. Empty if the program itself does.
 os::Path this_library() {
   Dl_info symbol{};
   void* map = nullptr;
-  if (dladdr1(&kFewestRetries, &symbol, &map, RTLD_DL_LINKMAP) == 0) return {};
+  if (dladdr1(&kMinRetries, &symbol, &map, RTLD_DL_LINKMAP) == 0) return {};
   return static_cast<const link_map*>(map)->l_name;
 }
 
@@ -145,7 +145,7 @@ std::optional<Channel> reconnect(const Instance& instance) { return dial(instanc
 
 os::Clock::duration Retries::next_pause() {
   if (count_ == 0) first_ = os::Clock::now();
-  if (count_ >= kFewestRetries && os::Clock::now() - first_ > kAnswerTime) {
+  if (count_ >= kMinRetries && os::Clock::now() - first_ > kAnswerTime) {
     throw Error("perdixd keeps going away before it has answered; its log may say why");
   }
   return std::min(kRetryInterval * count_++, kLongestPause);

@@ -47,7 +47,7 @@ struct OfferRing {};
 struct List {
   std::vector<std::string> patterns;
   bool every_run = false;
-  std::optional<u64> most_ended;
+  std::optional<u64> max_ended;
   bool exact = false;  // A pattern that is a stream's name takes nothing below it.
 };
 
@@ -76,7 +76,7 @@ struct Read {
   std::vector<std::string> patterns;
   bool single = false;        // Exactly one stream.
   bool may_be_empty = false;  // Otherwise a pattern that matches nothing is a Failure.
-  std::optional<u64> most_ended;
+  std::optional<u64> max_ended;
   Follow follow = Follow::no;
   std::optional<u64> last_bytes;  // Start this far, or a little further, from each stream's end.
   std::optional<Resume> resume;
@@ -84,7 +84,7 @@ struct Read {
   bool screens = false;
   /// A stream that is more than this many bytes behind jumps ahead, with a "skipped" gap. With `screens`, a checkpoint
   /// follows that too.
-  std::optional<u64> most_behind;
+  std::optional<u64> max_behind;
   std::optional<u64> first_byte;  // Start at the chunk that reaches this byte.
   bool states_only = false;       // No Events, but an Update for each end.
   bool exact = false;             // As in List.
@@ -158,7 +158,7 @@ struct Import {
 };
 
 struct Imported {
-  std::string trouble;  // Empty once all is in history. Otherwise the same is worth trying again later.
+  std::string failure;  // Empty once all is in history. Otherwise the same is worth trying again later.
 };
 
 /// In a parcel, it comes before the Events of its stream.

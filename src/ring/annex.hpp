@@ -19,7 +19,7 @@
 namespace perdix::ring {
 
 /// Of one producer.
-constexpr std::size_t kMostVocabularies = 256;
+constexpr std::size_t kMaxVocabularies = 256;
 
 /// One part of an annex, for its one writer or for a reader that trusts nothing in it.
 class AnnexList {

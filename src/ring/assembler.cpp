@@ -86,7 +86,7 @@ bool Assembler::take_piece(const Frame& frame, u32 lane, const Record& record, c
   held->second.text += record.text;
   held_bytes_ += record.text.size();
   // Even an empty piece takes memory, though no true writer makes one.
-  const bool is_full = held_bytes_ >= limit_ || held_.size() > kMostLanes + limit_ / kBytesForEachHeld;
+  const bool is_full = held_bytes_ >= limit_ || held_.size() > kMaxLanes + limit_ / kBytesForEachHeld;
   if (!frame.has(detail::kUnfinished) || is_full) pass_on(held, sink);
   return true;
 }

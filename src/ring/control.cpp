@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "tokens/decoder.hpp"
+#include "tokens/detokenizer.hpp"
 
 namespace perdix::ring {
 namespace {

@@ -13,7 +13,7 @@
 namespace perdix::ring {
 
 /// These bound what one producer can make its reader remember.
-constexpr std::size_t kMostLiveStreams = 20'000;
+constexpr std::size_t kMaxLiveStreams = 20'000;
 constexpr std::size_t kLargestControl = std::size_t{8} << 10;
 
 /// FrameKind::open. As bytes: `x` if exclusive, else `-`; `job` as a digit; then the name, and each label's key and
@@ -61,13 +61,13 @@ struct Barrier {
 constexpr u64 kAllThatIsLeft = ~u64{0};
 
 /// A job's holder leaves its terminal unread while its ring holds more than this, so that its writes never wait.
-constexpr u64 most_for_terminal(u64 capacity) { return capacity / 8 * 6; }
+constexpr u64 max_for_terminal(u64 capacity) { return capacity / 8 * 6; }
 
 template <class Control>
 Control parse_control(const Frame& frame) {
   if (frame.only_record().size() != sizeof(Control)) throw Corrupt("a control frame has the wrong size");
   const auto control = os::load<Control>(frame.only_record());
-  if (control.ring >= kMostRings) throw Corrupt("a control frame names a ring that cannot exist");
+  if (control.ring >= kMaxRings) throw Corrupt("a control frame names a ring that cannot exist");
   return control;
 }
 

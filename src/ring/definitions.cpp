@@ -79,7 +79,7 @@ std::shared_ptr<const tokens::Table> Definitions::vocabulary(u32 place) {
   const AnnexList list = AnnexList::vocabularies(mapped.bytes);
   const std::optional<std::string_view> entry = list.at(place);
   if (!entry) throw Corrupt("a token names a vocabulary that is not there");
-  if (vocabularies_.size() == kMostVocabularies) throw Corrupt("it has too many vocabularies");
+  if (vocabularies_.size() == kMaxVocabularies) throw Corrupt("it has too many vocabularies");
   if (vocabulary_bytes_ + entry->size() > list.capacity()) throw Corrupt("the ring's vocabularies overlap");
   vocabulary_bytes_ += entry->size();
   try {

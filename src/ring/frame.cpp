@@ -115,7 +115,7 @@ std::optional<DevicePlace> Frame::place(u32 lane) const {
   if (!has(detail::kFromDevice)) return std::nullopt;
   const detail::PackedIndex block = origin().block;
   const auto [width, height, depth] = block_shape();
-  const u32 thread = warp() * kMostLanes + lane;
+  const u32 thread = warp() * kMaxLanes + lane;
   if (thread < width) return DevicePlace{{block.x, block.y, block.z}, {thread, 0, 0}};  // Dividing is slow.
   return DevicePlace{{block.x, block.y, block.z}, {thread % width, thread / width % height, thread / width / height}};
 }
@@ -128,7 +128,7 @@ const char* Frame::gather_ragged(std::string& scratch) const {
     char* next;
     char* end;
   };
-  std::array<Unfilled, kMostLanes> unfilled;  // NOLINT(*-member-init): only the first `count` are read.
+  std::array<Unfilled, kMaxLanes> unfilled;  // NOLINT(*-member-init): only the first `count` are read.
   u32 count = 0;
   char* start = scratch.data();
   for (u32 record = 0; record < records_; ++record) {

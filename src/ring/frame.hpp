@@ -14,7 +14,7 @@ namespace perdix::ring {
 
 using detail::FrameKind;
 
-constexpr u32 kMostLanes = 32;
+constexpr u32 kMaxLanes = 32;
 constexpr u64 kCpuLine = 64;
 using Index3 = std::array<u32, 3>;
 

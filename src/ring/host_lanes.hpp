@@ -78,7 +78,7 @@ class HostLanes {
   }
 
   void after_commit(u64 position) const {
-    // Pairs with the fence in Reader::prepare_to_sleep.
+    // Pairs with the fence in FrameReader::prepare_to_sleep.
     detail::full_fence();
     if (detail::load_relaxed(ring_.header().awaited) == position) os::raise_event(reader_event_);
     // The reader has these lines from the last lap, and the fence would wait for each that is taken back only then.

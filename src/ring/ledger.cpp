@@ -10,7 +10,7 @@ namespace {
 using detail::store_relaxed;
 using detail::store_release_shared;
 
-constexpr std::size_t kWaitingAt = sizeof(LedgerHeader) + kMostLiveStreams * sizeof(LedgerSlot);
+constexpr std::size_t kWaitingAt = sizeof(LedgerHeader) + kMaxLiveStreams * sizeof(LedgerSlot);
 
 AnnexList waiting_in(std::span<char> bytes) { return AnnexList(bytes.subspan(kWaitingAt)); }
 
@@ -25,8 +25,7 @@ std::vector<LedgerSlot> slots_with_drops(std::string_view slots) {
 
 }  // namespace
 
-static_assert(kDeviceSlotsBytes >= kMostLiveStreams * sizeof(LedgerSlot) &&
-              kDeviceSlotsBytes % sizeof(LedgerSlot) == 0);
+static_assert(kDeviceSlotsBytes >= kMaxLiveStreams * sizeof(LedgerSlot) && kDeviceSlotsBytes % sizeof(LedgerSlot) == 0);
 
 LedgerSlot* device_slot(const Pages& pages, std::size_t number) {
   const std::span<char> bytes = pages.device_slots();
@@ -88,7 +87,7 @@ Ledger read_ledger(std::span<char> bytes) {
   const std::string_view all(bytes.data(), bytes.size());
   const auto header = os::load<LedgerHeader>(all);
   Ledger ledger{.unnamed_streams = header.unnamed_streams, .unnamed_drops = header.unnamed_drops};
-  const u64 slots = std::min<u64>(header.slots, kMostLiveStreams);
+  const u64 slots = std::min<u64>(header.slots, kMaxLiveStreams);
   ledger.slots = slots_with_drops(all.substr(sizeof header, slots * sizeof(LedgerSlot)));
   const AnnexList list = waiting_in(bytes);
   for (auto place = static_cast<u32>(header.first_waiting); const auto frame = list.at(place);) {

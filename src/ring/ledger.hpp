@@ -3,7 +3,7 @@
 // and it is read only once the producer has gone.
 //
 //   LedgerHeader
-//   a LedgerSlot for each of kMostLiveStreams
+//   a LedgerSlot for each of kMaxLiveStreams
 //   the frames that wait, as an AnnexList
 //
 // A GPU's ring has only the slots, right behind its payload, where kernels reach them.

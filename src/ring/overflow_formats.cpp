@@ -40,8 +40,7 @@ OverflowFormats::OverflowFormats(Annex annex, std::span<char> mapped) : annex_(a
     u32 place = AnnexList::after(0, os::bytes_of(turn_));
     while (const std::optional<std::string_view> entry = list.at(place)) {
       const std::string note(*entry);
-      if (note.size() < sizeof(u32) || os::load<u32>(note) >= kMostRings)
-        throw Corrupt("a format's note names no ring");
+      if (note.size() < sizeof(u32) || os::load<u32>(note) >= kMaxRings) throw Corrupt("a format's note names no ring");
       const std::string_view definition = std::string_view(note).substr(sizeof(u32));
       const u64 id = checked_format_id(definition);
       if (find(os::load<u32>(note), id) == nullptr) keep(os::load<u32>(note), id, definition);

@@ -89,7 +89,7 @@ Pages Pages::adopt(const os::Fd& file) {
     throw Corrupt("the ring has version " + std::to_string(identity.version) + " and this perdixd reads up to " +
                   std::to_string(detail::kAnnexedRingVersion) + "; run 'perdix stop' so that a newer one can start");
   }
-  if (identity.index >= kMostRings) throw Corrupt("the ring's index is out of range");
+  if (identity.index >= kMaxRings) throw Corrupt("the ring's index is out of range");
   if (!std::has_single_bit(identity.capacity) || identity.capacity < kSmallestRing ||
       identity.capacity > kLargestRing) {
     throw Corrupt("the ring's capacity is not a power of two in range");

@@ -19,7 +19,7 @@ constexpr u64 kAnnexBytes = u64{64} << 20;
 constexpr u64 kLedgerBytes = u64{8} << 20;
 constexpr u64 kDeviceSlotsBytes = u64{640} << 10;
 constexpr u32 kHostRing = 0;
-constexpr u32 kMostRings = 65;
+constexpr u32 kMaxRings = 65;
 
 /// A peer's ring, or something in it, breaks the layout.
 class Corrupt : public Error {

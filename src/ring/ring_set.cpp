@@ -2,7 +2,7 @@
 
 namespace perdix::ring {
 
-void RingSet::add(Reader reader) {
+void RingSet::add(FrameReader reader) {
   const u32 index = reader.identity().index;
   if (index != kHostRing) {
     devices_.try_emplace(index, std::move(reader));
@@ -17,21 +17,21 @@ void RingSet::clear() {
   barrier_.reset();
 }
 
-RingSet::Taken RingSet::take(Reader& reader, char* buffer) {
+RingSet::Taken RingSet::take(FrameReader& reader, char* buffer) {
   const Frame frame = reader.peek(buffer);
   if (frame.header().kind >= FrameKind::open) throw Corrupt("a GPU's ring holds a control frame");
   reader.advance();
   return {reader.identity().index, frame};
 }
 
-bool RingSet::has_frame(Reader& reader) const {
+bool RingSet::has_frame(FrameReader& reader) const {
   return reader.ready() || (abandoned_ && reader.skip_hole() && reader.ready());
 }
 
 RingSet::Step RingSet::approach(const Barrier& barrier) {
   const auto found = devices_.find(barrier.ring);
   if (found == devices_.end()) return abandoned_ ? Step::done : Step::blocked;
-  Reader& device = found->second;
+  FrameReader& device = found->second;
   if (device.position() >= barrier.position) return Step::done;
   if (device.ready()) return Step::take;
   if (!abandoned_ && barrier.position != kAllThatIsLeft) return Step::blocked;
@@ -40,7 +40,7 @@ RingSet::Step RingSet::approach(const Barrier& barrier) {
   return Step::done;
 }
 
-Reader* RingSet::next_ready_device() {
+FrameReader* RingSet::next_ready_device() {
   auto turn = devices_.upper_bound(last_device_);
   for (std::size_t tried = 0; tried < devices_.size(); ++tried, ++turn) {
     if (turn == devices_.end()) turn = devices_.begin();
@@ -61,7 +61,7 @@ Reader* RingSet::next_ready_device() {
       barrier_.reset();
       host_->advance();
     }
-    Reader* device = next_ready_device();
+    FrameReader* device = next_ready_device();
     const bool may_overtake = device != nullptr && !abandoned_ && host_->is_behind();
     if (!has_frame(*host_)) {
       if (device == nullptr || may_overtake) break;
@@ -81,11 +81,11 @@ Reader* RingSet::next_ready_device() {
   return std::nullopt;
 }
 
-void RingSet::read_ahead(u32 ring, std::size_t bytes, ReadAhead& ahead) const {
+void RingSet::read_ahead(u32 ring, std::size_t bytes, CopiedFrames& ahead) const {
   (ring == kHostRing ? host_.value() : devices_.at(ring)).read_ahead(bytes, ahead);
 }
 
-void RingSet::take_from(u32 ring, std::span<const ReadAhead::Entry> entries) {
+void RingSet::take_from(u32 ring, std::span<const CopiedFrames::Entry> entries) {
   (ring == kHostRing ? host_.value() : devices_.at(ring)).take_from(entries);
 }
 

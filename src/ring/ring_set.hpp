@@ -4,7 +4,7 @@
 #include <optional>
 
 #include "ring/control.hpp"
-#include "ring/reader.hpp"
+#include "ring/frame_reader.hpp"
 
 namespace perdix::ring {
 
@@ -23,16 +23,16 @@ class RingSet {
   };
 
   /// Does nothing if that ring is here already.
-  void add(Reader reader);
+  void add(FrameReader reader);
   void clear();
 
   /// The next frame but for barriers and padding, copied into `buffer`, which holds kLargestFrame bytes, unless it
   /// has been read ahead. Throws Corrupt.
   std::optional<Taken> next(char* buffer);
 
-  /// As the Reader's, for the ring with that index.
-  void read_ahead(u32 ring, std::size_t bytes, ReadAhead& ahead) const;
-  void take_from(u32 ring, std::span<const ReadAhead::Entry> entries);
+  /// As the FrameReader's, for the ring with that index.
+  void read_ahead(u32 ring, std::size_t bytes, CopiedFrames& ahead) const;
+  void take_from(u32 ring, std::span<const CopiedFrames::Entry> entries);
 
   /// The producer is gone: holes will never be filled, so read what lies behind them.
   void abandon() { abandoned_ = true; }
@@ -43,7 +43,7 @@ class RingSet {
   u64 capacity() const;
   bool has_host_ring() const { return host_.has_value(); }
   bool has_device_ring() const { return !devices_.empty(); }
-  const std::map<u32, Reader>& devices() const { return devices_; }
+  const std::map<u32, FrameReader>& devices() const { return devices_; }
   /// That of the first GPU that has one.
   std::string fault() const;
 
@@ -55,13 +55,13 @@ class RingSet {
  private:
   enum class Step { done, take, blocked };
 
-  static Taken take(Reader& reader, char* buffer);
-  bool has_frame(Reader& reader) const;
+  static Taken take(FrameReader& reader, char* buffer);
+  bool has_frame(FrameReader& reader) const;
   Step approach(const Barrier& barrier);
-  Reader* next_ready_device();
+  FrameReader* next_ready_device();
 
-  std::optional<Reader> host_;
-  std::map<u32, Reader> devices_;
+  std::optional<FrameReader> host_;
+  std::map<u32, FrameReader> devices_;
   // Read but not passed, so that a new reader would start at it.
   std::optional<Barrier> barrier_;
   u32 last_device_ = 0;

@@ -60,7 +60,7 @@ ValueReader::ValueReader(Pages pages, std::size_t value_bytes)
       reader_(std::move(pages)),
       value_bytes_(value_bytes),
       cells_(detail::round_up(value_bytes, kCellBytes) / kCellBytes),
-      values_(((kEnoughValueBytes + (u64{kMostLanes} * cells_ * kCellBytes)) / sizeof(Aligned)) + 1) {}
+      values_(((kEnoughValueBytes + (u64{kMaxLanes} * cells_ * kCellBytes)) / sizeof(Aligned)) + 1) {}
 
 std::string_view ValueReader::next(bool skips_holes) {
   if (skips_holes && !reader_.ready()) reader_.skip_hole();

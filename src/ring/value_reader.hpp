@@ -4,7 +4,7 @@
 #include <string_view>
 #include <vector>
 
-#include "ring/reader.hpp"
+#include "ring/frame_reader.hpp"
 
 namespace perdix::ring {
 
@@ -25,7 +25,7 @@ class ValueReader {
   };
 
   detail::RingView ring_;
-  Reader reader_;
+  FrameReader reader_;
   std::size_t value_bytes_;
   u32 cells_;  // Of a record.
   std::vector<Aligned> values_;

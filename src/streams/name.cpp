@@ -65,8 +65,8 @@ void check_name(std::string_view name, std::string_view whose) {
 void check_labels(const std::map<std::string, std::string>& labels) {
   std::size_t bytes = 0;
   for (const auto& [key, value] : labels) bytes += key.size() + value.size() + 2;
-  if (bytes > kMostLabelBytes) {
-    throw Error("a stream's labels have at most " + std::to_string(kMostLabelBytes) + " bytes, and these have " +
+  if (bytes > kMaxLabelBytes) {
+    throw Error("a stream's labels have at most " + std::to_string(kMaxLabelBytes) + " bytes, and these have " +
                 std::to_string(bytes));
   }
   for (const auto& [key, value] : labels) {

@@ -9,7 +9,7 @@
 namespace perdix::streams {
 
 constexpr std::size_t kLongestName = 255;
-constexpr std::size_t kMostLabelBytes = 4096;
+constexpr std::size_t kMaxLabelBytes = 4096;
 
 /// These throw an Error that says what is wrong.
 void check_name(std::string_view name, std::string_view whose = "stream");

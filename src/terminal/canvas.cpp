@@ -3,8 +3,8 @@
 #include <algorithm>
 
 #include "text/line.hpp"
-#include "text/utf8.hpp"
 #include "text/width.hpp"
+#include "utf8/utf8.hpp"
 
 namespace perdix::terminal {
 namespace {

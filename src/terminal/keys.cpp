@@ -5,7 +5,7 @@
 #include <cctype>
 #include <utility>
 
-#include "text/utf8.hpp"
+#include "utf8/utf8.hpp"
 
 namespace perdix::terminal {
 namespace {

@@ -3,7 +3,7 @@
 #include <cstdint>
 #include <iterator>
 
-#include "text/harmless.hpp"
+#include "text/sanitizer.hpp"
 #include "text/width.hpp"
 
 namespace perdix::terminal {

@@ -5,7 +5,7 @@
 
 #include "terminal/footer.hpp"
 #include "terminal/label.hpp"
-#include "text/harmless.hpp"
+#include "text/sanitizer.hpp"
 
 namespace perdix::terminal {
 

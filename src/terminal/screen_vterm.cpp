@@ -75,12 +75,12 @@ void Vterm::write(std::string_view bytes) {
 }
 
 void Vterm::write_sequence(char command, int first, int second) {
-  constexpr int kMostDigits = 11;
+  constexpr int kMaxDigits = 11;
   std::array<char, 32> bytes{'\x1b', '['};
-  char* end = std::to_chars(&bytes[2], &bytes[2 + kMostDigits], first).ptr;
+  char* end = std::to_chars(&bytes[2], &bytes[2 + kMaxDigits], first).ptr;
   if (second != 0) {
     *end++ = ';';
-    end = std::to_chars(end, end + kMostDigits, second).ptr;
+    end = std::to_chars(end, end + kMaxDigits, second).ptr;
   }
   *end++ = command;
   write({bytes.data(), end});

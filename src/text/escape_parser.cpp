@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "text/ascii.hpp"
+#include "utf8/ascii.hpp"
 
 namespace perdix::text {
 namespace {

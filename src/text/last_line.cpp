@@ -1,9 +1,9 @@
 #include "text/last_line.hpp"
 
-#include "text/harmless.hpp"
 #include "text/line_builder.hpp"
-#include "text/utf8.hpp"
+#include "text/sanitizer.hpp"
 #include "text/width.hpp"
+#include "utf8/utf8.hpp"
 
 namespace perdix::text {
 

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "text/utf8.hpp"
 #include "text/width.hpp"
+#include "utf8/utf8.hpp"
 
 namespace perdix::text {
 namespace {

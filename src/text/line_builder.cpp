@@ -3,15 +3,15 @@
 #include <algorithm>
 #include <utility>
 
-#include "text/ascii.hpp"
-#include "text/utf8.hpp"
 #include "text/width.hpp"
+#include "utf8/ascii.hpp"
+#include "utf8/utf8.hpp"
 
 namespace perdix::text {
 namespace {
 
 constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
-constexpr std::size_t kMostAsideBytes = 4096;
+constexpr std::size_t kMaxAsideBytes = 4096;
 
 static_assert(kMaxLineColumns % kTabColumns == 0, "a tab that starts within the limit must end within it");
 
@@ -60,7 +60,7 @@ void LineBuilder::on_text(std::string_view utf8) {
     return;
   }
   aside_->text += utf8;
-  if (aside_->text.size() > kMostAsideBytes) draw_aside();
+  if (aside_->text.size() > kMaxAsideBytes) draw_aside();
 }
 
 void LineBuilder::write(std::string_view utf8) {

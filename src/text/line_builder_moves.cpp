@@ -9,7 +9,7 @@ namespace perdix::text {
 namespace {
 
 // Rows are counted one at a time, and no screen has more.
-constexpr std::size_t kMostMovedRows = 2 * kReachLines;
+constexpr std::size_t kMaxMovedRows = 2 * kReachLines;
 
 }  // namespace
 
@@ -88,7 +88,7 @@ void LineBuilder::move_up(std::size_t count) {
   detach_empty_row();
   const std::size_t wanted = column();
   Line::Range here = row();
-  for (count = std::min(count, kMostMovedRows); count > 0; --count) {
+  for (count = std::min(count, kMaxMovedRows); count > 0; --count) {
     if (here.begin > 0) {
       here = row_at(here.begin - 1);
       continue;
@@ -104,7 +104,7 @@ void LineBuilder::move_down(std::size_t count) {
   detach_empty_row();
   const std::size_t wanted = column();
   Line::Range here = row();
-  for (count = std::min(count, kMostMovedRows); count > 0; --count) {
+  for (count = std::min(count, kMaxMovedRows); count > 0; --count) {
     if (here.end < draft_.line.columns()) {
       here = row_at(here.end);
       continue;

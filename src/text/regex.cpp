@@ -7,7 +7,7 @@
 #include <algorithm>
 #include <string>
 
-#include "text/ascii.hpp"
+#include "utf8/ascii.hpp"
 
 namespace perdix::text {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <utf8proc.h>
 
-#include "text/utf8.hpp"
+#include "utf8/utf8.hpp"
 
 namespace perdix::text {
 namespace {

@@ -5,9 +5,9 @@
 #include <perdix/error.hpp>
 
 #include "os/bytes.hpp"
-#include "text/character.hpp"
-#include "text/utf8.hpp"
 #include "tokens/strings.hpp"
+#include "utf8/character.hpp"
+#include "utf8/utf8.hpp"
 
 namespace perdix::tokens {
 namespace {

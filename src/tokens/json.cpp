@@ -4,7 +4,7 @@
 
 #include <utility>
 
-#include "text/utf8.hpp"
+#include "utf8/utf8.hpp"
 
 namespace perdix::tokens {
 namespace {

@@ -8,10 +8,10 @@
 #include <memory>
 #include <new>
 
-#include "text/ascii.hpp"
-#include "text/utf8.hpp"
 #include "tokens/character_map.hpp"
 #include "tokens/strings.hpp"
+#include "utf8/ascii.hpp"
+#include "utf8/utf8.hpp"
 
 namespace perdix::tokens {
 namespace {

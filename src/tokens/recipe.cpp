@@ -7,8 +7,8 @@
 #include <optional>
 #include <utility>
 
-#include "text/utf8.hpp"
 #include "tokens/strings.hpp"
+#include "utf8/utf8.hpp"
 
 namespace perdix::tokens {
 namespace {

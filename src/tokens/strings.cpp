@@ -4,8 +4,8 @@
 
 #include <array>
 
-#include "text/utf8.hpp"
 #include "tokens/table.hpp"
+#include "utf8/utf8.hpp"
 
 namespace perdix::tokens {
 namespace {

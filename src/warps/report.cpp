@@ -5,8 +5,8 @@
 #include <span>
 
 #include "streams/name.hpp"
-#include "text/harmless.hpp"
 #include "text/last_line.hpp"
+#include "text/sanitizer.hpp"
 #include "text/width.hpp"
 
 namespace perdix::warps {

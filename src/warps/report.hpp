@@ -23,7 +23,7 @@ struct Launch {
 
   u64 blocks() const { return u64{grid[0]} * grid[1] * grid[2]; }
   /// The last may lack some lanes.
-  u32 warps_in_block() const { return (block_shape[0] * block_shape[1] * block_shape[2] - 1) / ring::kMostLanes + 1; }
+  u32 warps_in_block() const { return (block_shape[0] * block_shape[1] * block_shape[2] - 1) / ring::kMaxLanes + 1; }
   WarpCount warps() const { return WarpCount{blocks()} * warps_in_block(); }
   ring::Index3 index_of(u64 block) const;
 
@@ -48,16 +48,16 @@ struct LastRecord {
 
 /// The warps that last logged on one line or with one format, or with no site, or never.
 struct Group {
-  static constexpr std::size_t kMostRanges = 1000;
+  static constexpr std::size_t kMaxRanges = 1000;
 
   bool has_logged = false;
   std::optional<format::Site> site;
   WarpCount warps = 0;
-  std::vector<Range> ranges;  // The first kMostRanges.
+  std::vector<Range> ranges;  // The first kMaxRanges.
   std::optional<LastRecord> last;
 
   /// How many warps lie beyond the first `listed` ranges.
-  WarpCount unlisted(std::size_t listed = kMostRanges) const;
+  WarpCount unlisted(std::size_t listed = kMaxRanges) const;
 };
 
 struct Report {

@@ -4,14 +4,14 @@ namespace perdix::warps {
 namespace {
 
 constexpr Spot kFirstSite = kNoSite + 1;
-constexpr std::size_t kMostFormats = 60'000;
+constexpr std::size_t kMaxFormats = 60'000;
 
 }  // namespace
 
 void Sites::define(const ring::Frame& definition) {
   const std::uint64_t id = definition.format().id;
   if (formats_.contains(id)) return;
-  if (formats_.size() == kMostFormats) throw Error("the stream has more than 60,000 formats, too many to tell apart");
+  if (formats_.size() == kMaxFormats) throw Error("the stream has more than 60,000 formats, too many to tell apart");
   const format::Site site = format::Format::parse(definition.only_record()).site();
   const auto [known, is_new] = spots_.try_emplace({site.file, site.line, site.format}, kFirstSite + sites_.size());
   if (is_new) sites_.push_back(site);

@@ -9,7 +9,7 @@ namespace perdix::warps {
 namespace {
 
 // A launch that logs again after this many others have counts as a new one.
-constexpr std::size_t kMostLaunches = 128;
+constexpr std::size_t kMaxLaunches = 128;
 
 template <class Visit>
 void for_each_frame(const streams::Event& event, Visit visit) {
@@ -26,7 +26,7 @@ void add_to(Group& group, const Range& range) {
   Range* const last = group.ranges.empty() ? nullptr : &group.ranges.back();
   if (last != nullptr && last->warps == range.warps && last->last_block + 1 == range.first_block) {
     last->last_block = range.last_block;
-  } else if (group.ranges.size() < Group::kMostRanges) {
+  } else if (group.ranges.size() < Group::kMaxRanges) {
     group.ranges.push_back(range);
   }
 }
@@ -57,7 +57,7 @@ std::optional<Survey::Origin> Survey::origin_of(const ring::Frame& frame) const 
   const auto [block, grid] = frame.origin();
   const Launch launch{header.launch, {grid.x, grid.y, grid.z}, frame.block_shape()};
   if (block.x >= grid.x || block.y >= grid.y || block.z >= grid.z || frame.warp() >= launch.warps_in_block() ||
-      launch.warps_in_block() > kMostWarpsInBlock) {
+      launch.warps_in_block() > kMaxWarpsInBlock) {
     throw ring::Corrupt("a frame's warp lies outside its launch");
   }
   return Origin{launch, {((u64{block.z} * grid.y + block.y) * grid.x) + block.x, frame.warp()}};
@@ -81,7 +81,7 @@ Survey::Followed& Survey::follow(const Launch& launch, streams::Position chunk, 
     launches_.splice(launches_.begin(), launches_, known);
     return *known;
   }
-  if (launches_.size() == kMostLaunches) {
+  if (launches_.size() == kMaxLaunches) {
     forget_warps(launches_.back());
     launches_.pop_back();
   }
@@ -113,14 +113,14 @@ void Survey::take(const ring::Frame& frame, streams::Position chunk) {
   }
   if (has_come_back && &followed != newest_) followed.began = frames_;
   if (has_come_back || followed.launch.number > newest_->launch.number) newest_ = &followed;
-  for (auto oldest = launches_.rbegin(); entries_ > most_entries_; ++oldest) forget_warps(*oldest);
+  for (auto oldest = launches_.rbegin(); entries_ > max_entries_; ++oldest) forget_warps(*oldest);
 }
 
 std::optional<streams::Position> Survey::start() const {
   if (newest_ == nullptr) return std::nullopt;
   if (newest_->warps) return newest_->start;
   throw Error("launch " + std::to_string(newest_->launch.number) + " logged from more than " +
-              std::to_string(most_entries_) + " scattered runs of blocks; 'perdix cat --json' has each record's place");
+              std::to_string(max_entries_) + " scattered runs of blocks; 'perdix cat --json' has each record's place");
 }
 
 bool Survey::review(const streams::Event& event) {

@@ -18,11 +18,11 @@ namespace perdix::warps {
 /// number. A graph's launches keep their numbers, so one begins anew when a warp comes back to its first line.
 class Survey {
  public:
-  static constexpr std::size_t kMostEntries = 1'000'000;
+  static constexpr std::size_t kMaxEntries = 1'000'000;
 
   /// With `only`, launches with other numbers are passed over.
-  explicit Survey(std::optional<u32> only = std::nullopt, std::size_t most_entries = kMostEntries)
-      : only_(only), most_entries_(most_entries) {}
+  explicit Survey(std::optional<u32> only = std::nullopt, std::size_t max_entries = kMaxEntries)
+      : only_(only), max_entries_(max_entries) {}
 
   /// First, all of the stream's events. Throws an Error for frames that no writer makes.
   void take(const streams::Event& event);
@@ -67,7 +67,7 @@ class Survey {
   std::optional<LastRecord> last_record(Spot spot) const;
 
   std::optional<u32> only_;
-  std::size_t most_entries_;
+  std::size_t max_entries_;
   Sites sites_;
   std::list<Followed> launches_;  // The one that logged last comes first.
   const Followed* newest_ = nullptr;

@@ -11,7 +11,7 @@ using Spot = std::uint16_t;
 constexpr Spot kNever = 0;
 constexpr Spot kNoSite = 1;
 
-constexpr std::uint32_t kMostWarpsInBlock = 32;
+constexpr std::uint32_t kMaxWarpsInBlock = 32;
 
 struct Warp {
   std::uint64_t block;  // Counted along x, then y, then z.
@@ -22,7 +22,7 @@ struct Warp {
 /// irregular the launch is, and not from how large.
 class WarpMap {
  public:
-  using Block = std::array<Spot, kMostWarpsInBlock>;
+  using Block = std::array<Spot, kMaxWarpsInBlock>;
 
   Spot at(Warp warp) const;
   /// Returns the spot that it had.

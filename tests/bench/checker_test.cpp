@@ -1,4 +1,4 @@
-#include "checker.hpp"
+#include "bench/harness/checker.hpp"
 
 #include <gmock/gmock.h>
 

@@ -1,5 +1,5 @@
 // What the other process finds wrong in a real ring must fail the measurement in this one.
-#include "peer.hpp"
+#include "bench/harness/peer.hpp"
 
 #include <gmock/gmock.h>
 

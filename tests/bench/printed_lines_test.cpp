@@ -1,8 +1,8 @@
-#include "printed_lines.hpp"
+#include "bench/harness/printed_lines.hpp"
 
 #include <gmock/gmock.h>
 
-#include "checker.hpp"
+#include "bench/harness/checker.hpp"
 
 namespace perdix::bench {
 namespace {

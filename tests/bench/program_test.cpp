@@ -5,8 +5,8 @@
 #include <csignal>
 #include <fstream>
 
+#include "bench/harness/waiting.hpp"
 #include "os/process.hpp"
-#include "waiting.hpp"
 
 namespace perdix::bench {
 namespace {

@@ -1,8 +1,8 @@
-#include "report.hpp"
+#include "bench/harness/report.hpp"
 
 #include <gmock/gmock.h>
 
-#include "source.hpp"
+#include "bench/harness/source.hpp"
 
 namespace perdix::bench {
 namespace {

@@ -27,11 +27,11 @@ TEST(Choice, PlacesGoWithTheirStreamsSoTheyDoNotPileUp) {
 TEST(Choice, ALossWaitsForAReaderWhoAsksForItUnlessThereAreTooMany) {
   Places places;
   Inventory many;
-  for (u32 i = 0; i < kMostStrays + 3; ++i) many.streams.push_back(stream_called("old/" + std::to_string(i), i));
+  for (u32 i = 0; i < kMaxStrays + 3; ++i) many.streams.push_back(stream_called("old/" + std::to_string(i), i));
   choose(places, many, {"old"}, false);
   EXPECT_EQ(choose(places, {}, {"other"}, false).warnings.size(), 3U);
   const Choice choice = choose(places, {}, {"old"}, false);
-  ASSERT_EQ(choice.vanished.size(), kMostStrays);
+  ASSERT_EQ(choice.vanished.size(), kMaxStrays);
   EXPECT_FALSE(choice.vanished[0].gap.is_counted);
   EXPECT_TRUE(choice.warnings.empty());
 }

@@ -19,10 +19,9 @@ target_compile_definitions(metrics-tests PRIVATE PERDIX_OPERATIONS_PAGE="${PROJE
 add_library(disk_faults MODULE disk_faults.cpp)
 add_library(pretend_cores MODULE pretend_cores.cpp)
 perdix_system_test(disk
-  SOURCES accounting_storm_test.cpp disk_formats_test.cpp disk_test.cpp flood_test.cpp partner_test.cpp
-          removal_test.cpp retention_test.cpp tandem_test.cpp
-  USES perdix::perdix perdix_storing perdix_history perdix_producer perdix_protocol perdix_ring)
-target_include_directories(disk-tests PRIVATE "${PROJECT_SOURCE_DIR}")
+  SOURCES accounting_storm_test.cpp disk_formats_test.cpp disk_test.cpp flood_test.cpp worker_thread_test.cpp
+          removal_test.cpp retention_test.cpp read_ahead_test.cpp
+  USES perdix::perdix perdix_drain perdix_history perdix_producer perdix_protocol perdix_ring)
 target_compile_definitions(disk-tests PRIVATE PERDIX_DISK_FAULTS="$<TARGET_FILE:disk_faults>"
   PERDIX_PRETEND_CORES="$<TARGET_FILE_NAME:pretend_cores>")
 add_dependencies(disk-tests disk_faults pretend_cores)

@@ -48,7 +48,7 @@ class Flood : public FaultyDisk {
     for (const auto& thread : std::filesystem::directory_iterator("/proc/" + std::to_string(daemon_pid()) + "/task")) {
       std::string name;
       std::ifstream(thread.path() / "comm") >> name;
-      count += name == "drain-partner" ? 1 : 0;
+      count += name == "drain-worker" ? 1 : 0;
     }
     return count;
   }

@@ -339,7 +339,7 @@ TEST_F(Metrics, ClientsThatReadNothingLagAndAViewThenSkips) {
   EXPECT_TRUE(eventually([&] { return figure("client_lag_bytes") + figure("clients") == 0; }));
 
   protocol::Channel view = connect();
-  view.send(protocol::Read{.patterns = {"log"}, .follow = protocol::Follow::until_ended, .most_behind = 1 << 20});
+  view.send(protocol::Read{.patterns = {"log"}, .follow = protocol::Follow::until_ended, .max_behind = 1 << 20});
   expect_gaps_counted(view, "skipped");
 }
 

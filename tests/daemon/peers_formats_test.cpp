@@ -105,7 +105,7 @@ TEST_F(FormatPeers, ABadVocabularyIsCutOffAndWhatOtherStreamsHeldBackIsKept) {
   }
 
   AnnexForger many(++producer);
-  for (std::size_t i = 0; i <= ring::kMostVocabularies; ++i) {
+  for (std::size_t i = 0; i <= ring::kMaxVocabularies; ++i) {
     many.commit(forged_decoding(1, {.vocabulary = many.add_vocabulary(table)}));
   }
   expect_cut_off_after("good", many, "too many vocabularies");

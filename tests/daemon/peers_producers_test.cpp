@@ -93,7 +93,7 @@ TEST_F(Peers, WrongOrTooManyDescriptorsAreCutOff) {
 
   Forger many_rings(2);
   many_rings.greet();
-  for (u32 i = 0; i <= ring::kMostRings; ++i) many_rings.offer(many_rings.ring.pages().file());
+  for (u32 i = 0; i <= ring::kMaxRings; ++i) many_rings.offer(many_rings.ring.pages().file());
   expect_cut_off(*many_rings.channel, "too many rings");
 
   protocol::Channel all_at_once = connect();
@@ -143,7 +143,7 @@ TEST_F(Peers, ABadControlFrameIsCutOffAndWhatCameBeforeIsKept) {
       {FrameKind::end, "", "cut short"},
       {FrameKind::end, too_long, "too long"},
       {FrameKind::checkpoint, ring::encode(streams::Checkpoint{.modes = too_long}), "too long"},
-      {FrameKind::drops, std::string(os::bytes_of(ring::Drops{ring::kMostRings, {1, 1}})), "cannot exist"},
+      {FrameKind::drops, std::string(os::bytes_of(ring::Drops{ring::kMaxRings, {1, 1}})), "cannot exist"},
       {FrameKind::barrier, "short", "wrong size"}};
   u64 producer = 0;
   for (const Case& each : cases) {
@@ -161,7 +161,7 @@ TEST_F(Peers, ABadControlFrameIsCutOffAndWhatCameBeforeIsKept) {
 
 TEST_F(Peers, EndlessStreamsAreCutOff) {
   Forger forger(1, 8 << 20);
-  for (u32 stream = 1; stream <= 2 * ring::kMostLiveStreams; ++stream) {
+  for (u32 stream = 1; stream <= 2 * ring::kMaxLiveStreams; ++stream) {
     // Most are only named, which spares the test the time of storing them.
     ASSERT_TRUE(stream % 50 == 0 ? forger.write(stream, "x")
                                  : forger.ring.write_control(FrameKind::drops, stream, os::bytes_of(ring::Drops{})));

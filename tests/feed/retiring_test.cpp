@@ -18,12 +18,12 @@ class Retiring : public Requests {
         .patterns = {"req"}, .may_be_empty = true, .follow = protocol::Follow::forever, .retires = true};
     if (since) request.resume = protocol::Resume{*since};
     for (const auto& [key, reached] : remembered) request.resume->bookmarks.push_back({key, reached});
-    feed.emplace(*store, request, &audience, 1);
+    feed.emplace(*store, request, &followers, 1);
   }
 
   void pass_changes_on() {
     const Store::Changes changes = store->take_changes();
-    for (const auto& [id, share] : audience.share_out(*store, changes)) feed->notice(share);
+    for (const auto& [id, share] : followers.share_out(*store, changes)) feed->notice(share);
   }
 
   /// False once it has caught up.
@@ -42,7 +42,7 @@ class Retiring : public Requests {
       since = retired->since;
       for (const Key key : retired->keys) EXPECT_EQ(remembered.erase(key), 1U);
     }
-    most_remembered = std::max(most_remembered, remembered.size());
+    max_remembered = std::max(max_remembered, remembered.size());
     return true;
   }
 
@@ -71,11 +71,11 @@ class Retiring : public Requests {
     catch_up();
   }
 
-  feed::Audience audience;
+  feed::FollowerIndex followers;
   std::optional<Feed> feed;
   std::optional<u64> since;
   std::map<Key, streams::Position> remembered;
-  std::size_t most_remembered = 0;
+  std::size_t max_remembered = 0;
   Lines replies;
   u32 gaps = 0;
   std::vector<Key> updated;
@@ -84,7 +84,7 @@ class Retiring : public Requests {
 TEST_F(Retiring, NeitherSideKeepsAllTheStreamsThatHaveEnded) {
   serve_and_follow(5000);
   EXPECT_EQ(replies, all_replies());
-  EXPECT_LT(most_remembered, 2 * Feed::kEndedKept);
+  EXPECT_LT(max_remembered, 2 * Feed::kEndedKept);
   const auto is_pinned = [](const auto& each) { return each.second.is_pinned(); };
   EXPECT_LT(std::ranges::count_if(store->logs().at(1).streams, is_pinned), 2 * Feed::kEndedKept);
 }
@@ -97,7 +97,7 @@ TEST_F(Retiring, ABacklogOfStreamsIsAnnouncedAsItIsReadAndCountsAsLag) {
   EXPECT_EQ(feed->lag(), bytes);
   catch_up();
   EXPECT_EQ(replies, all_replies());
-  EXPECT_LT(most_remembered, kMaxRemembered);
+  EXPECT_LT(max_remembered, kMaxRemembered);
   EXPECT_EQ(feed->lag(), 0U);
 }
 
@@ -108,7 +108,7 @@ TEST_F(Retiring, StreamsThatLeaveHistoryBeforeTheyAreAnnouncedAreGapsAndAreRetir
   remove(Selector(*store, {"req"}).removable());
   catch_up();
   EXPECT_EQ(gaps, served);
-  EXPECT_LT(most_remembered, kMaxRemembered);
+  EXPECT_LT(max_remembered, kMaxRemembered);
 }
 
 TEST_F(Retiring, ABacklogInClosedSegmentsComesWholeAlsoWhereOtherOutputLiesBetween) {

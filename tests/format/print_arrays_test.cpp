@@ -1,5 +1,5 @@
 #include "format/printing.hpp"
-#include "producer/gather.hpp"
+#include "kernels/gather.hpp"
 
 namespace perdix::test {
 namespace {
@@ -38,16 +38,16 @@ TEST_F(PrintArrays, ARefusedCallWritesNothingAndSpoilsNothing) {
 }
 
 TEST(Parcel, ItsPartsGiveTheRecordsCellsInOrder) {
-  using producer::Cell;
-  using producer::Part;
+  using kernels::Cell;
+  using kernels::Part;
   const std::vector<std::uint64_t> values{10, 11, 12, 13, 14};
   const auto* data = reinterpret_cast<const char*>(values.data());
-  const std::vector<Cell> parcel{Part{.following = 2}.cell(), {1, 2},  {3, 4},
+  const std::vector<Cell> layout{Part{.following = 2}.cell(), {1, 2},  {3, 4},
                                  Part{data, 3, 8, 1}.cell(),  {16, 3}, Part{data + 8, 1, 8, 0}.cell(),
                                  Part{.following = 1}.cell(), {5, 6}};
   std::vector<std::uint64_t> record;
   for (unsigned index = 0; index < 6; ++index) {
-    const Cell cell = producer::record_cell(parcel.data(), index);
+    const Cell cell = kernels::record_cell(layout.data(), index);
     record.insert(record.end(), {cell.low, cell.high});
   }
   EXPECT_THAT(record, testing::ElementsAre(1, 2, 3, 4, 10, 12, 14, 0, 11, 0, 5, 6));

@@ -211,7 +211,7 @@ TEST_F(Printf, TheMostArgumentsComeInOrder) {
   Call call;
   std::string text;
   std::string expected;
-  for (int i = 0; call.types.size() < detail::kMostArguments; ++i) {
+  for (int i = 0; call.types.size() < detail::kMaxArguments; ++i) {
     call.add(-1e308);
     call.add(i);
     text += "%f %d,";

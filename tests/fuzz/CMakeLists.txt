@@ -4,7 +4,7 @@ add_library(perdix_fuzz_targets OBJECT EXCLUDE_FROM_ALL
   parcel_targets.cpp protocol_targets.cpp ring_targets.cpp terminal_targets.cpp text_targets.cpp token_targets.cpp
   typed_targets.cpp)
 perdix_configure(perdix_fuzz_targets)
-target_include_directories(perdix_fuzz_targets PRIVATE "${PROJECT_SOURCE_DIR}" "${PROJECT_SOURCE_DIR}/tests")
+target_include_directories(perdix_fuzz_targets PRIVATE "${PROJECT_SOURCE_DIR}/tests")
 target_compile_definitions(perdix_fuzz_targets PRIVATE PERDIX_SAMPLES="${PROJECT_SOURCE_DIR}/tests/history/samples"
   PERDIX_MODULE_SAMPLES="${CMAKE_CURRENT_SOURCE_DIR}/samples")
 target_link_libraries(perdix_fuzz_targets PRIVATE perdix_cereal perdix_utf8proc)
@@ -18,7 +18,7 @@ list(TRANSFORM parts PREPEND "${PROJECT_SOURCE_DIR}/")
 perdix_library(fuzzed_parts SOURCES ${parts} USES perdix_ring perdix_streams perdix_text)
 
 perdix_program(perdix-fuzz SOURCES $<TARGET_OBJECTS:perdix_fuzz_targets>
-  USES perdix_fuzzed_parts perdix_storing perdix_cursors perdix_flags perdix_format perdix_history perdix_job
+  USES perdix_fuzzed_parts perdix_drain perdix_cursors perdix_flags perdix_format perdix_history perdix_job
        perdix_modules perdix_overview perdix_parcels perdix_protocol perdix_ring perdix_streams perdix_terminal
        perdix_text perdix_tokens perdix_os perdix_utf8proc)
 target_link_options(perdix-fuzz PRIVATE -fsanitize=fuzzer)

@@ -5,7 +5,7 @@
 #include "cursors/file.hpp"
 #include "cursors/packing.hpp"
 #include "fuzz/target.hpp"
-#include "text/harmless.hpp"
+#include "text/sanitizer.hpp"
 
 namespace perdix::fuzz {
 namespace {
@@ -52,7 +52,7 @@ std::string read_in_turns(const std::vector<Step>& steps, bool changes_reader) {
   std::string out;
   const text::Page::Sink sink = [&](const text::Page::Settled& line) { out.append(line.text).push_back('\n'); };
   std::optional<cli::Transcriber> transcriber(std::in_place, sink);
-  text::HarmlessFilter filter;
+  text::EscapeSanitizer filter;
   for (const Step& step : steps) {
     transcriber->feed({step.text});
     filter.feed(step.text, out);

@@ -1,8 +1,8 @@
 // What the drain makes of formats and tokens, while daemons come and go.
 #include <array>
 
-#include "daemon/log.hpp"
-#include "daemon/source.hpp"
+#include "daemon/common/log.hpp"
+#include "daemon/drain/source.hpp"
 #include "fuzz/target.hpp"
 #include "history/cursor.hpp"
 #include "ring/assembler.hpp"
@@ -31,7 +31,7 @@ class DrainSession {
   void run(Input input) {
     try {
       start_daemon();
-      for (int acts = 0; !input.empty() && acts < kMostActs; ++acts) act(input);
+      for (int acts = 0; !input.empty() && acts < kMaxActs; ++acts) act(input);
       drain_all();
     } catch (const ring::Corrupt&) {
       require(!is_honest_, "an honest producer is never cut off");
@@ -45,7 +45,7 @@ class DrainSession {
   }
 
  private:
-  static constexpr int kMostActs = 100;  // Whose frames all fit the ring.
+  static constexpr int kMaxActs = 100;  // Whose frames all fit the ring.
   struct Killed {};
 
   static const test::SharedTable& table() {
@@ -65,7 +65,7 @@ class DrainSession {
 
   bool pass(const std::function<void()>& before_release) {
     static std::vector<char> buffer(daemon::Source::kBufferBytes);
-    static daemon::Tandem tandem(1);
+    static daemon::ReadAhead tandem(1);
     return source_->pass(buffer, tandem, before_release) != daemon::Source::Pass::idle;
   }
 

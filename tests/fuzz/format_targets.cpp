@@ -62,7 +62,7 @@ void fuzz_conversion(std::string_view bytes) {
 void fuzz_arrays_record(std::string_view record) {
   std::string scratch;
   const std::string text(format::render_arrays(record, scratch));
-  require(text.size() <= 4 * format::kMostPadding + 512 * format::kMostElements, "the text is bounded");
+  require(text.size() <= 4 * format::kMaxPadding + 512 * format::kMaxElements, "the text is bounded");
   require_equal(format::render_arrays(record, scratch), text, "what the scratch held does not show");
 }
 

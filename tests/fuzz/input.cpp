@@ -6,7 +6,7 @@
 namespace perdix::fuzz {
 namespace {
 
-constexpr std::size_t kMostRepeatedBytes = 8192;
+constexpr std::size_t kMaxRepeatedBytes = 8192;
 
 }  // namespace
 
@@ -39,7 +39,7 @@ std::vector<std::string_view> pieces_of(std::string_view bytes) {
 
 std::vector<Step> steps_of(std::string_view bytes) {
   std::vector<Step> steps;
-  std::size_t spare = kMostRepeatedBytes;
+  std::size_t spare = kMaxRepeatedBytes;
   for (Input input(bytes); !input.empty();) {
     const std::string_view text = input.take_until("\xff");
     const auto then = static_cast<Step::Then>(input.number() % 4);

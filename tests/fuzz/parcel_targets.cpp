@@ -1,6 +1,6 @@
 // What a NATS server can hand the bridge, and the bridge the daemon.
-#include "daemon/importer.hpp"
-#include "daemon/log.hpp"
+#include "daemon/common/log.hpp"
+#include "daemon/drain/importer.hpp"
 #include "fuzz/target.hpp"
 #include "history/cursor.hpp"
 #include "parcels/parts.hpp"

@@ -74,11 +74,11 @@ void check_frame(const ring::Frame& frame) {
 }
 
 void fuzz_frames(std::string_view input) {
-  constexpr std::size_t kMostHeld = 100;
+  constexpr std::size_t kMaxHeld = 100;
   u64 given = 0;
   u64 passed_on = 0;
   const ring::Assembler::Sink sink = [&](const ring::Record& record) { passed_on += record.stored_bytes; };
-  ring::Assembler assembler(kMostHeld);
+  ring::Assembler assembler(kMaxHeld);
   while (const auto frame = unless_refused([&] { return ring::Frame::parse(input); })) {
     check_frame(*frame);
     // Padding may have a format, but it never leaves a ring.
@@ -86,7 +86,7 @@ void fuzz_frames(std::string_view input) {
     if (!is_padding && unless_refused([&] { return assembler.feed(frame->bytes(), sink), true; })) {
       given += frame->count().bytes;
     }
-    require(given - passed_on < kMostHeld, "the assembler keeps to its limit");
+    require(given - passed_on < kMaxHeld, "the assembler keeps to its limit");
     input.remove_prefix(frame->bytes().size());
   }
   assembler.finish(sink);
@@ -134,7 +134,7 @@ void fuzz_control(std::string_view payload) {
   const ring::Frame frame = ring::Frame::parse(bytes);
   const auto drops = unless_refused([&] { return ring::parse_control<ring::Drops>(frame); });
   const auto barrier = unless_refused([&] { return ring::parse_control<ring::Barrier>(frame); });
-  require((drops ? drops->ring : 0) < ring::kMostRings && (barrier ? barrier->ring : 0) < ring::kMostRings,
+  require((drops ? drops->ring : 0) < ring::kMaxRings && (barrier ? barrier->ring : 0) < ring::kMaxRings,
           "a control frame names a ring that can exist");
 }
 
@@ -171,8 +171,8 @@ class Session {
         default: scribble(side, act == scribble_word, input);
       }
     }
-    const u64 most_frames = 2 * ring::kSmallestRing / detail::kBlockBytes;
-    require(!take_frames(2 * most_frames), "rings that nobody writes to run dry");
+    const u64 max_frames = 2 * ring::kSmallestRing / detail::kBlockBytes;
+    require(!take_frames(2 * max_frames), "rings that nobody writes to run dry");
     require(!is_honest_ || (sides_[0].unread.empty() && sides_[1].unread.empty()), "each record is read");
   }
 
@@ -195,7 +195,7 @@ class Session {
     ring::Positions stored = rings_.positions();
     rings_.clear();
     for (u32 index = 0; index < sides_.size(); ++index) {
-      rings_.add(ring::Reader(ring::Pages::adopt(sides_.at(index).pages.file()), stored[index]));
+      rings_.add(ring::FrameReader(ring::Pages::adopt(sides_.at(index).pages.file()), stored[index]));
     }
   }
 

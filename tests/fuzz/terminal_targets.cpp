@@ -1,6 +1,6 @@
 // What a job can write to its terminal, and what a terminal can send back.
 #include "fuzz/target.hpp"
-#include "job/relay.hpp"
+#include "job/passthrough.hpp"
 #include "job/scanner.hpp"
 #include "ring/control.hpp"
 #include "terminal/keys.hpp"
@@ -53,7 +53,7 @@ void fuzz_scanner(std::string_view input) {
 }
 
 std::string relayed(const std::vector<Step>& steps, bool in_pieces) {
-  job::Relay relay(kFirstSize);
+  job::Passthrough relay(kFirstSize);
   std::string out;
   for (const Step& step : steps) {
     for (const std::string_view piece : in_pieces ? pieces_of(step.text) : std::vector<std::string_view>{step.text}) {

@@ -5,11 +5,11 @@
 #include "terminal/footer.hpp"
 #include "terminal/merged_view.hpp"
 #include "terminal/screen.hpp"
-#include "text/harmless.hpp"
 #include "text/last_line.hpp"
 #include "text/modes.hpp"
 #include "text/samples.hpp"
-#include "text/sieve.hpp"
+#include "text/sanitizer.hpp"
+#include "text/splicer.hpp"
 #include "text/width.hpp"
 
 namespace perdix::fuzz {
@@ -69,26 +69,26 @@ void fuzz_escapes(std::string_view input) {
 /// Every piece is kept, or only some.
 std::string sifted(const Pieces& pieces, bool keeps_all) {
   std::string out;
-  const text::Sieve::Sink sink = [&](text::Sieve::Piece, std::string_view bytes) { out += bytes; };
-  text::Sieve sieve;
-  for (const std::string_view piece : pieces) sieve.feed(piece, keeps_all || piece.size() % 2 == 0, sink);
-  sieve.finish(sink);
+  const text::Splicer::Sink sink = [&](text::Splicer::Piece, std::string_view bytes) { out += bytes; };
+  text::Splicer splicer;
+  for (const std::string_view piece : pieces) splicer.feed(piece, keeps_all || piece.size() % 2 == 0, sink);
+  splicer.finish(sink);
   return out;
 }
 
 void fuzz_harmless(std::string_view bytes) {
   const Pieces pieces = pieces_of(bytes);
-  const std::string harmless = test::filtered<text::HarmlessFilter>({bytes});
+  const std::string harmless = test::filtered<text::EscapeSanitizer>({bytes});
   require(test::holds_only(harmless, U"\n\r\t\b\f", U"mKABCDEFG"), "harmless output holds only allowed escapes");
-  require_equal(test::filtered<text::HarmlessFilter>(pieces), harmless, "harmless output does not depend on cuts");
-  require_equal(test::filtered<text::HarmlessFilter>({harmless}), harmless, "harmless output passes, and ends plain");
+  require_equal(test::filtered<text::EscapeSanitizer>(pieces), harmless, "harmless output does not depend on cuts");
+  require_equal(test::filtered<text::EscapeSanitizer>({harmless}), harmless, "harmless output passes, and ends plain");
   require(test::holds_only(text::printable(bytes), U"", U""), "printable text holds no control");
 
   const std::size_t columns = bytes.size() % 20;
   const std::string last = text::last_line(bytes, columns);
   require(test::holds_only(last, U"", U"") && text::display_width(last) <= columns, "a last line is plain, and fits");
 
-  require_equal(sifted(pieces, true), bytes, "a sieve that keeps all changes nothing");
+  require_equal(sifted(pieces, true), bytes, "a splicer that keeps all changes nothing");
   sifted(pieces, false);
 }
 
@@ -96,7 +96,7 @@ void fuzz_fence(std::string_view bytes) {
   const int columns = 2 + static_cast<int>(bytes.size() % 12);
   terminal::Screen screen({columns, terminal::Screen::kLargest.rows});
   screen.feed("\n");
-  text::HarmlessFilter filter;
+  text::EscapeSanitizer filter;
   filter.fence(columns);
   for (const char& byte : bytes) {
     std::string out;
@@ -198,7 +198,7 @@ void fuzz_merged(std::string_view input) {
 
 void fuzz_overview(std::string_view input) {
   static const overview::Highlighter highlighter;
-  overview::Timeline timeline({.merged = true, .most_lines = 50, .most_memory = 1 << 20});
+  overview::Timeline timeline({.merged = true, .max_lines = 50, .max_memory = 1 << 20});
   overview::Lines lines(std::make_shared<overview::Source>(), highlighter, timeline);
   for (const Step& step : steps_of(input)) {
     lines.write(step.text, 1, Level::info, Role::none);

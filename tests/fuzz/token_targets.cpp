@@ -2,8 +2,8 @@
 #include <algorithm>
 
 #include "fuzz/target.hpp"
-#include "text/character.hpp"
 #include "tokens/vocabularies.hpp"
+#include "utf8/character.hpp"
 
 namespace perdix::fuzz {
 namespace {
@@ -49,13 +49,13 @@ Strings vocabulary_words() {
 std::string decode_in_turns(const test::SharedTable& table, const Decoding& decoding, std::string_view state,
                             const test::Ids& ids, bool restores) {
   std::string out;
-  tokens::Decoder decoder(table, decoding, state);
+  tokens::Detokenizer decoder(table, decoding, state);
   for (const std::uint32_t id : ids) {
     const std::size_t before = out.size();
     decoder.feed(id, out);
     require(text::is_utf8(std::string_view(out).substr(before)), "a token adds whole characters");
     require(decoder.state().size() < 2048, "the state is small");
-    if (restores) decoder = tokens::Decoder(table, decoding, decoder.state());
+    if (restores) decoder = tokens::Detokenizer(table, decoding, decoder.state());
   }
   decoder.finish(out);
   return out;
@@ -83,7 +83,7 @@ void fuzz_decoder(std::string_view bytes) {
 
   std::string text = decode_in_turns(*table, decoding, state, ids, false);
   decoding.stop = stops;
-  if (!unless_refused([&] { return tokens::Decoder(*table, decoding); })) return;
+  if (!unless_refused([&] { return tokens::Detokenizer(*table, decoding); })) return;
   std::size_t end = text.size();
   for (const std::string& stop : stops) end = std::min(end, text.find(stop));
   require_equal(decode_in_turns(*table, decoding, state, ids, true), text.substr(0, end),

@@ -4,7 +4,7 @@
 
 #include <random>
 
-#include "job/relay.hpp"
+#include "job/passthrough.hpp"
 #include "terminal/screen.hpp"
 
 namespace perdix::job {
@@ -141,10 +141,10 @@ TEST(Scanner, CountsCallsForAttention) {
   EXPECT_EQ(scanner.take_checkpoint().calls, 3);
 }
 
-TEST(Relay, PassesWhatDrawsAndNothingThatAsks) {
+TEST(Passthrough, PassesWhatDrawsAndNothingThatAsks) {
   const std::string drawing =
       "a\x1b[1;31m狐\x1b[0m\r\n\x1b[2J\x1b[3;4H\x1bM\x1b[?25l\x1b[?25h\x1b]8;;x\x1b\\link\x1b]8;;\x1b\\\a\r";
-  Relay relay(kSize);
+  Passthrough relay(kSize);
   std::string out;
   relay.feed("\x1b[c\x1b[5n\x1b]0;title\a\x1b]52;c;eA==\a\x1b]11;?\a\x1b[21t\x1bP$qm\x1b\\\x1bZ\x05\x1b[?u" + drawing,
              out);
@@ -152,8 +152,8 @@ TEST(Relay, PassesWhatDrawsAndNothingThatAsks) {
   EXPECT_EQ(out, drawing);
 }
 
-TEST(Relay, UndoesEachScreensKeyboardFlags) {
-  Relay relay(kSize);
+TEST(Passthrough, UndoesEachScreensKeyboardFlags) {
+  Passthrough relay(kSize);
   std::string out;
   relay.feed("\x1b[>1u\x1b[?1049h\x1b[>3u\x1b[>5u", out);
   out.clear();

@@ -22,10 +22,10 @@
 namespace perdix::model {
 namespace {
 
-constexpr std::size_t kMostWords = 48;
-constexpr std::size_t kMostCells = 256;
+constexpr std::size_t kMaxWords = 48;
+constexpr std::size_t kMaxCells = 256;
 constexpr std::size_t kCell = 16;
-constexpr unsigned kMostThreads = 5;
+constexpr unsigned kMaxThreads = 5;
 constexpr unsigned kLongestExecution = 100'000;
 
 /// What lasts for a whole search.
@@ -62,9 +62,9 @@ struct Shadow {
 struct Execution {
   std::vector<Name> names;
   std::vector<Payload> payloads;
-  std::array<Shadow, kMostWords> shadows;
-  std::array<std::optional<rl::var<char>>, kMostCells> cells;
-  std::array<const Word*, kMostThreads> polled{};  // What each thread loaded, if that was its latest access.
+  std::array<Shadow, kMaxWords> shadows;
+  std::array<std::optional<rl::var<char>>, kMaxCells> cells;
+  std::array<const Word*, kMaxThreads> polled{};  // What each thread loaded, if that was its latest access.
   std::size_t cell_count = 0;
   unsigned stride = 1;
   bool concurrent = false;
@@ -210,7 +210,7 @@ Verdict check(const Subject& subject, Search search, const std::vector<Weakening
     case 2: rl::simulate<Suite<2>>(parameters); break;
     case 3: rl::simulate<Suite<3>>(parameters); break;
     case 4: rl::simulate<Suite<4>>(parameters); break;
-    case kMostThreads: rl::simulate<Suite<kMostThreads>>(parameters); break;
+    case kMaxThreads: rl::simulate<Suite<kMaxThreads>>(parameters); break;
     default: throw std::invalid_argument("a scenario has 2 to 5 threads");
   }
   Verdict verdict{failure_of(parameters.test_result), parameters.stop_iteration, trace.str()};
@@ -226,7 +226,7 @@ void name_words(const Word* first, std::size_t count, const char* name) {
 void watch_payload(const char* first, std::size_t size) {
   execution->payloads.push_back({first, size, execution->cell_count});
   execution->cell_count += size / kCell;
-  require(execution->cell_count <= kMostCells, "the scenario has more cells than the checker");
+  require(execution->cell_count <= kMaxCells, "the scenario has more cells than the checker");
 }
 
 void require(bool condition, const char* failure) {

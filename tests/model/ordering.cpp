@@ -24,7 +24,7 @@ class OrderingScenario : public Scenario {
   }
 
  protected:
-  explicit OrderingScenario(u32 writers) : writers_(writers) { rings_.add(ring::Reader(map_ring(0))); }
+  explicit OrderingScenario(u32 writers) : writers_(writers) { rings_.add(ring::FrameReader(map_ring(0))); }
 
   void drain() {
     while (const auto taken = rings_.next(buffer_.data())) {
@@ -77,7 +77,7 @@ class LaunchingScenario : public OrderingScenario {
  public:
   explicit LaunchingScenario(u32 bystanders) : OrderingScenario(2 + bystanders) {
     gpu_control_.prepare(gpu_, 0);
-    rings_.add(ring::Reader(map_ring(1)));
+    rings_.add(ring::FrameReader(map_ring(1)));
   }
 
   void finish() override {

@@ -6,6 +6,6 @@
 #include "ring/assembler.cpp"
 #include "ring/formats.cpp"
 #include "ring/frame.cpp"
-#include "ring/reader.cpp"
+#include "ring/frame_reader.cpp"
 #include "ring/ring_set.cpp"
 // NOLINTEND(bugprone-suspicious-include)

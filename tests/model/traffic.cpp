@@ -3,7 +3,7 @@
 #include "model/lanes.hpp"
 #include "model/scenarios.hpp"
 #include "ring/assembler.hpp"
-#include "ring/reader.hpp"
+#include "ring/frame_reader.hpp"
 
 // After the seam.
 #include <perdix/detail/groups.hpp>
@@ -18,14 +18,14 @@ using Kind = Traffic::Kind;
 
 constexpr u32 kStream = 1;
 constexpr u32 kEarlierStream = 2;
-constexpr u32 kMostRecords = 16;
+constexpr u32 kMaxRecords = 16;
 constexpr u64 kFormat = 1;
 
 /// Its first byte says whose it is. A token's is that byte alone.
 std::string record_text(u32 writer, u32 record, u32 length) {
   length = std::max(length, 1U);
   std::string text(length, '\0');
-  for (u32 i = 0; i < length; ++i) text[i] = static_cast<char>(writer * kMostRecords + record + 7 * i);
+  for (u32 i = 0; i < length; ++i) text[i] = static_cast<char>(writer * kMaxRecords + record + 7 * i);
   return text;
 }
 
@@ -66,7 +66,7 @@ class TrafficScenario : public Scenario {
             "a claim is neither ticketed nor undone");
     require(delivered_ + slot_.dropped == attempted_, "delivered and dropped do not add up to attempted");
     require((ring_.header().has_dropped != 0) == (slot_.dropped.records != 0), "drops are not announced");
-    require(most_drops_carried_ <= slot_.dropped.records, "a frame tells of drops that never were");
+    require(max_drops_carried_ <= slot_.dropped.records, "a frame tells of drops that never were");
     for (u32 writer = 0; writer < plan_.writers.size(); ++writer) check_records_of(writer);
   }
 
@@ -130,12 +130,12 @@ class TrafficScenario : public Scenario {
     if (frame.header().kind == detail::FrameKind::tokens) {
       return frame.for_each_token([this](const detail::TokenRecord& record) {
         ++delivered_.records;
-        most_drops_carried_ = std::max<u64>(most_drops_carried_, record.dropped);
+        max_drops_carried_ = std::max<u64>(max_drops_carried_, record.dropped);
         keep(std::string(1, static_cast<char>(record.token)));
       });
     }
     delivered_ = delivered_ + frame.count();
-    most_drops_carried_ = std::max(most_drops_carried_, frame.dropped().records);
+    max_drops_carried_ = std::max(max_drops_carried_, frame.dropped().records);
     if (plan_.kind != Kind::formatted) {
       assembler_.feed(frame.bytes(), keep_);
     } else if (frame.header().kind == detail::FrameKind::definition) {
@@ -148,7 +148,7 @@ class TrafficScenario : public Scenario {
   }
 
   void keep(std::string_view text) {
-    received_.at(static_cast<detail::u8>(text.at(0)) / kMostRecords).emplace_back(text);
+    received_.at(static_cast<detail::u8>(text.at(0)) / kMaxRecords).emplace_back(text);
   }
 
   void drain() {
@@ -190,14 +190,14 @@ class TrafficScenario : public Scenario {
   Count attempted_{};
   u32 finished_ = 0;
 
-  std::optional<ring::Reader> reader_{std::in_place, map_ring(0)};
+  std::optional<ring::FrameReader> reader_{std::in_place, map_ring(0)};
   std::array<char, 256> buffer_{};
   ring::Assembler assembler_{SIZE_MAX};
   std::array<std::vector<std::string>, kLanes> received_;
   ring::Assembler::Sink keep_ = [this](const ring::Record& record) { keep(record.text); };
   bool is_defined_ = false;
   Count delivered_{};
-  u64 most_drops_carried_ = 0;
+  u64 max_drops_carried_ = 0;
 };
 
 }  // namespace

@@ -97,10 +97,10 @@ TEST_F(Cases, ARestlessProgramCostsOnlyItsChangedCellsSixtyTimesASecond) {
   const std::chrono::duration<double> elapsed = std::chrono::steady_clock::now() - began;
 
   const std::size_t frames = count_of(sent, "\x1b[77G") + count_of(sent, "\x1b[4;77H");
-  const auto most_frames = static_cast<std::size_t>(elapsed.count() * 60) + 2;
+  const auto max_frames = static_cast<std::size_t>(elapsed.count() * 60) + 2;
   EXPECT_GE(frames, 1);
-  EXPECT_LE(frames, most_frames);
-  EXPECT_LE(sent.size(), 400 + (20 * most_frames) + (200 * static_cast<std::size_t>(elapsed.count())));
+  EXPECT_LE(frames, max_frames);
+  EXPECT_LE(sent.size(), 400 + (20 * max_frames) + (200 * static_cast<std::size_t>(elapsed.count())));
   EXPECT_EQ(count_of(sent, "STEADY"), 1);
   EXPECT_THAT(sent, Not(HasSubstr("\x1b[2J")));
 }

@@ -2,8 +2,8 @@
 
 #include "overview/desk.hpp"
 #include "terminal/job_screen.hpp"
-#include "text/utf8.hpp"
 #include "text/width.hpp"
+#include "utf8/utf8.hpp"
 
 namespace perdix::overview {
 namespace {
@@ -126,7 +126,7 @@ TEST(Hostile, AnyBytesKeysAndSizeGiveASoundScreen) {
       "Enter", "s", "q", "a", "/", "f",  "n",  "N",    "e",    "Escape", "?",      "M",        "("};
   std::mt19937 random(7);
   for (int round = 0; round < 6; ++round) {
-    Desk desk({.highlights = {text::Regex("\\pL*|.")}, .most_ended = 1});
+    Desk desk({.highlights = {text::Regex("\\pL*|.")}, .max_ended = 1});
     std::vector<std::string> names;
     for (int i = 0; i < 5; ++i) {
       names.push_back(hostile_bytes(random, 3));

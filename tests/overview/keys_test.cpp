@@ -226,16 +226,16 @@ TEST(Ended, WithNoPatternItStartsWithTwentyAndTheFlaggedAndKeepsThoseThatEndLate
 }
 
 TEST(Ended, APatternKeepsAllAndSaysWhenThereMayBeMore) {
-  Desk desk({.patterns = {"old*"}, .most_ended = 31});
+  Desk desk({.patterns = {"old*"}, .max_ended = 31});
   add_ended(desk, 30);
   EXPECT_THAT(desk.screen(), testing::AllOf(HasSubstr("30 ended"), Not(HasSubstr("left out"))));
-  Desk full({.patterns = {"old*"}, .most_ended = 30});
+  Desk full({.patterns = {"old*"}, .max_ended = 30});
   add_ended(full, 30);
   EXPECT_THAT(full.screen(), ContainsRegex("30 ended.*may be left out"));
 }
 
 TEST(Ended, AtTheCapTheFlaggedAndTheFailedGoLast) {
-  Desk desk({.most_ended = 3});
+  Desk desk({.max_ended = 3});
   add_agents(desk, 5);
   flag(desk, "agent0");
   for (int i = 0; i < 5; ++i)

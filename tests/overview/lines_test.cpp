@@ -108,7 +108,7 @@ TEST(Board, TheRateIsBytesASecondAndComesToRest) {
 }
 
 TEST(Board, HoldsTheLiveAndTheLastEnded) {
-  Desk desk({.most_ended = 2});
+  Desk desk({.max_ended = 2});
   for (const char* name : {"a", "b", "c", "d"}) desk.add(name);
   desk.overview.board().end(desk.key("c"), {});
   desk.overview.board().end(desk.key("b"), {.exit = 3});

@@ -96,7 +96,7 @@ TEST(Timeline, HighlightsShowWithoutColour) {
 }
 
 TEST(Timeline, IsBoundedButKeepsWhatSomeoneIsReading) {
-  Timeline timeline({.merged = true, .most_lines = 10, .most_memory = 1 << 20});
+  Timeline timeline({.merged = true, .max_lines = 10, .max_memory = 1 << 20});
   const Highlighter highlighter;
   Lines lines(std::make_shared<Source>(), highlighter, timeline);
   const auto write = [&](int count, const std::string& line) {
@@ -112,7 +112,7 @@ TEST(Timeline, IsBoundedButKeepsWhatSomeoneIsReading) {
   timeline.hold(std::nullopt);
   EXPECT_FALSE(timeline.is_full());
 
-  Timeline small({.merged = true, .most_lines = 1000, .most_memory = 10'000});
+  Timeline small({.merged = true, .max_lines = 1000, .max_memory = 10'000});
   Lines long_lines(std::make_shared<Source>(), highlighter, small);
   for (int i = 0; i < 20; ++i) long_lines.write(std::string(3000, 'x') + '\n', 1, Level::info, Role::none);
   EXPECT_EQ(small.end() - small.begin(), 3);

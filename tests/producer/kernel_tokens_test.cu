@@ -30,8 +30,8 @@ __global__ void choose_letters(std::int64_t* tokens, int* step) {
   if (threadIdx.x == 0) ++*step;
 }
 
-struct Decoder {
-  explicit Decoder(std::size_t rows) : tokens(DeviceBuffer<std::int64_t>::zeros(rows)) {}
+struct Detokenizer {
+  explicit Detokenizer(std::size_t rows) : tokens(DeviceBuffer<std::int64_t>::zeros(rows)) {}
 
   Graph capture(TokenBatch& batch) {
     const TokenWriter out = batch.writer();
@@ -52,7 +52,7 @@ TEST_P(KernelTokens, AGraphReplayed1000TimesGivesEachRow1000TokensInOrder) {
   Producer producer(placed({.ring_bytes = kSmallRing}));
   TokenBatch batch(producer, byte_vocabulary(), kRows);
   for (std::size_t row = 0; row < kRows; ++row) batch.assign(row, producer.open(name(row)));
-  Decoder decoder(kRows);
+  Detokenizer decoder(kRows);
   decoder.capture(batch).replay(1000);
   batch.close();
   for (std::size_t row = 0; row < kRows; ++row) {
@@ -126,7 +126,7 @@ TEST_P(KernelTokens, AnEmitWorksInALoopOfAGraph) {
 TEST_P(KernelTokens, RowsEndAtTheirOwnEndTokensAndAreHandedOnBetweenReplays) {
   Producer producer(placed());
   TokenBatch batch(producer, byte_vocabulary(), 3);
-  Decoder decoder(3);
+  Detokenizer decoder(3);
   const Graph graph = decoder.capture(batch);
   batch.assign(0, producer.open("ends"), {.end_tokens = {'d'}}, decoder.stream.get());
   batch.assign(1, producer.open("stops"), {.stop = {"fgh"}}, decoder.stream.get());
@@ -171,7 +171,7 @@ TEST_P(KernelTokens, TokensAndTheGapAddUpToTheEmits) {
   Producer producer(placed({.ring_bytes = kSmallRing, .overflow = Overflow::drop}));
   TokenBatch batch(producer, byte_vocabulary(), 2);
   for (std::size_t row = 0; row < 2; ++row) batch.assign(row, producer.open(name(row)));
-  Decoder decoder(2);
+  Detokenizer decoder(2);
   const Graph graph = decoder.capture(batch);
   {
     const Frozen daemon(daemon_pid());
@@ -190,8 +190,8 @@ TEST_P(KernelTokens, AGraphThatOutlivesItsBatchOrProducerEmitsNothing) {
   TokenBatch open(producer, byte_vocabulary(), 1);
   closed.assign(0, producer.open("closed"));
   open.assign(0, producer.open("open"));
-  Decoder first(1);
-  Decoder second(1);
+  Detokenizer first(1);
+  Detokenizer second(1);
   const Graph of_closed = first.capture(closed);
   const Graph of_open = second.capture(open);
   of_closed.replay();
@@ -228,7 +228,7 @@ __global__ void hold_up(const int* flag) { spin_until(flag, 20); }
 TEST_P(KernelTokens, UnsanitizedEmittingAndHandingOnWaitForNothing) {
   Producer producer(placed());
   TokenBatch batch(producer, byte_vocabulary(), 1);
-  Decoder decoder(1);
+  Detokenizer decoder(1);
   const Graph graph = decoder.capture(batch);
   auto flag = MappedBuffer<int>::zeros(1);
   launch(hold_up, {.stream = decoder.stream}, flag.device_span().data());

@@ -25,7 +25,7 @@ inline std::string forged_decoding(detail::u32 stream, const streams::Tokens& to
 /// The same frame, with its record shared out among the first lanes.
 inline std::string among_lanes(std::string frame, detail::u32 lanes) {
   auto header = os::load<detail::FrameHeader>(frame);
-  header.lanes = ~0U >> (ring::kMostLanes - lanes);
+  header.lanes = ~0U >> (ring::kMaxLanes - lanes);
   return frame.replace(0, sizeof header, os::bytes_of(header));
 }
 

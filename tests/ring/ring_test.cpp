@@ -217,7 +217,7 @@ TEST(Ring, AScribbledCommitWordOrTailIsRefused) {
 TEST(Ring, FramesReadAheadAreTheOnesGivenAndThenTheRingGoesOn) {
   TestRing ring(kTiny);
   for (const char* text : {"a", "b", "c"}) ring.write(text);
-  ring::ReadAhead ahead;
+  ring::CopiedFrames ahead;
   ring.reader.read_ahead(sizeof(detail::FrameHeader) * 2, ahead);
   ASSERT_EQ(ahead.entries.size(), 2);
   EXPECT_EQ(ring.reader.position(), 0);
@@ -232,7 +232,7 @@ TEST(Ring, ReadingAheadStopsAtAHoleAndBeforeACorruptFrame) {
   for (const char* text : {"a", "b"}) ring.write(text);
   ring.make_hole();
   ring.write("c");
-  ring::ReadAhead ahead;
+  ring::CopiedFrames ahead;
   ring.reader.read_ahead(kTiny, ahead);
   EXPECT_EQ(ahead.entries.size(), 2);
   ring.pages.view().commit_word(detail::kBlockBytes) = kTiny;
@@ -299,7 +299,7 @@ TEST_F(RingSet, ReadingAheadChangesNoOrder) {
     barrier(device.control.head);
     device.write("5");
     host.write("3");
-    ring::ReadAhead ahead;
+    ring::CopiedFrames ahead;
     set.read_ahead(index, kTiny, ahead);
     ASSERT_EQ(ahead.entries.size(), index == 0 ? 3 : 2);
     set.take_from(index, ahead.entries);

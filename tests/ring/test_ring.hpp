@@ -4,8 +4,8 @@
 #include <vector>
 
 #include "ring/assembler.hpp"
+#include "ring/frame_reader.hpp"
 #include "ring/host_lanes.hpp"
-#include "ring/reader.hpp"
 
 namespace perdix::test {
 
@@ -22,7 +22,9 @@ struct TestRing {
   }
 
   detail::Route route(u32 stream = 1) { return {detail::places_of(pages.view()), &control, &slots[stream], stream}; }
-  ring::Reader new_reader(u64 stored = 0) const { return ring::Reader(ring::Pages::adopt(pages.file()), stored); }
+  ring::FrameReader new_reader(u64 stored = 0) const {
+    return ring::FrameReader(ring::Pages::adopt(pages.file()), stored);
+  }
 
   bool write(std::string_view text, detail::FrameKind kind = detail::FrameKind::text) {
     return detail::write_records(lanes, route(), {kind, detail::FrameTraits::tags_of(Level::info, Role::none)}, 1,
@@ -58,7 +60,7 @@ struct TestRing {
   os::Fd event = os::make_event();
   os::Fd drop_event = os::make_event();
   ring::HostLanes lanes{pages.view(), event.get(), drop_event.get()};
-  ring::Reader reader = new_reader();
+  ring::FrameReader reader = new_reader();
   ring::Assembler assembler{std::size_t{1} << 30};
   std::vector<char> buffer = std::vector<char>(detail::kLargestFrame);
   u64 frames = 0;

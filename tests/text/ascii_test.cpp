@@ -1,4 +1,4 @@
-#include "text/ascii.hpp"
+#include "utf8/ascii.hpp"
 
 #include <gtest/gtest.h>
 

@@ -65,10 +65,10 @@ TEST(Stop, EndTokenIsDecodedAndNoPaddingIsShown) {
 TEST(Stop, EndedStreamStaysEnded) {
   const SharedTable table = table_of(tokenizer_json(kByteLevel, {"a!bðŁ"}));
   const Decoding decoding{.stop = {"!"}};
-  tokens::Decoder decoder(table, decoding);
+  tokens::Detokenizer decoder(table, decoding);
   std::string text;
   EXPECT_FALSE(decoder.feed(0, text));
-  tokens::Decoder next(table, decoding, decoder.state());
+  tokens::Detokenizer next(table, decoding, decoder.state());
   EXPECT_FALSE(next.feed(0, text));
   next.finish(text);
   EXPECT_EQ(text, "a");

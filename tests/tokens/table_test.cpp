@@ -28,7 +28,7 @@ const std::string kReleasedTable =
     " red\xA5<s>\x99\x82___x"s;
 
 std::string resumed(const std::string& state, const Ids& ids) {
-  tokens::Decoder decoder(std::make_shared<const tokens::Table>(kReleasedTable), {.stop = {"</end>"}}, state);
+  tokens::Detokenizer decoder(std::make_shared<const tokens::Table>(kReleasedTable), {.stop = {"</end>"}}, state);
   std::string text;
   for (const std::uint32_t id : ids) decoder.feed(id, text);
   decoder.finish(text);

@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "tokens/decoder.hpp"
+#include "tokens/detokenizer.hpp"
 
 namespace perdix::test {
 
@@ -50,13 +50,13 @@ inline SharedTable table_of(std::string_view contents) {
 }
 
 /// What each token adds until the stream ends. If it does not, then last what `finish` adds.
-/// Each token goes to a new Decoder that has only the state of the last, if `restores`.
+/// Each token goes to a new Detokenizer that has only the state of the last, if `restores`.
 inline Texts added_by(const SharedTable& table, const Ids& ids, const Decoding& decoding = {}, bool restores = true) {
   Texts added;
-  tokens::Decoder decoder(table, decoding);
+  tokens::Detokenizer decoder(table, decoding);
   for (const std::uint32_t id : ids) {
     if (!decoder.feed(id, added.emplace_back())) return added;
-    if (restores) decoder = tokens::Decoder(table, decoding, decoder.state());
+    if (restores) decoder = tokens::Detokenizer(table, decoding, decoder.state());
   }
   decoder.finish(added.emplace_back());
   return added;

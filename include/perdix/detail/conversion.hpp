@@ -21,7 +21,7 @@ enum class ValueType : char {
 };
 
 constexpr u32 kNullString = ~u32{0};
-constexpr u32 kMostArguments = 256;
+constexpr u32 kMaxArguments = 256;
 constexpr u32 kLongestDefinition = 4096;
 /// Of a width, and of a number's precision. One that a `*` gives is cut to this.
 constexpr int kWidestField = 4096;

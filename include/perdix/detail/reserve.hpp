@@ -174,7 +174,7 @@ PERDIX_INLINE bool settle(const Lanes& group, const Route& route, Ticket& ticket
   return is_granted(ticket.claim());
 }
 
-/// Publishes the frame. Pairs with the acquire in ring::Reader::ready.
+/// Publishes the frame. Pairs with the acquire in ring::FrameReader::ready.
 PERDIX_INLINE void commit(const Route& route, const Ticket& ticket, u32 bytes) {
   const u32 place = ticket.place();
   const u64 end = (join(place, ticket.position >> 36) * kCellBytes) + bytes;

@@ -161,7 +161,7 @@ struct Call {
   static constexpr u32 kStrings = kSignature.strings;
   static constexpr u32 kTextBytes = length_of(Site::format());
   static constexpr u32 kDefinitionBytes = sizeof(u32) + kCount + length_of(Site::file()) + kTextBytes + 3;
-  static_assert(kCount <= kMostArguments, "perdix: a call has at most 256 arguments");
+  static_assert(kCount <= kMaxArguments, "perdix: a call has at most 256 arguments");
   static_assert(kDefinitionBytes <= kLongestDefinition, "perdix: a format and its file's path take at most 4 KiB");
 
   PERDIX_INLINE static constexpr Definition<kDefinitionBytes> define() {

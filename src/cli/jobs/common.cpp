@@ -4,7 +4,7 @@
 #include <set>
 
 #include "cli/output.hpp"
-#include "protocol/remote.hpp"
+#include "protocol/job_connection.hpp"
 #include "streams/name.hpp"
 
 namespace perdix::cli {
@@ -76,7 +76,7 @@ bool await_ends(protocol::Read request, Deadline deadline, const std::function<T
 
 void stop_jobs(const protocol::Instance& instance, const std::vector<Info>& jobs) {
   if (jobs.empty()) return;
-  for (const Info& job : jobs) protocol::Remote(instance, job.key).post(protocol::Stop{});
+  for (const Info& job : jobs) protocol::JobConnection(instance, job.key).post(protocol::Stop{});
   await_ends(following(jobs), os::Clock::now() + kTimeToHangUp, [](const Info&) { return Then::await_its_end; });
 }
 

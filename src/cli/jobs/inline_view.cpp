@@ -12,11 +12,11 @@
 #include "cli/jobs/interleaver.hpp"
 #include "cli/jobs/keyboard.hpp"
 #include "cli/output.hpp"
-#include "job/relay.hpp"
+#include "job/passthrough.hpp"
 #include "os/process.hpp"
 #include "ring/assembler.hpp"
 #include "streams/name.hpp"
-#include "text/harmless.hpp"
+#include "text/sanitizer.hpp"
 
 namespace perdix::cli {
 
@@ -26,8 +26,8 @@ namespace {
 
 // The job does not wait for the terminal. One that falls this far behind skips ahead, or Ctrl-C would seem to do
 // nothing.
-constexpr detail::u64 kMostUnshown = detail::u64{16} << 20;
-constexpr std::size_t kMostHeldBytes = std::size_t{1} << 20;
+constexpr detail::u64 kMaxUnshown = detail::u64{16} << 20;
+constexpr std::size_t kMaxHeldBytes = std::size_t{1} << 20;
 constexpr std::size_t kBytesBetweenKeys = std::size_t{64} << 10;
 // After Ctrl-C, for kernel lines that the terminal has yet to show.
 constexpr auto kTimeAfterInterrupt = 1s;
@@ -65,7 +65,7 @@ class PipedInput {
   }
 
  private:
-  protocol::Remote remote_;
+  protocol::JobConnection remote_;
   Deadline end_due_;
   os::Clock::duration pause_ = 20ms;
 };
@@ -78,7 +78,7 @@ bool has_reader(int fd) {
 
 protocol::Read request_for(streams::Key job) {
   protocol::Read read = following({{.key = job}});
-  if (screen_size()) read.most_behind = kMostUnshown;
+  if (screen_size()) read.max_behind = kMaxUnshown;
   return read;
 }
 
@@ -90,13 +90,13 @@ class InlineView {
     none,   // The job has exited, and the view goes on until its stream ends.
   };
 
-  InlineView(const job::Held& held, Subscription& subscription, KernelFeed* kernels, Input input)
+  InlineView(const job::HeldJob& held, Subscription& subscription, KernelFeed* kernels, Input input)
       : job_{.key = held.key, .definition = {.name = held.name}},
         screen_(screen_size()),
         tty_(input == Input::keyboard ? Tty::Mode::raw : Tty::Mode::untouched),
         subscription_(subscription),
         is_late_(input == Input::none) {
-    if (screen_) relay_.emplace(job::first_size(screen_));
+    if (screen_) passthrough_.emplace(job::first_size(screen_));
     if (kernels != nullptr) {
       // With no threads, since late output is shown by a fork of this process.
       interleaver_.emplace(*kernels,
@@ -116,7 +116,7 @@ class InlineView {
   ~InlineView() {
     try {
       if (interleaver_) interleaver_->flush_output();
-      if (relay_) relay_->leave(out_);
+      if (passthrough_) passthrough_->leave(out_);
       print(out_);
     } catch (const std::exception&) {
       return;  // The terminal has gone.
@@ -160,8 +160,8 @@ class InlineView {
   }
 
   void show(std::string_view bytes) {
-    if (relay_) {
-      relay_->feed(bytes, out_);
+    if (passthrough_) {
+      passthrough_->feed(bytes, out_);
     } else {
       out_ += bytes;
     }
@@ -177,7 +177,7 @@ class InlineView {
   }
 
   void show_kernel_note(const std::string& words) {
-    if (relay_) return show("[perdix: " + text::printable(words) + "]\r\n");
+    if (passthrough_) return show("[perdix: " + text::printable(words) + "]\r\n");
     print(std::exchange(out_, {}));
     complain(words);
   }
@@ -215,8 +215,8 @@ class InlineView {
     if (const auto* ending = std::get_if<streams::Ending>(&event.what)) ending_ = *ending;
     const auto* checkpoint = std::get_if<streams::Checkpoint>(&event.what);
     if (checkpoint != nullptr && checkpoint->exit) leave_behind(*checkpoint->exit);
-    if (checkpoint == nullptr || !relay_) return;
-    if (std::exchange(after_gap_, false)) relay_->resume(checkpoint->modes, out_);
+    if (checkpoint == nullptr || !passthrough_) return;
+    if (std::exchange(after_gap_, false)) passthrough_->resume(checkpoint->modes, out_);
     if (std::exchange(calls_, checkpoint->calls) != checkpoint->calls) {
       protocol::look_at(protocol::Instance::from_environment(), job_.key);
     }
@@ -227,11 +227,11 @@ class InlineView {
     const bool was_skipped = gap.reason == "skipped";
     const std::string words =
         was_skipped ? size_text(gap.missing.bytes) + " skipped to keep up; 'perdix cat' has it all" : describe(gap);
-    if (!relay_) {
+    if (!passthrough_) {
       complain(job_.title() + ": " + words);
       return;
     }
-    relay_->leave(out_);
+    passthrough_->leave(out_);
     out_ += "[perdix: " + text::printable(words) + "]\r\n";
     after_gap_ = true;
     if (keyboard_) keyboard_->ask_for_repaint();
@@ -256,7 +256,7 @@ class InlineView {
       timeout = os::sooner(timeout, interleaver_->timeout());
     }
     const Tty::Input input = tty_.wait(events, has_more ? 0ms : os::sooner(timeout, left));
-    if (input.resized && relay_) relay_->resize(job::first_size(screen_size()));
+    if (input.resized && passthrough_) passthrough_->resize(job::first_size(screen_size()));
     if (piped_) piped_->pass_on();
     was_interrupted_ |= input.typed.find(kInterrupt) != std::string_view::npos;
     const bool is_overdue = has_more && kernels_due_ && os::Clock::now() >= *kernels_due_;
@@ -272,12 +272,12 @@ class InlineView {
   Tty tty_;
   Subscription& subscription_;
   bool is_late_;
-  std::optional<job::Relay> relay_;  // Anything but a terminal gets the job's bytes as they are.
+  std::optional<job::Passthrough> passthrough_;  // Anything but a terminal gets the job's bytes as they are.
   std::optional<JobKeyboard> keyboard_;
   std::optional<PipedInput> piped_;
   std::optional<Interleaver> interleaver_;
   Deadline kernels_due_;
-  ring::Assembler assembler_{kMostHeldBytes};
+  ring::Assembler assembler_{kMaxHeldBytes};
   std::string out_;
   std::optional<streams::Ending> ending_;
   std::optional<int> exit_;
@@ -291,7 +291,7 @@ class InlineView {
 };
 
 /// Leaves a process that shows what the job's leftovers write, as they would have done themselves without perdix.
-void show_late_output(const job::Held& held, Subscription& subscription, KernelFeed* kernels) {
+void show_late_output(const job::HeldJob& held, Subscription& subscription, KernelFeed* kernels) {
   try {
     if (!os::fork_orphan()) return;
   } catch (const os::SystemError& error) {
@@ -316,7 +316,7 @@ void show_late_output(const job::Held& held, Subscription& subscription, KernelF
 
 }  // namespace
 
-job::Exit view_inline(const job::Held& held, KernelFeed* kernels, bool has_keyboard) try {
+job::Exit view_inline(const job::HeldJob& held, KernelFeed* kernels, bool has_keyboard) try {
   Subscription subscription(request_for(held.key));
   std::optional<InlineView> view(std::in_place, held, subscription, kernels,
                                  has_keyboard ? InlineView::Input::keyboard : InlineView::Input::piped);

@@ -8,6 +8,6 @@ namespace perdix::cli {
 
 /// Shows a job that has just started as if it ran right here, and types standard input into it. Returns its exit
 /// status, or job::kStatusUnknown if the user detaches or the status cannot be had. `kernels` may be null.
-job::Exit view_inline(const job::Held& held, KernelFeed* kernels, bool has_keyboard);
+job::Exit view_inline(const job::HeldJob& held, KernelFeed* kernels, bool has_keyboard);
 
 }  // namespace perdix::cli

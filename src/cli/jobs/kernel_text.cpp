@@ -3,7 +3,7 @@
 namespace perdix::cli {
 namespace {
 
-constexpr std::size_t kMaxUnfinishedBytes = std::size_t{64} << 20;
+constexpr std::size_t kMaxUnfinishedKernelBytes = std::size_t{64} << 20;
 constexpr std::string_view kNotePrefix = "perdix: ";
 
 }  // namespace
@@ -14,7 +14,7 @@ KernelText::KernelText(Output::Sink lines, Note note, std::size_t max_threads)
       pool_([this](const Rendering& rendering) { deliver(rendering); }, max_threads) {}
 
 void KernelText::add(streams::Key stream, std::string_view frames) {
-  ring::Assembler& assembler = assemblers_.try_emplace(stream, kMaxUnfinishedBytes).first->second;
+  ring::Assembler& assembler = assemblers_.try_emplace(stream, kMaxUnfinishedKernelBytes).first->second;
   {
     const std::scoped_lock held(mutex_);
     turns_.push_back(&assembler);

@@ -2,7 +2,7 @@
 
 #include "cli/tty.hpp"
 #include "os/clock.hpp"
-#include "protocol/remote.hpp"
+#include "protocol/job_connection.hpp"
 #include "terminal/keys.hpp"
 
 namespace perdix::cli {
@@ -31,7 +31,7 @@ class JobKeyboard {
   void send_size();
 
   terminal::Key detach_key_ = detach_key();
-  std::optional<protocol::Remote> remote_;
+  std::optional<protocol::JobConnection> remote_;
   terminal::KeyReader reader_;
   os::Clock::time_point typed_at_;
 };

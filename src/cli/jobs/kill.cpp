@@ -9,7 +9,7 @@
 #include "cli/output.hpp"
 #include "job/child.hpp"
 #include "os/socket.hpp"
-#include "protocol/remote.hpp"
+#include "protocol/job_connection.hpp"
 #include "streams/name.hpp"
 
 namespace perdix::cli {
@@ -39,7 +39,7 @@ bool is_live_job(const Info& info) {
 void end_jobs(const protocol::Instance& instance, std::vector<Info>& jobs, const std::vector<int>& signals) {
   if (jobs.empty()) return;
   const auto signal = [&](const Info& job) {
-    for (const int number : signals) protocol::Remote(instance, job.key).post(protocol::Signal{number});
+    for (const int number : signals) protocol::JobConnection(instance, job.key).post(protocol::Signal{number});
   };
   std::ranges::for_each(jobs, signal);
   const bool ends_all = signals.front() == SIGTERM || signals.front() == SIGKILL;
@@ -68,7 +68,7 @@ int kill(Flags& flags) {
   add_patterns(flags, patterns).required();
   flags.parse();
 
-  std::vector<Info> jobs = list_streams({.patterns = patterns, .every_run = true, .most_ended = 0, .exact = true});
+  std::vector<Info> jobs = list_streams({.patterns = patterns, .every_run = true, .max_ended = 0, .exact = true});
   if (!jobs.empty() && std::ranges::none_of(jobs, is_live_job)) {
     if (jobs.front().definition.imported) refuse_remote(jobs.front());
     throw Error(streams::quoted(jobs.front().title()) + " is no job; only what 'perdix run' starts can be killed here");
@@ -77,7 +77,7 @@ int kill(Flags& flags) {
 
   const protocol::Instance instance = protocol::Instance::from_environment();
   if (chosen && !job::asks_to_end(*chosen)) {
-    for (const Info& job : jobs) protocol::Remote(instance, job.key).call(protocol::Signal{*chosen});
+    for (const Info& job : jobs) protocol::JobConnection(instance, job.key).call(protocol::Signal{*chosen});
     return 0;
   }
   if (!chosen) end_jobs(instance, jobs, {SIGTERM, SIGCONT});  // A stopped job could not act on TERM alone.
@@ -96,7 +96,7 @@ bool has_jobs(const protocol::Instance& instance) {
 }
 
 void hang_up_jobs(const protocol::Instance& instance, protocol::Channel daemon) {
-  daemon.send(protocol::List{.every_run = true, .most_ended = 0});
+  daemon.send(protocol::List{.every_run = true, .max_ended = 0});
   std::vector<Info> jobs;
   for (protocol::Message message; std::holds_alternative<Info>(message = daemon.receive(protocol::kAnswerTime));) {
     if (is_live_job(std::get<Info>(message))) jobs.push_back(std::get<Info>(message));

@@ -15,7 +15,7 @@
 #include "job/program.hpp"
 #include "job/wrapper.hpp"
 #include "streams/name.hpp"
-#include "text/harmless.hpp"
+#include "text/sanitizer.hpp"
 
 namespace perdix::cli {
 namespace {
@@ -68,7 +68,7 @@ int run_on_terminal(const job::Order& order, bool detached, bool shares_terminal
   termios modes{};
   const bool has_modes = shares_terminal && tcgetattr(STDIN_FILENO, &modes) == 0 && (modes.c_lflag & ICANON) != 0;
   const detail::u64 since = os::wall_time();
-  const job::Held held =
+  const job::HeldJob held =
       job::hold(order, job::first_size(callers_size()), has_modes ? std::optional(modes) : std::nullopt);
   if (detached) {
     print(held.name + "\n");

@@ -4,7 +4,7 @@
 
 #include "cli/jobs/commands.hpp"
 #include "cli/jobs/common.hpp"
-#include "protocol/remote.hpp"
+#include "protocol/job_connection.hpp"
 #include "streams/name.hpp"
 #include "terminal/keys.hpp"
 
@@ -55,7 +55,7 @@ int send(Flags& flags) {
     throw Error(title + " has no terminal; 'perdix run' gives it one with -d or -t");
 
   const protocol::Instance instance = protocol::Instance::from_environment();
-  protocol::Remote remote(instance, job.key);
+  protocol::JobConnection remote(instance, job.key);
   // First, or a call that the input brings about would be cleared with it.
   if (job.attention) protocol::look_at(instance, job.key);
   if (text) remote.post(protocol::Pasted{*text});

@@ -13,7 +13,7 @@ namespace {
 using detail::u64;
 
 constexpr std::size_t kLongestRecord = std::size_t{1} << 20;
-constexpr u64 kMostBehindForIdle = u64{256} << 10;
+constexpr u64 kMaxBehindForIdle = u64{256} << 10;
 
 /// Searches a stream's transcript as it grows.
 class Search {
@@ -121,7 +121,7 @@ class Waiter {
       request.first_byte = first_byte_;
     } else if (conditions_.idle) {
       request.last_bytes = 0;
-      request.most_behind = kMostBehindForIdle;
+      request.max_behind = kMaxBehindForIdle;
     } else {
       request.states_only = true;
     }

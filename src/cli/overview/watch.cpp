@@ -5,7 +5,7 @@
 #include "cli/overview/tile_screens.hpp"
 #include "cli/view/job_view.hpp"
 #include "cli/view/pacer.hpp"
-#include "protocol/remote.hpp"
+#include "protocol/job_connection.hpp"
 
 namespace perdix::cli {
 
@@ -17,15 +17,15 @@ using overview::Overview;
 using Instant = os::Clock::time_point;
 
 constexpr auto kOverviewSlice = 8ms;
-constexpr detail::u64 kMostUnread = detail::u64{256} << 10;
+constexpr detail::u64 kMaxUnread = detail::u64{256} << 10;
 
 protocol::Read request_for_all(const Overview::Options& options) {
   return {.patterns = options.patterns,
           .may_be_empty = true,
-          .most_ended = options.ended_to_read(),
+          .max_ended = options.ended_to_read(),
           .follow = protocol::Follow::forever,
           .last_bytes = Overview::kEarlierBytes,
-          .most_behind = kMostUnread};
+          .max_behind = kMaxUnread};
 }
 
 protocol::Read request_for_one(const streams::Info& info) {
@@ -34,7 +34,7 @@ protocol::Read request_for_one(const streams::Info& info) {
           .may_be_empty = true,
           .follow = protocol::Follow::forever,
           .last_bytes = Overview::kScrollBackBytes,
-          .most_behind = 2 * Overview::kScrollBackBytes};
+          .max_behind = 2 * Overview::kScrollBackBytes};
 }
 
 text::Modes pasting_modes() {

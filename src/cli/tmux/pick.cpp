@@ -7,8 +7,8 @@
 #include "cli/view/console.hpp"
 #include "os/process.hpp"
 #include "streams/name.hpp"
-#include "text/harmless.hpp"
 #include "text/last_line.hpp"
+#include "text/sanitizer.hpp"
 #include "text/width.hpp"
 
 namespace perdix::cli {

@@ -4,8 +4,8 @@
 #include <sstream>
 
 #include "terminal/typing.hpp"
-#include "text/utf8.hpp"
 #include "text/width.hpp"
+#include "utf8/utf8.hpp"
 
 namespace perdix::cli {
 

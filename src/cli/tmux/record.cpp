@@ -8,18 +8,18 @@
 #include "os/process.hpp"
 #include "protocol/instance.hpp"
 #include "streams/name.hpp"
-#include "text/harmless.hpp"
+#include "text/sanitizer.hpp"
 #include "text/width.hpp"
 
 namespace perdix::cli {
 namespace {
 
-constexpr std::size_t kMostSessionColumns = 40;
+constexpr std::size_t kMaxSessionColumns = 40;
 constexpr std::chrono::seconds kStartingTime{5};
 constexpr std::chrono::milliseconds kStartingInterval{20};
 
 bool is_live(const std::string& name) {
-  return std::ranges::count(list_streams({.most_ended = 0}), name, &streams::Info::title) > 0;
+  return std::ranges::count(list_streams({.max_ended = 0}), name, &streams::Info::title) > 0;
 }
 
 std::string pane_format(const std::string& pane, const std::string& what) {
@@ -29,7 +29,7 @@ std::string pane_format(const std::string& pane, const std::string& what) {
 /// `tmux/SESSION/pane7`, numbered if another server has such a pane too. This starts the daemon, so that a failure to
 /// is seen: nobody hears what a pane's pipe says.
 std::string name_for(const std::string& pane) {
-  std::string session = text::keep_start(text::printable(pane_format(pane, "#{session_name}")), kMostSessionColumns);
+  std::string session = text::keep_start(text::printable(pane_format(pane, "#{session_name}")), kMaxSessionColumns);
   std::ranges::replace_if(session, [](char c) { return c == '/' || c == '{' || c == '}'; }, '_');
   const std::string plain = "tmux/" + session + "/pane" + pane_format(pane, "#{pane_id}").substr(1);
   std::string name = plain;

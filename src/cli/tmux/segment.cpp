@@ -18,13 +18,13 @@ constexpr std::chrono::seconds kInterval{1};
 // With its mark and count, the segment fits the 40 columns that perdix.tmux adds to the status line.
 constexpr std::size_t kColumnsForNames = 28;
 // Asking for all of a long history each second would keep the daemon busy.
-constexpr detail::u64 kMostEnded = 100;
+constexpr detail::u64 kMaxEnded = 100;
 
 std::vector<streams::Info> calling_streams() {
   try {
     std::optional<protocol::Channel> daemon = protocol::connect_if_running(protocol::Instance::from_environment());
     if (!daemon) return {};
-    std::vector<streams::Info> streams = list_streams({.most_ended = kMostEnded}, *daemon);
+    std::vector<streams::Info> streams = list_streams({.max_ended = kMaxEnded}, *daemon);
     std::erase_if(streams, [](const streams::Info& info) { return !info.attention; });
     return streams;
   } catch (const Error&) {

@@ -5,7 +5,7 @@
 #include "cli/jobs/keyboard.hpp"
 #include "cli/view/pacer.hpp"
 #include "cli/view/screen_mender.hpp"
-#include "protocol/remote.hpp"
+#include "protocol/job_connection.hpp"
 #include "text/width.hpp"
 
 namespace perdix::cli {

@@ -4,7 +4,7 @@ namespace perdix::cli {
 namespace {
 
 constexpr detail::u64 kRecentBytes = detail::u64{128} << 10;
-constexpr detail::u64 kMostBehind = detail::u64{256} << 10;
+constexpr detail::u64 kMaxBehind = detail::u64{256} << 10;
 
 protocol::Read request_for(const streams::Info& job, ScreenReader::Reach reach) {
   protocol::Read request{.patterns = {job.definition.name + "@" + std::to_string(job.definition.run)},
@@ -13,7 +13,7 @@ protocol::Read request_for(const streams::Info& job, ScreenReader::Reach reach) 
                          .screens = true};
   if (reach == ScreenReader::Reach::recent) {
     request.last_bytes = kRecentBytes;
-    request.most_behind = kMostBehind;
+    request.max_behind = kMaxBehind;
   }
   return request;
 }

@@ -1,0 +1,332 @@
+#include "daemon/drain/source.hpp"
+
+#include <algorithm>
+
+#include "daemon/common/log.hpp"
+#include "os/clock.hpp"
+#include "ring/ledger.hpp"
+#include "streams/name.hpp"
+
+namespace perdix::daemon {
+
+using history::kUnnamedStreams;
+using history::kUnseenStreams;
+using ring::Corrupt;
+using ring::FrameKind;
+
+Source::Source(history::Store& store, u64 producer, std::atomic<u64>& failed_writes)
+    : store_(store), producer_(producer), failed_writes_(failed_writes), log_(store, producer), ended_(is_finished()) {}
+
+void Source::add(ring::Pages pages) {
+  if (pages.identity().producer != producer_) throw Corrupt("the ring belongs to another producer");
+  const u32 index = pages.identity().index;
+  const auto& positions = log_.log().ring_positions;
+  const u64 stored = positions.contains(index) ? positions.at(index) : 0;
+  detail::RingHeader& header = pages.view().header();
+  has_discarded_ = has_discarded_ || detail::load_relaxed(header.discards) != 0;
+  const ring::Annex annex = pages.annex();
+  const ring::Annex ledger = pages.ledger();
+  ring::FrameReader reader(std::move(pages), stored);
+  if (index == ring::kHostRing && !rings_.has_host_ring()) {
+    definitions_ = ring::Definitions(annex);
+    ledger_ = ledger;
+  }
+  // An earlier daemon released frames that history does not have, and their count went with that daemon.
+  if (reader.position() > stored && !ended_ && !rings_.positions().contains(index) &&
+      !std::exchange(has_doubted_, true)) {
+    if (has_discarded_) detail::store_relaxed(header.has_lost_counts, 1);
+    log_.note_unknown_loss(has_discarded_ ? history::kDiscardedUncounted : history::kDamagedUncounted, os::wall_time());
+  }
+  has_lost_counts_ = has_lost_counts_ || detail::load_relaxed(header.has_lost_counts) != 0;
+  rings_.add(std::move(reader));
+}
+
+/// Thousands may ask for one name, so after the first few numbers it finds a free one by halving.
+std::string Source::free_name(const std::string& wanted) const {
+  if (!store_.is_live(wanted)) return wanted;
+  const auto is_taken = [&](unsigned number) { return store_.is_live(streams::numbered_name(wanted, number)); };
+  unsigned taken = 1;
+  unsigned free = 2;
+  while (is_taken(free)) taken = std::exchange(free, free < kNumbersTriedInTurn ? free + 1 : free * 2);
+  while (free - taken > 1) {
+    const unsigned middle = taken + (free - taken) / 2;
+    (is_taken(middle) ? taken : free) = middle;
+  }
+  return streams::numbered_name(wanted, free);
+}
+
+void Source::open_stream(const ring::Frame& frame) {
+  const u32 stream = frame.header().stream;
+  ring::Opening opening = ring::parse_opening(frame);
+  try {
+    streams::check_name(opening.name);
+    streams::check_labels(opening.labels);
+  } catch (const Error& error) {
+    throw Corrupt(error.what());
+  }
+  // Frames can come first, if the ring was too full for the opening. The stream has had a stand-in name since.
+  const history::StreamState* known = store_.find({producer_, stream});
+  if (known != nullptr && known->name() != history::stand_in_definition({producer_, stream}, 0).name) {
+    throw Corrupt("a stream is opened twice");
+  }
+  if (opening.exclusive && store_.is_live(opening.name)) return;
+
+  const std::string name = free_name(opening.name);
+  log::debug("producer " + streams::producer_text(producer_) + " opens " + streams::quoted(name));
+  const u64 now = std::max(os::wall_time(), store_.next_opening());
+  log_.open(stream, {name, store_.next_run(name), std::move(opening.labels), now, opening.job});
+}
+
+void Source::note_live(u32 stream, FrameKind kind) {
+  const auto place = std::ranges::lower_bound(live_streams_, stream);
+  if (place != live_streams_.end() && *place == stream) return;
+  live_streams_.insert(place, stream);
+  // An earlier daemon may have held its opening only in memory, and the count of what it dropped.
+  if (has_lost_counts_ && kind != FrameKind::open && kind != FrameKind::end &&
+      store_.find({producer_, stream}) == nullptr) {
+    log_.note_lost_opening(stream, os::wall_time());
+  }
+  // With some slack, since ends may wait for room in the ring while new streams' records get in.
+  if (live_streams_.size() > ring::kMaxLiveStreams / 4 * 5) throw Corrupt("it has too many live streams");
+}
+
+/// Never in the future: streams are dated, ordered and expired by the times of their chunks.
+u64 Source::time_of(const ring::Frame& frame) {
+  if (frame.header().time > now_) now_ = os::wall_time();
+  return std::min(frame.header().time, now_);
+}
+
+void Source::take_records(const ring::RingSet::Taken& taken, u64 time) {
+  const ring::Frame& frame = taken.frame;
+  const u32 stream = frame.header().stream;
+  // The two counts are read apart, so bytes may run ahead. They then go with the next record that is dropped.
+  if (const ring::Count dropped = frame.dropped();
+      dropped.records != 0 && dropped.records > log_.dropped(stream, taken.ring).records) {
+    log_.note_drops(stream, taken.ring, dropped, time);
+  }
+  if (frame.header().kind == FrameKind::formatted) {
+    const u64 format = frame.format().id;
+    const std::string* const definition = definitions_.find(taken.ring, format);
+    if (definition == nullptr) {
+      if (!std::exchange(has_lacked_format_, true)) {
+        log::warn("producer " + streams::producer_text(producer_) +
+                  " uses a format that it has not defined; those records are dropped, and counted");
+      }
+      log_.note_drops(stream, history::kDiscarded, log_.dropped(stream, history::kDiscarded) + frame.count(), time);
+      return;
+    }
+    if (log_.is_first_use(stream, format, time)) {
+      log_.add_copy(stream, ring::Definitions::frame_for(frame, *definition), {}, time);
+    }
+  }
+  const ring::Count count = frame.count();
+  log_.add(stream, frame.bytes(), count, time);
+  if (tokens_.has_any()) tokens_.note_others(stream, count.records, time);
+}
+
+bool Source::take_tokens(const ring::RingSet::Taken& taken, u64 time) {
+  bool goes_on = true;
+  taken.frame.for_each_token([&](const detail::TokenRecord& record) {
+    if (record.stream == 0) throw Corrupt("a token names no stream");
+    const history::StreamState* state = log_.state_of(record.stream);
+    if ((state != nullptr && state->ending() != nullptr) || tokens_.has_ended(record.stream))
+      return;  // A row's padding.
+    note_live(record.stream, FrameKind::tokens);
+    goes_on = tokens_.take(record, taken.ring, time) && goes_on;
+  });
+  last_stream_ = 0;
+  return goes_on;
+}
+
+void Source::finish(const streams::Ending& ending, u64 time) {
+  tokens_.finish_all(time);
+  log_.finish(ending, time);
+  ended_ = true;
+}
+
+bool Source::take(const ring::RingSet::Taken& taken) {
+  const ring::Frame& frame = taken.frame;
+  const detail::FrameHeader& header = frame.header();
+  if (ended_) throw Corrupt("its log has been closed already, as its lock file was missing");
+  const u64 time = time_of(frame);
+  if (header.kind == FrameKind::tokens) return take_tokens(taken, time);
+  if (header.kind == FrameKind::definition) {
+    definitions_.learn(taken.ring, frame);
+    return true;
+  }
+  if (header.stream == 0 && header.kind != FrameKind::close) throw Corrupt("a frame names no stream");
+  if (header.stream != last_stream_ && header.stream != 0) {
+    if (!tokens_.has_ended(header.stream)) {
+      note_live(header.stream, header.kind);
+      last_stream_ = header.stream;
+    } else if (header.kind != FrameKind::open && header.kind != FrameKind::end && header.kind != FrameKind::close) {
+      return true;
+    }
+  }
+
+  switch (header.kind) {
+    case FrameKind::text:
+    case FrameKind::formatted:
+    case FrameKind::arrays: take_records(taken, time); return true;
+    case FrameKind::decoding: tokens_.begin(header.stream, ring::parse_decoding(frame), time); return true;
+    case FrameKind::drops: {
+      const auto drops = ring::parse_control<ring::Drops>(frame);
+      log_.note_drops(header.stream, drops.ring, drops.count, time);
+      return true;
+    }
+    case FrameKind::checkpoint: log_.add(header.stream, ring::parse_checkpoint(frame), time); return true;
+    // The rest change which names are live. That has to be in the store before the next name is given.
+    case FrameKind::open: open_stream(frame); return false;
+    case FrameKind::end:
+      if (const auto found = std::ranges::equal_range(live_streams_, header.stream); !found.empty()) {
+        live_streams_.erase(found.begin());
+      }
+      last_stream_ = 0;
+      tokens_.finish(header.stream, time);
+      log_.end(header.stream, ring::parse_ending(frame), time);
+      return false;
+    case FrameKind::close: finish({}, time); return false;
+    default: throw Corrupt("a frame is of a kind that only history has");
+  }
+}
+
+bool Source::commit(bool has_moved) {
+  tokens_.store_changes();
+  try {
+    // Frames that store nothing move the positions too, and history has to keep up with what is released.
+    if (log_.has_pending() || (has_moved && !ended_ && log_.log().last_segment != 0)) log_.commit(rings_.positions());
+    if (std::exchange(failing_, false)) log::info("writing history works again");
+    return true;
+  } catch (const Error& error) {
+    if (!std::exchange(failing_, true)) log::error(std::string(error.what()) + "; output is dropped, and counted");
+    ++failed_writes_;
+    return false;
+  }
+}
+
+/// Writers have to wait for the room that a batch holds, and the cap is applied only after it.
+std::size_t Source::batch_bytes() const {
+  return std::clamp<u64>(std::min(rings_.capacity() / 4, log_.segment_bytes() / 16), kChunkBytes, kLargestBatch);
+}
+
+Source::Gathered Source::gather(std::span<char> buffer) {
+  const std::size_t most = batch_bytes();
+  std::size_t used = 0;
+  u32 ring = ring::kHostRing;
+  const auto gathered = [&] { return used + log_.copied_bytes() + tokens_.owed_bytes(); };
+  for (;; log_.end_chunks()) {
+    // A chunk is what damage costs and what a client holds, so it does not grow with the batch.
+    for (const std::size_t limit = std::min(gathered() + kChunkBytes, most); gathered() < limit;) {
+      const auto taken = rings_.next(&buffer[used]);
+      if (!taken) return {Pass::emptied};
+      if (!take(*taken)) return {Pass::more};
+      used += taken->frame.bytes().size();
+      ring = taken->ring;
+    }
+    if (gathered() >= most) return {Pass::more, used != 0 ? std::optional(ring) : std::nullopt};
+  }
+}
+
+bool Source::commit_in(Flood flood) {
+  const std::size_t bytes = batch_bytes();
+  bool is_stored = false;
+  const ring::CopiedFrames& next =
+      flood.read_ahead->overlap([&] { is_stored = commit(true); },
+                                [&](ring::CopiedFrames& ahead) { rings_.read_ahead(flood.ring, bytes, ahead); });
+  rings_.take_from(flood.ring, next.entries);
+  // With nothing left in its ring the producer may sleep, and no pass would come to end the loan.
+  if (!next.entries.empty()) flood_ = std::move(flood);
+  return is_stored;
+}
+
+Source::Pass Source::pass(std::span<char> buffer, ReadAhead& read_ahead, const std::function<void()>& before_release) {
+  const u64 start = rings_.position();
+  Gathered batch{};
+  try {
+    batch = gather(buffer);
+  } catch (const Corrupt&) {
+    commit();  // The frames before the bad one are good, and lie in the buffer.
+    throw;
+  }
+  ReadAhead::Loan loan;
+  if (std::optional<Flood> flood = std::exchange(flood_, std::nullopt)) {
+    rings_.take_from(flood->ring, {});  // What is left of it is still in the ring.
+    loan = std::move(flood->read_ahead);
+  }
+  if (rings_.position() == start) return has_backlog() && commit() ? Pass::emptied : Pass::idle;
+  if (batch.flooding_ring && !loan) loan = read_ahead.borrow();
+  // Openings and ends wait for the disk, so they are no failure of the producer's: a job may start on a full disk.
+  const bool has_output = log_.has_pending_frames();
+  const bool is_stored =
+      batch.flooding_ring && loan ? commit_in({std::move(loan), *batch.flooding_ring}) : commit(true);
+  if (!is_stored && has_output) rings_.count_discard();
+  before_release();
+  rings_.release();
+  return batch.pass;
+}
+
+void Source::take_noted(const std::string& bytes) {
+  const ring::Frame frame = ring::Frame::parse(bytes);
+  const detail::FrameHeader& header = frame.header();
+  if (header.kind < FrameKind::open || frame.only_record().size() > ring::kLargestControl) {
+    throw Corrupt("its ledger holds what is no control frame");
+  }
+  // The producer may have died between sending a frame and striking it from the ledger.
+  const history::StreamState* known = log_.state_of(header.stream);
+  if (ended_ ||
+      (known != nullptr && (known->ending() != nullptr || (header.kind == FrameKind::open && known->is_named()))))
+    return;
+  if (!take({ring::kHostRing, frame})) commit();
+}
+
+void Source::take_ledger() {
+  if (ended_) return;
+  ring::Ledger ledger = ring::read_ledger(std::exchange(ledger_, {}).map().bytes);
+  const u64 now = os::wall_time();
+  const auto control = [now](FrameKind kind, u64 stream, std::string_view payload) {
+    return ring::make_frame({.stream = static_cast<u32>(stream), .kind = kind, .time = now}, payload);
+  };
+  const auto drops = [&](u64 stream, ring::Count count, u32 index = ring::kHostRing) {
+    return control(FrameKind::drops, stream, os::bytes_of(ring::Drops{index, count}));
+  };
+  std::vector<std::string> totals;
+  totals.reserve(ledger.slots.size());
+  for (const ring::LedgerSlot& slot : ledger.slots) totals.push_back(drops(slot.stream, slot.dropped));
+  for (const auto& [index, reader] : rings_.devices()) {
+    for (const ring::LedgerSlot& slot : ring::read_device_slots(reader.pages())) {
+      totals.push_back(drops(slot.stream, slot.dropped, index));
+    }
+  }
+  if (ledger.unnamed_streams != 0) {
+    const streams::Ending ending{.reason = "it stands for " + streams::counted(ledger.unnamed_streams, "stream") +
+                                           " whose names perdixd was too far behind to take"};
+    totals.push_back(control(FrameKind::open, kUnnamedStreams,
+                             ring::encode(ring::Opening{"unnamed/" + streams::producer_text(producer_) + "/rest"})));
+    totals.push_back(drops(kUnnamedStreams, ledger.unnamed_drops));
+    totals.push_back(control(FrameKind::end, kUnnamedStreams, ring::encode(ending)));
+  }
+  const auto is_close = [](const std::string& bytes) {
+    return ring::Frame::parse(bytes).header().kind == FrameKind::close;
+  };
+  ledger.frames.insert(std::ranges::find_if(ledger.frames, is_close), totals.begin(), totals.end());
+  for (const std::string& frame : ledger.frames) take_noted(frame);
+  commit();
+}
+
+void Source::stand_in_for_unseen_streams() {
+  if (ended_ || log_.log().has_live_stream()) return;
+  const std::string name = "unnamed/" + streams::producer_text(producer_) + "/unseen";
+  log_.open(kUnseenStreams, {name, 1, {}, std::max(os::wall_time(), store_.next_opening())});
+}
+
+void Source::lose(const std::string& reason) {
+  const std::string fault = streams::escaped(rings_.fault());
+  if (!ended_) finish({.lost = true, .reason = fault.empty() ? reason : reason + "; " + fault}, os::wall_time());
+  commit();
+  definitions_ = {};
+  ledger_ = {};
+  rings_.clear();
+  flood_.reset();
+}
+
+}  // namespace perdix::daemon

@@ -1,0 +1,109 @@
+#pragma once
+
+#include <atomic>
+#include <functional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "daemon/drain/read_ahead.hpp"
+#include "daemon/drain/token_streams.hpp"
+#include "history/log_writer.hpp"
+#include "ring/definitions.hpp"
+#include "ring/ring_set.hpp"
+
+namespace perdix::daemon {
+
+using detail::u32;
+using detail::u64;
+
+/// Moves one producer's frames from its rings into its log.
+class Source {
+ public:
+  static constexpr std::size_t kChunkBytes = std::size_t{256} << 10;
+  static constexpr std::size_t kLargestBatch = std::size_t{1} << 20;
+  static constexpr std::size_t kBufferBytes = kLargestBatch + detail::kLargestFrame;
+
+  enum class Pass { idle, emptied, more };
+
+  Source(history::Store& store, u64 producer, std::atomic<u64>& failed_writes);
+
+  /// Throws ring::Corrupt.
+  void add(ring::Pages pages);
+
+  /// Stores one batch, and releases its room. `buffer` holds kBufferBytes. In a flood it may keep `read_ahead`
+  /// on loan until the next call. Throws ring::Corrupt, after which only `lose` is left.
+  Pass pass(std::span<char> buffer, ReadAhead& read_ahead, const std::function<void()>& before_release);
+
+  /// Once the producer has gone and its rings are empty: stores what it had no room to say. Throws ring::Corrupt.
+  void take_ledger();
+
+  /// For a producer that has taken its ring with it: opens a stream to say so, unless one is live.
+  void stand_in_for_unseen_streams();
+
+  /// Marks the streams that are still live as lost, and lets go of the rings. A GPU's fault is added to the reason.
+  void lose(const std::string& reason);
+
+  /// The disk has failed, and gaps or ends are waiting for it.
+  bool has_backlog() const { return log_.has_pending(); }
+  bool is_finished() const { return log_.log().finished; }
+  /// Whether the next batch has to open a file.
+  bool needs_segment() const { return !is_finished() && !log_.log().open_index; }
+  /// Whether the producer is a job's holder.
+  bool is_terminal() const {
+    const auto& streams = log_.log().streams;
+    return !streams.empty() && streams.begin()->second.job() == streams::Job::terminal;
+  }
+  ring::RingSet& rings() { return rings_; }
+  void seal() { log_.seal_segment(); }
+
+ private:
+  static constexpr unsigned kNumbersTriedInTurn = 64;
+
+  struct Gathered {
+    Pass pass;
+    std::optional<u32> flooding_ring;  // The last frame's, if the batch is full.
+  };
+  struct Flood {
+    ReadAhead::Loan read_ahead;  // It holds what has been read ahead.
+    u32 ring;
+  };
+
+  std::size_t batch_bytes() const;
+  Gathered gather(std::span<char> buffer);
+  /// False if the batch should end here.
+  bool take(const ring::RingSet::Taken& taken);
+  void take_records(const ring::RingSet::Taken& taken, u64 time);
+  bool take_tokens(const ring::RingSet::Taken& taken, u64 time);
+  void take_noted(const std::string& bytes);
+  void note_live(u32 stream, ring::FrameKind kind);
+  void finish(const streams::Ending& ending, u64 time);
+  u64 time_of(const ring::Frame& frame);
+  void open_stream(const ring::Frame& frame);
+  std::string free_name(const std::string& wanted) const;
+  /// False if the disk failed.
+  bool commit(bool has_moved = false);
+  /// The same, and reads ahead in the flood's ring meanwhile.
+  bool commit_in(Flood flood);
+
+  history::Store& store_;
+  u64 producer_;
+  std::atomic<u64>& failed_writes_;
+  history::LogWriter log_;
+  ring::RingSet rings_;
+  std::optional<Flood> flood_;
+  ring::Definitions definitions_;
+  ring::Annex ledger_;
+  TokenStreams tokens_{log_, definitions_};
+  std::vector<u32> live_streams_;  // Sorted. New ones mostly go at the end.
+  u32 last_stream_ = 0;            // The last frame's, while it is live.
+  u64 now_ = 0;
+  bool ended_;
+  bool failing_ = false;
+  bool has_discarded_ = false;
+  bool has_doubted_ = false;
+  bool has_lost_counts_ = false;
+  bool has_lacked_format_ = false;
+};
+
+}  // namespace perdix::daemon

@@ -1,0 +1,126 @@
+#include "job/input_queue.hpp"
+
+#include <termios.h>
+#include <unistd.h>
+
+#include <algorithm>
+
+#include "streams/name.hpp"
+#include "terminal/keys.hpp"
+
+namespace perdix::job {
+
+using namespace std::chrono_literals;
+
+namespace {
+
+// Agents take an Enter that comes sooner for part of the paste, and most programs a key after Escape for Alt.
+constexpr auto kPauseBeforeEnter = 200ms;
+constexpr auto kPauseAfterEscape = 100ms;
+constexpr auto kTimeToSuspend = 2s;
+constexpr char kSuspend = 0x1a;
+// In canonical mode the system drops the rest of a line after 4,095 bytes, and says nothing. The end-of-file character
+// hands an unfinished line to its reader, and adds nothing to it.
+constexpr std::size_t kLongestLine = 4000;
+constexpr std::string_view kLineEndsAndEdits = "\r\n\x03\x04\b\x15\x17\x1a\x1c\x7f";
+
+/// Also a step that types nothing takes memory.
+std::size_t weight_of(const InputQueue::Step& step) { return std::max<std::size_t>(step.bytes.size(), 1); }
+
+}  // namespace
+
+void InputQueue::add(Step step) {
+  backlogs_[step.peer] += weight_of(step);
+  steps_.push_back(std::move(step));
+}
+
+void InputQueue::count_off(const Step& step) {
+  backlogs_[step.peer] -= weight_of(step);
+  if (backlogs_[step.peer] == 0) backlogs_.erase(step.peer);
+}
+
+void InputQueue::give_up(PeerId peer) {
+  const auto is_abandoned = [peer](const Step& step) { return step.is_sent && step.peer == peer; };
+  if (std::ranges::none_of(steps_, is_abandoned)) return;
+  std::string closing;
+  if (const Step& first = steps_.front(); is_abandoned(first) && typed_ != 0) {
+    // A paste or a key that has begun is brought to its end.
+    const std::size_t end = first.bytes.size() - std::min(first.bytes.size(), terminal::kPasteEnd.size());
+    if (first.bytes.starts_with(terminal::kPasteStart) && typed_ < terminal::kPasteStart.size()) {
+      closing = terminal::kPasteStart.substr(typed_);
+    }
+    if (first.bytes.ends_with(terminal::kPasteEnd) || typed_ >= end)
+      closing += first.bytes.substr(std::max(typed_, end));
+    typed_ = 0;
+  }
+  std::erase_if(steps_, is_abandoned);
+  backlogs_.erase(peer);
+  if (closing.empty()) return;
+  backlogs_[0] += weight_of(steps_.emplace_front(Step{.bytes = std::move(closing)}));
+}
+
+bool InputQueue::has_just_suspended() const {
+  return suspended_at_ && os::Clock::now() - *suspended_at_ < kTimeToSuspend;
+}
+
+/// False if the terminal has no room.
+bool InputQueue::type_piece(const os::Fd& terminal, std::string_view bytes) {
+  bytes = line_push_ ? std::string_view(&*line_push_, 1) : bytes.substr(0, kLongestLine - line_bytes_);
+  const ssize_t count = os::retry([&] { return write(terminal.get(), bytes.begin(), bytes.size()); });
+  if (count < 0 && errno == EAGAIN) return false;
+  if (std::exchange(line_push_, std::nullopt)) return true;
+  if (count >= 0) bytes = bytes.substr(0, count);  // A terminal that has been hung up takes all, and keeps nothing.
+  typed_ += bytes.size();
+  typed_at_ = os::Clock::now();
+  if (bytes.find(kSuspend) != std::string_view::npos) suspended_at_ = typed_at_;
+
+  const std::size_t edit = bytes.find_last_of(kLineEndsAndEdits);
+  line_bytes_ = edit == std::string_view::npos ? line_bytes_ + bytes.size() : bytes.size() - edit - 1;
+  if (line_bytes_ < kLongestLine) return true;
+  line_bytes_ = 0;
+  if (termios modes{};
+      tcgetattr(terminal.get(), &modes) == 0 && (modes.c_lflag & ICANON) != 0 && modes.c_cc[VEOF] != _POSIX_VDISABLE) {
+    line_push_ = static_cast<char>(modes.c_cc[VEOF]);
+  }
+  return true;
+}
+
+InputQueue::Wait InputQueue::type(const os::Fd& terminal) {
+  for (; !steps_.empty(); steps_.pop_front()) {
+    Step& step = steps_.front();
+    const auto left = std::max(typed_at_ + step.pause, rests_until_) - os::Clock::now();
+    if (left > 0ms && typed_ == 0 && !step.bytes.empty()) return {.timeout = left};
+    if (step.first && !step.first()) return {};
+    step.first = nullptr;
+    while (typed_ < step.bytes.size()) {
+      if (!type_piece(terminal, std::string_view(step.bytes).substr(typed_))) return {.for_room = true};
+    }
+    count_off(step);
+    if (std::exchange(typed_, 0) != 0) rests_until_ = typed_at_ + step.rest;
+  }
+  return {};
+}
+
+std::vector<InputQueue::Step> plan_send(std::string_view text, const protocol::Send& request,
+                                        const text::Modes& modes) {
+  using terminal::Key;
+  std::vector<InputQueue::Step> steps;
+  if (!text.empty()) steps.push_back({.bytes = std::string(text)});
+  if (!text.empty() && modes.has(text::Modes::kBracketedPaste)) {
+    if (text.find(terminal::kPasteEnd) != std::string_view::npos) {
+      throw Error("the text holds the escape that ends a paste, so its rest would act as keys; nothing was sent");
+    }
+    steps.back().bytes.insert(0, terminal::kPasteStart).append(terminal::kPasteEnd);
+  }
+
+  for (const std::string& name : request.keys) {
+    const std::optional<Key> key = terminal::parse_key(name);
+    if (!key) throw Error(streams::quoted(name) + " is no key");
+    steps.push_back(
+        {.bytes = terminal::encode_key(*key, modes), .rest = *key == Key{Key::escape} ? kPauseAfterEscape : 0ms});
+  }
+  if (request.enter) steps.push_back({.bytes = "\r", .pause = kPauseBeforeEnter});
+  return steps;
+}
+
+}  // namespace perdix::job

@@ -1,0 +1,97 @@
+#include "job/passthrough.hpp"
+
+#include <utility>
+
+#include "text/scrolling.hpp"
+
+namespace perdix::job {
+namespace {
+
+constexpr std::string_view kDrawingSequences = "@ABCDEFGHIJKLMPSTXZ`abdefgmrsu";
+constexpr std::string_view kDrawingEscapes = "78DEHMc";
+constexpr std::string_view kControls = "\a\b\t\n\v\f\r\x0e\x0f";
+constexpr unsigned kSynchronizedOutput = 2026;
+
+}  // namespace
+
+void Passthrough::feed(std::string_view bytes, std::string& out) {
+  out_ = &out;
+  const std::size_t unparsed = parser_.is_idle() ? text::scrolled_away(bytes, size().rows) : 0;
+  out += bytes.substr(0, unparsed);
+  parser_.feed(bytes.substr(unparsed), *this);
+}
+
+void Passthrough::leave(std::string& out) {
+  out_ = &out;
+  parser_.finish(*this);
+  if (in_link_) out += "\x1b]8;;\x1b\\";
+  if (synchronizing_) out += "\x1b[?2026l";
+  out += undoing();
+  Tracker::on_sequence({.marker = '?', .parameters = "1049", .command = 'l'});  // For where that leaves the cursor.
+  if (cursor().column != 0) out += "\r\n";
+  *this = Passthrough(size());
+}
+
+void Passthrough::resume(std::string_view setting, std::string& out) {
+  Tracker wanted(size());
+  text::EscapeParser().feed(setting, wanted);
+  std::string change;
+  modes().append_change(wanted.modes(), text::Modes::Scope::all, change);
+  text::EscapeParser parser = std::exchange(parser_, {});  // It may be in the middle of an escape.
+  feed(change, out);
+  parser_ = std::move(parser);
+}
+
+void Passthrough::on_text(std::string_view utf8) {
+  Tracker::on_text(utf8);
+  *out_ += utf8;
+}
+
+void Passthrough::on_control(char control) {
+  Tracker::on_control(control);
+  if (control == '\n' || control == '\r' || kControls.find(control) != std::string_view::npos) *out_ += control;
+}
+
+/// The holder counts rows from where the job began, and tells a job that asks. Such a job goes on to address rows, so
+/// the terminal is scrolled until they agree.
+void Passthrough::align() {
+  if (on_alternate_screen() || std::exchange(aligned_, true)) return;
+  const int below = size().rows - 1 - cursor().row;
+  if (below > 0) out_->append(below, '\n').append("\x1b[" + std::to_string(below) + "A");
+}
+
+void Passthrough::on_sequence(const text::ControlSequence& sequence) {
+  const bool draws = sequence.standard() && kDrawingSequences.find(sequence.command) != std::string_view::npos;
+  const bool synchronizes = sequence.marker == '?' && sequence.intermediates.empty() && sequence.count() == 1 &&
+                            sequence.number(0) == kSynchronizedOutput &&
+                            (sequence.command == 'h' || sequence.command == 'l');
+  if (synchronizes) synchronizing_ = sequence.command == 'h';
+  if (draws || synchronizes) {
+    Tracker::on_sequence(sequence);
+    out_->append(synchronizes ? "\x1b[?" : "\x1b[").append(sequence.parameters).push_back(sequence.command);
+    return;
+  }
+  if (sequence.command == 'n' && sequence.number(0) == 6) align();
+  const text::Modes before = modes();
+  Tracker::on_sequence(sequence);
+  if (sequence.intermediates == "!" && sequence.command == 'p') *out_ += "\x1b[!p";
+  before.append_change(modes(), text::Modes::Scope::all, *out_);
+}
+
+void Passthrough::on_escape(std::string_view intermediates, char command) {
+  Tracker::on_escape(intermediates, command);
+  const bool is_keypad = command == '=' || command == '>';
+  const bool passes = intermediates.empty() ? is_keypad || kDrawingEscapes.find(command) != std::string_view::npos
+                                            : intermediates == "(" || intermediates == ")";
+  if (passes) out_->append("\x1b").append(intermediates).push_back(command);
+}
+
+void Passthrough::on_string(char introducer, std::string_view utf8) {
+  const bool is_link = utf8.starts_with("8;");
+  const bool is_whole = utf8.size() < text::kMaxSequenceBytes;
+  if (introducer != ']' || !(is_link ? is_whole : utf8.starts_with("9;") || utf8.starts_with("777;notify;"))) return;
+  if (is_link) in_link_ = !utf8.ends_with(';');
+  out_->append("\x1b]").append(utf8).append("\x1b\\");
+}
+
+}  // namespace perdix::job

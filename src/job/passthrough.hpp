@@ -1,0 +1,40 @@
+#pragma once
+
+#include <string>
+
+#include "job/tracker.hpp"
+
+namespace perdix::job {
+
+/// Passes a job's live output on to a terminal that it shares with the user's shell. What draws goes through, and so do
+/// modes, links and notifications. Queries, which the holder has answered, titles and the clipboard do not.
+class Passthrough : private Tracker {
+ public:
+  explicit Passthrough(terminal::Size size) : Tracker(size) {}
+
+  using Tracker::resize;
+
+  void feed(std::string_view bytes, std::string& out);
+
+  /// Puts the terminal's modes back and starts a new line, as for a shell's prompt. It then goes on as a new relay.
+  void leave(std::string& out);
+  /// After output has been left out: takes up a checkpoint's modes, and leaves the cursor where it is.
+  void resume(std::string_view setting, std::string& out);
+
+ private:
+  void on_text(std::string_view utf8) override;
+  void on_control(char control) override;
+  void on_sequence(const text::ControlSequence& sequence) override;
+  void on_escape(std::string_view intermediates, char command) override;
+  void on_string(char introducer, std::string_view utf8) override;
+
+  void align();
+
+  text::EscapeParser parser_;
+  std::string* out_ = nullptr;
+  bool aligned_ = false;
+  bool in_link_ = false;
+  bool synchronizing_ = false;
+};
+
+}  // namespace perdix::job

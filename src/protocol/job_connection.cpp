@@ -1,0 +1,53 @@
+#include "protocol/job_connection.hpp"
+
+#include <poll.h>
+
+#include "protocol/dial.hpp"
+
+namespace perdix::protocol {
+namespace {
+
+constexpr std::chrono::milliseconds kTimeToLook{500};
+
+}  // namespace
+
+JobConnection::JobConnection(const Instance& instance, streams::Key job) {
+  instance.check_runtime();
+  channel_ = connect_at(instance.job_socket(job.producer));
+}
+
+void JobConnection::post(const Message& message) {
+  if (channel_) channel_->queue(message);
+  flush();
+}
+
+void JobConnection::flush() {
+  try {
+    if (channel_) channel_->flush();
+  } catch (const Disconnected&) {
+    channel_.reset();
+  }
+}
+
+bool JobConnection::call(const Message& request) {
+  for (post(request); waiting_fd() >= 0; flush()) os::wait_for(waiting_fd(), POLLOUT);
+  try {
+    if (channel_) channel_->expect<Done>(std::nullopt);
+  } catch (const Disconnected&) {
+    channel_.reset();
+  }
+  return channel_.has_value();
+}
+
+void look_at(const Instance& instance, streams::Key key) {
+  try {
+    std::optional<Channel> daemon = connect_if_running(instance);
+    if (!daemon) return;
+    daemon->send(LookAt{key});
+    daemon->expect<Done>(kTimeToLook);
+  } catch (const Error&) {
+    return;  // The flag stays up, which the next look mends.
+  }
+}
+
+}  // namespace perdix::protocol

@@ -1,0 +1,33 @@
+#pragma once
+
+#include <optional>
+
+#include "protocol/channel.hpp"
+#include "protocol/instance.hpp"
+
+namespace perdix::protocol {
+
+/// The connection to a job's holder. It needs no daemon.
+class JobConnection {
+ public:
+  /// Reaches nothing if the job has ended.
+  JobConnection(const Instance& instance, streams::Key job);
+
+  /// For a viewer's Keys, Resize and Repaint. It never waits, so a job that reads no input cannot hold its viewer up.
+  void post(const Message& message);
+  /// Sends more of what was posted.
+  void flush();
+  /// The descriptor on which `flush` wants POLLOUT, or -1.
+  int waiting_fd() const { return channel_ && channel_->queued_bytes() != 0 ? channel_->fd() : -1; }
+
+  /// Sends what was posted and then `request`, and waits for the answer. False if the job ended first. Throws Refused.
+  bool call(const Message& request);
+
+ private:
+  std::optional<Channel> channel_;
+};
+
+/// Clears a stream's `attention`. It waits only briefly, and does nothing if no daemon runs.
+void look_at(const Instance& instance, streams::Key key);
+
+}  // namespace perdix::protocol

@@ -1,0 +1,1 @@
+perdix_library(utf8 SOURCES ascii.cpp utf8.cpp)
