@@ -42,6 +42,12 @@ install(FILES "${CMAKE_CURRENT_BINARY_DIR}/perdixd.service" DESTINATION "${data}
 
 install(FILES ../CHANGELOG.md ../CONTRIBUTING.md ../LICENSE ../README.md DESTINATION "${documents}")
 install(DIRECTORY ../docs DESTINATION "${documents}")
+# The manual links to notes that lie beside the code, so they are installed at the same relative paths.
+file(GLOB notes RELATIVE "${PROJECT_SOURCE_DIR}" "${PROJECT_SOURCE_DIR}/src/*/*.md")
+foreach(note ${notes} bench/README.md packaging/README.md tests/README.md)
+  cmake_path(GET note PARENT_PATH folder)
+  install(FILES "../${note}" DESTINATION "${documents}/${folder}")
+endforeach()
 perdix_install_notices("${documents}")
 
 if(PROJECT_IS_TOP_LEVEL)
