@@ -31,7 +31,7 @@ add_subdirectory(daemon)
 # The one target that users link.
 add_library(perdix_all INTERFACE)
 add_library(perdix::perdix ALIAS perdix_all)
-target_link_libraries(perdix_all INTERFACE perdix_writer perdix_producer)
+target_link_libraries(perdix_all INTERFACE perdix_writer perdix_producer perdix_reader)
 add_dependencies(perdix_all perdixd)  # A program that is built alone still needs one to start.
 target_compile_definitions(perdix_all INTERFACE PERDIX_DAEMON_PATH="$<TARGET_FILE:perdixd>")
 if(PERDIX_HAS_CUDA)

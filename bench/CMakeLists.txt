@@ -7,7 +7,7 @@ perdix_library(bench
           harness/peer_main.cpp harness/piping.cpp harness/printed_lines.cpp harness/remote.cpp harness/report.cpp
           harness/run.cpp harness/spdlog_baseline.cpp harness/stage.cpp harness/supervisor.cpp harness/table.cpp
           harness/viewer.cpp
-  USES perdix_writer perdix_producer perdix_parcels perdix_protocol perdix_ring perdix_os fmt::fmt-header-only
+  USES perdix_writer perdix_producer perdix_parcels perdix_protocol perdix_records perdix_ring perdix_os fmt::fmt-header-only
        nlohmann_json::nlohmann_json perdix_spdlog Threads::Threads)
 set_source_files_properties(harness/spdlog_baseline.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 
@@ -17,7 +17,7 @@ if(PERDIX_HAS_CUDA)
   target_sources(perdix-bench PRIVATE
     groups/cost.cpp groups/placement.cpp groups/queue.cpp groups/streaming.cpp harness/gpu_with_cuda.cpp
     harness/kernels.cu)
-  target_link_libraries(perdix-bench PRIVATE perdix_writer perdix_ring perdix_device fmt::fmt-header-only)
+  target_link_libraries(perdix-bench PRIVATE perdix_writer perdix_records perdix_ring perdix_device fmt::fmt-header-only)
   perdix_program(perdix-bench-printer SOURCES harness/printer.cu)
   add_dependencies(perdix-bench perdix-bench-printer perdix_preload)
 else()

@@ -130,8 +130,8 @@ void write_small_parcels(const os::Path& path, u32 hosts, u32 rounds) {
       for (u32 rank = 0; rank < kRanks; ++rank) {
         const streams::Key key{rank + 1, 1};
         const u64 time = os::wall_time();
-        const std::string frame =
-            ring::make_frame({.stream = 1, .kind = ring::FrameKind::text, .time = time}, line_of(host, rank, round));
+        const std::string frame = records::make_frame({.stream = 1, .kind = records::FrameKind::text, .time = time},
+                                                      line_of(host, rank, round));
         packer.add({.key = key, .definition = {.name = fmt::format("rank{}", rank), .opened = time}}, at);
         packer.add({key, at, {round + 1, at.before + detail::Count{1, kLineBytes}}, time, streams::Frames{frame}});
       }

@@ -12,7 +12,7 @@
 #include "bench/harness/feed.hpp"
 #include "bench/harness/kernels.hpp"
 #include "bench/harness/lone_ring.hpp"
-#include "ring/assembler.hpp"
+#include "records/decoder.hpp"
 #include "ring/polling.hpp"
 
 namespace perdix::bench {
@@ -76,7 +76,7 @@ void measure_product(Run& run) {
 
   const CudaStream stream;
   CudaTimer timer(stream);
-  ring::Assembler assembler(detail::kLargestFrame);
+  records::Decoder decoder(detail::kLargestFrame);
   std::vector<float> first_product;
   // The first trial is not counted.
   for (u32 trial = 0; trial <= run.effort.trials; ++trial) {
@@ -88,8 +88,8 @@ void measure_product(Run& run) {
       if (trial != 0) way.times.push_back(time.count());
 
       std::multiset<std::string> tiles;
-      ring.read([&](const ring::Frame& frame) {
-        assembler.feed(frame.bytes(), [&](const ring::Record& record) { tiles.emplace(record.text); });
+      ring.read([&](const records::Frame& frame) {
+        decoder.feed(frame.bytes(), [&](const records::Record& record) { tiles.emplace(record.text); });
       });
       if (way.out && way.out->enabled() ? tiles != all_tiles : !tiles.empty()) {
         throw Mismatch("a matrix product's records are not those of its tiles");

@@ -39,7 +39,7 @@ class Bursts {
 
   Times burst() {
     Times times{};
-    const u64 frames = u64{writers()} / ring::kMaxLanes * rounds_;
+    const u64 frames = u64{writers()} / records::kMaxLanes * rounds_;
     const u64 start = ring_.read_so_far();
     times.delivery = time_of([&] {
       timer_.start();
@@ -50,7 +50,7 @@ class Bursts {
       spin_until("the relay", [&] { return ring_.has_frame_at(end - ((end - start) / frames)); });
     });
     written_ += rounds_;
-    ring_.read([&](const ring::Frame& frame) { checker_.check(frame); });
+    ring_.read([&](const records::Frame& frame) { checker_.check(frame); });
     checker_.finish(written_);
     return times;
   }
@@ -69,7 +69,7 @@ class Bursts {
 void measure_one_call(Run& run, LoneRing& ring, const char* name) {
   constexpr u32 kCalls = 2000;
   std::vector<double> times;
-  for (const auto& each : Bursts(ring, {1, ring::kMaxLanes}, kSmallRecord, kCalls).run(run.effort.trials)) {
+  for (const auto& each : Bursts(ring, {1, records::kMaxLanes}, kSmallRecord, kCalls).run(run.effort.trials)) {
     times.push_back(each.kernel.count() / kCalls);
   }
   run.report.add({name, kKernel, kSmallRecord}, Unit::seconds, times);

@@ -48,8 +48,8 @@ void measure_queue(Run& run) {
   run.report.add({names::kShards}, Unit::count, {static_cast<double>(shards)});
   measure_queue_rate<kSmallRecord>(run, names::kSharded, shards, 1);
   measure_queue_rate<kLargeRecord>(run, names::kSharded, shards, 1);
-  measure_queue_rate<kSmallRecord>(run, names::kLoneLanesSharded, shards, ring::kMaxLanes);
-  measure_queue_rate<kSmallRecord>(run, names::kLoneLanes, 1, ring::kMaxLanes);
+  measure_queue_rate<kSmallRecord>(run, names::kLoneLanesSharded, shards, records::kMaxLanes);
+  measure_queue_rate<kSmallRecord>(run, names::kLoneLanes, 1, records::kMaxLanes);
 }
 
 }  // namespace perdix::bench

@@ -11,7 +11,7 @@
 #include "bench/harness/checker.hpp"
 #include "bench/harness/kernels.hpp"
 #include "bench/harness/lone_ring.hpp"
-#include "ring/assembler.hpp"
+#include "records/decoder.hpp"
 
 namespace perdix::bench {
 namespace {
@@ -65,8 +65,8 @@ class Streaming {
 
   std::multiset<std::string> lines() {
     std::multiset<std::string> found;
-    ring_.read([&](const ring::Frame& frame) {
-      assembler_.feed(frame.bytes(), [&](const ring::Record& record) { found.emplace(record.text); });
+    ring_.read([&](const records::Frame& frame) {
+      decoder_.feed(frame.bytes(), [&](const records::Record& record) { found.emplace(record.text); });
     });
     return found;
   }
@@ -77,7 +77,7 @@ class Streaming {
   DeviceBuffer<float> from_;
   DeviceBuffer<float> to_;
   LoneRing ring_{kRingBytes};
-  ring::Assembler assembler_{detail::kLargestFrame};
+  records::Decoder decoder_{detail::kLargestFrame};
 };
 
 }  // namespace

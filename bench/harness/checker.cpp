@@ -33,8 +33,8 @@ Checker::Checker(u32 writers, u32 record_bytes) : record_bytes_(record_bytes), n
   }
 }
 
-void Checker::check(const ring::Frame& frame) {
-  if (frame.header().kind != ring::FrameKind::text) throw Mismatch("a frame holds no text");
+void Checker::check(const records::Frame& frame) {
+  if (frame.header().kind != records::FrameKind::text) throw Mismatch("a frame holds no text");
   switch (record_bytes_) {
     case kSmallRecord: check_records<kSmallRecord>(frame); break;
     case kMediumRecord: check_records<kMediumRecord>(frame); break;
@@ -46,7 +46,7 @@ void Checker::check(const ring::Frame& frame) {
 void Checker::check_all(std::string_view frames, std::optional<u32> writer) {
   const u64 others = writer ? records_ - next_round_.at(*writer) : 0;
   while (!frames.empty()) {
-    const ring::Frame frame = ring::Frame::parse(frames);
+    const records::Frame frame = records::Frame::parse(frames);
     check(frame);
     frames.remove_prefix(frame.bytes().size());
   }
@@ -65,7 +65,7 @@ inline void Checker::check_record(std::span<u32> next, std::string_view record) 
 }
 
 template <u32 Bytes>
-void Checker::check_records(const ring::Frame& frame) {
+void Checker::check_records(const records::Frame& frame) {
   frame.for_each_record(scratch_, [this, next = std::span(next_round_)](u32 /*lane*/, std::string_view record) {
     check_record<Bytes>(next, record);
   });

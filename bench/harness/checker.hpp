@@ -9,7 +9,7 @@
 #include <vector>
 
 #include "bench/harness/record.hpp"
-#include "ring/frame.hpp"
+#include "records/frame.hpp"
 
 namespace perdix::bench {
 
@@ -25,7 +25,7 @@ class Checker {
   /// `record_bytes` is one of kRecordSizes.
   Checker(u32 writers, u32 record_bytes);
 
-  void check(const ring::Frame& frame);
+  void check(const records::Frame& frame);
   /// Frames as a client gets them. If `writer` is given, they must all be its.
   void check_all(std::string_view frames, std::optional<u32> writer = std::nullopt);
   /// Records back to back, as a Queue gives them.
@@ -39,7 +39,7 @@ class Checker {
 
  private:
   template <u32 Bytes>
-  void check_records(const ring::Frame& frame);
+  void check_records(const records::Frame& frame);
   template <u32 Bytes>
   void check_record(std::span<u32> next, std::string_view record) const;
   [[noreturn]] void reject(std::string_view record) const;

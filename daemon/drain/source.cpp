@@ -11,8 +11,8 @@ namespace perdix::daemon {
 
 using history::kUnnamedStreams;
 using history::kUnseenStreams;
-using ring::Corrupt;
-using ring::FrameKind;
+using records::Corrupt;
+using records::FrameKind;
 
 Source::Source(history::Store& store, u64 producer, std::atomic<u64>& failed_writes)
     : store_(store), producer_(producer), failed_writes_(failed_writes), log_(store, producer), ended_(is_finished()) {}
@@ -55,7 +55,7 @@ std::string Source::free_name(const std::string& wanted) const {
   return streams::numbered_name(wanted, free);
 }
 
-void Source::open_stream(const ring::Frame& frame) {
+void Source::open_stream(const records::Frame& frame) {
   const u32 stream = frame.header().stream;
   ring::Opening opening = ring::parse_opening(frame);
   try {
@@ -91,20 +91,20 @@ void Source::note_live(u32 stream, FrameKind kind) {
 }
 
 /// Never in the future: streams are dated, ordered and expired by the times of their chunks.
-u64 Source::time_of(const ring::Frame& frame) {
+u64 Source::time_of(const records::Frame& frame) {
   if (frame.header().time > now_) now_ = os::wall_time();
   return std::min(frame.header().time, now_);
 }
 
 void Source::take_records(const ring::RingSet::Taken& taken, u64 time) {
-  const ring::Frame& frame = taken.frame;
+  const records::Frame& frame = taken.frame;
   const u32 stream = frame.header().stream;
   // The two counts are read apart, so bytes may run ahead. They then go with the next record that is dropped.
   if (const ring::Count dropped = frame.dropped();
       dropped.records != 0 && dropped.records > log_.dropped(stream, taken.ring).records) {
     log_.note_drops(stream, taken.ring, dropped, time);
   }
-  if (frame.header().kind == FrameKind::formatted) {
+  if (frame.kind().has_format) {
     const u64 format = frame.format().id;
     const std::string* const definition = definitions_.find(taken.ring, format);
     if (definition == nullptr) {
@@ -145,7 +145,7 @@ void Source::finish(const streams::Ending& ending, u64 time) {
 }
 
 bool Source::take(const ring::RingSet::Taken& taken) {
-  const ring::Frame& frame = taken.frame;
+  const records::Frame& frame = taken.frame;
   const detail::FrameHeader& header = frame.header();
   if (ended_) throw Corrupt("its log has been closed already, as its lock file was missing");
   const u64 time = time_of(frame);
@@ -164,10 +164,8 @@ bool Source::take(const ring::RingSet::Taken& taken) {
     }
   }
 
+  if (!frame.kind().is_in_rings) throw Corrupt("a frame is of a kind that only history has");
   switch (header.kind) {
-    case FrameKind::text:
-    case FrameKind::formatted:
-    case FrameKind::arrays: take_records(taken, time); return true;
     case FrameKind::decoding: tokens_.begin(header.stream, ring::parse_decoding(frame), time); return true;
     case FrameKind::drops: {
       const auto drops = ring::parse_control<ring::Drops>(frame);
@@ -186,7 +184,9 @@ bool Source::take(const ring::RingSet::Taken& taken) {
       log_.end(header.stream, ring::parse_ending(frame), time);
       return false;
     case FrameKind::close: finish({}, time); return false;
-    default: throw Corrupt("a frame is of a kind that only history has");
+    case FrameKind::barrier:
+    case FrameKind::padding: throw Corrupt("a frame that only orders a ring has left it");
+    default: take_records(taken, time); return true;
   }
 }
 
@@ -266,9 +266,9 @@ Source::Pass Source::pass(std::span<char> buffer, ReadAhead& read_ahead, const s
 }
 
 void Source::take_noted(const std::string& bytes) {
-  const ring::Frame frame = ring::Frame::parse(bytes);
+  const records::Frame frame = records::Frame::parse(bytes);
   const detail::FrameHeader& header = frame.header();
-  if (header.kind < FrameKind::open || frame.only_record().size() > ring::kLargestControl) {
+  if (frame.kind().holds != records::Kind::Holds::control || frame.only_record().size() > ring::kLargestControl) {
     throw Corrupt("its ledger holds what is no control frame");
   }
   // The producer may have died between sending a frame and striking it from the ledger.
@@ -284,7 +284,7 @@ void Source::take_ledger() {
   ring::Ledger ledger = ring::read_ledger(std::exchange(ledger_, {}).map().bytes);
   const u64 now = os::wall_time();
   const auto control = [now](FrameKind kind, u64 stream, std::string_view payload) {
-    return ring::make_frame({.stream = static_cast<u32>(stream), .kind = kind, .time = now}, payload);
+    return records::make_frame({.stream = static_cast<u32>(stream), .kind = kind, .time = now}, payload);
   };
   const auto drops = [&](u64 stream, ring::Count count, u32 index = ring::kHostRing) {
     return control(FrameKind::drops, stream, os::bytes_of(ring::Drops{index, count}));
@@ -306,7 +306,7 @@ void Source::take_ledger() {
     totals.push_back(control(FrameKind::end, kUnnamedStreams, ring::encode(ending)));
   }
   const auto is_close = [](const std::string& bytes) {
-    return ring::Frame::parse(bytes).header().kind == FrameKind::close;
+    return records::Frame::parse(bytes).header().kind == FrameKind::close;
   };
   ledger.frames.insert(std::ranges::find_if(ledger.frames, is_close), totals.begin(), totals.end());
   for (const std::string& frame : ledger.frames) take_noted(frame);

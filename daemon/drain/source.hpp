@@ -28,14 +28,14 @@ class Source {
 
   Source(history::Store& store, u64 producer, std::atomic<u64>& failed_writes);
 
-  /// Throws ring::Corrupt.
+  /// Throws records::Corrupt.
   void add(ring::Pages pages);
 
   /// Stores one batch, and releases its room. `buffer` holds kBufferBytes. In a flood it may keep `read_ahead`
-  /// on loan until the next call. Throws ring::Corrupt, after which only `lose` is left.
+  /// on loan until the next call. Throws records::Corrupt, after which only `lose` is left.
   Pass pass(std::span<char> buffer, ReadAhead& read_ahead, const std::function<void()>& before_release);
 
-  /// Once the producer has gone and its rings are empty: stores what it had no room to say. Throws ring::Corrupt.
+  /// Once the producer has gone and its rings are empty: stores what it had no room to say. Throws records::Corrupt.
   void take_ledger();
 
   /// For a producer that has taken its ring with it: opens a stream to say so, unless one is live.
@@ -76,10 +76,10 @@ class Source {
   void take_records(const ring::RingSet::Taken& taken, u64 time);
   bool take_tokens(const ring::RingSet::Taken& taken, u64 time);
   void take_noted(const std::string& bytes);
-  void note_live(u32 stream, ring::FrameKind kind);
+  void note_live(u32 stream, records::FrameKind kind);
   void finish(const streams::Ending& ending, u64 time);
-  u64 time_of(const ring::Frame& frame);
-  void open_stream(const ring::Frame& frame);
+  u64 time_of(const records::Frame& frame);
+  void open_stream(const records::Frame& frame);
   std::string free_name(const std::string& wanted) const;
   /// False if the disk failed.
   bool commit(bool has_moved = false);

@@ -4,14 +4,14 @@
 
 namespace perdix::daemon {
 
-using ring::FrameKind;
+using records::FrameKind;
 
 namespace {
 
 // At worst every byte that a token brings or releases becomes U+FFFD. A frame's tokens, all for one stream, must still
 // fit a chunk, beside the rest of a batch.
 constexpr std::size_t kMaxTextForAToken = 3 * (tokens::kMaxPieceSize + tokens::kMaxHeldRun + tokens::kMaxStopSize);
-static_assert(kMaxTextForAToken * ring::kMaxLanes < history::kLargestPayload / 2);
+static_assert(kMaxTextForAToken * records::kMaxLanes < history::kLargestPayload / 2);
 
 std::shared_ptr<const tokens::Table> table_of_no_tokens() {
   return std::make_shared<const tokens::Table>(std::string(os::bytes_of(tokens::TableHeader{})));
@@ -40,7 +40,7 @@ TokenStreams::TokenStreams(history::LogWriter& log, ring::Definitions& definitio
   }
 }
 
-tokens::Detokenizer TokenStreams::decoder_for(const streams::Tokens& tokens) {
+tokens::Detokenizer TokenStreams::detokenizer_for(const streams::Tokens& tokens) {
   return {definitions_.vocabulary(tokens.vocabulary), tokens.decoding, tokens.state};
 }
 
@@ -55,17 +55,17 @@ void TokenStreams::begin(u32 stream, streams::Tokens tokens, u64 time) {
   // Tokens can come first, if the host ring was too full for this.
   if (const auto found = live_.find(stream); found != live_.end()) {
     const Decoded& earlier = found->second;
-    tokens.state = earlier.decoder ? earlier.decoder->state() : earlier.tokens.state;
+    tokens.state = earlier.detokenizer ? earlier.detokenizer->state() : earlier.tokens.state;
     tokens.first = earlier.tokens.first;
     tokens.last = earlier.tokens.last;
     tokens.others = earlier.tokens.others;
   } else {
     tokens.others = log_.records(stream);
   }
-  tokens::Detokenizer decoder = decoder_for(tokens);
+  tokens::Detokenizer detokenizer = detokenizer_for(tokens);
   Decoded& decoded = live_[stream];
   decoded.tokens = std::move(tokens);
-  decoded.decoder = std::move(decoder);
+  decoded.detokenizer = std::move(detokenizer);
   decoded.has_changed = true;
   touch(stream, decoded, time);
 }
@@ -73,14 +73,14 @@ void TokenStreams::begin(u32 stream, streams::Tokens tokens, u64 time) {
 void TokenStreams::add_text(detail::FrameHeader header, std::string_view text) {
   header.level = Level::info;
   header.role = Role::assistant;
-  log_.add_copy(header.stream, ring::make_frame(header, text), {1, text.size()}, header.time);
+  log_.add_copy(header.stream, records::make_frame(header, text), {1, text.size()}, header.time);
 }
 
 bool TokenStreams::take(const detail::TokenRecord& record, u32 ring, u64 time) {
   const u32 stream = record.stream;
   if (!live_.contains(stream)) begin(stream, {.vocabulary = record.vocabulary, .began = time}, time);
   Decoded& decoded = live_.at(stream);
-  if (!decoded.decoder) decoded.decoder = decoder_for(decoded.tokens);
+  if (!decoded.detokenizer) decoded.detokenizer = detokenizer_for(decoded.tokens);
   touch(stream, decoded, time);
 
   if (record.dropped != 0) {
@@ -95,9 +95,10 @@ bool TokenStreams::take(const detail::TokenRecord& record, u32 ring, u64 time) {
     }
     decoded.tokens.last = time;
     std::string text;
-    const bool goes_on = decoded.decoder->feed(record.token, text);
+    const bool goes_on = decoded.detokenizer->feed(record.token, text);
     add_text({.stream = stream, .kind = FrameKind::token, .time = time, .launch = record.token}, text);
     if (goes_on) return true;
+    decoded.tokens.finish = std::ranges::count(decoded.tokens.decoding.end_tokens, record.token) != 0 ? "eos" : "stop";
   }
   finish(stream, time);
   log_.end(stream, {}, time);
@@ -115,13 +116,13 @@ void TokenStreams::note_others(u32 stream, u64 records, u64 time) {
 
 std::string TokenStreams::release_held(Decoded& decoded) {
   try {
-    if (!decoded.decoder) decoded.decoder = decoder_for(decoded.tokens);
-  } catch (const ring::Corrupt&) {
+    if (!decoded.detokenizer) decoded.detokenizer = detokenizer_for(decoded.tokens);
+  } catch (const records::Corrupt&) {
     // The producer has taken its vocabulary with it, or spoilt it. What is held back is bytes already.
-    decoded.decoder.emplace(table_of_no_tokens(), decoded.tokens.decoding, decoded.tokens.state);
+    decoded.detokenizer.emplace(table_of_no_tokens(), decoded.tokens.decoding, decoded.tokens.state);
   }
   std::string held;
-  decoded.decoder->finish(held);
+  decoded.detokenizer->finish(held);
   decoded.tokens.state.clear();
   return held;
 }
@@ -134,6 +135,7 @@ void TokenStreams::finish(u32 stream, u64 time) {
     add_text({.stream = stream, .time = time}, held);
     ++node.mapped().tokens.others;
   }
+  if (node.mapped().tokens.finish.empty()) node.mapped().tokens.finish = "length";
   store_checkpoint(stream, node.mapped(), time);
 }
 
@@ -152,7 +154,7 @@ void TokenStreams::store_changes() {
     if (found == live_.end()) continue;
     Decoded& decoded = found->second;
     const std::optional<u64> time = std::exchange(decoded.touched_at, std::nullopt);
-    std::string state = decoded.decoder ? decoded.decoder->state() : decoded.tokens.state;
+    std::string state = decoded.detokenizer ? decoded.detokenizer->state() : decoded.tokens.state;
     if (!time || (!decoded.has_changed && state == decoded.tokens.state)) continue;
     decoded.tokens.state = std::move(state);
     store_checkpoint(stream, decoded, *time);

@@ -17,16 +17,16 @@ namespace perdix::daemon {
 using detail::u32;
 using detail::u64;
 
-/// Decodes one producer's tokens into its log. Whenever a batch changes a decoder's state it stores that too, so a new
-/// daemon goes on in the middle of a character or a stop string.
+/// Decodes one producer's tokens into its log. Whenever a batch changes a detokenizer's state it stores that too, so a
+/// new daemon goes on in the middle of a character or a stop string.
 class TokenStreams {
  public:
   /// Goes on from the log's checkpoints.
   TokenStreams(history::LogWriter& log, ring::Definitions& definitions);
 
-  /// Throws ring::Corrupt.
+  /// Throws records::Corrupt.
   void begin(u32 stream, streams::Tokens tokens, u64 time);
-  /// False if the stream ends here. Throws ring::Corrupt.
+  /// False if the stream ends here. Throws records::Corrupt.
   bool take(const detail::TokenRecord& record, u32 ring, u64 time);
   /// Counts records that are not tokens.
   void note_others(u32 stream, u64 records, u64 time);
@@ -48,13 +48,14 @@ class TokenStreams {
  private:
   struct Decoded {
     streams::Tokens tokens;
-    std::optional<tokens::Detokenizer> decoder;  // A new daemon makes it only once the producer has offered its annex.
-    std::optional<u64> touched_at;               // If this batch has had anything for it.
+    std::optional<tokens::Detokenizer>
+        detokenizer;                // A new daemon makes it only once the producer has offered its annex.
+    std::optional<u64> touched_at;  // If this batch has had anything for it.
     bool has_changed = false;
   };
 
-  /// Throws ring::Corrupt.
-  tokens::Detokenizer decoder_for(const streams::Tokens& tokens);
+  /// Throws records::Corrupt.
+  tokens::Detokenizer detokenizer_for(const streams::Tokens& tokens);
   std::string release_held(Decoded& decoded);
   void touch(u32 stream, Decoded& decoded, u64 time);
   void store_checkpoint(u32 stream, Decoded& decoded, u64 time);

@@ -1,6 +1,7 @@
 /* perdix for C and for other languages: libperdix.so. Each function does what its namesake in the C++ API does.
  *
- * Several threads may use a handle at once, except to free it or to hand it to a batch. Freeing NULL does nothing.
+ * Several threads may use a handle at once, except a reader, and except to free it or to hand it to a batch. Freeing
+ * NULL does nothing.
  * In a struct that starts with `size`, set that to its sizeof; a field that is zero has its default.
  * Streams that are closed with a `reason` end as failed, unless it is NULL or empty. */
 #ifndef PERDIX_PERDIX_H
@@ -18,6 +19,7 @@ typedef struct perdix_producer perdix_producer;
 typedef struct perdix_stream perdix_stream;
 typedef struct perdix_vocabulary perdix_vocabulary;
 typedef struct perdix_batch perdix_batch;
+typedef struct perdix_reader perdix_reader;
 
 typedef enum perdix_status {
   PERDIX_FAILED = -1, /* perdix_last_error says why. */
@@ -126,6 +128,98 @@ perdix_status perdix_batch_writer(perdix_batch* batch, int device, void* writer,
 void perdix_batch_close(perdix_batch* batch);
 void perdix_batch_close_with_reason(perdix_batch* batch, const char* reason);
 void perdix_batch_free(perdix_batch* batch);
+
+/* Reading. The fields are those of reader.hpp, and later versions add more at the end. No string is NULL. */
+
+enum { PERDIX_FOLLOW_NO, PERDIX_FOLLOW_UNTIL_ENDED, PERDIX_FOLLOW_FOREVER };
+enum { PERDIX_EVENT_RECORD, PERDIX_EVENT_GAP, PERDIX_EVENT_END };
+enum {
+  PERDIX_VALUE_NULL,
+  PERDIX_VALUE_BOOL,
+  PERDIX_VALUE_INT,
+  PERDIX_VALUE_UINT,
+  PERDIX_VALUE_FLOAT,
+  PERDIX_VALUE_STRING,
+  PERDIX_VALUE_LIST
+};
+
+typedef struct perdix_read_options {
+  size_t size;
+  const char* const* hosts;
+  size_t host_count;
+  int64_t follow;
+} perdix_read_options;
+
+typedef struct perdix_value {
+  int32_t type;
+  size_t count; /* Of a string's bytes, or a list's items. */
+  union {
+    int64_t integer; /* Also a bool. */
+    uint64_t unsigned_integer;
+    double real;
+    const char* string;
+    const struct perdix_value* items;
+  } as;
+} perdix_value;
+
+/* A number that is absent or unknown is -1. Times are nanoseconds since 1970. */
+typedef struct perdix_event {
+  int32_t kind;
+  uint32_t run;
+  const char* stream;
+  int64_t time;
+  const char* text; /* A NUL follows it. */
+  size_t length;
+  int32_t level;
+  int32_t role;
+  const perdix_value* values;
+  size_t value_count;
+  int64_t token;
+  const uint32_t* block; /* Three numbers each, or NULL. */
+  const uint32_t* thread;
+  const char* file;
+  uint32_t line;
+  int32_t exit;
+  const char* reason;
+  const char* message;
+  int64_t missing_records;
+  int64_t missing_bytes;
+} perdix_event;
+
+typedef struct perdix_stream_info {
+  const char* name;
+  const char* state;
+  const char* reason;
+  const char* host;
+  uint32_t run;
+  int32_t exit;
+  uint64_t records;
+  uint64_t bytes;
+  uint64_t dropped;
+  int64_t attention;
+  const perdix_label* labels;
+  size_t label_count;
+  int64_t opened;
+  int64_t updated;
+  int64_t tokens;
+  double tokens_per_second;
+  double time_to_first_token;
+} perdix_stream_info;
+
+/* `options` may be NULL. */
+perdix_status perdix_reader_open(const char* const* patterns, size_t pattern_count, const perdix_read_options* options,
+                                 perdix_reader** reader);
+/* Waits for the next event, which lasts until the next call. It is NULL once there are no more. */
+perdix_status perdix_reader_next(perdix_reader* reader, const perdix_event** event);
+/* The same for an event loop: it does not wait, and the event is also NULL if none is at hand. */
+perdix_status perdix_reader_poll(perdix_reader* reader, const perdix_event** event);
+/* After a poll with no event: 0 if there are no more. Otherwise 1, and the arguments for poll(2) to wait with. */
+int perdix_reader_waiting(const perdix_reader* reader, int* fd, int* timeout_ms);
+void perdix_reader_free(perdix_reader* reader);
+
+/* Calls `visit` for each stream that matches. What it is given lasts until it returns. */
+perdix_status perdix_list_streams(const char* const* patterns, size_t pattern_count, const perdix_read_options* options,
+                                  void (*visit)(const perdix_stream_info* info, void* context), void* context);
 
 #ifdef __cplusplus
 }

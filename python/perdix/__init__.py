@@ -1,9 +1,11 @@
 """Live output from GPUs and models: text, tensors and tokens, with no synchronization."""
 
 from . import _exit
+from ._events import Event, StreamInfo
 from ._library import Error, include_path
 from ._library import version as _version
 from ._producer import close, configure, flush
+from ._reader import EventReader, follow, read, streams
 from ._stream import Stream, open
 from ._streamer import Streamer
 from ._tokens import TokenBatch
@@ -14,13 +16,19 @@ _exit.watch()
 
 __all__ = [
     "Error",
+    "Event",
+    "EventReader",
     "Stream",
+    "StreamInfo",
     "Streamer",
     "TokenBatch",
     "Vocabulary",
     "close",
     "configure",
     "flush",
+    "follow",
     "include_path",
     "open",
+    "read",
+    "streams",
 ]

@@ -94,6 +94,11 @@ batch_emit = _function("batch_emit", _P, c_char_p, _P)
 batch_writer = _function("batch_writer", _P, c_int, _P, c_size_t, _P)
 batch_close = _function("batch_close_with_reason", _P, c_char_p, result=None)
 batch_free = _function("batch_free", _P, result=None)
+reader_open = _function("reader_open", _P, c_size_t, _P, _P)
+reader_poll = _function("reader_poll", _P, _P)
+reader_waiting = _function("reader_waiting", _P, _P, _P)
+reader_free = _function("reader_free", _P, result=None)
+list_streams = _function("list_streams", _P, c_size_t, _P, _P, _P)
 
 
 def version() -> str:

@@ -13,6 +13,7 @@ from ._handle import Handle, is_in_exit_handler, kernel_argument
 from ._torch_compile import untraced
 
 _INFO = lib.LEVELS["info"]
+_LONGEST_TEMPLATE = 8192  # libperdix cuts a longer one into several records.
 
 
 def open(name: str, *, labels: Mapping[str, str] | None = None) -> Stream:
@@ -89,8 +90,19 @@ class Stream(io.TextIOBase):
         if not isinstance(template, str):
             raise TypeError(f"the template must be a str, not {type(template).__name__}; try print('{{}}', value)")
         tags = lib.chosen(lib.LEVELS, level, "level"), lib.chosen(lib.ROLES, role, "role")
-        text, arrays, cuda_stream = _template.fill(template, end, values, named)
+        text, arrays, cuda_stream = _template.fill(template, end, values, named, self._producer.state != "exited")
         data = lib.encoded(text)
+        if not arrays or len(data) <= _LONGEST_TEMPLATE:
+            try:
+                return self._print(data, arrays, cuda_stream, tags)
+            except lib.Error:
+                if not arrays:
+                    raise
+        # Numbers must not take a print past a record's limits. Any other refusal comes again.
+        text, arrays, cuda_stream = _template.fill(template, end, values, named, False)
+        self._print(lib.encoded(text), arrays, cuda_stream, tags)
+
+    def _print(self, data: bytes, arrays: list[_arrays.Array], cuda_stream: int | None, tags: tuple[int, int]) -> None:
         if not arrays:
             self._write(data, *tags)
             return

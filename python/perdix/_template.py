@@ -1,4 +1,4 @@
-"""Does all of `str.format` that can be done on the host, and leaves the arrays' fields to libperdix."""
+"""Does all of `str.format` that can be done on the host, and leaves the fields of arrays and numbers to libperdix."""
 
 from __future__ import annotations
 
@@ -8,7 +8,7 @@ import string
 from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
-from ._arrays import Array, describe
+from ._arrays import Array, describe, from_number, plain_number
 
 _formatter = string.Formatter()
 _OWN_KEYWORDS = ("level", "role", "end", "flush")
@@ -64,10 +64,24 @@ def _escaped(text: str) -> str:
     return text.replace("{", "{{").replace("}", "}}")
 
 
+def _as_array(value: object, spec: str, shown: str) -> Array | None:
+    """None unless it is a number that libperdix will show in the same way. It knows no locale."""
+    number = plain_number(value)
+    if number is None or spec.endswith(("n", "c")) or "{" in spec or "}" in spec:
+        return None
+    try:
+        return from_number(number) if format(number, spec) == shown else None
+    except ValueError:  # The specification was for the text of a conversion.
+        return None
+
+
 def fill(
-    template: str, end: str, positional: Sequence[object], named: Mapping[str, object]
+    template: str, end: str, positional: Sequence[object], named: Mapping[str, object], keeps_numbers: bool
 ) -> tuple[str, list[Array], int | None]:
-    """The text; or, with arrays, a template that has a `{}` for each, and the CUDA stream to read them on."""
+    """The text; or, with arrays, a template that has a `{}` for each, and the CUDA stream to read them on.
+
+    With `keeps_numbers`, a number goes as an array too, so that readers get its exact value.
+    """
     if not positional and not named:
         # It may be an f-string's result, whose braces came with the data.
         return template + end, [], None
@@ -82,16 +96,20 @@ def fill(
         values.append(_formatter.get_field("0" + path, (value,), {})[0] if path else value)
 
     described, stream = describe(values)
-    arrays = [array for array in described if array]
-    literal = _escaped if arrays else str
+    arrays = []
     text = pending = ""
     for (before, _, _, conversion, spec), value, array in zip(fields, values, described):
         if "{" in spec:
             spec = spec.format(*positional, **named)
+        if not array:
+            shown = format(_formatter.convert_field(value, conversion) if conversion else value, spec)
+            array = _as_array(value, spec, shown) if keeps_numbers else None
         if array:
             # Of numbers and lists of them, str and repr give the same.
-            text += literal(pending + before) + "{:" + spec + "}"
+            text += _escaped(pending + before) + "{:" + spec + "}"
             pending = ""
+            arrays.append(array)
         else:
-            pending += before + format(_formatter.convert_field(value, conversion) if conversion else value, spec)
-    return text + literal(pending + rest + end), arrays, stream
+            pending += before + shown
+    pending += rest + end
+    return text + _escaped(pending) if arrays else pending, arrays, stream

@@ -13,15 +13,15 @@ from ._vocabulary import Vocabulary
 
 _SIZE_LIMIT = 1 << 63
 # The library's limits. It can check them only once it has a stream, and opening one cannot be undone.
-_MOST_END_TOKENS, _MOST_STOPS, _LONGEST_STOP = 64, 16, 256
+_MAX_END_TOKENS, _MAX_STOPS, _LONGEST_STOP = 64, 16, 256
 
 
 def checked_decoding(end_tokens: int | Iterable[int], stop: str | Iterable[str] | None, skip: bool) -> lib.Decoding:
     listed = end_tokens if isinstance(end_tokens, Iterable) else [end_tokens]
     ends = [lib.bounded(token, "an end token", 1 << 32) for token in listed]
     stops = [lib.c_string(text, "a stop string") for text in ([stop] if isinstance(stop, str) else stop or ())]
-    lib.bounded(len(ends), "the number of end tokens", _MOST_END_TOKENS + 1)
-    lib.bounded(len(stops), "the number of stop strings", _MOST_STOPS + 1)
+    lib.bounded(len(ends), "the number of end tokens", _MAX_END_TOKENS + 1)
+    lib.bounded(len(stops), "the number of stop strings", _MAX_STOPS + 1)
     for text in stops:
         if not 0 < len(text) <= _LONGEST_STOP:
             raise ValueError(f"a stop string must have from 1 to {_LONGEST_STOP} bytes, not {len(text)}")

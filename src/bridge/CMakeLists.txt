@@ -19,6 +19,6 @@ target_link_libraries(perdix_nats INTERFACE "${PERDIX_nats_LIBRARY}" Threads::Th
 perdix_program(perdix-bridge
   SOURCES backlog.cpp cursor_saver.cpp connect.cpp credentials.cpp import_queue.cpp nats_link.cpp main.cpp publisher.cpp pull.cpp
           push.cpp receiver.cpp server_stream.cpp retry_loop.cpp tcp_socket.cpp
-  USES perdix_bridge_options perdix_bridge_pace perdix_subscription perdix_parcels perdix_cursors perdix_history
+  USES perdix_bridge_options perdix_bridge_pace perdix_client perdix_parcels perdix_cursors perdix_history
        perdix_protocol perdix_flags perdix_streams perdix_os perdix_nats perdix_cereal nlohmann_json::nlohmann_json)
 target_compile_definitions(perdix-bridge PRIVATE PERDIX_VERSION="${PROJECT_VERSION}")

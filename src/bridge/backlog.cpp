@@ -13,20 +13,8 @@ using streams::Info;
 
 /// Without the streams that a bridge has brought here, or two hosts would pass them back and forth for ever.
 cursors::Inventory own_streams() {
-  const protocol::Instance instance = protocol::Instance::from_environment();
-  cursors::Inventory inventory;
-  protocol::converse(instance, [&](protocol::Channel& daemon) {
-    inventory.streams.clear();
-    daemon.send(protocol::List{.every_run = true});
-    for (protocol::Message message = daemon.receive(std::nullopt); std::holds_alternative<Info>(message);
-         message = daemon.receive(std::nullopt)) {
-      inventory.streams.push_back(std::get<Info>(std::move(message)));
-    }
-  });
-  // Read last, so that a stream which goes meanwhile is in both lists rather than in neither.
-  history::Departures departures = history::read_departures(instance.history());
-  inventory.departed = std::move(departures.streams);
-  inventory.forgotten = departures.forgotten;
+  const client::Location daemon;
+  cursors::Inventory inventory = daemon.inventory(daemon.hosts().front(), std::nullopt);
   for (std::vector<Info>* list : {&inventory.streams, &inventory.departed}) {
     std::erase_if(*list, [](const Info& info) { return info.definition.imported.has_value(); });
   }
@@ -74,7 +62,7 @@ protocol::Read Backlog::choose(const Options& options) {
 void Backlog::gather(os::Clock::time_point deadline) {
   // Events that are passed over fill no parcel, and must not keep the others waiting for ever.
   constexpr int kMaxMessages = 10'000;
-  for (int taken = 0; !packer_.is_full() && !is_done_ && taken < kMaxMessages;) {
+  for (int taken = 0; !packer_.is_full() && !is_done() && taken < kMaxMessages;) {
     if (const std::optional<protocol::Message> message = history_->poll()) {
       take(*message);
       ++taken;
@@ -102,7 +90,6 @@ void Backlog::take(const protocol::Message& message) {
     pruner_->retire(retired->keys);
     pruner_->prune(places());
   }
-  is_done_ = std::holds_alternative<protocol::Done>(message);
 }
 
 void Backlog::pass(const parcels::Packer::Packed& parcel) {

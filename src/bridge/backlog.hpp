@@ -5,7 +5,7 @@
 #include "bridge/cursor_saver.hpp"
 #include "bridge/options.hpp"
 #include "bridge/retry_loop.hpp"
-#include "cli/subscription.hpp"
+#include "client/reader.hpp"
 #include "cursors/pruner.hpp"
 #include "parcels/packer.hpp"
 
@@ -22,9 +22,9 @@ class Backlog {
   /// Reads until a parcel is full, or else until there is no more for now and `deadline` has passed.
   void gather(os::Clock::time_point deadline);
   /// Until there may be more.
-  void wait(os::Timeout timeout) { retry_loop_.wait(history_->fd(), os::sooner(timeout, history_->timeout())); }
+  void wait(os::Timeout timeout) { retry_loop_.wait(history_->waiting().fd, os::sooner(timeout, history_->timeout())); }
   /// With --once: all has been read.
-  bool is_done() const { return is_done_; }
+  bool is_done() const { return history_->is_done(); }
 
   /// The server has stored it.
   void pass(const parcels::Packer::Packed& parcel);
@@ -39,8 +39,7 @@ class Backlog {
   std::string host_;
   parcels::Packer packer_;
   std::optional<cursors::Pruner> pruner_;
-  std::optional<cli::Subscription> history_;
-  bool is_done_ = false;
+  std::optional<client::Reader> history_;
 };
 
 }  // namespace perdix::bridge

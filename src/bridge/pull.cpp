@@ -40,7 +40,10 @@ class Puller {
  public:
   Puller(const Options& options, RetryLoop& retry_loop, CursorSaver& cursor)
       : options_(options), retry_loop_(retry_loop), cursor_(cursor), import_queue_(retry_loop) {
-    for (const std::string& text : options.patterns) patterns_.emplace_back(text, [](auto) { return false; });
+    patterns_ = streams::parse_patterns(options.patterns);
+    if (std::ranges::any_of(patterns_, &streams::Pattern::counts_back)) {
+      throw Error("a pull cannot count runs back from the newest, which it has yet to see; give the run's number");
+    }
     if (const auto found = cursor.state().by_host.find(home()); found != cursor.state().by_host.end()) {
       cursors::unpack(found->second.by_key.at({}).held.at(0).state, read_);
     }
@@ -153,7 +156,7 @@ class Puller {
       }
       const std::string name = parcels::local_name(preface);
       wanted.push_back(std::ranges::any_of(patterns_, [&](const streams::Pattern& pattern) {
-        return pattern.run().value_or(preface.definition.run) == preface.definition.run && pattern.matches(name);
+        return pattern.takes_run(preface.definition.run) && pattern.matches(name);
       }));
     }
     if (std::ranges::count(wanted, false) == 0) {

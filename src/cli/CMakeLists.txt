@@ -1,23 +1,11 @@
-# Apart from the rest, so that tests can link it.
-perdix_library(bulk
-  SOURCES bulk_transcriber.cpp render_pool.cpp rendering.cpp
-  USES perdix_format perdix_os perdix_ring perdix_text)
-
-# The bridge follows history in the same way.
-perdix_library(subscription SOURCES subscription.cpp USES perdix_os perdix_streams perdix_protocol perdix_history)
-
 perdix_program(perdix
-  SOURCES archive.cpp attach.cpp bridge.cpp cat.cpp filter.cpp forgotten.cpp grep.cpp json.cpp json_printer.cpp
-          last.cpp line_search.cpp listing.cpp ls.cpp main.cpp merger.cpp named_cursor.cpp outlet.cpp output.cpp pipe.cpp
-          plain_printer.cpp pty.cpp pty_feed.cpp reading.cpp spool.cpp status.cpp stop.cpp tail.cpp
-          text_printer.cpp tty.cpp values.cpp jobs/commands.cpp
-  USES perdix_bulk perdix_os perdix_streams perdix_ring perdix_protocol perdix_producer perdix_text perdix_terminal
-       perdix_flags perdix_history perdix_feed perdix_cursors perdix_warps perdix_cereal nlohmann_json::nlohmann_json
-       perdix_subscription perdix_bridge_options)
+  SOURCES attach.cpp bridge.cpp cat.cpp grep.cpp kill.cpp last.cpp ls.cpp main.cpp pipe.cpp pty.cpp rm.cpp run.cpp
+          send.cpp shared_flags.cpp status.cpp stop.cpp tail.cpp tmux_pick.cpp tmux_record.cpp tmux_segment.cpp wait.cpp
+          completion/complete.cpp completion/offers.cpp jobs/commands.cpp
+  USES perdix_os perdix_streams perdix_protocol perdix_producer perdix_text perdix_terminal perdix_flags perdix_client
+       perdix_cursors perdix_output perdix_views perdix_overview perdix_shell perdix_warps perdix_job
+       perdix_bridge_options nlohmann_json::nlohmann_json)
 target_compile_definitions(perdix PRIVATE PERDIX_VERSION="${PROJECT_VERSION}")
-
-add_subdirectory(jobs)
-add_subdirectory(view)
-add_subdirectory(overview)
-add_subdirectory(completion)
-add_subdirectory(tmux)
+if(TARGET perdix_preload)
+  add_dependencies(perdix perdix_preload perdix_capture)
+endif()

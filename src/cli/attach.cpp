@@ -1,16 +1,16 @@
 #include <limits>
 
-#include "cli/commands.hpp"
-#include "cli/listing.hpp"
-#include "cli/overview/watch.hpp"
-#include "cli/view/job_view.hpp"
+#include "cli/shared_flags.hpp"
+#include "client/location.hpp"
+#include "views/job_view.hpp"
+#include "views/overview_view.hpp"
 
 namespace perdix::cli {
 namespace {
 
 std::optional<streams::Info> find_exactly(const std::string& name) {
   try {
-    for (const streams::Info& info : list_streams({{name}})) {
+    for (const streams::Info& info : client::Location().list({{name}})) {
       if (overview::is_called(info, name)) return info;
     }
     return std::nullopt;
@@ -31,18 +31,19 @@ int attach(Flags& flags) {
       .repeatable()
       .configurable();
   flags.parse();
-  options.detach_key = detach_key();
-  if (!screen_size()) throw Error("attach needs a terminal; 'perdix tail -F PATTERN' follows streams into a pipe");
+  options.detach_key = output::detach_key();
+  if (!output::screen_size())
+    throw Error("attach needs a terminal; 'perdix tail -F PATTERN' follows streams into a pipe");
 
   const auto exact = options.patterns.size() == 1 ? find_exactly(options.patterns[0]) : std::nullopt;
-  Console console;
+  views::Console console;
   if (exact && exact->definition.job == streams::Job::terminal) {
-    view_job(console, *exact, read_only);
+    views::view_job(console, *exact, read_only);
     return 0;
   }
   // Otherwise streams below it that ended later could crowd it out.
   if (exact && exact->ending) options.max_ended = std::numeric_limits<std::size_t>::max();
-  watch(console, options, read_only);
+  views::view_overview(console, options, read_only);
   return 0;
 }
 

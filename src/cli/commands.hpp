@@ -1,9 +1,28 @@
-// The commands of `perdix`, a file each.
+// The commands of `perdix`, a file each. Each declares its own flags, as flags/flags.hpp shows.
 #pragma once
 
-#include "cli/flags.hpp"
+#include <string>
+#include <vector>
+
+#include "flags/flags.hpp"
+#include "streams/pattern.hpp"
 
 namespace perdix::cli {
+
+using flags::Flag;
+using flags::Flags;
+using flags::Kind;
+using flags::WrongUsage;
+using streams::Patterns;
+
+struct Command {
+  const char* name;
+  const char* summary;  // Null for a command that only perdix's own programs and scripts run.
+  /// Returns the exit status, or throws an Error to fail with a message.
+  int (*run)(Flags& flags);
+};
+
+constexpr int kTimedOut = 124;
 
 int pipe(Flags& flags);
 int ls(Flags& flags);
@@ -13,6 +32,11 @@ int grep(Flags& flags);
 int last(Flags& flags);
 int attach(Flags& flags);
 int pty(Flags& flags);
+int run_job(Flags& flags);
+int send(Flags& flags);
+int wait(Flags& flags);
+int kill(Flags& flags);
+int rm(Flags& flags);
 int run_bridge(Flags& flags);
 int status(Flags& flags);
 int stop(Flags& flags);
@@ -23,6 +47,7 @@ int tmux_pick(Flags& flags);
 int tmux_record(Flags& flags);
 int tmux_segment(Flags& flags);
 
+std::vector<Command> job_commands();
 /// These and the jobs' commands, in the order of the help.
 std::vector<Command> all_commands();
 

@@ -2,13 +2,13 @@
 // read for all would hold a page of each at once. So streams are read in batches, and all but a batch's first wait.
 #include <deque>
 
-#include "cli/archive.hpp"
-#include "cli/bulk_transcriber.hpp"
-#include "cli/forgotten.hpp"
-#include "cli/line_search.hpp"
-#include "cli/listing.hpp"
-#include "cli/output.hpp"
-#include "cli/reading.hpp"
+#include "cli/shared_flags.hpp"
+#include "client/location.hpp"
+#include "output/line_search.hpp"
+#include "output/notes.hpp"
+#include "output/output.hpp"
+#include "output/reading.hpp"
+#include "output/transcript.hpp"
 #include "text/sanitizer.hpp"
 
 namespace perdix::cli {
@@ -17,7 +17,7 @@ namespace {
 constexpr std::size_t kMaxInBatch = 128;
 constexpr detail::u64 kMaxBatchBytes = detail::u64{16} << 20;
 
-class SearchPrinter final : public Printer {
+class SearchPrinter final : public output::Printer {
  public:
   explicit SearchPrinter(text::Regex regex) : regex_(std::move(regex)) {}
 
@@ -27,17 +27,17 @@ class SearchPrinter final : public Printer {
     streams_.emplace_back(*this, text::printable(info.title()), streams_.empty());
   }
 
-  void record(std::size_t stream, const ring::Record& record) override { streams_[stream].transcriber.feed(record); }
+  void record(std::size_t stream, const records::Record& record) override { streams_[stream].transcript.feed(record); }
 
   bool takes_joined_records() const override { return true; }
 
   void checkpoint(std::size_t stream, const streams::Checkpoint& checkpoint) override {
-    streams_[stream].transcriber.set_columns(checkpoint.columns);
+    streams_[stream].transcript.set_columns(checkpoint.columns);
   }
 
   void gap(std::size_t stream, const streams::Gap& gap) override {
-    streams_[stream].transcriber.break_line();
-    complain(streams_[stream].title + ": " + describe(gap));
+    streams_[stream].transcript.break_line();
+    output::complain(streams_[stream].title + ": " + describe(gap));
   }
 
   void flush() override { output_.flush(); }
@@ -48,7 +48,7 @@ class SearchPrinter final : public Printer {
       Stream& stream = streams_.front();
       stream.waiting.drain([this](std::string_view bytes) { output_.write(bytes); });
       stream.has_turn = true;
-      stream.transcriber.finish();
+      stream.transcript.finish();
       stream.search.finish();
     }
     flush();
@@ -64,9 +64,13 @@ class SearchPrinter final : public Printer {
 
     std::string title;
     bool has_turn;
-    Spool waiting;
-    LineSearch search;
-    BulkTranscriber transcriber{[this](std::string_view text) { search.feed(text); }};
+    output::Spool waiting;
+    output::LineSearch search;
+    output::Transcript transcript{[this](const text::Page::Settled& line) {
+                                    search.feed(line.text);
+                                    if (!line.continues) search.feed("\n");
+                                  },
+                                  output::Transcript::Lines::batched};
   };
 
   void write(Stream& stream, std::string_view bytes) {
@@ -79,10 +83,10 @@ class SearchPrinter final : public Printer {
   }
 
   text::Regex regex_;
-  bool colour_ = screen_size() && wants_colour();
+  bool colour_ = output::screen_size() && output::wants_colour();
   bool has_found_ = false;
   std::deque<Stream> streams_;
-  Output output_;
+  output::Output output_;
 };
 
 }  // namespace
@@ -90,20 +94,21 @@ class SearchPrinter final : public Printer {
 int grep(Flags& flags) {
   bool ignore_case = false;
   std::optional<text::Regex> regex;
-  Patterns patterns;
+  protocol::List request;
   Patterns hosts;
   flags.toggle("-i,--ignore-case", ignore_case, "Take capitals and small letters as the same");
+  flags.toggle("-a,--all", request.every_run, "Search earlier runs too");
   const auto take_regex = [&](const std::string& text) {
     regex.emplace(text, text::Regex::Options{.ignore_case = ignore_case, .within_lines = true});
   };
   flags.positional("REGEX", take_regex, "In RE2's syntax, which is much as grep -E's").required();
-  add_patterns(flags, patterns);
+  add_patterns(flags, request.patterns);
   add_hosts(flags, hosts);
   flags.parse();
 
-  const std::unique_ptr<Archive> archive = Archive::open(hosts);
-  tell_of_forgotten_streams(patterns, archive.get());
-  const std::vector<streams::Info> streams = list_streams({.patterns = patterns}, archive.get());
+  const client::Location location(hosts);
+  output::note_forgotten_streams(request.patterns, location);
+  const std::vector<streams::Info> streams = location.list(request);
   SearchPrinter printer(*regex);
   for (auto next = streams.begin(); next != streams.end();) {
     protocol::Resume batch;
@@ -113,7 +118,7 @@ int grep(Flags& flags) {
       if (bytes > kMaxBatchBytes && !batch.bookmarks.empty()) break;
       batch.bookmarks.push_back({next->key});
     }
-    read({.resume = std::move(batch)}, printer, nullptr, {}, archive.get());
+    output::read({.resume = std::move(batch)}, printer, nullptr, {}, location);
   }
   return printer.has_found() ? 0 : 1;
 }

@@ -1,12 +1,12 @@
 #include <bit>
 #include <limits>
 
-#include "cli/archive.hpp"
-#include "cli/commands.hpp"
-#include "cli/jobs/common.hpp"
-#include "cli/json.hpp"
-#include "cli/output.hpp"
-#include "cli/values.hpp"
+#include "cli/shared_flags.hpp"
+#include "client/location.hpp"
+#include "client/reader.hpp"
+#include "flags/values.hpp"
+#include "output/json.hpp"
+#include "output/output.hpp"
 #include "streams/name.hpp"
 #include "text/sanitizer.hpp"
 #include "utf8/utf8.hpp"
@@ -15,46 +15,31 @@
 namespace perdix::cli {
 namespace {
 
-/// Passes on the answer to a Read that does not follow, for as long as `take` returns true.
-void read_messages(const protocol::Read& request, const Archive* archive,
-                   const std::function<bool(const protocol::Message&)>& take) {
-  std::optional<ArchiveFeed> archived;
-  std::optional<Subscription> subscription;
-  if (archive != nullptr) {
-    archived.emplace(*archive, request);
-  } else {
-    subscription.emplace(request);
-  }
-  for (;;) {
-    const auto message = archived ? archived->next() : next_message(*subscription, std::nullopt, true);
-    if (!message || std::holds_alternative<protocol::Done>(*message) || !take(*message)) return;
-  }
-}
-
-streams::Info survey_stream(const std::string& name, const Archive* archive, warps::Survey& survey) {
+streams::Info survey_stream(const std::string& name, const client::Location& location, warps::Survey& survey) {
   streams::Info stream;
-  read_messages({.patterns = {name}, .single = true}, archive, [&](const protocol::Message& message) {
-    if (const auto* info = std::get_if<streams::Info>(&message)) stream = *info;
-    if (const auto* event = std::get_if<streams::Event>(&message)) survey.take(*event);
-    return true;
-  });
+  client::Reader reader({.patterns = {name}, .single = true}, location);
+  while (const std::optional<protocol::Message> message = reader.next()) {
+    if (const auto* info = std::get_if<streams::Info>(&*message)) stream = *info;
+    if (const auto* event = std::get_if<streams::Event>(&*message)) survey.take(*event);
+  }
   return stream;
 }
 
-void review_stream(protocol::Bookmark start, const Archive* archive, warps::Survey& survey) {
-  read_messages({.resume = protocol::Resume{.bookmarks = {start}}}, archive, [&](const protocol::Message& message) {
-    const auto* event = std::get_if<streams::Event>(&message);
-    return event == nullptr || survey.review(*event);
-  });
+void review_stream(protocol::Bookmark start, const client::Location& location, warps::Survey& survey) {
+  client::Reader reader({.resume = protocol::Resume{.bookmarks = {start}}}, location);
+  while (const std::optional<protocol::Message> message = reader.next()) {
+    const auto* event = std::get_if<streams::Event>(&*message);
+    if (event != nullptr && !survey.review(*event)) return;
+  }
 }
 
-Json json_count(warps::WarpCount count) {
+output::Json json_count(warps::WarpCount count) {
   if (count > std::numeric_limits<detail::u64>::max()) return static_cast<double>(count);
   return static_cast<detail::u64>(count);
 }
 
-Json json_range(const warps::Launch& launch, const warps::Range& range) {
-  Json indexes = Json::array();
+output::Json json_range(const warps::Launch& launch, const warps::Range& range) {
+  output::Json indexes = output::Json::array();
   for (detail::u32 bits = range.warps; bits != 0; bits &= bits - 1) indexes.push_back(std::countr_zero(bits));
   return {{"first_block", launch.index_of(range.first_block)},
           {"last_block", launch.index_of(range.last_block)},
@@ -69,16 +54,16 @@ std::string as_utf8(std::string_view bytes) {
   return repaired;
 }
 
-Json json_record(const warps::LastRecord& record) {
-  return {{"time", json_time(record.time)},
+output::Json json_record(const warps::LastRecord& record) {
+  return {{"time", output::json_time(record.time)},
           {"text", as_utf8(record.text)},
-          {"level", kLevelNames.at(static_cast<std::size_t>(record.level))},
+          {"level", streams::kLevelNames.at(static_cast<std::size_t>(record.level))},
           {"block", record.place.block},
           {"thread", record.place.thread}};
 }
 
-Json json_group(const warps::Launch& launch, const warps::Group& group) {
-  Json object{{"warps", json_count(group.warps)}, {"logged", group.has_logged}};
+output::Json json_group(const warps::Launch& launch, const warps::Group& group) {
+  output::Json object{{"warps", json_count(group.warps)}, {"logged", group.has_logged}};
   if (group.site && group.site->has_line()) object.update({{"file", group.site->file}, {"line", group.site->line}});
   if (group.site && !group.site->has_line()) object["format"] = as_utf8(group.site->format);
   for (const warps::Range& range : group.ranges) object["ranges"].push_back(json_range(launch, range));
@@ -87,17 +72,17 @@ Json json_group(const warps::Launch& launch, const warps::Group& group) {
   return object;
 }
 
-Json json_survey(const streams::Info& stream, const warps::Survey& survey) {
+output::Json json_survey(const streams::Info& stream, const warps::Survey& survey) {
   const warps::Report report = survey.report();
-  Json object{{"stream", stream.definition.name}, {"run", stream.definition.run}, {"state", stream.state()}};
+  output::Json object{{"stream", stream.definition.name}, {"run", stream.definition.run}, {"state", stream.state()}};
   if (stream.ending && !stream.ending->reason.empty()) object["reason"] = stream.ending->reason;
   object.update({{"launch", report.launch.number},
                  {"grid", report.launch.grid},
                  {"block_shape", report.launch.block_shape},
                  {"warps", json_count(report.launch.warps())},
                  {"other_launches", report.other_launches},
-                 {"gaps", Json::array()}});
-  for (const auto& [reason, gap] : survey.gaps()) object["gaps"].push_back(json_gap(gap));
+                 {"gaps", output::Json::array()}});
+  for (const auto& [reason, gap] : survey.gaps()) object["gaps"].push_back(output::json_gap(gap));
   for (const warps::Group& group : report.groups) object["groups"].push_back(json_group(report.launch, group));
   return object;
 }
@@ -116,7 +101,7 @@ int last(Flags& flags) {
   Patterns hosts;
   flags.positional("NAME", name, "A stream that kernels write to").required().completes(Kind::stream);
   const auto take_launch = [&launch](const std::string& text) {
-    launch = parse_number<detail::u32>(text);
+    launch = flags::parse_number<detail::u32>(text);
     if (!launch) throw WrongUsage(streams::quoted(text) + " is not a launch's number");
   };
   flags.option("--launch", "NUMBER", take_launch, "This launch, in place of the newest");
@@ -124,12 +109,12 @@ int last(Flags& flags) {
   add_hosts(flags, hosts);
   flags.parse();
 
-  const std::unique_ptr<Archive> archive = Archive::open(hosts);
+  const client::Location location(hosts);
   warps::Survey survey(launch);
-  const streams::Info stream = survey_stream(name, archive.get(), survey);
+  const streams::Info stream = survey_stream(name, location, survey);
   const std::string title = streams::quoted(stream.title());
   for (const auto& [reason, gap] : survey.gaps()) {
-    complain(stream.title() + ": " + describe(gap) + ", so warps may have got further than it seems");
+    output::complain(stream.title() + ": " + describe(gap) + ", so warps may have got further than it seems");
   }
   const std::optional<streams::Position> start = survey.start();
   if (!start) {
@@ -139,9 +124,9 @@ int last(Flags& flags) {
         is_job ? ". With 'run --kernels', a job's are in " + streams::quoted(stream.definition.name + "/kernels") : "";
     throw Error(title + " has no record from " + who + "; it " + fate_of(stream) + hint);
   }
-  review_stream({stream.key, *start}, archive.get(), survey);
-  print(json ? json_line(json_survey(stream, survey))
-             : describe(survey.report()) + title + " " + fate_of(stream) + '\n');
+  review_stream({stream.key, *start}, location, survey);
+  output::print(json ? output::json_line(json_survey(stream, survey))
+                     : describe(survey.report()) + title + " " + fate_of(stream) + '\n');
   return 0;
 }
 

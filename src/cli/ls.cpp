@@ -1,11 +1,12 @@
 #include <algorithm>
 
-#include "cli/archive.hpp"
-#include "cli/commands.hpp"
-#include "cli/json.hpp"
-#include "cli/listing.hpp"
-#include "cli/output.hpp"
-#include "cli/tty.hpp"
+#include "cli/shared_flags.hpp"
+#include "client/listing.hpp"
+#include "client/location.hpp"
+#include "output/json.hpp"
+#include "output/output.hpp"
+#include "output/tty.hpp"
+#include "overview/wording.hpp"
 #include "text/last_line.hpp"
 #include "text/sanitizer.hpp"
 #include "text/width.hpp"
@@ -18,22 +19,22 @@ using streams::Info;
 constexpr std::size_t kLastLineColumns = 80;  // Where there is no screen to fit.
 constexpr std::size_t kMinColumns = 16;
 
-Json to_json(const Info& info) {
-  Json line{{"name", info.definition.name},
-            {"run", info.definition.run},
-            {"state", info.state()},
-            {"exit", info.exit() ? Json(*info.exit()) : Json()},
-            {"records", info.stored.records},
-            {"bytes", info.stored.bytes},
-            {"dropped", info.dropped.records},
-            {"attention", info.attention},
-            {"labels", info.definition.labels},
-            {"opened", json_time(info.definition.first_opened())},
-            {"updated", json_time(info.updated)}};
+output::Json to_json(const Info& info) {
+  output::Json line{{"name", info.definition.name},
+                    {"run", info.definition.run},
+                    {"state", info.state()},
+                    {"exit", info.exit() ? output::Json(*info.exit()) : output::Json()},
+                    {"records", info.stored.records},
+                    {"bytes", info.stored.bytes},
+                    {"dropped", info.dropped.records},
+                    {"attention", info.attention},
+                    {"labels", info.definition.labels},
+                    {"opened", output::json_time(info.definition.first_opened())},
+                    {"updated", output::json_time(info.updated)}};
   if (info.definition.imported) line["host"] = info.definition.imported->host;
   if (info.ending && !info.ending->reason.empty()) line["reason"] = info.ending->reason;
   if (const std::optional<streams::TokenPace> pace = token_pace(info)) {
-    const auto if_known = [](std::optional<double> value) { return value ? Json(*value) : Json(); };
+    const auto if_known = [](std::optional<double> value) { return value ? output::Json(*value) : output::Json(); };
     line["tokens"] = pace->count;
     line["tokens_per_second"] = if_known(pace->per_second);
     line["time_to_first_token"] = if_known(pace->seconds_to_first);
@@ -47,8 +48,8 @@ std::vector<std::vector<std::string>> cells_of(const std::vector<Info>& streams)
   std::vector<std::vector<std::string>> rows{{"NAME", "STATE", "SIZE", "DROPPED"}};
   if (has_tokens) rows.back().insert(rows.back().end(), {overview::kTokenRateHead, overview::kFirstTokenHead});
   for (const Info& info : streams) {
-    rows.push_back({text::printable(info.title()), state_text(info) + (info.attention ? " !" : ""),
-                    size_text(info.stored.bytes), std::to_string(info.dropped.records)});
+    rows.push_back({text::printable(info.title()), overview::state_text(info) + (info.attention ? " !" : ""),
+                    output::size_text(info.stored.bytes), std::to_string(info.dropped.records)});
     if (!has_tokens) continue;
     rows.back().insert(rows.back().end(), {overview::token_rate_text(info), overview::first_token_text(info)});
   }
@@ -61,8 +62,8 @@ void print_table(const std::vector<Info>& streams, const std::vector<std::string
   for (const auto& row : rows) {
     for (std::size_t i = 0; i < row.size(); ++i) widths[i] = std::max(widths[i], text::display_width(row[i]));
   }
-  const std::optional<terminal::Size> screen = screen_size();
-  Output output;
+  const std::optional<terminal::Size> screen = output::screen_size();
+  output::Output output;
   for (std::size_t row = 0; row < rows.size(); ++row) {
     std::string line;
     for (std::size_t i = 0; i < widths.size(); ++i) {
@@ -93,14 +94,14 @@ int ls(Flags& flags) {
   flags.parse();
 
   if (!request.every_run) request.max_ended = overview::kRecentlyEnded;
-  const std::unique_ptr<Archive> archive = Archive::open(hosts);
-  const std::vector<Info> streams = list_streams(request, archive.get());
+  const client::Location location(hosts);
+  const std::vector<Info> streams = location.list(request);
   if (json) {
-    Output output;
-    for (const Info& info : streams) output.write(json_line(to_json(info)));
+    output::Output output;
+    for (const Info& info : streams) output.write(output::json_line(to_json(info)));
     output.flush();
   } else if (!streams.empty()) {
-    print_table(streams, read_tails(streams, archive.get()));
+    print_table(streams, client::read_tails(streams, location));
   }
   return 0;
 }

@@ -4,8 +4,7 @@
 
 #include "bridge/options.hpp"
 #include "cli/commands.hpp"
-#include "cli/jobs/commands.hpp"
-#include "cli/output.hpp"
+#include "output/output.hpp"
 
 namespace perdix::cli {
 
@@ -70,10 +69,10 @@ int run(const std::vector<std::string>& arguments) {
                 {arguments.begin() + 1, arguments.end()});
     return command->run(flags);
   } catch (const flags::Answer& answer) {
-    print(answer.text);
+    output::print(answer.text);
     return 0;
   } catch (const WrongUsage& error) {
-    complain(std::string(error.what()) + "; see '" + program + " --help'");
+    output::complain(std::string(error.what()) + "; see '" + program + " --help'");
     return kWrongUsage;
   }
 }
@@ -85,13 +84,13 @@ int main(int argc, char** argv) {
   std::signal(SIGPIPE, SIG_IGN);
   try {
     return perdix::cli::run({argv + 1, argv + argc});
-  } catch (const perdix::cli::Interrupted& interruption) {
+  } catch (const perdix::output::Interrupted& interruption) {
     // Ends as the signal would have ended it, now that the terminal has been put back.
     std::signal(interruption.signal(), SIG_DFL);
     std::raise(interruption.signal());
     return 128 + interruption.signal();
   } catch (const std::exception& error) {
-    perdix::cli::complain(error.what());
+    perdix::output::complain(error.what());
     return 1;
   }
 }

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "cli/commands.hpp"
-#include "cli/output.hpp"
+#include "output/output.hpp"
 #include "producer/core.hpp"
 #include "streams/name.hpp"
 
@@ -52,7 +52,7 @@ class Input {
     }
     if (deadline_ &&
         (os::Clock::now() > *deadline_ || !os::wait_for(STDIN_FILENO, POLLIN, *deadline_ - os::Clock::now()))) {
-      throw Interrupted(caught_signal);
+      throw output::Interrupted(caught_signal);
     }
     const std::string_view bytes = os::read_some(STDIN_FILENO, buffer_, "standard input");
     may_go_on_ = !bytes.empty();
@@ -80,7 +80,7 @@ void store(const std::string& name, Input& input, bool tee) {
   try {
     for (std::string_view bytes; storing && !(bytes = input.read()).empty();) {
       storing = out.write(bytes);
-      if (tee) print(bytes);
+      if (tee) output::print(bytes);
     }
   } catch (const std::exception& error) {
     input.give_up();
@@ -108,11 +108,11 @@ int pipe(Flags& flags) {
   } catch (const Error& error) {
     if (!tee || !input.may_go_on()) throw;
     // The pipeline goes on without history: logging never takes a job down.
-    complain(error.what());
-    for (std::string_view bytes; !(bytes = input.read()).empty();) print(bytes);
+    output::complain(error.what());
+    for (std::string_view bytes; !(bytes = input.read()).empty();) output::print(bytes);
     status = 1;
   }
-  if (caught_signal != 0) throw Interrupted(caught_signal);
+  if (caught_signal != 0) throw output::Interrupted(caught_signal);
   return status;
 }
 

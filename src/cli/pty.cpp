@@ -1,9 +1,9 @@
 #include <unistd.h>
 
 #include "cli/commands.hpp"
-#include "cli/output.hpp"
-#include "cli/pty_feed.hpp"
 #include "os/process.hpp"
+#include "output/output.hpp"
+#include "views/pty_server.hpp"
 
 namespace perdix::cli {
 
@@ -11,15 +11,15 @@ int pty(Flags& flags) {
   std::string name;
   flags.positional("NAME", name, "The stream").required().completes(Kind::stream);
   flags.parse();
-  PtyFeed feed(name);
+  views::PtyServer server(name);
   // A process of its own, since a terminal that went with the daemon would look to its reader like the stream's end.
   if (!os::fork_orphan()) {
-    print(feed.path() + '\n');
+    output::print(server.path() + '\n');
     return 0;
   }
   if (setsid() < 0 || chdir("/") != 0) os::fail("cannot detach");
-  os::close_all_but(feed.descriptors());
-  feed.serve();
+  os::close_all_but(server.descriptors());
+  server.serve();
   return 0;
 }
 

@@ -4,8 +4,8 @@
 #include <cmath>
 
 #include "cli/commands.hpp"
-#include "cli/json.hpp"
-#include "cli/output.hpp"
+#include "output/json.hpp"
+#include "output/output.hpp"
 #include "protocol/dial.hpp"
 #include "streams/name.hpp"
 
@@ -34,20 +34,20 @@ std::string to_prometheus(const std::vector<Metric>& metrics) {
   return text;
 }
 
-Json to_json(const std::vector<Metric>& metrics) {
-  Json all = Json::object();
+output::Json to_json(const std::vector<Metric>& metrics) {
+  output::Json all = output::Json::object();
   for (const Metric& metric : metrics) {
     for (const auto& [kind, value] : metric.samples) {
-      (metric.label.empty() ? all[metric.name] : all[metric.name][kind]) = Json::parse(decimal(value));
+      (metric.label.empty() ? all[metric.name] : all[metric.name][kind]) = output::Json::parse(decimal(value));
     }
   }
   return all;
 }
 
-Json to_json(const protocol::Status& status) {
+output::Json to_json(const protocol::Status& status) {
   return {{"pid", status.pid},
           {"version", status.version},
-          {"started", json_time(status.started)},
+          {"started", output::json_time(status.started)},
           {"socket", status.socket},
           {"history", status.history},
           {"producers", status.producers},
@@ -66,7 +66,7 @@ Json to_json(const protocol::Status& status) {
 
 std::string to_lines(const protocol::Status& status) {
   const auto amount = [](streams::Count count) {
-    return streams::counted(count.records, "record") + ", " + size_text(count.bytes);
+    return streams::counted(count.records, "record") + ", " + output::size_text(count.bytes);
   };
   std::string text;
   const auto add = [&text](std::string label, const std::string& value) {
@@ -76,7 +76,7 @@ std::string to_lines(const protocol::Status& status) {
   add("pid", std::to_string(status.pid));
   add("version", status.version);
   add("socket", streams::escaped(status.socket));
-  add("history", streams::escaped(status.history) + " (" + size_text(status.history_bytes) + ")");
+  add("history", streams::escaped(status.history) + " (" + output::size_text(status.history_bytes) + ")");
   add("producers", std::to_string(status.producers));
   add("clients", std::to_string(status.clients));
   add("streams", std::to_string(status.streams) + " (" + std::to_string(status.live_streams) + " live)");
@@ -99,12 +99,13 @@ std::string to_lines(const protocol::Status& status) {
     return decimal(sum(of + "_stalls_total")) + " (" + seconds(of + "_stall_seconds_total") + ")";
   };
   add("expired", amount({whole("expired_records_total"), whole("expired_bytes_total")}));
-  add("client gaps", decimal(sum("client_gaps_total")) + " (" + size_text(whole("client_missed_bytes_total")) + ")");
+  add("client gaps",
+      decimal(sum("client_gaps_total")) + " (" + output::size_text(whole("client_missed_bytes_total")) + ")");
   add("ring stalls", stalls("ring") + (sum("full_rings") != 0 ? "; " + decimal(sum("full_rings")) + " full now" : ""));
   add("drain stalls",
       stalls("drain") + (sum("drain_stuck_seconds") != 0 ? "; stuck for " + seconds("drain_stuck_seconds") : ""));
-  add("lag", size_text(whole("ring_lag_bytes")) + " in rings, " + seconds("sync_lag_seconds") + " unsynced, " +
-                 size_text(whole("client_lag_max_bytes")) + " for the slowest client");
+  add("lag", output::size_text(whole("ring_lag_bytes")) + " in rings, " + seconds("sync_lag_seconds") + " unsynced, " +
+                 output::size_text(whole("client_lag_max_bytes")) + " for the slowest client");
   return text;
 }
 
@@ -121,9 +122,9 @@ int status(Flags& flags) {
   daemon->send(protocol::GetStatus{});
   const auto answer = daemon->expect<protocol::Status>(protocol::kAnswerTime);
   if (prometheus) {
-    print(to_prometheus(answer.metrics));
+    output::print(to_prometheus(answer.metrics));
   } else {
-    print(json ? json_line(to_json(answer)) : to_lines(answer));
+    output::print(json ? output::json_line(to_json(answer)) : to_lines(answer));
   }
   return 0;
 }

@@ -1,9 +1,10 @@
 #include <poll.h>
 
+#include <algorithm>
 #include <thread>
 
 #include "cli/commands.hpp"
-#include "cli/jobs/commands.hpp"
+#include "client/jobs.hpp"
 #include "os/clock.hpp"
 #include "os/socket.hpp"
 #include "protocol/dial.hpp"
@@ -11,6 +12,20 @@
 namespace perdix::cli {
 
 using namespace std::chrono_literals;
+
+namespace {
+
+/// Whether any job listens on its socket. It needs no daemon.
+bool has_jobs(const protocol::Instance& instance) {
+  const os::Path sample = instance.job_socket(0);
+  std::error_code none;
+  const std::filesystem::directory_iterator entries(sample.parent_path(), none);
+  return std::any_of(begin(entries), end(entries), [&](const std::filesystem::directory_entry& entry) {
+    return entry.path().extension() == sample.extension() && os::connect_to(entry.path());
+  });
+}
+
+}  // namespace
 
 int stop(Flags& flags) {
   bool force = false;
@@ -22,7 +37,11 @@ int stop(Flags& flags) {
   if (!daemon && force && has_jobs(instance)) daemon = protocol::connect_or_start(instance);
   if (!daemon) return 0;
   if (force) {
-    hang_up_jobs(instance, std::move(*daemon));
+    // First, so that history has their last words and statuses.
+    std::vector<streams::Info> jobs = client::list_streams(*daemon, {.every_run = true, .max_ended = 0});
+    std::erase_if(jobs, std::not_fn(client::is_live_job));
+    daemon.reset();
+    client::stop_jobs(instance, jobs);
     daemon = protocol::connect_if_running(instance);
     if (!daemon) return 0;
   }

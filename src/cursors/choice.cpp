@@ -31,10 +31,11 @@ class Wanted {
 
   const Scope& scope() const { return scope_; }
 
-  /// A pattern that names no run takes this one only `if_unnumbered`.
-  bool takes(const streams::Definition& stream, bool if_unnumbered) const {
+  /// A pattern that picks no runs takes this one only `if_unnumbered`.
+  bool takes(const streams::Definition& stream, bool if_unnumbered, u32 newest = 0) const {
     return std::ranges::any_of(patterns_, [&](const Pattern& pattern) {
-      return (pattern.run() ? pattern.run() == stream.run : if_unnumbered) && pattern.matches(stream.name);
+      return (pattern.picks_runs() ? pattern.takes_run(stream.run, newest) : if_unnumbered) &&
+             pattern.matches(stream.name);
     });
   }
 
@@ -60,13 +61,13 @@ class Coverage {
   bool has(const streams::Definition& stream) const {
     return stream.opened >= began_ && std::ranges::any_of(parts_, [&](const Part& part) {
              return stream.opened < part.before && (!part.only_name || part.only_name == stream.name) &&
-                    part.wish.takes(stream, true);
+                    part.wanted.takes(stream, true);
            });
   }
 
  private:
   struct Part {
-    Wanted wish;
+    Wanted wanted;
     std::optional<std::string> only_name;
     u64 before;
   };
@@ -117,12 +118,12 @@ std::vector<Vanished> find_vanished(Places& places, const Inventory& inventory, 
 }
 
 /// Returns that name, or an empty one if there is none.
-std::string keep_one_name(Choice& choice, const Wanted& wish) {
+std::string keep_one_name(Choice& choice, const Wanted& wanted) {
   std::set<std::string> names;
   for (const Info& info : choice.streams) names.insert(info.definition.name);
   for (const Vanished& each : choice.vanished) names.insert(each.info.definition.name);
   if (names.size() <= 1) return names.empty() ? "" : *names.begin();
-  const auto spelt = std::ranges::find_if(names, [&](const std::string& name) { return wish.spells(name); });
+  const auto spelt = std::ranges::find_if(names, [&](const std::string& name) { return wanted.spells(name); });
   if (spelt == names.end()) {
     streams::refuse_several(std::to_string(names.size()) + " streams match",
                             {*names.begin(), *std::next(names.begin())});
@@ -163,14 +164,18 @@ Choice choose(Places& places, const Inventory& inventory, const std::vector<std:
   const Coverage read_before(places.covered, places.began);
   std::vector<Vanished> vanished = find_vanished(places, inventory, read_before, choice.warnings);
   std::set<std::string, std::less<>> names;
-  for (const Info& info : inventory.streams) names.insert(info.definition.name);
+  std::map<std::string, u32> newest;
+  for (const Info& info : inventory.streams) {
+    names.insert(info.definition.name);
+    newest[info.definition.name] = std::max(newest[info.definition.name], info.definition.run);
+  }
   for (const Vanished& each : vanished) names.insert(each.info.definition.name);
-  const Wanted wish(patterns, names);
+  const Wanted wanted(patterns, names);
 
   std::size_t strays = 0;
   for (Vanished& each : vanished) {
     const Key key = each.info.key;
-    if (wish.takes(each.info.definition, true)) {
+    if (wanted.takes(each.info.definition, true, newest[each.info.definition.name])) {
       choice.vanished.push_back(std::move(each));
     } else if (places.by_key.contains(key) && ++strays > kMaxStrays) {
       choice.warnings.push_back(each.info.title() + ": " + describe(each.gap));
@@ -181,10 +186,11 @@ Choice choose(Places& places, const Inventory& inventory, const std::vector<std:
     const auto place = places.by_key.find(info.key);
     if (place == places.by_key.end() && read_before.has(info.definition)) continue;
     const bool is_due = place != places.by_key.end() ? !place->second.ended : info.definition.opened >= places.began;
-    if (wish.takes(info.definition, is_due || !info.superseded)) choice.streams.push_back(info);
+    if (wanted.takes(info.definition, is_due || !info.superseded, newest[info.definition.name]))
+      choice.streams.push_back(info);
   }
-  choice.scope = wish.scope();
-  if (single) choice.scope.only_name = keep_one_name(choice, wish);
+  choice.scope = wanted.scope();
+  if (single) choice.scope.only_name = keep_one_name(choice, wanted);
 
   const auto give_place = [&](const Info& info) {
     return places.by_key.try_emplace(info.key, Place{info.definition.name, info.definition.run}).second;

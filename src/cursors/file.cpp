@@ -46,8 +46,8 @@ void serialize(Coder& coder, perdix::cursors::Places& places) {
 namespace perdix::cursors {
 namespace {
 
-// Version 2 adds each host's `covered` at the end.
-constexpr u32 kVersion = 2;
+// Version 2 adds each host's `covered` at the end. From version 3 on, a stage's name ends with its layout.
+constexpr u32 kVersion = 3;
 constexpr std::array<char, 8> kMagic{'P', 'D', 'X', 'C', 'U', 'R', 'S', 'R'};
 constexpr const char* kExtension = ".cursor";
 
@@ -59,6 +59,20 @@ struct Header {
 };
 
 using CoveredByHost = std::map<std::string, std::map<Scope, u64>>;
+
+/// Gives the stages of versions 1 and 2 the layouts that they had.
+void name_layouts(State& state) {
+  const std::map<std::string, std::string> names{{"character", "character#1"}, {"harmless", "sanitizer#2"},
+                                                 {"line", "line#3"},           {"page", "page#4"},
+                                                 {"sieve", "splicer#5"},       {"waiting", "waiting#6"}};
+  for (auto& [host, places] : state.by_host) {
+    for (auto& [key, place] : places.by_key) {
+      for (Held& held : place.held) {
+        if (const auto name = names.find(held.stage); name != names.end()) held.stage = name->second;
+      }
+    }
+  }
+}
 
 u64 checksum_of(std::string_view bytes) { return XXH3_64bits(bytes.data(), bytes.size()); }
 
@@ -133,6 +147,7 @@ State File::load() const {
   } else {
     unpack(std::move(packed), state.by_host, state.unwritten, covered);
   }
+  if (header.version < 3) name_layouts(state);
   for (auto& [host, scopes] : covered) state.by_host[host].covered = std::move(scopes);
   return state;
 }

@@ -1,5 +1,5 @@
 // Values to and from the bytes of a cursor's file. A type takes part by listing its fields in a `serialize`. Changing
-// such a list changes the file's format.
+// such a list changes the file's format, unless the type is stored under its layout (layout.hpp).
 #pragma once
 
 #include <perdix/error.hpp>

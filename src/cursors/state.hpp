@@ -22,6 +22,17 @@ struct Held {
   std::string text;   // For a reader without that stage, which gives it out first.
 };
 
+/// Takes the stage's part out of `held`, if it has one.
+inline std::optional<std::string> take_state(std::vector<Held>& held, std::string_view stage) {
+  const auto found = std::ranges::find(held, stage, &Held::stage);
+  if (found == held.end()) return std::nullopt;
+  std::string state = std::move(found->state);
+  held.erase(found);
+  return state;
+}
+
+using HeldByStream = std::vector<std::vector<Held>>;
+
 struct Place {
   std::string name;
   u32 run = 0;

@@ -96,7 +96,18 @@ ArrayForm take_form(std::string_view& rest) {
   return {type, std::span(shape).first(dimensions)};
 }
 
-void print_record(std::string_view record, TextBuffer& out) {
+/// Takes the elements off `values`.
+// NOLINTNEXTLINE(misc-no-recursion): no deeper than kMaxDimensions.
+Value take_nested(ElementType type, std::span<const std::uint32_t> shape, std::string_view& values) {
+  if (shape.empty()) return type.value(take_bytes(values, type.bytes()));
+  std::vector<Value> list;
+  while (list.size() < shape.front()) list.push_back(take_nested(type, shape.subspan(1), values));
+  return list;
+}
+
+/// Calls `on_text`, and `on_field` with a Spec, an ArrayForm and its elements.
+template <class OnText, class OnField>
+void walk_record(std::string_view record, OnText on_text, OnField on_field) {
   std::string_view rest = record;
   const auto text_bytes = take_number<std::uint32_t>(rest);
   const auto count = take_number<std::uint32_t>(rest);
@@ -110,11 +121,8 @@ void print_record(std::string_view record, TextBuffer& out) {
   for (std::size_t i = 0; i < count; ++i) values[i] = take_bytes(rest, arrays[i].record_bytes());
   if (!rest.empty()) throw Error("it goes on after its last array");
 
-  const auto on_field = [&](std::size_t index, const Spec& spec) {
-    std::string_view left = values[index];
-    print_nested(spec, arrays[index].type(), arrays[index].shape(), left, out);
-  };
-  walk_template(text, arrays, [&](std::string_view plain) { out.append(plain); }, on_field);
+  walk_template(text, arrays, on_text,
+                [&](std::size_t index, const Spec& spec) { on_field(spec, arrays[index], values[index]); });
 }
 
 }  // namespace
@@ -155,16 +163,30 @@ void begin_arrays_record(std::string_view text, std::span<const ArrayForm> array
   record.resize(detail::round_up(record.size(), detail::kCellBytes));
 }
 
-std::string_view render_arrays(std::string_view record, std::string& scratch) {
+void append_arrays(std::string_view record, TextBuffer& out) {
+  const std::size_t start = out.size();
   try {
-    TextBuffer out(scratch);
-    print_record(record, out);
-    return out.text();
+    walk_record(
+        record, [&](std::string_view plain) { out.append(plain); },
+        [&](const Spec& spec, const ArrayForm& array, std::string_view elements) {
+          print_nested(spec, array.type(), array.shape(), elements, out);
+        });
   } catch (const Error& error) {
-    TextBuffer out(scratch);
+    out.reach(out.text().data() + start);
     out.append(std::string("perdix: a record of arrays cannot be read: ") + error.what() + "\n");
-    return out.text();
   }
+}
+
+std::vector<Value> values_of_arrays(std::string_view record) try {
+  std::vector<Value> values;
+  walk_record(
+      record, [](std::string_view /*plain*/) {},
+      [&](const Spec& /*spec*/, const ArrayForm& array, std::string_view elements) {
+        values.push_back(take_nested(array.type(), array.shape(), elements));
+      });
+  return values;
+} catch (const Error&) {
+  return {};
 }
 
 }  // namespace perdix::format

@@ -9,6 +9,8 @@
 //   for each array: its elements in row-major order, and zeros to a whole cell
 #pragma once
 
+#include <perdix/value.hpp>
+
 #include <array>
 #include <cstdint>
 #include <span>
@@ -16,6 +18,7 @@
 #include <string_view>
 
 #include "format/element_type.hpp"
+#include "format/text_buffer.hpp"
 
 namespace perdix::format {
 
@@ -54,7 +57,9 @@ class ArrayForm {
 /// past a limit.
 void begin_arrays_record(std::string_view text, std::span<const ArrayForm> arrays, std::string& record);
 
-/// The record's text, which lies in `scratch`. Any bytes are safe: those that are no record give a line that says so.
-std::string_view render_arrays(std::string_view record, std::string& scratch);
+/// Any bytes are safe: those that are no record give a line that says so, and no values.
+void append_arrays(std::string_view record, TextBuffer& out);
+/// One for each field.
+std::vector<Value> values_of_arrays(std::string_view record);
 
 }  // namespace perdix::format

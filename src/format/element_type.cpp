@@ -78,4 +78,11 @@ double ElementType::real(std::string_view values) const {
   return word == 255 ? std::numeric_limits<double>::quiet_NaN() : std::ldexp(1, static_cast<int>(word) - 127);
 }
 
+Value ElementType::value(std::string_view values) const {
+  if (kind_ == Kind::real) return real(values);
+  const std::uint64_t bits = integer(values);
+  if (kind_ == Kind::boolean) return bits != 0;
+  return kind_ == Kind::signed_integer ? Value(static_cast<std::int64_t>(bits)) : Value(bits);
+}
+
 }  // namespace perdix::format

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <perdix/value.hpp>
+
 #include <cstdint>
 #include <string_view>
 
@@ -21,6 +23,7 @@ class ElementType {
   std::uint64_t integer(std::string_view values) const;
   /// Likewise, for an element of any kind.
   double real(std::string_view values) const;
+  Value value(std::string_view values) const;
 
  private:
   std::uint8_t code_;

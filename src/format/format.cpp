@@ -93,19 +93,36 @@ bool print_next_string(const Conversion& conversion, std::uint32_t length, std::
   return true;
 }
 
+double real_of(ValueType type, std::string_view value) {
+  if (type == ValueType::float64) return os::load<double>(value);
+  if (type == ValueType::float32) return os::load<float>(value);
+  return (type == ValueType::float16 ? kFloat16 : kBfloat16).value_of(os::load<std::uint32_t>(value));
+}
+
+std::uint64_t bits_of(ValueType type, std::string_view value) {
+  return type == ValueType::long_word ? os::load<std::uint64_t>(value) : os::load<std::uint32_t>(value);
+}
+
 bool print_value(const Conversion& conversion, ValueType type, std::string_view value, std::string_view& strings,
                  TextBuffer& out) {
-  const auto word = os::load<std::uint32_t>(value);
-  switch (type) {
-    case ValueType::word: print_integer(conversion, word, out); break;
-    case ValueType::long_word: print_integer(conversion, os::load<std::uint64_t>(value), out); break;
-    case ValueType::float32: print_real(conversion, os::load<float>(value), out); break;
-    case ValueType::float64: print_real(conversion, os::load<double>(value), out); break;
-    case ValueType::float16: print_real(conversion, kFloat16.value_of(word), out); break;
-    case ValueType::bfloat16: print_real(conversion, kBfloat16.value_of(word), out); break;
-    case ValueType::string: return print_next_string(conversion, word, strings, out);
+  if (type == ValueType::string) return print_next_string(conversion, os::load<std::uint32_t>(value), strings, out);
+  if (conversion.takes == Takes::real) {
+    print_real(conversion, real_of(type, value), out);
+  } else {
+    print_integer(conversion, bits_of(type, value), out);
   }
   return true;
+}
+
+Value value_of(const Conversion& conversion, ValueType type, std::string_view value, std::string_view& strings) {
+  if (conversion.takes == Takes::real) return real_of(type, value);
+  const std::uint64_t bits = bits_of(type, value);
+  if (type == ValueType::string) {
+    return bits == detail::kNullString ? Value() : Value(std::string(take_string(strings, bits)));
+  }
+  const int unused = conversion.takes == Takes::pointer ? 0 : 64 - conversion.bits;
+  if (detail::is_one_of(conversion.letter, "di")) return static_cast<std::int64_t>(bits << unused) >> unused;
+  return bits << unused >> unused;
 }
 
 // These two always store the sign, since a branch on it is hard to predict.
@@ -222,14 +239,22 @@ inline char* Format::copy_text(const Step& step, char* at) const {
   return at + bytes;
 }
 
-std::string_view Format::render(std::string_view record, std::string& scratch) const {
-  TextBuffer out(scratch);
-  append(record, out);
-  return out.text();
+std::string_view Format::strings_of(std::string_view record) const {
+  return record.substr(std::min(detail::round_up(value_bytes_, detail::kCellBytes), record.size()));
+}
+
+std::vector<Value> Format::values(std::string_view record) const {
+  std::string_view strings = strings_of(record);
+  std::vector<Value> values;
+  for (const Step& step : steps_) {
+    if (step.value_end > record.size()) break;
+    values.push_back(value_of(step.conversion, step.type, record.substr(step.value_at), strings));
+  }
+  return values;
 }
 
 void Format::append(std::string_view record, TextBuffer& out) const {
-  std::string_view strings = record.substr(std::min(detail::round_up(value_bytes_, detail::kCellBytes), record.size()));
+  std::string_view strings = strings_of(record);
   char* at = out.room(room_);
   for (const Step& step : steps_) {
     at = copy_text(step, at);

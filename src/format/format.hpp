@@ -1,6 +1,7 @@
 #pragma once
 
 #include <perdix/detail/conversion.hpp>
+#include <perdix/value.hpp>
 
 #include <cstdint>
 #include <string>
@@ -28,10 +29,10 @@ class Format {
 
   const Site& site() const { return site_; }
 
-  /// What glibc's printf gives. The text may lie in `scratch`, which only grows. Any bytes are safe: a record that is
-  /// cut short gives the text up to that point.
-  std::string_view render(std::string_view record, std::string& scratch) const;
+  /// What glibc's printf gives. Any bytes are safe: a record that is cut short gives the text up to that point.
   void append(std::string_view record, TextBuffer& out) const;
+  /// One for each conversion, as far as the record goes. An integer is signed if its conversion is.
+  std::vector<Value> values(std::string_view record) const;
 
  private:
   /// Conversions with no flags and no width, which most are, have code of their own.
@@ -53,6 +54,7 @@ class Format {
   static Shortcut shortcut_for(const detail::Conversion& conversion, detail::ValueType type);
   static char* take_shortcut(const Step& step, std::string_view value, char* at);
   void add_step(Step step, std::string_view& types);
+  std::string_view strings_of(std::string_view record) const;
   char* copy_text(const Step& step, char* at) const;
 
   Site site_;

@@ -51,7 +51,7 @@ Selector::Selector(const Store& store, const std::vector<std::string>& patterns,
 
 bool Selector::matches(const streams::Definition& definition) const {
   return std::ranges::any_of(patterns_, [&](const Pattern& pattern) {
-    return pattern.run().value_or(definition.run) == definition.run && pattern.matches(definition.name);
+    return pattern.takes_run(definition.run) && pattern.matches(definition.name);
   });
 }
 
@@ -67,18 +67,21 @@ void Selector::visit_matches(const Pattern& pattern, bool every_run, u64 before,
   SlicedLock held(store_);
   walk_names(store_.names(), held, pattern.stem(), [&](const std::string& name, const Names::Runs& runs) {
     if (!pattern.matches(name)) return true;
-    if (!every_run && !pattern.run()) {
+    if (!every_run && !pattern.picks_runs()) {
       const std::reverse_iterator none(runs.begin());
       const auto newest = std::find_if(std::reverse_iterator(runs.end()), none, is_in_time);
       return newest == none || visit(newest->key, *newest->stream);
     }
     keys.clear();
-    for (const Names::Run& run : runs) keys.push_back(run.key);
+    u32 newest = 0;
+    for (const Names::Run& run : runs) {
+      keys.push_back(run.key);
+      if (is_in_time(run)) newest = run.stream->run();
+    }
     return std::ranges::all_of(keys, [&](streams::Key key) {
       held.step();
       const StreamState& stream = *store_.find(key);
-      const u32 run = stream.run();
-      return stream.opened() >= before || pattern.run().value_or(run) != run || visit(key, stream);
+      return stream.opened() >= before || !pattern.takes_run(stream.run(), newest) || visit(key, stream);
     });
   });
 }
@@ -171,9 +174,10 @@ Info Selector::only() const {
     chosen = select(false, std::nullopt);
   }
   if (chosen.size() == 1) return chosen.front();
-  for (const Info& info : chosen) {
-    if (patterns_.size() == 1 && patterns_.front().is(info.definition.name)) return info;
-  }
+  const auto is_spelt = [&](const Info& info) {
+    return patterns_.size() == 1 && patterns_[0].is(info.definition.name);
+  };
+  if (std::ranges::count_if(chosen, is_spelt) == 1) return *std::ranges::find_if(chosen, is_spelt);
   streams::refuse_several(std::to_string(chosen.size()) + " streams match", {chosen[0].title(), chosen[1].title()});
 }
 

@@ -41,7 +41,8 @@ std::shared_ptr<const streams::Checkpoint> shared_checkpoint(streams::Checkpoint
   }
   return shared(std::move(checkpoint), [](const streams::Checkpoint& each) {
     const streams::Tokens& tokens = each.tokens.value();
-    return std::tie(tokens.vocabulary, tokens.decoding.end_tokens, tokens.decoding.stop, tokens.decoding.skip_special);
+    return std::tie(tokens.vocabulary, tokens.decoding.end_tokens, tokens.decoding.stop, tokens.decoding.skip_special,
+                    tokens.finish);
   });
 }
 

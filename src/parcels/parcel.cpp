@@ -6,8 +6,8 @@
 #include <set>
 
 #include "os/bytes.hpp"
-#include "ring/formats.hpp"
-#include "ring/frame.hpp"
+#include "records/formats.hpp"
+#include "records/frame.hpp"
 #include "streams/name.hpp"
 
 namespace perdix::parcels {
@@ -15,7 +15,6 @@ namespace {
 
 using detail::Count;
 using protocol::Envelope;
-using ring::FrameKind;
 using streams::Event;
 
 constexpr std::size_t kLargestChunk = std::size_t{4} << 20;  // As in history.
@@ -40,24 +39,16 @@ Count count_frames(std::string_view frames) {
   if (frames.empty() || frames.size() > kLargestChunk) throw Error("a chunk of frames is empty or too long");
   Count count{};
   std::set<u64> formats;
-  while (!frames.empty()) {
-    const ring::Frame frame = ring::Frame::parse(frames);
-    switch (frame.header().kind) {
-      case FrameKind::text:
-      case FrameKind::arrays:
-      case FrameKind::token: break;
-      case FrameKind::definition:
-        ring::RecentFormats::parse(frame.only_record());
-        formats.insert(frame.format().id);
-        break;
-      case FrameKind::formatted:
-        if (!formats.contains(frame.format().id)) throw Error("a chunk uses a format that it has not defined");
-        break;
-      default: throw Error("a frame is of a kind that history does not have");
+  records::for_each_frame(frames, [&](const records::Frame& frame) {
+    if (!frame.kind().is_in_history) throw Error("a frame is of a kind that history does not have");
+    if (frame.kind().holds == records::Kind::Holds::definition) {
+      records::RecentFormats::parse(frame.only_record());
+      formats.insert(frame.format().id);
+    } else if (frame.kind().has_format && !formats.contains(frame.format().id)) {
+      throw Error("a chunk uses a format that it has not defined");
     }
     count = count + frame.count();
-    frames.remove_prefix(frame.bytes().size());
-  }
+  });
   if (!is_within(count, {~u32{0}, ~u32{0}})) throw Error("a chunk counts for too much");
   return count;
 }

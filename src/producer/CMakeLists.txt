@@ -2,7 +2,7 @@ perdix_library(producer
   SOURCES batch.cpp control_queue.cpp core.cpp core_closing.cpp core_gpus.cpp core_tokens.cpp exit.cpp exit_status.cpp
           host_ring.cpp idle.cpp last_words.cpp daemon_link.cpp local_printer.cpp marks.cpp options.cpp producer.cpp
           queued_work.cpp registry.cpp vocabulary.cpp
-  USES perdix_os perdix_ring perdix_streams perdix_protocol perdix_tokens Threads::Threads ${CMAKE_DL_LIBS})
+  USES perdix_os perdix_records perdix_ring perdix_streams perdix_protocol perdix_tokens Threads::Threads ${CMAKE_DL_LIBS})
 
 # Stream::writer is a library of its own, so that the command line can produce without linking CUDA.
 set(without_cuda global_stream.cpp print_arrays.cpp writer_without_cuda.cpp)

@@ -30,7 +30,7 @@ void ControlQueue::note(Control& control) {
     return;
   }
   const detail::FrameHeader header{.stream = control.stream, .kind = control.kind, .time = os::wall_time()};
-  control.is_noted = ledger_.add(control.kind, ring::make_frame(header, control.payload));
+  control.is_noted = ledger_.add(control.kind, records::make_frame(header, control.payload));
   if (!control.is_noted && control.kind == FrameKind::open) unnamed_.try_emplace(control.stream);
 }
 

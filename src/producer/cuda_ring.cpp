@@ -57,7 +57,7 @@ void CudaRing::while_alive(Calls calls) {
     const bool is_gone = error.code() == cudaErrorCudartUnloading || error.code() == cudaErrorContextIsDestroyed ||
                          error.code() == cudaErrorDeviceUninitialized;
     note_fault(is_gone ? "" : gpu_name() + " failed: " + cudaGetErrorString(error.code()));
-  } catch (const ring::Corrupt& error) {
+  } catch (const records::Corrupt& error) {
     note_fault(gpu_name() + " failed: " + error.what());
   }
 }

@@ -5,7 +5,7 @@
 namespace perdix::producer {
 
 using namespace std::chrono_literals;
-using ring::FrameKind;
+using records::FrameKind;
 
 void LocalPrinter::add(const ring::Pages& pages) {
   ring::Pages own = ring::Pages::adopt(pages.file());
@@ -19,45 +19,42 @@ void LocalPrinter::put(std::string_view text) {
 }
 
 void LocalPrinter::take_token(const detail::TokenRecord& record) {
-  const auto [found, is_new] = decoders_.try_emplace(record.stream);
-  std::optional<tokens::Detokenizer>& decoder = found->second;
-  if (is_new) decoder.emplace(definitions_.vocabulary(record.vocabulary), Decoding{});  // A daemon had its start.
-  if (!decoder) return;
+  const auto [found, is_new] = detokenizers_.try_emplace(record.stream);
+  std::optional<tokens::Detokenizer>& detokenizer = found->second;
+  if (is_new) detokenizer.emplace(definitions_.vocabulary(record.vocabulary), Decoding{});  // A daemon had its start.
+  if (!detokenizer) return;
   std::string text;
-  if (record.token == detail::kRowEnd) decoder->finish(text);
-  if (record.token == detail::kRowEnd || !decoder->feed(record.token, text)) decoder.reset();
+  if (record.token == detail::kRowEnd) detokenizer->finish(text);
+  if (record.token == detail::kRowEnd || !detokenizer->feed(record.token, text)) detokenizer.reset();
   put(text);
 }
 
 void LocalPrinter::finish_tokens(ring::u32 stream) {
-  if (decoders_.contains(stream)) take_token({.stream = stream, .token = detail::kRowEnd});
-  decoders_.erase(stream);
+  if (detokenizers_.contains(stream)) take_token({.stream = stream, .token = detail::kRowEnd});
+  detokenizers_.erase(stream);
 }
 
-void LocalPrinter::take(ring::u32 ring, const ring::Frame& frame) {
-  const ring::Assembler::Sink to_output = [this](const ring::Record& record) { put(record.text); };
+void LocalPrinter::take(ring::u32 ring, const records::Frame& frame) {
+  const records::Decoder::Sink to_output = [this](const records::Record& record) { put(record.text); };
+  if (frame.kind().holds == records::Kind::Holds::records) {
+    const std::string* definition = frame.kind().has_format ? definitions_.find(ring, frame.format().id) : nullptr;
+    if (definition != nullptr) decoder_.feed(ring::Definitions::frame_for(frame, *definition), to_output);
+    if (definition != nullptr || !frame.kind().has_format) return decoder_.feed(frame.bytes(), to_output);
+    has_failed_ = true;
+  }
   switch (frame.header().kind) {
     case FrameKind::definition: definitions_.learn(ring, frame); break;
-    case FrameKind::formatted:
-      if (const std::string* definition = definitions_.find(ring, frame.format().id)) {
-        assembler_.feed(ring::Definitions::frame_for(frame, *definition), to_output);
-      } else {
-        has_failed_ = true;
-        break;
-      }
-      [[fallthrough]];
-    case FrameKind::text:
-    case FrameKind::arrays: assembler_.feed(frame.bytes(), to_output); break;
     case FrameKind::decoding: {
       streams::Tokens tokens = ring::parse_decoding(frame);
-      decoders_[frame.header().stream].emplace(definitions_.vocabulary(tokens.vocabulary), std::move(tokens.decoding));
+      detokenizers_[frame.header().stream].emplace(definitions_.vocabulary(tokens.vocabulary),
+                                                   std::move(tokens.decoding));
       break;
     }
     case FrameKind::tokens:
       frame.for_each_token([this](const detail::TokenRecord& record) { take_token(record); });
       break;
     case FrameKind::end: finish_tokens(frame.header().stream); break;
-    case FrameKind::close: assembler_.finish(to_output); break;
+    case FrameKind::close: decoder_.finish(to_output); break;
     default: break;
   }
 }

@@ -4,7 +4,7 @@
 #include <optional>
 #include <vector>
 
-#include "ring/assembler.hpp"
+#include "records/decoder.hpp"
 #include "ring/definitions.hpp"
 #include "ring/ring_set.hpp"
 #include "tokens/detokenizer.hpp"
@@ -20,17 +20,16 @@ class LocalPrinter {
   os::Timeout print();
 
  private:
-  static constexpr std::size_t kMaxHeldBytes = std::size_t{64} << 20;
-
-  void take(ring::u32 ring, const ring::Frame& frame);
+  void take(ring::u32 ring, const records::Frame& frame);
   void take_token(const detail::TokenRecord& record);
   void finish_tokens(ring::u32 stream);
   void put(std::string_view text);
 
   ring::RingSet rings_;
   ring::Definitions definitions_;
-  ring::Assembler assembler_{kMaxHeldBytes};
-  std::map<ring::u32, std::optional<tokens::Detokenizer>> decoders_;  // Nothing once its tokens have ended a stream.
+  records::Decoder decoder_;
+  std::map<ring::u32, std::optional<tokens::Detokenizer>>
+      detokenizers_;  // Nothing once its tokens have ended a stream.
   std::vector<char> buffer_ = std::vector<char>(detail::kLargestFrame);
   bool has_failed_ = false;
 };

@@ -108,7 +108,7 @@ class QueueShard {
     std::string_view values;
     try {
       if (!broken_) values = reader_.next(is_last);
-    } catch (const ring::Corrupt&) {
+    } catch (const records::Corrupt&) {
       broken_ = std::current_exception();
     }
     try {

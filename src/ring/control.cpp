@@ -41,7 +41,7 @@ std::string encode(const Opening& opening) {
   return bytes;
 }
 
-Opening parse_opening(const Frame& frame) {
+Opening parse_opening(const records::Frame& frame) {
   std::string_view rest = frame.only_record();
   const auto next_field = [&rest] {
     const std::size_t end = rest.find('\0');
@@ -65,7 +65,7 @@ std::string encode(const streams::Ending& ending) {
   return std::string(os::bytes_of(ending.exit.value_or(-1))) + ending.reason.substr(0, kLongestReason);
 }
 
-streams::Ending parse_ending(const Frame& frame) {
+streams::Ending parse_ending(const records::Frame& frame) {
   std::string_view rest = frame.only_record();
   const int exit = take<int>(rest);
   return {.reason = std::string(rest), .exit = exit < 0 ? std::nullopt : std::optional(exit)};
@@ -84,7 +84,7 @@ std::string encode(const streams::Checkpoint& checkpoint) {
   return bytes;
 }
 
-streams::Checkpoint parse_checkpoint(const Frame& frame) {
+streams::Checkpoint parse_checkpoint(const records::Frame& frame) {
   std::string_view rest = frame.only_record();
   const auto numbers = take<CheckpointNumbers>(rest);
   if (numbers.modes_bytes > rest.size()) throw Corrupt("a checkpoint is shorter than its modes");
@@ -111,7 +111,7 @@ std::string encode(const streams::Tokens& tokens) {
   return bytes;
 }
 
-streams::Tokens parse_decoding(const Frame& frame) {
+streams::Tokens parse_decoding(const records::Frame& frame) {
   std::string_view rest = frame.only_record();
   const auto numbers = take<DecodingNumbers>(rest);
   Decoding decoding{.skip_special = numbers.skip_special != 0};

@@ -7,7 +7,8 @@
 #include <string_view>
 
 #include "os/bytes.hpp"
-#include "ring/frame.hpp"
+#include "records/frame.hpp"
+#include "ring/pages.hpp"
 #include "streams/stream.hpp"
 
 namespace perdix::ring {
@@ -26,21 +27,21 @@ struct Opening {
 };
 
 std::string encode(const Opening& opening);
-Opening parse_opening(const Frame& frame);
+Opening parse_opening(const records::Frame& frame);
 
 /// FrameKind::end. As bytes: the exit status in 4, or -1; then the reason, which is cut if it is long.
 std::string encode(const streams::Ending& ending);
-streams::Ending parse_ending(const Frame& frame);
+streams::Ending parse_ending(const records::Frame& frame);
 
 /// FrameKind::checkpoint. As bytes: the numbers, and then the modes and the call, which has no NUL. With `exit`, a NUL
 /// and that in 4 bytes follow.
 std::string encode(const streams::Checkpoint& checkpoint);
-streams::Checkpoint parse_checkpoint(const Frame& frame);
+streams::Checkpoint parse_checkpoint(const records::Frame& frame);
 
 /// FrameKind::decoding: the stream's records are tokens from here on. It has `vocabulary`, `decoding` and `began`.
 /// As bytes: the numbers, the end tokens, and each stop string after its length in 4 bytes.
 std::string encode(const streams::Tokens& tokens);
-streams::Tokens parse_decoding(const Frame& frame);
+streams::Tokens parse_decoding(const records::Frame& frame);
 
 // FrameKind::close is empty.
 // FrameKind::padding fills a ticket that was taken just as its stream closed.
@@ -64,7 +65,7 @@ constexpr u64 kAllThatIsLeft = ~u64{0};
 constexpr u64 max_for_terminal(u64 capacity) { return capacity / 8 * 6; }
 
 template <class Control>
-Control parse_control(const Frame& frame) {
+Control parse_control(const records::Frame& frame) {
   if (frame.only_record().size() != sizeof(Control)) throw Corrupt("a control frame has the wrong size");
   const auto control = os::load<Control>(frame.only_record());
   if (control.ring >= kMaxRings) throw Corrupt("a control frame names a ring that cannot exist");

@@ -52,7 +52,7 @@ void Definitions::look_up(u32 ring, u64 format) {
   last_ = {ring, format, lasting != formats_.end() ? &lasting->second : overflow_.find(ring, format)};
 }
 
-void Definitions::learn(u32 ring, const Frame& frame) {
+void Definitions::learn(u32 ring, const records::Frame& frame) {
   const std::string_view definition = frame.only_record();
   const u64 id = frame.format().id;
   // The first wave of a launch's warps all send it.
@@ -67,10 +67,10 @@ void Definitions::learn(u32 ring, const Frame& frame) {
   }
 }
 
-std::string Definitions::frame_for(const Frame& frame, std::string_view definition) {
+std::string Definitions::frame_for(const records::Frame& frame, std::string_view definition) {
   const detail::FrameHeader& header = frame.header();
-  return make_frame({.stream = header.stream, .kind = FrameKind::definition, .time = header.time}, definition,
-                    frame.format());
+  return records::make_frame({.stream = header.stream, .kind = FrameKind::definition, .time = header.time}, definition,
+                             frame.format());
 }
 
 std::shared_ptr<const tokens::Table> Definitions::vocabulary(u32 place) {

@@ -5,8 +5,8 @@
 #include <string>
 #include <unordered_map>
 
+#include "records/frame.hpp"
 #include "ring/annex.hpp"
-#include "ring/frame.hpp"
 #include "ring/overflow_formats.hpp"
 #include "tokens/table.hpp"
 
@@ -20,14 +20,14 @@ class Definitions {
   explicit Definitions(Annex annex);
 
   /// Takes a definition frame from that ring, and notes it for later readers. Throws Corrupt.
-  void learn(u32 ring, const Frame& frame);
+  void learn(u32 ring, const records::Frame& frame);
   /// The definition of a format that a frame in that ring uses, or null. It lasts until the next call of either.
   const std::string* find(u32 ring, u64 format) {
     if (last_.definition == nullptr || last_.format != format || last_.ring != ring) look_up(ring, format);
     return last_.definition;
   }
   /// A definition frame to go before a formatted one.
-  static std::string frame_for(const Frame& frame, std::string_view definition);
+  static std::string frame_for(const records::Frame& frame, std::string_view definition);
 
   /// Throws Corrupt.
   std::shared_ptr<const tokens::Table> vocabulary(u32 place);

@@ -25,7 +25,7 @@ FrameReader::FrameReader(Pages pages, u64 stored)
   release();
 }
 
-Frame FrameReader::copy(u64 start, u64 end, char* buffer) const {
+records::Frame FrameReader::copy(u64 start, u64 end, char* buffer) const {
   const u64 extent = end - start;
   if (extent % kBlockBytes != 0 || extent > ring_.max_frame()) throw Corrupt("a commit word is out of range");
   // Or a peer could keep its reader going round the ring for ever.
@@ -38,17 +38,17 @@ Frame FrameReader::copy(u64 start, u64 end, char* buffer) const {
   u64 copied = extent;
   if (extent == kBlockBytes) {
     __builtin_prefetch(ring_.at(start + ahead), 0, 2);
-    detail::copy_bytes(buffer, ring_.at(start), kCpuLine);
-    if (os::load<u32>({buffer, kCpuLine}) <= kCpuLine) copied = kCpuLine;
+    detail::copy_bytes(buffer, ring_.at(start), records::kCpuLine);
+    if (os::load<u32>({buffer, records::kCpuLine}) <= records::kCpuLine) copied = records::kCpuLine;
   }
   for (u64 at = 0; at + kBlockBytes <= copied; at += kBlockBytes) {
     const char* coming = ring_.at(start + at + ahead);
     __builtin_prefetch(coming, 0, 2);
-    __builtin_prefetch(coming + kCpuLine, 0, 2);
+    __builtin_prefetch(coming + records::kCpuLine, 0, 2);
     detail::copy_bytes(buffer + at, ring_.at(start + at), kBlockBytes);
   }
 
-  Frame frame = Frame::parse({buffer, copied});
+  records::Frame frame = records::Frame::parse({buffer, copied});
   if (round_up(frame.header().size, kBlockBytes) != extent) throw Corrupt("a frame's size differs from its commit");
   // What the next call would prefetch, if its frame is like this one.
   const u64 upcoming = end + ahead;

@@ -3,7 +3,7 @@
 #include <span>
 #include <vector>
 
-#include "ring/frame.hpp"
+#include "records/frame.hpp"
 #include "ring/pages.hpp"
 
 namespace perdix::ring {
@@ -11,7 +11,7 @@ namespace perdix::ring {
 /// A ring's next frames, copied and checked before their turn.
 struct CopiedFrames {
   struct Entry {
-    Frame frame;
+    records::Frame frame;
     u64 end;  // In the ring.
   };
 
@@ -39,7 +39,9 @@ class FrameReader {
   bool is_behind() const { return detail::load_acquire_shared(ring_.header().announced) > position_; }
 
   /// After `ready`: copies the frame into `buffer`, which holds kLargestFrame bytes. Throws Corrupt.
-  Frame peek(char* buffer) const { return ahead_.empty() ? copy(position_, end_, buffer) : ahead_.front().frame; }
+  records::Frame peek(char* buffer) const {
+    return ahead_.empty() ? copy(position_, end_, buffer) : ahead_.front().frame;
+  }
   /// After `peek`: moves past that frame.
   void advance() {
     position_ = end_;
@@ -75,7 +77,7 @@ class FrameReader {
   std::string fault() const;
 
  private:
-  Frame copy(u64 start, u64 end, char* buffer) const;
+  records::Frame copy(u64 start, u64 end, char* buffer) const;
 
   Pages pages_;
   detail::RingView ring_;

@@ -6,12 +6,15 @@
 #include <span>
 
 #include "os/mapping.hpp"
+#include "records/corrupt.hpp"
 
 namespace perdix::ring {
 
 using detail::Count;
+using detail::FrameKind;
 using detail::u32;
 using detail::u64;
+using records::Corrupt;
 
 constexpr u64 kSmallestRing = 4096;
 constexpr u64 kLargestRing = u64{1} << 30;
@@ -20,12 +23,6 @@ constexpr u64 kLedgerBytes = u64{8} << 20;
 constexpr u64 kDeviceSlotsBytes = u64{640} << 10;
 constexpr u32 kHostRing = 0;
 constexpr u32 kMaxRings = 65;
-
-/// A peer's ring, or something in it, breaks the layout.
-class Corrupt : public Error {
- public:
-  using Error::Error;
-};
 
 /// An annex while it is mapped.
 struct MappedAnnex {

@@ -18,7 +18,7 @@ void RingSet::clear() {
 }
 
 RingSet::Taken RingSet::take(FrameReader& reader, char* buffer) {
-  const Frame frame = reader.peek(buffer);
+  const records::Frame frame = reader.peek(buffer);
   if (frame.header().kind >= FrameKind::open) throw Corrupt("a GPU's ring holds a control frame");
   reader.advance();
   return {reader.identity().index, frame};
@@ -67,7 +67,7 @@ FrameReader* RingSet::next_ready_device() {
       if (device == nullptr || may_overtake) break;
       return take(*device, buffer);
     }
-    const Frame frame = host_->peek(buffer);
+    const records::Frame frame = host_->peek(buffer);
     if (frame.header().kind >= FrameKind::open && frame.header().kind != FrameKind::padding) {
       if (frame.only_record().size() > kLargestControl) throw Corrupt("a control frame is too long");
     }

@@ -19,7 +19,7 @@ class RingSet {
  public:
   struct Taken {
     u32 ring;
-    Frame frame;
+    records::Frame frame;
   };
 
   /// Does nothing if that ring is here already.

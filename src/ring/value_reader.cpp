@@ -35,7 +35,7 @@ inline char* append(detail::RingView ring, Shape value, u64 start, u64 end, u64 
   __builtin_prefetch(ring.at(start + ahead));
   const auto copy_cells = [&](u64 from, u64 until, char* place, std::size_t stride) {
     for (; from < until; from += kCellBytes, place += stride) {
-      if (from % kCpuLine == 0) __builtin_prefetch(ring.at(from + ahead));
+      if (from % records::kCpuLine == 0) __builtin_prefetch(ring.at(from + ahead));
       std::memcpy(place, ring.at(from), kCellBytes);
     }
   };
@@ -60,7 +60,7 @@ ValueReader::ValueReader(Pages pages, std::size_t value_bytes)
       reader_(std::move(pages)),
       value_bytes_(value_bytes),
       cells_(detail::round_up(value_bytes, kCellBytes) / kCellBytes),
-      values_(((kEnoughValueBytes + (u64{kMaxLanes} * cells_ * kCellBytes)) / sizeof(Aligned)) + 1) {}
+      values_(((kEnoughValueBytes + (u64{records::kMaxLanes} * cells_ * kCellBytes)) / sizeof(Aligned)) + 1) {}
 
 std::string_view ValueReader::next(bool skips_holes) {
   if (skips_holes && !reader_.ready()) reader_.skip_hole();

@@ -64,6 +64,7 @@ inline void to_json(nlohmann::json& json, const Tokens& from) {
           {"first", from.first},
           {"last", from.last},
           {"others", from.others}};
+  if (!from.finish.empty()) json["finish"] = from.finish;
 }
 
 inline void from_json(const nlohmann::json& json, Tokens& to) {
@@ -77,6 +78,7 @@ inline void from_json(const nlohmann::json& json, Tokens& to) {
   json.at("first").get_to(to.first);
   json.at("last").get_to(to.last);
   json.at("others").get_to(to.others);
+  to.finish = json.value("finish", "");
 }
 
 // A token stream's has a job's fields too, or an earlier perdix could list no streams. History leaves them out.

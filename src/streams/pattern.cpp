@@ -74,8 +74,11 @@ Pattern::Pattern(std::string_view text, const std::function<bool(std::string_vie
   }
   for (; text.ends_with('/') && !exists(text); exact = false) text.remove_suffix(1);
   if (const std::size_t at = text.rfind('@'); at != std::string_view::npos && !exists(text)) {
-    run_ = run_number(text.substr(at + 1));
-    if (run_) text = text.substr(0, at);
+    const std::string_view runs = text.substr(at + 1);
+    every_run_ = runs == "*";
+    run_ = run_number(runs.substr(runs.starts_with('-') ? 1 : 0));
+    counts_back_ = run_ && runs.starts_with('-');
+    if (picks_runs()) text = text.substr(0, at);
   }
   text_ = text;
   literal_ = text.find('*') == std::string_view::npos || exists(text);
@@ -87,6 +90,14 @@ bool Pattern::matches(std::string_view name) const {
   if (exact_) return is(name);
   if (literal_) return name.starts_with(text_) && (name.size() == text_.size() || name[text_.size()] == '/');
   return name.size() <= kLongestName && glob_matches(text_, name);
+}
+
+std::vector<Pattern> parse_patterns(const Patterns& texts) {
+  std::vector<Pattern> patterns;
+  for (const std::string& text : texts.empty() ? Patterns{"**"} : texts) {
+    patterns.emplace_back(text, [](std::string_view /*name*/) { return false; });
+  }
+  return patterns;
 }
 
 std::optional<std::string> nearest_name(std::string_view typed, const std::vector<std::string_view>& names) {

@@ -61,6 +61,8 @@ struct Tokens {
   u64 first = 0;      // When the first token was emitted; 0 before that.
   u64 last = 0;
   u64 others = 0;  // The stream's records that are not tokens.
+  /// Only in the stream's last checkpoint: "eos", "stop", or "length" if the producer ended it.
+  std::string finish;
 };
 
 /// A job's state at one place in its stream, or a token stream's. Places are counted in the stream's bytes.

@@ -16,15 +16,15 @@ constexpr std::size_t kRangesInWords = 6;
 constexpr std::size_t kTextColumns = 200;
 
 /// Up to the last dimension in which `shape` is more than 1.
-std::string joined(const ring::Index3& numbers, const ring::Index3& shape, const char* between) {
+std::string joined(const records::Index3& numbers, const records::Index3& shape, const char* between) {
   std::string words = std::to_string(numbers[0]);
   if (shape[1] > 1 || shape[2] > 1) words.append(between).append(std::to_string(numbers[1]));
   if (shape[2] > 1) words.append(between).append(std::to_string(numbers[2]));
   return words;
 }
 
-std::string shape_text(const ring::Index3& shape, const std::string& noun) {
-  return joined(shape, shape, "x") + " " + noun + (shape == ring::Index3{1, 1, 1} ? "" : "s");
+std::string shape_text(const records::Index3& shape, const std::string& noun) {
+  return joined(shape, shape, "x") + " " + noun + (shape == records::Index3{1, 1, 1} ? "" : "s");
 }
 
 std::string warps_text(WarpCount count) { return decimal(count) + (count == 1 ? " warp" : " warps"); }
@@ -88,7 +88,7 @@ std::string group_text(const Launch& launch, const Group& group) {
 
 }  // namespace
 
-ring::Index3 Launch::index_of(u64 block) const {
+records::Index3 Launch::index_of(u64 block) const {
   const u64 row = block / grid[0];
   return {static_cast<u32>(block % grid[0]), static_cast<u32>(row % grid[1]), static_cast<u32>(row / grid[1])};
 }

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "format/format.hpp"
-#include "ring/frame.hpp"
+#include "records/frame.hpp"
 
 namespace perdix::warps {
 
@@ -18,14 +18,14 @@ using WarpCount = unsigned __int128;
 
 struct Launch {
   u32 number;
-  ring::Index3 grid;
-  ring::Index3 block_shape;
+  records::Index3 grid;
+  records::Index3 block_shape;
 
   u64 blocks() const { return u64{grid[0]} * grid[1] * grid[2]; }
   /// The last may lack some lanes.
-  u32 warps_in_block() const { return (block_shape[0] * block_shape[1] * block_shape[2] - 1) / ring::kMaxLanes + 1; }
+  u32 warps_in_block() const { return (block_shape[0] * block_shape[1] * block_shape[2] - 1) / records::kMaxLanes + 1; }
   WarpCount warps() const { return WarpCount{blocks()} * warps_in_block(); }
-  ring::Index3 index_of(u64 block) const;
+  records::Index3 index_of(u64 block) const;
 
   friend bool operator==(const Launch&, const Launch&) = default;
 };
@@ -43,7 +43,7 @@ struct LastRecord {
   std::string text;  // Of a record in pieces, the first piece's.
   u64 time;
   Level level;
-  ring::DevicePlace place;
+  records::DevicePlace place;
 };
 
 /// The warps that last logged on one line or with one format, or with no site, or never.

@@ -8,7 +8,7 @@ constexpr std::size_t kMaxFormats = 60'000;
 
 }  // namespace
 
-void Sites::define(const ring::Frame& definition) {
+void Sites::define(const records::Frame& definition) {
   const std::uint64_t id = definition.format().id;
   if (formats_.contains(id)) return;
   if (formats_.size() == kMaxFormats) throw Error("the stream has more than 60,000 formats, too many to tell apart");
@@ -18,17 +18,17 @@ void Sites::define(const ring::Frame& definition) {
   formats_.emplace(id, Defined{known->second, std::string(definition.bytes())});
 }
 
-const Sites::Defined& Sites::find(const ring::Frame& frame) const {
+const Sites::Defined& Sites::find(const records::Frame& frame) const {
   const auto found = formats_.find(frame.format().id);
-  if (found == formats_.end()) throw ring::Corrupt("a frame's format has not been defined");
+  if (found == formats_.end()) throw records::Corrupt("a frame's format has not been defined");
   return found->second;
 }
 
-Spot Sites::spot_of(const ring::Frame& frame) const {
+Spot Sites::spot_of(const records::Frame& frame) const {
   return frame.has(detail::kHasFormat) ? find(frame).spot : kNoSite;
 }
 
-std::string_view Sites::definition_of(const ring::Frame& frame) const {
+std::string_view Sites::definition_of(const records::Frame& frame) const {
   return frame.has(detail::kHasFormat) ? std::string_view(find(frame).frame) : "";
 }
 

@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "format/format.hpp"
-#include "ring/frame.hpp"
+#include "records/frame.hpp"
 #include "warps/warp_map.hpp"
 
 namespace perdix::warps {
@@ -17,12 +17,12 @@ namespace perdix::warps {
 class Sites {
  public:
   /// Throws an Error for a definition that is malformed, or one too many.
-  void define(const ring::Frame& definition);
+  void define(const records::Frame& definition);
 
-  /// Of a frame of records. These throw ring::Corrupt if its format has not been defined.
-  Spot spot_of(const ring::Frame& frame) const;
+  /// Of a frame of records. These throw records::Corrupt if its format has not been defined.
+  Spot spot_of(const records::Frame& frame) const;
   /// The frame that has to go before it, if any.
-  std::string_view definition_of(const ring::Frame& frame) const;
+  std::string_view definition_of(const records::Frame& frame) const;
 
   /// Nothing for kNever and kNoSite.
   std::optional<format::Site> site_at(Spot spot) const;
@@ -33,7 +33,7 @@ class Sites {
     std::string frame;
   };
 
-  const Defined& find(const ring::Frame& frame) const;
+  const Defined& find(const records::Frame& frame) const;
 
   std::unordered_map<std::uint64_t, Defined> formats_;
   std::map<std::tuple<std::string, std::uint32_t, std::string>, Spot> spots_;

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <set>
 
-#include "ring/assembler.hpp"
+#include "records/decoder.hpp"
 
 namespace perdix::warps {
 namespace {
@@ -11,14 +11,9 @@ namespace {
 // A launch that logs again after this many others have counts as a new one.
 constexpr std::size_t kMaxLaunches = 128;
 
-template <class Visit>
-void for_each_frame(const streams::Event& event, Visit visit) {
+std::string_view frames_of(const streams::Event& event) {
   const auto* frames = std::get_if<streams::Frames>(&event.what);
-  for (std::string_view rest = frames != nullptr ? frames->bytes : ""; !rest.empty();) {
-    const ring::Frame frame = ring::Frame::parse(rest);
-    visit(frame);
-    rest.remove_prefix(frame.bytes().size());
-  }
+  return frames != nullptr ? frames->bytes : "";
 }
 
 void add_to(Group& group, const Range& range) {
@@ -48,17 +43,17 @@ std::map<Spot, Group> groups_of(const Launch& launch, const WarpMap& warps) {
 
 }  // namespace
 
-std::optional<Survey::Origin> Survey::origin_of(const ring::Frame& frame) const {
+std::optional<Survey::Origin> Survey::origin_of(const records::Frame& frame) const {
   const detail::FrameHeader& header = frame.header();
-  const bool is_logged = header.kind == ring::FrameKind::text || header.kind == ring::FrameKind::formatted;
-  if (!is_logged || !frame.has(detail::kFromDevice) || only_.value_or(header.launch) != header.launch) {
+  if (!frame.kind().marks_progress || !frame.has(detail::kFromDevice) ||
+      only_.value_or(header.launch) != header.launch) {
     return std::nullopt;
   }
   const auto [block, grid] = frame.origin();
   const Launch launch{header.launch, {grid.x, grid.y, grid.z}, frame.block_shape()};
   if (block.x >= grid.x || block.y >= grid.y || block.z >= grid.z || frame.warp() >= launch.warps_in_block() ||
       launch.warps_in_block() > kMaxWarpsInBlock) {
-    throw ring::Corrupt("a frame's warp lies outside its launch");
+    throw records::Corrupt("a frame's warp lies outside its launch");
   }
   return Origin{launch, {((u64{block.z} * grid.y + block.y) * grid.x) + block.x, frame.warp()}};
 }
@@ -66,7 +61,7 @@ std::optional<Survey::Origin> Survey::origin_of(const ring::Frame& frame) const 
 void Survey::take(const streams::Event& event) {
   end_chunk_ = event.next.chunk;
   if (const auto* gap = std::get_if<streams::Gap>(&event.what)) note(*gap);
-  for_each_frame(event, [&](const ring::Frame& frame) { take(frame, event.at); });
+  records::for_each_frame(frames_of(event), [&](const records::Frame& frame) { take(frame, event.at); });
 }
 
 void Survey::note(const streams::Gap& gap) {
@@ -96,8 +91,8 @@ void Survey::forget_warps(Followed& followed) {
   followed.warps.reset();
 }
 
-void Survey::take(const ring::Frame& frame, streams::Position chunk) {
-  if (frame.header().kind == ring::FrameKind::definition) sites_.define(frame);
+void Survey::take(const records::Frame& frame, streams::Position chunk) {
+  if (frame.kind().holds == records::Kind::Holds::definition) sites_.define(frame);
   const std::optional<Origin> origin = origin_of(frame);
   if (!origin) return;
   ++frames_;
@@ -126,7 +121,7 @@ std::optional<streams::Position> Survey::start() const {
 bool Survey::review(const streams::Event& event) {
   if (event.at.chunk >= end_chunk_ || newest_ == nullptr || !newest_->warps) return false;
   const WarpMap& warps = *newest_->warps;
-  for_each_frame(event, [&](const ring::Frame& frame) {
+  records::for_each_frame(frames_of(event), [&](const records::Frame& frame) {
     const std::optional<Origin> origin = origin_of(frame);
     if (!origin || origin->launch != newest_->launch || frame.has(detail::kResumed)) return;
     const Spot spot = sites_.spot_of(frame);
@@ -142,13 +137,13 @@ std::optional<LastRecord> Survey::last_record(Spot spot) const {
   const auto shown = shown_.find(spot);
   if (shown == shown_.end()) return std::nullopt;
   std::optional<LastRecord> last;
-  const ring::Assembler::Sink keep = [&last](const ring::Record& record) {
-    last = {std::string(record.text), record.time, record.level, record.place.value_or(ring::DevicePlace{})};
+  const records::Decoder::Sink keep = [&last](const records::Record& record) {
+    last = {std::string(record.text), record.time, record.level, record.place.value_or(records::DevicePlace{})};
   };
-  ring::Assembler assembler(detail::kLargestFrame);
-  assembler.feed(sites_.definition_of(ring::Frame::parse(shown->second.frame)), keep);
-  assembler.feed(shown->second.frame, keep);
-  assembler.finish(keep);
+  records::Decoder decoder(detail::kLargestFrame);
+  decoder.feed(sites_.definition_of(records::Frame::parse(shown->second.frame)), keep);
+  decoder.feed(shown->second.frame, keep);
+  decoder.finish(keep);
   return last;
 }
 

@@ -59,8 +59,8 @@ class Survey {
   };
 
   /// Nothing unless a kernel of the user's wrote the frame's records, in a launch that is asked for.
-  std::optional<Origin> origin_of(const ring::Frame& frame) const;
-  void take(const ring::Frame& frame, streams::Position chunk);
+  std::optional<Origin> origin_of(const records::Frame& frame) const;
+  void take(const records::Frame& frame, streams::Position chunk);
   void note(const streams::Gap& gap);
   Followed& follow(const Launch& launch, streams::Position chunk, Spot spot);
   void forget_warps(Followed& followed);

@@ -28,7 +28,7 @@ class Checking : public testing::TestWithParam<u32> {
     }
     const detail::FrameHeader header{.size = static_cast<u32>(sizeof header + body.size()),
                                      .lanes = (1U << records.size()) - 1,
-                                     .kind = ring::FrameKind::text};
+                                     .kind = records::FrameKind::text};
     return std::string(os::bytes_of(header)) + body;
   }
 

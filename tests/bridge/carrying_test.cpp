@@ -83,7 +83,7 @@ TEST_F(Bridge, DropsLossesAndRunsStayWhatTheyWere) {
     forger.connect();
     forger.open(1, "log");
     forger.write(1, "before\n");
-    forger.ring.write_control(ring::FrameKind::drops, 1, os::bytes_of(ring::Drops{0, {2, 9}}));
+    forger.ring.write_control(records::FrameKind::drops, 1, os::bytes_of(ring::Drops{0, {2, 9}}));
     forger.write(1, "after\n");
     await_stream("log");
     push();

@@ -91,7 +91,7 @@ TEST(Parcels, OneThatWouldMisleadAReaderOfHistoryIsRefused) {
     protocol::encode(streams::Event{{5, 1}, {}, next, 1, what}, bytes);
     return bytes;
   };
-  const std::string text = test::forged_frame(ring::FrameKind::text, 1, "sixteen bytes...");
+  const std::string text = test::forged_frame(records::FrameKind::text, 1, "sixteen bytes...");
   const std::string undefined = test::ForgedFormat("", "text").print(1);
   EXPECT_EQ(parse(parcel_of({1, {1, 16}}, streams::Frames{text})).entries.size(), 1);
   for (const auto& [bytes, cause] : std::vector<std::pair<std::string, std::string>>{

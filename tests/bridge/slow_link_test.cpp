@@ -26,7 +26,7 @@ class SlowLink : public Hosts {
   /// The same on the server, in one message, as the pushers of 0.2.0 sent up to 1 MiB.
   static std::string store_in_one_message(const NatsServer& server, std::size_t size) {
     const std::string text(size, 'x');
-    const std::string frame = forged_frame(ring::FrameKind::text, 1, text);
+    const std::string frame = forged_frame(records::FrameKind::text, 1, text);
     const streams::Position end{1, {1, size}};
     parcels::Packer packer("node1", "old");
     packer.add({.key = {5, 1}, .definition = {.name = "log", .run = 1}}, {});

@@ -1,10 +1,10 @@
 // The quick ways to read much, each against the plain way.
 #include <random>
 
-#include "cli/bulk_transcriber.hpp"
 #include "cli/kernel_frames.hpp"
-#include "cli/render_pool.hpp"
 #include "daemon/peers.hpp"
+#include "output/transcript.hpp"
+#include "records/render_pool.hpp"
 
 namespace perdix::test {
 namespace {
@@ -17,8 +17,8 @@ const Kernel kBulkKernel{1, {4096, 1, 1}, {256, 1, 1}};
 struct Marked {
   std::string text;
   std::pair<Level, Role> last{};
-  ring::Assembler assembler{1 << 20};
-  ring::Assembler::Sink sink = [this](const ring::Record& record) {
+  records::Decoder decoder{1 << 20};
+  records::Decoder::Sink sink = [this](const records::Record& record) {
     if (const std::pair now(record.level, record.role); std::exchange(last, now) != now) {
       text += {'<', static_cast<char>('0' + static_cast<int>(now.first)),
                static_cast<char>('0' + static_cast<int>(now.second))};
@@ -39,7 +39,8 @@ std::string random_chunk(std::mt19937& random, bool defines) {
     } else if (choice < 60) {
       const auto level = static_cast<Level>(choice % 2);
       const auto role = static_cast<Role>(choice / 30);
-      frames += ring::make_frame({.kind = ring::FrameKind::text, .level = level, .role = role}, std::to_string(choice));
+      frames +=
+          records::make_frame({.kind = records::FrameKind::text, .level = level, .role = role}, std::to_string(choice));
     } else {
       frames += kBulkKernel.print({}, choice % 8, sites.at(count % 2), random() | 1);
     }
@@ -47,15 +48,16 @@ std::string random_chunk(std::mt19937& random, bool defines) {
   return frames;
 }
 
-TEST(RenderPool, GivesWhatAnAssemblerDoesWithAnyNumberOfThreads) {
+TEST(RenderPool, GivesWhatADecoderDoesWithAnyNumberOfThreads) {
   for (const std::size_t threads : {0, 1, 4}) {
     std::mt19937 random(threads);
     Marked plain;
     Marked pooled;
-    cli::RenderPool pool([&](const cli::Rendering& chunk) { chunk.pass_on(pooled.assembler, pooled.sink); }, threads);
+    records::RenderPool pool([&](const records::Rendering& chunk) { chunk.pass_on(pooled.decoder, pooled.sink); },
+                             threads);
     for (int chunk = 0; chunk < 300; ++chunk) {
       const std::string frames = random_chunk(random, chunk % 10 != 9);
-      plain.assembler.feed(frames, plain.sink);
+      plain.decoder.feed(frames, plain.sink);
       pool.add(frames);
       if (random() % 40 == 0) pool.drain();
     }
@@ -67,8 +69,8 @@ TEST(RenderPool, GivesWhatAnAssemblerDoesWithAnyNumberOfThreads) {
 TEST(RenderPool, DeliversNothingAfterAFailureAndThrowsItOnce) {
   const std::string frames = kBulkKernel.write({}, 0, "text");
   int deliveries = 0;
-  cli::RenderPool pool(
-      [&](const cli::Rendering&) {
+  records::RenderPool pool(
+      [&](const records::Rendering&) {
         if (++deliveries == 20) throw Error("no room");
       },
       4);
@@ -85,10 +87,10 @@ TEST(Rendering, GivesTheTextBeforeABadFrameAndThenFails) {
   const CallSite site{1};
   const std::string frames =
       site.definition_frame() + kBulkKernel.print({}, 0, site, 3) + kBulkKernel.print({}, 0, CallSite{2});
-  cli::Rendering rendering;
+  records::Rendering rendering;
   rendering.make(frames);
   Marked marked;
-  EXPECT_THROW(rendering.pass_on(marked.assembler, marked.sink), ring::Corrupt);
+  EXPECT_THROW(rendering.pass_on(marked.decoder, marked.sink), records::Corrupt);
   EXPECT_THAT(marked.text, testing::EndsWith("thread 0 is at 1\nthread 1 is at 1\n"));
 }
 
@@ -96,12 +98,12 @@ TEST(Rendering, HoldsOnlySomeOfAChunkWhoseTextIsHuge) {
   const CallSite site{1, "%4000u"};
   std::string frames = site.definition_frame();
   for (int frame = 0; frame < 100; ++frame) frames += kBulkKernel.print({}, 0, site, ~0U);
-  cli::Rendering rendering;
+  records::Rendering rendering;
   rendering.make(frames);
-  ring::Assembler assembler(1 << 20);
+  records::Decoder decoder(1 << 20);
   std::size_t all = 0;
   std::size_t most = 0;
-  rendering.pass_on(assembler, [&](const ring::Record& record) {
+  rendering.pass_on(decoder, [&](const records::Record& record) {
     all += record.text.size();
     most = std::max(most, record.text.size());
   });
@@ -125,18 +127,20 @@ std::string random_log(std::mt19937& random) {
   return log;
 }
 
-TEST(BulkTranscriber, GivesWhatATranscriberDoesHoweverTheBytesAreCut) {
+TEST(Transcript, InBatchesIsTheSameHoweverTheBytesAreCut) {
   std::mt19937 random(1);
   for (const std::size_t longest_record : {20, 3000, 100'000, 1'000'000}) {
     const std::string log = random_log(random);
     std::string expected;
-    cli::Transcriber exact(
-        [&](const text::Page::Settled& line) { expected.append(line.text).append(line.continues ? "" : "\n"); });
-    exact.feed({log});
-    exact.builder.finish();
-
     std::string transcript;
-    cli::BulkTranscriber bulk([&](std::string_view text) { transcript += text; });
+    const auto into = [](std::string& text) {
+      return [&text](const text::Page::Settled& line) { text.append(line.text).append(line.continues ? "" : "\n"); };
+    };
+    output::Transcript exact(into(expected));
+    exact.feed({log});
+    exact.finish();
+
+    output::Transcript bulk(into(transcript), output::Transcript::Lines::batched);
     for (std::string_view rest = log; !rest.empty();) {
       const std::string_view record = rest.substr(0, random() % longest_record);
       bulk.feed({record});

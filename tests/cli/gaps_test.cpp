@@ -11,7 +11,7 @@ class Gaps : public Sandbox {
     forger_.connect();
     forger_.open(1, "log");
     forger_.write(1, before);
-    forger_.ring.write_control(ring::FrameKind::drops, 1, os::bytes_of(ring::Drops{0, {1, 5}}));
+    forger_.ring.write_control(records::FrameKind::drops, 1, os::bytes_of(ring::Drops{0, {1, 5}}));
     forger_.write(1, after);
     await_stream("log");
   }

@@ -7,7 +7,7 @@
 #include <string>
 
 #include "os/bytes.hpp"
-#include "ring/frame.hpp"
+#include "records/frame.hpp"
 
 namespace perdix::test {
 
@@ -22,16 +22,16 @@ struct CallSite {
     return {detail::format_id(definition().data(), definition().size()), format.size()};
   }
   std::string definition_frame() const {
-    return ring::make_frame({.stream = 1, .kind = ring::FrameKind::definition}, definition(), cell());
+    return records::make_frame({.stream = 1, .kind = records::FrameKind::definition}, definition(), cell());
   }
 };
 
 struct Kernel {
   detail::u32 launch;
-  ring::Index3 grid;
-  ring::Index3 block_shape;
+  records::Index3 grid;
+  records::Index3 block_shape;
 
-  std::string print(ring::Index3 block, detail::u32 warp, const CallSite& site, detail::u32 lanes = 1) const {
+  std::string print(records::Index3 block, detail::u32 warp, const CallSite& site, detail::u32 lanes = 1) const {
     std::string records;
     for (detail::u32 left = lanes; left != 0; left &= left - 1) {
       records.resize(detail::round_up(records.size(), detail::kCellBytes));
@@ -40,13 +40,13 @@ struct Kernel {
     return frame(block, warp, lanes, detail::kHasFormat, std::string(os::bytes_of(site.cell())) + records);
   }
 
-  std::string write(ring::Index3 block, detail::u32 warp, const std::string& text, detail::u8 flags = 0) const {
+  std::string write(records::Index3 block, detail::u32 warp, const std::string& text, detail::u8 flags = 0) const {
     return frame(block, warp, 1, flags, text);
   }
 
-  std::string frame(ring::Index3 block, detail::u32 warp, detail::u32 lanes, detail::u8 flags,
+  std::string frame(records::Index3 block, detail::u32 warp, detail::u32 lanes, detail::u8 flags,
                     const std::string& rest) const {
-    const auto packed = [](ring::Index3 index) {
+    const auto packed = [](records::Index3 index) {
       return detail::PackedIndex{index[0], static_cast<detail::u16>(index[1]), static_cast<detail::u16>(index[2])};
     };
     const detail::FrameOrigin origin{packed(block), packed(grid)};
@@ -54,7 +54,7 @@ struct Kernel {
         .size = static_cast<detail::u32>(sizeof header + sizeof origin + rest.size()),
         .stream = 1,
         .lanes = lanes,
-        .kind = (flags & detail::kHasFormat) != 0 ? ring::FrameKind::formatted : ring::FrameKind::text,
+        .kind = (flags & detail::kHasFormat) != 0 ? records::FrameKind::formatted : records::FrameKind::text,
         .level = Level::info,
         .flags = static_cast<detail::u8>(flags | detail::kFromDevice),
         .time = 1'000'000'000,

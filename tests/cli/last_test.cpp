@@ -75,7 +75,7 @@ TEST_F(Last, OneThatNeverLoggedComesFirstTooAndMissingRecordsGiveAWarning) {
   pass(hung_, checkpoint_, true);
   EXPECT_THAT(split_lines(output_of({"last", "step"})).at(1), "1 warp never logged: block 17 warp 3");
 
-  forger_->ring.write_control(ring::FrameKind::drops, 1, os::bytes_of(ring::Drops{1, {2, 48}}));
+  forger_->ring.write_control(records::FrameKind::drops, 1, os::bytes_of(ring::Drops{1, {2, 48}}));
   const Outcome outcome = perdix({"last", "--json", "step"});
   EXPECT_EQ(outcome.err, "perdix: step: 2 records (48 bytes) dropped, so warps may have got further than it seems\n");
   EXPECT_EQ(outcome.out,

@@ -127,7 +127,7 @@ TEST_F(Surveying, AWarpOutsideItsLaunchIsRefused) {
   const Kernel kernel{1, {2, 1, 1}, {64, 1, 1}};
   for (const std::string& frame : {kernel.write({2}, 0, ""), kernel.write({}, 2, ""), kernel.write({0, 1}, 0, ""),
                                    Kernel{1, {1, 1, 1}, {1024, 1024, 64}}.write({}, 31, "")}) {
-    EXPECT_THROW(report_of({frame}), ring::Corrupt);
+    EXPECT_THROW(report_of({frame}), records::Corrupt);
   }
 }
 

@@ -32,10 +32,10 @@ struct Forger {
   }
 
   bool write(detail::u32 stream, std::string_view text) {
-    return ring.write(slot, stream, {ring::FrameKind::text}, text);
+    return ring.write(slot, stream, {records::FrameKind::text}, text);
   }
   void open(detail::u32 stream, const std::string& name) {
-    ring.write_control(ring::FrameKind::open, stream, ring::encode(ring::Opening{name}));
+    ring.write_control(records::FrameKind::open, stream, ring::encode(ring::Opening{name}));
   }
   bool is_drained() const { return ring.tail() == ring.head(); }
 

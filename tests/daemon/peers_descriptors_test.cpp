@@ -155,7 +155,7 @@ TEST_F(NoDescriptors, AFollowerNeedsNoneForAnOpenSegmentAndGoesOnLaterInAClosedO
     {
       const Frozen frozen(daemon());  // So that one batch stores the text and closes the segment.
       forger.write(1, "after");
-      forger.ring.write_control(ring::FrameKind::close, 0, {});
+      forger.ring.write_control(records::FrameKind::close, 0, {});
     }
     ASSERT_TRUE(eventually([&] { return complaints() != 0; }));
     starved.expect_calm();

@@ -15,8 +15,8 @@ namespace {
 
 using detail::u32;
 using detail::u64;
+using records::FrameKind;
 using ring::AnnexList;
-using ring::FrameKind;
 using testing::HasSubstr;
 using testing::IsSupersetOf;
 

@@ -14,7 +14,7 @@ namespace {
 
 using detail::u32;
 using detail::u64;
-using ring::FrameKind;
+using records::FrameKind;
 using testing::HasSubstr;
 
 /// Starts as a ring of 4 KiB does.

@@ -50,7 +50,7 @@ class SourceInTandem : public testing::Test {
     [[maybe_unused]] static const bool kIsQuiet = (daemon::log::start(std::nullopt, "off"), true);
     source.add(ring::Pages::adopt(host.pages.file()));
     source.add(ring::Pages::adopt(device.pages.file()));
-    host.write(ring::encode(ring::Opening{"flood"}), ring::FrameKind::open);
+    host.write(ring::encode(ring::Opening{"flood"}), records::FrameKind::open);
     pass();
   }
 
@@ -73,16 +73,16 @@ class SourceInTandem : public testing::Test {
     return written;
   }
 
-  void barrier() { host.write(os::bytes_of(ring::Barrier{1, device.control.head}), ring::FrameKind::barrier); }
+  void barrier() { host.write(os::bytes_of(ring::Barrier{1, device.control.head}), records::FrameKind::barrier); }
 
   std::string stored() const {
     history::Cursor cursor(store_);
     cursor.add({1, 1}, {});
     std::string text;
-    ring::Assembler assembler(0);
+    records::Decoder decoder(0);
     while (const auto event = cursor.next()) {
-      assembler.feed(std::get<streams::Frames>(event->what).bytes,
-                     [&](const ring::Record& record) { text += record.text; });
+      decoder.feed(std::get<streams::Frames>(event->what).bytes,
+                   [&](const records::Record& record) { text += record.text; });
     }
     return text;
   }

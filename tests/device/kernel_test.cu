@@ -23,7 +23,7 @@ constexpr std::uint64_t kDeadlineNanoseconds = 5'000'000'000;
 
 __device__ std::uint64_t nanoseconds() {
   std::uint64_t now = 0;
-  asm volatile("mov.u64 %0, %%globaltimer;" : "=l"(now));  // NOLINT(portability-no-assembler)
+  asm volatile("mov.u64 %0, %%globaltimer;" : "=l"(now));  // NOLINT(portability-no-decoder)
   return now;
 }
 
@@ -35,7 +35,7 @@ __global__ void add(DeviceSpan<int> out, DeviceSpan<const int> in, std::int16_t 
 __global__ void report_shape(int* out) {
   const unsigned shape[] = {gridDim.x, gridDim.y, gridDim.z, blockDim.x, blockDim.y, blockDim.z};
   for (const unsigned dimension : shape) *out++ = static_cast<int>(dimension);
-  asm("mov.u32 %0, %%dynamic_smem_size;" : "=r"(*out));  // NOLINT(portability-no-assembler)
+  asm("mov.u32 %0, %%dynamic_smem_size;" : "=r"(*out));  // NOLINT(portability-no-decoder)
 }
 
 struct Scale {

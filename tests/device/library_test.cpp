@@ -17,8 +17,8 @@
   extern "C" const char perdix_##format[];                      \
   extern "C" const std::uint32_t perdix_##format##_size
 // clang-format on
-PERDIX_EMBED(fatbin);  // NOLINT(portability-no-assembler): C++20 has no #embed.
-PERDIX_EMBED(cubin);   // NOLINT(portability-no-assembler)
+PERDIX_EMBED(fatbin);  // NOLINT(portability-no-decoder): C++20 has no #embed.
+PERDIX_EMBED(cubin);   // NOLINT(portability-no-decoder)
 
 namespace perdix {
 namespace {

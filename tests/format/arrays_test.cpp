@@ -1,4 +1,5 @@
 #include "format/arrays.hpp"
+#include "format/text_of.hpp"
 
 #include <gmock/gmock.h>
 
@@ -23,7 +24,7 @@ ArrayForm form(std::uint8_t code, std::uint8_t bits, const std::vector<std::int6
 
 std::string text_of(std::string_view record) {
   std::string scratch;
-  return std::string(format::render_arrays(record, scratch));
+  return std::string(test::text_of_arrays(record, scratch));
 }
 
 std::string record_of(std::string_view text, const ArrayForm& array, std::string values) {

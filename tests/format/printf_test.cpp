@@ -10,6 +10,7 @@
 
 #include "format/format.hpp"
 #include "format/random_reals.hpp"
+#include "format/text_of.hpp"
 #include "os/bytes.hpp"
 
 namespace perdix::test {
@@ -56,7 +57,7 @@ struct Call {
 
   std::string render(const std::string& text) const {
     std::string scratch;
-    return std::string(Format::parse(definition(types, text)).render(record(), scratch));
+    return std::string(test::text_of(Format::parse(definition(types, text)), record(), scratch));
   }
 
   std::string types;
@@ -203,7 +204,7 @@ TEST_F(Printf, HalfAndBfloat16PrintAsTheirValues) {
     const bool special = (bits & 0x7c00) == 0x7c00;
     const float half = special ? std::bit_cast<float>(moved | 0x7f800000) : std::bit_cast<float>(moved) * 0x1p112F;
     const std::string word(os::bytes_of(bits | 0xabcd0000));
-    ASSERT_EQ(format.render(word + word, scratch), glibc("%a %a", half, std::bit_cast<float>(bits << 16)));
+    ASSERT_EQ(test::text_of(format, word + word, scratch), glibc("%a %a", half, std::bit_cast<float>(bits << 16)));
   }
 }
 
@@ -233,7 +234,9 @@ TEST_F(Printf, ARecordThatIsCutShortGivesTheTextUpToThere) {
   const Call call(12, "a string of 20 bytes", 2.5);
   const Format format = Format::parse(definition(call.types, "n=%d s=%30s x=%g."));
   std::string scratch;
-  const auto cut = [&](std::size_t size) { return std::string(format.render(call.record().substr(0, size), scratch)); };
+  const auto cut = [&](std::size_t size) {
+    return std::string(test::text_of(format, call.record().substr(0, size), scratch));
+  };
   EXPECT_EQ(cut(0), "n=");
   EXPECT_EQ(cut(3), "n=");
   EXPECT_EQ(cut(7), "n=12 s=");
@@ -246,7 +249,7 @@ TEST_F(Printf, ADefinitionGivesItsSite) {
   EXPECT_EQ(format.site().file, "kernel.cu");
   EXPECT_EQ(format.site().line, 42U);
   std::string scratch;
-  EXPECT_EQ(format.render({}, scratch), "100% plain\n");
+  EXPECT_EQ(test::text_of(format, {}, scratch), "100% plain\n");
   EXPECT_EQ(Call().render(""), "");
 }
 

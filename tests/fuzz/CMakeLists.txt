@@ -12,14 +12,9 @@ if(NOT PERDIX_FUZZ)
   return()
 endif()
 
-# These parsers are parts of a program, and so in no library.
-set(parts src/cli/bulk_transcriber.cpp src/cli/completion/bash_line.cpp src/cli/values.cpp)
-list(TRANSFORM parts PREPEND "${PROJECT_SOURCE_DIR}/")
-perdix_library(fuzzed_parts SOURCES ${parts} USES perdix_ring perdix_streams perdix_text)
-
 perdix_program(perdix-fuzz SOURCES $<TARGET_OBJECTS:perdix_fuzz_targets>
-  USES perdix_fuzzed_parts perdix_drain perdix_cursors perdix_flags perdix_format perdix_history perdix_job
-       perdix_modules perdix_overview perdix_parcels perdix_protocol perdix_ring perdix_streams perdix_terminal
+  USES perdix_output perdix_shell perdix_drain perdix_cursors perdix_flags perdix_format perdix_history perdix_job
+       perdix_modules perdix_overview perdix_parcels perdix_protocol perdix_records perdix_ring perdix_streams perdix_terminal
        perdix_text perdix_tokens perdix_os perdix_utf8proc)
 target_link_options(perdix-fuzz PRIVATE -fsanitize=fuzzer)
 set_target_properties(perdix-fuzz PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/tests")

@@ -1,10 +1,10 @@
 // A named cursor's file, and the unfinished text that it carries from one reader to the next.
 #include <fstream>
 
-#include "cli/transcriber.hpp"
 #include "cursors/file.hpp"
 #include "cursors/packing.hpp"
 #include "fuzz/target.hpp"
+#include "output/transcript.hpp"
 #include "text/sanitizer.hpp"
 
 namespace perdix::fuzz {
@@ -51,19 +51,19 @@ void fuzz_cursor_file(std::string_view bytes) {
 std::string read_in_turns(const std::vector<Step>& steps, bool changes_reader) {
   std::string out;
   const text::Page::Sink sink = [&](const text::Page::Settled& line) { out.append(line.text).push_back('\n'); };
-  std::optional<cli::Transcriber> transcriber(std::in_place, sink);
+  std::optional<output::Transcript> transcript(std::in_place, sink);
   text::EscapeSanitizer filter;
   for (const Step& step : steps) {
-    transcriber->feed({step.text});
+    transcript->feed({step.text});
     filter.feed(step.text, out);
-    if (step.then == Step::Then::resize) transcriber->builder.set_columns(step.columns);
+    if (step.then == Step::Then::resize) transcript->builder.set_columns(step.columns);
     if (!changes_reader) continue;
-    const std::string held = cursors::pack(transcriber->page, transcriber->builder, filter);
-    transcriber.emplace(sink);
+    const std::string held = cursors::pack(transcript->page, transcript->builder, filter);
+    transcript.emplace(sink);
     filter = {};
-    cursors::unpack(held, transcriber->page, transcriber->builder, filter);
+    cursors::unpack(held, transcript->page, transcript->builder, filter);
   }
-  transcriber->builder.finish();
+  transcript->builder.finish();
   filter.finish(out);
   return out;
 }

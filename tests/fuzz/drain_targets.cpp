@@ -5,7 +5,7 @@
 #include "daemon/drain/source.hpp"
 #include "fuzz/target.hpp"
 #include "history/cursor.hpp"
-#include "ring/assembler.hpp"
+#include "records/decoder.hpp"
 #include "ring/forged.hpp"
 #include "tokens/vocabularies.hpp"
 
@@ -33,7 +33,7 @@ class DrainSession {
       start_daemon();
       for (int acts = 0; !input.empty() && acts < kMaxActs; ++acts) act(input);
       drain_all();
-    } catch (const ring::Corrupt&) {
+    } catch (const records::Corrupt&) {
       require(!is_honest_, "an honest producer is never cut off");
     }
     source_->lose("the test is over");
@@ -119,7 +119,7 @@ class DrainSession {
       const auto* frames = std::get_if<streams::Frames>(&event->what);
       if (frames == nullptr) continue;
       u64 bytes = 0;
-      ring::Assembler(0).feed(frames->bytes, [&](const ring::Record& record) {
+      records::Decoder(0).feed(frames->bytes, [&](const records::Record& record) {
         if (!record.text.empty()) texts[event->key.stream] += record.text;
         bytes += record.stored_bytes;
       });
@@ -161,10 +161,10 @@ Strings drain_seeds() {
   const test::ForgedFormat format("is", "%d %s");
   for (const Strings& frames : std::vector<Strings>{
            {format.define(), test::with_flags(format.print(2, "12345678"), detail::kUnfinished)},
-           {format.print(1), test::forged_frame(ring::FrameKind::arrays, 3, "arrays")},
+           {format.print(1), test::forged_frame(records::FrameKind::arrays, 3, "arrays")},
            {test::forged_tokens({{4, 3}, {2, 1, 0, 5}, {4, detail::kRowEnd}}), test::forged_opening(4, "late")},
            {test::forged_decoding(2, {.decoding = {.end_tokens = {3}, .stop = {"a"}}}),
-            test::forged_frame(ring::FrameKind::end, 3, ring::encode(streams::Ending{}))}}) {
+            test::forged_frame(records::FrameKind::end, 3, ring::encode(streams::Ending{}))}}) {
     seeds.push_back(begun);
     for (const std::string& frame : frames)
       seeds.back() += std::string{forge, static_cast<char>(frame.size() - 1)} + frame;

@@ -6,6 +6,7 @@
 
 #include "format/arrays.hpp"
 #include "format/format.hpp"
+#include "format/text_of.hpp"
 #include "fuzz/target.hpp"
 #include "os/bytes.hpp"
 
@@ -24,11 +25,11 @@ void fuzz_format(std::string_view bytes) {
   const auto format = unless_refused([&] { return format::Format::parse(definition); });
   if (!format) return;
   std::string scratch;
-  const std::string text(format->render(record, scratch));
+  const std::string text(test::text_of(*format, record, scratch));
   const std::size_t fields = std::ranges::count(definition, '%');
   require(text.size() <= bytes.size() + fields * (detail::kWidestField + 320), "the text is bounded");
-  require_equal(format->render(record, scratch), text, "what the scratch held does not show");
-  require(text.starts_with(format->render(record.substr(0, record.size() / 2), scratch)) ||
+  require_equal(test::text_of(*format, record, scratch), text, "what the scratch held does not show");
+  require(text.starts_with(test::text_of(*format, record.substr(0, record.size() / 2), scratch)) ||
               definition.find('s') != std::string::npos,
           "a record that is cut short gives the start of its text");
 }
@@ -56,14 +57,14 @@ void fuzz_conversion(std::string_view bytes) {
   if (takes == real) glibc(os::load<double>(os::bytes_of(bits)));
   if (takes == pointer) glibc(reinterpret_cast<void*>(bits));
   std::string scratch;
-  require_equal(format->render(os::bytes_of(bits), scratch), expected, "a conversion equals glibc's");
+  require_equal(test::text_of(*format, os::bytes_of(bits), scratch), expected, "a conversion equals glibc's");
 }
 
 void fuzz_arrays_record(std::string_view record) {
   std::string scratch;
-  const std::string text(format::render_arrays(record, scratch));
+  const std::string text(test::text_of_arrays(record, scratch));
   require(text.size() <= 4 * format::kMaxPadding + 512 * format::kMaxElements, "the text is bounded");
-  require_equal(format::render_arrays(record, scratch), text, "what the scratch held does not show");
+  require_equal(test::text_of_arrays(record, scratch), text, "what the scratch held does not show");
 }
 
 /// A template, a newline, and for each array its code, bits, dimensions and extents, a byte each, and some values.
@@ -88,7 +89,7 @@ void fuzz_arrays_call(std::string_view bytes) {
     return head + values;
   });
   std::string scratch;
-  require(!record || !format::render_arrays(*record, scratch).starts_with("perdix: a record") || text.starts_with('p'),
+  require(!record || !test::text_of_arrays(*record, scratch).starts_with("perdix: a record") || text.starts_with('p'),
           "whatever a call accepts can be read");
 }
 

@@ -4,7 +4,7 @@
 #include "fuzz/target.hpp"
 #include "history/cursor.hpp"
 #include "parcels/parts.hpp"
-#include "ring/assembler.hpp"
+#include "records/decoder.hpp"
 #include "ring/forged.hpp"
 
 namespace perdix::fuzz {
@@ -19,11 +19,11 @@ std::string all_imported(history::Store& store) {
     told += stream->name() + ":";
     history::Cursor cursor(store);
     cursor.add(key, {});
-    ring::Assembler assembler(0);
+    records::Decoder decoder(0);
     while (const auto event = cursor.next()) {
       told += std::to_string(event->next.chunk) + " ";
       if (const auto* frames = std::get_if<streams::Frames>(&event->what)) {
-        assembler.feed(frames->bytes, [&](const ring::Record& record) { told += record.text; });
+        decoder.feed(frames->bytes, [&](const records::Record& record) { told += record.text; });
       }
       if (const auto* gap = std::get_if<streams::Gap>(&event->what)) told += streams::describe(*gap);
       if (const auto* ending = std::get_if<streams::Ending>(&event->what)) told += streams::describe(*ending);
@@ -53,7 +53,7 @@ void fuzz_parcel(std::string_view bytes) {
 Strings parcel_seeds() {
   const test::ForgedFormat format("i", "%u\n");
   const auto padded = [](std::string frame) { return frame.append(-frame.size() % 16, '\0'); };
-  const std::string text = padded(test::forged_frame(ring::FrameKind::text, 1, "text\n"));
+  const std::string text = padded(test::forged_frame(records::FrameKind::text, 1, "text\n"));
   const std::string printed = padded(format.define()) + padded(format.print(1, "1234"));
   const std::vector<std::pair<streams::Position, decltype(streams::Event::what)>> steps{
       {{1, {1, 5}}, streams::Frames{text}},       {{2, {1, 5}}, streams::Gap{"dropped", {2, 9}}},

@@ -2,7 +2,7 @@
 #include <deque>
 
 #include "fuzz/target.hpp"
-#include "ring/assembler.hpp"
+#include "records/decoder.hpp"
 #include "ring/forged.hpp"
 #include "ring/host_lanes.hpp"
 #include "ring/ring_set.hpp"
@@ -47,7 +47,7 @@ std::string make_frame(const Strings& records, detail::u8 flags = 0, FrameKind k
   return std::string(os::bytes_of(header)) + body;
 }
 
-void check_frame(const ring::Frame& frame) {
+void check_frame(const records::Frame& frame) {
   std::string scratch;
   Strings records;
   u64 bytes = 0;
@@ -77,20 +77,20 @@ void fuzz_frames(std::string_view input) {
   constexpr std::size_t kMaxHeld = 100;
   u64 given = 0;
   u64 passed_on = 0;
-  const ring::Assembler::Sink sink = [&](const ring::Record& record) { passed_on += record.stored_bytes; };
-  ring::Assembler assembler(kMaxHeld);
-  while (const auto frame = unless_refused([&] { return ring::Frame::parse(input); })) {
+  const records::Decoder::Sink sink = [&](const records::Record& record) { passed_on += record.stored_bytes; };
+  records::Decoder decoder(kMaxHeld);
+  while (const auto frame = unless_refused([&] { return records::Frame::parse(input); })) {
     check_frame(*frame);
     // Padding may have a format, but it never leaves a ring.
     const bool is_padding = frame->header().kind == FrameKind::padding;
-    if (!is_padding && unless_refused([&] { return assembler.feed(frame->bytes(), sink), true; })) {
+    if (!is_padding && unless_refused([&] { return decoder.feed(frame->bytes(), sink), true; })) {
       given += frame->count().bytes;
     }
-    require(given - passed_on < kMaxHeld, "the assembler keeps to its limit");
+    require(given - passed_on < kMaxHeld, "the decoder keeps to its limit");
     input.remove_prefix(frame->bytes().size());
   }
-  assembler.finish(sink);
-  require(passed_on == given, "the assembler passes every byte on, once");
+  decoder.finish(sink);
+  require(passed_on == given, "the decoder passes every byte on, once");
 }
 
 Strings frame_seeds() {
@@ -117,7 +117,7 @@ template <class Parse>
 void check_round_trip(std::string_view payload, Parse parse) {
   const auto again = [&](std::string_view bytes) {
     const std::string frame = make_frame({std::string(bytes)}, 0, FrameKind::open);
-    return ring::encode(parse(ring::Frame::parse(frame)));
+    return ring::encode(parse(records::Frame::parse(frame)));
   };
   if (const auto encoded = unless_refused([&] { return again(payload); })) {
     require_equal(again(*encoded), *encoded, "a control frame is read as it was written");
@@ -131,7 +131,7 @@ void fuzz_control(std::string_view payload) {
   check_round_trip(payload, ring::parse_checkpoint);
   check_round_trip(payload, ring::parse_decoding);
   const std::string bytes = make_frame({std::string(payload)}, 0, FrameKind::drops);
-  const ring::Frame frame = ring::Frame::parse(bytes);
+  const records::Frame frame = records::Frame::parse(bytes);
   const auto drops = unless_refused([&] { return ring::parse_control<ring::Drops>(frame); });
   const auto barrier = unless_refused([&] { return ring::parse_control<ring::Barrier>(frame); });
   require((drops ? drops->ring : 0) < ring::kMaxRings && (barrier ? barrier->ring : 0) < ring::kMaxRings,
@@ -251,7 +251,7 @@ void fuzz_rings(std::string_view input) {
   Session session;
   try {
     session.run(Input(input));
-  } catch (const ring::Corrupt&) {
+  } catch (const records::Corrupt&) {
     require(!session.is_honest(), "an honest producer is never cut off");
   }
 }

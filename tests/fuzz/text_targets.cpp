@@ -1,6 +1,6 @@
 // What a stream can hold, on its way to text.
-#include "cli/bulk_transcriber.hpp"
 #include "fuzz/target.hpp"
+#include "output/transcript.hpp"
 #include "overview/lines.hpp"
 #include "terminal/footer.hpp"
 #include "terminal/merged_view.hpp"
@@ -139,7 +139,7 @@ void fuzz_modes(std::string_view bytes) {
 
 std::string transcript_of(const std::vector<Step>& steps, bool in_pieces) {
   std::string out;
-  cli::Transcriber exact(
+  output::Transcript exact(
       [&](const text::Page::Settled& line) { out.append(line.text).append(line.continues ? "" : "\n"); });
   int columns = 0;
   for (const Step& step : steps) {
@@ -159,7 +159,9 @@ std::string transcript_of(const std::vector<Step>& steps, bool in_pieces) {
 
 std::string bulk_transcript_of(const std::vector<Step>& steps) {
   std::string out;
-  cli::BulkTranscriber bulk([&](std::string_view text) { out += text; });
+  output::Transcript bulk(
+      [&](const text::Page::Settled& line) { out.append(line.text).append(line.continues ? "" : "\n"); },
+      output::Transcript::Lines::batched);
   for (const Step& step : steps) {
     bulk.feed({step.text});
     if (step.then == Step::Then::resize) bulk.set_columns(step.columns);

@@ -3,11 +3,11 @@
 #include <fstream>
 #include <set>
 
-#include "cli/completion/bash_line.hpp"
-#include "cli/values.hpp"
 #include "flags/flags.hpp"
 #include "flags/size.hpp"
+#include "flags/values.hpp"
 #include "fuzz/target.hpp"
+#include "shell/bash_line.hpp"
 #include "streams/name.hpp"
 #include "streams/pattern.hpp"
 #include "text/samples.hpp"
@@ -77,12 +77,12 @@ void fuzz_patterns(std::string_view bytes) {
   const std::string_view name = input.rest();
   if (name.empty()) return;
   const streams::Pattern exact(name, [&](std::string_view each) { return each == name; });
-  require(exact.matches(name) && !exact.run(), "a stream's own name selects it, whatever it holds");
+  require(exact.matches(name) && !exact.picks_runs(), "a stream's own name selects it, whatever it holds");
   require(streams::nearest_name(name, {text, name}) == name, "no name is nearer than the same");
 
   const streams::Pattern pattern(text, [](std::string_view) { return false; });
   while (text.ends_with('/')) text.remove_suffix(1);
-  if (pattern.run()) text = text.substr(0, text.rfind('@'));
+  if (pattern.picks_runs()) text = text.substr(0, text.rfind('@'));
   require(pattern.matches(name) == (!text.empty() && Backtracker(name).matches(text, name)),
           "a pattern matches what it is said to");
 }
@@ -90,8 +90,8 @@ void fuzz_patterns(std::string_view bytes) {
 void fuzz_values(std::string_view text) {
   using namespace std::chrono_literals;
   const std::string padded = " " + std::string(text) + " ";
-  const auto duration = cli::parse_duration(text);
-  require(cli::parse_duration(padded) == duration, "spaces around a duration do not count");
+  const auto duration = flags::parse_duration(text);
+  require(flags::parse_duration(padded) == duration, "spaces around a duration do not count");
   require(!duration || (*duration >= 0s && *duration <= std::chrono::years(201)), "a duration is in range");
   const auto size = unless_refused([&] { return flags::parse_size(text); });
   require(unless_refused([&] { return flags::parse_size(padded); }) == size, "spaces around a size do not count");
@@ -157,19 +157,19 @@ void fuzz_bash_line(std::string_view bytes) {
   Input input(bytes);
   const std::string line(input.take_until("\n"));
   const std::string_view replaced = input.take_until("\n");
-  const cli::BashLine typed(line, replaced);
+  const shell::BashLine typed(line, replaced);
   require(!typed.words.empty(), "there is always a word under the cursor");
   const std::string word = typed.words.back().substr(0, typed.kept) + std::string(input.take_until("\n"));
   const std::string replacement = typed.replacement(word);
 
   // Readline replaces no more than the last word, and never cuts it after a backslash.
   const std::string start = line.substr(0, line.size() - (line.ends_with(replaced) ? replaced.size() : 0));
-  if (start.ends_with('\\') || cli::BashLine(start, "").words.size() != typed.words.size()) return;
+  if (start.ends_with('\\') || shell::BashLine(start, "").words.size() != typed.words.size()) return;
   std::string completed = start + replacement;
   if (typed.open_quote != 0 && !replacement.ends_with(typed.open_quote)) completed += typed.open_quote;
   Strings expected = typed.words;
   expected.back() = word;
-  const cli::BashLine read(completed, "");
+  const shell::BashLine read(completed, "");
   require(read.words == expected && read.open_quote == 0, "a completed line has the word that was offered");
 }
 

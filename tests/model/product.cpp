@@ -3,9 +3,9 @@
 
 // NOLINTBEGIN(bugprone-suspicious-include)
 #include "producer/host_ring.cpp"
-#include "ring/assembler.cpp"
-#include "ring/formats.cpp"
-#include "ring/frame.cpp"
+#include "records/decoder.cpp"
+#include "records/formats.cpp"
+#include "records/frame.cpp"
 #include "ring/frame_reader.cpp"
 #include "ring/ring_set.cpp"
 // NOLINTEND(bugprone-suspicious-include)

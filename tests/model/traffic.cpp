@@ -2,7 +2,7 @@
 
 #include "model/lanes.hpp"
 #include "model/scenarios.hpp"
-#include "ring/assembler.hpp"
+#include "records/decoder.hpp"
 #include "ring/frame_reader.hpp"
 
 // After the seam.
@@ -60,7 +60,7 @@ class TrafficScenario : public Scenario {
   }
 
   void finish() override {
-    assembler_.finish(keep_);
+    decoder_.finish(keep_);
     require(reader_->position() == control_.head, "the reader stops short of the last ticket");
     require(control_.head + control_.room + ring_.max_frame() == control_.limit,
             "a claim is neither ticketed nor undone");
@@ -126,7 +126,7 @@ class TrafficScenario : public Scenario {
     for (drain(); finished_ < plan_.writers.size() || reader_->position() != control_.head; drain()) yield();
   }
 
-  void take(const ring::Frame& frame) {
+  void take(const records::Frame& frame) {
     if (frame.header().kind == detail::FrameKind::tokens) {
       return frame.for_each_token([this](const detail::TokenRecord& record) {
         ++delivered_.records;
@@ -137,7 +137,7 @@ class TrafficScenario : public Scenario {
     delivered_ = delivered_ + frame.count();
     max_drops_carried_ = std::max(max_drops_carried_, frame.dropped().records);
     if (plan_.kind != Kind::formatted) {
-      assembler_.feed(frame.bytes(), keep_);
+      decoder_.feed(frame.bytes(), keep_);
     } else if (frame.header().kind == detail::FrameKind::definition) {
       is_defined_ = true;
     } else {
@@ -153,7 +153,7 @@ class TrafficScenario : public Scenario {
 
   void drain() {
     while (reader_->ready()) {
-      const ring::Frame frame = reader_->peek(buffer_.data());
+      const records::Frame frame = reader_->peek(buffer_.data());
       reader_->advance();
       if (frame.header().stream != kEarlierStream) take(frame);
       if (plan_.reading == Traffic::Reading::replaced && choose(4) == 0) {
@@ -192,9 +192,9 @@ class TrafficScenario : public Scenario {
 
   std::optional<ring::FrameReader> reader_{std::in_place, map_ring(0)};
   std::array<char, 256> buffer_{};
-  ring::Assembler assembler_{SIZE_MAX};
+  records::Decoder decoder_{SIZE_MAX};
   std::array<std::vector<std::string>, kLanes> received_;
-  ring::Assembler::Sink keep_ = [this](const ring::Record& record) { keep(record.text); };
+  records::Decoder::Sink keep_ = [this](const records::Record& record) { keep(record.text); };
   bool is_defined_ = false;
   Count delivered_{};
   u64 max_drops_carried_ = 0;

@@ -1,5 +1,6 @@
 // The stand-ins' reading of a printf call, compiled for the host.
 #include "capture/printf_call.hpp"
+#include "format/text_of.hpp"
 
 #include <gtest/gtest.h>
 
@@ -64,7 +65,7 @@ std::optional<std::string> text_of(const DeviceCall& made) {
     record.append(bytes, length).resize(detail::round_up(record.size(), detail::kCellBytes));
   }
   std::string scratch;
-  return std::string(format::Format::parse(definition).render(record, scratch));
+  return std::string(test::text_of(format::Format::parse(definition), record, scratch));
 }
 
 /// Takes at most three arguments.

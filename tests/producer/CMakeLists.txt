@@ -1,5 +1,5 @@
 perdix_system_test(producer SOURCES batch_test.cpp closing_test.cpp failing_test.cpp printf_test.cpp producer_test.cpp
-  USES perdix::perdix perdix_ring)
+  USES perdix::perdix perdix_records perdix_ring)
 
 if(TARGET CUDA::nvrtc)
   perdix_test(nvrtc SOURCES nvrtc_test.cpp USES CUDA::nvrtc)
@@ -28,6 +28,6 @@ if(PERDIX_HAS_CUDA)
   perdix_system_test(producer-gpu
     SOURCES context_test.cpp exit_test.cpp kernel_printf_test.cu kernel_tokens_test.cu kernel_writer_test.cu
             live_kernel_test.cu queue_test.cu
-    USES perdix::perdix perdix_ring)
+    USES perdix::perdix perdix_records perdix_ring)
   add_dependencies(producer-gpu-tests context-scenario exit-scenario gpu-scenario hopper-scenario)
 endif()

@@ -17,7 +17,7 @@ class ManyFormats : public testing::Test {
     for (int number = first; number < end; ++number) {
       const ForgedFormat format = numbered(number);
       const std::string frame = format.define();
-      definitions_.learn(ring, ring::Frame::parse(frame));
+      definitions_.learn(ring, records::Frame::parse(frame));
       table[format.cell.id % detail::kFormatPlaces] = number;
     }
     return table;

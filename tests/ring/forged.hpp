@@ -10,22 +10,22 @@
 
 namespace perdix::test {
 
-inline std::string forged_frame(ring::FrameKind kind, detail::u32 stream, std::string_view record) {
-  return ring::make_frame({.stream = stream, .kind = kind, .time = 1}, record);
+inline std::string forged_frame(records::FrameKind kind, detail::u32 stream, std::string_view record) {
+  return records::make_frame({.stream = stream, .kind = kind, .time = 1}, record);
 }
 
 inline std::string forged_opening(detail::u32 stream, const std::string& name) {
-  return forged_frame(ring::FrameKind::open, stream, ring::encode(ring::Opening{name}));
+  return forged_frame(records::FrameKind::open, stream, ring::encode(ring::Opening{name}));
 }
 
 inline std::string forged_decoding(detail::u32 stream, const streams::Tokens& tokens) {
-  return forged_frame(ring::FrameKind::decoding, stream, ring::encode(tokens));
+  return forged_frame(records::FrameKind::decoding, stream, ring::encode(tokens));
 }
 
 /// The same frame, with its record shared out among the first lanes.
 inline std::string among_lanes(std::string frame, detail::u32 lanes) {
   auto header = os::load<detail::FrameHeader>(frame);
-  header.lanes = ~0U >> (ring::kMaxLanes - lanes);
+  header.lanes = ~0U >> (records::kMaxLanes - lanes);
   return frame.replace(0, sizeof header, os::bytes_of(header));
 }
 
@@ -38,7 +38,7 @@ inline std::string with_flags(std::string frame, detail::u8 flags) {
 inline std::string forged_tokens(const std::vector<detail::TokenRecord>& records) {
   std::string cells;
   for (const detail::TokenRecord& record : records) cells += os::bytes_of(record);
-  return among_lanes(forged_frame(ring::FrameKind::tokens, 0, cells), records.size());
+  return among_lanes(forged_frame(records::FrameKind::tokens, 0, cells), records.size());
 }
 
 struct ForgedFormat {
@@ -46,9 +46,9 @@ struct ForgedFormat {
       : definition(std::string(os::bytes_of(line)) + types + '\0' + "forged.cu" + '\0' + format + '\0'),
         cell{detail::format_id(definition.data(), definition.size()), format.size()} {}
 
-  std::string define() const { return ring::make_frame({.kind = ring::FrameKind::definition}, definition, cell); }
+  std::string define() const { return records::make_frame({.kind = records::FrameKind::definition}, definition, cell); }
   std::string print(detail::u32 stream, std::string_view values = {}) const {
-    return ring::make_frame({.stream = stream, .kind = ring::FrameKind::formatted, .time = 1}, values, cell);
+    return records::make_frame({.stream = stream, .kind = records::FrameKind::formatted, .time = 1}, values, cell);
   }
 
   std::string definition;

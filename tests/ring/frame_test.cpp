@@ -1,11 +1,11 @@
-#include "ring/frame.hpp"
+#include "records/frame.hpp"
 
 #include <gmock/gmock.h>
 
 #include <random>
 
 #include "os/bytes.hpp"
-#include "ring/assembler.hpp"
+#include "records/decoder.hpp"
 #include "ring/control.hpp"
 
 namespace perdix::ring {
@@ -107,28 +107,28 @@ std::string piece(u32 thread, detail::u8 flags, const std::string& text) {
 
 std::vector<std::string> assemble(const std::string& frames, std::size_t limit = 1000) {
   std::vector<std::string> texts;
-  const Assembler::Sink sink = [&](const Record& record) { texts.emplace_back(record.text); };
-  Assembler assembler(limit);
-  assembler.feed(frames, sink);
-  assembler.finish(sink);
+  const Decoder::Sink sink = [&](const Record& record) { texts.emplace_back(record.text); };
+  Decoder decoder(limit);
+  decoder.feed(frames, sink);
+  decoder.finish(sink);
   return texts;
 }
 
 using detail::kResumed;
 using detail::kUnfinished;
 
-TEST(Assembler, JoinsPiecesThatAlternateWithOtherThreads) {
+TEST(Decoder, JoinsPiecesThatAlternateWithOtherThreads) {
   EXPECT_THAT(assemble(piece(1, kUnfinished, "a") + piece(2, kUnfinished, "x") + piece(3, 0, "short") +
                        piece(1, kResumed | kUnfinished, "b") + piece(2, kResumed, "y") + piece(1, kResumed, "c")),
               ElementsAre("short", "xy", "abc"));
 }
 
-TEST(Assembler, LosesNoPieceWhoseRestOrStartIsMissing) {
+TEST(Decoder, LosesNoPieceWhoseRestOrStartIsMissing) {
   EXPECT_THAT(assemble(piece(1, kResumed, "end") + piece(2, kUnfinished, "start") + piece(2, kUnfinished, "again")),
               ElementsAre("end", "start", "again"));
 }
 
-TEST(Assembler, HoldsNoMoreThanItsLimit) {
+TEST(Decoder, HoldsNoMoreThanItsLimit) {
   const std::string middle = piece(1, kResumed | kUnfinished, "bb");
   EXPECT_THAT(assemble(piece(1, kUnfinished, "aa") + middle + middle + piece(1, kResumed, "c"), 4),
               ElementsAre("aabb", "bbc"));

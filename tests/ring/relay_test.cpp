@@ -113,7 +113,7 @@ TEST(Relay, AnOverwrittenCommitWordIsRefusedAfterTheFramesBeforeIt) {
   Relayed rings(4096, 4096);
   rings.far.write("before");
   rings.far.pages.view().commit_word(detail::kBlockBytes) = u64{1} << 40;
-  EXPECT_THROW(rings.pass_all(), ring::Corrupt);
+  EXPECT_THROW(rings.pass_all(), records::Corrupt);
   rings.relay.publish();
   EXPECT_THAT(rings.near.drain(), testing::ElementsAre("before"));
 }

@@ -13,7 +13,7 @@ namespace perdix::test {
 namespace {
 
 using namespace std::chrono_literals;
-using ring::Corrupt;
+using records::Corrupt;
 using testing::ElementsAre;
 using testing::HasSubstr;
 using testing::IsEmpty;
@@ -31,7 +31,7 @@ std::string record_of(int thread, int number, std::size_t filling) {
 std::size_t filling_of(int number) { return number % 97 == 0 ? 3 * kTiny : number * 37 % 300; }
 
 template <class Work>
-void drain_beside_threads(TestRing& ring, const ring::Assembler::Sink& sink, Work work) {
+void drain_beside_threads(TestRing& ring, const records::Decoder::Sink& sink, Work work) {
   std::atomic<int> running = kThreads;
   std::vector<std::jthread> threads;
   threads.reserve(kThreads);
@@ -85,7 +85,7 @@ TEST(Ring, ManyThreadsRecordsArriveWholeAndInEachThreadsOrder) {
   constexpr int kEach = 1000;
   TestRing ring(kTiny);
   std::vector<int> next(kThreads);
-  const auto check = [&](const ring::Record& record) {
+  const auto check = [&](const records::Record& record) {
     const int thread = record.text.at(0) - '0';
     const int number = next.at(thread)++;
     ASSERT_TRUE(record.text == record_of(thread, number, filling_of(number))) << record.text.substr(0, 20);
@@ -102,7 +102,7 @@ TEST(Ring, DeliveredPlusDroppedEqualsAttempted) {
   std::atomic<u64> accepted = 0;
   u64 delivered = 0;
   drain_beside_threads(
-      ring, [&](const ring::Record& record) { delivered += record.text.size() == 10 ? 1 : 0; },
+      ring, [&](const records::Record& record) { delivered += record.text.size() == 10 ? 1 : 0; },
       [&](int) {
         for (int number = 0; number < kEach; ++number) accepted += ring.write("0123456789") ? 1 : 0;
       });

@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "ring/assembler.hpp"
+#include "records/decoder.hpp"
 #include "ring/frame_reader.hpp"
 #include "ring/host_lanes.hpp"
 
@@ -35,14 +35,14 @@ struct TestRing {
   void make_hole() { detail::reserve<detail::Asking::urgently>(lanes, route(), {2 * detail::kBlockBytes}); }
 
   /// Passes on what is committed, up to a ringful, and releases it. False if there was nothing.
-  bool drain(const ring::Assembler::Sink& sink) {
+  bool drain(const records::Decoder::Sink& sink) {
     const u64 start = reader.position();
     while (reader.ready()) {
-      const ring::Frame frame = reader.peek(buffer.data());
+      const records::Frame frame = reader.peek(buffer.data());
       reader.advance();
       ++frames;
       last_dropped = frame.dropped();
-      assembler.feed(frame.bytes(), sink);
+      decoder.feed(frame.bytes(), sink);
     }
     reader.release();
     return reader.position() != start;
@@ -50,7 +50,7 @@ struct TestRing {
 
   std::vector<std::string> drain() {
     std::vector<std::string> texts;
-    drain([&](const ring::Record& record) { texts.emplace_back(record.text); });
+    drain([&](const records::Record& record) { texts.emplace_back(record.text); });
     return texts;
   }
 
@@ -61,7 +61,7 @@ struct TestRing {
   os::Fd drop_event = os::make_event();
   ring::HostLanes lanes{pages.view(), event.get(), drop_event.get()};
   ring::FrameReader reader = new_reader();
-  ring::Assembler assembler{std::size_t{1} << 30};
+  records::Decoder decoder{std::size_t{1} << 30};
   std::vector<char> buffer = std::vector<char>(detail::kLargestFrame);
   u64 frames = 0;
   ring::Count last_dropped{};

@@ -64,7 +64,7 @@ TEST(ValueReader, ARecordOfAnotherSizeIsRefused) {
   TestRing ring(4096);
   ring::ValueReader reader(ring::Pages::adopt(ring.pages.file()), 16);
   ring.write(std::string(32, 'x'));
-  EXPECT_THROW(reader.next(), ring::Corrupt);
+  EXPECT_THROW(reader.next(), records::Corrupt);
 }
 
 }  // namespace

@@ -107,7 +107,7 @@ Result write_together(TestRing& ring, const Texts& texts, const Groups& groups =
     });
   }
   Result result;
-  const auto keep = [&](const ring::Record& record) {
+  const auto keep = [&](const records::Record& record) {
     result.records.emplace_back(record.place->thread[0], record.text);
   };
   while (drain && running != 0) {

@@ -1,4 +1,4 @@
-#include "cli/view/pacer.hpp"
+#include "views/pacer.hpp"
 
 #include <gtest/gtest.h>
 

@@ -1,9 +1,9 @@
 // What the scripts in completions/ run. The first line is 0, or the number of words at the line's end that are another
 // program's command line. Each further line is an offer: for bash as it is to be inserted, for zsh with a tab and help.
 #include "cli/commands.hpp"
-#include "cli/completion/bash_line.hpp"
 #include "cli/completion/offers.hpp"
-#include "cli/output.hpp"
+#include "output/output.hpp"
+#include "shell/bash_line.hpp"
 
 namespace perdix::cli {
 
@@ -14,7 +14,7 @@ int complete(Flags& flags) {
   flags.rest("WORDS", words, "The arguments up to the cursor").required();
   flags.parse();
 
-  std::optional<BashLine> line;
+  std::optional<shell::BashLine> line;
   if (for_bash) {
     line.emplace(words.front(), words.back());
     words.assign(line->words.begin() + 1, line->words.end());
@@ -24,7 +24,7 @@ int complete(Flags& flags) {
   for (const Offers::Offer& offer : offers.words) {
     text += (line ? line->replacement(offer.word) : offer.word + '\t' + offer.help) + '\n';
   }
-  print(text);
+  output::print(text);
   return 0;
 }
 

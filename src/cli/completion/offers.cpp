@@ -3,9 +3,8 @@
 #include <algorithm>
 #include <array>
 
-#include "cli/archive.hpp"
 #include "cli/commands.hpp"
-#include "cli/listing.hpp"
+#include "client/location.hpp"
 #include "cursors/file.hpp"
 #include "protocol/dial.hpp"
 #include "streams/name.hpp"
@@ -32,11 +31,11 @@ std::vector<streams::Info> known_streams(Patterns hosts) {
   const protocol::List all{.every_run = true};
   if (hosts.empty()) {
     if (auto daemon = protocol::connect_if_running(protocol::Instance::from_environment())) {
-      return list_streams(all, *daemon, kPatience);
+      return client::list_streams(*daemon, all, kPatience);
     }
     hosts.push_back(streams::host_name());
   }
-  return Archive::open(hosts)->list(all);
+  return client::Location(hosts).list(all);
 }
 
 /// Earlier runs only once an `@` has been typed.
@@ -57,7 +56,7 @@ std::vector<std::string> values_of(const Flag& flag, const std::vector<Word>& be
     case Kind::stream: return stream_names(before, typed);
     case Kind::key: return key_names();
     case Kind::signal: return {kSignals.begin(), kSignals.end()};
-    case Kind::host: return Archive::known_hosts();
+    case Kind::host: return client::Location::known_hosts();
     case Kind::cursor: return cursors::File::names_in(protocol::Instance::from_environment().cursors());
     default: return flag.choices;
   }

@@ -1,4 +1,4 @@
-#include "cli/jobs/commands.hpp"
+#include "cli/commands.hpp"
 
 namespace perdix::cli {
 

@@ -1,0 +1,156 @@
+from __future__ import annotations
+
+import codecs
+import ctypes
+import os
+import select
+import threading
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+from . import _library as lib
+from ._events import Event, RawEvent, RawInfo, StreamInfo, event_from, info_from
+
+_NO, _UNTIL_ENDED, _FOREVER = range(3)
+# A backlog is always at hand, and other tasks must still get their turn.
+_EVENTS_PER_TURN = 64
+
+
+class _Options(ctypes.Structure):
+    _fields_ = (
+        ("size", ctypes.c_size_t),
+        ("hosts", ctypes.POINTER(ctypes.c_char_p)),
+        ("host_count", ctypes.c_size_t),
+        ("follow", ctypes.c_int64),
+    )
+
+
+def _arguments(patterns: Sequence[str], host: str | Iterable[str], follow: int) -> tuple[Any, int, Any]:
+    def array(texts: Iterable[str], what: str) -> Any:
+        words = [lib.c_string(text, what) for text in texts]
+        return (ctypes.c_char_p * len(words))(*words)
+
+    hosts = array([host] if isinstance(host, str) else host, "a host")
+    options = _Options(ctypes.sizeof(_Options), hosts, len(hosts), follow)
+    return array(patterns, "a pattern"), len(patterns), ctypes.byref(options)
+
+
+class _Connection:
+    """The library's reader. Whoever waits on its descriptor holds it, so that `close` cannot free it meanwhile."""
+
+    def __init__(self, arguments: tuple[Any, int, Any]) -> None:
+        self._as_parameter_ = ctypes.c_void_p()
+        self._free = lib.reader_free
+        self._process = os.getpid()
+        self._lock = threading.Lock()
+        self._cut_characters: dict[tuple[bytes, int], bytes] = {}
+        lib.reader_open(*arguments, ctypes.byref(self._as_parameter_))
+
+    def __del__(self) -> None:
+        self._free(self._as_parameter_)
+
+    def poll(self) -> Event | tuple[int, int] | None:
+        """The next event; or else a descriptor and a timeout in milliseconds to wait with; or None at the end."""
+        if self._process != os.getpid():
+            raise lib.Error("a forked process cannot use its parent's reader; give it its own")
+        event, fd, timeout = ctypes.POINTER(RawEvent)(), ctypes.c_int(), ctypes.c_int()
+        with self._lock:
+            lib.reader_poll(self, ctypes.byref(event))
+            if event:
+                return self._decode(event.contents)
+            goes_on = lib.reader_waiting(self, ctypes.byref(fd), ctypes.byref(timeout))
+        return (fd.value, timeout.value) if goes_on else None
+
+    def _decode(self, raw: RawEvent) -> Event:
+        data = ctypes.string_at(raw.text, raw.length)
+        whole = self._cut_characters.pop((raw.stream, raw.run), b"") + data
+        text, used = codecs.utf_8_decode(whole, "replace", raw.kind != 0)
+        if used < len(whole):
+            self._cut_characters[raw.stream, raw.run] = whole[used:]
+        return event_from(raw, text, data)
+
+
+class EventReader:
+    """What `read` and `follow` return: events for `for` or `async for`. Leaving a `with` closes it."""
+
+    __module__ = "perdix"
+
+    def __init__(self, arguments: tuple[Any, int, Any]) -> None:
+        self._connection: _Connection | None = _Connection(arguments)
+        self._events_in_turn = 0
+
+    def __iter__(self) -> EventReader:
+        return self
+
+    def __next__(self) -> Event:
+        while (connection := self._connection) and (got := connection.poll()):
+            if isinstance(got, Event):
+                return got
+            waiter = select.poll()
+            if got[0] >= 0:
+                waiter.register(got[0], select.POLLIN)
+            waiter.poll(got[1])
+        self.close()
+        raise StopIteration
+
+    def __aiter__(self) -> EventReader:
+        return self
+
+    async def __anext__(self) -> Event:
+        import asyncio  # Not with the package, since it is slow to import.
+
+        self._events_in_turn = (self._events_in_turn + 1) % _EVENTS_PER_TURN
+        if self._events_in_turn == 0:
+            await asyncio.sleep(0)
+        loop = asyncio.get_running_loop()
+        while (connection := self._connection) and (got := connection.poll()):
+            if isinstance(got, Event):
+                return got
+            fd, timeout = got
+            ready = asyncio.Event()
+            timer = loop.call_later(timeout / 1000, ready.set) if timeout >= 0 else None
+            if fd >= 0:
+                loop.add_reader(fd, ready.set)
+            try:
+                await ready.wait()
+            finally:
+                if timer:
+                    timer.cancel()
+                if fd >= 0:
+                    loop.remove_reader(fd)
+        self.close()
+        raise StopAsyncIteration
+
+    def close(self) -> None:
+        """Disconnects, as the last event and garbage collection do."""
+        self._connection = None
+
+    def __enter__(self) -> EventReader:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+
+def read(*patterns: str, host: str | Iterable[str] = ()) -> EventReader:
+    """The events that are stored now of the streams that match, merged by time, as `perdix cat` gives them.
+
+    With `host`, which is as `--host`, it reads those hosts' histories from a shared disk.
+    """
+    return EventReader(_arguments(patterns, host, _NO))
+
+
+def follow(*patterns: str, forever: bool = False) -> EventReader:
+    """As `read`, and then the new events as they come, until every match has ended, as `perdix cat -f` does.
+
+    With `forever` it is `cat -F`: it also waits for a first match, follows new runs, and never stops.
+    """
+    return EventReader(_arguments(patterns, (), _FOREVER if forever else _UNTIL_ENDED))
+
+
+def streams(*patterns: str, host: str | Iterable[str] = ()) -> list[StreamInfo]:
+    """What `perdix ls` knows of the streams that match, if any. `"train@*"` gives every run."""
+    found: list[StreamInfo] = []
+    visit = ctypes.CFUNCTYPE(None, ctypes.POINTER(RawInfo), ctypes.c_void_p)
+    lib.list_streams(*_arguments(patterns, host, _NO), visit(lambda raw, _: found.append(info_from(raw[0]))), None)
+    return found

@@ -1,1 +1,0 @@
-target_sources(perdix PRIVATE bash_line.cpp complete.cpp offers.cpp)

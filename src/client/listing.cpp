@@ -1,0 +1,66 @@
+#include "client/listing.hpp"
+
+#include <algorithm>
+#include <map>
+
+#include "client/reader.hpp"
+#include "history/departures.hpp"
+
+namespace perdix::client {
+namespace {
+
+using streams::Info;
+
+constexpr std::size_t kTailBytes = 4096;
+
+class TailKeeper final : public Consumer {
+ public:
+  void add(std::size_t /*stream*/, const Info& info) override { by_index_.push_back(&tails_[info.key]); }
+
+  void record(std::size_t stream, const records::Record& record) override {
+    std::string& tail = *by_index_[stream];
+    tail += record.text.substr(record.text.size() - std::min(record.text.size(), kTailBytes));
+    if (tail.size() > 2 * kTailBytes) tail.erase(0, tail.size() - kTailBytes);
+  }
+
+  std::string take(streams::Key key) { return std::move(tails_[key]); }
+
+ private:
+  std::map<streams::Key, std::string> tails_;
+  std::vector<std::string*> by_index_;
+};
+
+}  // namespace
+
+std::vector<std::string> read_tails(const std::vector<Info>& streams, const Location& location) {
+  protocol::Read request = read_of(streams);
+  request.last_bytes = kTailBytes;
+  TailKeeper keeper;
+  Reader reader(request, location);
+  reader.decode_into(keeper);
+  reader.read_all();
+  std::vector<std::string> tails;
+  tails.reserve(streams.size());
+  for (const Info& info : streams) tails.push_back(keeper.take(info.key));
+  return tails;
+}
+
+std::vector<Forgotten> find_forgotten(const Patterns& patterns, const Location& location) {
+  std::vector<Forgotten> all;
+  for (const Location::Host& host : location.hosts()) {
+    std::vector<streams::Pattern> parsed = streams::parse_patterns(host.local(patterns));
+    std::erase_if(parsed, [](const streams::Pattern& pattern) { return pattern.picks_one_run(); });
+    const history::Tally tally = history::read_departures(host.history).expired(parsed);
+    if (tally.streams != 0) all.push_back({host.prefix, tally.streams, tally.stored, tally.is_exact});
+  }
+  return all;
+}
+
+std::string describe(const Forgotten& forgotten) {
+  const auto& [prefix, count, stored, is_exact] = forgotten;
+  return (prefix.empty() ? "" : prefix + ": ") + (is_exact ? "" : "up to ") + streams::counted(count, "older stream") +
+         " no longer listed: " + streams::counted(stored.records, "record") + " (" +
+         streams::counted(stored.bytes, "byte") + ") expired";
+}
+
+}  // namespace perdix::client

@@ -1,0 +1,240 @@
+// Only a reader knows where lines end, since text is made at the edge. So a tail reads ever more of each stream's end
+// until it has counted enough lines, and then reads from there again and leaves out the surplus. It keeps no text.
+#include <algorithm>
+#include <deque>
+#include <map>
+
+#include "output/held.hpp"
+#include "output/named_cursor.hpp"
+#include "output/reading.hpp"
+#include "output/transcript.hpp"
+
+namespace perdix::output {
+
+using detail::u64;
+
+namespace {
+
+constexpr u64 kFirstGuess = u64{16} << 10;
+constexpr u64 kGrowth = 8;
+// A transcript that starts in the middle of a redraw may differ from the whole one for this many lines.
+constexpr u64 kUnsureLines = 2 * text::kReachLines;
+
+// A change of colour, the other kind of mending, is no line.
+bool ends_line(const records::Record& mending) { return mending.text == "\n"; }
+
+/// An empty record, as a token's can be, has to be counted too if it is to be left out.
+u64 weight_of(const records::Record& record) { return std::max<u64>(record.text.size(), 1); }
+
+struct Measure {
+  protocol::Bookmark start;
+  u64 line_ends = 0;
+  u64 bytes = 0;
+  u64 expired_bytes = 0;
+  bool in_line = false;
+
+  u64 lines() const { return line_ends + (in_line ? 1 : 0); }
+};
+
+class LineCounter final : public Printer {
+ public:
+  explicit LineCounter(bool of_transcript) : of_transcript_(of_transcript) {}
+
+  void add(std::size_t stream, const streams::Info& info) override {
+    if (of_transcript_) {
+      transcripts_.emplace_back([this, stream](const text::Page::Settled& line) {
+        if (!line.continues) ++measures_[stream].line_ends;
+      });
+      if (info.checkpoint) transcripts_.back().set_columns(info.checkpoint->columns);
+    }
+    measures_.push_back({{info.key}});
+  }
+
+  void start(std::size_t stream, streams::Position position) override { measures_[stream].start.position = position; }
+
+  void record(std::size_t stream, const records::Record& record) override {
+    if (of_transcript_) {
+      transcripts_[stream].feed(record);
+      return;
+    }
+    Measure& measure = measures_[stream];
+    measure.line_ends += std::ranges::count(record.text, '\n');
+    measure.bytes += weight_of(record);
+    if (!record.text.empty()) measure.in_line = record.text.back() != '\n';
+  }
+
+  void mend(std::size_t stream, const records::Record& mending) override {
+    if (ends_line(mending)) record(stream, mending);
+  }
+
+  void checkpoint(std::size_t stream, const streams::Checkpoint& checkpoint) override {
+    if (of_transcript_) transcripts_[stream].set_columns(checkpoint.columns);
+  }
+
+  void gap(std::size_t stream, const streams::Gap& gap) override {
+    if (gap.reason == "expired") measures_[stream].expired_bytes += gap.missing.bytes;
+    if (of_transcript_) transcripts_[stream].break_line();
+  }
+
+  void finish() override {
+    for (Transcript& transcript : transcripts_) transcript.finish();
+  }
+
+  const std::vector<Measure>& measures() const { return measures_; }
+
+ private:
+  bool of_transcript_;
+  std::vector<Measure> measures_;
+  std::deque<Transcript> transcripts_;
+};
+
+/// What to leave out at the start of a stream.
+struct Surplus {
+  u64 line_ends = 0;
+  u64 bytes = 0;
+  u64 transcript_lines = 0;  // The printer leaves these out, since only it knows which they are.
+  u64 expired_bytes = 0;     // When it was counted.
+  bool is_inherited = false;
+
+  bool is_left() const { return line_ends != 0 || bytes != 0; }
+};
+
+using SurplusByKey = std::map<streams::Key, Surplus>;
+
+class Trimmer final : public ForwardingPrinter {
+ public:
+  Trimmer(Printer& printer, std::string_view stage, SurplusByKey surplus)
+      : ForwardingPrinter(printer), stage_(stage), by_key_(std::move(surplus)) {}
+
+  void add(std::size_t stream, const streams::Info& info) override {
+    const auto counted = by_key_.extract(info.key);
+    put(surplus_, stream, counted ? counted.mapped() : Surplus{});
+    ForwardingPrinter::add(stream, info);
+    if (const u64 lines = surplus_[stream].transcript_lines; lines != 0) skip_transcript(stream, lines);
+  }
+
+  void record(std::size_t stream, const records::Record& record) override {
+    Surplus& surplus = surplus_[stream];
+    if (!surplus.is_left()) {
+      ForwardingPrinter::record(stream, record);
+      return;
+    }
+    records::Record rest = record;
+    const u64 skipped = std::min(surplus.bytes, weight_of(record));
+    rest.text.remove_prefix(std::min(skipped, rest.text.size()));
+    surplus.bytes -= skipped;
+    for (; surplus.line_ends != 0; --surplus.line_ends) {
+      const std::size_t end = rest.text.find('\n');
+      if (end == std::string_view::npos) return;
+      rest.text.remove_prefix(end + 1);
+    }
+    if (!rest.text.empty()) ForwardingPrinter::record(stream, rest);
+  }
+
+  void mend(std::size_t stream, const records::Record& mending) override {
+    if (!surplus_[stream].is_left()) {
+      ForwardingPrinter::mend(stream, mending);
+    } else if (ends_line(mending)) {
+      record(stream, mending);  // It is part of the surplus, so this only counts it.
+    }
+  }
+
+  void gap(std::size_t stream, const streams::Gap& gap) override {
+    // What has gone since the lines were counted, here or by an earlier reader, may have been surplus or not.
+    const bool is_news = surplus_[stream].is_inherited || gap.missing.bytes > surplus_[stream].expired_bytes;
+    if (gap.reason == "expired" && is_news) surplus_[stream] = {};
+    if (!surplus_[stream].is_left()) ForwardingPrinter::gap(stream, gap);
+  }
+
+  void keep(HeldByStream& held) override {
+    ForwardingPrinter::keep(held);
+    for (std::size_t i = 0; i < surplus_.size(); ++i) {
+      if (surplus_[i].is_left()) hold(held[i], stage_, "", surplus_[i].line_ends, surplus_[i].bytes);
+    }
+  }
+
+  void resume(HeldByStream& held) override {
+    ForwardingPrinter::resume(held);
+    for (std::size_t i = 0; i < surplus_.size(); ++i) {
+      surplus_[i].is_inherited = take_back(held[i], stage_, surplus_[i].line_ends, surplus_[i].bytes);
+    }
+  }
+
+ private:
+  std::string_view stage_;
+  SurplusByKey by_key_;
+  std::vector<Surplus> surplus_;
+};
+
+/// Where to read the streams from, and what to leave out then.
+struct Tails {
+  protocol::Resume resume;
+  SurplusByKey bytes;  // With no lines to count. They are left out before the filter, which holds back cut characters.
+  SurplusByKey lines;
+};
+
+Tails find_tails(protocol::Read probe, LastLines last, Tty* tty, const Filter& filter,
+                 const client::Location& location) {
+  const u64 lines = last.lines;
+  const bool of_transcript = last.of_transcript && lines != 0;
+  probe.follow = protocol::Follow::no;
+  Tails tails;
+  for (u64 bytes = kFirstGuess; !probe.resume || !probe.resume->bookmarks.empty(); bytes *= kGrowth) {
+    probe.last_bytes = bytes;
+    LineCounter counter(of_transcript);
+    tails.resume.since = read(probe, counter, tty, lines == 0 ? Filter{} : filter, location);
+    probe.resume = protocol::Resume{tails.resume.since};
+    for (const Measure& measure : counter.measures()) {
+      // The first line that was counted may have begun earlier, unless the stream did too.
+      const u64 extra = measure.lines() - std::min(measure.lines(), lines);
+      const bool too_few = extra <= (of_transcript ? kUnsureLines : 0);
+      if (measure.start.position.chunk != 0 && lines != 0 && too_few) {
+        probe.resume->bookmarks.push_back({measure.start.key});
+        continue;
+      }
+      tails.resume.bookmarks.push_back(measure.start);
+      if (lines == 0) {
+        tails.bytes[measure.start.key] = {.bytes = measure.bytes, .expired_bytes = measure.expired_bytes};
+      } else {
+        tails.lines[measure.start.key] =
+            of_transcript ? Surplus{.transcript_lines = extra} : Surplus{.line_ends = extra};
+        tails.lines[measure.start.key].expired_bytes = measure.expired_bytes;
+      }
+    }
+  }
+  return tails;
+}
+
+/// The printers that lead to one which is to get only the tails.
+struct Trimming {
+  Trimming(Printer& printer, const Tails& tails, const Filter& filter)
+      : lines(printer, "surplus lines", tails.lines),
+        filtering(filter.passes_all() ? nullptr : make_filtering_printer(filter, lines)),
+        first(filtering ? *filtering : lines, "surplus bytes", tails.bytes) {}
+
+  Trimmer lines;
+  std::unique_ptr<Printer> filtering;
+  Trimmer first;
+};
+
+}  // namespace
+
+void read_last_lines(const protocol::Read& request, LastLines last, Printer& printer, Tty* tty, const Filter& filter,
+                     const client::Location& location) {
+  const Tails tails = find_tails(request, last, tty, filter, location);
+  protocol::Read rest = request;
+  rest.resume = tails.resume;
+  Trimming trimming(printer, tails, filter);
+  read(rest, trimming.first, tty, {}, location);
+}
+
+void read_on(NamedCursor& cursor, std::optional<LastLines> last, Printer& printer, Tty* tty, const Filter& filter,
+             const client::Location& location) {
+  const protocol::Read probe{.resume = protocol::Resume{.bookmarks = cursor.backlog()}};
+  const Tails tails = last ? find_tails(probe, *last, tty, filter, location) : Tails{};
+  for (const protocol::Bookmark& start : tails.resume.bookmarks) cursor.start_at(start);
+  Trimming trimming(printer, tails, filter);  // Also for `cat`, which may go on from a `tail` that was stopped early.
+  read_with(cursor, trimming.first, printer, tty, location);
+}
+
+}  // namespace perdix::output

@@ -1,0 +1,303 @@
+// Each stream's page holds lines back for a cursor-up. So that streams still merge by time, a line that has settled
+// waits here for the earlier lines of the others.
+#include <algorithm>
+#include <limits>
+#include <map>
+#include <set>
+#include <vector>
+
+#include "os/clock.hpp"
+#include "output/held.hpp"
+#include "output/output.hpp"
+#include "output/printer.hpp"
+#include "output/transcript.hpp"
+#include "terminal/label.hpp"
+
+namespace perdix::output {
+namespace {
+
+using detail::u64;
+
+constexpr std::size_t kMaxWaitingBytes = std::size_t{16} << 20;
+constexpr std::size_t kBytesForEachWaiting = 112;
+constexpr u64 kNoTurn = std::numeric_limits<u64>::max();
+
+class PlainPrinter final : public Printer {
+ public:
+  PlainPrinter(PlainStyle style, Output output) : style_(style), output_(std::move(output)) {}
+
+  void add(std::size_t stream, const streams::Info& info) override {
+    if (streams_.empty()) first_name_ = info.definition.name;
+    if (!streams_.empty() && (style_ != PlainStyle::runs || info.definition.name != first_name_)) {
+      end_long_line();
+      merging_ = true;
+    }
+    Stream added{info.title(), terminal::Name::as_prefix(info.title())};
+    if (info.checkpoint) added.columns = info.checkpoint->columns;
+    name_columns_ = std::max(name_columns_, std::min(added.name.columns(), terminal::kMaxNamePadding));
+    put(streams_, stream, std::move(added));
+  }
+
+  void skip_transcript(std::size_t stream, u64 lines) override { streams_[stream].lines_to_skip = lines; }
+
+  void record(std::size_t stream, const records::Record& record) override {
+    Transcript& live = transcript_of(stream);
+    streams_[stream].written = record.time;
+    change(stream, [&] { live.feed(record); });
+    if (waiting_bytes_ > kMaxWaitingBytes) stop_waiting();
+  }
+
+  bool takes_joined_records() const override { return true; }
+
+  void checkpoint(std::size_t stream, const streams::Checkpoint& checkpoint) override {
+    streams_[stream].columns = checkpoint.columns;
+    if (const auto& live = streams_[stream].live) live->set_columns(checkpoint.columns);
+  }
+
+  void gap(std::size_t stream, const streams::Gap& gap) override {
+    // Neither the line nor the cursor's row can be trusted across a gap.
+    if (const auto& live = streams_[stream].live) change(stream, [&] { live->break_line(); });
+    if (streams_[stream].inherits_skip && gap.reason == "expired") streams_[stream].lines_to_skip = 0;
+    if (streams_[stream].lines_to_skip == 0) note(stream, describe(gap));
+  }
+
+  void end(std::size_t stream, const streams::Ending& ending) override {
+    end_stream(stream);
+    if (!ending.reason.empty()) note(stream, describe(ending));
+  }
+
+  os::Timeout idle() override {
+    const os::Clock::time_point now = os::Clock::now();
+    settle_each([&](text::Page& page) { page.settle_rested(now); });
+    os::Timeout timeout;
+    u64 first_ordinary = kNoTurn;
+    for (const auto& [turn, stream] : holders_) {
+      const text::Page::Oldest oldest = *streams_[stream].live->page.oldest();
+      if (!oldest.revisited) first_ordinary = std::min(first_ordinary, turn);
+      if (!oldest.due) continue;
+      const auto left = std::chrono::ceil<std::chrono::milliseconds>(*oldest.due - now);
+      if (!timeout || left < *timeout) timeout = left;
+    }
+    write_through(first_ordinary);  // A bar may be redrawn for hours, so other streams do not wait for one.
+    return timeout;
+  }
+
+  void flush() override { output_.flush(); }
+
+  void finish() override {
+    for (std::size_t stream = 0; stream < streams_.size(); ++stream) end_stream(stream);
+    flush();
+  }
+
+  void keep(HeldByStream& held) override {
+    std::map<std::size_t, std::vector<std::pair<u64, Waiting>>> waiting;
+    for (const auto& [turn, line] : waiting_) waiting[line.stream].emplace_back(turn, line);
+    for (const auto& [stream, lines] : waiting) {
+      std::string text;
+      for (const auto& [turn, line] : lines) text.append(line.text, line.prefix_size);
+      hold(held[stream], "waiting", std::move(text), lines, turn_);
+    }
+    if (in_long_line_) hold(held[*in_long_line_], kOpenLine, "", true);
+    for (std::size_t i = 0; i < streams_.size(); ++i) {
+      const Stream& stream = streams_[i];
+      if (stream.lines_to_skip != 0) hold(held[i], "lines to skip", "", stream.lines_to_skip);
+      if (stream.live) {
+        hold(held[i], "page", held_text(*stream.live), stream.live->page, stream.live->builder, stream.live->role,
+             stream.written, turn_, boot_time());
+      } else if (stream.columns != 0) {
+        hold(held[i], "columns", "", stream.columns);
+      }
+    }
+  }
+
+  void resume(HeldByStream& held) override {
+    for (std::size_t i = 0; i < streams_.size(); ++i) {
+      if (bool open = false; take_back(held[i], kOpenLine, open)) in_long_line_ = i;
+      streams_[i].inherits_skip = take_back(held[i], "lines to skip", streams_[i].lines_to_skip);
+      take_back(held[i], "columns", streams_[i].columns);
+      if (merging_) end_long_line();
+      resume_waiting(i, held[i]);
+      if (has(held[i], "page")) resume_page(i, held[i]);
+    }
+  }
+
+  // What a follower would print if nothing more came soon. A bar may yet be redrawn, unless its stream has long been
+  // silent.
+  void settle() override {
+    const u64 long_ago = os::wall_time() - std::chrono::nanoseconds(text::kRevisitedRest).count();
+    for (const auto& [turn, stream] : std::vector(holders_.begin(), holders_.end())) {
+      const auto rest = streams_[stream].written < long_ago ? text::kRevisitedRest : text::kOrdinaryRest;
+      text::Page& page = streams_[stream].live->page;
+      change(stream, [&] { page.settle_rested(os::Clock::now() + rest); });
+    }
+    write_through(kNoTurn);
+  }
+
+ private:
+  struct Waiting {
+    std::string text;
+    std::size_t prefix_size = 0;
+    std::size_t stream = 0;
+
+    template <class Coder>
+    void serialize(Coder& coder) {
+      coder(text, prefix_size);
+    }
+  };
+
+  struct Stream {
+    std::string title;
+    terminal::Name name;
+    std::unique_ptr<Transcript> live;
+    u64 lines_to_skip = 0;
+    bool inherits_skip = false;  // From an earlier reader, since whose count some of the lines may have gone.
+    int columns = 0;
+    u64 written = 0;  // The time of its last record.
+  };
+
+  /// When the clock that dates a page's lines began, which differs after a restart.
+  static std::chrono::nanoseconds boot_time() {
+    return std::chrono::nanoseconds(os::wall_time()) - os::Clock::now().time_since_epoch();
+  }
+
+  static std::string held_text(Transcript& live) {
+    std::string text;
+    // The cursor's line goes on, so the spaces at its end count.
+    live.page.look({live.builder.unfinished()}, [&](std::string_view line) { text.append(line).push_back('\n'); });
+    if (!text.empty() && !live.builder.unfinished().empty()) text.pop_back();
+    return text + live.builder.undrawn();
+  }
+
+  Transcript& transcript_of(std::size_t stream) {
+    std::unique_ptr<Transcript>& live = streams_[stream].live;
+    if (!live) {
+      // Batches have no turns, times or levels, and their lines cannot be skipped.
+      const bool suits_batches = style_ == PlainStyle::at_once && !merging_ && streams_[stream].lines_to_skip == 0;
+      live = std::make_unique<Transcript>([this, stream](const text::Page::Settled& line) { take(stream, line); },
+                                          suits_batches ? Transcript::Lines::batched : Transcript::Lines::one_by_one);
+      live->set_columns(streams_[stream].columns);
+    }
+    return *live;
+  }
+
+  void resume_waiting(std::size_t stream, std::vector<cursors::Held>& held) {
+    std::vector<std::pair<u64, Waiting>> lines;
+    u64 last_turn = 0;
+    take_back(held, "waiting", lines, last_turn);
+    turn_ = std::max(turn_, last_turn);
+    for (auto& [turn, line] : lines) {
+      line.stream = stream;
+      if (merging_) {
+        wait(turn, std::move(line));
+      } else {
+        output_.write(std::string_view(line.text).substr(line.prefix_size));
+      }
+    }
+  }
+
+  void resume_page(std::size_t stream, std::vector<cursors::Held>& held) {
+    Transcript& live = transcript_of(stream);
+    u64 last_turn = 0;
+    std::chrono::nanoseconds booted{};
+    if (!take_back(held, "page", live.page, live.builder, live.role, streams_[stream].written, last_turn, booted))
+      return;
+    turn_ = std::max(turn_, last_turn);
+    live.page.redate(booted - boot_time(), os::Clock::now());
+    if (const auto oldest = live.page.oldest()) holders_.emplace(oldest->turn, stream);
+  }
+
+  /// Runs what may change a live stream's page, and writes the lines that then wait for no other.
+  template <class Action>
+  void change(std::size_t stream, const Action& action) {
+    text::Page& page = streams_[stream].live->page;
+    if (const auto oldest = page.oldest()) holders_.erase({oldest->turn, stream});
+    page.begin_turn(++turn_, os::Clock::now());
+    action();
+    if (const auto oldest = page.oldest()) holders_.emplace(oldest->turn, stream);
+    write_through(holders_.empty() ? kNoTurn : holders_.begin()->first);
+  }
+
+  template <class Settle>
+  void settle_each(const Settle& settle) {
+    for (const auto& holder : std::vector(holders_.begin(), holders_.end())) {
+      change(holder.second, [&] { settle(streams_[holder.second].live->page); });
+    }
+  }
+
+  void stop_waiting() {
+    settle_each([](text::Page& page) { page.settle_ordinary(); });
+    write_through(kNoTurn);
+  }
+
+  void take(std::size_t stream, const text::Page::Settled& line) {
+    if (streams_[stream].lines_to_skip != 0) {
+      if (!line.continues) --streams_[stream].lines_to_skip;
+      return;
+    }
+    if (!merging_) {
+      output_.write(line.text);
+      in_long_line_ = line.continues ? std::optional(stream) : std::nullopt;
+      if (!line.continues) output_.write("\n");
+      return;
+    }
+    std::string text;
+    streams_[stream].name.append_to(text, name_columns_, false);
+    text += terminal::kTextSeparator;
+    terminal::append_tags(line.level, streams_[stream].live->role, false, text);
+    const std::size_t prefix_size = text.size();
+    text.append(line.text).push_back('\n');
+    wait(line.turn, {std::move(text), prefix_size, stream});
+  }
+
+  void wait(u64 turn, Waiting line) {
+    waiting_bytes_ += kBytesForEachWaiting + line.text.size();
+    waiting_.emplace(turn, std::move(line));
+  }
+
+  void write_through(u64 turn) {
+    while (!waiting_.empty() && waiting_.begin()->first <= turn) {
+      const auto line = waiting_.extract(waiting_.begin());
+      waiting_bytes_ -= kBytesForEachWaiting + line.mapped().text.size();
+      output_.write(line.mapped().text);
+    }
+  }
+
+  void end_long_line() {
+    if (std::exchange(in_long_line_, std::nullopt)) output_.write("\n");
+  }
+
+  void end_stream(std::size_t stream) {
+    std::unique_ptr<Transcript>& live = streams_[stream].live;
+    if (!live) return;
+    change(stream, [&] { live->finish(); });
+    live.reset();
+    end_long_line();
+  }
+
+  void note(std::size_t stream, const std::string& message) {
+    stop_waiting();
+    end_long_line();
+    flush();
+    complain(streams_[stream].title + ": " + message);
+  }
+
+  PlainStyle style_;
+  std::string first_name_;
+  bool merging_ = false;
+  std::optional<std::size_t> in_long_line_;  // The stream whose line the output is in.
+  std::vector<Stream> streams_;
+  std::size_t name_columns_ = 0;
+  u64 turn_ = 0;
+  std::set<std::pair<u64, std::size_t>> holders_;  // The turn of each stream's oldest held line.
+  std::multimap<u64, Waiting> waiting_;            // By turn.
+  std::size_t waiting_bytes_ = 0;
+  Output output_;
+};
+
+}  // namespace
+
+std::unique_ptr<Printer> make_plain_printer(PlainStyle style, Output output) {
+  return std::make_unique<PlainPrinter>(style, std::move(output));
+}
+
+}  // namespace perdix::output

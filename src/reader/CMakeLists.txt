@@ -1,0 +1,1 @@
+perdix_library(reader SOURCES event_reader.cpp list_streams.cpp USES perdix_os perdix_streams perdix_records perdix_client)

@@ -1,0 +1,44 @@
+#include <perdix/reader.hpp>
+
+#include "client/reader.hpp"
+
+namespace perdix {
+namespace {
+
+StreamInfo public_form_of(const streams::Info& info) {
+  const streams::Definition& definition = info.definition;
+  StreamInfo stream{.name = definition.name,
+                    .run = definition.run,
+                    .state = std::string(info.state()),
+                    .reason = info.ending ? info.ending->reason : "",
+                    .exit = info.exit(),
+                    .records = info.stored.records,
+                    .bytes = info.stored.bytes,
+                    .dropped = info.dropped.records,
+                    .attention = info.attention,
+                    .labels = definition.labels,
+                    .host = definition.imported ? definition.imported->host : "",
+                    .opened = WallTime(std::chrono::nanoseconds(definition.first_opened())),
+                    .updated = WallTime(std::chrono::nanoseconds(info.updated))};
+  if (const std::optional<streams::TokenPace> pace = token_pace(info)) {
+    stream.tokens = pace->count;
+    stream.tokens_per_second = pace->per_second;
+    stream.time_to_first_token = pace->seconds_to_first;
+  }
+  return stream;
+}
+
+}  // namespace
+
+std::vector<StreamInfo> list_streams(std::vector<std::string> patterns, const std::vector<std::string>& hosts) {
+  client::Reader reader({.patterns = std::move(patterns), .may_be_empty = true, .states_only = true},
+                        client::Location(hosts));
+  std::vector<StreamInfo> all;
+  while (const std::optional<protocol::Message> message = reader.next(os::Clock::now() + protocol::kAnswerTime)) {
+    if (const auto* info = std::get_if<streams::Info>(&*message)) all.push_back(public_form_of(*info));
+  }
+  if (!reader.is_done()) throw protocol::NoAnswer();
+  return all;
+}
+
+}  // namespace perdix

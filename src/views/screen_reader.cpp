@@ -1,0 +1,61 @@
+#include "views/screen_reader.hpp"
+
+namespace perdix::views {
+namespace {
+
+constexpr detail::u64 kRecentBytes = detail::u64{128} << 10;
+constexpr detail::u64 kMaxBehind = detail::u64{256} << 10;
+
+protocol::Read request_for(const streams::Info& job, ScreenReader::Reach reach) {
+  protocol::Read request{.patterns = {job.definition.name + "@" + std::to_string(job.definition.run)},
+                         .single = true,
+                         .follow = protocol::Follow::until_ended,
+                         .screens = true};
+  if (reach == ScreenReader::Reach::recent) {
+    request.last_bytes = kRecentBytes;
+    request.max_behind = kMaxBehind;
+  }
+  return request;
+}
+
+}  // namespace
+
+ScreenReader::ScreenReader(const streams::Info& job, Reach reach) : key_(job.key), reader_(request_for(job, reach)) {
+  reader_.decode_into(*this, {.max_unfinished_bytes = 0});  // A job has one writer, so pieces need no joining.
+}
+
+bool ScreenReader::step() {
+  const std::optional<protocol::Message> message = reader_.poll();
+  if (!message) return false;
+  if (const streams::Info* info = client::info_in(*message)) news_.flagged = news_.flagged || info->attention;
+  if (const auto* event = std::get_if<streams::Event>(&*message)) {
+    if (event->key != key_) return true;
+    caught_up_ = false;
+    news_.changed = true;
+    next_chunk_ = event->next.chunk;
+    if (const auto* frames = std::get_if<streams::Frames>(&event->what)) news_.bytes += frames->bytes.size();
+  }
+  caught_up_ = caught_up_ || reader_.is_caught_up();
+  reader_.decode(*message);
+  return true;
+}
+
+void ScreenReader::checkpoint(std::size_t /*stream*/, const streams::Checkpoint& checkpoint) {
+  screen_.checkpoint(checkpoint);
+  news_.called = news_.called || (reader_.has_caught_up() && checkpoint.calls > calls_);
+  calls_ = checkpoint.calls;
+}
+
+void ScreenReader::gap(std::size_t /*stream*/, const streams::Gap& gap) {
+  screen_.gap();
+  ++gaps_;
+  if (gap.reason != "skipped") news_.loss = gap;
+}
+
+void ScreenReader::adopt_screen(ScreenReader& other) {
+  screen_ = std::move(other.screen_);
+  news_.changed = true;
+  if (other.news_.loss) news_.loss = other.news_.loss;
+}
+
+}  // namespace perdix::views
