@@ -44,7 +44,7 @@ install(FILES ../CHANGELOG.md ../CONTRIBUTING.md ../LICENSE ../README.md DESTINA
 install(DIRECTORY ../docs DESTINATION "${documents}")
 # The manual links to notes that lie beside the code, so they are installed at the same relative paths.
 file(GLOB notes RELATIVE "${PROJECT_SOURCE_DIR}" "${PROJECT_SOURCE_DIR}/src/*/*.md")
-foreach(note ${notes} bench/README.md packaging/README.md tests/README.md)
+foreach(note ${notes} bench/README.md daemon/README.md packaging/README.md tests/README.md)
   cmake_path(GET note PARENT_PATH folder)
   install(FILES "../${note}" DESTINATION "${documents}/${folder}")
 endforeach()

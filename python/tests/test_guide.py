@@ -31,3 +31,13 @@ def test_an_example_does_what_the_guide_says(instance, gpt2, code, console):
     for each in commands:
         command, _, expected = each.partition("\n")
         assert instance.command(*shlex.split(command)).decode().rstrip("\n") == expected.rstrip("\n")
+
+
+def test_the_examples_for_reading_print_what_their_guide_says(instance, capsys):
+    guide = (ROOT / "docs" / "reading.md").read_text()
+    blocks = re.findall(r"^```python\n(.*?)^```\n\n```text\n(.*?)^```$", guide, re.MULTILINE | re.DOTALL)
+    assert len(blocks) == guide.count("```python")
+    names = {}
+    for code, expected in blocks:
+        exec(compile(code, "docs/reading.md", "exec"), names)
+        assert capsys.readouterr().out == expected

@@ -62,9 +62,9 @@ using CoveredByHost = std::map<std::string, std::map<Scope, u64>>;
 
 /// Gives the stages of versions 1 and 2 the layouts that they had.
 void name_layouts(State& state) {
-  const std::map<std::string, std::string> names{{"character", "character#1"}, {"harmless", "sanitizer#2"},
-                                                 {"line", "line#3"},           {"page", "page#4"},
-                                                 {"sieve", "splicer#5"},       {"waiting", "waiting#6"}};
+  const std::map<std::string, std::string> names{
+      {"character", "character#4079567558"}, {"harmless", "sanitizer#72365209"}, {"line", "line#3917063448"},
+      {"page", "page#2636978197"},           {"sieve", "splicer#2801353528"},    {"waiting", "waiting#150924966"}};
   for (auto& [host, places] : state.by_host) {
     for (auto& [key, place] : places.by_key) {
       for (Held& held : place.held) {

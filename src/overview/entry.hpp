@@ -5,7 +5,7 @@
 #include <optional>
 #include <string>
 
-#include "perdix/level.hpp"
+#include <perdix/level.hpp>
 #include "streams/stream.hpp"
 #include "text/line.hpp"
 

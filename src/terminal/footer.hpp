@@ -5,7 +5,7 @@
 #include <string>
 #include <string_view>
 
-#include "perdix/level.hpp"
+#include <perdix/level.hpp>
 #include "terminal/label.hpp"
 #include "terminal/size.hpp"
 #include "text/line.hpp"

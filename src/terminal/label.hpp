@@ -4,7 +4,7 @@
 #include <string>
 #include <string_view>
 
-#include "perdix/level.hpp"
+#include <perdix/level.hpp>
 #include "text/style.hpp"
 
 // What stands before a line's text: `name | warning: user: `.

@@ -9,7 +9,7 @@
 #include <string_view>
 #include <vector>
 
-#include "perdix/level.hpp"
+#include <perdix/level.hpp>
 #include "terminal/size.hpp"
 #include "text/line_builder.hpp"
 

@@ -6,7 +6,7 @@
 #include <string>
 #include <string_view>
 
-#include "perdix/level.hpp"
+#include <perdix/level.hpp>
 #include "text/escape_parser.hpp"
 #include "text/line.hpp"
 #include "text/page.hpp"

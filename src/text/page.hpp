@@ -9,7 +9,7 @@
 #include <string>
 #include <string_view>
 
-#include "perdix/level.hpp"
+#include <perdix/level.hpp>
 #include "text/sheet.hpp"
 
 namespace perdix::text {

@@ -2,7 +2,7 @@
 
 #include <cstddef>
 
-#include "perdix/level.hpp"
+#include <perdix/level.hpp>
 #include "text/line.hpp"
 
 namespace perdix::text {

@@ -41,6 +41,8 @@ test_a_reason_makes_a_stream_fail() {
   done
 }
 
+test_a_program_reads_what_it_wrote() { run 0 "$client" read; }
+
 test_the_guides_example_runs() {
   run 0 "$bin/../tests/capi-example"
   expect_stream train/loss $'loss [0.50, 0.25]\n'

@@ -143,6 +143,36 @@ static void fail_streams(perdix_producer* producer) {
   for (size_t i = 0; i < 5; ++i) perdix_stream_free(streams[i]);
 }
 
+static void count_bytes(const perdix_stream_info* info, void* sum) { *(uint64_t*)sum += info->bytes; }
+
+static void read_back(perdix_producer* producer) {
+  const char* const patterns[] = {"log", "lug", NULL};
+  perdix_read_options options = {.size = sizeof options, .follow = PERDIX_FOLLOW_UNTIL_ENDED};
+  perdix_reader* reader = NULL;
+  const perdix_event* event = NULL;
+  write_text(producer);
+  SUCCEEDS(perdix_reader_open(patterns, 1, &options, &reader));
+  SUCCEEDS(perdix_reader_next(reader, &event));
+  REQUIRE(strcmp(event->text, "hello\n") == 0 && event->level == PERDIX_LEVEL_WARNING && event->value_count == 0);
+  SUCCEEDS(perdix_reader_next(reader, &event));
+  REQUIRE(event->value_count == 2 && event->values[0].type == PERDIX_VALUE_FLOAT && event->values[0].as.real == 0.5);
+  REQUIRE(event->values[1].type == PERDIX_VALUE_LIST && event->values[1].as.items[1].as.real == 3.5);
+  SUCCEEDS(perdix_reader_next(reader, &event));
+  REQUIRE(event->kind == PERDIX_EVENT_END && strcmp(event->reason, "closed") == 0);
+  SUCCEEDS(perdix_reader_next(reader, &event));
+  REQUIRE(event == NULL && !perdix_reader_waiting(reader, NULL, NULL));
+  perdix_reader_free(reader);
+
+  uint64_t bytes = 0;
+  SUCCEEDS(perdix_list_streams(NULL, 0, NULL, count_bytes, &bytes));
+  REQUIRE(bytes > 6);
+  FAILS(perdix_reader_open(patterns, 2, NULL, &reader), "did you mean 'log'");
+  FAILS(perdix_reader_open(patterns, 3, NULL, &reader), "must not be NULL");
+  FAILS(perdix_reader_next(reader, &event), "reader must not be NULL");
+  options.follow = 3;
+  FAILS(perdix_reader_open(patterns, 1, &options, &reader), "PERDIX_FOLLOW");
+}
+
 int main(int count, char** arguments) {
   const perdix_options options = {.size = sizeof options, .lowest_level = PERDIX_LEVEL_DEBUG};
   perdix_producer* producer = NULL;
@@ -152,6 +182,7 @@ int main(int count, char** arguments) {
   if (strcmp(arguments[1], "tokens") == 0) emit_tokens(producer);
   if (strcmp(arguments[1], "mistakes") == 0) make_mistakes(producer);
   if (strcmp(arguments[1], "reasons") == 0) fail_streams(producer);
+  if (strcmp(arguments[1], "read") == 0) read_back(producer);
   SUCCEEDS(perdix_producer_close(producer));
   perdix_producer_free(producer);
   return 0;

@@ -1,4 +1,4 @@
-foreach(script configure demo gpu_check guides hello)
+foreach(script configure demo gpu_check guides hello includes)
   perdix_script_tests(${script})
 endforeach()
 

@@ -96,7 +96,7 @@ void fuzz_values(std::string_view text) {
   const auto size = unless_refused([&] { return flags::parse_size(text); });
   require(unless_refused([&] { return flags::parse_size(padded); }) == size, "spaces around a size do not count");
   require(!size || flags::parse_size(std::to_string(*size)) == *size, "a size in bytes is that size");
-  const auto level = cli::parse_level(text);
+  const auto level = streams::parse_level(text);
   require(!level || *level <= Level::error, "a level is in range");
 }
 

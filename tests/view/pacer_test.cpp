@@ -2,7 +2,7 @@
 
 #include <gtest/gtest.h>
 
-namespace perdix::cli {
+namespace perdix::views {
 namespace {
 
 using namespace std::chrono_literals;
@@ -36,4 +36,4 @@ TEST(Pacer, AttachingAndTypingNeverWait) {
 }
 
 }  // namespace
-}  // namespace perdix::cli
+}  // namespace perdix::views

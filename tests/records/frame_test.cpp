@@ -8,9 +8,10 @@
 #include "records/decoder.hpp"
 #include "ring/control.hpp"
 
-namespace perdix::ring {
+namespace perdix::records {
 namespace {
 
+using namespace ring;
 using detail::FrameHeader;
 using testing::ElementsAre;
 using testing::HasSubstr;
@@ -168,4 +169,4 @@ TEST(Control, ACheckpointCarriesAJobsStatusBehindItsCall) {
 }
 
 }  // namespace
-}  // namespace perdix::ring
+}  // namespace perdix::records
