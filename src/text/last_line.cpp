@@ -20,7 +20,7 @@ std::string last_line(std::string_view bytes, std::size_t columns, bool has_ende
     if (end != std::string::npos) last.assign(text, 0, end + 1);
   });
   builder.feed(bytes);
-  if (has_ended) builder.finish();  // What looks like the start of a character is then Latin-1.
+  if (has_ended) builder.finish();  // The start of a character is then U+FFFD.
   builder.break_line();
   return keep_start(printable(last), columns);
 }

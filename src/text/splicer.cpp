@@ -13,7 +13,7 @@ constexpr std::size_t kMaxHeldBytes = 2 * kMaxControlStringBytes;
 }  // namespace
 
 void Splicer::feed(std::string_view bytes, bool keep, const Sink& sink) {
-  // What looked like the start of a character was Latin-1, and so belongs to the earlier record after all.
+  // The start of a character has broken off, and so belongs to the earlier record after all.
   if (keep != kept_last_ && !bytes.empty() && !parser_.in_escape() && !is_continuation(bytes.front())) {
     pass_remains(sink);
   }

@@ -19,4 +19,9 @@ std::size_t valid_prefix(std::string_view bytes);
 
 inline bool is_utf8(std::string_view bytes) { return valid_prefix(bytes) == bytes.size(); }
 
+/// For a whole file. Only its NULs tell UTF-16 with no byte-order mark from UTF-8.
+inline bool is_utf8_text(std::string_view bytes) {
+  return is_utf8(bytes) && bytes.find('\0') == std::string_view::npos;
+}
+
 }  // namespace perdix::text

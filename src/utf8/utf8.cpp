@@ -10,19 +10,6 @@ namespace {
 
 constexpr char32_t kReplacement = 0xFFFD;
 
-// Windows-1252 from 0x80 to 0x9F, where Latin-1 has controls. Above that the two agree.
-constexpr char16_t kWindows1252[32] = {0x20AC, 0xFFFD, 0x201A, 0x0192, 0x201E, 0x2026, 0x2020, 0x2021,
-                                       0x02C6, 0x2030, 0x0160, 0x2039, 0x0152, 0xFFFD, 0x017D, 0xFFFD,
-                                       0xFFFD, 0x2018, 0x2019, 0x201C, 0x201D, 0x2022, 0x2013, 0x2014,
-                                       0x02DC, 0x2122, 0x0161, 0x203A, 0x0153, 0xFFFD, 0x017E, 0x0178};
-
-void append_windows_1252(std::string_view bytes, std::string& out) {
-  for (const char raw : bytes) {
-    const auto byte = static_cast<unsigned char>(raw);
-    append_utf8(byte >= 0x80 && byte < 0xA0 ? kWindows1252[byte - 0x80] : byte, out);
-  }
-}
-
 }  // namespace
 
 // Follows table 3-7 of the Unicode standard, which rules out overlong forms, surrogates and values past U+10FFFF.
@@ -59,7 +46,7 @@ void Utf8Repair::feed(std::string_view bytes, std::string& out) {
 }
 
 void Utf8Repair::finish(std::string& out) {
-  append_windows_1252(held_, out);
+  if (!held_.empty()) append_utf8(kReplacement, out);
   held_.clear();
 }
 

@@ -5,13 +5,13 @@
 
 namespace perdix::text {
 
-/// Turns any bytes into valid UTF-8. A character split between feeds comes whole in the later one. Bytes that are not
-/// UTF-8 are read as Windows-1252, whose five unassigned bytes become U+FFFD.
+/// Turns any bytes into valid UTF-8. A character split between feeds comes whole in the later one. A stray byte, or the
+/// start of a character that breaks off, becomes one U+FFFD: Unicode's rule of maximal subparts.
 class Utf8Repair {
  public:
   void feed(std::string_view bytes, std::string& out);
 
-  /// Appends the bytes that were waiting for the rest of a character, read as Windows-1252.
+  /// Appends U+FFFD if bytes were waiting for the rest of a character.
   void finish(std::string& out);
 
   /// `feed` without the copy: takes a run of whole characters, perhaps none, off the front of `bytes`.

@@ -24,10 +24,10 @@ void PrintTo(const OrdinaryText& text, std::ostream* out) { *out << text.label; 
 const std::vector<OrdinaryText> kOrdinaryTexts{
     {"Crlf", "one\r\ntwo\r\n", "one\ntwo\n", "one\r\ntwo\r\n"},
     {"ByteOrderMark", "\uFEFFone\n", "one\n", "\uFEFFone\n"},
-    {"Latin1", "one\ncaf\xe9", "one\ncafé\n", "one\ncafé"},
+    {"Latin1", "one\ncaf\xe9", "one\ncaf�\n", "one\ncaf�"},
     {"Nul", "o\0ne\n\0two\0\n"s, "one\ntwo\n", "o\0ne\n\0two\0\n"s},
     {"NoFinalNewline", "one\ntwo", "one\ntwo\n", "one\ntwo"},
-    {"Utf16", "\xff\xfeo\0n\0e\0\r\0\n\0t\0w\0o\0"s, "ÿþone\ntwo\n", "ÿþo\0n\0e\0\r\0\n\0t\0w\0o\0"s},
+    {"Utf16", "\xff\xfeo\0n\0e\0\r\0\n\0t\0w\0o\0"s, "��one\ntwo\n", "��o\0n\0e\0\r\0\n\0t\0w\0o\0"s},
 };
 
 // NOLINTNEXTLINE(misc-multiple-inheritance): it is how GoogleTest gives a fixture a parameter.
@@ -52,14 +52,18 @@ TEST_P(OrdinaryInput, IsKeptExactlyAndReadAsMeant) {
     EXPECT_EQ(text, in_json) << name;
     for (std::size_t i = 0; i < lines.size(); ++i) found += name + ":" + std::to_string(i + 1) + ":" + lines[i] + "\n";
   }
-  EXPECT_EQ(output_of({"grep", "^[a-zéÿþ]+$"}), found);
+  EXPECT_EQ(output_of({"grep", "^[a-z�]+$"}), found);
   EXPECT_EQ(output_of({"tail", "-n", "1", "--plain", "written"}), lines.back() + "\n");
   EXPECT_EQ(output_of({"tail", "-n", "1", "piped"}), bytes.substr(bytes.rfind('\n', bytes.size() - 2) + 1));
   EXPECT_THAT(output_of({"cat", "piped", "wrapped"}), testing::EndsWith("wrapped | " + lines.back() + "\n"));
   EXPECT_THAT(output_of({"ls", "written"}), testing::EndsWith("  " + lines.back() + "\n"));
   EXPECT_EQ(output_of({"wait", "written", "--for", "^" + lines.back() + "$"}), lines.back() + "\n");
   for (const char* pattern : {"written", "w*"}) {
-    Process(command({"attach", pattern}), Process::Io::session, {"TERM=xterm"}).await(lines.back());
+    Process viewer(command({"attach", pattern}), Process::Io::session, {"TERM=xterm"});
+    // The painter puts escapes before a character whose width terminals disagree on.
+    const std::size_t odd = std::min(lines.back().find("�"), lines.back().size());
+    viewer.await(lines.back().substr(0, odd));
+    viewer.await(lines.back().substr(odd));
   }
 
   const std::string echo = "stty raw -echo; printf 'ready\\r'; exec head -c " + std::to_string(bytes.size());

@@ -33,7 +33,7 @@ TEST_F(Plain, NestedBarsAndLayersShowTheirFinalState) {
 
 TEST_F(Plain, OrdinaryInputIsReadAsMeant) {
   EXPECT_EQ(transcript("\xEF\xBB\xBFone\r\n\r\ncaf\xE9\r\nn\0ul\x1b]0;title\a\tend \r\nlast\xE9"s),
-            "one\n\ncafé\nnul\tend \nlasté\n");
+            "one\n\ncaf�\nnul\tend \nlast�\n");
   EXPECT_EQ(transcript(""), "");
 }
 

@@ -115,7 +115,7 @@ TEST(MergedView, EndedStreamFinishesItsLineAndCanStartAfresh) {
   two.view.end_stream(two.a);
   two.view.end_stream(two.b);
   two.write(two.a, "again\n");
-  EXPECT_EQ(two.render(), "a | \x1b[31mcafé\x1b[0m\na | again\n");
+  EXPECT_EQ(two.render(), "a | \x1b[31mcaf�\x1b[0m\na | again\n");
 }
 
 TEST(MergedView, PipeGetsNoColourOfOurs) {

@@ -51,7 +51,7 @@ TEST(EscapeSanitizer, AnyBytesGiveOnlyAllowedOutputHoweverSplit) {
   }
 }
 
-TEST(Printable, LeavesOneLineOfText) { EXPECT_EQ(printable("\x1b[31ma\tb\r\nc\x1b]0;t\a caf\xE9"), "a b c café"); }
+TEST(Printable, LeavesOneLineOfText) { EXPECT_EQ(printable("\x1b[31ma\tb\r\nc\x1b]0;t\a caf\xE9"), "a b c caf�"); }
 
 TEST(EscapeSanitizer, AfterAFenceTheCursorGoesUpOnlyOverTheStreamsOwnRows) {
   EscapeSanitizer filter;

@@ -25,17 +25,19 @@ TEST(Utf8Repair, SplitCharacterComesWholeInTheLaterFeed) {
   EXPECT_EQ(test::filtered<Utf8Repair>({"\xE6", "\x97", "\xA5"}), "日");
 }
 
-TEST(Utf8Repair, OtherBytesAreReadAsWindows1252) {
-  EXPECT_EQ(repaired("\x93na\xEFve\x94 \x80 5 caf\xE9"), "“naïve” € 5 café");
-  EXPECT_EQ(repaired("\xE9\xE6\x97\xA5"), "é日");
+// The expected values are those of Python's bytes.decode(errors="replace").
+TEST(Utf8Repair, EachStrayByteOrBrokenCharacterIsOneReplacement) {
+  EXPECT_EQ(repaired("\x93na\xEFve\x94 \x80 5 caf\xE9"), "�na�ve� � 5 caf�");
+  EXPECT_EQ(repaired("\xE9\xE6\x97\xA5"), "�日");
+  EXPECT_EQ(repaired("\xF0\x9F\x99!\xF1\x80\x80\xE1\x80\xC2x\xE6\x97"), "�!���x�");
 }
 
 TEST(Utf8Repair, OverlongFormsSurrogatesAndValuesPastUnicodeAreNotUtf8) {
-  EXPECT_EQ(repaired("\xC0\x9B"), "À›");
-  EXPECT_EQ(repaired("\xE0\x80\x9B"), "à€›");
-  EXPECT_EQ(repaired("\xF0\x80\x80\x9B"), "ð€€›");
-  EXPECT_EQ(repaired("\xED\xA1\x80"), "í¡€");
-  EXPECT_EQ(repaired("\xF4\x91\x80\x80"), "ô‘€€");
+  EXPECT_EQ(repaired("\xC0\x9B"), "��");
+  EXPECT_EQ(repaired("\xE0\x80\x9B"), "���");
+  EXPECT_EQ(repaired("\xF0\x80\x80\x9B"), "����");
+  EXPECT_EQ(repaired("\xED\xA1\x80"), "���");
+  EXPECT_EQ(repaired("\xF4\x91\x80\x80"), "����");
 }
 
 TEST(Utf8Repair, NoStrayByteBecomesAControl) {

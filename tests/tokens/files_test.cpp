@@ -31,16 +31,20 @@ std::string as_utf16(std::u16string_view text, bool is_big_endian) {
 }
 
 TEST(VocabularyFile, IsReadAsEditorsSaveIt) {
-  for (const std::string& file :
-       {"\uFEFFcmVk 0\r\nIGZveA== 1\r\n"s, "cmVk 0\rIGZveA== 1"s, "\n \n cmVk\t0 \n\nIGZveA==  1\n\n"s,
-        "IGZveA== 1\ncmVk 0\n"s, as_utf16(u"cmVk 0\r\nIGZveA== 1\r\n", false)}) {
+  for (const std::string& file : {"\uFEFFcmVk 0\r\nIGZveA== 1\r\n"s, "cmVk 0\rIGZveA== 1"s,
+                                  "\n \n cmVk\t0 \n\nIGZveA==  1\n\n"s, "IGZveA== 1\ncmVk 0\n"s}) {
     EXPECT_EQ(decoded(table_of(file), {0, 1}), "red fox") << file;
   }
-  const std::u16string json = u"{\"model\":{\"vocab\":{\"日\":0,\"🙂\":1}}}";
-  for (const std::string& file :
-       {"\uFEFF\r\n{\r\n\t\"model\": {\"vocab\": {\"\\u65e5\": 0,\r\n \"\\ud83d\\ude42\": 1}}\r\n}\r\n"s,
-        as_utf16(json, false), as_utf16(json, true)}) {
-    EXPECT_EQ(decoded(table_of(file), {0, 1}), "日 🙂") << file;
+  const std::string json =
+      "\uFEFF\r\n{\r\n\t\"model\": {\"vocab\": {\"\\u65e5\": 0,\r\n \"\\ud83d\\ude42\": 1}}\r\n}\r\n";
+  EXPECT_EQ(decoded(table_of(json), {0, 1}), "日 🙂");
+}
+
+TEST(VocabularyFile, OneThatIsNotUtf8IsToldSo) {
+  const std::u16string json = u"{\"model\":{\"vocab\":{\"a\":0}}}";
+  for (const std::string& file : {as_utf16(u"cmVk 0\r\n", false), as_utf16(json, false), as_utf16(json, true),
+                                  as_utf16(json, false).substr(2), "{\"model\":{\"vocab\":{\"caf\xE9\":0}}}"s}) {
+    EXPECT_THAT(compile_error(file), HasSubstr("not UTF-8")) << file;
   }
 }
 
@@ -69,7 +73,7 @@ TEST(VocabularyFile, DamageIsNamed) {
       {"cmVk 0\nYQ== 0", "line 2 repeats the rank 0"},
       {"{\n\"model\":{\"vocab\":{\"a", "not valid JSON: parse error at line 2"},
       {"{\"a\":" + std::string(100'000, '['), "nested more than 64 deep"},
-      {"\xFF\xFE{\0\0\xD8"s, "UTF-16"},
+      {"\xFF\xFE{\0\0\xD8"s, "not UTF-8"},
       {R"({"model":{}})", "no 'vocab'"},
       {R"({"model":{"vocab":{}}})", "no tokens"},
       {R"({"model":{"vocab":{"a":-1}}})", "the id of the token 'a'"},
