@@ -19,7 +19,9 @@ std::variant<Options, int> parse_options(int count, const char* const* arguments
 
   Options options;
   CLI::App app("Measures perdix on this machine, and checks every byte that it measures.", "perdix-bench");
-  app.footer(footer + "\nFiles go in a private folder under TMPDIR, which needs 3 GiB free, and 13 for retained.");
+  app.footer(footer +
+             "\nFiles go in a private folder under TMPDIR, which needs 3 GiB free, and 13 for retained.\n\n"
+             "Example:\n  perdix-bench --quick\n  perdix-bench --json ring pipe");
   app.set_version_flag("--version", "perdix-bench " PERDIX_VERSION);
   app.add_flag("--quick", options.quick, "Fewer and shorter trials");
   app.add_flag("--json", options.json, "Print JSON in place of the table");

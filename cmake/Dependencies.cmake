@@ -29,6 +29,9 @@ perdix_import(libvterm vterm.h libvterm.a vterm)
 
 perdix_import(cereal cereal/cereal.hpp)
 
+perdix_import(tomlplusplus toml++/toml.h)
+target_compile_definitions(perdix_tomlplusplus INTERFACE TOML_HEADER_ONLY=1 TOML_ENABLE_FORMATTERS=0)
+
 perdix_import(xxhash xxhash.h)
 target_compile_definitions(perdix_xxhash INTERFACE XXH_INLINE_ALL)
 

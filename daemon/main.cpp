@@ -103,6 +103,7 @@ void serve(const protocol::Instance& instance, const Options& options, std::opti
 Options parse_options(std::vector<std::string> arguments) {
   flags::Flags flags({.name = "perdixd",
                       .summary = "Drains perdix producers into history, and serves it. Any perdix command starts it.",
+                      .example = flags::Example("perdixd --replace --detach --retain 20G"),
                       .version = PERDIX_VERSION},
                      std::move(arguments));
   Options options;
@@ -132,7 +133,7 @@ Options parse_options(std::vector<std::string> arguments) {
               "What it logs about itself: debug, info (the default), warning or error")
       .configurable();
   flags.parse();
-  options.retain.is_from_flag = std::ranges::count(flags.split(flags.arguments()), &retain, &flags::Word::flag) != 0;
+  options.retain.is_from_flag = retain.is_given;
   return options;
 }
 

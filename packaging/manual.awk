@@ -55,6 +55,18 @@ in_usage {
   next
 }
 
+/^Example:$/ {
+  end_item()
+  print ".PP\nExample:"
+  in_example = 1
+  next
+}
+
+in_example {
+  print ".br\n.B " roff(trimmed($0))
+  next
+}
+
 /^[A-Za-z]+:$/ {
   end_item()
   if (!is_command) print ".SH " toupper(substr($0, 1, length($0) - 1))

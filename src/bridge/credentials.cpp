@@ -13,7 +13,7 @@ namespace perdix::bridge {
 
 Credentials::Credentials(const std::string& path) {
   constexpr std::size_t kSeedLength = 58;
-  std::istringstream text(flags::read_config(path));
+  std::istringstream text(flags::read_text_file(path));
   for (std::string word; text >> word;) {
     if (word.starts_with("eyJ")) jwt_ = word;
     if (word.starts_with("SU") && word.size() == kSeedLength) seed_ = word;

@@ -35,7 +35,14 @@ int carry(const Options& options) {
 
 int run(std::vector<std::string> arguments) {
   try {
-    flags::Flags flags({.name = "perdix-bridge", .summary = kSummary, .section = "bridge", .version = PERDIX_VERSION},
+    const flags::Example example(
+        "perdix-bridge push --nats nats://localhost:4222\n"
+        "perdix-bridge pull --nats nats://localhost:4222 'node*/train'");
+    flags::Flags flags({.name = "perdix-bridge",
+                        .summary = kSummary,
+                        .example = example,
+                        .section = "bridge",
+                        .version = PERDIX_VERSION},
                        std::move(arguments));
     return carry(parse_options(flags));
   } catch (const flags::Answer& answer) {

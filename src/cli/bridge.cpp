@@ -1,5 +1,7 @@
 #include <unistd.h>
 
+#include <algorithm>
+
 #include "bridge/options.hpp"
 #include "cli/commands.hpp"
 #include "os/process.hpp"
@@ -8,7 +10,9 @@ namespace perdix::cli {
 
 /// The work is another program's, so that perdix itself needs neither libnats nor OpenSSL.
 int run_bridge(Flags& flags) {
-  bridge::parse_options(flags);
+  // Help and completion work without that program. Neither returns.
+  const auto is_help = [](const std::string& argument) { return argument == "-h" || argument == "--help"; };
+  if (flags.is_only_inspected() || std::ranges::any_of(flags.arguments(), is_help)) bridge::parse_options(flags);
   const std::optional<os::Path> program = os::find_program("perdix-bridge");
   if (!program) {
     throw Error("cannot find perdix-bridge beside perdix or on PATH; it is built only where libnats is installed");

@@ -18,6 +18,7 @@ using streams::Patterns;
 struct Command {
   const char* name;
   const char* summary;  // Null for a command that only perdix's own programs and scripts run.
+  const char* example;  // As flags::Example takes it.
   /// Returns the exit status, or throws an Error to fail with a message.
   int (*run)(Flags& flags);
 };
@@ -47,7 +48,6 @@ int tmux_pick(Flags& flags);
 int tmux_record(Flags& flags);
 int tmux_segment(Flags& flags);
 
-std::vector<Command> job_commands();
 /// These and the jobs' commands, in the order of the help.
 std::vector<Command> all_commands();
 

@@ -9,26 +9,32 @@
 namespace perdix::cli {
 
 std::vector<Command> all_commands() {
-  std::vector<Command> commands{
-      {"pipe", "Copy standard input into a stream", pipe},
-      {"ls", "List live streams and the 20 last ended", ls},
-      {"cat", "Print streams' history", cat},
-      {"tail", "Print streams' last lines", tail},
-      {"grep", "Search streams' transcripts", grep},
-      {"last", "Show where each warp of a kernel's launch last logged", last},
-      {"attach", "Show one stream full screen, or an overview of many", attach},
-      {"pty", "Open a pseudo-terminal that carries a stream, and print its path", pty},
-  };
-  const std::vector<Command> jobs = job_commands();
-  commands.insert(commands.end(), jobs.begin(), jobs.end());
-  commands.insert(commands.end(), {{"bridge", bridge::kSummary, run_bridge},
-                                   {"status", "Show the daemon's state; fail if none runs", status},
-                                   {"stop", "Stop the daemon", stop},
-                                   {"__complete", nullptr, complete},
-                                   {"__tmux-pick", nullptr, tmux_pick},
-                                   {"__tmux-record", nullptr, tmux_record},
-                                   {"__tmux-segment", nullptr, tmux_segment}});
-  return commands;
+  return {
+      {"pipe", "Copy standard input into a stream", "make 2>&1 | perdix pipe --tee build", pipe},
+      {"ls", "List live streams and the 20 last ended", "perdix ls\nperdix ls --all 'train/*'", ls},
+      {"cat", "Print streams' history", "perdix cat -f train\nperdix cat --since 10m --level warning train", cat},
+      {"tail", "Print streams' last lines", "perdix tail -n 20 -f train/loss", tail},
+      {"grep", "Search streams' transcripts", "perdix grep -i 'out of memory' train", grep},
+      {"last", "Show where each warp of a kernel's launch last logged", "perdix last train/kernels", last},
+      {"attach", "Show one stream full screen, or an overview of many",
+       "perdix attach\nperdix attach --read-only train", attach},
+      {"pty", "Open a pseudo-terminal that carries a stream, and print its path", "perdix pty train", pty},
+      {"run", "Run a command as a stream, and show it",
+       "perdix run -d -n train python train.py\nperdix run --kernels ./my_cuda_program", run_job},
+      {"send", "Type text and keys into a job", "perdix send --enter train yes\nperdix send -k C-c train", send},
+      {"wait", "Wait for streams to end, or for what one prints",
+       "perdix wait train\nperdix wait --for 'listening on' --timeout 60 server", wait},
+      {"kill", "Signal jobs, and wait for them to end", "perdix kill train\nperdix kill -s USR1 train", kill},
+      {"rm", "Remove streams that have ended", "perdix rm 'build/*'\nperdix rm --cursor reporter", rm},
+      {"bridge", bridge::kSummary,
+       "perdix bridge push --nats nats://localhost:4222\nperdix bridge pull --nats nats://localhost:4222 'node*/train'",
+       run_bridge},
+      {"status", "Show the daemon's state; fail if none runs", "perdix status --json", status},
+      {"stop", "Stop the daemon", "perdix stop\nperdix stop --force", stop},
+      {"__complete", nullptr, "", complete},
+      {"__tmux-pick", nullptr, "", tmux_pick},
+      {"__tmux-record", nullptr, "", tmux_record},
+      {"__tmux-segment", nullptr, "", tmux_segment}};
 }
 
 namespace {
@@ -48,7 +54,8 @@ std::string help() {
   }
   return text +
          "\n'perdix COMMAND --help' lists a command's flags.\n"
-         "PERDIX_DIR=DIR keeps an instance's socket and history under DIR.\n";
+         "PERDIX_DIR=DIR keeps an instance's socket and history under DIR.\n\n" +
+         flags::Example("perdix run -d -n train python train.py\nperdix tail -f train").help();
 }
 
 int run(const std::vector<std::string>& arguments) {
@@ -65,7 +72,10 @@ int run(const std::vector<std::string>& arguments) {
     const auto command = std::ranges::find(commands, name, &Command::name);
     if (command == commands.end()) throw WrongUsage("'" + name + "' is not a command");
     program += " " + name;
-    Flags flags({.name = program, .summary = command->summary != nullptr ? command->summary : "", .section = name},
+    Flags flags({.name = program,
+                 .summary = command->summary != nullptr ? command->summary : "",
+                 .example = flags::Example(command->example),
+                 .section = name},
                 {arguments.begin() + 1, arguments.end()});
     return command->run(flags);
   } catch (const flags::Answer& answer) {

@@ -1,17 +1,14 @@
 #include "flags/flags.hpp"
 
-#include <algorithm>
 #include <utility>
 
 namespace perdix::flags {
-namespace {
 
-/// `-` alone and negative numbers are values.
-bool looks_like_flag(std::string_view argument) {
-  return argument.size() > 1 && argument[0] == '-' && (argument[1] < '0' || argument[1] > '9');
+std::string Example::help() const {
+  std::string text = "Example:\n  ";
+  for (const char c : lines_) text += c == '\n' ? "\n  " : std::string{c};
+  return lines_.empty() ? "" : text + '\n';
 }
-
-}  // namespace
 
 Flag& Flag::required() {
   is_required = true;
@@ -97,60 +94,6 @@ Flag& Flags::add(Flag::Form form, std::string_view names, std::string_view help,
   }
   flag.names.emplace_back(names);
   return flag;
-}
-
-const Flag* Flags::named(std::string_view name) const {
-  const auto found = std::ranges::find_if(
-      declared_, [&](const Flag& flag) { return flag.is_named() && std::ranges::count(flag.names, name) > 0; });
-  return found == declared_.end() ? nullptr : &*found;
-}
-
-const Flag* Flags::place(std::size_t position) const {
-  for (const Flag& flag : declared_) {
-    if (!flag.is_named() && (flag.is_repeatable || position-- == 0)) return &flag;
-  }
-  return nullptr;
-}
-
-/// Returns the option whose value is the next argument, if any.
-const Flag* Flags::split_flags(const std::string& argument, std::vector<Word>& words) const {
-  const bool is_long = argument.starts_with("--");
-  for (std::size_t at = 1; at < argument.size(); ++at) {
-    const std::string name = is_long ? argument.substr(0, argument.find('=')) : std::string{'-', argument[at]};
-    const Flag* flag = named(name);
-    if (flag != nullptr && flag->form == Flag::Form::option) {
-      words.push_back({flag, name});
-      const std::size_t end = is_long ? name.size() : at + 1;
-      if (end == argument.size()) return flag;
-      words.push_back({flag, argument.substr(is_long ? end + 1 : end), true});
-      break;
-    }
-    const bool whole = is_long || flag == nullptr;
-    words.push_back({flag, whole ? "-" + argument.substr(at) : name});
-    if (whole) break;
-  }
-  return nullptr;
-}
-
-std::vector<Word> Flags::split(std::span<const std::string> arguments) const {
-  std::vector<Word> words;
-  const Flag* awaiting_value = nullptr;
-  bool flags_are_over = false;
-  std::size_t position = 0;
-  for (const std::string& argument : arguments) {
-    if (awaiting_value != nullptr) {
-      words.push_back({std::exchange(awaiting_value, nullptr), argument, true});
-    } else if (!flags_are_over && argument == "--") {
-      flags_are_over = true;
-    } else if (!flags_are_over && looks_like_flag(argument)) {
-      awaiting_value = split_flags(argument, words);
-    } else {
-      const Flag* flag = place(position++);
-      words.push_back({flag, argument, true});
-      if (flag != nullptr && flag->form == Flag::Form::rest) flags_are_over = true;
-    }
-  }
-  return words;
 }
 
 }  // namespace perdix::flags

@@ -63,16 +63,26 @@ struct Flag {
   bool is_required = false;
   bool is_repeatable = false;
   bool is_configurable = false;
+  bool is_given = false;  // On the command line. `parse` sets it.
   std::vector<const Flag*> excluded;
   Kind kind = Kind::other;
   std::vector<std::string> choices;
 };
 
-/// An argument or a part of one, and what it is.
-struct Word {
-  const Flag* flag = nullptr;  // Null if the declarations have no place for it.
-  std::string text;
-  bool is_value = false;  // Otherwise it is a flag's name.
+/// A flag that the arguments give, with its value unless it is a toggle.
+struct Given {
+  const Flag* flag;
+  std::string value;
+};
+
+/// One to three command lines, with a newline between them, that end a --help. Empty only for a hidden command.
+class Example {
+ public:
+  constexpr explicit Example(std::string_view lines) : lines_(lines) {}
+  std::string help() const;
+
+ private:
+  std::string_view lines_;
 };
 
 class Flags {
@@ -80,6 +90,7 @@ class Flags {
   struct Program {
     std::string name;  // "perdixd", "perdix cat".
     std::string summary;
+    Example example;
     std::string section;  // In the config file. Empty for its top.
     std::string version;  // Empty for no --version.
   };
@@ -112,16 +123,17 @@ class Flags {
   Flag& rest(std::string_view name, std::vector<std::string>& words, std::string_view help);
 
   /// Passes on the values, in the order of the declarations. Throws WrongUsage, Answer, or for a config file an Error.
-  void parse() const;
+  void parse();
 
   /// Has `parse` call this in place of taking values, and then throw an empty Answer.
   void only_inspect(std::function<void(const Flags&)> inspect) { inspect_ = std::move(inspect); }
+  bool is_only_inspected() const { return inspect_ != nullptr; }
 
   std::deque<Flag>& declared() { return declared_; }
   const std::deque<Flag>& declared() const { return declared_; }
   const std::vector<std::string>& arguments() const { return arguments_; }
-  /// Tells flags from values. `-an3` gives three words, `--x=y` two, and `--` none.
-  std::vector<Word> split(std::span<const std::string> arguments) const;
+  /// What `parse` would find in these, in their order, leaving out whatever it would refuse.
+  std::vector<Given> given_in(const std::vector<std::string>& arguments) const;
 
  private:
   static Flag& bind(Flag& flag, std::string& target);
@@ -129,9 +141,6 @@ class Flags {
   static Flag& bind(Flag& flag, std::vector<std::string>& target);
 
   Flag& add(Flag::Form form, std::string_view names, std::string_view help, Take take);
-  const Flag* named(std::string_view name) const;
-  const Flag* place(std::size_t position) const;
-  const Flag* split_flags(const std::string& argument, std::vector<Word>& words) const;
 
   Program program_;
   std::vector<std::string> arguments_;

@@ -1,8 +1,6 @@
 #include <CLI/CLI.hpp>
 #include <algorithm>
-#include <array>
 #include <map>
-#include <sstream>
 
 #include "flags/config.hpp"
 #include "flags/flags.hpp"
@@ -11,17 +9,8 @@
 namespace perdix::flags {
 namespace {
 
-// CLI11 takes "[a,b]" for a list and "++" for the end of a command. This goes in front of each value while it parses.
+// CLI11 takes "[a,b]" for a list, and "--name=" for a flag whose value comes next. This follows those while it parses.
 constexpr char kShield = '\x01';
-
-// The commands that have flags in the config file. perdixd reads it too, and must tell their sections from slips.
-constexpr std::array kSections{"attach", "bridge"};
-
-/// A program's values in the config file.
-struct Settings {
-  std::string path;
-  std::map<const Flag*, std::vector<std::string>> values;
-};
 
 std::string variable_of(const Flag& flag) {
   std::string name = "PERDIX_";
@@ -37,49 +26,48 @@ CLI::Option* declare(CLI::App& app, const Flag& flag) {
   option->required(flag.is_required);
   if (flag.is_repeatable) option->take_all();
   if (flag.is_repeatable && !flag.is_named()) option->expected(1, -1)->allow_extra_args();
+  if (flag.form == Flag::Form::rest) app.positionals_at_end();
   return option;
 }
 
-const Flag& flag_for(const std::string& key, const std::deque<Flag>& declared) {
-  std::string name = "--" + CLI::detail::to_lower(key);
-  std::ranges::replace(name, '_', '-');
-  std::string known;
-  for (const Flag& flag : declared) {
-    if (!flag.is_configurable) continue;
-    if (flag.name() == name) return flag;
-    known += (known.empty() ? "" : ", ") + flag.name().substr(2);
-  }
-  throw Error("'" + key + "' is not one of " + known +
-              "; perdixd's flags come first, and a command's under its [name]");
-}
-
-Settings read_settings(const std::deque<Flag>& declared, const std::string& section) {
-  const auto path = std::ranges::any_of(declared, &Flag::is_configurable) ? config_file() : std::nullopt;
-  if (!path) return {};
-  const std::string contents = read_config(*path);
-  Settings settings{*path};
-  try {
-    const TidyConfig tidy(contents);
-    std::istringstream text(tidy.text());
-    for (const CLI::ConfigItem& item : CLI::ConfigTOML().from_config(text)) {
-      if (item.name == "++" || item.name == "--") continue;  // A section's beginning and end.
-      const std::string place = CLI::detail::join(item.parents, ".");
-      if (!place.empty() && std::ranges::count(kSections, place) == 0) {
-        throw Error("[" + place + "] takes no settings; perdixd's flags come first, under no heading");
-      }
-      if (place != section) continue;
-      const Flag& flag = flag_for(item.name, declared);
-      std::vector<std::string>& values = settings.values[&flag];
-      for (const std::string& input : item.inputs) {
-        if (!input.empty() && input != "%%") values.push_back(tidy.value(input));  // Those stand between two lists.
-      }
-      if (values.size() > 1 && !flag.is_repeatable) throw Error("'" + item.name + "' takes just one value");
+struct Parser {
+  explicit Parser(const std::deque<Flag>& declared) {
+    for (const Flag& flag : declared) options[&flag] = declare(app, flag);
+    for (const Flag& flag : declared) {
+      for (const Flag* other : flag.excluded) options[&flag]->excludes(options[other]);
     }
-  } catch (const Error& error) {
-    throw Error(settings.path + ": " + error.what());
   }
-  return settings;
-}
+
+  void parse(std::vector<std::string> arguments) {
+    for (std::string& each : arguments) {
+      if (each.ends_with(']') || each.ends_with('=') || each.ends_with(kShield)) each += kShield;
+    }
+    std::ranges::reverse(arguments);
+    try {
+      app.parse(arguments);
+    } catch (const CLI::ExtrasError&) {
+      std::vector<std::string> extras = app.remaining();  // With the -- that ends the flags, which is no mistake.
+      if (const auto mark = std::ranges::find(extras, "--"); mark != extras.end()) extras.erase(mark);
+      throw CLI::ExtrasError(extras);
+    }
+  }
+
+  std::vector<Given> given() const {
+    std::vector<Given> all;
+    std::map<const Flag*, std::size_t> counts;
+    for (const CLI::Option* option : app.parse_order()) {
+      const auto found = std::ranges::find_if(options, [&](const auto& each) { return each.second == option; });
+      if (found == options.end()) continue;  // --help.
+      std::string value = option->results().at(counts[found->first]++);
+      if (value.ends_with(kShield)) value.pop_back();
+      all.push_back({found->first, std::move(value)});
+    }
+    return all;
+  }
+
+  CLI::App app;
+  std::map<const Flag*, CLI::Option*> options;
+};
 
 bool is_true(const std::string& value) {
   const std::string word = CLI::detail::to_lower(value);
@@ -97,46 +85,48 @@ void give(const Flag& flag, const std::string& value, const std::string& source)
   }
 }
 
-void give_all(const Flag& flag, const std::vector<Word>& words, const Settings& settings) {
-  for (const Word& word : words) {
-    if (word.flag == &flag && (word.is_value || flag.form == Flag::Form::toggle)) give(flag, word.text, "");
+void give_all(Flag& flag, const std::vector<Given>& given, const Config& config) {
+  for (const Given& each : given) {
+    if (each.flag != &flag) continue;
+    flag.is_given = true;
+    give(flag, each.value, "");
   }
   if (!flag.is_configurable) return;
   const auto give_setting = [&](const std::string& value, const std::string& source) {
     if (flag.note_setting) flag.note_setting(value);
-    if (std::ranges::count(words, &flag, &Word::flag) == 0) give(flag, value, " from " + source);
+    if (!flag.is_given) give(flag, value, " from " + source);
   };
   if (const auto value = os::variable(variable_of(flag).c_str())) {
     give_setting(*value, variable_of(flag));
-  } else if (const auto found = settings.values.find(&flag); found != settings.values.end()) {
-    for (const std::string& each : found->second) give_setting(each, settings.path);
+  } else if (const auto found = config.values.find(&flag); found != config.values.end()) {
+    for (const std::string& each : found->second) give_setting(each, config.path);
   }
 }
 
 }  // namespace
 
-void Flags::parse() const {
+std::vector<Given> Flags::given_in(const std::vector<std::string>& arguments) const {
+  Parser parser(declared_);
+  try {
+    parser.parse(arguments);
+  } catch (const CLI::ParseError&) {
+    return parser.given();  // It reads all the arguments before it checks them.
+  }
+  return parser.given();
+}
+
+void Flags::parse() {
   if (inspect_) {
     inspect_(*this);
     throw Answer{};
   }
-  CLI::App app(program_.summary, program_.name);
+  Parser parser(declared_);
+  CLI::App& app = *parser.app.name(program_.name)->description(program_.summary);
   if (!program_.version.empty()) app.set_version_flag("--version", program_.name + " " + program_.version);
-  std::map<const Flag*, CLI::Option*> options;
-  for (const Flag& flag : declared_) options[&flag] = declare(app, flag);
-  for (const Flag& flag : declared_) {
-    for (const Flag* other : flag.excluded) options[&flag]->excludes(options[other]);
-  }
-
-  const std::vector<Word> words = split(arguments_);
-  std::vector<std::string> reversed;
-  reversed.reserve(words.size());
-  for (const Word& word : words) reversed.push_back(word.is_value ? kShield + word.text : word.text);
-  std::ranges::reverse(reversed);
   try {
-    app.parse(reversed);
+    parser.parse(arguments_);
   } catch (const CLI::CallForHelp&) {
-    throw Answer{app.help()};
+    throw Answer{app.help() + program_.example.help()};
   } catch (const CLI::CallForVersion& version) {
     throw Answer{std::string(version.what()) + '\n'};
   } catch (const CLI::ParseError& error) {
@@ -145,8 +135,9 @@ void Flags::parse() const {
     throw WrongUsage(message);
   }
 
-  const Settings settings = read_settings(declared_, program_.section);
-  for (const Flag& flag : declared_) give_all(flag, words, settings);
+  const Config config = read_config(declared_, program_.section);
+  const std::vector<Given> given = parser.given();
+  for (Flag& flag : declared_) give_all(flag, given, config);
 }
 
 }  // namespace perdix::flags

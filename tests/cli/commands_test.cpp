@@ -165,5 +165,42 @@ TEST_F(Usage, WrongUsageIsStatusTwoAndOneLine) {
   EXPECT_THAT(perdix({"pipe", "bad\nname"}).err, HasSubstr("'bad\\x0aname' must be UTF-8"));
 }
 
+class Examples : public Sandbox {
+ protected:
+  /// Each line is run where no instance or file can be made, so that it fails just after it has read its arguments.
+  void expect_example(std::vector<std::string> words) {
+    const std::string name = words.front() + (words.size() > 1 ? " " + words.back() : "");
+    words.front() = program(words.front());
+    words.emplace_back("--help");
+    const std::vector<std::string> help = split_lines(Process(words).finish().out);
+    const auto heading = std::ranges::find(help, "Example:");
+    ASSERT_NE(heading, help.end()) << name;
+    std::vector<std::string> lines(heading + 1, help.end());
+    std::erase(lines, "");
+    EXPECT_THAT(lines, testing::SizeIs(testing::AllOf(testing::Ge(1), testing::Le(3)))) << name;
+    const std::vector<std::string> nowhere{"PERDIX_DIR=/dev/null/none", "TMPDIR=/dev/null/none",
+                                           "PATH=" + program("perdix").parent_path().native()};
+    for (const std::string& line : lines) {
+      EXPECT_THAT(line, HasSubstr(name));
+      const Outcome outcome = Process({"/bin/sh", "-c", line}, Process::Io::terminal, nowhere).finish();
+      EXPECT_NE(outcome.status, 2) << line;
+      EXPECT_THAT(outcome.err, testing::StartsWith("perdix")) << line;
+    }
+  }
+};
+
+TEST_F(Examples, EachHelpEndsWithOneWhoseArgumentsParse) {
+  const bool has_bridge = std::filesystem::exists(program("perdix-bridge"));
+  const std::vector<std::string> offers = split_lines(output_of({"__complete", "--", ""}));
+  ASSERT_GT(offers.size(), 16);
+  for (const std::string& offer : std::span(offers).subspan(1)) {
+    const std::string name = offer.substr(0, offer.find('\t'));
+    if (name != "bridge" || has_bridge) expect_example({"perdix", name});
+  }
+  for (const char* name : {"perdix", "perdixd", "perdix-bridge", "perdix-bench"}) {
+    if (std::filesystem::exists(program(name))) expect_example({name});
+  }
+}
+
 }  // namespace
 }  // namespace perdix::test

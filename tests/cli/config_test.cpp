@@ -31,7 +31,7 @@ class Config : public Sandbox {
   }
 
   static Strings highlights(Strings arguments = {}) {
-    flags::Flags flags({.section = "attach"}, std::move(arguments));
+    flags::Flags flags({.example = flags::Example(""), .section = "attach"}, std::move(arguments));
     Strings values;
     flags.option("--highlight", "REGEX", values, "").configurable();
     flags.parse();
@@ -67,10 +67,9 @@ TEST_F(Config, FilesAsEditorsSaveThemMeanTheSame) {
   for (const char* text : {
            "[attach]\nhighlight = ['#\\d+, \"x\"', 'é = [a]']\n",
            "\xef\xbb\xbf[attach]\r\nhighlight = ['#\\d+, \"x\"', 'é = [a]']\r\n",
-           "[attach]\rhighlight=[\"#\\\\d+, \\\"x\\\"\",\"é = [a]\"]",
-           "# it's\nlog_level = info\n [ attach ] # c\n\thighlight = [ # [\n '#\\d+, \"x\"', # ]\n\n 'é = [a]',\n]\n",
-           "[attach]\nhighlight\u00a0=\u00a0['#\\d+, \"x\"', 'é = [a]']\n",
-           "; old style\n[attach]\nhighlight = '#\\d+, \"x\"' # first\n\"highlight\" = 'é = [a]'  \n",
+           "[attach]\nhighlight=[\"#\\\\d+, \\\"x\\\"\",\"é = [a]\"]",
+           "# it's\nlog_level = 'info'\n [ attach ] # c\n\thighlight = [ # [\n '#\\d+, \"x\"', # ]\n\n 'é = [a]',\n]\n",
+           "[attach]\n\"highlight\" = ['#\\d+, \"x\"', \"\\u00e9 = [a]\"]  \n",
            "attach.highlight = ['#\\d+, \"x\"', 'é = [a]']\n",
        }) {
     save(text);
@@ -78,18 +77,8 @@ TEST_F(Config, FilesAsEditorsSaveThemMeanTheSame) {
   }
 }
 
-TEST_F(Config, Utf16AndTheLargestFileMeanTheSame) {
-  for (const bool is_big_endian : {false, true}) {
-    std::string bytes;
-    for (const char16_t unit : std::u16string_view(u"\uFEFF[attach]\r\nhighlight = 'é🙂'\r\n")) {
-      const auto high = static_cast<char>(unit >> 8U);
-      const auto low = static_cast<char>(unit);
-      bytes += is_big_endian ? std::string{high, low} : std::string{low, high};
-    }
-    save(bytes);
-    EXPECT_THAT(highlights(), ElementsAre("é🙂"));
-  }
-  const std::string setting = "\n[attach]\nhighlight = x";
+TEST_F(Config, TheLargestFileIsRead) {
+  const std::string setting = "\n[attach]\nhighlight = 'x'";
   save(std::string((64 << 10) - setting.size(), '#') + setting);
   EXPECT_THAT(highlights(), ElementsAre("x"));
 }
@@ -102,7 +91,8 @@ TEST_F(Config, ASizeIsTheSameHoweverItIsTyped) {
     return said.find(std::to_string(std::uint64_t{3} << 30)) != std::string::npos;
   };
   EXPECT_FALSE(has_the_cap());
-  for (const char* line : {"retain = 3g", "retain=3GB\r\n", "retain = 3 GiB # disk\n", "retain = '3.0\u00a0gb' \n"}) {
+  for (const char* line :
+       {"retain = '3g'", "retain=\"3GB\"\r\n", "retain = 3_221_225_472 # disk\n", "retain = '3.0\u00a0gb' \n"}) {
     save(line);
     EXPECT_TRUE(has_the_cap()) << line;
   }
@@ -118,18 +108,29 @@ TEST_F(Config, ABadFileIsOneLineWithItsPathAndTheCause) {
   const std::vector<std::pair<std::string, std::string>> cases{
       {"log-level = 'loud'\n", "'loud' is not debug, info, warning or error"},
       {"loglevel = 'info'\n", "'loglevel' is not one of detach, "},
-      {"\nlog-level = 'info\n", "line 2: a quote is not closed"},
-      {"log-level: info\n", "line 1: it is neither"},
-      {"log-level =\n", "line 1: a value is"},
+      {"\nlog-level = 'info\n", "line 2: "},
+      {"log-level: info\n", "line 1: Error while parsing key-value pair: expected '='"},
+      {"log-level =\n", "line 1: Error while parsing key-value pair: expected value"},
       {"log-level = “info”\n", "line 1: put the value in quotes"},
-      {"log-level = info\nlog-level = error\n", "takes just one value"},
-      {"[daemon]\nlog-level = info\n", "[daemon] takes no settings"},
-      {"[attach]\nhighlight = \"\\bloss\"\n", "line 2: a \\ within double quotes"},
-      {"[attach]\nhighlight = out of memory\n", "line 2: put a value with spaces in quotes"},
-      {"[attach]\nhighlight = ['a',\n", "a list is not closed"},
+      {"log-level = info\n", "line 1: put the value in quotes: log-level = \"info\""},
+      {"\nretain = 4G\r\n", "line 2: put the value in quotes: retain = \"4G\""},
+      {"retain=1.5 GiB # disk", "line 1: put the value in quotes: retain=\"1.5 GiB\""},
+      {"retain = 1.5\n", "'retain' takes text in quotes"},
+      {"[bridge]\nnats = nats://me:secret@host\n", "line 2: put the value in quotes: nats = \"...\""},
+      {"detach = true\ndetach = true\n", "cannot redefine"},
+      {"log-level = 'info'\nlog_level = 'error'\n", "takes just one value"},
+      {"[daemon]\nlog-level = 'info'\n", "[daemon] takes no settings"},
+      {"log-level = \"\\binfo\"\n", "has \\b in double quotes"},
+      {"[attach]\nhighlight = \"\\d\"\n", "unknown escape sequence"},
+      {"[attach]\nhighlight = out of memory\n", "line 2: put the value in quotes: highlight = \"out of memory\""},
+      {"[attach]\nhighlight = ['a',\n", "Error while parsing array"},
+      {"[\n", "line 1: Error while parsing key"},
+      {"retain = [}\n", "line 1: Error while parsing"},
+      {"log-level = é\n", "line 1: put the value in quotes"},
+      {"# caf\xe9\n", "it is not UTF-8"},
       {"#\0\n\0"s, "it is not UTF-8"},
       {"\xff\xfe#\0\n"s, "it is not UTF-8"},
-      {"retain = 4 bananas\n", "'4 bananas' is not a size"},
+      {"retain = '4 bananas'\n", "'4 bananas' is not a size"},
       {std::string((64 << 10) + 1, '#'), "at most 64 KiB"},
   };
   for (const auto& [text, cause] : cases) {
@@ -146,7 +147,7 @@ TEST_F(Config, ABadFileIsOneLineWithItsPathAndTheCause) {
 
 TEST(Flags, TheRestStartsAtTheFirstPlainWordAndIsUntouched) {
   const auto parse = [](Strings arguments) {
-    flags::Flags flags({}, std::move(arguments));
+    flags::Flags flags({.example = flags::Example("")}, std::move(arguments));
     bool detach = false;
     std::string name;
     Strings rest;
@@ -162,6 +163,7 @@ TEST(Flags, TheRestStartsAtTheFirstPlainWordAndIsUntouched) {
               ElementsAre("stay", "", "cmd", "-d", "--", "", "++", "--help"));
   EXPECT_THAT(parse({"-dn-x", "--", "-d"}), ElementsAre("detach", "-x", "-d"));
   EXPECT_THAT(parse({"--name=", "cmd"}), ElementsAre("stay", "", "cmd"));
+  EXPECT_THAT(parse({"--name=[a]", "[]", "b=", "\x01"}), ElementsAre("stay", "[a]", "[]", "b=", "\x01"));
   EXPECT_THROW(parse({"-x", "cmd"}), flags::WrongUsage);
   EXPECT_THROW(parse({"-n", "cmd"}), flags::WrongUsage);
 }

@@ -11,6 +11,7 @@
 #include "streams/name.hpp"
 #include "streams/pattern.hpp"
 #include "text/samples.hpp"
+#include "utf8/character.hpp"
 
 namespace perdix::fuzz {
 namespace {
@@ -107,7 +108,7 @@ Strings values_from(std::string_view config, const Strings& arguments) {
   setenv("PERDIX_CONFIG", path.c_str(), 1);
   Strings values;
   const flags::Take keep = [&](const std::string& value) { values.push_back(value); };
-  flags::Flags flags({"perdix attach", "", "attach"}, arguments);
+  flags::Flags flags({"perdix attach", "", flags::Example(""), "attach"}, arguments);
   flags.option("-w,--word", "WORD", keep, "").repeatable().configurable();
   flags.option("--detach-key", "KEY", keep, "").configurable();
   flags.toggle("-r,--read-only", [&] { values.emplace_back("toggled"); }, "").configurable();
@@ -125,11 +126,12 @@ void fuzz_config(std::string_view bytes) {
   // As another system's editor would save it.
   std::string saved = "\xef\xbb\xbf";
   for (const char byte : bytes) saved += byte == '\n' ? "\r\n" : std::string{byte};
-  if (values && bytes.find_first_of("\xef\xfe\xff") != 0) {
+  if (values && !bytes.starts_with('\xef') && bytes.find('\r') == std::string_view::npos) {
     require(values_from(saved, {}) == values, "a byte-order mark and CRLF change nothing");
   }
 
-  const std::string value(bytes.substr(0, bytes.find_first_of(std::string_view("\r\n\0", 3))));
+  const std::string value(bytes.substr(0, text::valid_prefix(bytes)));
+  if (!test::holds_only(value, U"", U"")) return;  // TOML wants controls escaped.
   std::string quoted = "\"";
   for (const char byte : value) quoted += byte == '"' || byte == '\\' ? std::string{'\\', byte} : std::string{byte};
   require(values_from("[attach]\nword = [" + quoted + "\", 'next'] # why\n", {}) == Strings{value, "next"},
@@ -137,8 +139,8 @@ void fuzz_config(std::string_view bytes) {
 }
 
 Strings config_seeds() {
-  return {"verbose = true\n[attach]\ndetach-key = 'C-b' # why\nread_only = yes\n",
-          "; note\n[attach]\nword = [\n  \"a\\\\b\\\"\",\n  'c,#d',\n]\nword = bare\n", "attach.word = 4GB"};
+  return {"verbose = true\n[attach]\ndetach-key = 'C-b' # why\nread_only = true\n",
+          "# note\n[attach]\nword = [\n  \"a\\\\b\\\"\",\n  'c,#d',\n]\ndetach_key = 5\n", "attach.word = 4GB"};
 }
 
 /// An argument on each line.

@@ -13,7 +13,7 @@
 namespace perdix::cli {
 namespace {
 
-using flags::Word;
+using flags::Given;
 using terminal::Key;
 
 constexpr std::array kSignals{"HUP", "INT", "QUIT", "ABRT", "KILL", "USR1", "USR2", "TERM", "CONT", "STOP", "TSTP"};
@@ -39,10 +39,10 @@ std::vector<streams::Info> known_streams(Patterns hosts) {
 }
 
 /// Earlier runs only once an `@` has been typed.
-std::vector<std::string> stream_names(const std::vector<Word>& before, std::string_view typed) {
+std::vector<std::string> stream_names(const std::vector<Given>& before, std::string_view typed) {
   Patterns hosts;
-  for (const Word& word : before) {
-    if (word.is_value && word.flag != nullptr && word.flag->kind == Kind::host) hosts.push_back(word.text);
+  for (const auto& [flag, value] : before) {
+    if (flag->kind == Kind::host) hosts.push_back(value);
   }
   std::vector<std::string> names;
   for (const streams::Info& info : known_streams(hosts)) {
@@ -51,7 +51,7 @@ std::vector<std::string> stream_names(const std::vector<Word>& before, std::stri
   return names;
 }
 
-std::vector<std::string> values_of(const Flag& flag, const std::vector<Word>& before, std::string_view typed) {
+std::vector<std::string> values_of(const Flag& flag, const std::vector<Given>& before, std::string_view typed) {
   switch (flag.kind) {
     case Kind::stream: return stream_names(before, typed);
     case Kind::key: return key_names();
@@ -62,8 +62,8 @@ std::vector<std::string> values_of(const Flag& flag, const std::vector<Word>& be
   }
 }
 
-void offer_flags(const Flags& flags, const std::vector<Word>& before, Offers& offers) {
-  const auto is_given = [&](const Flag* flag) { return std::ranges::count(before, flag, &Word::flag) > 0; };
+void offer_flags(const Flags& flags, const std::vector<Given>& before, Offers& offers) {
+  const auto is_given = [&](const Flag* flag) { return std::ranges::count(before, flag, &Given::flag) > 0; };
   for (const Flag& flag : flags.declared()) {
     if (!flag.is_named() || (is_given(&flag) && !flag.is_repeatable)) continue;
     if (std::ranges::any_of(flag.excluded, is_given)) continue;
@@ -75,24 +75,27 @@ void offer_flags(const Flags& flags, const std::vector<Word>& before, Offers& of
 Offers offers_in_command(const Flags& flags) {
   const std::string& typed = flags.arguments().back();
   std::vector<std::string> arguments = flags.arguments();
-  const auto split_ending_with = [&](const std::string& last) {
-    arguments.back() = last;
-    return flags.split(arguments);
+  std::vector<Given> before;
+  // Which flag would take a last argument that begins so. No other argument has a NUL.
+  const auto taker_of = [&](const std::string& start) -> const Flag* {
+    arguments.back() = start + '\0';
+    before = flags.given_in(arguments);
+    const Given last = before.empty() ? Given{} : before.back();
+    return last.value.ends_with('\0') ? last.flag : nullptr;
   };
-  const bool may_be_flag = !split_ending_with("--flag").back().is_value;
+  const bool may_be_flag = taker_of("--flag") == nullptr && std::ranges::count(arguments, "--") == 0;
   const bool is_flag = may_be_flag && typed.starts_with('-');
   const std::size_t name_size = is_flag && typed.starts_with("--") ? typed.find('=') + 1 : 0;
-  std::vector<Word> before = split_ending_with(typed.substr(0, name_size));
-  const Word word = before.back();
-  before.pop_back();
+  const Flag* const flag = taker_of(typed.substr(0, name_size));
+  if (flag != nullptr) before.pop_back();
 
   Offers offers;
-  if (name_size == 0 && may_be_flag && (is_flag || word.flag == nullptr)) {
+  if (name_size == 0 && may_be_flag && (is_flag || flag == nullptr)) {
     offer_flags(flags, before, offers);
-  } else if (word.flag != nullptr && word.flag->kind == Kind::command) {
-    offers.command_words = std::ranges::count(before, word.flag, &Word::flag) + 1;
-  } else if (word.flag != nullptr) {
-    for (const std::string& value : values_of(*word.flag, before, typed.substr(name_size))) {
+  } else if (flag != nullptr && flag->kind == Kind::command) {
+    offers.command_words = std::ranges::count(before, flag, &Given::flag) + 1;
+  } else if (flag != nullptr) {
+    for (const std::string& value : values_of(*flag, before, typed.substr(name_size))) {
       // Such a name can only come after --.
       if (name_size == 0 && may_be_flag && value.starts_with('-')) continue;
       offers.words.push_back({typed.substr(0, name_size) + value, ""});
@@ -109,7 +112,7 @@ Offers offers_for(const std::vector<std::string>& arguments) {
     if (command.summary == nullptr) continue;
     if (arguments.size() == 1) offers.words.push_back({command.name, command.summary});
     if (arguments.size() < 2 || arguments.front() != command.name) continue;
-    Flags flags({}, {arguments.begin() + 1, arguments.end()});
+    Flags flags({.example = flags::Example(command.example)}, {arguments.begin() + 1, arguments.end()});
     flags.only_inspect([&offers](const Flags& declared) { offers = offers_in_command(declared); });
     try {
       command.run(flags);
