@@ -16,7 +16,7 @@ void Importer::store(const parcels::Parcel& parcel) {
   std::map<u64, Share> shares;
   std::vector<Share*> share_of;
   std::vector<u64> order;  // As they came, since a name's runs are numbered in that order.
-  for (const protocol::Preface& preface : parcel.prefaces) {
+  for (const parcels::Preface& preface : parcel.prefaces) {
     const auto [share, is_new] = shares.try_emplace(parcels::local_producer(preface));
     if (is_new) order.push_back(share->first);
     share->second.prefaces.push_back(&preface);
@@ -35,7 +35,7 @@ void Importer::store(u64 producer, const Share& share) {
   }
   std::map<u32, Reach> reaches;
   u64 opened = std::max(os::wall_time(), store_.next_opening());
-  for (const protocol::Preface* preface : share.prefaces) {
+  for (const parcels::Preface* preface : share.prefaces) {
     const auto [reach, is_new] = reaches.try_emplace(preface->key.stream);
     if (!is_new) continue;
     if (const history::StreamState* state = writer->state_of(preface->key.stream)) {
@@ -84,7 +84,7 @@ void Importer::seal() {
   writers_.clear();
 }
 
-streams::Definition Importer::definition_for(const protocol::Preface& preface) const {
+streams::Definition Importer::definition_for(const parcels::Preface& preface) const {
   streams::Definition definition = preface.definition;
   definition.name = parcels::local_name(preface);
   definition.imported = {preface.host, std::min(definition.opened, os::wall_time())};

@@ -40,7 +40,7 @@ class Importer {
   };
   /// One log's part of a parcel.
   struct Share {
-    std::vector<const protocol::Preface*> prefaces;
+    std::vector<const parcels::Preface*> prefaces;
     std::vector<const streams::Event*> events;
   };
 
@@ -49,7 +49,7 @@ class Importer {
   void commit(history::LogWriter& writer);
   /// Null if the id is that of a producer here.
   history::LogWriter* writer_for(detail::u64 producer);
-  streams::Definition definition_for(const protocol::Preface& preface) const;
+  streams::Definition definition_for(const parcels::Preface& preface) const;
   static void add(history::LogWriter& log, Reach& reach, const streams::Event& event);
 
   history::Store& store_;

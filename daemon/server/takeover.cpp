@@ -13,15 +13,23 @@
 namespace perdix::daemon {
 namespace {
 
+void require_same_history(protocol::Channel& running, const protocol::Instance& instance) {
+  std::string history = "another folder";
+  try {
+    running.send(protocol::GetStatus{});
+    history = running.expect<protocol::Status>(protocol::kAnswerTime).history;
+    if (std::error_code missing; std::filesystem::equivalent(history, instance.history(), missing)) return;
+  } catch (const protocol::Refused&) {
+    if (os::is_locked(instance.history_lock())) return;  // One of another version does not say.
+  }
+  throw Error("the running perdixd keeps its history in " + history + ", and this one would in " +
+              instance.history().native() + "; give both the same XDG_STATE_HOME");
+}
+
 /// By a signal, since `Stop` would tell its producers not to come back.
 void ask_to_end(protocol::Channel& running, const protocol::Instance& instance) {
   const os::Fd process = os::watch_peer(running.fd());
-  running.send(protocol::GetStatus{});
-  const std::string history = running.expect<protocol::Status>(protocol::kAnswerTime).history;
-  if (std::error_code missing; !std::filesystem::equivalent(history, instance.history(), missing)) {
-    throw Error("the running perdixd keeps its history in " + history + ", and this one would in " +
-                instance.history().native() + "; give both the same XDG_STATE_HOME");
-  }
+  require_same_history(running, instance);
   if (!process) throw Error("the running perdixd is out of reach, as in another container; use 'perdix stop'");
   if (syscall(SYS_pidfd_send_signal, process.get(), SIGTERM, nullptr, 0) != 0 && errno != ESRCH) {
     os::fail("cannot signal the running perdixd");

@@ -39,8 +39,7 @@ std::string ImportQueue::await_answer() {
     if (!answer) continue;
     if (const auto* imported = std::get_if<protocol::Imported>(&*answer)) return imported->failure;
     const auto* failure = std::get_if<protocol::Failure>(&*answer);
-    throw protocol::Refused("perdixd refuses to import" + (failure != nullptr ? ": " + failure->message : "") +
-                            "; if it is older than this program, run 'perdixd --replace --detach'");
+    throw protocol::Refused("perdixd refuses to import" + (failure != nullptr ? ": " + failure->message : ""));
   }
 }
 

@@ -149,7 +149,7 @@ class Puller {
   void add(const NatsLink& link, std::string_view subject, std::string_view bytes) {
     const parcels::Parcel parcel = parcels::parse(bytes);
     std::vector<bool> wanted;
-    for (const protocol::Preface& preface : parcel.prefaces) {
+    for (const parcels::Preface& preface : parcel.prefaces) {
       // So that a server's permissions for subjects decide who may write as a host.
       if (link.subject(parcels::subject_token(preface.host)) != subject) {
         throw Error("it claims to be from the host " + streams::quoted(preface.host));
@@ -164,10 +164,10 @@ class Puller {
       return;
     }
     for (std::size_t i = 0; i < wanted.size(); ++i) {
-      if (wanted[i]) protocol::encode(parcel.prefaces[i], batch_);
+      if (wanted[i]) parcels::encode(parcel.prefaces[i], batch_);
     }
     for (const parcels::Parcel::Entry& entry : parcel.entries) {
-      if (wanted[entry.preface]) protocol::encode(entry.event, batch_);
+      if (wanted[entry.preface]) parcels::encode(entry.event, batch_);
     }
   }
 

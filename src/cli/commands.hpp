@@ -48,7 +48,7 @@ int tmux_pick(Flags& flags);
 int tmux_record(Flags& flags);
 int tmux_segment(Flags& flags);
 
-/// These and the jobs' commands, in the order of the help.
+/// In the order of the help.
 std::vector<Command> all_commands();
 
 }  // namespace perdix::cli

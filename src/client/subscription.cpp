@@ -20,7 +20,6 @@ constexpr auto kTimeBetweenTries = 200ms;
 
 Subscription::Subscription(protocol::Read request)
     : request_(std::move(request)), channel_(protocol::connect_or_start(instance_)) {
-  request_.retires = request_.follow == protocol::Follow::forever;
   channel_->queue(request_);
   if (request_.resume) {
     for (const protocol::Bookmark& bookmark : request_.resume->bookmarks) starts_[bookmark.key] = bookmark.position;
@@ -80,7 +79,7 @@ void Subscription::take_info(streams::Info info) {
 
 void Subscription::begin(const protocol::Begin& begin) {
   if (since_) {
-    if (request_.retires) report_departed_streams();
+    if (request_.follow == protocol::Follow::forever) report_departed_streams();
     report_vanished_streams();
   } else {
     since_ = begin.time;
@@ -127,7 +126,7 @@ void Subscription::report_vanished_streams() {
     }
     report_expiry(key, stream.position);
   }
-  if (!request_.retires || vanished.keys.empty()) return;
+  if (request_.follow != protocol::Follow::forever || vanished.keys.empty()) return;
   forget(vanished);
   due_.emplace_back(std::move(vanished));
 }

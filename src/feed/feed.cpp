@@ -21,7 +21,7 @@ Feed::Feed(const history::Store& store, const protocol::Read& request, FollowerI
       single_(request.single),
       screens_(request.screens),
       states_only_(request.states_only),
-      retires_(request.retires && follow_ == Follow::forever),
+      retires_(follow_ == Follow::forever),
       max_behind_(request.max_behind),
       selector_(store, request.patterns, request.exact),
       cursor_(store) {

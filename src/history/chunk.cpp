@@ -53,11 +53,7 @@ bool is_intact(const ChunkHeader& header, const Place& place) {
 
 std::string encode(const streams::Definition& definition) { return streams::to_text(nlohmann::json(definition)); }
 std::string encode(const streams::Ending& ending) { return streams::to_text(nlohmann::json(ending)); }
-
-std::string encode(const streams::Checkpoint& checkpoint) {
-  if (!checkpoint.tokens) return streams::to_text(nlohmann::json(checkpoint));
-  return streams::to_text(nlohmann::json{{"at", checkpoint.at}, {"tokens", *checkpoint.tokens}});
-}
+std::string encode(const streams::Checkpoint& checkpoint) { return streams::to_text(nlohmann::json(checkpoint)); }
 
 streams::Definition parse_definition(std::string_view payload) { return parse_json<streams::Definition>(payload); }
 streams::Ending parse_ending(std::string_view payload) { return parse_json<streams::Ending>(payload); }

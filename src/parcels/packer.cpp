@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <utility>
 
-#include "protocol/messages.hpp"
+#include "parcels/parcel.hpp"
 
 namespace perdix::parcels {
 namespace {
@@ -32,7 +32,7 @@ Position after(Position position) { return {position.chunk + 1, position.before}
 
 Packer::Stream Packer::stream_for(const streams::Info& info, Position position) const {
   Stream stream{.key = info.key, .position = position};
-  protocol::encode(protocol::Preface{host_, info.key, info.definition}, stream.preface);
+  encode(Preface{host_, info.key, info.definition}, stream.preface);
   return stream;
 }
 
@@ -61,7 +61,7 @@ void Packer::put(const Stream& stream, const streams::Event* event) {
   const auto [reached, is_first] = open_.reached.try_emplace(stream.key, Reached{stream.position});
   if (is_first) open_.bytes += stream.preface;
   if (event == nullptr) return;
-  protocol::encode(*event, open_.bytes);
+  encode(*event, open_.bytes);
   reached->second = {event->next, std::holds_alternative<Ending>(event->what)};
 }
 

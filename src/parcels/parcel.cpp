@@ -2,6 +2,7 @@
 
 #include <xxhash.h>
 
+#include <cstring>
 #include <map>
 #include <set>
 
@@ -9,12 +10,15 @@
 #include "records/formats.hpp"
 #include "records/frame.hpp"
 #include "streams/name.hpp"
+#include "streams/payload.hpp"
 
 namespace perdix::parcels {
+
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Preface, host, key, definition)
+
 namespace {
 
 using detail::Count;
-using protocol::Envelope;
 using streams::Event;
 
 constexpr std::size_t kLargestChunk = std::size_t{4} << 20;  // As in history.
@@ -23,9 +27,28 @@ constexpr u64 kLargestCount = u64{1} << 62;  // So that no sum wraps.
 constexpr u32 kLargestRun = u32{1} << 31;
 constexpr int kLargestSide = 65535;
 
+// Servers keep parcels, so these numbers never change.
+constexpr detail::u16 kParcelVersion = 1;
+enum class Type : detail::u16 { event = 9, preface = 27 };
+
+struct Envelope {
+  u32 size;  // Of the payload that follows.
+  detail::u16 version;
+  Type type;
+};
+
+template <class T>
+void append_message(Type type, const T& message, std::string& out) {
+  const std::size_t start = out.size();
+  out.append(sizeof(Envelope), '\0');
+  streams::append_payload(message, out);
+  const Envelope envelope{static_cast<u32>(out.size() - start - sizeof(Envelope)), kParcelVersion, type};
+  std::memcpy(&out[start], &envelope, sizeof envelope);
+}
+
 bool is_within(Count part, Count whole) { return part.records <= whole.records && part.bytes <= whole.bytes; }
 
-void check_preface(const protocol::Preface& preface) {
+void check_preface(const Preface& preface) {
   streams::check_name(preface.host, "host");
   streams::check_name(preface.definition.name);
   streams::check_labels(preface.definition.labels);
@@ -87,6 +110,9 @@ void check_event(const Event& event) {
 
 }  // namespace
 
+void encode(const Preface& preface, std::string& out) { append_message(Type::preface, preface, out); }
+void encode(const Event& event, std::string& out) { append_message(Type::event, event, out); }
+
 Parcel parse(std::string_view bytes) {
   Parcel parcel;
   std::map<streams::Key, std::size_t> latest;
@@ -95,20 +121,21 @@ Parcel parse(std::string_view bytes) {
     const auto envelope = os::load<Envelope>(bytes);
     bytes.remove_prefix(sizeof envelope);
     if (envelope.size > bytes.size()) throw Error("a parcel ends in the middle of a message");
-    if (envelope.version != protocol::kProtocolVersion) throw Error("a message in a parcel is of an unknown version");
-    protocol::Message message = protocol::decode(envelope, bytes.substr(0, envelope.size));
+    if (envelope.version != kParcelVersion) throw Error("a message in a parcel is of an unknown version");
+    const std::string_view payload = bytes.substr(0, envelope.size);
     bytes.remove_prefix(envelope.size);
 
-    auto* event = std::get_if<Event>(&message);
-    const bool has_frames = event != nullptr && std::holds_alternative<streams::Frames>(event->what);
+    std::optional<Event> event;
+    if (envelope.type == Type::event) event = streams::parse_payload<Event>(payload);
+    const bool has_frames = event && std::holds_alternative<streams::Frames>(event->what);
     if (!has_frames && envelope.size > kLargestJson) throw Error("a message in a parcel is too long");
-    if (auto* preface = std::get_if<protocol::Preface>(&message)) {
-      check_preface(*preface);
-      latest[preface->key] = parcel.prefaces.size();
-      parcel.prefaces.push_back(std::move(*preface));
+    if (envelope.type == Type::preface) {
+      const Preface& preface = parcel.prefaces.emplace_back(streams::parse_payload<Preface>(payload));
+      check_preface(preface);
+      latest[preface.key] = parcel.prefaces.size() - 1;
       continue;
     }
-    if (event == nullptr) throw Error("a parcel has a message that is neither a preface nor an event");
+    if (!event) throw Error("a parcel has a message that is neither a preface nor an event");
     const auto preface = latest.find(event->key);
     if (preface == latest.end()) throw Error("an event comes before its stream's preface");
     check_event(*event);
@@ -117,13 +144,13 @@ Parcel parse(std::string_view bytes) {
   return parcel;
 }
 
-std::string local_name(const protocol::Preface& preface) {
+std::string local_name(const Preface& preface) {
   std::string name = preface.host + "/" + preface.definition.name;
   if (name.size() <= streams::kLongestName) return name;
   return streams::numbered_name(name, static_cast<u32>(XXH3_64bits(name.data(), name.size())));
 }
 
-u64 local_producer(const protocol::Preface& preface) {
+u64 local_producer(const Preface& preface) {
   return XXH3_64bits_withSeed(preface.host.data(), preface.host.size(), preface.key.producer);
 }
 

@@ -1,6 +1,6 @@
 // What goes from one host's history to another's. docs/history-format.md has the layout.
 //
-// A parcel is messages of the protocol, back to back: Events, and ahead of each stream's first a Preface. It can be
+// A parcel is messages, back to back: Events, and ahead of each stream's first a Preface. It can be
 // read with no earlier one.
 #pragma once
 
@@ -8,12 +8,23 @@
 #include <string_view>
 #include <vector>
 
-#include "protocol/messages.hpp"
+#include "streams/stream.hpp"
 
 namespace perdix::parcels {
 
 using detail::u32;
 using detail::u64;
+
+/// Comes before the Events of its stream.
+struct Preface {
+  std::string host;
+  streams::Key key;
+  streams::Definition definition;
+};
+
+/// Append one message.
+void encode(const Preface& preface, std::string& out);
+void encode(const streams::Event& event, std::string& out);
 
 struct Parcel {
   struct Entry {
@@ -21,7 +32,7 @@ struct Parcel {
     streams::Event event;
   };
 
-  std::vector<protocol::Preface> prefaces;
+  std::vector<Preface> prefaces;
   std::vector<Entry> entries;
 };
 
@@ -29,8 +40,8 @@ struct Parcel {
 Parcel parse(std::string_view bytes);
 
 /// `host/name`. One that would be too long is cut, and ends in a number that follows from the whole.
-std::string local_name(const protocol::Preface& preface);
+std::string local_name(const Preface& preface);
 /// The id of the log that stands for the stream's producer.
-u64 local_producer(const protocol::Preface& preface);
+u64 local_producer(const Preface& preface);
 
 }  // namespace perdix::parcels

@@ -18,6 +18,21 @@ constexpr std::size_t kMaxUnparsedBytes = std::size_t{64} << 20;
 constexpr std::size_t kMaxWaitingDescriptors = 4;
 constexpr int kWideSocketBytes = 512 << 10;  // Linux doubles it.
 
+/// Only a newer side's Failure passes, since it knows the remedy. What a server throws here goes to its peer.
+void check_other_version(const Envelope& envelope) {
+  const bool is_failure = envelope.type == Message(Failure()).index();
+  const bool is_older = envelope.version < kProtocolVersion;
+  if (is_failure && !is_older) return;
+  const std::string versions =
+      " (protocol versions " + std::to_string(envelope.version) + " and " + std::to_string(kProtocolVersion) + "); ";
+  if (is_older && !is_failure) {
+    throw Refused("this program's perdix is older than the running perdixd" + versions +
+                  "upgrade it, or link the program again with the newer perdix");
+  }
+  throw Refused("the running perdixd or job is older than this program" + versions +
+                "run the newer 'perdixd --replace --detach', and start older jobs again");
+}
+
 }  // namespace
 
 void Channel::widen() const { setsockopt(fd(), SOL_SOCKET, SO_SNDBUF, &kWideSocketBytes, sizeof kWideSocketBytes); }
@@ -39,10 +54,7 @@ std::optional<Message> Channel::parse_buffered() {
   if (bytes.size() < sizeof(Envelope)) return std::nullopt;
   const auto envelope = os::load<Envelope>(bytes);
   if (envelope.size > kLargestMessage) throw Error("a message is longer than the limit of 16 MiB");
-  if (envelope.version != kProtocolVersion && envelope.type != Message(Failure()).index()) {
-    throw Error("protocol versions " + std::to_string(envelope.version) + " and " + std::to_string(kProtocolVersion) +
-                " differ; stop the running perdixd, so that one of this program's version starts");
-  }
+  if (envelope.version != kProtocolVersion) check_other_version(envelope);
   if (bytes.size() < sizeof envelope + envelope.size) return std::nullopt;
   parsed_ += sizeof envelope + envelope.size;
   return decode(envelope, bytes.substr(sizeof envelope, envelope.size));

@@ -23,7 +23,7 @@ class NoAnswer : public Error {
   NoAnswer() : Error("perdixd does not answer; it may be stopped, or stuck on its disk") {}
 };
 
-/// The daemon answered with a Failure.
+/// The daemon answered with a Failure, or the peer is of another version.
 class Refused : public Error {
  public:
   using Error::Error;

@@ -1,6 +1,6 @@
 // What goes over perdixd's socket, where a connection carries one request and the answers to it, and over a job's.
 //
-// Each message is an Envelope and a payload: JSON, except for frames and typed bytes, which go as they are.
+// Each message is an Envelope and a payload, as in streams/payload.hpp.
 #pragma once
 
 #include <map>
@@ -16,7 +16,8 @@ namespace perdix::protocol {
 using detail::u32;
 using detail::u64;
 
-constexpr detail::u16 kProtocolVersion = 1;
+/// Peers of different versions refuse each other, so raise it with any change to the messages or to what rings hold.
+constexpr detail::u16 kProtocolVersion = 2;
 constexpr u32 kLargestMessage = u32{16} << 20;
 
 /// The same in every version, as is Failure, so that any two versions can tell each other that they differ.
@@ -88,11 +89,10 @@ struct Read {
   std::optional<u64> first_byte;  // Start at the chunk that reaches this byte.
   bool states_only = false;       // No Events, but an Update for each end.
   bool exact = false;             // As in List.
-  bool retires = false;           // With Follow::forever: both sides forget streams that have ended, as Retired says.
 };
 
-/// No more Events will come for these ended streams, though Updates may. Every match that was opened before `since` has
-/// been announced, so a Resume from there needs no bookmarks for them.
+/// With Follow::forever: no more Events will come for these ended streams, though Updates may. Every match that was
+/// opened before `since` has been announced, so a Resume from there needs no bookmarks for them.
 struct Retired {
   u64 since = 0;
   std::vector<streams::Key> keys;
@@ -134,7 +134,7 @@ struct Status {
   streams::Count dropped{};
   u64 failed_writes = 0;
   u64 refused_peers = 0;
-  std::vector<Metric> metrics;  // An earlier perdixd sends none.
+  std::vector<Metric> metrics;
 };
 
 /// Answered by Done.
@@ -159,13 +159,6 @@ struct Import {
 
 struct Imported {
   std::string failure;  // Empty once all is in history. Otherwise the same is worth trying again later.
-};
-
-/// In a parcel, it comes before the Events of its stream.
-struct Preface {
-  std::string host;
-  streams::Key key;
-  streams::Definition definition;
 };
 
 // To a job's holder. Only Send and Signal are answered, by Done. Stop hangs the job up, and ends the recording
@@ -198,14 +191,9 @@ struct Signal {
   int number = 0;
 };
 
-/// Holds a number that no message has, so that those after it keep theirs.
-template <int Number>
-struct Unused {};
-
-/// New kinds go at the end, since parcels store these numbers.
 using Message = std::variant<Failure, Done, Produce, OfferRing, List, Describe, Read, streams::Info, Begin,
-                             streams::Event, CaughtUp, Unused<11>, Unused<12>, GetStatus, Status, Stop, Update, LookAt,
-                             Remove, Keys, Resize, Repaint, Send, Pasted, Signal, Import, Imported, Preface, Retired>;
+                             streams::Event, CaughtUp, GetStatus, Status, Stop, Update, LookAt, Remove, Keys, Resize,
+                             Repaint, Send, Pasted, Signal, Import, Imported, Retired>;
 
 /// Appends the envelope and the payload.
 void encode(const Message& message, std::string& out);

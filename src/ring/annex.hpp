@@ -27,8 +27,6 @@ class AnnexList {
   explicit AnnexList(std::span<char> bytes)
       : words_(reinterpret_cast<u64*>(bytes.data()), bytes.size() / sizeof(u64)) {}
 
-  static AnnexList formats(std::span<char> annex) { return AnnexList(annex.first(split(annex))); }
-  /// The part of `formats` that a reader adds to. Earlier versions of perdixd went on to its end.
   static AnnexList lasting_formats(std::span<char> annex) { return AnnexList(annex.first(2 * quarter(annex))); }
   /// `index` is 0 or 1.
   static AnnexList overflow(std::span<char> annex, std::size_t index) {

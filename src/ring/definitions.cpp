@@ -7,7 +7,6 @@ namespace {
 
 // A whole annex holds them all. Further formats go to the overflow.
 constexpr std::size_t kMaxLastingBytes = kAnnexBytes / 16;
-constexpr std::size_t kMaxNotedBytes = kAnnexBytes / 8;
 constexpr std::size_t kBytesForEachFormat = 64;
 
 /// A job's ranks have the same vocabulary, and their reader needs it once.
@@ -26,20 +25,17 @@ std::shared_ptr<const tokens::Table> shared_table(std::string bytes) {
 
 Definitions::Definitions(Annex annex) : annex_(annex) {
   const MappedAnnex mapped = annex_.map();
-  const AnnexList notes = AnnexList::formats(mapped.bytes);
+  const AnnexList notes = AnnexList::lasting_formats(mapped.bytes);
   while (const auto entry = notes.at(next_note_)) {
     const std::string note(*entry);
     const u64 id = checked_format_id(note);
-    if (formats_.contains(id) || format_bytes_ > kMaxNotedBytes) {
+    if (formats_.contains(id) || format_bytes_ > kMaxLastingBytes) {
       throw Corrupt("the ring's annex has a format twice, or too many");
     }
     keep_for_good(id, note);
     next_note_ = AnnexList::after(next_note_, note);
   }
-  // An earlier version's notes can reach into the room for the overflow's.
-  if (next_note_ * sizeof(u64) < AnnexList::lasting_formats(mapped.bytes).capacity()) {
-    overflow_ = OverflowFormats(annex_, mapped.bytes);
-  }
+  overflow_ = OverflowFormats(annex_, mapped.bytes);
 }
 
 void Definitions::keep_for_good(u64 id, std::string_view definition) {

@@ -81,11 +81,13 @@ inline void from_json(const nlohmann::json& json, Tokens& to) {
   to.finish = json.value("finish", "");
 }
 
-// A token stream's has a job's fields too, or an earlier perdix could list no streams. History leaves them out.
 inline void to_json(nlohmann::json& json, const Checkpoint& from) {
+  if (from.tokens) {
+    json = {{"at", from.at}, {"tokens", *from.tokens}};
+    return;
+  }
   json = {{"at", from.at},         {"columns", from.columns}, {"rows", from.rows},   {"modes", from.modes},
           {"origin", from.origin}, {"sent", from.sent},       {"calls", from.calls}, {"call", from.call}};
-  if (from.tokens) json["tokens"] = *from.tokens;
   if (from.exit) json["exit"] = *from.exit;
 }
 
@@ -108,8 +110,7 @@ inline void from_json(const nlohmann::json& json, Checkpoint& to) {
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Info, key, definition, superseded, stored, dropped, updated, ending, checkpoint,
                                    attention, removed)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Position, chunk, before)
-// An earlier perdixd sends no `is_counted`.
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Gap, reason, missing, is_counted)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Gap, reason, missing, is_counted)
 
 /// Throws nlohmann::json::exception. Only a metric's `samples` hold fractions. nlohmann would cast any other to the
 /// integer that is wanted, which for 1e99 is undefined, so those are made into values that no field takes.

@@ -2,8 +2,7 @@
 //
 //   TableHeader | Slot[count] | Slot[count] for a stream's first token, if `forms` is 2 | the bytes that slots point to
 //
-// All that a decoder does to one token alone is done beforehand. Programs link perdix statically, so a daemon must go
-// on reading every version that was released.
+// All that a decoder does to one token alone is done beforehand.
 #pragma once
 
 #include <cstddef>

@@ -87,8 +87,8 @@ TEST(Parts, VersionOneIsReadAndALaterOneIsRefusedAsThat) {
 TEST(Parcels, OneThatWouldMisleadAReaderOfHistoryIsRefused) {
   const auto parcel_of = [](streams::Position next, const decltype(streams::Event::what)& what) {
     std::string bytes;
-    protocol::encode(protocol::Preface{"n", {5, 1}, {.name = "log"}}, bytes);
-    protocol::encode(streams::Event{{5, 1}, {}, next, 1, what}, bytes);
+    encode(Preface{"n", {5, 1}, {.name = "log"}}, bytes);
+    encode(streams::Event{{5, 1}, {}, next, 1, what}, bytes);
     return bytes;
   };
   const std::string text = test::forged_frame(records::FrameKind::text, 1, "sixteen bytes...");

@@ -2,9 +2,9 @@ perdix_system_test(daemon
   SOURCES crash_daemon_test.cpp crash_producer_test.cpp crash_storm_test.cpp
           ledger_test.cpp lifetime_test.cpp limits_test.cpp
           peers_descriptors_test.cpp peers_formats_test.cpp peers_producers_test.cpp peers_test.cpp peers_users_test.cpp
-          release_test.cpp
+          versions_test.cpp
   USES perdix::perdix perdix_protocol perdix_records perdix_ring perdix_tokens)
-target_compile_definitions(daemon-tests PRIVATE PERDIX_SAMPLES="${PROJECT_SOURCE_DIR}/tests/history/samples")
+target_compile_definitions(daemon-tests PRIVATE PERDIX_SAMPLES="${CMAKE_CURRENT_SOURCE_DIR}/samples")
 perdix_script_tests(replace)
 
 perdix_program(crash-victim SOURCES crash_victim.cpp USES perdix::perdix perdix_os)

@@ -117,7 +117,7 @@ TEST_F(FormatPeers, AScribbledOrShortAnnexIsCutOff) {
   for (const auto& [second, why] : {std::pair(note, "a format twice"), {"scribble", "a format is malformed"}}) {
     AnnexForger forger(++producer);
     const ring::MappedAnnex annex = forger.ring.pages().annex().map();
-    AnnexList notes = AnnexList::formats(annex.bytes);
+    AnnexList notes = AnnexList::lasting_formats(annex.bytes);
     ASSERT_TRUE(notes.put(0, note) && notes.put(AnnexList::after(0, note), second));
     forger.connect();
     expect_cut_off(*forger.channel, why);

@@ -14,8 +14,7 @@ class Retiring : public Requests {
  protected:
   /// With only what the protocol asks a follower to remember.
   void connect() {
-    protocol::Read request{
-        .patterns = {"req"}, .may_be_empty = true, .follow = protocol::Follow::forever, .retires = true};
+    protocol::Read request{.patterns = {"req"}, .may_be_empty = true, .follow = protocol::Follow::forever};
     if (since) request.resume = protocol::Resume{*since};
     for (const auto& [key, reached] : remembered) request.resume->bookmarks.push_back({key, reached});
     feed.emplace(*store, request, &followers, 1);

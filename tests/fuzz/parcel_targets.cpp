@@ -63,11 +63,11 @@ Strings parcel_seeds() {
   Strings seeds;
   for (std::size_t left_out = 0; left_out <= steps.size(); ++left_out) {
     std::string& seed = seeds.emplace_back();
-    protocol::encode(protocol::Preface{"host", {5, 1}, {.name = "log"}}, seed);
-    protocol::encode(protocol::Preface{"host", {6, 1}, {.name = "log", .run = 2}}, seed);
+    parcels::encode(parcels::Preface{"host", {5, 1}, {.name = "log"}}, seed);
+    parcels::encode(parcels::Preface{"host", {6, 1}, {.name = "log", .run = 2}}, seed);
     streams::Position at;
     for (std::size_t i = 0; i < steps.size(); ++i) {
-      if (i != left_out) protocol::encode(streams::Event{{5, 1}, at, steps[i].first, 1, steps[i].second}, seed);
+      if (i != left_out) parcels::encode(streams::Event{{5, 1}, at, steps[i].first, 1, steps[i].second}, seed);
       at = steps[i].first;
     }
     parcels::parse(seed);

@@ -46,21 +46,5 @@ TEST_F(ManyFormats, OldOnesAreForgottenButNoneThatAnyRingsWritersTakeForKnownNot
   }
 }
 
-TEST_F(ManyFormats, NotesOfAnEarlierVersionThatFillTheAnnexAreAllTakenUpAndLeftAsTheyAre) {
-  constexpr int kNoted = 14'000;
-  const ring::MappedAnnex annex = pages_.annex().map();
-  ring::AnnexList notes = ring::AnnexList::formats(annex.bytes);
-  for (detail::u32 place = 0, number = 0; number < kNoted; ++number) {
-    const std::string note = numbered(static_cast<int>(number)).definition;
-    ASSERT_TRUE(notes.put(place, note));
-    place = ring::AnnexList::after(place, note);
-  }
-  for (int reader = 0; reader < 2; ++reader) {
-    definitions_ = ring::Definitions(pages_.annex());
-    define(0, kNoted, kNoted + 10);
-    for (int number = 0; number < kNoted + 10; ++number) ASSERT_TRUE(knows(0, number));
-  }
-}
-
 }  // namespace
 }  // namespace perdix::test

@@ -15,9 +15,9 @@ TEST(Json, OnlyAWholeNumberIsReadAsOne) {
   }
 }
 
-TEST(Json, AnEarlierDaemonsGapIsCounted) {
-  const auto gap = from_text<Gap>(R"({"reason": "dropped", "missing": {"records": 2, "bytes": 80}})");
-  EXPECT_EQ(describe(gap), "2 records (80 bytes) dropped");
+TEST(Json, AGapThatLacksAFieldIsRefused) {
+  EXPECT_THROW(from_text<Gap>(R"({"reason": "dropped", "missing": {"records": 2, "bytes": 80}})"),
+               nlohmann::json::exception);
 }
 
 }  // namespace

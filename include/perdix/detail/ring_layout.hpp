@@ -17,7 +17,7 @@ namespace perdix::detail {
 
 constexpr u64 kRingMagic = 0x474e495258445250;  // "PRDXRING"
 constexpr u32 kRingVersion = 1;
-/// A host ring whose producer may write formats and tokens, which an older reader had better refuse at once.
+/// A host ring that has an annex, for formats and tokens.
 constexpr u32 kAnnexedRingVersion = 2;
 constexpr u64 kCacheLine = 128;  // A GPU's line, and the pair that a CPU prefetches.
 constexpr u64 kBlockBytes = 128;
