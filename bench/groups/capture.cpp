@@ -22,7 +22,7 @@ u64 stored_kernel_records(const std::string& job) {
   protocol::Channel daemon = Daemon::connect();
   daemon.send(protocol::List{.patterns = {job}});
   for (u64 records = 0;;) {
-    const protocol::Message message = daemon.receive(kPatience);
+    const protocol::Message message = daemon.receive(kTimeout);
     const auto* info = std::get_if<streams::Info>(&message);
     if (info == nullptr) return records;
     if (info->definition.name == job + "/kernels") records = info->stored.records;

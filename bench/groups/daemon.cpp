@@ -28,7 +28,7 @@ class Served {
 
  private:
   Daemon daemon_;
-  Producer producer_{{.ring_bytes = kRingBytes, .overflow = Overflow::wait, .patience = kPatience}};
+  Producer producer_{{.ring_bytes = kRingBytes, .overflow = Overflow::wait, .patience = kTimeout}};
   Stream stream_ = producer_.open(kStreamName);
   Writer writer_ = stream_.writer();
 };

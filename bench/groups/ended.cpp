@@ -89,7 +89,7 @@ void measure_job_beside_commands(Run& run) {
   std::vector<std::vector<double>> worst(commands.size());
   for (u32 trial = 0; trial < run.effort.ended_trials; ++trial) {
     const Daemon daemon(run.beside_program("perdixd"), run.folder, {kKeepAll});
-    Producer server({.patience = kPatience});
+    Producer server({.patience = kTimeout});
     serve_requests(server, 0, run.effort.ended_streams);
     // `rm` deletes the log of a producer that has closed, and has to erase that of one which goes on.
     if (trial % 2 == 1) server.close();
@@ -111,7 +111,7 @@ void measure_job_beside_expiry(Run& run) {
   for (u32 trial = 0; trial < run.effort.ended_trials; ++trial) {
     const Daemon daemon(run.beside_program("perdixd"), run.folder,
                         {fmt::format("PERDIX_RETAIN={}k", std::max(1024U, streams / 2))});
-    Producer server({.patience = kPatience});
+    Producer server({.patience = kTimeout});
     serve_requests(server, 0, streams);
     worst.push_back(worst_write_beside(run, [&] { serve_requests(server, streams, 2 * streams); }).count());
   }
@@ -122,7 +122,7 @@ void measure_job_beside_expiry(Run& run) {
 void measure_daemon_memory(Run& run) {
   const Daemon daemon(run.beside_program("perdixd"), run.folder, {kKeepAll});
   const std::optional<u64> before = daemon.own_memory();
-  Producer server({.patience = kPatience});
+  Producer server({.patience = kTimeout});
   u32 served = 0;
   for (const char* size : {sizes::kTenth, sizes::kWhole}) {
     const u32 first = std::exchange(served, run.effort.followed_streams / (served == 0 ? 10 : 1));
@@ -178,7 +178,7 @@ std::string memory_figure(const char* whose) { return fmt::format("follow-memory
 /// With all streams kept it reports the followers' memory. With few kept, perdixd's shows what it holds for them.
 void measure_followers(Run& run, bool keeps_all) {
   const Daemon daemon(run.beside_program("perdixd"), run.folder, {keeps_all ? kKeepAll : kKeepLittle});
-  Producer server({.patience = kPatience});
+  Producer server({.patience = kTimeout});
   std::deque<LineFollower> followers;
   for (const Way& way : line_followers()) followers.emplace_back(run, way);
   Viewer overview({run.beside_program("perdix"), "attach"});

@@ -69,7 +69,7 @@ Seconds log_with_perdix(const Run& run, Producer& producer, const std::string& n
 
 void measure_logging(Run& run) {
   const Daemon daemon(run.beside_program("perdixd"), run.folder);
-  Producer producer({.ring_bytes = kRingBytes, .patience = kPatience});
+  Producer producer({.ring_bytes = kRingBytes, .patience = kTimeout});
   const os::Path path = run.folder / "logged";
   const u32 lines = run.effort.printed_lines;
   const std::string expected = logged_text(lines);

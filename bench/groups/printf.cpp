@@ -70,7 +70,7 @@ Seconds cat_into_file(const Run& run, const std::string& name, const os::Path& p
 void measure_printf(Run& run) {
   if (run.gpu == nullptr) return;
   const Daemon daemon(run.beside_program("perdixd"), run.folder);
-  Producer producer({.ring_bytes = kRingBytes, .patience = kPatience});
+  Producer producer({.ring_bytes = kRingBytes, .patience = kTimeout});
   const os::Path path = run.folder / "printed";
   const double lines = run.effort.printed_lines;
   std::vector<double> cuda_rates;

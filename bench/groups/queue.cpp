@@ -26,7 +26,7 @@ void measure_queue_rate(Run& run, const char* name, u32 shards, u32 threads_per_
       [&](std::span<const Value> values, unsigned shard) {
         checkers[shard].check_values({reinterpret_cast<const char*>(values.data()), values.size_bytes()});
       },
-      {.shards = shards, .ring_bytes = kRingBytes, .patience = kPatience});
+      {.shards = shards, .ring_bytes = kRingBytes, .patience = kTimeout});
   const auto trial = [&](Rounds rounds) {
     return time_of([&] {
       kernels::push(run.gpu->writers() / kernels::kBlockThreads, threads_per_writer, queue.writer(), rounds);

@@ -147,8 +147,8 @@ std::string quiet_lines(u32 first, u32 end) {
 
 /// The quiet streams' lines are spread evenly over the flood, so that they lie in every segment.
 void flood_history(u32 rounds_per_line) {
-  Producer flooder({.patience = kPatience});
-  Producer other({.patience = kPatience});
+  Producer flooder({.patience = kTimeout});
+  Producer other({.patience = kTimeout});
   const Stream alone = other.open(kQuietStreams[0].first);
   const Stream beside = flooder.open(kQuietStreams[1].first);
   std::vector<Stream> busy;

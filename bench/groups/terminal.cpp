@@ -36,9 +36,9 @@ void await_floods(const os::Path& reports, u64 jobs, u64 bytes) {
     std::error_code missing;
     return stored >= bytes && std::filesystem::file_size(reports, missing) == jobs;
   };
-  auto deadline = Clock::now() + kPatience;
+  auto deadline = Clock::now() + kTimeout;
   for (u64 stored = 0; !is_done(stored); std::this_thread::sleep_for(10ms)) {
-    if (std::exchange(progress, stored) != stored) deadline = Clock::now() + kPatience;
+    if (std::exchange(progress, stored) != stored) deadline = Clock::now() + kTimeout;
     if (Clock::now() > deadline) time_out("jobs to write their output");
   }
 }

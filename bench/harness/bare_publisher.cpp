@@ -46,7 +46,7 @@ Seconds publish(const char* url, const std::vector<Publication>& all) {
   jsOptions options;
   jsOptions_Init(&options);
   options.PublishAsync.MaxPending = std::min(kMaxPendingMessages, kMaxPendingBytes / std::ssize(all.front().payload));
-  options.PublishAsync.StallWait = std::chrono::milliseconds(kPatience).count();
+  options.PublishAsync.StallWait = std::chrono::milliseconds(kTimeout).count();
   options.PublishAsync.ErrHandler = [](jsCtx*, jsPubAckErr*, void*) { was_refused = true; };
   jsCtx* jetstream = nullptr;
   require(natsConnection_JetStream(&jetstream, connection, &options));

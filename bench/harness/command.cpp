@@ -18,7 +18,7 @@ Seconds time_command(const Run& run, std::vector<std::string> arguments, std::st
     pipe.writing.reset();
     std::array<char, 1 << 16> buffer{};
     for (std::string_view got = "."; !got.empty(); output += got) {
-      if (!os::wait_for(pipe.reading.get(), POLLIN, kPatience)) time_out("perdix");
+      if (!os::wait_for(pipe.reading.get(), POLLIN, kTimeout)) time_out("perdix");
       got = os::read_some(pipe.reading.get(), buffer, "perdix's output");
     }
     command.await_success();

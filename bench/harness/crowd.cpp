@@ -70,7 +70,7 @@ template <class Condition>
 void Crowd::serve_until(const char* awaited, Condition holds) {
   std::array<epoll_event, 64> events{};
   while (!holds()) {
-    if (!os::wait_for(epoll_.get(), POLLIN, kPatience)) time_out(awaited);
+    if (!os::wait_for(epoll_.get(), POLLIN, kTimeout)) time_out(awaited);
     const int count = epoll_wait(epoll_.get(), events.data(), events.size(), 0);
     for (int i = 0; i < count; ++i) {
       Client& client = clients_.at(events.at(i).data.u32);
@@ -108,7 +108,7 @@ int run_crowd_producer(const char* number, const char* streams) {
   sigaddset(&signals, kCueSignal);
   sigprocmask(SIG_BLOCK, &signals, nullptr);  // None comes before the streams are open.
 
-  Producer producer({.ring_bytes = Crowd::kProducerRing, .patience = kPatience});
+  Producer producer({.ring_bytes = Crowd::kProducerRing, .patience = kTimeout});
   const auto first = static_cast<u32>(std::stoul(number)) * Crowd::kStreamsPerProducer;
   std::vector<Stream> opened;
   opened.reserve(Crowd::kStreamsPerProducer);

@@ -35,7 +35,7 @@ protocol::Channel Daemon::connect() {
 protocol::Status Daemon::status() {
   protocol::Channel daemon = connect();
   daemon.send(protocol::GetStatus{});
-  return daemon.expect<protocol::Status>(kPatience);
+  return daemon.expect<protocol::Status>(kTimeout);
 }
 
 Daemon::Daemon(const os::Path& program, os::Path folder, std::vector<std::string> variables)

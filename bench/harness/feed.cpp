@@ -46,13 +46,13 @@ class ClientFeed final : public Feed {
  public:
   explicit ClientFeed(const std::string& name) : daemon_(Daemon::connect()) {
     daemon_.send(protocol::Read{.patterns = {name}, .follow = protocol::Follow::until_ended});
-    while (!std::holds_alternative<protocol::Begin>(daemon_.receive(kPatience))) {
+    while (!std::holds_alternative<protocol::Begin>(daemon_.receive(kTimeout))) {
     }
   }
 
   bool next(Checker& checker) override {
     for (;;) {
-      const protocol::Message message = daemon_.receive(kPatience);
+      const protocol::Message message = daemon_.receive(kTimeout);
       if (std::holds_alternative<protocol::Done>(message)) return false;
       const auto* event = std::get_if<streams::Event>(&message);
       if (event == nullptr) continue;

@@ -77,9 +77,9 @@ class CudaGpu final : public Gpu {
  private:
   u32 blocks() const { return properties_.multiProcessorCount; }
 
-  /// With less patience than `await_kernel`, so that the kernel has ended by the time its flags are unmapped.
+  /// With a shorter timeout than `await_kernel`, so that the kernel has ended by the time its flags are unmapped.
   kernels::Watch watch(const MappedFlags& flags, Rounds rounds) {
-    return {&flags.on_device()->raised, rounds, kPatienceNanoseconds / 2, failed_.device_span().data()};
+    return {&flags.on_device()->raised, rounds, kTimeoutNanoseconds / 2, failed_.device_span().data()};
   }
 
   /// Not `synchronize`, which has no deadline, and spins on what may be the other half of the reader's core.

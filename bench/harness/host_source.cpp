@@ -22,7 +22,7 @@ class BareHostRing final : public BareRing {
 
  private:
   os::Fd event_ = os::make_event();  // Nobody waits for it, since the reader spins.
-  producer::HostRing ring_{ring::Pages::create(0, ring::kHostRing, kRingBytes), kPatienceNanoseconds, event_.get(),
+  producer::HostRing ring_{ring::Pages::create(0, ring::kHostRing, kRingBytes), kTimeoutNanoseconds, event_.get(),
                            event_.get()};
   detail::HostSlot slot_{.ring = &ring_};
 };

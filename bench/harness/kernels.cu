@@ -110,7 +110,7 @@ __global__ void print_lines_with_cuda() { printf(PERDIX_BENCH_LINE); }
 template <class Reply>
 __device__ __forceinline__ bool reply_to_flags(const Watch& watch, Reply reply) {
   const volatile u64* raised = watch.raised;
-  const u64 deadline = detail::Warp::steady_time() + watch.patience;
+  const u64 deadline = detail::Warp::steady_time() + watch.timeout;
   for (u32 round = watch.rounds.first; round < watch.rounds.end; ++round) {
     while (*raised <= round) {
       if (detail::Warp::steady_time() > deadline) return false;

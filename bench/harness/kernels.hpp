@@ -56,7 +56,7 @@ void print_with_cuda(u32 lines, CudaStreamView stream);
 struct Watch {
   const u64* raised;
   Rounds rounds;
-  u64 patience;  // Nanoseconds for all the rounds.
+  u64 timeout;  // Nanoseconds for all the rounds.
   u32* failed;
 };
 

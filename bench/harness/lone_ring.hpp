@@ -16,7 +16,7 @@ class BareCudaRing : public BareRing {
  public:
   explicit BareCudaRing(u64 bytes, Placement placement = Placement::mapped)
       : ring_(ring::Pages::create(0, current_device() + 1, bytes),
-              {kPatienceNanoseconds, placement == Placement::device ? bytes : 0}) {
+              {kTimeoutNanoseconds, placement == Placement::device ? bytes : 0}) {
     ring_.route(state_, 0);
   }
 

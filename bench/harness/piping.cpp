@@ -36,7 +36,7 @@ void read_back(const os::Path& perdix, const std::string& stream, const os::Path
   std::vector<char> written(kBlockBytes);
   u64 offset = 0;
   for (;;) {
-    if (!os::wait_for(output.reading.get(), POLLIN, kPatience)) time_out("perdix cat");
+    if (!os::wait_for(output.reading.get(), POLLIN, kTimeout)) time_out("perdix cat");
     const std::string_view got = os::read_some(output.reading.get(), read, "perdix cat's output");
     if (got.empty()) break;
     const std::string_view expected = os::read_at(file, offset, std::span(written).first(got.size()));

@@ -13,7 +13,7 @@ namespace perdix::bench {
 namespace {
 
 // PyTorch may have to come from a cold disk.
-constexpr std::chrono::seconds kStartPatience{120};
+constexpr std::chrono::seconds kStartTimeout{120};
 
 }  // namespace
 
@@ -38,27 +38,27 @@ Remote::Remote(const Run& run, std::string name, JobMode mode, const std::vector
 nlohmann::json Remote::await_ready() {
   constexpr std::chrono::milliseconds kTimeBetweenChecks{100};
   if (mode_ == JobMode::detached) child_->await_success();
-  const Clock::time_point deadline = Clock::now() + (mode_ == JobMode::detached ? kPatience : kStartPatience);
+  const Clock::time_point deadline = Clock::now() + (mode_ == JobMode::detached ? kTimeout : kStartTimeout);
   while (!os::wait_for(listener_.get(), POLLIN, kTimeBetweenChecks)) {
     if (mode_ != JobMode::detached && child_->has_ended()) fail("ended before it connected");
     if (Clock::now() > deadline) fail("did not connect in time");
   }
   socket_ = os::accept_from(listener_).value_or(os::Fd());
   if (!socket_) fail("went away as it connected");
-  return receive(kStartPatience);
+  return receive(kStartTimeout);
 }
 
 nlohmann::json Remote::ask(u32 number) {
   if (!os::send_some(socket_, std::to_string(number) + '\n')) fail("ended early");
-  return receive(kPatience);
+  return receive(kTimeout);
 }
 
-nlohmann::json Remote::receive(std::chrono::seconds patience) {
+nlohmann::json Remote::receive(std::chrono::seconds timeout) {
   std::array<char, 256> buffer{};
   std::string line;
   while (!line.ends_with('\n')) {
-    if (!os::wait_for(socket_.get(), POLLIN, patience)) {
-      fail("did not answer within " + std::to_string(patience.count()) + " s");
+    if (!os::wait_for(socket_.get(), POLLIN, timeout)) {
+      fail("did not answer within " + std::to_string(timeout.count()) + " s");
     }
     const std::string_view more = os::read_some(socket_.get(), buffer, "the answer of " + name_);
     if (more.empty()) fail("ended without an answer");

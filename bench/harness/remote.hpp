@@ -39,7 +39,7 @@ class Remote {
   [[noreturn]] void fail(const std::string& what) const;
 
  private:
-  nlohmann::json receive(std::chrono::seconds patience);
+  nlohmann::json receive(std::chrono::seconds timeout);
 
   const Run& run_;
   std::string name_;

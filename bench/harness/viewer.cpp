@@ -26,7 +26,7 @@ std::string_view Viewer::read_more() {
 void Viewer::await(std::string_view text) {
   std::string recent;
   while (memmem(recent.data(), recent.size(), text.data(), text.size()) == nullptr) {
-    if (!os::wait_for(pty_.master.get(), POLLIN, kPatience)) {
+    if (!os::wait_for(pty_.master.get(), POLLIN, kTimeout)) {
       time_out(fmt::format("'{}' to show '{}', after {} bytes", name_, text, bytes_read_).c_str());
     }
     recent.erase(0, recent.size() - std::min(recent.size(), text.size()));

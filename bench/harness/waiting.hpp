@@ -16,11 +16,11 @@ using os::Clock;
 using Seconds = std::chrono::duration<double>;
 
 /// For anything that should take a second at most.
-constexpr std::chrono::seconds kPatience{30};
-constexpr std::uint64_t kPatienceNanoseconds = std::chrono::nanoseconds(kPatience).count();
+constexpr std::chrono::seconds kTimeout{30};
+constexpr std::uint64_t kTimeoutNanoseconds = std::chrono::nanoseconds(kTimeout).count();
 
 [[noreturn]] inline void time_out(const char* awaited) {
-  throw Error("waited " + std::to_string(kPatience.count()) + " s for " + awaited);
+  throw Error("waited " + std::to_string(kTimeout.count()) + " s for " + awaited);
 }
 
 /// For what is timed. It yields now and then, in case the other party is waiting for this core.
@@ -34,7 +34,7 @@ void spin_until(const char* awaited, Condition holds) {
     return false;
   };
   if (spin()) return;
-  for (const auto deadline = Clock::now() + kPatience; !spin(); std::this_thread::yield()) {
+  for (const auto deadline = Clock::now() + kTimeout; !spin(); std::this_thread::yield()) {
     if (Clock::now() > deadline) time_out(awaited);
   }
 }
@@ -49,7 +49,7 @@ inline void spin_for(std::chrono::nanoseconds time) {
 template <class Condition>
 void nap_until(const char* awaited, Condition holds) {
   constexpr std::chrono::microseconds kNap{100};
-  for (const auto deadline = Clock::now() + kPatience; !holds(); std::this_thread::sleep_for(kNap)) {
+  for (const auto deadline = Clock::now() + kTimeout; !holds(); std::this_thread::sleep_for(kNap)) {
     if (Clock::now() > deadline) time_out(awaited);
   }
 }

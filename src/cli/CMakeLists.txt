@@ -1,7 +1,7 @@
 perdix_program(perdix
-  SOURCES attach.cpp bridge.cpp cat.cpp grep.cpp kill.cpp last.cpp ls.cpp main.cpp pipe.cpp pty.cpp rm.cpp run.cpp
-          send.cpp shared_flags.cpp status.cpp stop.cpp tail.cpp tmux_pick.cpp tmux_record.cpp tmux_segment.cpp wait.cpp
-          completion/complete.cpp completion/offers.cpp
+  SOURCES attach.cpp bridge.cpp cat.cpp complete.cpp grep.cpp kill.cpp last.cpp ls.cpp main.cpp pipe.cpp pty.cpp rm.cpp
+          run.cpp send.cpp shared_flags.cpp status.cpp stop.cpp tail.cpp tmux_pick.cpp tmux_record.cpp tmux_segment.cpp
+          wait.cpp
   USES perdix_os perdix_streams perdix_protocol perdix_producer perdix_text perdix_terminal perdix_flags perdix_client
        perdix_cursors perdix_output perdix_views perdix_overview perdix_shell perdix_warps perdix_job
        perdix_bridge_options nlohmann_json::nlohmann_json)

@@ -12,9 +12,11 @@ std::vector<Command> all_commands() {
   return {
       {"pipe", "Copy standard input into a stream", "make 2>&1 | perdix pipe --tee build", pipe},
       {"ls", "List live streams and the 20 last ended", "perdix ls\nperdix ls --all 'train/*'", ls},
-      {"cat", "Print streams' history", "perdix cat -f train\nperdix cat --since 10m --level warning train", cat},
+      {"cat", "Print streams' history",
+       "perdix cat -f train\nperdix cat --since 10m --level warning train\nperdix cat --json train@-1", cat},
       {"tail", "Print streams' last lines", "perdix tail -n 20 -f train/loss", tail},
-      {"grep", "Search streams' transcripts", "perdix grep -i 'out of memory' train", grep},
+      {"grep", "Search streams' transcripts",
+       "perdix grep -i 'out of memory' train\nperdix grep -a 'loss is nan' train", grep},
       {"last", "Show where each warp of a kernel's launch last logged", "perdix last train/kernels", last},
       {"attach", "Show one stream full screen, or an overview of many",
        "perdix attach\nperdix attach --read-only train", attach},

@@ -8,24 +8,11 @@
 #include "os/clock.hpp"
 #include "os/socket.hpp"
 #include "protocol/dial.hpp"
+#include "protocol/job_connection.hpp"
 
 namespace perdix::cli {
 
 using namespace std::chrono_literals;
-
-namespace {
-
-/// Whether any job listens on its socket. It needs no daemon.
-bool has_jobs(const protocol::Instance& instance) {
-  const os::Path sample = instance.job_socket(0);
-  std::error_code none;
-  const std::filesystem::directory_iterator entries(sample.parent_path(), none);
-  return std::any_of(begin(entries), end(entries), [&](const std::filesystem::directory_entry& entry) {
-    return entry.path().extension() == sample.extension() && os::connect_to(entry.path());
-  });
-}
-
-}  // namespace
 
 int stop(Flags& flags) {
   bool force = false;
@@ -34,7 +21,7 @@ int stop(Flags& flags) {
   const protocol::Instance instance = protocol::Instance::from_environment();
   std::optional<protocol::Channel> daemon = protocol::connect_if_running(instance);
   // Jobs whose daemon has just died are about to start another.
-  if (!daemon && force && has_jobs(instance)) daemon = protocol::connect_or_start(instance);
+  if (!daemon && force && protocol::has_jobs(instance)) daemon = protocol::connect_or_start(instance);
   if (!daemon) return 0;
   if (force) {
     // First, so that history has their last words and statuses.

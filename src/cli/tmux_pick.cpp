@@ -59,7 +59,7 @@ Choice read_keys(views::Console& console, terminal::KeyReader& keys, views::Pick
   const auto press = [&](const terminal::KeyReader::Typed& typed) {
     if (typed.key && choice == Choice::none) choice = picker.press(*typed.key);
   };
-  const output::Tty::Input input = console.wait({}, keys.patience());
+  const output::Tty::Input input = console.wait({}, keys.timeout());
   if (input.typed.empty() && !input.resized) keys.give_up(press);
   keys.feed(input.typed, press);
   return choice;

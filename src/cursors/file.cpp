@@ -46,8 +46,8 @@ void serialize(Coder& coder, perdix::cursors::Places& places) {
 namespace perdix::cursors {
 namespace {
 
-// Version 2 adds each host's `covered` at the end. From version 3 on, a stage's name ends with its layout.
-constexpr u32 kVersion = 3;
+// Version 2 adds each host's `covered` at the end.
+constexpr u32 kVersion = 2;
 constexpr std::array<char, 8> kMagic{'P', 'D', 'X', 'C', 'U', 'R', 'S', 'R'};
 constexpr const char* kExtension = ".cursor";
 
@@ -60,7 +60,7 @@ struct Header {
 
 using CoveredByHost = std::map<std::string, std::map<Scope, u64>>;
 
-/// Gives the stages of versions 1 and 2 the layouts that they had.
+/// Gives the stages that were stored with no layout in their names the layouts that they had.
 void name_layouts(State& state) {
   const std::map<std::string, std::string> names{
       {"character", "character#4079567558"}, {"harmless", "sanitizer#72365209"}, {"line", "line#3917063448"},
@@ -147,7 +147,7 @@ State File::load() const {
   } else {
     unpack(std::move(packed), state.by_host, state.unwritten, covered);
   }
-  if (header.version < 3) name_layouts(state);
+  name_layouts(state);
   for (auto& [host, scopes] : covered) state.by_host[host].covered = std::move(scopes);
   return state;
 }

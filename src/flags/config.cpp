@@ -1,15 +1,11 @@
 #include "flags/config.hpp"
 
-// toml++ asserts, or with NDEBUG assumes, things that a slip such as a lone `[` makes false. Its own checks follow.
-#undef NDEBUG
-#define TOML_ASSERT(condition) static_cast<void>(0)
-#include <toml++/toml.h>
-
 #include <algorithm>
 #include <array>
 #include <cctype>
 #include <sstream>
 
+#include "flags/toml.hpp"
 #include "os/files.hpp"
 #include "os/process.hpp"
 #include "utf8/character.hpp"

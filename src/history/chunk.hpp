@@ -1,4 +1,4 @@
-// The unit of history on disk. docs/history-format.md describes it for readers of the files.
+// The unit of history on disk. src/history/FORMAT.md describes it for readers of the files.
 #pragma once
 
 #include <string>

@@ -1,4 +1,4 @@
-// What goes from one host's history to another's. docs/history-format.md has the layout.
+// What goes from one host's history to another's. src/history/FORMAT.md has the layout.
 //
 // A parcel is messages, back to back: Events, and ahead of each stream's first a Preface. It can be
 // read with no earlier one.

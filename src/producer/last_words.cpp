@@ -20,8 +20,8 @@ namespace {
 constexpr std::array kCrashes{SIGSEGV, SIGBUS, SIGILL, SIGFPE, SIGABRT, SIGTRAP, SIGSYS};
 constexpr ino_t kHostsPidNamespace = 0xEFFFFFFC;  // The kernel's PROC_PID_INIT_INO.
 constexpr timespec kNapWhileStoring{0, 50'000};
-constexpr std::chrono::seconds kPatienceAtTheEnd{10};
-constexpr std::chrono::seconds kPatienceAtAnError{1};
+constexpr std::chrono::seconds kTimeoutAtTheEnd{10};
+constexpr std::chrono::seconds kTimeoutAtAnError{1};
 // Errors wait for a hundredth of the time at most, beyond a first allowance.
 constexpr int kShareForErrors = 100;
 constexpr std::chrono::seconds kAllowanceForErrors{1};
@@ -44,10 +44,10 @@ bool ends_its_container() {
 
 /// Until no finished frame lies at the tail. Other threads may go on writing, but a ringful covers all that is there
 /// now.
-void await_storage_of(const detail::RingView& ring, std::chrono::seconds patience) {
+void await_storage_of(const detail::RingView& ring, std::chrono::seconds timeout) {
   const detail::u64 start = detail::load_acquire_shared(ring.header().tail);
   detail::u64 tail = start;
-  for (os::Clock::time_point moved_at = os::Clock::now(); os::Clock::now() < moved_at + patience;) {
+  for (os::Clock::time_point moved_at = os::Clock::now(); os::Clock::now() < moved_at + timeout;) {
     if (detail::load_acquire_shared(ring.commit_word(tail)) <= tail || tail - start >= ring.capacity) return;
     nanosleep(&kNapWhileStoring, nullptr);
     if (const detail::u64 now = detail::load_acquire_shared(ring.header().tail); now != tail) {
@@ -57,9 +57,9 @@ void await_storage_of(const detail::RingView& ring, std::chrono::seconds patienc
   }
 }
 
-void await_all_rings(std::chrono::seconds patience) {
+void await_all_rings(std::chrono::seconds timeout) {
   for (const WatchedRing* each = watched_rings; each != nullptr; each = each->next) {
-    if (each->process == getpid()) await_storage_of(each->ring, patience);
+    if (each->process == getpid()) await_storage_of(each->ring, timeout);
   }
 }
 
@@ -99,14 +99,14 @@ void catch_crashes() {
 
 }  // namespace
 
-void await_last_words() { await_all_rings(kPatienceAtTheEnd); }
+void await_last_words() { await_all_rings(kTimeoutAtTheEnd); }
 
 void await_storage_of_error() {
   if (watched_rings == nullptr) return;
   static std::atomic<os::Clock::time_point> paid_until{};
   const os::Clock::time_point start = os::Clock::now();
   if (paid_until.load() > start + kAllowanceForErrors * kShareForErrors) return;
-  await_all_rings(kPatienceAtAnError);
+  await_all_rings(kTimeoutAtAnError);
   paid_until = std::max(paid_until.load(), start) + (os::Clock::now() - start) * kShareForErrors;
 }
 

@@ -30,7 +30,7 @@ void check_other_version(const Envelope& envelope) {
                   "upgrade it, or link the program again with the newer perdix");
   }
   throw Refused("the running perdixd or job is older than this program" + versions +
-                "run the newer 'perdixd --replace --detach', and start older jobs again");
+                "let its jobs end, and run the newer 'perdixd --replace --detach'");
 }
 
 }  // namespace

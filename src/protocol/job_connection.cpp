@@ -1,7 +1,10 @@
 #include "protocol/job_connection.hpp"
 
+#include <algorithm>
+
 #include <poll.h>
 
+#include "os/socket.hpp"
 #include "protocol/dial.hpp"
 
 namespace perdix::protocol {
@@ -37,6 +40,15 @@ bool JobConnection::call(const Message& request) {
     channel_.reset();
   }
   return channel_.has_value();
+}
+
+bool has_jobs(const Instance& instance) {
+  const os::Path sample = instance.job_socket(0);
+  std::error_code none;
+  const std::filesystem::directory_iterator entries(sample.parent_path(), none);
+  return std::any_of(begin(entries), end(entries), [&](const std::filesystem::directory_entry& entry) {
+    return entry.path().extension() == sample.extension() && os::connect_to(entry.path());
+  });
 }
 
 void look_at(const Instance& instance, streams::Key key) {

@@ -27,6 +27,9 @@ class JobConnection {
   std::optional<Channel> channel_;
 };
 
+/// Whether any job listens on its socket.
+bool has_jobs(const Instance& instance);
+
 /// Clears a stream's `attention`. It waits only briefly, and does nothing if no daemon runs.
 void look_at(const Instance& instance, streams::Key key);
 

@@ -230,7 +230,7 @@ void KeyReader::feed(std::string_view bytes, const Sink& sink) {
   split(false, sink);
 }
 
-std::optional<std::chrono::milliseconds> KeyReader::patience() const {
+std::optional<std::chrono::milliseconds> KeyReader::timeout() const {
   if (pasting_) return 1s;  // A paste that never ends must not take the keyboard with it.
   return held_.empty() ? std::nullopt : std::optional(25ms);
 }

@@ -63,7 +63,7 @@ class KeyReader {
   void feed(std::string_view bytes, const Sink& sink);
 
   /// How long to wait for more before calling `give_up`: only silence tells Escape from the start of a sequence.
-  std::optional<std::chrono::milliseconds> patience() const;
+  std::optional<std::chrono::milliseconds> timeout() const;
   void give_up(const Sink& sink);
 
  private:

@@ -22,8 +22,8 @@ void JobKeyboard::ask_for_repaint() {
 }
 
 os::Timeout JobKeyboard::timeout() const {
-  const auto patience = reader_.patience();
-  return patience ? os::Timeout(typed_at_ + *patience - os::Clock::now()) : std::nullopt;
+  const auto timeout = reader_.timeout();
+  return timeout ? os::Timeout(typed_at_ + *timeout - os::Clock::now()) : std::nullopt;
 }
 
 bool JobKeyboard::take(const output::Tty::Input& input) {

@@ -162,7 +162,7 @@ class OverviewView {
       if (has_more_) timeout = 0ms;
     }
     if (stale_) timeout = os::sooner(timeout, std::max(draw_at_, hold_until_) - now);
-    if (const auto patience = keys_.patience()) timeout = os::sooner(timeout, typed_at_ + *patience - now);
+    if (const auto key_timeout = keys_.timeout()) timeout = os::sooner(timeout, typed_at_ + *key_timeout - now);
     take(console_.wait(events, timeout ? std::max(*timeout, 0ns) : timeout));
   }
 
@@ -182,7 +182,7 @@ class OverviewView {
     if (!input.typed.empty()) {
       typed_at_ = os::Clock::now();
       keys_.feed(input.typed, press);
-    } else if (const auto patience = keys_.patience(); patience && os::Clock::now() >= typed_at_ + *patience) {
+    } else if (const auto key_timeout = keys_.timeout(); key_timeout && os::Clock::now() >= typed_at_ + *key_timeout) {
       keys_.give_up(press);
     }
   }

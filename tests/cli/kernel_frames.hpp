@@ -1,4 +1,4 @@
-// Frames as a GPU's warps write them, laid out from docs/history-format.md.
+// Frames as a GPU's warps write them, laid out from src/history/FORMAT.md.
 #pragma once
 
 #include <perdix/detail/conversion.hpp>

@@ -92,6 +92,16 @@ TEST_F(Versions, AnOlderDaemonWithAnotherHistoryIsLeftAlone) {
   EXPECT_TRUE(is_running(older.pid()));
 }
 
+TEST_F(Versions, AnOlderDaemonIsNotReplacedWhileItRecordsAJob) {
+  const OlderDaemon older(true);
+  os::Fd job = os::listen_at(protocol::Instance::from_environment().job_socket(7));
+  EXPECT_THAT(Process({program("perdixd"), "--replace", "--detach"}).finish().err,
+              HasSubstr("could not record its jobs"));
+  EXPECT_TRUE(is_running(older.pid()));
+  job.reset();
+  EXPECT_EQ(Process({program("perdixd"), "--replace", "--detach"}).finish().status, 0);
+}
+
 // As a NATS server got it from a pusher. It is never regenerated.
 TEST_F(Versions, AStoredParcelOfVersionOneOpens) {
   const std::string parcel = os::read_file(os::Path(PERDIX_SAMPLES) / "1.parcel");

@@ -21,7 +21,7 @@ std::string in_cells(std::string bytes) {
   return bytes;
 }
 
-/// The records' cells in turn, as docs/history-format.md has them.
+/// The records' cells in turn, as src/history/FORMAT.md has them.
 std::string interleaved(const Strings& records) {
   std::string cells;
   for (std::size_t at = 0, before = SIZE_MAX; std::exchange(before, cells.size()) != cells.size(); at += kCellBytes) {

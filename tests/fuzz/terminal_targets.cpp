@@ -118,7 +118,7 @@ std::string keys_in(const std::vector<std::string_view>& pieces, std::string_vie
     require(given - bytes.size() <= text::kMaxSequenceBytes + 2, "only so much is held back");
   }
   reader.give_up(sink);
-  require(!reader.patience(), "a reader that has given up waits for nothing");
+  require(!reader.timeout(), "a reader that has given up waits for nothing");
   require_equal(bytes, all, "each byte is part of one key");
   return keys;
 }

@@ -1,12 +1,14 @@
-#include "cli/completion/offers.hpp"
-
+// What the scripts in completions/ run. The first line is 0, or the number of words at the line's end that are another
+// program's command line. Each further line is an offer: for bash as it is to be inserted, for zsh with a tab and help.
 #include <algorithm>
 #include <array>
 
 #include "cli/commands.hpp"
 #include "client/location.hpp"
 #include "cursors/file.hpp"
+#include "output/output.hpp"
 #include "protocol/dial.hpp"
+#include "shell/bash_line.hpp"
 #include "streams/name.hpp"
 #include "terminal/keys.hpp"
 
@@ -17,7 +19,18 @@ using flags::Given;
 using terminal::Key;
 
 constexpr std::array kSignals{"HUP", "INT", "QUIT", "ABRT", "KILL", "USR1", "USR2", "TERM", "CONT", "STOP", "TSTP"};
-constexpr std::chrono::seconds kPatience{2};
+constexpr std::chrono::seconds kTimeout{2};
+
+struct Offers {
+  struct Offer {
+    std::string word;
+    std::string help;
+  };
+
+  std::vector<Offer> words;
+  /// If the cursor is in another program's command line, which the shell knows better: how many words that has so far.
+  std::optional<std::size_t> command_words;
+};
 
 std::vector<std::string> key_names() {
   std::vector<std::string> names;
@@ -31,7 +44,7 @@ std::vector<streams::Info> known_streams(Patterns hosts) {
   const protocol::List all{.every_run = true};
   if (hosts.empty()) {
     if (auto daemon = protocol::connect_if_running(protocol::Instance::from_environment())) {
-      return client::list_streams(*daemon, all, kPatience);
+      return client::list_streams(*daemon, all, kTimeout);
     }
     hosts.push_back(streams::host_name());
   }
@@ -104,8 +117,7 @@ Offers offers_in_command(const Flags& flags) {
   return offers;
 }
 
-}  // namespace
-
+/// What could stand for the last of `perdix`'s arguments, which is its start. It starts no daemon.
 Offers offers_for(const std::vector<std::string>& arguments) {
   Offers offers;
   for (const Command& command : all_commands()) {
@@ -128,6 +140,29 @@ Offers offers_for(const std::vector<std::string>& arguments) {
     return !offer.word.starts_with(arguments.back()) || streams::escaped(offer.word) != offer.word;
   });
   return offers;
+}
+
+}  // namespace
+
+int complete(Flags& flags) {
+  bool for_bash = false;
+  std::vector<std::string> words;
+  flags.toggle("--bash", for_bash, "WORDS are the line up to the cursor, and the part of it to replace");
+  flags.rest("WORDS", words, "The arguments up to the cursor").required();
+  flags.parse();
+
+  std::optional<shell::BashLine> line;
+  if (for_bash) {
+    line.emplace(words.front(), words.back());
+    words.assign(line->words.begin() + 1, line->words.end());
+  }
+  const Offers offers = offers_for(words);
+  std::string text = std::to_string(offers.command_words.value_or(0)) + '\n';
+  for (const Offers::Offer& offer : offers.words) {
+    text += (line ? line->replacement(offer.word) : offer.word + '\t' + offer.help) + '\n';
+  }
+  output::print(text);
+  return 0;
 }
 
 }  // namespace perdix::cli
