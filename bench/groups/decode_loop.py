@@ -22,7 +22,7 @@ from transformers import AutoTokenizer
 
 import perdix
 
-sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "examples"))
+sys.path.insert(0, str(Path(__file__).resolve().parents[2] / "examples"))
 from gpt2_loop import DecodeLoop, load_model
 
 ROWS = 4

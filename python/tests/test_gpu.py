@@ -325,7 +325,7 @@ def test_the_examples_captured_loop_streams_what_the_tokenizer_decodes(instance,
 
 
 def test_the_benchmark_finds_its_tokens_in_history(instance, gpt2):
-    (line,) = run_main("bench/decode_loop.py", f"--model={gpt2}", f"--perdix={COMMAND}", "--trials=6")
+    (line,) = run_main("bench/groups/decode_loop.py", f"--model={gpt2}", f"--perdix={COMMAND}", "--trials=6")
     assert {way: len(seconds) for way, seconds in json.loads(line).items()} == {"plain": 6, "emit": 6, "item": 6}
 
 

@@ -1,4 +1,4 @@
-"""Real models on the CPU: `Streamer`, examples/generate.py and bench/decode_loop.py."""
+"""Real models on the CPU: `Streamer`, examples/generate.py and bench/groups/decode_loop.py."""
 
 import json
 
@@ -128,6 +128,6 @@ def test_the_benchmark_times_each_way_in_each_trial(instance, tokenizer, transfo
     tokenizer.save_pretrained(folder)
     transformers.GPT2Config(n_layer=1, n_embd=16, n_head=2).save_pretrained(folder)
     options = [f"--model={folder}", f"--perdix={COMMAND}", "--device=cpu", "--trials=2", "--steps=3"]
-    (line,) = run_main("bench/decode_loop.py", *options)
+    (line,) = run_main("bench/groups/decode_loop.py", *options)
     assert {way: len(seconds) for way, seconds in json.loads(line).items()} == {"plain": 2, "emit": 2, "item": 2}
     assert instance.listing("decode-loop/3")["records"] == 8
