@@ -22,7 +22,8 @@ async def main(port: int, name: str = "distilbert/distilgpt2") -> None:
         async for event in perdix.follow(await stream, forever=True):
             reply.write((event.text if event.kind == "record" else f"\n[{event.reason}]\n").encode())
             if event.kind == "end":
-                return reply.close()
+                break
+        reply.close()
 
     server = await asyncio.start_server(serve, "127.0.0.1", port, backlog=1024)
     print("listening on port", server.sockets[0].getsockname()[1], flush=True)

@@ -34,7 +34,7 @@ struct Gathered {
 
   PERDIX_INLINE u64 length() const { return end - offset; }
   PERDIX_INLINE Gathered after(u64 passed) const { return {layout, offset + static_cast<u32>(passed), end}; }
-  PERDIX_INLINE Cell first_cell(u32 /*available*/) const { return record_cell(layout, offset / kCellBytes); }
+  PERDIX_INLINE Cell first_cell(u32 /*available*/) const { return kernels::record_cell(layout, offset / kCellBytes); }
 };
 
 /// The record is lane 0's, and the whole warp gathers it.

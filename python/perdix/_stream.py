@@ -94,7 +94,8 @@ class Stream(io.TextIOBase):
         data = lib.encoded(text)
         if not arrays or len(data) <= _LONGEST_TEMPLATE:
             try:
-                return self._print(data, arrays, cuda_stream, tags)
+                self._print(data, arrays, cuda_stream, tags)
+                return
             except lib.Error:
                 if not arrays:
                     raise

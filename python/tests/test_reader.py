@@ -32,7 +32,7 @@ def test_a_record_has_its_text_level_time_stream_and_exact_values(instance):
     record, end = perdix.read("train")
     assert record.text == f"7 0.00 [[1, -2], [3, 4]] word {numpy.float16(0.1)}\n"
     assert record.values[:3] == [7, 3.2e-5, [[1, -2], [3, 4]]]
-    assert record[:3] + (record.level, record.role) == ("record", "train/loss", 1, "warning", "user")
+    assert (*record[:3], record.level, record.role) == ("record", "train/loss", 1, "warning", "user")
     assert before <= record.time <= end.time <= time.time()
     assert (end.kind, end.reason, end.text) == ("end", "closed", "")
 
@@ -97,14 +97,14 @@ def test_earlier_runs_have_names(instance):
 
 
 def test_a_token_streams_end_has_its_reason(instance, numbers):
-    with pytest.raises(ZeroDivisionError), perdix.TokenBatch(numbers, rows=4) as batch:
+    with perdix.TokenBatch(numbers, rows=4) as batch:
         batch.assign(0, "chat/eos", end_tokens=2, stop="9")
         batch.assign(1, "chat/stop", end_tokens=9, stop="2,")
         batch.assign(2, "chat/length", end_tokens=9, stop="9")
         batch.assign(3, "chat/error")
         batch.emit([[1, 2, 3]] * 4)
         batch.release(2)
-        raise ZeroDivisionError("in the sampler")
+        batch.close("in the sampler")
     for _ in range(2):
         ends = {event.stream: event for event in perdix.read("chat") if event.kind == "end"}
         assert {name: end.reason for name, end in ends.items()} == {
