@@ -16,7 +16,7 @@
 #include "daemon/server/server.hpp"
 #include "daemon/server/takeover.hpp"
 #include "flags/flags.hpp"
-#include "flags/size.hpp"
+#include "flags/values.hpp"
 #include "history/cap.hpp"
 #include "history/departures.hpp"
 #include "os/process.hpp"

@@ -4,7 +4,7 @@
 #include <array>
 #include <charconv>
 
-#include "flags/size.hpp"
+#include "flags/values.hpp"
 #include "os/process.hpp"
 #include "parcels/parts.hpp"
 #include "streams/name.hpp"

@@ -2,8 +2,7 @@
 
 #include "cli/shared_flags.hpp"
 #include "client/location.hpp"
-#include "views/job_view.hpp"
-#include "views/overview_view.hpp"
+#include "views/views.hpp"
 
 namespace perdix::cli {
 namespace {

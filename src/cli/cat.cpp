@@ -1,27 +1,23 @@
 #include <algorithm>
 
 #include "cli/shared_flags.hpp"
-#include "client/location.hpp"
+#include "client/listing.hpp"
 #include "os/clock.hpp"
 #include "output/named_cursor.hpp"
-#include "output/notes.hpp"
 #include "output/reading.hpp"
-#include "output/screen_printer.hpp"
 
 namespace perdix::cli {
 namespace {
 
-std::unique_ptr<output::Printer> printer_for(const CatOptions& options, output::Output output) {
+std::unique_ptr<output::Printer> printer_for(const CatOptions& options, output::Output out) {
+  using namespace output;
   const bool joins_runs = options.follow == protocol::Follow::forever || options.cursor;
-  const bool follows = options.follow != protocol::Follow::no;
-  if (options.screen) return output::make_screen_printer();
-  if (options.json) return output::make_json_printer(std::move(output));
-  if (options.plain && joins_runs) return output::make_plain_printer(output::PlainStyle::runs, std::move(output));
-  if (options.plain)
-    return output::make_plain_printer(follows ? output::PlainStyle::fitted : output::PlainStyle::at_once,
-                                      std::move(output));
-  if (options.raw) return output::make_text_printer(output::TextStyle::raw, std::move(output));
-  return output::make_text_printer(joins_runs ? output::TextStyle::runs : output::TextStyle::fitted, std::move(output));
+  const PlainStyle plain = options.follow != protocol::Follow::no ? PlainStyle::fitted : PlainStyle::at_once;
+  if (options.screen) return make_screen_printer();
+  if (options.json) return make_json_printer(std::move(out));
+  if (options.plain) return make_plain_printer(joins_runs ? PlainStyle::runs : plain, std::move(out));
+  if (options.raw) return make_text_printer(TextStyle::raw, std::move(out));
+  return make_text_printer(joins_runs ? TextStyle::runs : TextStyle::fitted, std::move(out));
 }
 
 output::Filter filter_for(const CatOptions& options) {
@@ -46,19 +42,18 @@ void print_streams(const CatOptions& options) {
   std::optional<output::NamedCursor> cursor;
   if (options.cursor) cursor.emplace(*options.cursor, request, location);
   const std::unique_ptr<output::Printer> printer = printer_for(options, cursor ? cursor->output() : output::Output());
-  if (!cursor && !options.last_lines) output::note_forgotten_streams(request.patterns, location);
-  const output::Filter filter = filter_for(options);
+  if (!cursor && !options.last_lines) {
+    for (const auto& each : client::find_forgotten(request.patterns, location)) output::complain(describe(each));
+  }
   std::optional<output::Tty> tty;
   if (output::screen_size() && !options.raw && !options.plain && !options.json) tty.emplace(output::Tty::Mode::quiet);
+  const output::ReadSettings settings{location, filter_for(options), tty ? &*tty : nullptr,
+                                      cursor ? &*cursor : nullptr};
   const auto last =
       options.last_lines ? std::optional(output::LastLines{*options.last_lines, options.plain}) : std::nullopt;
-  if (cursor) {
-    output::read_on(*cursor, last, *printer, tty ? &*tty : nullptr, filter, location);
-  } else if (last) {
-    output::read_last_lines(request, *last, *printer, tty ? &*tty : nullptr, filter, location);
-  } else {
-    output::read(request, *printer, tty ? &*tty : nullptr, filter, location);
-  }
+  // A cursor's `cat` can go on from a `tail` that was stopped early.
+  if (last || cursor) return output::read_last_lines(request, last, *printer, settings);
+  output::read(request, *printer, settings);
 }
 
 int cat(Flags& flags) {

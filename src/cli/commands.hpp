@@ -1,7 +1,6 @@
 // The commands of `perdix`, a file each. Each declares its own flags, as flags/flags.hpp shows.
 #pragma once
 
-#include <string>
 #include <vector>
 
 #include "flags/flags.hpp"

@@ -3,9 +3,8 @@
 #include <deque>
 
 #include "cli/shared_flags.hpp"
-#include "client/location.hpp"
+#include "client/listing.hpp"
 #include "output/line_search.hpp"
-#include "output/notes.hpp"
 #include "output/output.hpp"
 #include "output/reading.hpp"
 #include "output/transcript.hpp"
@@ -107,7 +106,7 @@ int grep(Flags& flags) {
   flags.parse();
 
   const client::Location location(hosts);
-  output::note_forgotten_streams(request.patterns, location);
+  for (const auto& each : client::find_forgotten(request.patterns, location)) output::complain(describe(each));
   const std::vector<streams::Info> streams = location.list(request);
   SearchPrinter printer(*regex);
   for (auto next = streams.begin(); next != streams.end();) {
@@ -118,7 +117,7 @@ int grep(Flags& flags) {
       if (bytes > kMaxBatchBytes && !batch.bookmarks.empty()) break;
       batch.bookmarks.push_back({next->key});
     }
-    output::read({.resume = std::move(batch)}, printer, nullptr, {}, location);
+    output::read({.resume = std::move(batch)}, printer, {location});
   }
   return printer.has_found() ? 0 : 1;
 }

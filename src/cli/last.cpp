@@ -9,7 +9,6 @@
 #include "output/output.hpp"
 #include "streams/name.hpp"
 #include "text/sanitizer.hpp"
-#include "utf8/utf8.hpp"
 #include "warps/survey.hpp"
 
 namespace perdix::cli {
@@ -46,17 +45,9 @@ output::Json json_range(const warps::Launch& launch, const warps::Range& range) 
           {"warps", indexes}};
 }
 
-std::string as_utf8(std::string_view bytes) {
-  std::string repaired;
-  text::Utf8Repair repair;
-  repair.feed(bytes, repaired);
-  repair.finish(repaired);
-  return repaired;
-}
-
 output::Json json_record(const warps::LastRecord& record) {
   return {{"time", output::json_time(record.time)},
-          {"text", as_utf8(record.text)},
+          {"text", record.text},
           {"level", streams::kLevelNames.at(static_cast<std::size_t>(record.level))},
           {"block", record.place.block},
           {"thread", record.place.thread}};
@@ -65,7 +56,7 @@ output::Json json_record(const warps::LastRecord& record) {
 output::Json json_group(const warps::Launch& launch, const warps::Group& group) {
   output::Json object{{"warps", json_count(group.warps)}, {"logged", group.has_logged}};
   if (group.site && group.site->has_line()) object.update({{"file", group.site->file}, {"line", group.site->line}});
-  if (group.site && !group.site->has_line()) object["format"] = as_utf8(group.site->format);
+  if (group.site && !group.site->has_line()) object["format"] = group.site->format;
   for (const warps::Range& range : group.ranges) object["ranges"].push_back(json_range(launch, range));
   object["unlisted"] = json_count(group.unlisted());
   if (group.last) object["last"] = json_record(*group.last);

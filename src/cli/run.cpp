@@ -14,8 +14,7 @@
 #include "output/tty.hpp"
 #include "streams/name.hpp"
 #include "text/sanitizer.hpp"
-#include "views/inline_view.hpp"
-#include "views/kernel_output.hpp"
+#include "views/views.hpp"
 
 namespace perdix::cli {
 namespace {

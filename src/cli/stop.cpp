@@ -1,6 +1,5 @@
 #include <poll.h>
 
-#include <algorithm>
 #include <thread>
 
 #include "cli/commands.hpp"

@@ -2,8 +2,6 @@
 // this one stays, for as long as tmux reads from it.
 #include <unistd.h>
 
-#include <algorithm>
-
 #include "cli/commands.hpp"
 #include "client/location.hpp"
 #include "output/output.hpp"

@@ -2,7 +2,6 @@
 #include "client/jobs.hpp"
 #include "flags/values.hpp"
 #include "output/live_search.hpp"
-#include "output/notes.hpp"
 #include "output/output.hpp"
 #include "streams/name.hpp"
 
@@ -163,7 +162,7 @@ int exit_status(const streams::Info& info) {
 std::optional<int> wait_for_ends(const Patterns& patterns, bool any, client::Deadline deadline) {
   int status = 0;
   const auto on_end = [&](const streams::Info& info) {
-    if (info.lingers()) output::note_leftovers(info.title());
+    if (info.lingers()) output::complain(client::describe_leftovers(info.title()));
     if (info.ending && (info.ending->lost || !info.ending->reason.empty()))
       output::complain(info.title() + ": " + describe(*info.ending));
     if (status == 0) status = exit_status(info);

@@ -66,6 +66,12 @@ bool is_live_job(const Info& info) {
   return !info.ending && info.definition.job != streams::Job::none && !info.definition.imported;
 }
 
+std::string describe_leftovers(const std::string& title) {
+  return streams::quoted(title) +
+         " left processes behind, which are still recorded; 'perdix cat -f' shows their output, and 'perdix kill' ends "
+         "them";
+}
+
 void refuse_remote(const Info& info) {
   throw Error(streams::quoted(info.title()) + " is on the host " + streams::quoted(info.definition.imported->host) +
               ", and the bridge is read-only; run this command there");

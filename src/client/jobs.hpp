@@ -34,6 +34,9 @@ void stop_jobs(const protocol::Instance& instance, const std::vector<streams::In
 
 bool is_live_job(const streams::Info& info);
 
+/// That a job has exited, and that more output may come.
+std::string describe_leftovers(const std::string& title);
+
 /// For a command that would act on a stream that the bridge has brought.
 [[noreturn]] void refuse_remote(const streams::Info& info);
 

@@ -5,7 +5,6 @@
 #include <algorithm>
 #include <utility>
 
-#include "streams/name.hpp"
 #include "streams/pattern.hpp"
 
 namespace perdix::cursors {

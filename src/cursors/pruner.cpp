@@ -1,7 +1,5 @@
 #include "cursors/pruner.hpp"
 
-#include <algorithm>
-
 namespace perdix::cursors {
 
 void Pruner::add(const Places& places, const streams::Info& stream) {

@@ -8,7 +8,7 @@
 #include "flags/toml.hpp"
 #include "os/files.hpp"
 #include "os/process.hpp"
-#include "utf8/character.hpp"
+#include "utf8/utf8.hpp"
 
 namespace perdix::flags {
 namespace {

@@ -173,16 +173,17 @@ struct Tails {
   SurplusByKey lines;
 };
 
-Tails find_tails(protocol::Read probe, LastLines last, Tty* tty, const Filter& filter,
-                 const client::Location& location) {
+Tails find_tails(protocol::Read probe, LastLines last, ReadSettings settings) {
   const u64 lines = last.lines;
   const bool of_transcript = last.of_transcript && lines != 0;
   probe.follow = protocol::Follow::no;
+  settings.cursor = nullptr;
+  if (lines == 0) settings.filter = {};
   Tails tails;
   for (u64 bytes = kFirstGuess; !probe.resume || !probe.resume->bookmarks.empty(); bytes *= kGrowth) {
     probe.last_bytes = bytes;
     LineCounter counter(of_transcript);
-    tails.resume.since = read(probe, counter, tty, lines == 0 ? Filter{} : filter, location);
+    tails.resume.since = read(probe, counter, settings);
     probe.resume = protocol::Resume{tails.resume.since};
     for (const Measure& measure : counter.measures()) {
       // The first line that was counted may have begun earlier, unless the stream did too.
@@ -205,36 +206,20 @@ Tails find_tails(protocol::Read probe, LastLines last, Tty* tty, const Filter& f
   return tails;
 }
 
-/// The printers that lead to one which is to get only the tails.
-struct Trimming {
-  Trimming(Printer& printer, const Tails& tails, const Filter& filter)
-      : lines(printer, "surplus lines", tails.lines),
-        filtering(filter.passes_all() ? nullptr : make_filtering_printer(filter, lines)),
-        first(filtering ? *filtering : lines, "surplus bytes", tails.bytes) {}
-
-  Trimmer lines;
-  std::unique_ptr<Printer> filtering;
-  Trimmer first;
-};
-
 }  // namespace
 
-void read_last_lines(const protocol::Read& request, LastLines last, Printer& printer, Tty* tty, const Filter& filter,
-                     const client::Location& location) {
-  const Tails tails = find_tails(request, last, tty, filter, location);
-  protocol::Read rest = request;
-  rest.resume = tails.resume;
-  Trimming trimming(printer, tails, filter);
-  read(rest, trimming.first, tty, {}, location);
-}
+void read_last_lines(protocol::Read request, std::optional<LastLines> last, Printer& printer, ReadSettings settings) {
+  NamedCursor* const cursor = settings.cursor;
+  if (cursor != nullptr) request = {.resume = protocol::Resume{.bookmarks = cursor->backlog()}};
+  const Tails tails = last ? find_tails(request, *last, settings) : Tails{};
+  request.resume = tails.resume;
+  if (cursor != nullptr) request = cursor->request(tails.resume.bookmarks);
 
-void read_on(NamedCursor& cursor, std::optional<LastLines> last, Printer& printer, Tty* tty, const Filter& filter,
-             const client::Location& location) {
-  const protocol::Read probe{.resume = protocol::Resume{.bookmarks = cursor.backlog()}};
-  const Tails tails = last ? find_tails(probe, *last, tty, filter, location) : Tails{};
-  for (const protocol::Bookmark& start : tails.resume.bookmarks) cursor.start_at(start);
-  Trimming trimming(printer, tails, filter);  // Also for `cat`, which may go on from a `tail` that was stopped early.
-  read_with(cursor, trimming.first, printer, tty, location);
+  Trimmer lines(printer, "surplus lines", tails.lines);
+  const Filter filter = std::exchange(settings.filter, {});
+  const auto filtering = filter.passes_all() ? nullptr : make_filtering_printer(filter, lines);
+  Trimmer first(filtering ? *filtering : lines, "surplus bytes", tails.bytes);
+  read(request, first, settings, &printer);
 }
 
 }  // namespace perdix::output

@@ -84,7 +84,8 @@ Output NamedCursor::output() {
   return Output([this](std::string_view bytes) { outlet_.write(bytes); });
 }
 
-protocol::Read NamedCursor::request() {
+protocol::Read NamedCursor::request(const std::vector<protocol::Bookmark>& starts) {
+  for (const protocol::Bookmark& start : starts) place_of(start.key).position = start.position;
   protocol::Read request = request_;
   request.resume = protocol::Resume{since_};
   for (const streams::Key key : chosen_) request.resume->bookmarks.push_back({key, place_of(key).position});

@@ -26,9 +26,8 @@ class NamedCursor {
   Output output();
   /// The streams that are older than the cursor, and that it has never read.
   const std::vector<protocol::Bookmark>& backlog() const { return backlog_; }
-  void start_at(const protocol::Bookmark& start) { place_of(start.key).position = start.position; }
-  /// The read that goes on from its places.
-  protocol::Read request();
+  /// The read that goes on from its places, but for these of the backlog.
+  protocol::Read request(const std::vector<protocol::Bookmark>& starts);
 
   /// `signals` is readable once the reader is to stop. The merger feeds `first`, which leads to `last`.
   void attach(int signals, client::Merger& merger, Printer& first, Printer& last);

@@ -2,8 +2,6 @@
 
 #include <memory>
 #include <optional>
-#include <utility>
-#include <vector>
 
 #include "client/consumer.hpp"
 #include "cursors/state.hpp"
@@ -88,5 +86,9 @@ enum class PlainStyle {
 
 std::unique_ptr<Printer> make_plain_printer(PlainStyle style, Output output);
 std::unique_ptr<Printer> make_json_printer(Output output);
+
+/// Prints a job's screen as text once it has been given all of a Read with `single` and `screens`, and no `last_bytes`.
+/// Throws for a stream that is not a job on a terminal.
+std::unique_ptr<Printer> make_screen_printer();
 
 }  // namespace perdix::output

@@ -23,8 +23,8 @@ constexpr auto kTimeForNextChunk = 1ms;
 
 class Reading {
  public:
-  Reading(const protocol::Read& request, Printer& printer, Tty* tty, const client::Location& location)
-      : reader_(request, location), printer_(printer), tty_(tty) {
+  Reading(const protocol::Read& request, Printer& printer, const ReadSettings& settings)
+      : reader_(request, settings.location), printer_(printer), tty_(settings.tty), cursor_(settings.cursor) {
     reader_.decode_into(printer);
   }
 
@@ -43,16 +43,15 @@ class Reading {
     return reader_.since();
   }
 
-  void run(NamedCursor& cursor, Printer& last) {
-    cursor_ = &cursor;
+  detail::u64 run_with_cursor(Printer& last) {
     signals_.emplace(std::vector{SIGINT, SIGTERM, SIGHUP});
-    cursor.attach(signals_->fd(), reader_.merger(), printer_, last);
+    cursor_->attach(signals_->fd(), reader_.merger(), printer_, last);
     try {
       while (step()) {
       }
       printer_.settle();
     } catch (const Interrupted& interruption) {
-      cursor.hurry();
+      cursor_->hurry();
       stop(interruption.signal() != SIGPIPE && !is_printing_);
       throw;
     } catch (const Error&) {
@@ -60,6 +59,7 @@ class Reading {
       throw;
     }
     stop(true);
+    return reader_.since();
   }
 
  private:
@@ -127,7 +127,7 @@ class Reading {
   client::Reader reader_;
   Printer& printer_;
   Tty* tty_;
-  NamedCursor* cursor_ = nullptr;
+  NamedCursor* cursor_;
   std::optional<os::Signals> signals_;  // Only with a cursor, which has to be saved first.
   bool is_printing_ = false;  // A failure then leaves the printers ahead of the output, so nothing may be saved.
   os::Clock::time_point paused_at_ = os::Clock::now();
@@ -135,14 +135,10 @@ class Reading {
 
 }  // namespace
 
-detail::u64 read(const protocol::Read& request, Printer& printer, Tty* tty, const Filter& filter,
-                 const client::Location& location) {
-  if (filter.passes_all()) return Reading(request, printer, tty, location).run();
-  return Reading(request, *make_filtering_printer(filter, printer), tty, location).run();
-}
-
-void read_with(NamedCursor& cursor, Printer& first, Printer& last, Tty* tty, const client::Location& location) {
-  Reading(cursor.request(), first, tty, location).run(cursor, last);
+detail::u64 read(const protocol::Read& request, Printer& first, const ReadSettings& settings, Printer* last) {
+  const auto filtering = settings.filter.passes_all() ? nullptr : make_filtering_printer(settings.filter, first);
+  Reading reading(request, filtering ? *filtering : first, settings);
+  return settings.cursor != nullptr ? reading.run_with_cursor(last != nullptr ? *last : first) : reading.run();
 }
 
 }  // namespace perdix::output

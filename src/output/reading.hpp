@@ -11,25 +11,23 @@ namespace perdix::output {
 
 class NamedCursor;
 
-/// Passes what the request yields to the printer, until that ends. Signals and resizes come through `tty`.
-/// Returns the `since` with which a later request can resume this one.
-detail::u64 read(const protocol::Read& request, Printer& printer, Tty* tty = nullptr, const Filter& filter = {},
-                 const client::Location& location = {});
+struct ReadSettings {
+  client::Location location;
+  Filter filter;
+  Tty* tty = nullptr;             // Signals and resizes come through it.
+  NamedCursor* cursor = nullptr;  // The read starts where it is, and ends by saving it.
+};
+
+/// Passes what the request yields to `first`, until that ends. It leads to `last`, if that is another printer. Returns
+/// the `since` with which a later request can resume this one.
+detail::u64 read(const protocol::Read& request, Printer& first, const ReadSettings& settings, Printer* last = nullptr);
 
 struct LastLines {
   detail::u64 lines;
   bool of_transcript = false;  // Count lines as they end up, not as they were written.
 };
 
-/// The same from the last lines of each stream that pass the filter.
-void read_last_lines(const protocol::Read& request, LastLines last, Printer& printer, Tty* tty,
-                     const Filter& filter = {}, const client::Location& location = {});
-
-/// The same from where the cursor is. With `last`, its backlog starts at the last lines.
-void read_on(NamedCursor& cursor, std::optional<LastLines> last, Printer& printer, Tty* tty, const Filter& filter,
-             const client::Location& location);
-
-/// As `read`, but ends by saving the cursor. `first` leads to `last`.
-void read_with(NamedCursor& cursor, Printer& first, Printer& last, Tty* tty, const client::Location& location);
+/// The same from the last lines of each stream that pass the filter. A cursor's own places come before those.
+void read_last_lines(protocol::Read request, std::optional<LastLines> last, Printer& printer, ReadSettings settings);
 
 }  // namespace perdix::output

@@ -1,4 +1,4 @@
-#include "output/screen_printer.hpp"
+#include "output/printer.hpp"
 
 #include "output/output.hpp"
 #include "terminal/job_screen.hpp"

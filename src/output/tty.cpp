@@ -2,9 +2,6 @@
 
 #include <poll.h>
 #include <sys/ioctl.h>
-#include <unistd.h>
-
-#include <vector>
 
 #include "os/process.hpp"
 #include "output/output.hpp"

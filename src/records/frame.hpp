@@ -1,6 +1,7 @@
 #pragma once
 
 #include <perdix/detail/write_tokens.hpp>
+#include <perdix/error.hpp>
 
 #include <array>
 #include <optional>
@@ -8,7 +9,6 @@
 #include <string_view>
 
 #include "os/bytes.hpp"
-#include "records/corrupt.hpp"
 #include "records/kinds.hpp"
 
 namespace perdix::records {
@@ -20,6 +20,12 @@ using detail::u64;
 constexpr u32 kMaxLanes = 32;
 constexpr u64 kCpuLine = 64;
 using Index3 = std::array<u32, 3>;
+
+/// A peer's ring, or a frame, breaks the layout.
+class Corrupt : public Error {
+ public:
+  using Error::Error;
+};
 
 /// Where on a GPU a record was written.
 struct DevicePlace {

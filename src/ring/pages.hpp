@@ -6,7 +6,7 @@
 #include <span>
 
 #include "os/mapping.hpp"
-#include "records/corrupt.hpp"
+#include "records/frame.hpp"
 
 namespace perdix::ring {
 

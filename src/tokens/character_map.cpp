@@ -6,7 +6,6 @@
 
 #include "os/bytes.hpp"
 #include "tokens/strings.hpp"
-#include "utf8/character.hpp"
 #include "utf8/utf8.hpp"
 
 namespace perdix::tokens {

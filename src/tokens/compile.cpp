@@ -2,7 +2,7 @@
 
 #include "tokens/formats.hpp"
 #include "tokens/table.hpp"
-#include "utf8/character.hpp"
+#include "utf8/utf8.hpp"
 
 namespace perdix::tokens {
 namespace {

@@ -6,7 +6,6 @@
 #include <utility>
 
 #include "os/bytes.hpp"
-#include "utf8/character.hpp"
 #include "utf8/utf8.hpp"
 
 namespace perdix::tokens {

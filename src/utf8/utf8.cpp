@@ -3,7 +3,6 @@
 #include <cstddef>
 
 #include "utf8/ascii.hpp"
-#include "utf8/character.hpp"
 
 namespace perdix::text {
 namespace {

@@ -1,4 +1,4 @@
-#include "views/inline_view.hpp"
+#include "views/views.hpp"
 
 #include <fcntl.h>
 #include <sys/stat.h>
@@ -11,7 +11,6 @@
 #include "client/jobs.hpp"
 #include "job/passthrough.hpp"
 #include "os/process.hpp"
-#include "output/notes.hpp"
 #include "output/output.hpp"
 #include "streams/name.hpp"
 #include "text/sanitizer.hpp"
@@ -303,7 +302,8 @@ void show_late_output(const job::HeldJob& held, client::Reader& reader, KernelFo
     os::close_all_but(kept);
     dup2(output.get(), STDOUT_FILENO);
     dup2(errors.get(), STDERR_FILENO);
-    if (!InlineView(held, reader, kernels, InlineView::Input::none).run()) output::note_leftovers(held.name);
+    if (!InlineView(held, reader, kernels, InlineView::Input::none).run())
+      output::complain(client::describe_leftovers(held.name));
   } catch (const std::exception&) {
     std::_Exit(1);  // Its reader or the daemon has gone.
   }

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <deque>
-#include <optional>
 
 #include "client/jobs.hpp"
 #include "views/kernel_follower.hpp"

@@ -1,4 +1,4 @@
-#include "views/job_view.hpp"
+#include "views/views.hpp"
 
 #include <algorithm>
 

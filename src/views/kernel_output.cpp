@@ -1,4 +1,4 @@
-#include "views/kernel_output.hpp"
+#include "views/views.hpp"
 
 #include <condition_variable>
 #include <mutex>

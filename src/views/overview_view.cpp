@@ -1,11 +1,10 @@
-#include "views/overview_view.hpp"
 
 #include "protocol/job_connection.hpp"
 #include "views/board_follower.hpp"
-#include "views/job_view.hpp"
 #include "views/keyboard.hpp"
 #include "views/pacer.hpp"
 #include "views/tile_screens.hpp"
+#include "views/views.hpp"
 
 namespace perdix::views {
 

@@ -1,7 +1,5 @@
 #include "views/tile_screens.hpp"
 
-#include <utility>
-
 namespace perdix::views {
 
 // A tile that cannot have its screen shows the job's last lines, which is no reason to end the overview.

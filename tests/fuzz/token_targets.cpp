@@ -3,7 +3,7 @@
 
 #include "fuzz/target.hpp"
 #include "tokens/vocabularies.hpp"
-#include "utf8/character.hpp"
+#include "utf8/utf8.hpp"
 
 namespace perdix::fuzz {
 namespace {

@@ -4,14 +4,13 @@
 #include <set>
 
 #include "flags/flags.hpp"
-#include "flags/size.hpp"
 #include "flags/values.hpp"
 #include "fuzz/target.hpp"
 #include "shell/bash_line.hpp"
 #include "streams/name.hpp"
 #include "streams/pattern.hpp"
 #include "text/samples.hpp"
-#include "utf8/character.hpp"
+#include "utf8/utf8.hpp"
 
 namespace perdix::fuzz {
 namespace {
