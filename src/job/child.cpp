@@ -17,7 +17,7 @@ namespace {
 constexpr int kCannotRun = 126;
 constexpr int kNotFound = 127;
 constexpr auto kTimeAfterTerm = kTimeToEnd + std::chrono::seconds(2);
-constexpr std::chrono::milliseconds kLookInterval{20};
+constexpr std::chrono::milliseconds kExitPollInterval{20};
 
 pid_t spawn_or_interpret(os::Command command) {
   try {
@@ -100,7 +100,7 @@ std::optional<int> Child::poll() {
   return awaited_until_ ? std::nullopt : status_;
 }
 
-os::Timeout Child::timeout() const { return status_ && awaited_until_ ? os::Timeout(kLookInterval) : std::nullopt; }
+os::Timeout Child::timeout() const { return status_ && awaited_until_ ? os::Timeout(kExitPollInterval) : std::nullopt; }
 
 void become(const std::vector<std::string>& command) {
   const std::vector<char*> words = os::pointers_to(command);

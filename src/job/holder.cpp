@@ -23,7 +23,7 @@ using terminal::Size;
 namespace {
 
 constexpr Size kDefaultSize{120, 40};
-constexpr int kLargestSide = 2000;
+constexpr int kMaxSide = 2000;
 constexpr std::size_t kMaxBacklog = std::size_t{64} << 10;
 // A terminal gives 4 KiB at most for each read. In a flood they are gathered into one record, since the drain's and the
 // viewers' costs go by records. Anything shorter goes at once.
@@ -31,10 +31,10 @@ constexpr std::size_t kFloodBytes = 1024;
 constexpr ssize_t kFullRead = 4095;
 constexpr auto kGatheringTime = 1ms;
 // The drain does not say when it has made room.
-constexpr os::Clock::duration kShortestNap = 100us;
-constexpr os::Clock::duration kLongestNap = 100ms;
+constexpr os::Clock::duration kMinBackoff = 100us;
+constexpr os::Clock::duration kMaxBackoff = 100ms;
 
-Size sane(Size size) { return {std::clamp(size.columns, 1, kLargestSide), std::clamp(size.rows, 1, kLargestSide)}; }
+Size sane(Size size) { return {std::clamp(size.columns, 1, kMaxSide), std::clamp(size.rows, 1, kMaxSide)}; }
 
 /// The holder leads the terminal's session, and the job is its foreground group. If the job led it, its exit would hang
 /// up a `tee` that has yet to write its last lines, or a program that is saving while its launch script has died.
@@ -81,13 +81,13 @@ class Holder final : Control::Handler {
     if (recorder_.has_room()) recorder_.record({});
     const InputQueue::Wait typing = input_queue_.type(pty_.master);
     const bool has_room = recorder_.has_room();
-    nap_ = has_room ? kShortestNap : std::min(2 * nap_, kLongestNap);
+    backoff_ = has_room ? kMinBackoff : std::min(2 * backoff_, kMaxBackoff);
     const auto wanted = static_cast<short>((has_room ? POLLIN : 0) | (typing.for_room ? POLLOUT : 0));
     // Once nobody has the terminal open, it is reported whatever is asked for.
     const int terminal = has_room || pty_.slave ? pty_.master.get() : -1;
     std::array<pollfd, 2> events{{{terminal, wanted, 0}, {signals_.fd(), POLLIN, 0}}};
     const os::Timeout timeout = os::sooner(typing.timeout, job_.timeout());
-    control_.serve(events, has_room ? timeout : os::sooner(timeout, nap_));
+    control_.serve(events, has_room ? timeout : os::sooner(timeout, backoff_));
 
     if (has_room && pty_.master && (events[0].revents & (POLLIN | POLLHUP)) != 0) has_closed_ = !read_output();
     if (events[1].revents == 0 && !job_.timeout()) return std::nullopt;
@@ -136,10 +136,10 @@ class Holder final : Control::Handler {
 
   void on_message(PeerId peer, const protocol::Message& message) override {
     if (const auto* keys = std::get_if<protocol::Keys>(&message)) {
-      if (const auto viewer = find_viewer(peer); viewer != viewers_.end()) give_turn(peer, viewer->second);
+      if (const auto viewer = find_viewer(peer); viewer != viewers_.end()) make_active_viewer(peer, viewer->second);
       input_queue_.add({peer, std::string(keys->bytes)});
     } else if (const auto* resize = std::get_if<protocol::Resize>(&message)) {
-      give_turn(peer, sane({resize->columns, resize->rows}));
+      make_active_viewer(peer, sane({resize->columns, resize->rows}));
     } else if (std::holds_alternative<protocol::Repaint>(message)) {
       if (const pid_t group = tcgetpgrp(pty_.master.get()); group > 0) kill(-group, SIGWINCH);
     } else if (const auto* pasted = std::get_if<protocol::Pasted>(&message)) {
@@ -169,7 +169,7 @@ class Holder final : Control::Handler {
   using Viewers = std::list<std::pair<PeerId, Size>>;
   Viewers::iterator find_viewer(PeerId peer) { return std::ranges::find(viewers_, peer, &Viewers::value_type::first); }
 
-  void give_turn(PeerId peer, Size size) {
+  void make_active_viewer(PeerId peer, Size size) {
     if (const auto viewer = find_viewer(peer); viewer != viewers_.end()) viewers_.erase(viewer);
     viewers_.emplace_front(peer, size);
     set_size(size);
@@ -234,7 +234,7 @@ class Holder final : Control::Handler {
   InputQueue input_queue_;
   Viewers viewers_;  // The last to resize or type comes first.
   std::map<PeerId, std::string> pastes_;
-  os::Clock::duration nap_ = kShortestNap;
+  os::Clock::duration backoff_ = kMinBackoff;
   std::vector<char> buffer_ = std::vector<char>(Recorder::kRecordBytes);
 };
 
@@ -245,7 +245,7 @@ struct Report {
   int status = 0;
 };
 
-[[noreturn]] void be_holder(os::Fd to_starter, const Order& order, Size size, const std::optional<termios>& modes) {
+[[noreturn]] void run_holder(os::Fd to_starter, const Order& order, Size size, const std::optional<termios>& modes) {
   const auto report = [&to_starter](const Report& outcome, const std::string& text) {
     const std::string bytes = std::string(os::bytes_of(outcome)) + text;
     // A starter that has gone needs no report.
@@ -276,7 +276,7 @@ Size first_size(std::optional<Size> callers) {
 
 HeldJob hold(const Order& order, Size size, const std::optional<termios>& modes) {
   os::Pipe pipe = os::make_pipe();
-  if (os::fork_orphan()) be_holder(std::move(pipe.writing), order, size, modes);
+  if (os::fork_orphan()) run_holder(std::move(pipe.writing), order, size, modes);
   pipe.writing.reset();
   std::array<char, PIPE_BUF> buffer{};
   const std::string_view said = os::read_some(pipe.reading.get(), buffer, "the holder's report");

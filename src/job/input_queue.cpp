@@ -21,7 +21,7 @@ constexpr auto kTimeToSuspend = 2s;
 constexpr char kSuspend = 0x1a;
 // In canonical mode the system drops the rest of a line after 4,095 bytes, and says nothing. The end-of-file character
 // hands an unfinished line to its reader, and adds nothing to it.
-constexpr std::size_t kLongestLine = 4000;
+constexpr std::size_t kMaxCanonicalLine = 4000;
 constexpr std::string_view kLineEndsAndEdits = "\r\n\x03\x04\b\x15\x17\x1a\x1c\x7f";
 
 /// Also a step that types nothing takes memory.
@@ -34,7 +34,7 @@ void InputQueue::add(Step step) {
   steps_.push_back(std::move(step));
 }
 
-void InputQueue::count_off(const Step& step) {
+void InputQueue::remove_from_backlog(const Step& step) {
   backlogs_[step.peer] -= weight_of(step);
   if (backlogs_[step.peer] == 0) backlogs_.erase(step.peer);
 }
@@ -65,7 +65,7 @@ bool InputQueue::has_just_suspended() const {
 
 /// False if the terminal has no room.
 bool InputQueue::type_piece(const os::Fd& terminal, std::string_view bytes) {
-  bytes = line_push_ ? std::string_view(&*line_push_, 1) : bytes.substr(0, kLongestLine - line_bytes_);
+  bytes = line_push_ ? std::string_view(&*line_push_, 1) : bytes.substr(0, kMaxCanonicalLine - line_bytes_);
   const ssize_t count = os::retry([&] { return write(terminal.get(), bytes.begin(), bytes.size()); });
   if (count < 0 && errno == EAGAIN) return false;
   if (std::exchange(line_push_, std::nullopt)) return true;
@@ -76,7 +76,7 @@ bool InputQueue::type_piece(const os::Fd& terminal, std::string_view bytes) {
 
   const std::size_t edit = bytes.find_last_of(kLineEndsAndEdits);
   line_bytes_ = edit == std::string_view::npos ? line_bytes_ + bytes.size() : bytes.size() - edit - 1;
-  if (line_bytes_ < kLongestLine) return true;
+  if (line_bytes_ < kMaxCanonicalLine) return true;
   line_bytes_ = 0;
   if (termios modes{};
       tcgetattr(terminal.get(), &modes) == 0 && (modes.c_lflag & ICANON) != 0 && modes.c_cc[VEOF] != _POSIX_VDISABLE) {
@@ -95,7 +95,7 @@ InputQueue::Wait InputQueue::type(const os::Fd& terminal) {
     while (typed_ < step.bytes.size()) {
       if (!type_piece(terminal, std::string_view(step.bytes).substr(typed_))) return {.for_room = true};
     }
-    count_off(step);
+    remove_from_backlog(step);
     if (std::exchange(typed_, 0) != 0) rests_until_ = typed_at_ + step.rest;
   }
   return {};

@@ -41,7 +41,7 @@ class InputQueue {
 
  private:
   bool type_piece(const os::Fd& terminal, std::string_view bytes);
-  void count_off(const Step& step);
+  void remove_from_backlog(const Step& step);
 
   std::deque<Step> steps_;
   std::size_t typed_ = 0;  // Of the first step.

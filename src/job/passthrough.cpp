@@ -10,7 +10,6 @@ namespace {
 constexpr std::string_view kDrawingSequences = "@ABCDEFGHIJKLMPSTXZ`abdefgmrsu";
 constexpr std::string_view kDrawingEscapes = "78DEHMc";
 constexpr std::string_view kControls = "\a\b\t\n\v\f\r\x0e\x0f";
-constexpr unsigned kSynchronizedOutput = 2026;
 
 }  // namespace
 
@@ -63,7 +62,7 @@ void Passthrough::align() {
 void Passthrough::on_sequence(const text::ControlSequence& sequence) {
   const bool draws = sequence.standard() && kDrawingSequences.find(sequence.command) != std::string_view::npos;
   const bool synchronizes = sequence.marker == '?' && sequence.intermediates.empty() && sequence.count() == 1 &&
-                            sequence.number(0) == kSynchronizedOutput &&
+                            sequence.number(0) == text::Modes::kSynchronizedOutput &&
                             (sequence.command == 'h' || sequence.command == 'l');
   if (synchronizes) synchronizing_ = sequence.command == 'h';
   if (draws || synchronizes) {

@@ -25,8 +25,6 @@ class Pump {
 
   /// `to` is -1 if it is closed. `changed_event` is raised at each new state. `shared` does the writing if given.
   Pump(os::Fd from, int to, Record record, int changed_event, SharedOutput* shared = nullptr);
-  Pump(const Pump&) = delete;
-  Pump& operator=(const Pump&) = delete;
   ~Pump() { thread_.join(); }
 
   void job_has_exited() const { os::raise_event(exited_.get()); }

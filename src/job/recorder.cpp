@@ -13,16 +13,16 @@ using detail::ProducerCore;
 // A terminal is slower than the drain, and there may be hundreds of holders. Pipes are faster.
 constexpr std::size_t kHolderRing = std::size_t{256} << 10;
 constexpr std::size_t kWrapperRing = std::size_t{1} << 20;
-constexpr std::size_t kLongestLabel = 250;
+constexpr std::size_t kMaxLabelLength = 250;
 
 std::string label(std::string_view value) {
-  return text::keep_start(text::printable(value.substr(0, 4 * kLongestLabel)), kLongestLabel);
+  return text::keep_start(text::printable(value.substr(0, 4 * kMaxLabelLength)), kMaxLabelLength);
 }
 
 ring::Opening opening_for(const Order& order, bool has_terminal) {
-  Labels labels{{"host", label(streams::host_name().substr(0, kLongestLabel))}};
+  Labels labels{{"host", label(streams::host_name().substr(0, kMaxLabelLength))}};
   if (const auto program = program_name(order.command.front())) labels["command"] = label(*program);
-  if (const auto rank = streams::rank()) labels["rank"] = label(rank->substr(0, kLongestLabel));
+  if (const auto rank = streams::rank()) labels["rank"] = label(rank->substr(0, kMaxLabelLength));
   return {order.name, std::move(labels), order.is_named, has_terminal ? streams::Job::terminal : streams::Job::pipes};
 }
 

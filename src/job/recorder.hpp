@@ -40,8 +40,6 @@ class Recorder {
 
   /// A job on pipes has no size. Returns once the stream exists. Throws NameInUse, or an Error if no daemon can be had.
   Recorder(const Order& order, std::optional<terminal::Size> size);
-  Recorder(const Recorder&) = delete;
-  Recorder& operator=(const Recorder&) = delete;
   ~Recorder();
 
   const std::string& name() const { return name_; }

@@ -13,9 +13,6 @@ namespace perdix::job {
 /// A wrapped job's standard output, where its kernels' lines go too.
 class SharedOutput {
  public:
-  SharedOutput() = default;
-  SharedOutput(const SharedOutput&) = delete;
-  SharedOutput& operator=(const SharedOutput&) = delete;
   virtual ~SharedOutput() = default;
 
   // For the pump.

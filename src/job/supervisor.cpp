@@ -24,7 +24,7 @@ namespace {
 constexpr std::chrono::seconds kTimeForStalledReader{5};
 constexpr std::chrono::milliseconds kTimeBetweenNotes{200};
 // The system signals a group's members one after another.
-constexpr timespec kTimeToWitness{0, 20'000'000};
+constexpr timespec kGroupSignalTimeout{0, 20'000'000};
 
 /// Then one pipe serves both, which keeps their order.
 bool outputs_are_one_file() {
@@ -49,11 +49,11 @@ std::vector<os::Fd> inherited_descriptors() {
 }
 
 /// Whether a signal that the wrapper has just received went to its whole process group, in which this process is too.
-bool has_witnessed(int signal) {
+bool went_to_group(int signal) {
   sigset_t one;
   sigemptyset(&one);
   sigaddset(&one, signal);
-  return os::retry([&] { return sigtimedwait(&one, nullptr, &kTimeToWitness); }) == signal;
+  return os::retry([&] { return sigtimedwait(&one, nullptr, &kGroupSignalTimeout); }) == signal;
 }
 
 class Supervisor final : Control::Handler {
@@ -93,7 +93,7 @@ class Supervisor final : Control::Handler {
     } catch (const Error& error) {
       // Logging never takes a job down.
       warn_(std::string(error.what()) + "; the job runs, and is not recorded");
-      tell(to_wrapper_, Notice{Notice::Kind::unrecorded});
+      write_message(to_wrapper_, Notice{Notice::Kind::unrecorded});
       std::_Exit(0);
     }
   }
@@ -102,8 +102,8 @@ class Supervisor final : Control::Handler {
     const std::vector<os::Fd> closed_on_return = inherited_descriptors();
     open_stream(order);
     control_.emplace(recorder_->listener(), static_cast<Control::Handler&>(*this));
-    tell(to_wrapper_, Notice{Notice::Kind::ready});
-    if (!hear<int>(from_wrapper_)) die_with_wrapper();
+    write_message(to_wrapper_, Notice{Notice::Kind::ready});
+    if (!read_message<int>(from_wrapper_)) die_with_wrapper();
 
     os::Pipe output = os::make_pipe();
     std::optional<os::Pipe> errors;
@@ -115,7 +115,7 @@ class Supervisor final : Control::Handler {
                              .has_own_group = has_own_group_,
                              .keeps_ignored_signals = true},
                  order.preload, *recorder_);
-    tell(to_wrapper_, Notice{Notice::Kind::started, job_->id()});
+    write_message(to_wrapper_, Notice{Notice::Kind::started, job_->id()});
     dup2(nothing_.get(), STDIN_FILENO);
     const Pump::Record record = [this](std::string_view bytes) {
       const std::scoped_lock held(recording_);
@@ -214,21 +214,21 @@ class Supervisor final : Control::Handler {
     }
     if (shared_output_) report(shared_output_->failure());
     if (loss) warn_("some output is missing from history: " + *loss);
-    tell(to_wrapper_, Notice{kind, status, was_interrupted_});
+    write_message(to_wrapper_, Notice{kind, status, was_interrupted_});
     to_wrapper_.reset();
     from_wrapper_.reset();
   }
 
   [[noreturn]] void abandon_output() {
     finish("its last output was never read, and is not recorded");
-    tell(to_wrapper_, Notice{Notice::Kind::ended, *status_});
+    write_message(to_wrapper_, Notice{Notice::Kind::ended, *status_});
     std::_Exit(0);
   }
 
   void fail(const std::exception& error, int status) {
     if (job_ && !status_) job_->signal_all(SIGKILL);
     warn_(error.what());
-    tell(to_wrapper_, Notice{Notice::Kind::ended, status});
+    write_message(to_wrapper_, Notice{Notice::Kind::ended, status});
   }
 
   [[noreturn]] void die_with_wrapper() const {
@@ -237,12 +237,12 @@ class Supervisor final : Control::Handler {
   }
 
   void forward_signal() {
-    const std::optional<int> signal = hear<int>(from_wrapper_);
+    const std::optional<int> signal = read_message<int>(from_wrapper_);
     if (!signal) die_with_wrapper();
     told_to_end_ |= asks_to_end(*signal);
     if (has_own_group_) {
       job_->signal_all(*signal);
-    } else if (has_witnessed(*signal)) {
+    } else if (went_to_group(*signal)) {
       was_interrupted_ |= signal == SIGINT;
     } else if (!status_) {
       kill(job_->id(), *signal);

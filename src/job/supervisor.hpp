@@ -37,12 +37,12 @@ using Warn = std::function<void(const std::string&)>;
 
 /// For both sides' pipes. A side that has gone takes nothing, and gives nothing.
 template <class Message>
-void tell(const os::Fd& pipe, const Message& message) {
+void write_message(const os::Fd& pipe, const Message& message) {
   os::retry([&] { return write(pipe.get(), &message, sizeof message); });
 }
 
 template <class Message>
-std::optional<Message> hear(const os::Fd& pipe) {
+std::optional<Message> read_message(const os::Fd& pipe) {
   Message message{};
   if (os::retry([&] { return read(pipe.get(), &message, sizeof message); }) <= 0) return std::nullopt;
   return message;

@@ -29,9 +29,9 @@ void reap_children() {
 }
 
 /// Has the job started, and forwards signals until the supervisor's last notice. Without one, it kills the job.
-std::optional<Notice> attend(const os::Fd& to_supervisor, const os::Fd& from_supervisor, bool has_own_group) {
+std::optional<Notice> forward_signals(const os::Fd& to_supervisor, const os::Fd& from_supervisor, bool has_own_group) {
   os::Signals signals(watched_signals(has_own_group));
-  tell(to_supervisor, 0);
+  write_message(to_supervisor, 0);
   // So that whoever feeds the job finds out when it closes its input.
   dup2(os::open_file("/dev/null", O_RDONLY).get(), STDIN_FILENO);
   for (std::optional<pid_t> job;;) {
@@ -41,11 +41,11 @@ std::optional<Notice> attend(const os::Fd& to_supervisor, const os::Fd& from_sup
       if (signal == SIGCHLD) {
         reap_children();
       } else {
-        tell(to_supervisor, *signal);
+        write_message(to_supervisor, *signal);
       }
     }
     if (events[1].revents == 0) continue;
-    const std::optional<Notice> notice = hear<Notice>(from_supervisor);
+    const std::optional<Notice> notice = read_message<Notice>(from_supervisor);
     if (!notice && job) signal_job(*job, has_own_group, SIGKILL);
     if (!notice || notice->kind != Notice::Kind::started) return notice;
     job = notice->number;
@@ -73,8 +73,9 @@ Exit wrap(const Order& order, const ShareOutput& share, const Warn& warn) {
   signals.reading.reset();
   notices.writing.reset();
 
-  std::optional<Notice> notice = hear<Notice>(notices.reading);
-  if (notice && notice->kind == Notice::Kind::ready) notice = attend(signals.writing, notices.reading, has_own_group);
+  std::optional<Notice> notice = read_message<Notice>(notices.reading);
+  if (notice && notice->kind == Notice::Kind::ready)
+    notice = forward_signals(signals.writing, notices.reading, has_own_group);
   if (!notice || notice->kind != Notice::Kind::lingering) os::wait_for_exit(supervisor);
   if (!notice) {
     warn("the job's status is unknown: the process that recorded it has died");

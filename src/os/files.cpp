@@ -22,6 +22,18 @@ void create_with_parents(const Path& folder) {
   fail("cannot create", folder.native());
 }
 
+void replace(const Path& path, std::string_view contents, bool syncs) {
+  const Path draft = path.native() + ".new";
+  const Fd file = open_file(draft, O_WRONLY | O_CREAT | O_TRUNC);
+  write_at(file, 0, contents, draft);
+  if (syncs && fdatasync(file.get()) != 0) fail("cannot write to", draft.native());
+  if (rename(draft.c_str(), path.c_str()) != 0) fail("cannot replace", path.native());
+  // Not every file system can sync a folder.
+  if (syncs && fsync(open_file(path.parent_path(), O_RDONLY | O_DIRECTORY).get()) != 0 && errno != EINVAL) {
+    fail("cannot replace", path.native());
+  }
+}
+
 }  // namespace
 
 Fd open_file(const Path& path, int flags) {
@@ -63,32 +75,16 @@ void write_at(const Fd& file, std::uint64_t offset, std::string_view bytes, cons
   }
 }
 
-std::string read_file(const Path& path, std::size_t most) {
+std::string read_file(const Path& path, std::size_t max_bytes) {
   const Fd file = open_file(path, O_RDONLY);
   std::string contents;
   std::array<char, 16384> buffer{};
   for (;;) {
     const std::string_view piece = read_some(file.get(), buffer, path.native());
     contents += piece;
-    if (piece.empty() || contents.size() > most) return contents;
+    if (piece.empty() || contents.size() > max_bytes) return contents;
   }
 }
-
-namespace {
-
-void replace(const Path& path, std::string_view contents, bool syncs) {
-  const Path draft = path.native() + ".new";
-  const Fd file = open_file(draft, O_WRONLY | O_CREAT | O_TRUNC);
-  write_at(file, 0, contents, draft);
-  if (syncs && fdatasync(file.get()) != 0) fail("cannot write to", draft.native());
-  if (rename(draft.c_str(), path.c_str()) != 0) fail("cannot replace", path.native());
-  // Not every file system can sync a folder.
-  if (syncs && fsync(open_file(path.parent_path(), O_RDONLY | O_DIRECTORY).get()) != 0 && errno != EINVAL) {
-    fail("cannot replace", path.native());
-  }
-}
-
-}  // namespace
 
 void replace_file(const Path& path, std::string_view contents) { replace(path, contents, false); }
 

@@ -23,8 +23,8 @@ std::uint64_t largest_file();
 std::string_view read_at(const Fd& file, std::uint64_t offset, std::span<char> buffer);
 void write_at(const Fd& file, std::uint64_t offset, std::string_view bytes, const Path& path);
 
-/// Stops early once it has more than `most` bytes.
-std::string read_file(const Path& path, std::size_t most = std::string::npos);
+/// Stops early once it has more than `max_bytes` bytes.
+std::string read_file(const Path& path, std::size_t max_bytes = std::string::npos);
 /// Readers see the old contents or the new, never a part.
 void replace_file(const Path& path, std::string_view contents);
 /// The same after a power cut too.

@@ -12,7 +12,6 @@ class Mapping {
  public:
   Mapping(const Fd& file, std::size_t size, std::size_t offset = 0);
   Mapping(Mapping&& other) noexcept : data_(std::exchange(other.data_, nullptr)), size_(other.size_) {}
-  Mapping& operator=(Mapping&&) = delete;
   ~Mapping();
 
   char* data() const { return data_; }

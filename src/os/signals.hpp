@@ -12,8 +12,6 @@ namespace perdix::os {
 class Signals {
  public:
   explicit Signals(const std::vector<int>& numbers);
-  Signals(const Signals&) = delete;
-  Signals& operator=(const Signals&) = delete;
   ~Signals();
 
   int fd() const { return fd_.get(); }

@@ -1,7 +1,6 @@
 #include "overview/chrome.hpp"
 
 #include <algorithm>
-#include <array>
 
 #include "overview/theme.hpp"
 #include "overview/wording.hpp"
@@ -45,9 +44,8 @@ int columns_of_hint(const Hint& hint) { return columns_of(hint.key) + columns_of
 
 std::vector<Words> view_tabs(View shown) {
   std::vector<Words> tabs;
-  for (const auto& [view, name] : std::array<std::pair<View, const char*>, 3>{
-           {{View::list, " 1:list "}, {View::tiles, " 2:tiles "}, {View::timeline, " 3:timeline "}}}) {
-    tabs.push_back({name, view == shown ? theme::kSelected : theme::kFaint});
+  for (const char* name : {" 1:list ", " 2:tiles ", " 3:timeline "}) {
+    tabs.push_back({name, static_cast<View>(tabs.size()) == shown ? theme::kSelected : theme::kFaint});
   }
   return tabs;
 }

@@ -35,7 +35,7 @@ bool is_counted_zero(std::string_view word, std::string_view after) {
 }
 
 // `0 errors`, `no warnings` and `failed: 0` are good news, and `error.cpp` and `--fatal` are only names.
-bool is_innocent(std::string_view text, Regex::Match word) {
+bool is_false_positive(std::string_view text, Regex::Match word) {
   const std::string_view before = text.substr(0, word.begin);
   const std::string_view after = text.substr(word.end);
   const auto follows = [&](std::string_view other) {
@@ -89,7 +89,7 @@ Matches Highlighter::find(std::string_view text, Concern concern) const {
     for (const Regex& regex : own_) find_all(regex, text, matches);
   } else if (concern != Concern::none) {
     find_all(concern == Concern::error ? errors_ : warnings_, text, matches);
-    std::erase_if(matches, [&](Regex::Match word) { return is_innocent(text, word); });
+    std::erase_if(matches, [&](Regex::Match word) { return is_false_positive(text, word); });
   }
   return matches;
 }

@@ -13,6 +13,8 @@ struct LineFilter {
   Query search;
   bool only_concerns = false;
   bool folds = false;
+
+  bool is_filtering() const { return !filter.empty() || only_concerns; }
 };
 
 /// A line as a pager shows it.

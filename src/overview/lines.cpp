@@ -12,7 +12,7 @@ constexpr std::size_t kMaxRows = 120;
 constexpr std::size_t kMaxMemory = std::size_t{96} << 10;
 
 // Coming back to a line takes time for each of its bytes, so the cursor never comes back to a longer one.
-constexpr std::size_t kLongestRedrawn = 2048;
+constexpr std::size_t kMaxRedrawnBytes = 2048;
 
 // How far a program may have moved a line that it draws again.
 constexpr std::size_t kNearbyRows = 24;
@@ -140,7 +140,7 @@ bool Lines::says_something_new(const Row& row) const {
 
 // The cursor's line has been stored.
 void Lines::move(text::Draft& draft, std::size_t index) {
-  if ((*this)[cursor_].text().size() > kLongestRedrawn) {
+  if ((*this)[cursor_].text().size() > kMaxRedrawnBytes) {
     floor_ = cursor_ + 1;
     top_ = std::max(top_, floor_);
   }
@@ -205,11 +205,11 @@ void Lines::newline(text::Draft& draft) {
   move(draft, cursor_ + 1);
 }
 
-bool Lines::up(text::Draft& draft, std::size_t count) {
+bool Lines::up(text::Draft& draft) {
   store(draft);
   addresses_rows_ = alternate_;
   const Entry* const before = &(*this)[cursor_];
-  move(draft, cursor_ - std::min(cursor_, count));
+  move(draft, cursor_ - std::min<std::size_t>(cursor_, 1));
   return before != &(*this)[cursor_];
 }
 
@@ -258,8 +258,8 @@ void Lines::close(text::Draft& draft) {
   draft = {};
 }
 
-void Lines::erase_below() {
-  for (std::size_t i = cursor_ + 1; i < rows_.size(); ++i) {
+void Lines::erase_rows_from(std::size_t first) {
+  for (std::size_t i = first; i < rows_.size(); ++i) {
     if (!(*this)[i].text().empty()) change(rows_[i], {});
   }
 }
@@ -279,9 +279,7 @@ void Lines::clear_screen(text::Draft& draft) {
     return;
   }
   draft = {};
-  for (std::size_t i = top_; i < rows_.size(); ++i) {
-    if (!(*this)[i].text().empty()) change(rows_[i], {});
-  }
+  erase_rows_from(top_);
 }
 
 void Lines::switch_screen(text::Draft& draft, bool alternate) {

@@ -50,13 +50,13 @@ class Lines final : private text::Sheet {
   };
 
   void newline(text::Draft& draft) override;
-  bool up(text::Draft& draft, std::size_t count) override;
+  bool up(text::Draft& draft) override;
   bool down(text::Draft& draft, std::size_t count) override;
   void insert_below(text::Draft below) override;
   text::Line take_below() override;
   void overflow(text::Draft& draft) override { newline(draft); }
   void close(text::Draft& draft) override;
-  void erase_below() override;
+  void erase_below() override { erase_rows_from(cursor_ + 1); }
   bool is_screen() const override { return true; }
   void go_to_row(text::Draft& draft, std::size_t row) override;
   std::size_t cursor_row() const override { return cursor_ - std::min(cursor_, top_); }
@@ -73,6 +73,7 @@ class Lines final : private text::Sheet {
   void move(text::Draft& draft, std::size_t index);
   void copy_row(std::size_t from, std::size_t to);
   void open_row(std::size_t index);
+  void erase_rows_from(std::size_t first);
   void grow();
   void trim();
   void begin_page();

@@ -49,9 +49,9 @@ Fields fields_for(std::span<const Stream* const> streams, int columns) {
 }
 
 /// Writes fields one after another.
-class Cursor {
+class FieldWriter {
  public:
-  Cursor(const Region& row, int gap) : row_(row), gap_(gap) {}
+  FieldWriter(const Region& row, int gap) : row_(row), gap_(gap) {}
 
   void left(std::string_view text, int columns, const text::Style& style) {
     row_.part({column_, 0, columns, 1}).write(0, text, style);
@@ -72,14 +72,14 @@ class Cursor {
 };
 
 void draw_heads(const Region& row, const Fields& fields, std::string_view group) {
-  Cursor cursor(row, fields.gap);
-  cursor.left(group.empty() ? "NAME" : shortened(group, fields.name), fields.name, theme::kFaint);
-  cursor.left(fields.brief ? "STAT" : "STATE", fields.state, theme::kFaint);
-  if (fields.has_bytes) cursor.right("B/s", kNumberColumns, theme::kFaint);
-  if (fields.has_tokens) cursor.right(kTokenRateHead, kPaceColumns, theme::kFaint);
-  if (fields.has_tokens && !fields.brief) cursor.right(kFirstTokenHead, kPaceColumns, theme::kFaint);
-  cursor.right("NEW", fields.unread, theme::kFaint);
-  cursor.rest().write(0, "LAST LINE", theme::kFaint);
+  FieldWriter writer(row, fields.gap);
+  writer.left(group.empty() ? "NAME" : shortened(group, fields.name), fields.name, theme::kFaint);
+  writer.left(fields.brief ? "STAT" : "STATE", fields.state, theme::kFaint);
+  if (fields.has_bytes) writer.right("B/s", kNumberColumns, theme::kFaint);
+  if (fields.has_tokens) writer.right(kTokenRateHead, kPaceColumns, theme::kFaint);
+  if (fields.has_tokens && !fields.brief) writer.right(kFirstTokenHead, kPaceColumns, theme::kFaint);
+  writer.right("NEW", fields.unread, theme::kFaint);
+  writer.rest().write(0, "LAST LINE", theme::kFaint);
 }
 
 void draw_row(const Region& row, const Fields& fields, const Stream& stream, const Look& look, bool selected) {
@@ -91,21 +91,21 @@ void draw_row(const Region& row, const Fields& fields, const Stream& stream, con
   const std::string& title = stream.source->title;
   const text::Style plain = stream.info.attention ? theme::kNotice : name_style(*stream.source);
   const text::Style unselected = look.search.find(title).empty() ? plain : theme::kFound;
-  Cursor cursor(row, fields.gap);
-  cursor.left(shortened(std::string_view(title).substr(fields.hidden), fields.name), fields.name,
+  FieldWriter writer(row, fields.gap);
+  writer.left(shortened(std::string_view(title).substr(fields.hidden), fields.name), fields.name,
               selected ? theme::kSelected : unselected);
-  cursor.left(state_text(stream.info, fields.brief), fields.state, state_style(stream));
+  writer.left(state_text(stream.info, fields.brief), fields.state, state_style(stream));
   const double rate = stream.meter.rate();
-  if (fields.has_bytes) cursor.figure(rate > 0 ? short_number(rate) : "-", kNumberColumns);
-  if (fields.has_tokens) cursor.figure(token_rate_text(stream.info), kPaceColumns);
-  if (fields.has_tokens && !fields.brief) cursor.figure(first_token_text(stream.info), kPaceColumns);
+  if (fields.has_bytes) writer.figure(rate > 0 ? short_number(rate) : "-", kNumberColumns);
+  if (fields.has_tokens) writer.figure(token_rate_text(stream.info), kPaceColumns);
+  if (fields.has_tokens && !fields.brief) writer.figure(first_token_text(stream.info), kPaceColumns);
   const std::string unread = unread_text(stream);
-  cursor.right(unread.empty() ? "-" : unread, fields.unread, unread.empty() ? theme::kFaint : unread_style(stream));
+  writer.right(unread.empty() ? "-" : unread, fields.unread, unread.empty() ? theme::kFaint : unread_style(stream));
   if (const std::string call = call_text(stream); !call.empty()) {
     const Entry said{.styled = {call, {{0, theme::kNotice}}}};
-    LineView(said, look).draw_brief(cursor.rest());
+    LineView(said, look).draw_brief(writer.rest());
   } else if (const Entry* latest = stream.lines.latest()) {
-    LineView(*latest, look).draw_brief(cursor.rest());
+    LineView(*latest, look).draw_brief(writer.rest());
   }
 }
 

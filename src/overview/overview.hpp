@@ -93,7 +93,7 @@ class Overview {
   void press_in_prompt(terminal::Key key);
   void press_in_help(terminal::Key key);
   bool press_to_move(terminal::Key key);
-  bool press_to_sift(terminal::Key key);
+  bool press_to_filter(terminal::Key key);
   void press_for_streams(terminal::Key key, Time now);
   void go_back();
   void show(View view);

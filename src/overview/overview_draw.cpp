@@ -51,7 +51,6 @@ std::optional<terminal::Point> Overview::draw(terminal::Canvas& canvas, const Dr
 
 void Overview::draw_body(const Region& body, const DrawScreen& draw_screen) {
   const std::string nothing_passes = "nothing passes the filter; Escape clears it";
-  const bool sifts = !line_filter_.filter.empty() || line_filter_.only_concerns;
   if (help_) {
     help_ = draw_help(body, *help_, terminal::key_name(options_.detach_key));
   } else if (text_) {
@@ -66,8 +65,8 @@ void Overview::draw_body(const Region& body, const DrawScreen& draw_screen) {
         board_.timeline().begin() == 0 && std::ranges::none_of(board_.streams(), &Stream::begins_late);
     timeline_.set_preface(is_whole ? "" : "earlier lines: zoom into a stream, or use perdix cat");
     if (timeline_.draw(body, highlighter_, labels_)) return;
-    if (sifts) draw_centred(body, nothing_passes);
-    if (!sifts) draw_centred(body, board_.streams().empty() ? waiting_for(options_.patterns) : "no lines yet");
+    const std::string no_lines = board_.streams().empty() ? waiting_for(options_.patterns) : "no lines yet";
+    draw_centred(body, line_filter_.is_filtering() ? nothing_passes : no_lines);
   } else if (listed_.empty()) {
     draw_centred(body, board_.streams().empty() ? waiting_for(options_.patterns) : nothing_passes);
   } else {
@@ -81,8 +80,7 @@ void Overview::draw_text(const Region& body) {
   const bool is_cut = text_->board->timeline().begin() > 0 || (stream != nullptr && stream->begins_late);
   text_->pager.set_preface(is_cut ? "the scroll-back stops here; perdix cat has the rest" : "");
   if (text_->pager.draw(body, highlighter_, {})) return;
-  if (!text_->line_filter.filter.empty() || text_->line_filter.only_concerns)
-    draw_centred(body, "no line passes the filter");
+  if (text_->line_filter.is_filtering()) draw_centred(body, "no line passes the filter");
 }
 
 void Overview::draw_header(const Region& row) {

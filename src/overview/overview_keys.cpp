@@ -12,7 +12,7 @@ namespace {
 using terminal::control;
 using terminal::Key;
 
-constexpr std::size_t kLongestQuery = 256;
+constexpr std::size_t kMaxQueryBytes = 256;
 constexpr int kHelpPage = 10;
 
 /// The named key that a letter or a chord stands for.
@@ -58,7 +58,7 @@ void Overview::take(Key key, Time now) {
     go_back();
   } else if (canonical(key) == Key{'?'}) {
     help_ = 0;
-  } else if (!press_to_move(canonical(key)) && !press_to_sift(key) && !text_) {
+  } else if (!press_to_move(canonical(key)) && !press_to_filter(key) && !text_) {
     press_for_streams(canonical(key), now);
   }
   choose_listed();
@@ -88,7 +88,7 @@ void Overview::press_in_prompt(Key key) {
     typed.erase(typed.find_last_of(' ', typed.find_last_not_of(' ')) + 1);
   } else if (key == control('u')) {
     typed.clear();
-  } else if (key.is_text() && typed.size() < kLongestQuery) {
+  } else if (key.is_text() && typed.size() < kMaxQueryBytes) {
     text::append_utf8(key.code, typed);
   }
   query = Query(typed);
@@ -134,26 +134,26 @@ bool Overview::press_to_move(Key key) {
   return true;
 }
 
-bool Overview::press_to_sift(Key key) {
+bool Overview::press_to_filter(Key key) {
   if (key.modifiers != 0) return false;
-  LineFilter& sifting = line_filter();
+  LineFilter& filtering = line_filter();
   switch (key.code) {
-    case '/': prompt_ = {false, "", sifting.search}; return true;
-    case 'f': prompt_ = {true, sifting.filter.typed(), sifting.filter}; return true;
+    case '/': prompt_ = {false, "", filtering.search}; return true;
+    case 'f': prompt_ = {true, filtering.filter.typed(), filtering.filter}; return true;
     case 'n': find(1, false); return true;
     case 'N': find(-1, false); return true;
-    case 'e': sifting.only_concerns = !sifting.only_concerns; break;
+    case 'e': filtering.only_concerns = !filtering.only_concerns; break;
     case Key::escape:
-      if (!sifting.search.empty()) {
-        sifting.search = {};
+      if (!filtering.search.empty()) {
+        filtering.search = {};
         return true;
       }
-      if (sifting.filter.empty() && !sifting.only_concerns && text_ && !alone_) {
+      if (!filtering.is_filtering() && text_ && !alone_) {
         go_back();
         return true;
       }
-      sifting.filter = {};
-      sifting.only_concerns = false;
+      filtering.filter = {};
+      filtering.only_concerns = false;
       break;
     default: return false;
   }

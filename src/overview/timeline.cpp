@@ -12,17 +12,15 @@ constexpr std::size_t kMaxGrowing = 2048;
 }  // namespace
 
 void Timeline::changed(const EntryPtr& entry) {
-  if (entry->is_finished || !options_.merged) {
-    if (Slot* const kept = find(*entry)) {
-      memory_ += entry->memory() - kept->memory;
-      kept->memory = entry->memory();
-      trim();
-    } else if (!entry->place && !entry->is_growing) {
-      append(entry);
-    }
-    return;
+  if (options_.merged && !entry->is_finished) {
+    renewed(entry);
+  } else if (Slot* const kept = find(*entry)) {
+    memory_ += entry->memory() - kept->memory;
+    kept->memory = entry->memory();
+    trim();
+  } else if (!entry->place && !entry->is_growing) {
+    append(entry);
   }
-  renewed(entry);
 }
 
 void Timeline::renewed(const EntryPtr& entry) {

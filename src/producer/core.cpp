@@ -3,9 +3,9 @@
 #include <sys/random.h>
 
 #include <algorithm>
-#include <cstdlib>
 #include <limits>
 
+#include "os/process.hpp"
 #include "producer/exit_status.hpp"
 #include "producer/last_words.hpp"
 #include "producer/options.hpp"
@@ -21,15 +21,15 @@ using producer::kForEver;
 
 namespace {
 
-constexpr auto kChoreInterval = 100ms;
-constexpr std::size_t kLongestGivenReason = 1024;
+constexpr auto kMaintenanceInterval = 100ms;
+constexpr std::size_t kMaxGivenReasonBytes = 1024;
 
 Level lowest_level(Level chosen) {
-  const char* name = std::getenv("PERDIX_LOWEST_LEVEL");
-  if (name == nullptr || *name == '\0') return chosen;
-  const std::optional<Level> level = streams::parse_level(name);
+  const std::optional<std::string> name = os::variable("PERDIX_LOWEST_LEVEL");
+  if (!name) return chosen;
+  const std::optional<Level> level = streams::parse_level(*name);
   if (!level) {
-    producer::warn("PERDIX_LOWEST_LEVEL is ignored: " + streams::quoted(name) +
+    producer::warn("PERDIX_LOWEST_LEVEL is ignored: " + streams::quoted(*name) +
                    " is not trace, debug, info, warning or error");
   }
   return level.value_or(chosen);
@@ -69,8 +69,8 @@ void add_reason(std::string& reasons, std::string_view another) {
 
 /// Between two characters. It leaves room in the end's frame for perdix's own reason.
 std::string shortened(const std::string& reason) {
-  if (reason.size() <= kLongestGivenReason) return reason;
-  std::size_t end = kLongestGivenReason;
+  if (reason.size() <= kMaxGivenReasonBytes) return reason;
+  std::size_t end = kMaxGivenReasonBytes;
   while (end > 0 && (static_cast<unsigned char>(reason[end]) & 0xC0U) == 0x80) --end;
   return reason.substr(0, end) + "...";
 }
@@ -83,10 +83,10 @@ ProducerCore::ProducerCore(const ProducerOptions& options, Manner manner)
       id_(random_id()),
       host_(ring::Pages::create(id_, ring::kHostRing, options_.ring_bytes, manner == Manner::library),
             producer::writers_patience(options_.overflow, options_.patience), reader_event_.get(), link_event_.get()),
-      link_({id_, reader_event_.get(), link_event_.get(), fallback_of(manner), [this] { return chores(); },
-             [this] { host_.stop_waiting(); }, [this] { tell_of_reconnection(); }},
+      link_({id_, reader_event_.get(), link_event_.get(), fallback_of(manner), [this] { return maintain(); },
+             [this] { host_.stop_waiting(); }, [this] { notify_reconnect(); }},
             host_.pages(), options_.patience) {
-  if (manner == Manner::wrapper && link_.stood_still()) throw Error("perdixd does not answer");
+  if (manner == Manner::wrapper && link_.has_timed_out()) throw Error("perdixd does not answer");
   link_.start();
 }
 
@@ -137,7 +137,7 @@ std::optional<std::string> ProducerCore::stored_name(u32 stream) {
       if (const auto* info = std::get_if<streams::Info>(&answer)) return info->definition.name;
       return std::nullopt;
     } catch (const protocol::Disconnected&) {
-      std::this_thread::sleep_for(kChoreInterval);
+      std::this_thread::sleep_for(kMaintenanceInterval);
     } catch (const Error& error) {
       fail(error.what());
       return std::nullopt;
@@ -233,7 +233,7 @@ void ProducerCore::before_reconnecting(std::function<void()> work) {
   before_reconnecting_ = std::move(work);
 }
 
-void ProducerCore::tell_of_reconnection() {
+void ProducerCore::notify_reconnect() {
   const std::scoped_lock held(reconnecting_);
   if (before_reconnecting_) before_reconnecting_();
 }
@@ -247,17 +247,17 @@ void ProducerCore::write_checkpoint(u32 stream, const streams::Checkpoint& check
   host_.write_control(FrameKind::checkpoint, stream, ring::encode(checkpoint));
 }
 
-os::Timeout ProducerCore::chores() {
+os::Timeout ProducerCore::maintain() {
   // Whoever holds the mutex may be in a slow CUDA call, and the link has a daemon to look after.
   const std::unique_lock held(mutex_, std::try_to_lock);
-  if (!held) return kChoreInterval;
+  if (!held) return kMaintenanceInterval;
   if (has_ended_streams_) return std::nullopt;
-  if (!controls_.send()) return kChoreInterval;
+  if (!controls_.send()) return kMaintenanceInterval;
   for (const auto& [context, device] : devices_) device->follow_clock();
   look_for_dead_rings();
   end_streams_whose_work_is_done();
   const bool dropping = publish_drops();
-  return dropping || !rings_.empty() ? os::Timeout(kChoreInterval) : std::nullopt;
+  return dropping || !rings_.empty() ? os::Timeout(kMaintenanceInterval) : std::nullopt;
 }
 
 void ProducerCore::require_ownership() const {

@@ -166,8 +166,8 @@ class ProducerCore {  // NOLINT(clang-analyzer-optin.performance.Padding): in th
   bool end_all(std::unique_lock<std::mutex>& held);
   bool await_relays(std::unique_lock<std::mutex>& held, bool closing);
 
-  os::Timeout chores();
-  void tell_of_reconnection();
+  os::Timeout maintain();
+  void notify_reconnect();
   bool await_storage(bool closing);
   /// Until `step` gives nothing, while what it gives goes on changing. It is called with the mutex held.
   bool await_progress(bool closing, const std::function<std::optional<u64>()>& step);

@@ -17,8 +17,8 @@ namespace {
 
 constexpr const char* kStillRunning = "kernels were still running";
 
-/// Naps grow with the wait. Hundreds of producers that each looked every millisecond would starve the drain.
-os::Clock::duration nap_after(os::Clock::duration last, os::Clock::duration waited) {
+/// Sleeps grow with the wait. Hundreds of producers that each looked every millisecond would starve the drain.
+os::Clock::duration next_backoff(os::Clock::duration last, os::Clock::duration waited) {
   return std::min(2 * last, std::clamp<os::Clock::duration>(waited / 4, 1ms, 50ms));
 }
 
@@ -100,7 +100,7 @@ void ProducerCore::close_stream(u32 id, const streams::Ending& ending) noexcept 
   set_reason(id, ending.reason);
   begin_closing(id, marks);
 
-  // If the kernels outlast the wait, the stream stays open to them, and the chores end it once they have finished.
+  // If the kernels outlast the wait, the stream stays open to them, and `maintain` ends it once they have finished.
   await_kernels(held, marks);
   if (has_kernels) await_relays(held, false);  // So that its name is free on return.
   end_streams_whose_work_is_done();
@@ -152,7 +152,7 @@ bool ProducerCore::await_progress(bool closing, const std::function<std::optiona
   u64 progress = 0;
   const os::Clock::time_point began = os::Clock::now();
   os::Clock::time_point moved_at = began;
-  for (os::Clock::duration nap = 20us;; nap = nap_after(nap, os::Clock::now() - began)) {
+  for (os::Clock::duration backoff = 20us;; backoff = next_backoff(backoff, os::Clock::now() - began)) {
     std::unique_lock held(mutex_);
     const std::optional<u64> reached = step();
     held.unlock();
@@ -164,7 +164,7 @@ bool ProducerCore::await_progress(bool closing, const std::function<std::optiona
       link_.give_up_waiting();
     }
     if (os::Clock::now() - moved_at > options_.patience) return fail("perdixd does not take any more");
-    std::this_thread::sleep_for(nap);
+    std::this_thread::sleep_for(backoff);
   }
 }
 

@@ -3,7 +3,6 @@
 #include <poll.h>
 #include <unistd.h>
 
-#include <algorithm>
 #include <array>
 #include <cstdio>
 
@@ -23,7 +22,6 @@ constexpr auto kRetryInterval = 20ms;
 constexpr auto kStoppedInterval = 200ms;
 constexpr auto kFailedInterval = 2s;
 constexpr auto kOfferTimeout = 10s;
-constexpr const char* kStopped = "perdixd was stopped";
 
 }  // namespace
 
@@ -84,7 +82,7 @@ void DaemonLink::offer(const ring::Pages& ring) {
 }
 
 void DaemonLink::give_up_waiting() {
-  impatient_ = true;
+  has_given_up_ = true;
   os::raise_event(setup_.link_event);
 }
 
@@ -145,7 +143,7 @@ os::Timeout DaemonLink::reconnect() {
     channel = protocol::reconnect(*instance_);
   } catch (const Error&) {
     if (failed_attempts_ < kMaxAttempts) return 0ms;
-    if (setup_.fallback != Fallback::retry || impatient_) throw;
+    if (setup_.fallback != Fallback::retry || has_given_up_) throw;
     state_ = State::daemon_stopped;
     return kFailedInterval;
   }
@@ -153,7 +151,7 @@ os::Timeout DaemonLink::reconnect() {
     greet(std::move(*channel));
     return 0ms;
   }
-  if (impatient_ || setup_.fallback == Fallback::fail) throw Error(kStopped);
+  if (has_given_up_ || setup_.fallback == Fallback::fail) throw Error("perdixd was stopped");
   failed_attempts_ = 0;
   state_ = State::daemon_stopped;
   return kStoppedInterval;
@@ -180,14 +178,14 @@ void DaemonLink::fall_back(const std::string& cause) {
 
 os::Timeout DaemonLink::step() {
   if (state_ == State::failed) return std::nullopt;
-  const os::Timeout chores = setup_.chores();
+  const os::Timeout next_maintenance = setup_.maintain();
   if (printer_) {
     for (const ring::Pages* ring : take_new_rings()) printer_->add(*ring);
     os::clear_event(setup_.reader_event);
-    return os::sooner(chores, printer_->print());
+    return os::sooner(next_maintenance, printer_->print());
   }
   serve_daemon();
-  return channel_ ? chores : os::sooner(chores, reconnect());
+  return channel_ ? next_maintenance : os::sooner(next_maintenance, reconnect());
 }
 
 void DaemonLink::run() {

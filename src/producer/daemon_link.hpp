@@ -16,7 +16,7 @@
 namespace perdix::producer {
 
 /// A producer's thread. It keeps the rings offered to a daemon, starting another whenever one dies, and does the
-/// producer's chores. With nothing to do it never wakes.
+/// producer's maintenance. With nothing to do it never wakes.
 class DaemonLink {
  public:
   /// What to do when no daemon can be had. Unless it is to print, the constructor throws.
@@ -28,7 +28,7 @@ class DaemonLink {
     int link_event;    // Wakes this thread.
     Fallback fallback;
     /// Called at each wake-up. Returns how soon it wants to be called again.
-    std::function<os::Timeout()> chores;
+    std::function<os::Timeout()> maintain;
     /// Called when nobody will read the rings any more.
     std::function<void()> on_failure;
     /// Called before each attempt to reconnect, once the instance's folders exist again.
@@ -41,7 +41,7 @@ class DaemonLink {
   DaemonLink(Setup setup, const ring::Pages& host_ring, std::chrono::nanoseconds patience);
   ~DaemonLink() { stop(); }
 
-  /// Starts the thread, once `chores` may be called.
+  /// Starts the thread, once `maintain` may be called.
   void start();
   void stop();
 
@@ -52,7 +52,7 @@ class DaemonLink {
 
   State state() const { return state_; }
   /// Whether the constructor's patience ran out. Ask before `start`.
-  bool stood_still() const { return channel_ && !accepted_; }
+  bool has_timed_out() const { return channel_ && !accepted_; }
   std::string failure() const;
   /// A new connection, for a question. Nothing if no daemon runs.
   std::optional<protocol::Channel> ask() const;
@@ -86,7 +86,7 @@ class DaemonLink {
   std::string failure_;
 
   std::atomic<State> state_ = State::read;
-  std::atomic<bool> impatient_ = false;
+  std::atomic<bool> has_given_up_ = false;
   std::atomic<bool> stopping_ = false;
   std::thread thread_;
 };

@@ -19,7 +19,7 @@ namespace {
 
 constexpr std::array kCrashes{SIGSEGV, SIGBUS, SIGILL, SIGFPE, SIGABRT, SIGTRAP, SIGSYS};
 constexpr ino_t kHostsPidNamespace = 0xEFFFFFFC;  // The kernel's PROC_PID_INIT_INO.
-constexpr timespec kNapWhileStoring{0, 50'000};
+constexpr timespec kStoragePollInterval{0, 50'000};
 constexpr std::chrono::seconds kTimeoutAtTheEnd{10};
 constexpr std::chrono::seconds kTimeoutAtAnError{1};
 // Errors wait for a hundredth of the time at most, beyond a first allowance.
@@ -49,7 +49,7 @@ void await_storage_of(const detail::RingView& ring, std::chrono::seconds timeout
   detail::u64 tail = start;
   for (os::Clock::time_point moved_at = os::Clock::now(); os::Clock::now() < moved_at + timeout;) {
     if (detail::load_acquire_shared(ring.commit_word(tail)) <= tail || tail - start >= ring.capacity) return;
-    nanosleep(&kNapWhileStoring, nullptr);
+    nanosleep(&kStoragePollInterval, nullptr);
     if (const detail::u64 now = detail::load_acquire_shared(ring.header().tail); now != tail) {
       tail = now;
       moved_at = os::Clock::now();

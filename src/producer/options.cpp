@@ -8,10 +8,10 @@
 namespace perdix::producer {
 namespace {
 
-void check_size(const char* option, std::size_t bytes, std::size_t most) {
+void check_size(const char* option, std::size_t bytes, std::size_t max_bytes) {
   // An eighth of this holds the largest definition of a stream.
-  if (std::has_single_bit(bytes) && bytes >= detail::kSmallestProducerRing && bytes <= most) return;
-  throw Error(std::string(option) + " must be a power of two from 64 KiB to " + std::to_string(most >> 30) +
+  if (std::has_single_bit(bytes) && bytes >= detail::kSmallestProducerRing && bytes <= max_bytes) return;
+  throw Error(std::string(option) + " must be a power of two from 64 KiB to " + std::to_string(max_bytes >> 30) +
               " GiB, not " + std::to_string(bytes));
 }
 

@@ -7,7 +7,7 @@
 namespace perdix::ring {
 namespace {
 
-constexpr std::size_t kLongestReason = kLargestControl / 2;
+constexpr std::size_t kMaxReasonBytes = kLargestControl / 2;
 
 struct CheckpointNumbers {
   u64 at;
@@ -62,7 +62,7 @@ Opening parse_opening(const records::Frame& frame) {
 }
 
 std::string encode(const streams::Ending& ending) {
-  return std::string(os::bytes_of(ending.exit.value_or(-1))) + ending.reason.substr(0, kLongestReason);
+  return std::string(os::bytes_of(ending.exit.value_or(-1))) + ending.reason.substr(0, kMaxReasonBytes);
 }
 
 streams::Ending parse_ending(const records::Frame& frame) {

@@ -13,7 +13,7 @@ namespace {
 constexpr u64 kPrefetchDistance = 4096;
 // The entries of small frames take more memory than their bytes.
 constexpr std::size_t kMaxFramesAhead = 4096;
-constexpr u64 kFurthestPosition = u64{1} << 62;
+constexpr u64 kMaxRingPosition = u64{1} << 62;
 
 }  // namespace
 
@@ -21,7 +21,7 @@ FrameReader::FrameReader(Pages pages, u64 stored)
     : pages_(std::move(pages)),
       ring_(pages_.view()),
       position_(std::max(stored, detail::load_relaxed(ring_.header().tail))) {
-  if (position_ % kBlockBytes != 0 || position_ > kFurthestPosition) throw Corrupt("the ring's tail is out of range");
+  if (position_ % kBlockBytes != 0 || position_ > kMaxRingPosition) throw Corrupt("the ring's tail is out of range");
   release();
 }
 

@@ -43,8 +43,6 @@ void give_slot(LedgerSlot* slot, u32 stream) {
   store_release_shared(slot->stream, stream);
 }
 
-LedgerWriter::LedgerWriter(std::span<char> bytes) : bytes_(bytes) {}
-
 LedgerSlot* LedgerWriter::slot(std::size_t number) {
   if (bytes_.empty()) return nullptr;
   header().slots = std::max<u64>(header().slots, number + 1);

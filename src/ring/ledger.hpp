@@ -44,7 +44,7 @@ std::vector<LedgerSlot> read_device_slots(const Pages& pages);
 class LedgerWriter {
  public:
   /// With no bytes, as under a 'ulimit -f', it notes nothing.
-  explicit LedgerWriter(std::span<char> bytes);
+  explicit LedgerWriter(std::span<char> bytes) : bytes_(bytes) {}
 
   /// Null if there is no ledger.
   LedgerSlot* slot(std::size_t number);

@@ -13,8 +13,6 @@ class Poller {
   enum class Step { moved, idle, finished };
 
   Poller(const char* name, std::function<Step()> step);
-  Poller(const Poller&) = delete;
-  Poller& operator=(const Poller&) = delete;
   ~Poller() { stop(); }
 
   /// Ends its sleep, as if it had just found something.

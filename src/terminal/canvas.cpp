@@ -12,9 +12,7 @@ namespace {
 // Controls, and the characters of no width that act on other cells: a joiner makes some terminals swallow the next
 // character, and the marks of direction reorder a row.
 bool reaches_out(char32_t character) {
-  return character < U' ' || (character >= 0x7F && character < 0xA0) || character == 0x61C ||
-         (character >= 0x200D && character <= 0x200F) || (character >= 0x2028 && character <= 0x202E) ||
-         (character >= 0x2066 && character <= 0x2069);
+  return text::is_control(character) || character == 0x61C || (character >= 0x200D && character <= 0x200F);
 }
 
 void assign_safely(std::string_view character, std::string& cell) {

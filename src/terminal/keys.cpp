@@ -98,17 +98,10 @@ std::string encode_special(const Special& special, unsigned modifiers, const tex
   return std::string(application ? "\x1bO" : "\x1b[") + special.letter;
 }
 
-/// The part after the `index`th colon of a parameter.
-unsigned subparameter(const text::ControlSequence& sequence, std::size_t parameter, std::size_t index) {
-  std::string_view rest = sequence.parameters;
-  const auto skip = [&rest](char separator, std::size_t count) {
-    for (; count != 0 && !rest.empty(); --count)
-      rest.remove_prefix(std::min(rest.find(separator), rest.size() - 1) + 1);
-  };
-  skip(';', parameter);
-  rest = rest.substr(0, rest.find(';'));
-  skip(':', index);
-  return text::leading_number(rest);
+/// The kind of event follows a colon in the second parameter.
+bool is_release(std::string_view parameters) {
+  const std::string_view rest = text::skip_fields(parameters, ';', 1);
+  return text::leading_number(text::skip_fields(rest.substr(0, rest.find(';')), ':', 1)) == kRelease;
 }
 
 /// Nothing for half of a surrogate pair, which is no character.
@@ -120,7 +113,7 @@ std::optional<Key> from_number(char32_t code, unsigned modifiers) {
 std::optional<Key> from_sequence(std::string_view body) {
   const text::ControlSequence sequence{.parameters = body.substr(0, body.size() - 1), .command = body.back()};
   if (sequence.parameters.find_first_not_of("0123456789:;") != std::string_view::npos) return std::nullopt;
-  if (subparameter(sequence, 1, 1) == kRelease) return std::nullopt;
+  if (is_release(sequence.parameters)) return std::nullopt;
   const unsigned modifiers = (sequence.number(1, 1) - 1) & ~kLockModifiers;
   const unsigned first = sequence.number(0);
   if (sequence.command == 'u') return from_number(first, modifiers);

@@ -160,7 +160,7 @@ std::string MergedView::draw_footer() const {
   std::vector<UnfinishedLine> lines;
   for (const StreamId id : shown) {
     const auto& [name, number, live] = streams_[id];
-    lines.push_back({&name, &live->builder.unfinished(), live->builder.unfinished_level(), live->role});
+    lines.push_back({&name, &live->builder.unfinished(), live->builder.draft().level, live->role});
   }
   return footer.draw(lines, unfinished_.size());
 }

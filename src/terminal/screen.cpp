@@ -13,10 +13,7 @@ using text::Modes;
 
 constexpr char kShiftOut = 0x0E;
 constexpr char kShiftIn = 0x0F;
-constexpr unsigned kOldAlternateScreen = 47;
-constexpr unsigned kBareAlternateScreen = 1047;
 constexpr unsigned kSavedCursor = 1048;
-constexpr unsigned kSynchronized = 2026;
 
 // DEC's special graphics, from '`' to '~'.
 constexpr std::u32string_view kLineDrawing = U"◆▒␉␌␍␊°±␤␋┘┐┌└┼⎺⎻─⎼⎽├┤┴┬│≤≥π≠£·";
@@ -25,11 +22,6 @@ static_assert(kLineDrawing.size() == '~' - '`' + 1);
 Size bounded(Size size) {
   return {std::clamp(size.columns, Screen::kSmallest.columns, Screen::kLargest.columns),
           std::clamp(size.rows, Screen::kSmallest.rows, Screen::kLargest.rows)};
-}
-
-// Separators and changes of direction would act on more than their own cell when it is drawn.
-bool reaches_beyond_cell(char32_t character) {
-  return (character >= 0x2028 && character <= 0x202E) || (character >= 0x2066 && character <= 0x2069);
 }
 
 }  // namespace
@@ -123,7 +115,7 @@ void Screen::on_text(std::string_view utf8) {
       std::string line;
       text::append_utf8(kLineDrawing[character - U'`'], line);
       put(line, 1);
-    } else if (!reaches_beyond_cell(character)) {
+    } else if (!text::is_control(character)) {  // Separators and changes of direction act beyond their own cell.
       put(before.substr(0, before.size() - utf8.size()), static_cast<int>(text::character_width(character)));
     }
   }
@@ -186,12 +178,10 @@ void Screen::set_private_mode(unsigned mode, bool on) {
   switch (mode) {
     case Modes::kOrigin: vterm_->set_origin_mode(on); break;
     case Modes::kAutowrap: vterm_->set_autowrap(on); break;
-    case kOldAlternateScreen:
-    case kBareAlternateScreen:
-    case Modes::kAlternateScreen: switch_screen(mode, on); break;
     case kSavedCursor: on ? save_cursor() : restore_cursor(); break;
-    case kSynchronized: mid_frame_ = on; break;
-    default: break;
+    case Modes::kSynchronizedOutput: mid_frame_ = on; break;
+    default:
+      if (Modes::switches_screen(mode)) switch_screen(mode, on);
   }
 }
 

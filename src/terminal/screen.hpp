@@ -19,9 +19,6 @@ class Screen : private text::EscapeParser::Handler {
   static constexpr Size kLargest{1000, 500};
 
   explicit Screen(Size size);
-  Screen(const Screen&) = delete;
-  Screen& operator=(const Screen&) = delete;
-  ~Screen() override = default;
 
   void feed(std::string_view bytes);
   /// Lines are cut, not wrapped anew. Rows go from below the cursor first, and then from the top.

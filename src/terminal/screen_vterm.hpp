@@ -27,7 +27,6 @@ class Vterm {
   Vterm(Size size, Surface& surface);
   Vterm(const Vterm&) = delete;
   Vterm& operator=(const Vterm&) = delete;
-  ~Vterm() = default;
 
   Point cursor() const;
   bool has_margins() const { return top_ != 0 || bottom_ != size_.rows - 1; }

@@ -40,14 +40,17 @@ unsigned leading_number(std::string_view parameters) {
   return number;
 }
 
-unsigned ControlSequence::number(std::size_t index, unsigned otherwise) const {
-  std::string_view rest = parameters;
-  for (; index != 0; --index) {
-    const std::size_t end = rest.find(';');
-    if (end == std::string_view::npos) return otherwise;
-    rest.remove_prefix(end + 1);
+std::string_view skip_fields(std::string_view parameters, char separator, std::size_t count) {
+  for (; count != 0; --count) {
+    const std::size_t end = parameters.find(separator);
+    if (end == std::string_view::npos) return {};
+    parameters.remove_prefix(end + 1);
   }
-  const unsigned value = leading_number(rest);
+  return parameters;
+}
+
+unsigned ControlSequence::number(std::size_t index, unsigned otherwise) const {
+  const unsigned value = leading_number(skip_fields(parameters, ';', index));
   return value != 0 ? value : otherwise;
 }
 

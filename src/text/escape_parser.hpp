@@ -19,6 +19,9 @@ inline constexpr unsigned kMaxParameter = 65535;
 /// The number at the start of `parameters`, or 0 if there is none.
 unsigned leading_number(std::string_view parameters);
 
+/// What follows the first `count` separators. Empty if there are fewer.
+std::string_view skip_fields(std::string_view parameters, char separator, std::size_t count);
+
 /// A well-formed control sequence. In `ESC [ ? 1 $ p` the four fields are `?`, `1`, `$` and `p`.
 struct ControlSequence {
   char marker = 0;
@@ -58,8 +61,7 @@ class EscapeParser {
   void finish(Handler& handler);
 
   bool in_escape() const { return state_ != State::ground; }
-  bool in_character() const { return repair_.in_character(); }
-  bool is_idle() const { return !in_escape() && !in_character(); }
+  bool is_idle() const { return !in_escape() && !repair_.in_character(); }
   /// The start of the escape or character that it is in.
   std::string unfinished() const;
 

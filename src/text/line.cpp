@@ -110,14 +110,12 @@ std::size_t Line::next_row(std::size_t begin, std::size_t width) const {
 
 Line Line::split_off(std::size_t column) {
   Line rest;
-  rest.copy_cells(0, *this, column);
+  rest.put_line(0, *this, column);
   erase_from(column);
   return rest;
 }
 
-void Line::put_line(std::size_t column, const Line& other) { copy_cells(column, other, 0); }
-
-void Line::copy_cells(std::size_t column, const Line& other, std::size_t from) {
+void Line::put_line(std::size_t column, const Line& other, std::size_t from) {
   if (from >= other.columns()) return;
   make_room({column, column + other.columns() - from}, {});
   for (; from < other.columns(); ++from, ++column) {

@@ -71,8 +71,8 @@ class Line {
   std::size_t next_row(std::size_t begin, std::size_t width) const;
   /// Takes away the columns from `column` on, as a line of their own. Tabs in them become spaces.
   Line split_off(std::size_t column);
-  /// Writes `other` from `column` on.
-  void put_line(std::size_t column, const Line& other);
+  /// Writes the cells of `other`, starting with its column `from`, at `column`.
+  void put_line(std::size_t column, const Line& other, std::size_t from = 0);
 
   void append_to(std::string& out, const Format& format, Range range) const;
 
@@ -93,7 +93,6 @@ class Line {
 
   void make_room(Range range, const Style& style);
   void set_style(Range range, const Style& style);
-  void copy_cells(std::size_t column, const Line& other, std::size_t from);
   void split_at(std::size_t column);
   std::size_t end_of_style(Range range) const;
   bool is_whole_tab(Range range) const;

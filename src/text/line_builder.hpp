@@ -46,7 +46,6 @@ class LineBuilder : private EscapeParser::Handler {
 
   const Line& unfinished() const { return draft_.line; }
   const Draft& draft() const { return draft_; }
-  Level unfinished_level() const { return draft_.level; }
   /// What it has been fed, and has not drawn yet.
   std::string undrawn() const { return (aside_ ? aside_->text : "") + parser_.unfinished(); }
 

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "text/line_builder.hpp"
+#include "text/modes.hpp"
 
 namespace perdix::text {
 namespace {
@@ -93,7 +94,7 @@ void LineBuilder::move_up(std::size_t count) {
       here = row_at(here.begin - 1);
       continue;
     }
-    if (!sheet_->up(draft_, 1)) break;
+    if (!sheet_->up(draft_)) break;
     if (saved_) ++saved_->lines_up;
     here = row_at(std::max<std::size_t>(draft_.line.columns(), 1) - 1);
   }
@@ -155,9 +156,8 @@ void LineBuilder::move_on_sheet(const ControlSequence& sequence) {
 
 // False if the sequence is neither a switch of screens nor a move to a row of one.
 bool LineBuilder::move_on_screen(const ControlSequence& sequence) {
-  const unsigned first = leading_number(sequence.parameters);
   const bool is_mode = sequence.marker == '?' && (sequence.command == 'h' || sequence.command == 'l');
-  if (is_mode && (first == 47 || first == 1047 || first == 1049)) {
+  if (is_mode && Modes::switches_screen(sequence.number(0))) {
     draw_aside();
     saved_.reset();
     alternate_ = sequence.command == 'h';

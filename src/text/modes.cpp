@@ -34,11 +34,11 @@ constexpr std::array<Tracked, 17> kTracked{{{Modes::kAlternateScreen, Group::dra
 
 constexpr unsigned kInsert = 4;
 constexpr unsigned kOtherKeys = 4;
-constexpr std::size_t kDeepestKeyboardStack = 16;
+constexpr std::size_t kMaxKeyboardStack = 16;
 constexpr unsigned kKeyboardFlags = 31;
 
 std::size_t index_of(unsigned mode) {
-  if (mode == 47 || mode == 1047) mode = Modes::kAlternateScreen;
+  if (Modes::switches_screen(mode)) mode = Modes::kAlternateScreen;
   return std::ranges::find(kTracked, mode, &Tracked::mode) - kTracked.begin();
 }
 
@@ -84,7 +84,7 @@ void Modes::apply_keyboard(const ControlSequence& sequence) {
   std::vector<unsigned>& stack = keyboards_[has(kAlternateScreen) ? 1 : 0];
   const unsigned flags = sequence.number(0) & kKeyboardFlags;
   if (sequence.marker == '>') {
-    if (stack.size() == kDeepestKeyboardStack) stack.erase(stack.begin() + 1);
+    if (stack.size() == kMaxKeyboardStack) stack.erase(stack.begin() + 1);
     stack.push_back(flags);
   } else if (sequence.marker == '<' && sequence.number(0, 1) >= stack.size()) {
     stack = {0};

@@ -20,6 +20,9 @@ class Modes {
   static constexpr unsigned kCursorVisible = 25;
   static constexpr unsigned kAlternateScreen = 1049;  // Also stands for 47 and 1047.
   static constexpr unsigned kBracketedPaste = 2004;
+  static constexpr unsigned kSynchronizedOutput = 2026;  // Not tracked.
+
+  static bool switches_screen(unsigned mode) { return mode == 47 || mode == 1047 || mode == kAlternateScreen; }
 
   enum class Scope {
     input,  // What changes the bytes that keys, pastes and the mouse send, and the cursor's shape.

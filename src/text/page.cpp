@@ -48,17 +48,15 @@ void Page::newline(Draft& draft) {
   down(draft, 1);
 }
 
-bool Page::up(Draft& draft, std::size_t count) {
+bool Page::up(Draft& draft) {
   if (cursor_ == 0 && rows_.size() >= kMaxRows) return false;
   rows_[cursor_].draft = std::move(draft);
-  for (; count > 0 && (cursor_ > 0 || rows_.size() < kMaxRows); --count) {
-    if (cursor_ > 0) {
-      --cursor_;
-    } else {
-      rows_.push_front({.turn = rows_.front().turn.value_or(turn_), .stand_in = true});
-    }
-    rows_[cursor_].revisited = true;
+  if (cursor_ > 0) {
+    --cursor_;
+  } else {
+    rows_.push_front({.turn = rows_.front().turn.value_or(turn_), .stand_in = true});
   }
+  rows_[cursor_].revisited = true;
   enter(draft);
   return true;
 }

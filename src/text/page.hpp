@@ -62,7 +62,7 @@ class Page final : public Sheet {
   }
 
   void newline(Draft& draft) override;
-  bool up(Draft& draft, std::size_t count) override;
+  bool up(Draft& draft) override;
   bool down(Draft& draft, std::size_t count) override;
   void insert_below(Draft below) override;
   Line take_below() override;

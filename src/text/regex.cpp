@@ -12,10 +12,10 @@
 namespace perdix::text {
 namespace {
 
-constexpr std::size_t kLongestWord = 64;  // At worst, all of it is compared at each place.
+constexpr std::size_t kMaxWordBytes = 64;  // At worst, all of it is compared at each place.
 
 bool is_plain_word(std::string_view pattern) {
-  return pattern.size() <= kLongestWord && printable_ascii_prefix(pattern) == pattern.size() &&
+  return pattern.size() <= kMaxWordBytes && printable_ascii_prefix(pattern) == pattern.size() &&
          pattern.find_first_of(R"(\^$.|?*+()[]{})") == std::string_view::npos;
 }
 

@@ -63,7 +63,8 @@ class EscapeSanitizer::AllowList final : public EscapeParser::Handler {
     fence_->column -= fence_->column != 0 && fence_->column == fence_->columns ? 1 : 0;  // A move cancels a wrap.
     if (command == 'B' || command == 'E') fence_->row = std::min(fence_->row + count, fence_->lowest_row);
     if (command != 'A' && command != 'F') return true;
-    const std::size_t allowed = fence_->up(count);
+    const std::size_t allowed = std::min(count, fence_->row);
+    fence_->row -= allowed;
     if (allowed == count) return true;
     if (allowed != 0) append(std::to_string(allowed), 'A');
     if (command == 'F') out_ += '\r';
@@ -102,12 +103,6 @@ void EscapeSanitizer::Fence::write(std::string_view utf8) {
 void EscapeSanitizer::Fence::next_row() {
   lowest_row = std::max(lowest_row, ++row);
   column = 0;
-}
-
-std::size_t EscapeSanitizer::Fence::up(std::size_t rows) {
-  rows = std::min(rows, row);
-  row -= rows;
-  return rows;
 }
 
 void EscapeSanitizer::feed(std::string_view bytes, std::string& out) {

@@ -41,8 +41,6 @@ class EscapeSanitizer {
 
     void write(std::string_view utf8);
     void next_row();
-    /// Returns how many of the rows it may go.
-    std::size_t up(std::size_t rows);
   };
 
   EscapeParser parser_;

@@ -27,7 +27,7 @@ class Sheet {
 
   virtual void newline(Draft& draft) = 0;
   /// False if the cursor could not move at all.
-  virtual bool up(Draft& draft, std::size_t count) = 0;
+  virtual bool up(Draft& draft) = 0;
   virtual bool down(Draft& draft, std::size_t count) = 0;
   /// Rows that were the end of the cursor's line become a line below it.
   virtual void insert_below(Draft below) = 0;
