@@ -9,7 +9,6 @@
 
 #include "daemon/common/descriptors.hpp"
 #include "daemon/common/log.hpp"
-#include "os/process.hpp"
 #include "ring/polling.hpp"
 #include "streams/name.hpp"
 
@@ -154,7 +153,7 @@ void Drain::detach(u64 producer) {
 }
 
 void Drain::prepare_to_stop() {
-  post([this] { spares_the_lockless_ = true; });
+  post([this] { ignores_missing_locks_ = true; });
 }
 
 void Drain::import(std::shared_ptr<const Importer::Load> load, std::function<void(const std::string&)> then) {
@@ -239,7 +238,7 @@ bool Drain::finalize_dead_producer(Entry& entry) {
   if (!entry.source.is_finished()) {
     const os::Path lock = instance_.producer_lock(entry.producer);
     // In this order, since the producer may make the file between the two.
-    if (spares_the_lockless_ && access(lock.c_str(), F_OK) != 0) return false;
+    if (ignores_missing_locks_ && access(lock.c_str(), F_OK) != 0) return false;
     if (os::is_locked(lock)) return false;
     // Only so much can be left, even if something still has the pages and writes to them.
     ring::RingSet& rings = entry.source.rings();

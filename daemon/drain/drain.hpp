@@ -119,7 +119,7 @@ class Drain {
   bool wants_reaping_ = false;
   std::vector<char> buffer_ = std::vector<char>(Source::kBufferBytes);
   os::Clock::time_point reaped_at_;
-  bool spares_the_lockless_ = false;
+  bool ignores_missing_locks_ = false;
   bool stopping_ = false;
 
   std::thread thread_;

@@ -4,7 +4,7 @@
 #include <sys/statvfs.h>
 #include <unistd.h>
 
-#include <exception>
+#include <future>
 
 #include "daemon/common/log.hpp"
 #include "os/process.hpp"
@@ -16,8 +16,8 @@ using namespace std::chrono_literals;
 namespace {
 
 constexpr auto kFailureLogInterval = 10s;
-constexpr auto kTimeToCalm = 1s;
-constexpr double kCalmBytesPerSecond = 8 << 20;
+constexpr auto kLoadSampleTime = 1s;
+constexpr double kLowLoadBytesPerSecond = 8 << 20;
 constexpr u64 kBytesPerRecord = 32;  // What a record costs beside its text, roughly.
 constexpr int kLowestPriority = 19;
 
@@ -29,17 +29,13 @@ bool has_room_for_draft(const os::Path& root) {
 
 /// A thread cannot take its priority back, and must hold no lock that another wants while it is starved. So the work
 /// gets a thread of its own.
-void run_at_low_priority(const std::function<void()>& work) {
-  std::exception_ptr failure;
+bool run_at_low_priority(const std::function<bool()>& work) {
+  std::packaged_task<bool()> task(work);
   os::background_thread("compress", [&] {
     setpriority(PRIO_PROCESS, gettid(), kLowestPriority);
-    try {
-      work();
-    } catch (...) {
-      failure = std::current_exception();
-    }
+    task();
   }).join();
-  if (failure) std::rethrow_exception(failure);
+  return task.get_future().get();
 }
 
 }  // namespace
@@ -70,20 +66,20 @@ CompressionThread::~CompressionThread() {
   thread_.join();
 }
 
-bool CompressionThread::is_calm() {
+bool CompressionThread::is_load_low() {
   const detail::Count count = store_.counters().stored;
   const u64 stored = count.bytes + count.records * kBytesPerRecord;
   const os::Clock::time_point now = os::Clock::now();
   const std::chrono::duration<double> time = now - std::exchange(looked_at_, now);
-  return static_cast<double>(stored - std::exchange(stored_then_, stored)) <= kCalmBytesPerSecond * time.count();
+  return static_cast<double>(stored - std::exchange(stored_then_, stored)) <= kLowLoadBytesPerSecond * time.count();
 }
 
 void CompressionThread::run() {
   history::CompressionQueue& queue = store_.compression_queue();
   while (queue.await_item()) {
-    is_calm();
-    if (!queue.pause(kTimeToCalm)) return;
-    while (!cancelled_ && is_calm()) {
+    is_load_low();
+    if (!queue.pause(kLoadSampleTime)) return;
+    while (!cancelled_ && is_load_low()) {
       const auto item = queue.take();
       if (!item) break;
       const auto [producer, number, edition] = *item;
@@ -97,9 +93,7 @@ void CompressionThread::compress(const history::SegmentName& name) {
   const std::scoped_lock alone(store_.compression_queue().rewriting());
   try {
     history::Compression compression(name);
-    bool has_shrunk = false;
-    run_at_low_priority([&] { has_shrunk = compression.write(cancelled_); });
-    if (!has_shrunk) return;
+    if (!run_at_low_priority([&] { return compression.write(cancelled_); })) return;
     drain_.post([&store = store_, name, bytes = compression.publish()] { store.keep_compressed(name, bytes); });
   } catch (const std::exception& error) {
     // Most often the segment has just expired. Otherwise it stays as it is, and the next daemon tries again.

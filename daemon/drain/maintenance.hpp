@@ -11,8 +11,6 @@ namespace perdix::daemon {
 class SyncThread {
  public:
   explicit SyncThread(history::Store& store);
-  SyncThread(const SyncThread&) = delete;
-  SyncThread& operator=(const SyncThread&) = delete;
   /// Syncs what is left first.
   ~SyncThread();
 
@@ -25,14 +23,12 @@ class SyncThread {
 class CompressionThread {
  public:
   CompressionThread(history::Store& store, Drain& drain);
-  CompressionThread(const CompressionThread&) = delete;
-  CompressionThread& operator=(const CompressionThread&) = delete;
   ~CompressionThread();
 
  private:
   void run();
-  /// Whether it has been since the last call.
-  bool is_calm();
+  /// Whether little has been written since the last call.
+  bool is_load_low();
   void compress(const history::SegmentName& name);
 
   history::Store& store_;

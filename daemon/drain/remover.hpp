@@ -21,8 +21,6 @@ class Remover {
 
   /// Starts with what the last daemon left undone.
   Remover(history::Store& store, Drain& drain);
-  Remover(const Remover&) = delete;
-  Remover& operator=(const Remover&) = delete;
   /// Finishes what it has been given.
   ~Remover();
 

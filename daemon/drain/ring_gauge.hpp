@@ -27,8 +27,6 @@ class RingGauges {
    public:
     /// Throws as Pages::adopt does.
     Gauge(RingGauges& all, const os::Fd& file);
-    Gauge(const Gauge&) = delete;
-    Gauge& operator=(const Gauge&) = delete;
     ~Gauge();
 
     detail::u32 index() const { return pages_.identity().index; }

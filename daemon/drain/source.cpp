@@ -33,7 +33,7 @@ void Source::add(ring::Pages pages) {
   }
   // An earlier daemon released frames that history does not have, and their count went with that daemon.
   if (reader.position() > stored && !ended_ && !rings_.positions().contains(index) &&
-      !std::exchange(has_doubted_, true)) {
+      !std::exchange(has_noted_loss_, true)) {
     if (has_discarded_) detail::store_relaxed(header.has_lost_counts, 1);
     log_.note_unknown_loss(has_discarded_ ? history::kDiscardedUncounted : history::kDamagedUncounted, os::wall_time());
   }
@@ -213,7 +213,7 @@ Source::Gathered Source::gather(std::span<char> buffer) {
   const std::size_t most = batch_bytes();
   std::size_t used = 0;
   u32 ring = ring::kHostRing;
-  const auto gathered = [&] { return used + log_.copied_bytes() + tokens_.owed_bytes(); };
+  const auto gathered = [&] { return used + log_.copied_bytes() + tokens_.checkpoint_bytes(); };
   for (;; log_.end_chunks()) {
     // A chunk is what damage costs and what a client holds, so it does not grow with the batch.
     for (const std::size_t limit = std::min(gathered() + kChunkBytes, most); gathered() < limit;) {
@@ -265,7 +265,7 @@ Source::Pass Source::pass(std::span<char> buffer, ReadAhead& read_ahead, const s
   return batch.pass;
 }
 
-void Source::take_noted(const std::string& bytes) {
+void Source::take_ledger_frame(const std::string& bytes) {
   const records::Frame frame = records::Frame::parse(bytes);
   const detail::FrameHeader& header = frame.header();
   if (frame.kind().holds != records::Kind::Holds::control || frame.only_record().size() > ring::kLargestControl) {
@@ -309,7 +309,7 @@ void Source::take_ledger() {
     return records::Frame::parse(bytes).header().kind == FrameKind::close;
   };
   ledger.frames.insert(std::ranges::find_if(ledger.frames, is_close), totals.begin(), totals.end());
-  for (const std::string& frame : ledger.frames) take_noted(frame);
+  for (const std::string& frame : ledger.frames) take_ledger_frame(frame);
   commit();
 }
 

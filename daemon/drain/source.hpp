@@ -14,9 +14,6 @@
 
 namespace perdix::daemon {
 
-using detail::u32;
-using detail::u64;
-
 /// Moves one producer's frames from its rings into its log.
 class Source {
  public:
@@ -75,7 +72,7 @@ class Source {
   bool take(const ring::RingSet::Taken& taken);
   void take_records(const ring::RingSet::Taken& taken, u64 time);
   bool take_tokens(const ring::RingSet::Taken& taken, u64 time);
-  void take_noted(const std::string& bytes);
+  void take_ledger_frame(const std::string& bytes);
   void note_live(u32 stream, records::FrameKind kind);
   void finish(const streams::Ending& ending, u64 time);
   u64 time_of(const records::Frame& frame);
@@ -101,7 +98,7 @@ class Source {
   bool ended_;
   bool failing_ = false;
   bool has_discarded_ = false;
-  bool has_doubted_ = false;
+  bool has_noted_loss_ = false;
   bool has_lost_counts_ = false;
   bool has_lacked_format_ = false;
 };

@@ -1,7 +1,5 @@
 #include "daemon/drain/token_streams.hpp"
 
-#include <algorithm>
-
 namespace perdix::daemon {
 
 using records::FrameKind;
@@ -36,7 +34,7 @@ TokenStreams::TokenStreams(history::LogWriter& log, ring::Definitions& definitio
     streams::Tokens& tokens = live_[stream].tokens = std::move(*checkpoint->tokens);
     if (tokens.first != 0) tokens.last = std::max(tokens.last, state.updated);
     // A later checkpoint may be missing, and what this one holds back has then been shown.
-    if (state.is_doubtful) tokens.state.clear();
+    if (state.may_lack_tail) tokens.state.clear();
   }
 }
 
@@ -47,8 +45,8 @@ tokens::Detokenizer TokenStreams::detokenizer_for(const streams::Tokens& tokens)
 void TokenStreams::touch(u32 stream, Decoded& decoded, u64 time) {
   if (std::exchange(decoded.touched_at, time)) return;
   touched_.push_back(stream);
-  owed_bytes_ += decoded.tokens.state.size();
-  for (const std::string& stop : decoded.tokens.decoding.stop) owed_bytes_ += stop.size();
+  checkpoint_bytes_ += decoded.tokens.state.size();
+  for (const std::string& stop : decoded.tokens.decoding.stop) checkpoint_bytes_ += stop.size();
 }
 
 void TokenStreams::begin(u32 stream, streams::Tokens tokens, u64 time) {
@@ -160,7 +158,7 @@ void TokenStreams::store_changes() {
     store_checkpoint(stream, decoded, *time);
   }
   touched_.clear();
-  owed_bytes_ = 0;
+  checkpoint_bytes_ = 0;
 }
 
 }  // namespace perdix::daemon

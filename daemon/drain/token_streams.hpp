@@ -41,7 +41,7 @@ class TokenStreams {
   void finish_all(u64 time);
 
   /// The stop strings and held text that `store_changes` may add to the batch.
-  std::size_t owed_bytes() const { return owed_bytes_; }
+  std::size_t checkpoint_bytes() const { return checkpoint_bytes_; }
   /// Before each commit.
   void store_changes();
 
@@ -65,7 +65,7 @@ class TokenStreams {
   ring::Definitions& definitions_;
   std::unordered_map<u32, Decoded> live_;
   std::vector<u32> touched_;
-  std::size_t owed_bytes_ = 0;
+  std::size_t checkpoint_bytes_ = 0;
   std::unordered_set<u32> ended_;   // Until the producer ends them too.
   std::vector<u32> ended_earlier_;  // Under other daemons. Sorted.
 };

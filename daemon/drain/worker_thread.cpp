@@ -1,7 +1,6 @@
 #include "daemon/drain/worker_thread.hpp"
 
 #include <system_error>
-#include <utility>
 
 #include "os/clock.hpp"
 #include "os/process.hpp"

@@ -17,8 +17,6 @@ class WorkerThread {
 
   /// Where the system has no thread to spare, the caller does both halves.
   explicit WorkerThread(const char* name);
-  WorkerThread(const WorkerThread&) = delete;
-  WorkerThread& operator=(const WorkerThread&) = delete;
   ~WorkerThread();
 
   /// Does both, and then throws what either threw. False if the caller did `theirs` too, as it does if the worker has

@@ -26,7 +26,7 @@ Server::Server(const protocol::Instance& instance, history::Store& store)
     : instance_(instance),
       store_(store),
       started_(os::wall_time()),
-      mailbox_(loop_, [this] { pass_changes_on(); }),
+      mailbox_(loop_, [this] { notify_followers(); }),
       listener_(os::listen_at(instance.socket())),
       listening_(loop_, listener_.get(), [this] { accept_peers(); }),
       accept_again_(loop_,
@@ -115,7 +115,7 @@ std::size_t Server::unparsed_bytes() const {
   return bytes;
 }
 
-void Server::pass_changes_on() {
+void Server::notify_followers() {
   const history::Store::Changes changes = store_.take_changes();
   for (const auto& [id, share] : followers_.share_out(store_, changes)) {
     if (const auto session = sessions_.find(id); session != sessions_.end()) session->second.notice(share);
@@ -213,12 +213,12 @@ protocol::Status Server::status() const {
 protocol::Status Server::census() const {
   protocol::Status status;
   history::SlicedLock held(store_);
-  held.walk(store_.logs(), store_.logs().begin(), [&](u64 /*producer*/, const history::Log& log) {
+  held.walk(store_.logs(), [&](u64 /*producer*/, const history::Log& log) {
     if (log.deleted) return true;
     const history::Pin pin = log.pin;
     // A job's holder closes its log a moment after its one stream, and `perdix wait` does not wait for that.
     bool has_ended_job = false;
-    held.walk(log.streams, log.streams.begin(), [&](detail::u32 id, const history::StreamState& stream) {
+    held.walk(log.streams, [&](detail::u32 id, const history::StreamState& stream) {
       has_ended_job = has_ended_job || (stream.ending() != nullptr && stream.ending()->exit);
       if (log.mark(id).removed) return true;
       ++status.streams;

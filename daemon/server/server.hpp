@@ -51,7 +51,7 @@ class Server {
   /// The part of the status that counts producers and streams.
   protocol::Status census() const;
   void accept_peers();
-  void pass_changes_on();
+  void notify_followers();
   void cut_off_producer(u64 producer, const std::string& reason);
   void stop(const std::string& why);
 

@@ -84,13 +84,13 @@ void Session::refuse(Refusal kind, const std::string& reason) {
 
 void Session::check_silence() {
   read_requests();  // It may be the daemon that has stood still.
-  if (!owes_message()) return;
+  if (!awaits_message()) return;
   if (finished_) throw protocol::Disconnected();
   refuse(Refusal::silence, "no whole request came within 10 seconds");
 }
 
 void Session::read_requests() {
-  const bool owed = owes_message();
+  const bool awaited = awaits_message();
   try {
     while (const std::optional<Message> request = channel_.poll()) {
       if (finished_) throw protocol::Disconnected();
@@ -105,8 +105,8 @@ void Session::read_requests() {
     if (is_shortage(error)) throw;
     refuse(Refusal::message, error.what());
   }
-  if (!owes_message()) silence_.stop();
-  if (owes_message() && !owed) silence_.start(kTimeToAsk);
+  if (!awaits_message()) silence_.stop();
+  if (awaits_message() && !awaited) silence_.start(kTimeToAsk);
 }
 
 void Session::begin(const Message& request) {

@@ -35,7 +35,7 @@ class Session {
 
  private:
   void read_requests();
-  bool owes_message() const { return !has_request_ || channel_.unparsed_bytes() != 0; }
+  bool awaits_message() const { return !has_request_ || channel_.unparsed_bytes() != 0; }
   void check_silence();
   [[noreturn]] void refuse(Refusal kind, const std::string& reason);
   void begin(const protocol::Message& request);

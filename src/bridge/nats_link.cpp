@@ -72,7 +72,7 @@ void NatsLink::publish(const std::string& subject, const std::string& reply, std
         "publish");
 }
 
-void NatsLink::request_in_parting(const std::string& subject) const noexcept {
+void NatsLink::request_best_effort(const std::string& subject) const noexcept {
   natsMsg* answer = nullptr;
   natsConnection_RequestString(&answer, connection_.get(), subject.c_str(), "", kLongestSlice.count());
   natsMsg_Destroy(answer);

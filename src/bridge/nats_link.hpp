@@ -58,6 +58,8 @@ class NatsLink {
  public:
   NatsLink(const Options& options, RetryLoop& retry_loop);
 
+  const Options& options() const { return options_; }
+  RetryLoop& retry_loop() const { return retry_loop_; }
   const std::string& server() const { return server_; }
   /// The stream's.
   const std::string& name() const { return options_.stream; }
@@ -78,7 +80,7 @@ class NatsLink {
   /// While corked, what is published goes out in full packets, and not in three writes for each message.
   void cork(bool is_corked) const { socket_.cork(is_corked); }
   /// For use while giving up: it waits only a moment for the server to take the request, and throws nothing.
-  void request_in_parting(const std::string& subject) const noexcept;
+  void request_best_effort(const std::string& subject) const noexcept;
 
   /// Nothing if none comes in time. It does not wait long in any case, so that its caller can mind signals. Call it
   /// only while the server owes a message, since a link that stays silent is TransientError.

@@ -17,16 +17,14 @@ constexpr std::size_t kMinPartsInRound = 4;
 }  // namespace
 
 Publisher::Publisher(const Options& options, RetryLoop& retry_loop)
-    : options_(options),
-      retry_loop_(retry_loop),
-      link_(options, retry_loop),
-      stream_(find_or_create_stream(link_, options, retry_loop)),
+    : link_(options, retry_loop),
+      stream_(find_or_create_stream(link_)),
       subject_(link_.subject(parcels::subject_token(streams::host_name()))),
       answers_(link_.subscribe()),
       window_(kMinRoundBytes, link_.round_trip()) {}
 
 void Publisher::look() {
-  const ServerStream now = find_or_create_stream(link_, options_, retry_loop_);
+  const ServerStream now = find_or_create_stream(link_);
   if (now.created != stream_.created) link_.fail("go on", "its stream is another now");
   stream_ = now;
 }
@@ -71,12 +69,12 @@ void Publisher::await(parcels::Upload& upload) {
   for (const u64& sequence : sequences_) {
     while (sequence == 0) {
       const NatsMessage answer = link_.next(answers_, std::chrono::seconds(1), "publish");
-      answer ? take_answer(answer) : retry_loop_.check();
+      answer ? take_answer(answer) : link_.retry_loop().check();
     }
     // No puller would join such parts.
     if (sequence <= upload.last_sequence()) link_.fail("publish", "it has stored parts out of order");
     if (!upload.confirm(sequence, os::wall_time())) return;
-    retry_loop_.note_progress();
+    link_.retry_loop().note_progress();
   }
   window_.note_round(round_bytes_, os::Clock::now() - sent_at_);
 }

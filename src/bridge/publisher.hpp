@@ -33,8 +33,6 @@ class Publisher {
  private:
   void take_answer(const NatsMessage& message);
 
-  const Options& options_;
-  RetryLoop& retry_loop_;
   NatsLink link_;
   ServerStream stream_;
   std::string subject_;

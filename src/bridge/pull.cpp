@@ -18,7 +18,7 @@ namespace {
 constexpr std::size_t kBatchBytes = std::size_t{512} << 10;
 // Each may be a write to another log, and this host's own producers wait meanwhile.
 constexpr int kBatchMessages = 256;
-constexpr std::chrono::seconds kTimeBetweenComplaints{10};
+constexpr std::chrono::seconds kWarningInterval{10};
 constexpr std::size_t kMaxHeard = 100'000;
 constexpr int kMaxCutOffs = 5;  // Of one message, which can only be fetched from its start.
 constexpr const char* kStage = "bridge/pull";
@@ -126,8 +126,8 @@ class Puller {
       const auto whole = joiner_->take(subject, payload_of(delivery.message), delivery.mark);
       if (whole && is_news(whole->roll_call)) add(link, subject, whole->bytes);
     } catch (const Error& error) {
-      complain("passed over message " + std::to_string(delivery.mark.sequence) + " on " + streams::quoted(subject) +
-               ": " + error.what());
+      warn("passed over message " + std::to_string(delivery.mark.sequence) + " on " + streams::quoted(subject) + ": " +
+           error.what());
     }
   }
 
@@ -142,8 +142,8 @@ class Puller {
     read_.heard.clear();
     ++messages_;
     if (messages == 0) return;
-    complain("the server expired " + streams::counted(messages, "message") +
-             " that had not been pulled; the streams concerned will show gaps");
+    warn("the server expired " + streams::counted(messages, "message") +
+         " that had not been pulled; the streams concerned will show gaps");
   }
 
   void add(const NatsLink& link, std::string_view subject, std::string_view bytes) {
@@ -171,14 +171,14 @@ class Puller {
     }
   }
 
-  void complain(const std::string& message) {
+  void warn(const std::string& message) {
     if (os::Clock::now() < quiet_until_) {
-      ++unsaid_;
+      ++suppressed_;
       return;
     }
-    say(message + (unsaid_ != 0 ? " (after " + streams::counted(unsaid_, "other warning") + ")" : ""));
-    unsaid_ = 0;
-    quiet_until_ = os::Clock::now() + kTimeBetweenComplaints;
+    say(message + (suppressed_ != 0 ? " (after " + streams::counted(suppressed_, "other warning") + ")" : ""));
+    suppressed_ = 0;
+    quiet_until_ = os::Clock::now() + kWarningInterval;
   }
 
   void hand_over() {
@@ -207,7 +207,7 @@ class Puller {
   int messages_ = 0;                   // Since the last batch.
   std::optional<std::string> handed_;  // The Progress to save once the daemon has stored its batch.
   os::Clock::time_point quiet_until_;
-  u64 unsaid_ = 0;
+  u64 suppressed_ = 0;
   // By the server's clock. On a quiet stream, a parcel that its pusher never finished would hold the cursor for ever.
   u64 had_all_until_ = 0;
   bool has_advanced_ = false;  // Also by parts that finish no parcel yet.

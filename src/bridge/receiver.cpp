@@ -79,7 +79,7 @@ Receiver::Consumer::Consumer(NatsLink& link, Flow flow, u64 start, nlohmann::jso
   max_batch_ = limit != 0 ? limit : kMaxBatch;
 }
 
-Receiver::Consumer::~Consumer() { link_.request_in_parting(delete_subject_); }
+Receiver::Consumer::~Consumer() { link_.request_best_effort(delete_subject_); }
 
 std::string Receiver::Consumer::subject(const std::string& verb) const {
   return "$JS.API.CONSUMER." + verb + "." + link_.name() + "." + name_;
@@ -88,10 +88,10 @@ std::string Receiver::Consumer::subject(const std::string& verb) const {
 Receiver::Receiver(const Options& options, RetryLoop& retry_loop, u64 sequence, Flow flow)
     : flow_(flow),
       link_(options, retry_loop),
-      stream_(find_or_create_stream(link_, options, retry_loop)),
+      stream_(find_or_create_stream(link_)),
       window_(kMinRequestBytes, link_.round_trip()) {
   sequence = std::min(sequence, stream_.last);
-  if (sequence != 0 && sequence >= stream_.first) peeked_ = peek(sequence, retry_loop);
+  if (sequence != 0 && sequence >= stream_.first) peeked_ = peek(sequence);
   // A message that the server gave again would come out of turn. The puller's own cursor says what it has stored.
   nlohmann::json config{{"ack_policy", "none"}};
   if (flow == Flow::pushed) config.update({{"flow_control", true}, {"idle_heartbeat", kHeartbeat.count()}});
@@ -103,12 +103,12 @@ Receiver::Receiver(const Options& options, RetryLoop& retry_loop, u64 sequence, 
 bool Receiver::forbids_requests(const Forbidden& error) { return std::strstr(error.what(), kRequestVerb) != nullptr; }
 
 /// With its payload, a link that breaks often might never get past this message.
-std::optional<Receiver::Delivery> Receiver::peek(u64 sequence, RetryLoop& retry_loop) {
+std::optional<Receiver::Delivery> Receiver::peek(u64 sequence) {
   const Consumer consumer(link_, Flow::pushed, sequence,
                           {{"headers_only", true}, {"ack_policy", "explicit"}, {"max_ack_pending", 1}});
   if (consumer.began_empty()) return std::nullopt;
   NatsMessage message;
-  while (!(message = link_.next(consumer.inbox(), kHeartbeat, kReading))) retry_loop.check();
+  while (!(message = link_.next(consumer.inbox(), kHeartbeat, kReading))) link_.retry_loop().check();
   const parcels::Mark mark = mark_of(meta_data_of(link_, message));
   if (mark.sequence != sequence) return std::nullopt;
   return Delivery{std::move(message), mark};

@@ -49,8 +49,6 @@ class Receiver {
   class Consumer {
    public:
     Consumer(NatsLink& link, Flow flow, u64 start, nlohmann::json config);
-    Consumer(const Consumer&) = delete;
-    Consumer& operator=(const Consumer&) = delete;
     ~Consumer();
 
     std::string subject(const std::string& verb) const;
@@ -78,7 +76,7 @@ class Receiver {
     os::Clock::time_point sent_at;
   };
 
-  std::optional<Delivery> peek(u64 sequence, RetryLoop& retry_loop);
+  std::optional<Delivery> peek(u64 sequence);
   void ask(u64 max_messages, std::size_t max_bytes);
   void finish_request();
   void keep_alive();

@@ -3,9 +3,6 @@
 #include <algorithm>
 #include <chrono>
 #include <ctime>
-#include <string>
-
-#include "streams/name.hpp"
 
 namespace perdix::bridge {
 namespace {
@@ -46,11 +43,11 @@ bool lacks_servers(const ApiReply& answer) {
 
 bool mentions(const ApiReply& answer, const char* text) { return answer.error.find(text) != std::string::npos; }
 
-void create_stream(NatsLink& link, const Options& options, RetryLoop& retry_loop) {
+void create_stream(NatsLink& link) {
   const os::Clock::time_point start = os::Clock::now();
   nlohmann::json config{{"name", link.name()},
                         {"subjects", nlohmann::json::array({link.subject("*")})},
-                        {"max_bytes", options.retain},
+                        {"max_bytes", link.options().retain},
                         {"storage", "file"}};
   ApiReply answer;
   std::string why_fewer;
@@ -60,7 +57,7 @@ void create_stream(NatsLink& link, const Options& options, RetryLoop& retry_loop
     answer = link.request("$JS.API.STREAM.CREATE." + link.name(), "create the stream", [&config] { return config; });
     const std::chrono::seconds grace = mentions(answer, "offline") ? kTimeToComeBack : kTimeToJoin;
     if (lacks_servers(answer) && os::Clock::now() - start < grace) {
-      retry_loop.wait(-1, kTimeBetweenTries);
+      link.retry_loop().wait(-1, kTimeBetweenTries);
     } else if (replicas > 1 && answer.code == JSStreamReplicasNotSupportedErr) {
       replicas = 1;
     } else if (replicas > 1 && (lacks_servers(answer) || answer.code == JSNoLimitsErr)) {
@@ -97,11 +94,11 @@ std::int64_t parse_time(const std::string& text) {
   return time;
 }
 
-ServerStream find_or_create_stream(NatsLink& link, const Options& options, RetryLoop& retry_loop) {
+ServerStream find_or_create_stream(NatsLink& link) {
   const auto ask = [&link] { return link.request("$JS.API.STREAM.INFO." + link.name(), "find the stream"); };
   ApiReply answer = ask();
   if (answer.code == JSStreamNotFoundErr) {
-    create_stream(link, options, retry_loop);
+    create_stream(link);
     answer = ask();
   }
   if (answer.code == JSNotEnabledErr || answer.code == JSNotEnabledForAccountErr) {

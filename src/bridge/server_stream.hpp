@@ -22,6 +22,6 @@ std::int64_t parse_time(const std::string& text);
 
 /// Creates the stream if the server has none, with as many of three replicas as there are servers for. Throws
 /// TransientError, or an Error for what waiting will not mend.
-ServerStream find_or_create_stream(NatsLink& link, const Options& options, RetryLoop& retry_loop);
+ServerStream find_or_create_stream(NatsLink& link);
 
 }  // namespace perdix::bridge

@@ -62,17 +62,15 @@ void Feed::start(const protocol::Bookmark& start, const protocol::Read& request)
     if (max_behind_ && request.last_bytes) jumps_[start.key].reach = stream->end.before.bytes;
   }
   held.unlock();
-  if (byte) {
-    start_at_byte(start.key, *byte);
-  } else {
-    cursor_.add(start.key, start.position);
-  }
+  if (!byte) return cursor_.add(start.key, start.position);
+  cursor_.add_from_byte(start.key, *byte);
+  if (const auto found = unfinished_.find(start.key); found != unfinished_.end()) found->second.reached = *byte;
 }
 
 void Feed::announce(Key key, streams::Position from) {
   const history::StreamState& stream = *store_.find(key);
   const bool may_grow = follow_ != Follow::no && stream.ending() == nullptr;
-  const streams::Position end{stream.end.chunk + (stream.has_postscript() ? 1 : 0), stream.end.before};
+  const streams::Position end{stream.end.chunk + (stream.has_unstored_events() ? 1 : 0), stream.end.before};
   if (!may_grow && (states_only_ || from.chunk >= end.chunk)) {
     note_finished(key);
   } else if (unfinished_.try_emplace(key, Unfinished{end, from.before.bytes, !may_grow}).second && !may_grow) {
@@ -96,11 +94,6 @@ detail::u64 Feed::start_of_tail(Key key, detail::u64 bytes) const {
   if (!screens_ || stream.job() != streams::Job::terminal) return start;
   const std::optional<streams::Checkpoint> checkpoint = stream.checkpoint();
   return checkpoint ? std::clamp(start, checkpoint->origin, checkpoint->at) : start;
-}
-
-void Feed::start_at_byte(Key key, detail::u64 byte) {
-  cursor_.add_from_byte(key, byte);
-  if (const auto stream = unfinished_.find(key); stream != unfinished_.end()) stream->second.reached = byte;
 }
 
 detail::u64 Feed::lag() const {

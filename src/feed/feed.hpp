@@ -23,7 +23,7 @@ class Feed {
   /// New matches wait to be announced while the reader has this many ended streams to read.
   static constexpr std::size_t kMaxUnreadEnded = 1024;
 
-  /// Throws if the patterns do not choose what the request needs. To follow, it needs a seat in an followers.
+  /// Throws if the patterns do not choose what the request needs. To follow, it needs `followers`.
   Feed(const history::Store& store, const protocol::Read& request, FollowerIndex* followers = nullptr,
        FollowerIndex::Id id = 0);
 
@@ -62,7 +62,6 @@ class Feed {
 
   std::vector<protocol::Bookmark> choose(const protocol::Read& request) const;
   void start(const protocol::Bookmark& start, const protocol::Read& request);
-  void start_at_byte(streams::Key key, detail::u64 byte);
   void queue_matches(const std::vector<streams::Key>& candidates);
   void admit_matches();
   void note_end(streams::Key key);

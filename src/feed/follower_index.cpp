@@ -11,7 +11,7 @@ void leave(Index& index, const Key& key, FollowerIndex::Id id) {
 }
 
 template <class Index, class Key>
-const std::vector<FollowerIndex::Id>& seats_at(const Index& index, const Key& key) {
+const std::vector<FollowerIndex::Id>& followers_at(const Index& index, const Key& key) {
   static const std::vector<FollowerIndex::Id> none;
   const auto found = index.find(key);
   return found == index.end() ? none : found->second;
@@ -47,19 +47,19 @@ std::map<FollowerIndex::Id, history::Store::Changes> FollowerIndex::share_out(
   // A feed that takes up a new stream reads its present state, and so needs none of the other changes to it.
   std::map<Id, history::Store::Changes> shares;
   for (const detail::u64 producer : changes.logs) {
-    for (const Id id : seats_at(by_log_, producer)) {
+    for (const Id id : followers_at(by_log_, producer)) {
       std::set<detail::u64>& logs = shares[id].logs;
       logs.insert(logs.end(), producer);
     }
   }
   for (const streams::Key key : changes.marked) {
-    for (const Id id : seats_at(by_log_, key.producer)) shares[id].marked.insert(key);
+    for (const Id id : followers_at(by_log_, key.producer)) shares[id].marked.insert(key);
   }
   for (const streams::Key key : changes.ended) {
-    for (const Id id : seats_at(by_log_, key.producer)) shares[id].ended.push_back(key);
+    for (const Id id : followers_at(by_log_, key.producer)) shares[id].ended.push_back(key);
   }
   for (const streams::Key key : changes.gone) {
-    for (const Id id : seats_at(by_log_, key.producer)) shares[id].gone.push_back(key);
+    for (const Id id : followers_at(by_log_, key.producer)) shares[id].gone.push_back(key);
   }
   if (by_stem_.empty()) return shares;
   const auto for_each_watcher = [&](streams::Key key, const auto& give) {
@@ -69,7 +69,7 @@ std::map<FollowerIndex::Id, history::Store::Changes> FollowerIndex::share_out(
     const std::string name = stream->name();
     held.unlock();
     for (std::size_t length = 0; length <= name.size(); ++length) {
-      for (const Id id : seats_at(by_stem_, std::string_view(name).substr(0, length))) give(shares[id]);
+      for (const Id id : followers_at(by_stem_, std::string_view(name).substr(0, length))) give(shares[id]);
     }
   };
   for (const streams::Key key : changes.named)

@@ -42,7 +42,7 @@ class FollowerIndex {
     streams::Count count{};
   };
 
-  /// The share of each seat that has one. Takes the store's lock.
+  /// The share of each feed that has one. Takes the store's lock.
   std::map<Id, history::Store::Changes> share_out(const history::Store& store,
                                                   const history::Store::Changes& changes) const;
   /// The gaps with this reason that all feeds have given so far.

@@ -15,11 +15,6 @@ namespace {
 constexpr int kCompressionLevel = 1;
 constexpr u64 kLargestBlock = sizeof(ChunkHeader) + kLargestPayload;
 
-struct FreeContext {
-  void operator()(ZSTD_CCtx* context) const { ZSTD_freeCCtx(context); }
-  void operator()(ZSTD_DCtx* context) const { ZSTD_freeDCtx(context); }
-};
-
 u64 checksum_of(const BlockHeader& header, const Place& place) {
   return checksum(os::bytes_of(header).substr(0, offsetof(BlockHeader, header_checksum)), place.seed());
 }
@@ -34,7 +29,7 @@ bool is_intact(const BlockHeader& header, const Place& place) {
 }  // namespace
 
 std::string pack_block(BlockHeader header, std::string_view chunks, const Place& place) {
-  thread_local const std::unique_ptr<ZSTD_CCtx, FreeContext> context(ZSTD_createCCtx());
+  thread_local const std::unique_ptr<ZSTD_CCtx, decltype(&ZSTD_freeCCtx)> context(ZSTD_createCCtx(), ZSTD_freeCCtx);
   if (!context) throw std::bad_alloc();
   std::string block(sizeof header + ZSTD_compressBound(chunks.size()), '\0');
   const std::size_t stored = ZSTD_compressCCtx(context.get(), &block[sizeof header], block.size() - sizeof header,
@@ -71,7 +66,7 @@ std::optional<Block> find_block(const os::Fd& file, Place place) {
 }
 
 bool unpack_block(const os::Fd& file, const Block& block, std::vector<char>& out) {
-  thread_local const std::unique_ptr<ZSTD_DCtx, FreeContext> context(ZSTD_createDCtx());
+  thread_local const std::unique_ptr<ZSTD_DCtx, decltype(&ZSTD_freeDCtx)> context(ZSTD_createDCtx(), ZSTD_freeDCtx);
   thread_local std::vector<char> buffer;
   if (!context) throw std::bad_alloc();
   const BlockHeader& header = block.header;

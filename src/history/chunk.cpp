@@ -72,7 +72,7 @@ StoredGap parse_gap(std::string_view payload) {
   return os::load<StoredGap>(payload);
 }
 
-streams::Gap as_told(const StoredGap& gap) {
+streams::Gap to_gap(const StoredGap& gap) {
   if (gap.ring == kDamagedElsewhere) return {"damaged", gap.missing, gap.missing != Count{}};
   if (is_leap(gap)) return {"expired", gap.missing, gap.ring == kExpiredElsewhere};
   return {gap.ring == kDamagedUncounted ? "damaged" : "dropped", gap.missing,

@@ -109,6 +109,6 @@ streams::Ending parse_ending(std::string_view payload);
 streams::Checkpoint parse_checkpoint(std::string_view payload, u64 at);
 StoredGap parse_gap(std::string_view payload);
 
-streams::Gap as_told(const StoredGap& gap);
+streams::Gap to_gap(const StoredGap& gap);
 
 }  // namespace perdix::history

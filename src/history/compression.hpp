@@ -19,8 +19,6 @@ constexpr u64 kSmallestCompressed = u64{32} << 10;
 class Compression {
  public:
   explicit Compression(SegmentName name);
-  Compression(const Compression&) = delete;
-  Compression& operator=(const Compression&) = delete;
   ~Compression();
 
   /// The long step. It takes no lock that another thread could want, so it may run at any priority. False if the

@@ -18,7 +18,6 @@ struct Counters {
   detail::u64 slow_syncs = 0;  // Those that took a second or more.
   detail::u64 failed_syncs = 0;
   std::chrono::nanoseconds unsynced_for{};  // The age of the oldest byte that waits for a sync.
-  detail::u64 compressed_segments = 0;
   detail::u64 lost_streams = 0;
   detail::u64 damage_met = 0;  // Each time that a reader or the start-up came upon damage.
 };

@@ -25,7 +25,7 @@ constexpr std::size_t kManyWants = 256;
 std::optional<decltype(Event::what)> contents_of(const ChunkHeader& header, std::string_view payload) {
   try {
     if (header.kind == ChunkKind::frames) return streams::Frames{payload};
-    if (header.kind == ChunkKind::gap) return as_told(parse_gap(payload));
+    if (header.kind == ChunkKind::gap) return to_gap(parse_gap(payload));
     if (header.kind == ChunkKind::end) return parse_ending(payload);
     return parse_checkpoint(payload, header.before.bytes);
   } catch (const Error&) {
@@ -45,12 +45,6 @@ std::optional<Count> drops_before(const StreamState& stream, const Position& pla
 
 bool Cursor::Want::covers(const ChunkHeader& header) const {
   return header.in_sequence() && header.sequence >= next.chunk && header.next().before.bytes >= from_byte;
-}
-
-bool Cursor::Want::meets(const ChunkHeader& header) {
-  if (covers(header)) return true;
-  if (header.in_sequence() && header.sequence >= next.chunk) next = header.next();
-  return false;
 }
 
 void Cursor::Scan::start_at(u64 place) {
@@ -83,7 +77,7 @@ void Cursor::start(streams::Key key, Want want) {
   const StreamState& stream = *store_.find(key);
   const Log& log = store_.logs().at(key.producer);
   const auto [found, is_new] =
-      scans_.try_emplace(key.producer, Scan{.producer = key.producer, .pin = log.pin, .upsets = log.upsets});
+      scans_.try_emplace(key.producer, Scan{.producer = key.producer, .pin = log.pin, .revision = log.revision});
   Scan& scan = found->second;
   want.pin = stream.pin();
   if (want.from_byte == 0) want.all_dropped = drops_before(stream, want.next);
@@ -155,10 +149,12 @@ SegmentReader& Cursor::reader_for(Scan& scan) {
 
 bool Cursor::meets(Scan& scan, const ChunkHeader& header) {
   if ((scan.stream_bits & stream_bit(header.stream)) == 0) return false;
-  const auto want = scan.wants.find(header.stream);
-  if (want == scan.wants.end()) return false;
-  if (want->second.meets(header)) return true;
-  if (header.kind == ChunkKind::end && !want->second.told_ending) scan.unchecked.push_back(header.stream);
+  const auto found = scan.wants.find(header.stream);
+  if (found == scan.wants.end()) return false;
+  Want& want = found->second;
+  if (want.covers(header)) return true;
+  if (header.in_sequence() && header.sequence >= want.next.chunk) want.next = header.next();
+  if (header.kind == ChunkKind::end && !want.told_ending) scan.unchecked.push_back(header.stream);
   return false;
 }
 
@@ -242,7 +238,7 @@ bool Cursor::find_range(Scan& scan) {
   }
   SlicedLock held(store_);
   const Log& log = store_.logs().at(scan.producer);
-  if (std::exchange(scan.upsets, log.upsets) != log.upsets) report_expiry(scan, log, held);
+  if (std::exchange(scan.revision, log.revision) != log.revision) report_expiry(scan, log, held);
   const Log& layout = layout_of(scan);
   scan.offset = scan.resume;
   retreat(scan, layout);
@@ -305,7 +301,7 @@ std::optional<Event> Cursor::take_leap(Scan& scan, const ChunkHeader& header, st
   gap.missing = header.before - from.before;  // With whatever was lost here just before it.
   want.from_byte = 0;
   scan.offset += header.stride();
-  return Event{{scan.producer, header.stream}, from, want.next, header.time, as_told(gap)};
+  return Event{{scan.producer, header.stream}, from, want.next, header.time, to_gap(gap)};
 }
 
 /// Nothing if it has only left reports, or if the reader knows already.

@@ -48,13 +48,11 @@ class Cursor {
     // The drops that lie behind it or that it has been told of, if their number is known.
     std::optional<Count> all_dropped;
     bool has_met_damage = false;  // Gaps may have gone with it, whose drops it is told of at the end.
-    bool told_doubt = false;
+    bool told_lost_tail = false;
     bool told_ending = false;
     bool is_new = true;
 
     bool covers(const ChunkHeader& header) const;
-    /// The same, but moves past a chunk that is not wanted.
-    bool meets(const ChunkHeader& header);
   };
 
   using Range = std::pair<u64, u64>;
@@ -78,7 +76,7 @@ class Cursor {
     std::vector<u32> unchecked;
     std::size_t checked = 0;  // How many of those have been seen to since.
     bool check_all = false;
-    u64 upsets = 0;
+    u64 revision = 0;
     std::optional<SegmentReader::Found> head;
     std::optional<SegmentReader> reader;
     std::weak_ptr<const os::Fd> open_file;  // The writer's, if `segment` was open when the range was found.

@@ -147,7 +147,7 @@ void Cursor::report_end(Scan& scan, u32 id, const StreamState& stream) {
   const auto report = [&](decltype(streams::Event::what) what) {
     reports_.push_back({{{scan.producer, id}, want.next, want.next, stream.updated, std::move(what)}, want.pin});
   };
-  if (stream.is_doubtful && !std::exchange(want.told_doubt, true)) {
+  if (stream.may_lack_tail && !std::exchange(want.told_lost_tail, true)) {
     report(Gap{"damaged", {}, false});
     store_.count_damage();
   }

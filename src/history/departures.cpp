@@ -6,7 +6,6 @@
 #include <algorithm>
 #include <sstream>
 #include <tuple>
-#include <utility>
 
 #include "streams/json.hpp"
 

@@ -13,9 +13,6 @@ namespace perdix::history {
 /// the cached pages, comes with the last close, which a thread of its own does.
 class FileCloser {
  public:
-  FileCloser() = default;
-  FileCloser(const FileCloser&) = delete;
-  FileCloser& operator=(const FileCloser&) = delete;
   ~FileCloser();
 
   /// Does it all itself while the thread is behind, so that the room that is still taken stays bounded.

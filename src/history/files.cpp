@@ -42,13 +42,9 @@ bool is_damage(const os::SystemError& error) {
   return std::ranges::count(std::array{ENOENT, ENOTDIR, EISDIR, EIO, ESTALE, EBADMSG, EUCLEAN}, error.code()) != 0;
 }
 
-struct CloseFolder {
-  void operator()(DIR* folder) const { closedir(folder); }
-};
-
 template <class Visit>
 void for_each_name(const os::Path& path, Visit visit) {
-  const std::unique_ptr<DIR, CloseFolder> folder(opendir(path.c_str()));
+  const std::unique_ptr<DIR, int (*)(DIR*)> folder(opendir(path.c_str()), closedir);
   if (!folder && (errno == ENOTDIR || errno == ENOENT)) return;
   if (!folder) os::fail("cannot read", path.native());
   for (errno = 0; const dirent* entry = readdir(folder.get()); errno = 0) visit(dirfd(folder.get()), entry->d_name);

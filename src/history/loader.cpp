@@ -32,14 +32,14 @@ class Loader {
     for (const auto& [number, files] : files_) {
       if (number != 0) add_segment(number, files);
     }
-    if (syncer_ != nullptr && reached_ < log_.last_segment) doubt_all_but({});
+    if (syncer_ != nullptr && reached_ < log_.last_segment) flag_tails_except({});
     if (log_.is_imported) log_.finished = !log_.has_live_stream();
     if (syncer_ != nullptr && log_.streams.empty() && !is_alive_(log_.producer)) account_for_emptiness();
     for (auto& [id, stream] : log_.streams) {
       if (!log_.finished || stream.ending() != nullptr) continue;
       // Every stream ends before its log does.
       stream.end_with(encode(stand_in_ending()), std::nullopt);
-      stream.is_doubtful = true;
+      stream.may_lack_tail = true;
     }
     std::erase_if(log_.marks, [this](const auto& mark) { return !log_.streams.contains(mark.first); });
     log_.removed_streams = std::ranges::count_if(log_.marks, [](const auto& mark) { return mark.second.removed; });
@@ -130,7 +130,7 @@ class Loader {
       return;
     }
 
-    if (number > reached_ + 1) doubt_all_but({});
+    if (number > reached_ + 1) flag_tails_except({});
     std::optional<u64> damage;
     std::set<u32> seen_since;
     // An index gives its damage first.
@@ -150,7 +150,7 @@ class Loader {
       if (syncer_ != nullptr) segment.index_bytes = save(number, *index);
       if (is_plain) segment.file_bytes = std::min(segment.file_bytes, *size);
     }
-    if (damage) doubt_all_but(seen_since);
+    if (damage) flag_tails_except(seen_since);
     segment.size = std::max(segment.size, *size);
     log_.set_segment(number, segment);
     log_.unsummarized_bytes += segment.index_bytes;
@@ -161,7 +161,7 @@ class Loader {
   void account_for_unknown_streams() {
     StreamState& stream = log_.stream(kDamagedStreams, log_.updated);
     stream.end_with(encode(stand_in_ending()), std::nullopt);
-    stream.is_doubtful = true;
+    stream.may_lack_tail = true;
   }
 
   void account_for_emptiness() {
@@ -169,14 +169,14 @@ class Loader {
       log_.is_unread = log_.finished = true;
     } else if (log_.last_segment != 0 && whole_through_ == 0 && log_.expired_through == 0 && !log_.finished) {
       // A segment is begun only for a stream, so there was one, though not even its name is left.
-      log_.stream(1, os::wall_time()).is_doubtful = true;
+      log_.stream(1, os::wall_time()).may_lack_tail = true;
     }
   }
 
-  /// A later chunk of the stream lifts the doubt, since its running counts tell what is missing.
-  void doubt_all_but(const std::set<u32>& spared) {
+  /// A later chunk of the stream clears the flag, since its running counts tell what is missing.
+  void flag_tails_except(const std::set<u32>& spared) {
     for (auto& [id, stream] : log_.streams) {
-      if (stream.ending() == nullptr && !spared.contains(id)) stream.is_doubtful = true;
+      if (stream.ending() == nullptr && !spared.contains(id)) stream.may_lack_tail = true;
     }
   }
 

@@ -42,7 +42,7 @@ struct Log {
   std::set<u32> clipped;           // The streams of which the kept segments do not tell everything.
   std::unique_ptr<Census> census;  // Once there are many streams. They are then changed only through `change`.
   std::map<u32, u64> ring_positions;
-  std::vector<UnwrittenChunk> owed;  // What the last daemon could not write, until a LogWriter takes it.
+  std::vector<UnwrittenChunk> unwritten;  // What the last daemon could not write, until a LogWriter takes it.
   Marks marks;
   std::size_t removed_streams = 0;  // Among those.
   u64 updated = 0;
@@ -51,7 +51,7 @@ struct Log {
   bool is_unread = false;  // The disk gave none of its streams. It passes for finished, and the next start tries again.
   bool is_needed = false;  // All that is left of it are runs that keep earlier ones from passing for the newest.
   bool deleted = false;    // Its files are gone. The rest stays while any of it is pinned.
-  u64 upsets = 0;          // Rises when readers have something to learn that no chunk will tell them.
+  u64 revision = 0;        // Rises when readers have something to learn that no chunk will tell them.
   Pin pin = std::make_shared<char>();
 
   u64 segment_bytes = 0;          // On disk.

@@ -41,10 +41,10 @@ LogWriter::LogWriter(Store& store, u64 producer, u64 segment_bytes)
       segment_{store.root(), producer} {
   // Chunks that follow would hide the place, since they take the numbers of those that may be missing.
   for (const auto& [id, stream] : log_.streams) {
-    if (log_.finished || log_.is_imported || !stream.is_doubtful) continue;
+    if (log_.finished || log_.is_imported || !stream.may_lack_tail) continue;
     push(ChunkKind::gap, id, stream.updated, os::bytes_of(StoredGap{kDamagedUncounted}));
   }
-  for (const UnwrittenChunk& chunk : std::exchange(log_.owed, {})) {
+  for (const UnwrittenChunk& chunk : std::exchange(log_.unwritten, {})) {
     push(chunk.kind, chunk.stream, chunk.time, chunk.payload);
     if (chunk.kind == ChunkKind::end) pending_liveness_[chunk.stream] = false;
     if (chunk.kind != ChunkKind::gap) continue;
@@ -145,7 +145,7 @@ void LogWriter::add(u32 stream, const streams::Gap& gap, streams::Position from,
 
 void LogWriter::note_unknown_loss(u64 ring, u64 time) {
   for (const auto& [id, stream] : log_.streams) {
-    if (stream.ending() == nullptr && !stream.is_doubtful)
+    if (stream.ending() == nullptr && !stream.may_lack_tail)
       push(ChunkKind::gap, id, time, os::bytes_of(StoredGap{ring}));
   }
 }

@@ -159,7 +159,7 @@ void Removal::erase_from_log(u64 producer) {
     }
   });
   with_log([&](Log& log) {
-    store_.save_marks(log, log.marks);
+    store_.save_marks(log);
     if (log.open_index && editions.contains(log.last_segment)) store_.seal(log);
   });
   for (const auto& [number, edition] : editions) {
@@ -176,7 +176,7 @@ void Removal::erase_from_log(u64 producer) {
     if (log.summary_bytes != 0 && !store_.summarize(log)) {
       throw Error("cannot write to " + SegmentName{store_.root_, producer}.path(FileKind::summary).native());
     }
-    store_.save_marks(log, log.marks);
+    store_.save_marks(log);
   });
 }
 

@@ -27,11 +27,11 @@ class SlicedLock {
   /// It has changed if the store may have.
   u64 slice() const { return steps_ / kStepsPerSlice; }
 
-  /// Visits a map's entries from `each` on, a step for each, until `visit` returns false. `visit` may take steps too.
-  template <class Map, class Iterator, class Visit>
-  void walk(const Map& map, Iterator each, Visit visit) {
-    for (typename Map::key_type key{}; each != map.end();) {
-      key = each->first;
+  /// Visits a map's entries, a step for each, until `visit` returns false. `visit` may take steps too.
+  template <class Map, class Visit>
+  void walk(const Map& map, Visit visit) {
+    for (auto each = map.begin(); each != map.end();) {
+      const auto key = each->first;
       const u64 began = slice();
       if (!visit(key, each->second)) return;
       step();

@@ -28,9 +28,9 @@ Sparing::Sparing(const Log& log, u64 room) {
 
   const auto chosen = log.segments.lower_bound(first);
   const bool spares = chosen != log.segments.end() && std::ranges::any_of(candidates, &Candidate::is_quiet);
-  segment_ = (spares ? chosen : log.segments.begin())->first;
+  segment = (spares ? chosen : log.segments.begin())->first;
   for (const Candidate& each : candidates) {
-    if (each.first_segment <= segment_) (spares && each.is_quiet ? quiet_ : others_).push_back(each.id);
+    if (each.first_segment <= segment) (spares && each.is_quiet ? quiet : others).push_back(each.id);
   }
 }
 

@@ -10,7 +10,6 @@ Store::Store(os::Path root, const std::function<bool(u64)>& is_alive, u64 cap)
     : root_(std::move(root)), retention_(cap) {
   counters_.cap = cap;
   for (const u64 producer : list_logs(root_)) adopt(load_log(root_, producer, is_alive, syncer_));
-  enlist_all();
   take_over_backlogs();
   for (auto& [producer, log] : logs_) {
     account(log);
@@ -26,22 +25,16 @@ Store::Store(os::Path root, const std::function<bool(u64)>& is_alive, u64 cap)
 
 Store::Store(os::Path root, ReadOnly /*tag*/) : root_(std::move(root)), is_read_only_(true) {
   for (const u64 producer : list_logs(root_)) adopt(peek_at_log(root_, producer));
-  enlist_all();
   take_over_backlogs();
 }
 
-Log& Store::adopt(Log log) {
-  const auto is_doubtful = [](const auto& each) { return each.second.is_doubtful; };
-  if (log.is_unread || std::ranges::any_of(log.streams, is_doubtful)) count_damage();
-  const u64 producer = log.producer;
-  return logs_.emplace_hint(logs_.end(), producer, std::move(log))->second;
-}
-
-void Store::enlist_all() {
-  for (const auto& [producer, log] : logs_) {
-    for (const auto& [id, stream] : log.streams) {
-      if (!log.mark(id).removed) enlist({{producer, id}, &stream});
-    }
+void Store::adopt(Log loaded) {
+  const u64 producer = loaded.producer;
+  const Log& log = logs_.emplace_hint(logs_.end(), producer, std::move(loaded))->second;
+  const auto may_lack_tail = [](const auto& each) { return each.second.may_lack_tail; };
+  if (log.is_unread || std::ranges::any_of(log.streams, may_lack_tail)) count_damage();
+  for (const auto& [id, stream] : log.streams) {
+    if (!log.mark(id).removed) add_name({{producer, id}, &stream});
   }
 }
 
@@ -52,9 +45,9 @@ void Store::take_over_backlogs() {
       const auto found = log.streams.find(chunk.stream);
       if (found == log.streams.end()) return log.finished;
       StreamState& stream = found->second;
-      if (!stream.is_named() && stream.end.chunk == 0) stream.is_doubtful = false;  // Its segment was begun in vain.
+      if (!stream.is_named() && stream.end.chunk == 0) stream.may_lack_tail = false;  // Its segment was begun in vain.
       // What is torn after its last chunk can only be an attempt to write these.
-      if (chunk.kind == ChunkKind::end && stream.end.chunk == chunk.sequence) stream.is_doubtful = false;
+      if (chunk.kind == ChunkKind::end && stream.end.chunk == chunk.sequence) stream.may_lack_tail = false;
       return log.finished || (chunk.kind == ChunkKind::open ? stream.is_named() : stream.end.chunk > chunk.sequence);
     });
     bool is_needed = !backlog.chunks.empty();
@@ -64,8 +57,8 @@ void Store::take_over_backlogs() {
       is_needed = is_needed || (!log.finished && log.last_segment != 0);
     }
     if (!is_needed && !is_read_only_) reserve_.clear(producer, syncer_);
-    log.owed = std::move(backlog.chunks);
-    show_unwritten(log, log.owed);
+    log.unwritten = std::move(backlog.chunks);
+    show_unwritten(log, log.unwritten);
   }
 }
 
@@ -88,7 +81,7 @@ void Store::show_unwritten(Log& log, const std::vector<UnwrittenChunk>& chunks) 
       changes_.marked.insert({log.producer, chunk.stream});
     }
   }
-  ++log.upsets;
+  ++log.revision;
   changes_.logs.insert(log.producer);
 }
 
@@ -121,9 +114,9 @@ bool Store::wants_attention(streams::Key key) const {
   return stream != nullptr && stream->calls() > logs_.at(key.producer).mark(key.stream).seen_calls;
 }
 
-void Store::save_marks(Log& log, const Marks& marks) {
+void Store::save_marks(Log& log) {
   const SegmentName name{root_, log.producer};
-  log.marks_bytes = write_marks(root_, log.producer, marks);
+  log.marks_bytes = write_marks(root_, log.producer, log.marks);
   syncer_.note_file(name.path(FileKind::marks));
   syncer_.note_folder(name.folder());
   account(log);
@@ -136,25 +129,21 @@ void Store::look_at(streams::Key key) {
   log.marks[key.stream].seen_calls = log.streams.at(key.stream).calls();
   changes_.marked.insert(key);
   held.unlock();
-  save_marks(log, log.marks);
-}
-
-void Store::mark_removed(Log& log, u32 id) {
-  if (std::exchange(log.marks[id].removed, true)) return;
-  ++log.removed_streams;
-  strike({{log.producer, id}, &log.streams.at(id)});
-  changes_.marked.insert({log.producer, id});
+  save_marks(log);
 }
 
 /// With the lock held. Readers are told that what they have not had has expired.
 void Store::withdraw(Log& log, u32 id) {
   StreamState& stream = log.streams.at(id);
   log.change(id, stream, [&] {
-    mark_removed(log, id);
     stream.expired = stream.end;
+    if (std::exchange(log.marks[id].removed, true)) return;
+    ++log.removed_streams;
+    remove_name({{log.producer, id}, &stream});
+    changes_.marked.insert({log.producer, id});
   });
   changes_.logs.insert(log.producer);
-  ++log.upsets;
+  ++log.revision;
 }
 
 /// With the lock held. Every stream that leaves history comes through here.
@@ -235,9 +224,9 @@ void Store::define(Log& log, u32 id, u64 time, std::string_view payload) {
   StreamState& stream = log.stream(id, time);
   if (stream.is_named() || log.mark(id).removed) return;
   const std::string old_name = stream.name();
-  if (is_known) strike({key, &stream});
+  if (is_known) remove_name({key, &stream});
   stream.define(key, payload);
-  enlist({key, &stream});
+  add_name({key, &stream});
   if (!is_known || stream.name() != old_name) changes_.named.push_back(key);
 }
 
@@ -246,13 +235,13 @@ void Store::apply(Log& log, u32 segment, u64 offset, const ChunkHeader& header, 
   // A LogWriter puts an open chunk before any other of a stream, so only these bring new names.
   if (header.kind == ChunkKind::open) define(log, header.stream, header.time, payload);
   const StreamState* checked = header.kind == ChunkKind::checkpoint ? find(key) : nullptr;
-  const bool was_calm = checked != nullptr && !wants_attention(key);
+  const bool had_no_call = checked != nullptr && !wants_attention(key);
   const bool was_running = checked != nullptr && !checked->has_exited();
 
   log.apply(segment, offset, header, payload);
   log.open_index->add(offset, header, payload);
   counters_.stored = counters_.stored + Count{header.records, header.bytes};
-  if ((was_calm && wants_attention(key)) || (was_running && checked->has_exited())) changes_.marked.insert(key);
+  if ((had_no_call && wants_attention(key)) || (was_running && checked->has_exited())) changes_.marked.insert(key);
   if (header.kind != ChunkKind::end) return;
   const StreamState& stream = log.streams.at(header.stream);
   if (stream.ending()->lost) ++counters_.lost_streams;
@@ -261,15 +250,15 @@ void Store::apply(Log& log, u32 segment, u64 offset, const ChunkHeader& header, 
 
 void Store::note_change_of(std::string_view name) {
   const Names::Run* newest = names_.newest(name);
-  if (newest != nullptr && logs_.at(newest->key.producer).is_needed) perhaps_needless_.insert(newest->key.producer);
+  if (newest != nullptr && logs_.at(newest->key.producer).is_needed) logs_to_recheck_.insert(newest->key.producer);
 }
 
-void Store::strike(const Names::Run& run) {
+void Store::remove_name(const Names::Run& run) {
   note_change_of(run.stream->name());
   names_.remove(run);
 }
 
-void Store::enlist(const Names::Run& run) {
+void Store::add_name(const Names::Run& run) {
   next_opening_ = std::max(next_opening_, run.stream->opened() + 1);
   note_change_of(run.stream->name());
   names_.add(run);

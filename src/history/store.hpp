@@ -4,7 +4,6 @@
 #include <map>
 #include <mutex>
 #include <set>
-#include <string>
 #include <vector>
 
 #include "history/compression.hpp"
@@ -91,20 +90,18 @@ class Store {
   };
 
   // store.cpp: what is known.
-  Log& adopt(Log log);
-  void enlist_all();
+  void adopt(Log loaded);
   Log& log_of(u64 producer);
   void apply(Log& log, u32 segment, u64 offset, const ChunkHeader& header, std::string_view payload);
   void define(Log& log, u32 id, u64 time, std::string_view payload);
   void take_over_backlogs();
   void show_unwritten(Log& log, const std::vector<UnwrittenChunk>& chunks);
   void note_change_of(std::string_view name);
-  void enlist(const Names::Run& run);
-  void strike(const Names::Run& run);
+  void add_name(const Names::Run& run);
+  void remove_name(const Names::Run& run);
   bool is_superseded(const Names::Run& run) const;
-  void mark_removed(Log& log, u32 id);
   void withdraw(Log& log, u32 id);
-  void save_marks(Log& log, const Marks& marks);
+  void save_marks(Log& log);
   bool wants_attention(streams::Key key) const;
   void forget(Log& log, u32 id);
   void sweep();
@@ -129,7 +126,7 @@ class Store {
   std::optional<Retention::Choice> choose_to_expire();
   void expire_whole(Log& log);
   /// Returns the bytes that it has copied, or nothing if the disk refused them.
-  std::optional<u64> give_way(Log& log, u64 room_for_quiet);
+  std::optional<u64> expire_segment(Log& log, u64 room_for_quiet);
   std::pair<SegmentName, Thinned> copy_quiet(Log& log, const SegmentName& from, std::span<const u32> streams,
                                              std::pair<u64, u64> stretch);
   void finish_expiry(Log& log);
@@ -151,8 +148,8 @@ class Store {
   std::vector<streams::Key> gone_streams_;
   std::vector<streams::Info> expired_streams_;  // Yet to be noted as departed.
   std::vector<u64> deleted_logs_;
-  std::set<u64> unerased_logs_;     // Those with removed streams whose text is still there.
-  std::set<u64> perhaps_needless_;  // Logs that were `is_needed` when their names' runs changed.
+  std::set<u64> unerased_logs_;    // Those with removed streams whose text is still there.
+  std::set<u64> logs_to_recheck_;  // Logs that were `is_needed` when their names' runs changed.
   // The logs that owe the disk a summary, each with the expired segments that wait for it.
   std::map<u64, std::vector<Undeleted>> undeleted_;
   FileCloser file_closer_;

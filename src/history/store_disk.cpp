@@ -52,7 +52,6 @@ void Store::keep_compressed(const SegmentName& name, u64 bytes) {
     segment.file_bytes = bytes;
     segment.is_compressed = true;
     log.set_segment(name.number, segment);
-    ++counters_.compressed_segments;
   }
   account(log);
 }

@@ -3,7 +3,6 @@
 
 #include "history/sparing.hpp"
 #include "history/store.hpp"
-#include "history/thinning.hpp"
 
 namespace perdix::history {
 namespace {
@@ -22,9 +21,9 @@ struct Contents {
 
 Contents contents_of(const Log& log, const SegmentName& name, const Sparing& sparing) {
   Contents contents;
-  for (const u32 id : sparing.others()) contents.losses[id];
+  for (const u32 id : sparing.others) contents.losses[id];
   const Index::Visit note = [&](const Index::Entry& entry, std::string_view payload) {
-    if (std::ranges::binary_search(sparing.quiet(), entry.header.stream)) {
+    if (std::ranges::binary_search(sparing.quiet, entry.header.stream)) {
       auto& [first, end] = contents.quiet_stretch;
       first = std::min(first, entry.first_offset);
       end = std::max(end, entry.offset + entry.header.stride());
@@ -95,9 +94,9 @@ void Store::keep_to_cap(u64 max_copied) {
         if (choice->is_whole) {
           expire_whole(log);
         } else {
-          const std::optional<u64> spared = give_way(log, retention_.room_for_quiet(log.producer));
+          const std::optional<u64> spared = expire_segment(log, retention_.room_for_quiet(log.producer));
           // Expiry is how a full disk gets room, so then nothing is spared.
-          copied += spared ? *spared : give_way(log, 0).value_or(0);
+          copied += spared ? *spared : expire_segment(log, 0).value_or(0);
         }
       }
     } catch (const Error&) {
@@ -112,7 +111,7 @@ void Store::keep_to_cap(u64 max_copied) {
 }
 
 std::optional<Retention::Choice> Store::choose_to_expire() {
-  for (const u64 producer : std::exchange(perhaps_needless_, {})) {
+  for (const u64 producer : std::exchange(logs_to_recheck_, {})) {
     const auto found = logs_.find(producer);
     if (found == logs_.end()) continue;
     found->second.is_needed = false;
@@ -131,15 +130,15 @@ void Store::expire_whole(Log& log) {
 }
 
 /// It deletes no file, since the summary has to come first.
-std::optional<u64> Store::give_way(Log& log, u64 room_for_quiet) {
+std::optional<u64> Store::expire_segment(Log& log, u64 room_for_quiet) {
   const Sparing sparing(log, room_for_quiet);
-  const SegmentName name = log.name_of(root_, sparing.segment());
+  const SegmentName name = log.name_of(root_, sparing.segment);
   const Contents contents = contents_of(log, name, sparing);
   SegmentName to = name;
   Thinned copy;
   try {
     if (contents.quiet_stretch.second != 0) {
-      std::tie(to, copy) = copy_quiet(log, name, sparing.quiet(), contents.quiet_stretch);
+      std::tie(to, copy) = copy_quiet(log, name, sparing.quiet, contents.quiet_stretch);
     }
   } catch (const os::SystemError& error) {
     if (error.code() == EMFILE || error.code() == ENFILE) throw;
@@ -151,10 +150,10 @@ std::optional<u64> Store::give_way(Log& log, u64 room_for_quiet) {
   auto held = lock();
   for (const auto& [id, loss] : contents.losses)
     counters_.expired = counters_.expired + clip_stream(log, id, name.number, loss);
-  for (const u32 id : sparing.quiet()) move_stream(log, id, name.number, to.number, copy);
+  for (const u32 id : sparing.quiet) move_stream(log, id, name.number, to.number, copy);
   log.drop_segment(name.number);
   if (copied != 0) log.set_segment(to.number, copy.segment);
-  ++log.upsets;
+  ++log.revision;
   changes_.logs.insert(log.producer);
   held.unlock();
 

@@ -83,7 +83,7 @@ void StreamState::apply(streams::Key key, const ChunkHeader& header, std::string
   if (header.in_sequence() && header.sequence >= end.chunk) {
     end = header.next();
     set_unwritten({});
-    is_doubtful = false;
+    may_lack_tail = false;
   }
   updated = std::max(updated, header.time);
   if (header.kind == ChunkKind::open) {

@@ -69,7 +69,7 @@ class StreamState {
   Count unwritten() const { return rare_ ? rare_->unwritten : Count{}; }
   Count all_dropped() const { return unwritten() + total_of(dropped()); }
   /// Whether there is something that no chunk says. Readers are told after the last one.
-  bool has_postscript() const { return is_doubtful || unwritten() != Count{} || (ending_ && !has_end_chunk_); }
+  bool has_unstored_events() const { return may_lack_tail || unwritten() != Count{} || (ending_ && !has_end_chunk_); }
 
   /// With the store's lock held.
   Pin pin() const;
@@ -80,7 +80,7 @@ class StreamState {
   u64 updated = 0;
   SegmentRanges segments;
   u32 first_offset = sizeof(SegmentHeader);  // In the first of those.
-  bool is_doubtful = false;                  // Damage may have taken chunks after `end`.
+  bool may_lack_tail = false;                // Damage may have taken chunks after `end`.
   bool is_gone = false;                      // It has left history, and stays in memory only while it is pinned.
 
  private:

@@ -1,6 +1,5 @@
 #include "history/summary.hpp"
 
-#include <algorithm>
 #include <cstring>
 
 #include "os/bytes.hpp"
@@ -31,7 +30,7 @@ struct StoredSegment {
 
 struct StoredStream {
   u32 id;
-  u32 is_doubtful;
+  u32 may_lack_tail;
   streams::Position expired;
   streams::Position end;
   u64 updated;
@@ -55,7 +54,7 @@ void put_text(std::string& out, std::string_view text) {
 
 void put_stream(std::string& out, u32 id, const StreamState& stream, bool is_erased) {
   const std::optional<streams::Checkpoint> checkpoint = is_erased ? std::nullopt : stream.checkpoint();
-  out += os::bytes_of(StoredStream{id, stream.is_doubtful ? 1U : 0U, stream.expired, stream.end, stream.updated,
+  out += os::bytes_of(StoredStream{id, stream.may_lack_tail ? 1U : 0U, stream.expired, stream.end, stream.updated,
                                    stream.first_offset, stream.end_chunk().value_or(kNoChunk),
                                    stream.checkpoint_chunk(), checkpoint ? checkpoint->at : 0});
   put_length(out, stream.segments.ranges().size());
@@ -118,7 +117,7 @@ class SummaryParser {
     const auto stored = take<StoredStream>();
     require(stored.expired.chunk <= stored.end.chunk && stored.first_offset <= kLargestSegment);
     StreamState& stream = log.stream(stored.id, stored.updated);
-    stream.is_doubtful = stored.is_doubtful != 0;
+    stream.may_lack_tail = stored.may_lack_tail != 0;
     stream.expired = stored.expired;
     stream.end = stored.end;
     stream.updated = stored.updated;

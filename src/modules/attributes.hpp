@@ -5,7 +5,6 @@
 #include <cstdint>
 #include <initializer_list>
 #include <map>
-#include <string>
 #include <vector>
 
 #include "modules/cubin.hpp"

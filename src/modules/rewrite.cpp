@@ -1,7 +1,6 @@
 #include "modules/rewrite.hpp"
 
 #include <algorithm>
-#include <map>
 
 #include "modules/fatbin.hpp"
 #include "modules/graft.hpp"

@@ -77,14 +77,14 @@ void Packer::add(const streams::Event& event) {
   Stream& stream = found->second;
   const auto* gap = std::get_if<Gap>(&event.what);
   if (gap != nullptr && event.at.chunk == event.next.chunk) {
-    stream.owed = stream.owed ? sum_of(*stream.owed, *gap) : *gap;
+    stream.pending = stream.pending ? sum_of(*stream.pending, *gap) : *gap;
     return;
   }
   // A follower is not given the chunk of a gap that it has been told of, or only the rest of its count.
-  while (stream.owed && stream.position.chunk < event.at.chunk && stream.position.before == event.at.before) {
+  while (stream.pending && stream.position.chunk < event.at.chunk && stream.position.before == event.at.before) {
     const bool is_last = stream.position.chunk + 1 == event.at.chunk;
-    put_next(stream, after(stream.position), event.time, is_last ? *stream.owed : Gap{"dropped"});
-    if (is_last) stream.owed.reset();
+    put_next(stream, after(stream.position), event.time, is_last ? *stream.pending : Gap{"dropped"});
+    if (is_last) stream.pending.reset();
   }
   stream.position = event.at;
   if (const auto* ending = std::get_if<Ending>(&event.what)) {
@@ -92,22 +92,22 @@ void Packer::add(const streams::Event& event) {
     return end(stream, event.time != 0 ? *ending : unknown_ending(), event.time);
   }
 
-  const std::optional<Gap> owed = std::exchange(stream.owed, std::nullopt);
-  const bool adds_up = gap != nullptr && owed && owed->reason == "dropped" && gap->reason == "dropped";
-  if (owed && gap == nullptr) stream.owed = owed;
-  put_next(stream, event.next, event.time, adds_up ? sum_of(*owed, *gap) : event.what);
+  const std::optional<Gap> pending = std::exchange(stream.pending, std::nullopt);
+  const bool adds_up = gap != nullptr && pending && pending->reason == "dropped" && gap->reason == "dropped";
+  if (pending && gap == nullptr) stream.pending = pending;
+  put_next(stream, event.next, event.time, adds_up ? sum_of(*pending, *gap) : event.what);
 }
 
 void Packer::lose(streams::Key key, const Gap& gap, u64 time) {
   Stream& stream = live_.at(key);
-  if (!gap.is_counted || gap.missing != detail::Count{}) stream.owed = gap;
+  if (!gap.is_counted || gap.missing != detail::Count{}) stream.pending = gap;
   end(stream, unknown_ending(), time);
 }
 
 void Packer::end(Stream& stream, const Ending& ending, u64 time) {
-  if (const std::optional<Gap> owed = std::exchange(stream.owed, std::nullopt)) {
-    const Position beyond{kBeyondAll, stream.position.before + owed->missing};
-    put_next(stream, owed->reason == "expired" ? beyond : after(stream.position), time, *owed);
+  if (const std::optional<Gap> pending = std::exchange(stream.pending, std::nullopt)) {
+    const Position beyond{kBeyondAll, stream.position.before + pending->missing};
+    put_next(stream, pending->reason == "expired" ? beyond : after(stream.position), time, *pending);
   }
   put_next(stream, after(stream.position), time, ending);
   stream.ending = ending;

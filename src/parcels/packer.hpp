@@ -55,7 +55,7 @@ class Packer {
     streams::Key key;
     std::string preface;
     streams::Position position;
-    std::optional<streams::Gap> owed;  // One that has no chunk of its own, so far.
+    std::optional<streams::Gap> pending;  // One that has no chunk of its own, so far.
     streams::Ending ending;
   };
 

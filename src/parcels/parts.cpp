@@ -63,7 +63,7 @@ void cut(std::string& bytes, PartHeader header, std::size_t longest,
 
 std::optional<Joiner::Whole> Joiner::take(std::string_view subject, std::string_view message, Mark mark) {
   const Mark before = std::exchange(last_, mark);
-  let_go_of_the_stale();
+  drop_stale();
   const PartHeader header = parse_header(message);
   message.remove_prefix(sizeof header);
   if (message.size() == header.size) return Whole{message, header.roll_call};
@@ -85,7 +85,7 @@ std::optional<Joiner::Whole> Joiner::take(std::string_view subject, std::string_
 }
 
 /// A pusher that was killed between two parts never sends the rest.
-void Joiner::let_go_of_the_stale() {
+void Joiner::drop_stale() {
   const auto is_full = [this] { return held_bytes_ > kMaxHeldBytes || unfinished_.size() > kMaxUnfinished; };
   if (!is_full() && last_.time / kTidyingInterval == tidied_at_ / kTidyingInterval) return;
   tidied_at_ = last_.time;

@@ -74,7 +74,7 @@ class Joiner {
     u64 time;     // Of its latest.
   };
 
-  void let_go_of_the_stale();
+  void drop_stale();
 
   Mark last_;
   std::map<std::pair<std::string, u64>, Unfinished> unfinished_;  // By subject and id.

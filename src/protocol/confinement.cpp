@@ -20,17 +20,17 @@ constexpr int kLeastNice = 19;
 constexpr int kIoPriorityOfProcess = 1;
 
 /// The hard limits, and last the priority. More is better in each.
-using Freedom = std::array<rlim_t, kResources.size() + 1>;
+using Limits = std::array<rlim_t, kResources.size() + 1>;
 
-Freedom own_freedom() {
-  Freedom freedom{};
-  std::ranges::transform(kResources, freedom.begin(), [](auto resource) {
+Limits own_limits() {
+  Limits limits{};
+  std::ranges::transform(kResources, limits.begin(), [](auto resource) {
     rlimit limit{};
     getrlimit(resource, &limit);
     return resource == RLIMIT_NOFILE ? std::min(limit.rlim_max, kPlentyOfDescriptors) : limit.rlim_max;
   });
-  freedom.back() = kLeastNice - std::max(getpriority(PRIO_PROCESS, 0), 0);
-  return freedom;
+  limits.back() = kLeastNice - std::max(getpriority(PRIO_PROCESS, 0), 0);
+  return limits;
 }
 
 }  // namespace
@@ -56,14 +56,14 @@ void publish_confinement(const Instance& instance, bool is_on_demand) {
   unlink(instance.confinement().c_str());
   if (!is_on_demand) return;
   std::ofstream file(instance.confinement());
-  for (const rlim_t amount : own_freedom()) file << amount << '\n';
+  for (const rlim_t amount : own_limits()) file << amount << '\n';
 }
 
 bool is_freer_than_daemon(const Instance& instance) {
   std::ifstream file(instance.confinement());
-  Freedom daemons{};
+  Limits daemons{};
   for (rlim_t& amount : daemons) file >> amount;
-  const Freedom own = own_freedom();
+  const Limits own = own_limits();
   return file.good() && own != daemons && std::ranges::equal(own, daemons, std::greater_equal());
 }
 

@@ -6,7 +6,6 @@
 #include <utility>
 
 #include "os/bytes.hpp"
-#include "utf8/utf8.hpp"
 
 namespace perdix::tokens {
 namespace {
@@ -97,26 +96,13 @@ void Detokenizer::finish(std::string& out) {
 
 // As Unicode recommends, and as Rust and Python do: one U+FFFD for each start of a character that is not completed.
 void Detokenizer::add_text(std::string_view bytes) {
-  while (!bytes.empty()) {
-    if (character_.empty()) {
-      const std::size_t valid = text::valid_prefix(bytes);
-      add_characters(bytes.substr(0, valid));
-      bytes.remove_prefix(valid);
-      if (bytes.empty()) return;
-    }
-    character_ += bytes.front();
-    const text::Character character = text::first_character(character_);
-    // The byte that breaks a character may itself start one.
-    if (character.size == character_.size()) bytes.remove_prefix(1);
-    if (character.status == Status::cut) continue;
-    add_characters(character.status == Status::whole ? character_ : kReplacement);
-    character_.clear();
-  }
+  while (!bytes.empty()) add_characters(repair_.take(bytes));
 }
 
 void Detokenizer::end_character() {
-  if (!character_.empty()) add_characters(kReplacement);
-  character_.clear();
+  std::string replacement;
+  repair_.finish(replacement);
+  add_characters(replacement);
 }
 
 void Detokenizer::add_fallback(char byte) {
@@ -179,7 +165,7 @@ void Detokenizer::release(bool is_whole, std::string& out) {
   if (!cut.is_stop) return;
   has_ended_ = true;
   unshown_.clear();
-  character_.clear();
+  repair_ = {};
   run_.clear();
   run_whole_ = 0;
 }
@@ -187,16 +173,16 @@ void Detokenizer::release(bool is_whole, std::string& out) {
 std::string Detokenizer::state() const {
   const unsigned flags = (is_past_first_ ? kPastFirst : 0) | (is_first_run_ ? kFirstRun : 0) |
                          (is_run_spoiled_ ? kRunSpoiled : 0) | (has_ended_ ? kEnded : 0);
-  const bool holds_nothing = character_.empty() && run_.empty() && unshown_.empty();
+  const bool holds_nothing = !repair_.in_character() && run_.empty() && unshown_.empty();
   if (flags == 0 && holds_nothing && strips_left_ == table_->joining().strip_count) return {};
 
   const StateHeader header{.flags = static_cast<std::uint8_t>(flags),
-                           .character_size = static_cast<std::uint16_t>(character_.size()),
+                           .character_size = static_cast<std::uint16_t>(repair_.held().size()),
                            .run_size = static_cast<std::uint16_t>(run_.size()),
                            .unshown_size = static_cast<std::uint16_t>(unshown_.size()),
                            .strips_left = strips_left_};
   std::string state(os::bytes_of(header));
-  state.append(character_).append(run_).append(unshown_);
+  state.append(repair_.held()).append(run_).append(unshown_);
   return state;
 }
 
@@ -210,7 +196,7 @@ void Detokenizer::restore(std::string_view state) {
   state.remove_prefix(sizeof header);
   if (header.version != StateHeader{}.version) return;
   if (state.size() != std::size_t{header.character_size} + header.run_size + header.unshown_size) return;
-  const std::string_view character = state.substr(0, header.character_size);
+  std::string_view character = state.substr(0, header.character_size);
   const std::string_view run = state.substr(header.character_size, header.run_size);
   const std::string_view unshown = state.substr(character.size() + run.size());
   const std::size_t run_whole = text::valid_prefix(run);
@@ -223,7 +209,7 @@ void Detokenizer::restore(std::string_view state) {
   is_run_spoiled_ = (header.flags & kRunSpoiled) != 0;
   has_ended_ = (header.flags & kEnded) != 0;
   strips_left_ = std::min(header.strips_left, table_->joining().strip_count);
-  character_ = character;
+  repair_.take(character);  // It is not whole, so all of it is held.
   run_ = run;
   run_whole_ = run_whole;
   unshown_ = unshown;

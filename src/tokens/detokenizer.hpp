@@ -6,6 +6,7 @@
 
 #include "tokens/stop_filter.hpp"
 #include "tokens/table.hpp"
+#include "utf8/utf8.hpp"
 
 namespace perdix::tokens {
 
@@ -56,7 +57,7 @@ class Detokenizer {
   bool is_run_spoiled_ = false;
   bool has_ended_ = false;
   std::uint32_t strips_left_;
-  std::string character_;      // The start of one, from tokens of text.
+  text::Utf8Repair repair_;    // Holds the start of a character, from tokens of text.
   std::string run_;            // Fallback bytes that are UTF-8 so far.
   std::size_t run_whole_ = 0;  // How many of them are whole characters.
   std::string unshown_;        // Whole characters. Between tokens, the beginning of a stop string.

@@ -76,7 +76,7 @@ TEST_F(Locking, AWalkVisitsEachLastingEntryOnceWhileOthersComeAndGo) {
   for (int key = 0; key < 1000; ++key) entries[key] = 0;
   std::vector<int> visited;
   SlicedLock held(*store);
-  held.walk(entries, entries.cbegin(), [&](int key, int /*value*/) {
+  held.walk(entries, [&](int key, int /*value*/) {
     visited.push_back(key);
     while (!held.step()) {
     }
