@@ -12,6 +12,7 @@ from . import _library as lib
 from ._events import Event, RawEvent, RawInfo, StreamInfo, event_from, info_from
 
 _NO, _UNTIL_ENDED, _FOREVER = range(3)
+_RECORD = 0
 # A backlog is always at hand, and other tasks must still get their turn.
 _EVENTS_PER_TURN = 64
 
@@ -43,7 +44,8 @@ class _Connection:
         self._free = lib.reader_free
         self._process = os.getpid()
         self._lock = threading.Lock()
-        self._cut_characters: dict[tuple[bytes, int], bytes] = {}
+        self._cut_characters: dict[tuple[bytes, int], tuple[bytes, Event]] = {}
+        self._due: list[Event] = []
         lib.reader_open(*arguments, ctypes.byref(self._as_parameter_))
 
     def __del__(self) -> None:
@@ -55,6 +57,8 @@ class _Connection:
             raise lib.Error("a forked process cannot use its parent's reader; give it its own")
         event, fd, timeout = ctypes.POINTER(RawEvent)(), ctypes.c_int(), ctypes.c_int()
         with self._lock:
+            if self._due:
+                return self._due.pop()
             lib.reader_poll(self, ctypes.byref(event))
             if event:
                 return self._decode(event.contents)
@@ -63,11 +67,16 @@ class _Connection:
 
     def _decode(self, raw: RawEvent) -> Event:
         data = ctypes.string_at(raw.text, raw.length)
-        whole = self._cut_characters.pop((raw.stream, raw.run), b"") + data
-        text, used = codecs.utf_8_decode(whole, "replace", raw.kind != 0)
-        if used < len(whole):
-            self._cut_characters[raw.stream, raw.run] = whole[used:]
-        return event_from(raw, text, data)
+        start, last = self._cut_characters.pop((raw.stream, raw.run), (b"", None))
+        if last and raw.kind != _RECORD:
+            # The character will never be whole.
+            self._due.append(event_from(raw, "", b""))
+            return last._replace(text="\N{REPLACEMENT CHARACTER}", data=b"", values=[], token=None)
+        text, used = codecs.utf_8_decode(start + data, "replace", False)
+        event = event_from(raw, text, data)
+        if rest := (start + data)[used:]:
+            self._cut_characters[raw.stream, raw.run] = rest, event
+        return event
 
 
 class EventReader:
@@ -129,6 +138,12 @@ class EventReader:
         return self
 
     def __exit__(self, *_: object) -> None:
+        self.close()
+
+    async def __aenter__(self) -> EventReader:
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
         self.close()
 
 

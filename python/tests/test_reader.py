@@ -78,8 +78,9 @@ def test_a_split_character_comes_whole_and_bytes_stay_exact(instance):
         for piece in (b"x\xe6\x97", b"\xa5\xe9!\xe6"):
             pipe.stdin.write(piece)
             got.append(next(events))
-    got.append(next(events))
-    assert [event.text for event in got] == ["x", "日\ufffd!", "\ufffd"]
+    got += [next(events), next(events)]
+    assert [event.text for event in got] == ["x", "日\ufffd!", "\ufffd", ""]
+    assert [event.kind for event in got[2:]] == ["record", "end"]
     assert b"".join(event.data for event in got) == instance.raw("a")
 
 
@@ -193,8 +194,9 @@ def test_an_async_follower_outlives_the_daemon_and_repeats_nothing(instance):
 
 def test_a_backlog_does_not_starve_other_tasks_and_a_cancelled_follower_disconnects(instance):
     async def follow(got):
-        async for event in perdix.follow("a"):
-            got.append(event)
+        async with perdix.follow("a") as events:
+            async for event in events:
+                got.append(event)
 
     async def watch():
         got = []

@@ -3,19 +3,11 @@
 #include <algorithm>
 
 #include "bridge/retry_loop.hpp"
-#include "streams/name.hpp"
 
 namespace perdix::bridge {
-namespace {
-
-constexpr std::chrono::seconds kSaveInterval{1};
-// Where saving is slow, it takes no more than this share of the time.
-constexpr int kTimesAsLongAsASave = 10;
-
-}  // namespace
 
 cursors::State& CursorSaver::change() {
-  if (std::exchange(is_saved_, false)) due_ = std::max(due_, os::Clock::now() + kSaveInterval);
+  if (std::exchange(is_saved_, false)) due_ = std::max(due_, cursors::File::next_save());
   return state_;
 }
 
@@ -23,17 +15,9 @@ os::Timeout CursorSaver::tick() {
   if (is_saved_) return std::nullopt;
   const os::Clock::time_point now = os::Clock::now();
   if (now < due_) return due_ - now;
-  try {
-    save();
-    has_failed_ = false;
-  } catch (const os::SystemError& error) {
-    if (!std::exchange(has_failed_, true)) {
-      say("the cursor " + streams::quoted(name_) + " falls behind until it can be saved: " + error.what());
-    }
-  }
-  const os::Clock::time_point end = os::Clock::now();
-  due_ = end + std::max<os::Clock::duration>(kSaveInterval, (end - now) * kTimesAsLongAsASave);
-  return is_saved_ ? os::Timeout() : due_ - end;
+  is_saved_ = file_.try_save(state_, say);
+  due_ = cursors::File::next_save(now);
+  return is_saved_ ? os::Timeout() : due_ - os::Clock::now();
 }
 
 void CursorSaver::save() {

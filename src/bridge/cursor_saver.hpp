@@ -3,14 +3,13 @@
 #include <string>
 
 #include "cursors/file.hpp"
-#include "os/clock.hpp"
 
 namespace perdix::bridge {
 
 /// A named cursor's file, saved about once a second while its state changes.
 class CursorSaver {
  public:
-  CursorSaver(const os::Path& folder, const std::string& name) : name_(name), file_(folder, name) {}
+  CursorSaver(const os::Path& folder, const std::string& name) : file_(folder, name) {}
 
   /// The caller goes on to change it.
   cursors::State& change();
@@ -21,11 +20,9 @@ class CursorSaver {
   void save();
 
  private:
-  std::string name_;
   cursors::File file_;
   cursors::State state_ = file_.load();
   bool is_saved_ = true;
-  bool has_failed_ = false;
   os::Clock::time_point due_;
 };
 

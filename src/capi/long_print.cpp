@@ -1,9 +1,8 @@
-#include "capi/long_print.hpp"
-
 #include <array>
 #include <string>
 #include <vector>
 
+#include "capi/array.hpp"
 #include "format/arrays.hpp"
 #include "format/braces.hpp"
 

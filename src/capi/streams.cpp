@@ -5,7 +5,6 @@
 #include "capi/array.hpp"
 #include "capi/boundary.hpp"
 #include "capi/gpu.hpp"
-#include "capi/long_print.hpp"
 #include "producer/exit.hpp"
 #include "producer/idle.hpp"
 #include "streams/name.hpp"

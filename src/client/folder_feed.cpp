@@ -33,7 +33,7 @@ void FolderFeed::advance(Part& part) {
   }
 }
 
-std::optional<protocol::Message> FolderFeed::poll() {
+protocol::Message FolderFeed::next() {
   if (taken_from_ != nullptr) advance(*std::exchange(taken_from_, nullptr));
   if (!announcements_.empty()) {
     Info info = std::move(announcements_.front());

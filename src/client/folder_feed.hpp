@@ -3,17 +3,17 @@
 #include <deque>
 
 #include "client/location.hpp"
-#include "client/message_source.hpp"
 #include "feed/feed.hpp"
 
 namespace perdix::client {
 
 /// The answer to a Read that does not follow, as a daemon would give it, with the hosts' events merged by time.
-class FolderFeed final : public MessageSource {
+class FolderFeed {
  public:
   FolderFeed(Location folders, const protocol::Read& request);
 
-  std::optional<protocol::Message> poll() override;
+  /// Done is the last. Frames are valid until the next call.
+  protocol::Message next();
 
  private:
   struct Part {

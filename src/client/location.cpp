@@ -93,10 +93,7 @@ void Location::require_matches(const Patterns& patterns) const {
     for (const Host& host : hosts_) {
       for (const history::Names::Run& run : host.store->names()) names.push_back(run.stream->name());
     }
-    const auto nearest = streams::nearest_name(pattern, names);
-    throw Error("no stream matches " + streams::quoted(pattern) +
-                (nearest ? " (did you mean " + streams::quoted(*nearest) + "?)"
-                         : "; 'perdix ls -a' with the same --host lists them"));
+    streams::refuse_no_match(pattern, names, " with the same --host");
   }
 }
 

@@ -95,7 +95,7 @@ void Merger::pass_on(std::size_t index, const streams::Event& event, bool is_all
   while (pass_on_piece(index, event)) {
   }
   if (is_for_pool) {
-    pool_.add(std::get<Frames>(event.what).bytes);
+    pool_.add(std::get<Frames>(event.what).bytes, stream.decoder);
   } else if (const auto* frames = std::get_if<Frames>(&event.what)) {
     stream.decoder.feed(frames->bytes, stream.sink);
   } else if (const auto* gap = std::get_if<streams::Gap>(&event.what)) {

@@ -110,8 +110,7 @@ class Merger {
   detail::u64 horizon_ = 0;                               // No event that is still to come starts earlier.
   std::size_t queued_bytes_ = 0;
   // Of the first stream, while there is no other. It comes last, so that its threads end first.
-  records::RenderPool pool_{
-      [this](const records::Rendering& chunk) { chunk.pass_on(streams_[0].decoder, streams_[0].sink); }};
+  records::RenderPool pool_{[this](const auto& chunk, auto& decoder) { chunk.pass_on(decoder, streams_[0].sink); }};
 };
 
 }  // namespace perdix::client

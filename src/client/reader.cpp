@@ -1,22 +1,22 @@
 #include "client/reader.hpp"
 
 #include "client/folder_feed.hpp"
-#include "client/subscription.hpp"
 
 namespace perdix::client {
 
 Reader::Reader(protocol::Read request, const Location& location) {
   if (location.is_daemon()) {
-    source_ = std::make_unique<Subscription>(std::move(request));
+    daemon_.emplace(std::move(request));
   } else if (request.follow == protocol::Follow::no) {
-    source_ = std::make_unique<FolderFeed>(location, request);
+    folders_ = std::make_shared<FolderFeed>(location, request);
   } else {
     throw Error("a host's folder is read as it is on disk now, and cannot be followed");
   }
 }
 
 std::optional<protocol::Message> Reader::poll() {
-  std::optional<protocol::Message> message = is_done_ ? std::nullopt : source_->poll();
+  if (is_done_) return std::nullopt;
+  std::optional<protocol::Message> message = daemon_ ? daemon_->poll() : folders_->next();
   if (!message) return std::nullopt;
   if (const auto* begin = std::get_if<protocol::Begin>(&*message)) since_ = begin->time;
   is_done_ = std::holds_alternative<protocol::Done>(*message);
@@ -30,7 +30,7 @@ std::optional<protocol::Message> Reader::next(Deadline deadline) {
     const os::Timeout left = deadline ? os::Timeout(*deadline - os::Clock::now()) : std::nullopt;
     if (left && left->count() <= 0) break;
     if (std::optional<protocol::Message> message = poll()) return message;
-    os::wait_for(source_->fd(), POLLIN, os::sooner(left, timeout()));
+    os::wait_for(waiting().fd, POLLIN, os::sooner(left, timeout()));
   }
   return std::nullopt;
 }

@@ -4,10 +4,11 @@
 
 #include "client/location.hpp"
 #include "client/merger.hpp"
-#include "client/message_source.hpp"
-#include "os/clock.hpp"
+#include "client/subscription.hpp"
 
 namespace perdix::client {
+
+class FolderFeed;
 
 using Deadline = std::optional<os::Clock::time_point>;
 
@@ -28,8 +29,8 @@ class Reader {
   /// Waits for it. Nothing after Done, or once the deadline has passed.
   std::optional<protocol::Message> next(Deadline deadline = std::nullopt);
   /// What to wait for, and how long at most, when `poll` or `step` gives nothing.
-  pollfd waiting() const { return {is_done_ ? -1 : source_->fd(), POLLIN, 0}; }
-  os::Timeout timeout() const { return is_done_ ? std::nullopt : source_->timeout(); }
+  pollfd waiting() const { return {daemon_ && !is_done_ ? daemon_->fd() : -1, POLLIN, 0}; }
+  os::Timeout timeout() const { return daemon_ && !is_done_ ? daemon_->timeout() : std::nullopt; }
 
   /// Whether the last message said that there is no more for now, and whether any has.
   bool is_caught_up() const { return is_caught_up_; }
@@ -51,7 +52,8 @@ class Reader {
   Merger& merger() { return *merger_; }
 
  private:
-  std::unique_ptr<MessageSource> source_;
+  std::optional<Subscription> daemon_;
+  std::shared_ptr<FolderFeed> folders_;  // In its place. It never has to be waited for.
   std::unique_ptr<Merger> merger_;
   detail::u64 since_ = 0;
   bool is_caught_up_ = false;

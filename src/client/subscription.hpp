@@ -4,19 +4,19 @@
 #include <map>
 #include <optional>
 
-#include "client/message_source.hpp"
 #include "protocol/dial.hpp"
 
 namespace perdix::client {
 
 /// A Read that outlives daemons: when one dies, it starts another and goes on where it was.
-class Subscription final : public MessageSource {
+class Subscription {
  public:
   explicit Subscription(protocol::Read request);
 
-  std::optional<protocol::Message> poll() override;
-  int fd() const override { return channel_ ? channel_->fd() : -1; }
-  os::Timeout timeout() const override;
+  /// These are as the Reader's.
+  std::optional<protocol::Message> poll();
+  int fd() const { return channel_ ? channel_->fd() : -1; }
+  os::Timeout timeout() const;
 
  private:
   struct Announced {

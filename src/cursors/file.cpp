@@ -160,6 +160,23 @@ void File::save(const State& state) const {
   os::replace_file_durably(path_, std::string(os::bytes_of(header)) + rest);
 }
 
+bool File::try_save(const State& state, void (*warn)(std::string_view)) try {
+  save(state);
+  has_failed_ = false;
+  return true;
+} catch (const os::SystemError& error) {
+  if (!std::exchange(has_failed_, true)) {
+    warn("the cursor " + streams::quoted(name_) + " falls behind until it can be saved: " + error.what());
+  }
+  return false;
+}
+
+os::Clock::time_point File::next_save(os::Clock::time_point began) {
+  const os::Clock::time_point now = os::Clock::now();
+  // Where saving is slow, it takes no more than a tenth of the time.
+  return now + std::max<os::Clock::duration>(std::chrono::seconds(1), 10 * (now - began));
+}
+
 bool File::remove() && {
   std::error_code error;
   const bool existed = std::filesystem::remove(path_, error);

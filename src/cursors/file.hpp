@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "cursors/state.hpp"
+#include "os/clock.hpp"
 #include "os/files.hpp"
 
 namespace perdix::cursors {
@@ -22,6 +23,10 @@ class File {
   State load() const;
   /// After a crash or a power cut the file holds either this or what it held before.
   void save(const State& state) const;
+  /// For a follower, which goes on after a failure. `warn` is told of the first of a series.
+  bool try_save(const State& state, void (*warn)(std::string_view));
+  /// When to save next, after an attempt that began at this time.
+  static os::Clock::time_point next_save(os::Clock::time_point began = os::Clock::now());
   /// False if there was no such cursor.
   bool remove() &&;
 
@@ -29,6 +34,7 @@ class File {
   std::string name_;
   os::Path path_;
   os::Fd lock_;
+  bool has_failed_ = false;
 };
 
 }  // namespace perdix::cursors

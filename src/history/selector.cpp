@@ -139,7 +139,7 @@ std::vector<streams::Key> Selector::opened_since(u64 time) const {
   return {keys.begin(), keys.end()};
 }
 
-std::optional<std::string> Selector::nearest_name(std::string_view typed) const {
+void Selector::refuse(std::string_view typed) const {
   std::deque<std::string> names;
   SlicedLock held(store_);
   walk_names(store_.names(), held, "", [&](const std::string& name, const auto& /*runs*/) {
@@ -147,7 +147,7 @@ std::optional<std::string> Selector::nearest_name(std::string_view typed) const 
     return true;
   });
   held.unlock();
-  return streams::nearest_name(typed, {names.begin(), names.end()});
+  streams::refuse_no_match(typed, {names.begin(), names.end()});
 }
 
 void Selector::require_matches() const {
@@ -158,11 +158,7 @@ void Selector::require_matches() const {
       has_match = true;
       return false;
     });
-    if (has_match) continue;
-
-    const std::optional<std::string> nearest = nearest_name(typed_[i]);
-    throw Error("no stream matches " + streams::quoted(typed_[i]) +
-                (nearest ? " (did you mean " + streams::quoted(*nearest) + "?)" : "; 'perdix ls -a' lists them"));
+    if (!has_match) refuse(typed_[i]);
   }
 }
 
@@ -183,7 +179,7 @@ Info Selector::only() const {
 
 std::vector<streams::Key> Selector::removable() const {
   require_matches();
-  const auto refuse = [](const Info& info) {
+  const auto refuse_live = [](const Info& info) {
     const char* remedy = info.definition.job != streams::Job::none ? ", or end it with 'perdix kill'" : "";
     if (info.definition.imported) remedy = ", or if its host is gone for good, give its whole name";
     throw Error(streams::quoted(info.title()) + " is live; wait for it to end" + remedy);
@@ -193,10 +189,10 @@ std::vector<streams::Key> Selector::removable() const {
   for (const Info& info : chosen) {
     const auto names_it = [&](const Pattern& pattern) { return pattern.is(info.definition.name); };
     const bool is_named = std::ranges::any_of(patterns_, names_it);
-    if (!info.ending && is_named && !info.definition.imported) refuse(info);
+    if (!info.ending && is_named && !info.definition.imported) refuse_live(info);
     if (info.ending || is_named) keys.push_back(info.key);
   }
-  if (keys.empty() && !chosen.empty()) refuse(chosen.front());
+  if (keys.empty() && !chosen.empty()) refuse_live(chosen.front());
   return keys;
 }
 

@@ -44,7 +44,7 @@ class Selector {
   template <class Visit>
   void visit_matches(const streams::Pattern& pattern, bool every_run, u64 before, Visit visit) const;
   u64 next_opening() const;
-  std::optional<std::string> nearest_name(std::string_view typed) const;
+  [[noreturn]] void refuse(std::string_view typed) const;
 
   const Store& store_;
   std::vector<std::string> typed_;

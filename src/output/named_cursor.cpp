@@ -9,16 +9,9 @@
 #include "streams/pattern.hpp"
 
 namespace perdix::output {
-namespace {
-
-constexpr std::chrono::seconds kSaveInterval{1};
-// Where saving is slow, it takes no more than this share of the time.
-constexpr int kTimesAsLongAsASave = 10;
-
-}  // namespace
 
 NamedCursor::NamedCursor(const std::string& name, const protocol::Read& request, const client::Location& location)
-    : name_(name), file_(protocol::Instance::from_environment().cursors(), name), request_(request) {
+    : file_(protocol::Instance::from_environment().cursors(), name), request_(request) {
   for (const client::Location::Host& host : location.hosts()) {
     cursors::Places& places = state_.by_host[host.name];
     const cursors::Choice choice =
@@ -131,7 +124,7 @@ void NamedCursor::notice(const protocol::Message& message) {
 void NamedCursor::begin() {
   for (const std::string& warning : warnings_) complain(warning);
   file_.save(state_);  // So that the cursor has begun, whatever becomes of this reader.
-  due_ = os::Clock::now() + kSaveInterval;
+  due_ = cursors::File::next_save();
   has_begun_ = has_moved_ = true;
   outlet_.write(std::exchange(state_.unwritten, {}));
   const std::vector<cursors::Place*> places = std::exchange(first_places_, {});
@@ -183,21 +176,9 @@ os::Timeout NamedCursor::tick() {
   const os::Clock::time_point now = os::Clock::now();
   if (now < due_) return due_ - now;
   if (!snapshot_) take_snapshot();
-  if (outlet_.has_delivered(written_)) {
-    try {
-      file_.save(*snapshot_);
-      snapshot_.reset();
-      has_failed_ = false;
-    } catch (const os::SystemError& error) {
-      if (!std::exchange(has_failed_, true)) {
-        complain("the cursor " + streams::quoted(name_) + " falls behind until it can be saved: " + error.what());
-      }
-    }
-  }
-  const os::Clock::duration pause =
-      std::max<os::Clock::duration>(kSaveInterval, (os::Clock::now() - now) * kTimesAsLongAsASave);
-  due_ = os::Clock::now() + pause;
-  return is_behind() ? os::Timeout(pause) : std::nullopt;
+  if (outlet_.has_delivered(written_) && file_.try_save(*snapshot_, complain)) snapshot_.reset();
+  due_ = cursors::File::next_save(now);
+  return is_behind() ? os::Timeout(due_ - os::Clock::now()) : std::nullopt;
 }
 
 void NamedCursor::close() {

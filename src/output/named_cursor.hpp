@@ -60,7 +60,6 @@ class NamedCursor {
   void update_places();
   void take_snapshot();
 
-  std::string name_;
   cursors::File file_;
   cursors::State state_ = file_.load();
   Outlet outlet_;
@@ -83,7 +82,6 @@ class NamedCursor {
   bool has_begun_ = false;
   bool has_moved_ = false;   // Since the snapshot.
   detail::u64 written_ = 0;  // How much output lies before the snapshot.
-  bool has_failed_ = false;
   os::Clock::time_point due_;
 };
 

@@ -41,8 +41,6 @@ class Tty {
   };
 
   explicit Tty(Mode mode);
-  Tty(const Tty&) = delete;
-  Tty& operator=(const Tty&) = delete;
   ~Tty();
 
   /// Waits until one of `others` is ready, the time has run out or the user has done something. Throws Interrupted.

@@ -2,7 +2,6 @@
 
 #include <xxhash.h>
 
-#include <cstring>
 #include <map>
 #include <set>
 
@@ -19,6 +18,7 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Preface, host, key, definition)
 namespace {
 
 using detail::Count;
+using streams::Envelope;
 using streams::Event;
 
 constexpr std::size_t kLargestChunk = std::size_t{4} << 20;  // As in history.
@@ -29,22 +29,8 @@ constexpr int kLargestSide = 65535;
 
 // Servers keep parcels, so these numbers never change.
 constexpr detail::u16 kParcelVersion = 1;
-enum class Type : detail::u16 { event = 9, preface = 27 };
-
-struct Envelope {
-  u32 size;  // Of the payload that follows.
-  detail::u16 version;
-  Type type;
-};
-
-template <class T>
-void append_message(Type type, const T& message, std::string& out) {
-  const std::size_t start = out.size();
-  out.append(sizeof(Envelope), '\0');
-  streams::append_payload(message, out);
-  const Envelope envelope{static_cast<u32>(out.size() - start - sizeof(Envelope)), kParcelVersion, type};
-  std::memcpy(&out[start], &envelope, sizeof envelope);
-}
+constexpr detail::u16 kEventType = 9;
+constexpr detail::u16 kPrefaceType = 27;
 
 bool is_within(Count part, Count whole) { return part.records <= whole.records && part.bytes <= whole.bytes; }
 
@@ -110,8 +96,10 @@ void check_event(const Event& event) {
 
 }  // namespace
 
-void encode(const Preface& preface, std::string& out) { append_message(Type::preface, preface, out); }
-void encode(const Event& event, std::string& out) { append_message(Type::event, event, out); }
+void encode(const Preface& preface, std::string& out) {
+  streams::append_message(kParcelVersion, kPrefaceType, preface, out);
+}
+void encode(const Event& event, std::string& out) { streams::append_message(kParcelVersion, kEventType, event, out); }
 
 Parcel parse(std::string_view bytes) {
   Parcel parcel;
@@ -126,10 +114,10 @@ Parcel parse(std::string_view bytes) {
     bytes.remove_prefix(envelope.size);
 
     std::optional<Event> event;
-    if (envelope.type == Type::event) event = streams::parse_payload<Event>(payload);
+    if (envelope.type == kEventType) event = streams::parse_payload<Event>(payload);
     const bool has_frames = event && std::holds_alternative<streams::Frames>(event->what);
     if (!has_frames && envelope.size > kLargestJson) throw Error("a message in a parcel is too long");
-    if (envelope.type == Type::preface) {
+    if (envelope.type == kPrefaceType) {
       const Preface& preface = parcel.prefaces.emplace_back(streams::parse_payload<Preface>(payload));
       check_preface(preface);
       latest[preface.key] = parcel.prefaces.size() - 1;

@@ -1,7 +1,5 @@
 #include "protocol/messages.hpp"
 
-#include <cstring>
-
 #include "streams/payload.hpp"
 
 namespace perdix::protocol {
@@ -31,12 +29,7 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Send, keys, enter)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Signal, number)
 
 void encode(const Message& message, std::string& out) {
-  const std::size_t start = out.size();
-  out.append(sizeof(Envelope), '\0');
-  std::visit([&](const auto& each) { streams::append_payload(each, out); }, message);
-  const Envelope envelope{static_cast<u32>(out.size() - start - sizeof(Envelope)), kProtocolVersion,
-                          static_cast<detail::u16>(message.index())};
-  std::memcpy(&out[start], &envelope, sizeof envelope);
+  std::visit([&](const auto& each) { streams::append_message(kProtocolVersion, message.index(), each, out); }, message);
 }
 
 Message decode(const Envelope& envelope, std::string_view payload) {

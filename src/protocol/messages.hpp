@@ -21,11 +21,7 @@ constexpr detail::u16 kProtocolVersion = 2;
 constexpr u32 kLargestMessage = u32{16} << 20;
 
 /// The same in every version, as is Failure, so that any two versions can tell each other that they differ.
-struct Envelope {
-  u32 size;
-  detail::u16 version;
-  detail::u16 type;  // The index in Message.
-};
+using streams::Envelope;
 
 struct Failure {
   std::string message;

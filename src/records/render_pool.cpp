@@ -25,13 +25,14 @@ RenderPool::~RenderPool() {
   for (std::thread& thread : threads_) thread.join();
 }
 
-void RenderPool::add(std::string_view frames) {
+void RenderPool::add(std::string_view frames, Decoder& decoder) {
   Lock held(mutex_);
   if (spare_.empty()) spare_.push_back(std::make_unique<Job>());
   std::unique_ptr<Job> job = std::move(spare_.back());
   spare_.pop_back();
   held.unlock();
   job->frames = frames;
+  job->decoder = &decoder;
   job->is_rendered = false;
   is_drained_ = false;
   held.lock();
@@ -100,7 +101,7 @@ void RenderPool::deliver_first(Lock& held) {
   is_delivering_ = true;
   held.unlock();
   try {
-    if (!failure) deliver_(job.rendering);
+    if (!failure) deliver_(job.rendering, *job.decoder);
   } catch (...) {
     failure = std::current_exception();
   }

@@ -18,21 +18,19 @@ namespace perdix::records {
 class RenderPool {
  public:
   /// It is called on any of the threads, but on one at a time. What it uses is the pool's from `add` until `drain`.
-  using Deliver = std::function<void(const Rendering&)>;
+  using Deliver = std::function<void(const Rendering&, Decoder&)>;
 
   /// A thread for each core but the caller's, up to as many as one output can keep busy.
   static std::size_t fitting_threads();
 
   explicit RenderPool(Deliver deliver, std::size_t max_threads = fitting_threads())
       : deliver_(std::move(deliver)), max_threads_(max_threads) {}
-  RenderPool(const RenderPool&) = delete;
-  RenderPool& operator=(const RenderPool&) = delete;
   ~RenderPool();
 
   // If a delivery throws, the chunks behind it are dropped, and the next of these two drains the pool and throws that.
 
-  /// Copies the frames. It returns once there is room for more.
-  void add(std::string_view frames);
+  /// Copies the frames, which are delivered with their stream's decoder. It returns once there is room for more.
+  void add(std::string_view frames, Decoder& decoder);
   void drain();
   bool is_drained() const { return is_drained_; }
 
@@ -41,6 +39,7 @@ class RenderPool {
 
   struct Job {
     std::string frames;
+    Decoder* decoder = nullptr;
     Rendering rendering;
     bool is_rendered = false;
   };

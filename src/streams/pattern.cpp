@@ -113,6 +113,17 @@ std::optional<std::string> nearest_name(std::string_view typed, const std::vecto
   return nearest;
 }
 
+void refuse_no_match(std::string_view typed, const std::vector<std::string_view>& names, std::string_view how) {
+  const std::string finding = "no stream matches " + quoted(typed);
+  const std::string_view name = typed.substr(0, typed.rfind('@'));
+  if (name != typed && std::ranges::count(names, name) != 0) {
+    throw Error(finding + "; 'perdix ls -a'" + std::string(how) + " lists the runs of " + quoted(name));
+  }
+  if (const auto nearest = nearest_name(typed, names))
+    throw Error(finding + " (did you mean " + streams::quoted(*nearest) + "?)");
+  throw Error(finding + "; 'perdix ls -a'" + std::string(how) + " lists them");
+}
+
 void refuse_several(std::string finding, std::initializer_list<std::string_view> examples) {
   const char* joint = ", among them ";
   for (const std::string_view example : examples) finding.append(std::exchange(joint, " and ")).append(quoted(example));

@@ -50,6 +50,10 @@ std::vector<Pattern> parse_patterns(const Patterns& texts);
 /// The name that `typed` is most likely a slip for, if any is near enough.
 std::optional<std::string> nearest_name(std::string_view typed, const std::vector<std::string_view>& names);
 
+/// Throws the Error for a pattern that matches none of these names. `how` tells `perdix ls` where they are.
+[[noreturn]] void refuse_no_match(std::string_view typed, const std::vector<std::string_view>& names,
+                                  std::string_view how = "");
+
 /// Throws the Error for a command that takes one stream: `finding`, some `examples`, and what to do.
 [[noreturn]] void refuse_several(std::string finding, std::initializer_list<std::string_view> examples);
 

@@ -37,6 +37,15 @@ inline void append_payload(const Event& event, std::string& out) {
   std::visit([&](const auto& what) { append_payload(what, out); }, event.what);
 }
 
+template <class T>
+void append_message(detail::u16 version, detail::u16 type, const T& message, std::string& out) {
+  const std::size_t start = out.size();
+  out.append(sizeof(Envelope), '\0');
+  append_payload(message, out);
+  const Envelope envelope{static_cast<u32>(out.size() - start - sizeof(Envelope)), version, type};
+  std::memcpy(&out[start], &envelope, sizeof envelope);
+}
+
 /// The parser would take a hundred bytes of memory for each bracket.
 inline void check_nesting(std::string_view payload) {
   constexpr int kDeepest = 16;

@@ -150,6 +150,13 @@ struct Event {
   std::variant<Frames, Gap, Ending, Checkpoint> what;
 };
 
+/// Goes before a message's payload, on a socket and in a parcel. Each of those has its own versions and types.
+struct Envelope {
+  u32 size;  // Of the payload.
+  detail::u16 version;
+  detail::u16 type;
+};
+
 inline constexpr std::array kLevelNames{"trace", "debug", "info", "warning", "error"};
 
 /// One of kLevelNames or "warn", in any case.

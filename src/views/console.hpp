@@ -18,8 +18,6 @@ class Console {
  public:
   /// Throws unless standard input and output are a terminal, and the process is in its foreground.
   Console();
-  Console(const Console&) = delete;
-  Console& operator=(const Console&) = delete;
   ~Console();
 
   /// As of the last wait. Never empty.

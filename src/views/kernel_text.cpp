@@ -10,16 +10,7 @@ constexpr std::string_view kNotePrefix = "perdix: ";
 KernelText::KernelText(output::Output::Sink lines, Note note, std::size_t max_threads)
     : lines_(std::move(lines)),
       note_(std::move(note)),
-      pool_([this](const records::Rendering& rendering) { deliver(rendering); }, max_threads) {}
-
-void KernelText::add(streams::Key stream, std::string_view frames) {
-  records::Decoder& decoder = decoders_[stream];
-  {
-    const std::scoped_lock held(mutex_);
-    turns_.push_back(&decoder);
-  }
-  pool_.add(frames);
-}
+      pool_([this](const auto& rendering, auto& decoder) { deliver(rendering, decoder); }, max_threads) {}
 
 void KernelText::report(streams::Key stream, const std::string& name, const streams::Gap& gap) {
   // Other writers' records go on after a drop.
@@ -38,11 +29,7 @@ void KernelText::note(const std::string& message) {
   note_(message);
 }
 
-void KernelText::deliver(const records::Rendering& rendering) {
-  std::unique_lock held(mutex_);
-  records::Decoder& decoder = *turns_.front();
-  turns_.pop_front();
-  held.unlock();
+void KernelText::deliver(const records::Rendering& rendering, records::Decoder& decoder) {
   try {
     rendering.pass_on(decoder, sink_);
   } catch (const records::Corrupt& error) {

@@ -1,9 +1,7 @@
 #pragma once
 
-#include <deque>
 #include <functional>
 #include <map>
-#include <mutex>
 
 #include "output/output.hpp"
 #include "records/render_pool.hpp"
@@ -20,7 +18,7 @@ class KernelText {
   KernelText(output::Output::Sink lines, Note note, std::size_t max_threads);
 
   // These throw what `lines` has thrown.
-  void add(streams::Key stream, std::string_view frames);
+  void add(streams::Key stream, std::string_view frames) { pool_.add(frames, decoders_[stream]); }
   void report(streams::Key stream, const std::string& name, const streams::Gap& gap);
   void end(streams::Key stream);
   void note(const std::string& message);
@@ -29,15 +27,13 @@ class KernelText {
   bool is_drained() const { return pool_.is_drained(); }
 
  private:
-  void deliver(const records::Rendering& rendering);
+  void deliver(const records::Rendering& rendering, records::Decoder& decoder);
   void take(const records::Record& record);
 
   output::Output lines_;
   Note note_;
   records::Decoder::Sink sink_ = [this](const records::Record& record) { take(record); };
   std::map<streams::Key, records::Decoder> decoders_;
-  std::mutex mutex_;
-  std::deque<records::Decoder*> turns_;  // Under `mutex_`. One for each chunk in the pool.
   records::RenderPool pool_;
 };
 

@@ -53,12 +53,11 @@ TEST(RenderPool, GivesWhatADecoderDoesWithAnyNumberOfThreads) {
     std::mt19937 random(threads);
     Marked plain;
     Marked pooled;
-    records::RenderPool pool([&](const records::Rendering& chunk) { chunk.pass_on(pooled.decoder, pooled.sink); },
-                             threads);
+    records::RenderPool pool([&](const auto& chunk, auto& decoder) { chunk.pass_on(decoder, pooled.sink); }, threads);
     for (int chunk = 0; chunk < 300; ++chunk) {
       const std::string frames = random_chunk(random, chunk % 10 != 9);
       plain.decoder.feed(frames, plain.sink);
-      pool.add(frames);
+      pool.add(frames, pooled.decoder);
       if (random() % 40 == 0) pool.drain();
     }
     pool.drain();
@@ -69,13 +68,14 @@ TEST(RenderPool, GivesWhatADecoderDoesWithAnyNumberOfThreads) {
 TEST(RenderPool, DeliversNothingAfterAFailureAndThrowsItOnce) {
   const std::string frames = kBulkKernel.write({}, 0, "text");
   int deliveries = 0;
+  records::Decoder decoder;
   records::RenderPool pool(
-      [&](const records::Rendering&) {
+      [&](const records::Rendering&, records::Decoder&) {
         if (++deliveries == 20) throw Error("no room");
       },
       4);
   const auto add_all = [&] {
-    for (int chunk = 0; chunk < 100; ++chunk) pool.add(frames);
+    for (int chunk = 0; chunk < 100; ++chunk) pool.add(frames, decoder);
   };
   EXPECT_THROW(add_all(), Error);
   EXPECT_TRUE(pool.is_drained());

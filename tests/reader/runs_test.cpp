@@ -23,7 +23,8 @@ TEST_F(Runs, ANegativeNumberCountsBackFromEachNamesNewest) {
   EXPECT_EQ(output_of({"tail", "-f", "g/a@-1"}), "two\n");
   EXPECT_EQ(output_of({"cat", "--cursor", "c", "g/a@-1"}), "two\n");
   EXPECT_EQ(output_of({"cat", "--cursor", "c", "g/a@-1"}), "");
-  EXPECT_THAT(perdix({"cat", "g/a@-3"}).err, HasSubstr("no stream matches 'g/a@-3'"));
+  EXPECT_THAT(perdix({"cat", "g/a@-3"}).err,
+              HasSubstr("no stream matches 'g/a@-3'; 'perdix ls -a' lists the runs of 'g/a'"));
 }
 
 TEST_F(Runs, ARunThatHasBeenRemovedIsNotReplacedByAnEarlierOne) {
