@@ -10,7 +10,6 @@
 namespace perdix::daemon {
 
 using history::kUnnamedStreams;
-using history::kUnseenStreams;
 using records::Corrupt;
 using records::FrameKind;
 
@@ -316,7 +315,7 @@ void Source::take_ledger() {
 void Source::stand_in_for_unseen_streams() {
   if (ended_ || log_.log().has_live_stream()) return;
   const std::string name = "unnamed/" + streams::producer_text(producer_) + "/unseen";
-  log_.open(kUnseenStreams, {name, 1, {}, std::max(os::wall_time(), store_.next_opening())});
+  log_.open(history::kUnseenStreams, {name, 1, {}, std::max(os::wall_time(), store_.next_opening())});
 }
 
 void Source::lose(const std::string& reason) {

@@ -2,8 +2,6 @@
 
 namespace perdix::daemon {
 
-using records::FrameKind;
-
 namespace {
 
 // At worst every byte that a token brings or releases becomes U+FFFD. A frame's tokens, all for one stream, must still
@@ -94,7 +92,7 @@ bool TokenStreams::take(const detail::TokenRecord& record, u32 ring, u64 time) {
     decoded.tokens.last = time;
     std::string text;
     const bool goes_on = decoded.detokenizer->feed(record.token, text);
-    add_text({.stream = stream, .kind = FrameKind::token, .time = time, .launch = record.token}, text);
+    add_text({.stream = stream, .kind = records::FrameKind::token, .time = time, .launch = record.token}, text);
     if (goes_on) return true;
     decoded.tokens.finish = std::ranges::count(decoded.tokens.decoding.end_tokens, record.token) != 0 ? "eos" : "stop";
   }

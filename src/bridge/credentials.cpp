@@ -1,7 +1,6 @@
 #include "bridge/credentials.hpp"
 
 #include <cstdlib>
-#include <cstring>
 #include <perdix/error.hpp>
 #include <sstream>
 #include <utility>

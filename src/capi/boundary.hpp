@@ -8,6 +8,7 @@
 #include <perdix/producer.hpp>
 #include <span>
 #include <string>
+#include <vector>
 
 // NOLINTBEGIN(readability-identifier-naming)
 struct perdix_producer {
@@ -48,6 +49,12 @@ T* given(T* pointer, const char* name) {
 template <class T>
 std::span<const T> given(const T* items, std::size_t count, const char* name) {
   return {count == 0 ? items : given(items, name), count};
+}
+
+inline std::vector<std::string> given_strings(const char* const* strings, std::size_t count, const char* name) {
+  std::vector<std::string> copies;
+  for (const char* string : given(strings, count, name)) copies.emplace_back(given(string, name));
+  return copies;
 }
 
 inline std::string_view given_text(const void* data, std::size_t length, const char* name) {

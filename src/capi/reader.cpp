@@ -16,12 +16,6 @@ struct perdix_reader {
 namespace perdix::capi {
 namespace {
 
-std::vector<std::string> given_strings(const char* const* strings, std::size_t count, const char* name) {
-  std::vector<std::string> copies;
-  for (const char* string : given(strings, count, name)) copies.emplace_back(given(string, name));
-  return copies;
-}
-
 ReadOptions given_read_options(const perdix_read_options* theirs) {
   const perdix_read_options options = read_growing(theirs, "perdix_read_options");
   if (options.follow < PERDIX_FOLLOW_NO || options.follow > PERDIX_FOLLOW_FOREVER) {

@@ -26,11 +26,9 @@ namespace {
 
 Decoding decoding_from(const perdix_decoding& theirs) {
   const std::span end_tokens = given(theirs.end_tokens, theirs.end_token_count, "end_tokens");
-  Decoding decoding{.end_tokens = {end_tokens.begin(), end_tokens.end()}, .skip_special = theirs.keep_special == 0};
-  for (const char* stop : given(theirs.stop, theirs.stop_count, "stop")) {
-    decoding.stop.emplace_back(given(stop, "a stop string"));
-  }
-  return decoding;
+  return {.end_tokens = {end_tokens.begin(), end_tokens.end()},
+          .stop = given_strings(theirs.stop, theirs.stop_count, "stop"),
+          .skip_special = theirs.keep_special == 0};
 }
 
 TokenBatch& tied_to(const OnDevice& gpu, perdix_batch& batch) {

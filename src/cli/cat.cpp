@@ -43,7 +43,7 @@ void print_streams(const CatOptions& options) {
   if (options.cursor) cursor.emplace(*options.cursor, request, location);
   const std::unique_ptr<output::Printer> printer = printer_for(options, cursor ? cursor->output() : output::Output());
   if (!cursor && !options.last_lines) {
-    for (const auto& each : client::find_forgotten(request.patterns, location)) output::complain(describe(each));
+    for (const auto& each : client::find_forgotten(request.patterns, location)) output::complain(each.message);
   }
   std::optional<output::Tty> tty;
   if (output::screen_size() && !options.raw && !options.plain && !options.json) tty.emplace(output::Tty::Mode::quiet);

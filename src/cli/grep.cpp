@@ -106,7 +106,7 @@ int grep(Flags& flags) {
   flags.parse();
 
   const client::Location location(hosts);
-  for (const auto& each : client::find_forgotten(request.patterns, location)) output::complain(describe(each));
+  for (const auto& each : client::find_forgotten(request.patterns, location)) output::complain(each.message);
   const std::vector<streams::Info> streams = location.list(request);
   SearchPrinter printer(*regex);
   for (auto next = streams.begin(); next != streams.end();) {

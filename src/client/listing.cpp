@@ -51,16 +51,14 @@ std::vector<Forgotten> find_forgotten(const Patterns& patterns, const Location& 
     std::vector<streams::Pattern> parsed = streams::parse_patterns(host.local(patterns));
     std::erase_if(parsed, [](const streams::Pattern& pattern) { return pattern.picks_one_run(); });
     const history::Tally tally = history::read_departures(host.history).expired(parsed);
-    if (tally.streams != 0) all.push_back({host.prefix, tally.streams, tally.stored, tally.is_exact});
+    if (tally.streams == 0) continue;
+    all.push_back({(host.prefix.empty() ? "" : host.prefix + ": ") + (tally.is_exact ? "" : "up to ") +
+                       streams::counted(tally.streams, "older stream") +
+                       " no longer listed: " + streams::counted(tally.stored.records, "record") + " (" +
+                       streams::counted(tally.stored.bytes, "byte") + ") expired",
+                   tally.is_exact ? std::optional(tally.stored) : std::nullopt});
   }
   return all;
-}
-
-std::string describe(const Forgotten& forgotten) {
-  const auto& [prefix, count, stored, is_exact] = forgotten;
-  return (prefix.empty() ? "" : prefix + ": ") + (is_exact ? "" : "up to ") + streams::counted(count, "older stream") +
-         " no longer listed: " + streams::counted(stored.records, "record") + " (" +
-         streams::counted(stored.bytes, "byte") + ") expired";
 }
 
 }  // namespace perdix::client

@@ -1,6 +1,7 @@
 // What lists of streams show besides their Infos.
 #pragma once
 
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -13,15 +14,11 @@ std::vector<std::string> read_tails(const std::vector<streams::Info>& streams, c
 
 /// Matching streams that retention has forgotten. They have no gaps of their own.
 struct Forgotten {
-  std::string prefix;  // Their host's.
-  detail::u64 streams;
-  streams::Count stored;
-  bool is_exact;  // Otherwise these are upper bounds.
+  std::string message;  // "3 older streams no longer listed: 12 records (480 bytes) expired".
+  std::optional<streams::Count> exactly;
 };
 
 /// One for each host that has any.
 std::vector<Forgotten> find_forgotten(const Patterns& patterns, const Location& location);
-/// "3 older streams no longer listed: 12 records (480 bytes) expired".
-std::string describe(const Forgotten& forgotten);
 
 }  // namespace perdix::client

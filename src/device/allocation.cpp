@@ -1,4 +1,3 @@
-#include <cstdint>
 #include <cstring>
 #include <perdix/device/memory.hpp>
 #include <string>

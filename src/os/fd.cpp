@@ -1,7 +1,6 @@
 #include "os/fd.hpp"
 
 #include <fcntl.h>
-#include <poll.h>
 #include <sys/eventfd.h>
 #include <unistd.h>
 

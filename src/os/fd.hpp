@@ -6,7 +6,6 @@
 
 #include <cerrno>
 #include <chrono>
-#include <cstdint>
 #include <optional>
 #include <span>
 #include <string>

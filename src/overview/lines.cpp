@@ -1,6 +1,5 @@
 #include "overview/lines.hpp"
 
-#include <algorithm>
 #include <cctype>
 #include <utility>
 

@@ -1,7 +1,6 @@
 #include "overview/overview.hpp"
 
 #include <algorithm>
-#include <utility>
 
 #include "overview/wording.hpp"
 

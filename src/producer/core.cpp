@@ -16,7 +16,6 @@ namespace perdix::detail {
 
 using namespace std::chrono_literals;
 using producer::DaemonLink;
-using producer::DeviceRing;
 using producer::kForEver;
 
 namespace {
@@ -149,7 +148,7 @@ void ProducerCore::queue(FrameKind kind, u32 stream, std::string_view payload) {
   if (!controls_.push(kind, stream, payload)) os::raise_event(link_event_.get());
 }
 
-void ProducerCore::queue_barrier(DeviceRing& device) {
+void ProducerCore::queue_barrier(producer::DeviceRing& device) {
   // Never beyond a relay: the host's records would wait for all its backlog, and after a fault for ever.
   const u64 head = device.head();
   const ring::Barrier barrier{device.pages().identity().index, std::min(head, device.relayed())};

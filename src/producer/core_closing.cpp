@@ -10,7 +10,6 @@ namespace perdix::detail {
 
 using namespace std::chrono_literals;
 using producer::DaemonLink;
-using producer::DeviceRing;
 using producer::Marks;
 
 namespace {
@@ -123,7 +122,7 @@ void ProducerCore::close_stream_after(u32 id, CUstream_st* cuda_stream, std::str
 
 bool ProducerCore::await_relays(std::unique_lock<std::mutex>& held, bool closing) {
   if (options_.placement == Placement::mapped) return true;
-  std::map<DeviceRing*, u64> heads;
+  std::map<producer::DeviceRing*, u64> heads;
   for (const auto& [context, device] : devices_) heads[device] = device->head();
   held.unlock();
   const bool relayed = await_progress(closing, [&] {

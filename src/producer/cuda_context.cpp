@@ -1,6 +1,5 @@
 #include "producer/cuda_context.hpp"
 
-#include <algorithm>
 #include <map>
 #include <utility>
 

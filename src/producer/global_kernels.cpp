@@ -4,8 +4,6 @@
 
 #include <perdix/global.hpp>
 
-#include <algorithm>
-#include <atomic>
 #include <future>
 #include <map>
 #include <mutex>

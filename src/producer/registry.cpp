@@ -5,7 +5,6 @@
 
 #include <mutex>
 #include <set>
-#include <vector>
 
 #include "producer/core.hpp"
 

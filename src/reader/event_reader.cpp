@@ -12,8 +12,8 @@ class EventReader::Events final : private client::Consumer {
   Events(const protocol::Read& request, const client::Location& location) : reader_(request, location) {
     reader_.decode_into(*this, {.by_frame = true});
     for (const client::Forgotten& each : client::find_forgotten(request.patterns, location)) {
-      due_.push_back({.kind = Event::Kind::gap, .reason = "expired", .message = describe(each)});
-      if (each.is_exact) due_.back().missing = {each.stored.records, each.stored.bytes};
+      due_.push_back({.kind = Event::Kind::gap, .reason = "expired", .message = each.message});
+      if (each.exactly) due_.back().missing = {each.exactly->records, each.exactly->bytes};
     }
     // So that a pattern that matches nothing is refused here.
     const std::optional<protocol::Message> first = reader_.next(os::Clock::now() + protocol::kAnswerTime);

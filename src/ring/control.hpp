@@ -4,7 +4,6 @@
 
 #include <map>
 #include <string>
-#include <string_view>
 
 #include "os/bytes.hpp"
 #include "records/frame.hpp"

@@ -5,7 +5,6 @@
 namespace perdix::ring {
 
 using detail::kBlockBytes;
-using detail::round_up;
 
 namespace {
 
@@ -49,7 +48,8 @@ records::Frame FrameReader::copy(u64 start, u64 end, char* buffer) const {
   }
 
   records::Frame frame = records::Frame::parse({buffer, copied});
-  if (round_up(frame.header().size, kBlockBytes) != extent) throw Corrupt("a frame's size differs from its commit");
+  if (detail::round_up(frame.header().size, kBlockBytes) != extent)
+    throw Corrupt("a frame's size differs from its commit");
   // What the next call would prefetch, if its frame is like this one.
   const u64 upcoming = end + ahead;
   if (ahead != 0)

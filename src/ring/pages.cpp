@@ -18,11 +18,12 @@
 namespace perdix::ring {
 
 using detail::RingIdentity;
-using detail::RingView;
 
 namespace {
 
-u64 file_bytes(u64 capacity) { return detail::round_up(RingView::mapping_bytes(capacity), detail::kRingHeaderBytes); }
+u64 file_bytes(u64 capacity) {
+  return detail::round_up(detail::RingView::mapping_bytes(capacity), detail::kRingHeaderBytes);
+}
 
 /// What is always mapped of a file of this size.
 u64 mapped_bytes(const RingIdentity& ring, u64 size) {

@@ -1,7 +1,6 @@
 #include "streams/name.hpp"
 
 #include <unistd.h>
-#include <utf8proc.h>
 
 #include <algorithm>
 #include <array>
@@ -9,6 +8,7 @@
 #include <cstdio>
 
 #include "os/process.hpp"
+#include "utf8/utf8.hpp"
 
 namespace perdix::streams {
 namespace {
@@ -17,12 +17,9 @@ constexpr std::size_t kLongestQuote = 2 * kLongestName;
 
 /// The length of the character that `text` starts with, or 0 if it is a control character or not UTF-8.
 std::size_t printable_length(std::string_view text) {
-  utf8proc_int32_t code = 0;
-  const utf8proc_ssize_t length = utf8proc_iterate(reinterpret_cast<const utf8proc_uint8_t*>(text.data()),
-                                                   static_cast<utf8proc_ssize_t>(text.size()), &code);
-  // These separate lines, or set the direction of what follows them.
-  const bool reaches_out = (code >= 0x2028 && code <= 0x202E) || (code >= 0x2066 && code <= 0x2069);
-  return length > 0 && utf8proc_category(code) != UTF8PROC_CATEGORY_CC && !reaches_out ? length : 0;
+  const text::Character first = text::first_character(text);
+  return first.status == text::Character::Status::whole && !text::is_control(text::take_character(text)) ? first.size
+                                                                                                         : 0;
 }
 
 void check_printable(std::string_view what, std::string_view text) {

@@ -3,7 +3,6 @@
 #include <cstddef>
 #include <functional>
 #include <list>
-#include <memory>
 #include <optional>
 #include <string>
 #include <string_view>

@@ -5,7 +5,6 @@
 #include <perdix/error.hpp>
 
 #include <algorithm>
-#include <string>
 
 #include "utf8/ascii.hpp"
 
