@@ -29,7 +29,7 @@ class Layout {
     } else if constexpr (requires { value.first; }) {
       (*this)(value.first, value.second);
     } else if constexpr (requires { typename T::value_type; }) {
-      if constexpr (requires { std::tuple_size<T>::value; }) spell(std::tuple_size_v<T>);
+      if constexpr (requires { typename std::tuple_size<T>::type; }) spell(std::tuple_size_v<T>);
       spell(requires { value.has_value(); } ? '?' : '*');
       (*this)(typename T::value_type{});
     } else {

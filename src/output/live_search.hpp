@@ -19,7 +19,6 @@ class LiveSearch final : public client::Consumer {
   /// Also looks at the lines that may still change, the unfinished one among them.
   void look_at_drafts();
 
- private:
   void add(std::size_t stream, const streams::Info& info) override;
   void record(std::size_t /*stream*/, const records::Record& record) override { transcript_.feed(record); }
   void checkpoint(std::size_t /*stream*/, const streams::Checkpoint& checkpoint) override {
@@ -28,6 +27,7 @@ class LiveSearch final : public client::Consumer {
   void gap(std::size_t stream, const streams::Gap& gap) override;
   void end(std::size_t /*stream*/, const streams::Ending& /*ending*/) override { transcript_.finish(); }
 
+ private:
   void look(const Spool& before, std::string_view text, bool continues);
   void settle(const text::Page::Settled& line);
 

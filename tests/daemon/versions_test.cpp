@@ -26,8 +26,9 @@ class OlderDaemon {
     os::Pipe ready = os::make_pipe();
     pid_ = fork();
     if (pid_ == 0) {
-      const auto socket_lock = os::try_lock(instance.socket_lock());
-      const auto history_lock = has_this_history ? os::try_lock(instance.history_lock()) : std::nullopt;
+      [[maybe_unused]] const auto socket_lock = os::try_lock(instance.socket_lock());
+      [[maybe_unused]] const auto history_lock =
+          has_this_history ? os::try_lock(instance.history_lock()) : std::nullopt;
       const os::Fd listener = os::listen_at(instance.socket());
       ready.writing.reset();
       for (std::deque<protocol::Channel> peers; os::wait_for(listener.get(), POLLIN, kDeadline);) {
