@@ -28,7 +28,8 @@ void fuzz_cursor_file(std::string_view bytes) {
   const auto line = [&] { return std::string(input.take_until("\n")); };
   cursors::State state{.unwritten = line()};
   const std::string host = line();
-  state.by_host[host].by_key[{1, 2}] = {.name = line(), .held = {{line(), line(), line()}}};
+  // A stage's name ends with its layout. Loading adds that to the names of the stages that were stored without one.
+  state.by_host[host].by_key[{1, 2}] = {.name = line(), .held = {{line() + "#1", line(), line()}}};
 
   const os::Path path = save_to(file, state, folder);
   const std::string whole = os::read_file(path);
