@@ -1,5 +1,6 @@
 #include "overview/lines.hpp"
 
+#include <algorithm>
 #include <cctype>
 #include <utility>
 

@@ -1,6 +1,7 @@
 #include "overview/overview.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include "overview/wording.hpp"
 

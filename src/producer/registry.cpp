@@ -5,6 +5,7 @@
 
 #include <mutex>
 #include <set>
+#include <vector>
 
 #include "producer/core.hpp"
 

@@ -5,6 +5,7 @@
 #include <perdix/error.hpp>
 
 #include <algorithm>
+#include <string>
 
 #include "utf8/ascii.hpp"
 
