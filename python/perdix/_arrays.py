@@ -237,25 +237,17 @@ def describe(values: Sequence[object]) -> tuple[list[Array | None], int | None]:
     return arrays, stream
 
 
-def plain_number(value: object) -> bool | int | float | None:
-    """Python's own form of a number that an array can hold, NumPy's scalars among them."""
-    if isinstance(value, getattr(sys.modules.get("numpy"), "generic", ())):
-        value = value.item()  # type: ignore[attr-defined]
-    if isinstance(value, (int, float)) and type(value) in (bool, int, float):
-        return value if isinstance(value, float) or -(1 << 63) <= value < 1 << 64 else None
-    return None
-
-
-def from_number(number: bool | int | float) -> Array:
+def from_number(number: bool | int | float) -> Array | None:
+    """None if no array can hold it."""
     data: ctypes.c_double | ctypes.c_uint64
     if isinstance(number, float):
-        data, kind = ctypes.c_double(number), (_FLOAT, 64)
+        data, code, bits = ctypes.c_double(number), _FLOAT, 64
+    elif -(1 << 63) <= number < 1 << 64:
+        data = ctypes.c_uint64(number)
+        code, bits = (_BOOL, 8) if isinstance(number, bool) else (_INT if number < 1 << 63 else _UINT, 64)
     else:
-        data, kind = (
-            ctypes.c_uint64(number),
-            (_BOOL, 8) if isinstance(number, bool) else (_INT if number < 1 << 63 else _UINT, 64),
-        )
-    return Array(_TENSOR.pack(ctypes.addressof(data), _CPU, 0, 0, *kind, 1, 0, 0, 0), data)
+        return None
+    return Array(_TENSOR.pack(ctypes.addressof(data), _CPU, 0, 0, code, bits, 1, 0, 0, 0), data)
 
 
 def from_integers(values: Sequence[Any]) -> Array:

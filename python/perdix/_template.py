@@ -5,12 +5,14 @@ from __future__ import annotations
 import functools
 import itertools
 import string
+import sys
 from collections.abc import Iterator, Mapping, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from ._arrays import Array, describe, from_number, plain_number
+from ._arrays import Array, describe, from_number
 
 _formatter = string.Formatter()
+_NUMBERS = (float, int, bool)
 _OWN_KEYWORDS = ("level", "role", "end", "flush")
 
 
@@ -64,13 +66,15 @@ def _escaped(text: str) -> str:
     return text.replace("{", "{{").replace("}", "}}")
 
 
-def _as_array(value: object, spec: str, shown: str) -> Array | None:
+def _as_array(value: object, spec: str, shown: str, is_converted: bool) -> Array | None:
     """None unless it is a number that libperdix will show in the same way. It knows no locale."""
-    number = plain_number(value)
-    if number is None or spec.endswith(("n", "c")) or "{" in spec or "}" in spec:
+    number: Any = value
+    if type(value) not in _NUMBERS and isinstance(value, getattr(sys.modules.get("numpy"), "generic", ())):
+        number = number.item()
+    if type(number) not in _NUMBERS or spec.endswith(("n", "c")) or "{" in spec or "}" in spec:
         return None
     try:
-        return from_number(number) if format(number, spec) == shown else None
+        return from_number(number) if (number is value and not is_converted) or format(number, spec) == shown else None
     except ValueError:  # The specification was for the text of a conversion.
         return None
 
@@ -103,7 +107,7 @@ def fill(
             spec = spec.format(*positional, **named)
         if not array:
             shown = format(_formatter.convert_field(value, conversion) if conversion else value, spec)
-            array = _as_array(value, spec, shown) if keeps_numbers else None
+            array = _as_array(value, spec, shown, bool(conversion)) if keeps_numbers else None
         if array:
             # Of numbers and lists of them, str and repr give the same.
             text += _escaped(pending + before) + "{:" + spec + "}"
