@@ -1,6 +1,7 @@
 #include "bridge/credentials.hpp"
 
 #include <cstdlib>
+#include <cstring>
 #include <perdix/error.hpp>
 #include <sstream>
 #include <utility>
