@@ -60,6 +60,7 @@ __device__ __noinline__ void write_parcel(detail::WriterState writer, kernels::T
     detail::write_frame(NumberedWarp(), writer.device_route(), {writer.traits(detail::FrameKind::mark), 1, 0},
                         [](u32) {});
   } else {
+    if (__any_sync(~0U, kernels::fails_check(layout, threadIdx.x, kCopiers))) writer.level = Level::error;
     detail::write_records(NumberedWarp(), writer.device_route(), writer.traits(detail::FrameKind::arrays), 1,
                           Gathered{layout, 0, record_bytes});
   }

@@ -3,6 +3,8 @@
 
 #include <perdix/detail/frame_layout.hpp>
 
+#include "format/coding.hpp"
+
 namespace perdix::kernels {
 
 using detail::Cell;
@@ -12,6 +14,8 @@ using detail::u64;
 /// A run of a record's cells. In a *layout*, which tells a kernel what to write, each Part takes one cell, and
 /// `following` more: the run itself if `data` is null, and otherwise the array's axes. An axis is a stride in bytes and
 /// an extent, and the innermost comes first.
+///
+/// A layout starts with a *check* for each metric on the GPU: a Part with no elements, and a format::BitTest.
 struct Part {
   const char* data;
   u32 elements;
@@ -44,6 +48,18 @@ PERDIX_INLINE u64 load_element(const Part& array, const Cell* axes, u32 index) {
     if (i < array.element_bytes) value |= u64{reinterpret_cast<const detail::u8*>(address)[i]} << 8 * i;
   }
   return value;
+}
+
+/// Whether one of every `stride`-th check, from the `first` on, finds a number that is not finite.
+PERDIX_INLINE bool fails_check(const Cell* layout, u32 first, u32 stride) {
+  bool fails = false;
+  for (u32 index = 0;; ++index, layout += 2) {
+    const Part check = Part::from(layout[0]);
+    if (check.data == nullptr || check.elements != 0) return fails;
+    if (index % stride != first) continue;
+    const u64 bits = load_element({check.data, 1, check.element_bytes, 0}, nullptr, 0);
+    fails = fails || format::BitTest{layout[1].low, layout[1].high}.holds(bits);
+  }
 }
 
 /// A cell of the array's elements in row-major order.

@@ -168,6 +168,10 @@ void Source::take_records(const ring::RingSet::Taken& taken, u64 time, bool is_c
     log_.add(stream, frame.bytes(), count, time);
   }
   if (tokens_.has_any()) tokens_.note_others(stream, count.records, time);
+  // A token stream's checkpoints are its decoder's.
+  if (Alarms::wants(frame) && !tokens_.is_decoding(stream)) [[unlikely]] {
+    alarms_.take(frame, time);
+  }
 }
 
 bool Source::take_tokens(const ring::RingSet::Taken& taken, u64 time) {
@@ -231,6 +235,7 @@ bool Source::take(const ring::RingSet::Taken& taken) {
       last_stream_ = 0;
       pipes_.erase(header.stream);
       sequencer_.end(header.stream);
+      alarms_.end(header.stream);
       tokens_.finish(header.stream, time);
       log_.end(header.stream, ring::parse_ending(frame), time);
       return false;

@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "daemon/drain/alarms.hpp"
 #include "daemon/drain/read_ahead.hpp"
 #include "daemon/drain/token_streams.hpp"
 #include "history/log_writer.hpp"
@@ -107,6 +108,7 @@ class Source {
   ring::Definitions definitions_;
   ring::Annex ledger_;
   TokenStreams tokens_{log_, definitions_};
+  Alarms alarms_{store_, log_};
   std::vector<u32> live_streams_;  // Sorted. New ones mostly go at the end.
   u32 last_stream_ = 0;            // The last frame's, while it is live.
   u64 now_ = 0;

@@ -31,6 +31,7 @@ class TokenStreams {
   /// Counts records that are not tokens.
   void note_others(u32 stream, u64 records, u64 time);
 
+  bool is_decoding(u32 stream) const { return live_.contains(stream); }
   bool has_any() const { return !live_.empty(); }
   /// Whether its tokens have ended the stream, so that anything more for it is padding.
   bool has_ended(u32 stream) const {

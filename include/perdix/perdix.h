@@ -193,6 +193,9 @@ typedef struct perdix_event {
   int64_t missing_records;
   int64_t missing_bytes;
   int64_t early;
+  const char* const* metric_names;
+  const perdix_value* metric_values;
+  size_t metric_count;
 } perdix_event;
 
 typedef struct perdix_stream_info {

@@ -38,6 +38,7 @@ struct Event {
   Level level = Level::info;
   Role role = Role::none;
   std::vector<Value> values;  ///< One for each conversion of a format, or each number or array of a Python template.
+  std::vector<Metric> metrics;  ///< Those of them that are single numbers in named fields.
   std::optional<std::uint32_t> token;
   std::optional<Place> place;  ///< If a kernel wrote it.
   std::string file;            ///< With `line`, where its `PERDIX_PRINTF` stands.

@@ -15,4 +15,10 @@ struct Value
   using variant::variant;
 };
 
+/// A named number. Its value is a bool, an integer or a double.
+struct Metric {
+  std::string name;
+  Value value;
+};
+
 }  // namespace perdix

@@ -1,4 +1,4 @@
-"""What `Stream.print` becomes under `torch.compile`."""
+"""What `Stream.print` and `Stream.metrics` become under `torch.compile`."""
 
 from __future__ import annotations
 
@@ -11,8 +11,11 @@ from ._stream import Stream
 __all__ = ["trace_print"]
 
 
-def _print(stream: Any, template: str, values: Any, named: Any, level: str, role: str | None, end: str) -> None:
-    stream.print(template, *values, level=level, role=role, end=end, **named)
+def _print(stream: Any, template: str | None, values: Any, named: Any, level: str, role: str | None, end: str) -> None:
+    if template is None:
+        stream.metrics(named)
+    else:
+        stream.print(template, *values, level=level, role=role, end=end, **named)
 
 
 if hasattr(getattr(torch.library, "CustomOpDef", None), "register_effect"):
@@ -20,4 +23,5 @@ if hasattr(getattr(torch.library, "CustomOpDef", None), "register_effect"):
 else:
     # This PyTorch would remove an operator that has no result, so each call is a graph break.
     Stream.print = torch._dynamo.disable(Stream.print)  # type: ignore[method-assign]
+    Stream.metrics = torch._dynamo.disable(Stream.metrics)  # type: ignore[method-assign]
     trace_print = torch._dynamo.disable(_print)

@@ -39,6 +39,8 @@ class Event(NamedTuple):
     exit: int | None
     early: bool
     """It has not waited for a record that was due before it, since that one's GPU stood still."""
+    metrics: dict[str, float]
+    """Its named numbers."""
 
 
 class StreamInfo(NamedTuple):
@@ -96,6 +98,9 @@ class RawEvent(ctypes.Structure):
         ("missing_records", c_int64),
         ("missing_bytes", c_int64),
         ("early", c_int64),
+        ("metric_names", POINTER(c_char_p)),
+        ("metric_values", c_void_p),
+        ("metric_count", c_size_t),
     )
 
 
@@ -163,6 +168,7 @@ def event_from(raw: RawEvent, text: str, data: bytes) -> Event:
         _if_known(raw.missing_bytes),
         _if_known(raw.exit),
         bool(raw.early),
+        {_text(raw.metric_names[i]): value for i, value in enumerate(_values(raw.metric_values, raw.metric_count))},
     )
 
 

@@ -9,18 +9,18 @@ import torch
 from torch._dynamo import eval_frame, symbolic_convert
 from torch.fx.experimental.symbolic_shapes import has_static_value
 
-from . import _stream, _template, _tensors
+from . import _metrics, _stream, _template, _tensors
 from ._packing import KINDS, pack
 
 # A line is all of a call that does not change from step to step: its template, level, role and end, and its arguments'
-# form. The form of a value is a tuple that starts with its kind.
+# form. The form of a value is a tuple that starts with its kind. Metrics have no template.
 Form = tuple[Any, ...]
-_lines: dict[str, tuple[str, Any, Any, str, Form]] = {}
+_lines: dict[str, tuple[str | None, Any, Any, str, Form]] = {}
 _BRANCHES = "cond", "switch", "while_loop", "scan", "map"
 
 
 @torch.compiler.assume_constant_result  # type: ignore[untyped-decorator]
-def _key_of(template: str, level: str, role: str | None, end: str, form: Form) -> str:
+def _key_of(template: str | None, level: str, role: str | None, end: str, form: Form) -> str:
     key = repr((template, level, role, end, form))
     _lines[key] = template, level, role, end, form
     return key
@@ -75,12 +75,19 @@ def _print(serial: int, key: str, tensors: list[Any], numbers: list[int]) -> Non
     values, named = _value_of(form, iter(tensors), iter(numbers))
     stream = _stream.by_serial[serial]
     if not (torch.cuda.is_initialized() and torch.cuda.is_current_stream_capturing()):
-        stream.print(template, *values, level=level, role=role, end=end, **named)
+        if template is None:
+            stream.metrics(named)
+        else:
+            stream.print(template, *values, level=level, role=role, end=end, **named)
         return
     # Only a kernel runs at each replay. An empty array on the GPU has one write the line, whatever else is in it.
     if not values and not named:
         template, values = "{}", (template,)
-    parsed = _template.parsed(template, end, level, role, len(values), tuple(named))
+    parsed: _template.Template
+    if template is None:
+        parsed, values = _template.for_metrics(tuple(named)), tuple(map(_metrics.number_of, named, named.values()))
+    else:
+        parsed = _template.parsed(template, end, level, role, len(values), tuple(named))
     text, packed, arrays = parsed.fill(parsed.values(values, named), values, named)
     device = torch.cuda.current_device()
     nothing = pack(0, KINDS["bool"], [0], None, device, _tensors.stream_finder()(device))
@@ -109,14 +116,21 @@ def _define(name: str, *tags: Any, is_ordered: bool = True) -> Any:
 _in_graph = _define("print")
 _between_graphs = _define("print_from_host", torch.Tag.cudagraph_unsafe)
 _in_branch = _define("print_in_branch", torch.Tag.cudagraph_unsafe, is_ordered=False)
-# Called from code that is not traced, `print` and all that it calls run as they are.
-_skip = eval_frame.FrameAction.SKIP
-eval_frame.set_code_exec_strategy(_stream.Stream.print.__code__, eval_frame.FrameExecStrategy(_skip, _skip))
+
+
+def compile_only_inlined(function: Any) -> None:
+    """Called from code that is not traced, the function and all that it calls will run as they are."""
+    skip = eval_frame.FrameAction.SKIP
+    eval_frame.set_code_exec_strategy(function.__code__, eval_frame.FrameExecStrategy(skip, skip))
+
+
+compile_only_inlined(_stream.Stream.print)
+compile_only_inlined(_stream.Stream.metrics)
 
 
 def trace_print(
     stream: _stream.Stream,
-    template: str,
+    template: str | None,
     values: tuple[object, ...],
     named: Mapping[str, object],
     level: str,

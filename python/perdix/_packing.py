@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import struct
+import sys
 from collections.abc import Callable, Sequence
-from typing import Union
+from typing import Any, Union
 
 CurrentStream = Callable[[int], int]
 Kind = tuple[int, int]
@@ -25,19 +26,39 @@ KINDS = {
     **{f"float8_{name}": (code, 8) for code, name in enumerate(_FLOAT8, 7)},
 }
 
-# By the number of dimensions: the address, CUDA stream, device, code, bits, dimensions, edge, shape and strides.
-PACKERS = [struct.Struct(f"PPiBBBB{2 * dimensions}q").pack for dimensions in range(MAX_DIMENSIONS + 1)]
+_HEAD = struct.Struct("PPiBBBB")  # The address, CUDA stream, device, code, bits, dimensions and edge.
+# By the number of dimensions: that, the shape and the strides.
+PACKERS = [struct.Struct(f"{_HEAD.format}{2 * dimensions}q").pack for dimensions in range(MAX_DIMENSIONS + 1)]
 
 
-# What follows a number that is its own data.
-FLOAT_IN_PLACE, BOOL_IN_PLACE, INT_IN_PLACE, UINT_IN_PLACE = (
-    PACKERS[0](0, 0, _IN_PLACE, *kind, 0, 0)[8:] for kind in ((FLOAT, 64), (BOOL, 8), (INT, 64), (UINT, 64))
-)
-pack_float, pack_int, pack_uint = (struct.Struct(letter + "16s").pack for letter in "dqQ")
+_INT_LIMIT = 1 << 63
+
+
+def plain_number(value: Any) -> float | None:
+    """A float, bool or int of at most 64 bits, if it is a real number of Python's or NumPy's."""
+    if isinstance(value, getattr(sys.modules.get("numpy"), "generic", ())):
+        value = value.item()
+    if isinstance(value, int):
+        return (value if type(value) is bool else int(value)) if -_INT_LIMIT <= value < 2 * _INT_LIMIT else None
+    return float(value) if isinstance(value, float) else None
+
+
+def pack_number(number: float) -> bytes:
+    """A plain one, which is its own data."""
+    if type(number) is float:
+        letter, kind = "d", (FLOAT, 64)
+    elif type(number) is bool:
+        letter, kind = "q", (BOOL, 8)
+    else:
+        letter, kind = ("q", (INT, 64)) if number < _INT_LIMIT else ("Q", (UINT, 64))
+    return struct.pack(letter + _HEAD.format[1:], number, 0, _IN_PLACE, *kind, 0, 0)
 
 
 class Array:
     __slots__ = ("current_stream", "device", "owner", "packed", "stream")
+
+    spec = ""
+    """What its field's specification starts with."""
 
     def __init__(
         self,
@@ -56,6 +77,11 @@ class Array:
         self.device = device
         self.stream = stream
         self.current_stream = current_stream
+
+    def form(self) -> tuple[Kind, tuple[int, ...]]:
+        """Its type and shape."""
+        *_, code, bits, dimensions, _ = _HEAD.unpack_from(self.packed)
+        return (code, bits), struct.unpack_from(f"{dimensions}q", self.packed, _HEAD.size)
 
 
 Parts = Sequence[Union[str, Array]]

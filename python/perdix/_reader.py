@@ -71,7 +71,7 @@ class _Connection:
         if last and raw.kind != _RECORD:
             # The character will never be whole.
             self._due.append(event_from(raw, "", b""))
-            return last._replace(text="\N{REPLACEMENT CHARACTER}", data=b"", values=[], token=None)
+            return last._replace(text="\N{REPLACEMENT CHARACTER}", data=b"", values=[], metrics={}, token=None)
         text, used = codecs.utf_8_decode(start + data, "replace", False)
         event = event_from(raw, text, data)
         if rest := (start + data)[used:]:

@@ -12,7 +12,8 @@ from typing import Any
 from . import _failure, _run
 from . import _library as lib
 from ._handle import is_in_exit_handler, kernel_argument
-from ._template import parsed, tags
+from ._metrics import number_of
+from ._template import for_metrics, parsed, tags
 from ._torch_compile import never_trace_print, untraced
 
 _modules = sys.modules
@@ -122,6 +123,28 @@ class Stream(io.TextIOBase):
         else:
             # It may be an f-string's result, whose braces came with the data.
             run.print_packed(lib.encoded(template + end), *tags(level, role))
+
+    def metrics(self, values: Mapping[str, object] | None = None, /, **named: object) -> None:
+        """Writes named numbers, which read as `step=3 loss=0.25` and keep their exact values.
+
+        `step` says where the others lie. One on a GPU is read as by `print`, with no wait. A value that is not finite
+        makes the record an error, and raises the stream's attention flag.
+        """
+        if values is not None:
+            named = {**values, **named}
+        if "step" in named:
+            named = {"step": named["step"], **named}  # First, since a long line becomes several records.
+        if not named:
+            return
+        if (
+            "torch._dynamo" in _modules
+            and getattr(_modules.get("torch.compiler"), "is_dynamo_compiling", never_trace_print)()
+        ):
+            from ._compiled import trace_print
+
+            trace_print(self, None, (), named, "info", None, "\n")
+            return
+        self._usable().print(for_metrics(tuple(named)), tuple(map(number_of, named, named.values())), {})
 
     def writer(self, device: int | None = None) -> Any:
         """A `perdix::Writer` for kernels on a GPU, by default the current one. Pass it to a `cupy.RawKernel`."""

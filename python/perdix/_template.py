@@ -6,20 +6,20 @@ import functools
 import itertools
 import re
 import string
-import sys
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from . import _library as lib
 from ._arrays import describer
 from ._library import encoded
-from ._packing import BOOL_IN_PLACE, FLOAT_IN_PLACE, INT_IN_PLACE, UINT_IN_PLACE, Array, pack_float, pack_int, pack_uint
+from ._packing import Array, Parts, pack_number, plain_number
 
 _formatter = string.Formatter()
 _OWN_KEYWORDS = ("level", "role", "end", "flush")
 # What libperdix shows as Python does. It knows no locale, and has limits to sizes.
 _NUMBER_SPEC = re.compile(r"([^{}\ud800-\udfff]?[<>=^])?[-+ ]?z?#?\d{0,3}[,_]?(\.\d{1,3})?[bdoxXeEfFgG%]?", re.ASCII)
-_INT_LIMIT = 1 << 63
+_MAX_NAME_BYTES = 1024
+_UNSAFE_IN_NAME = re.compile(r"^[0-9]|[%{}:=.\[!\0]")
 
 
 @functools.lru_cache(maxsize=1024)
@@ -31,13 +31,21 @@ def _suits(spec: str, sample: float) -> bool:
     return _NUMBER_SPEC.fullmatch(spec) is not None
 
 
+def _stored_name(name: str) -> str:
+    """As src/format/braces.hpp has it."""
+    if len(encoded(name)) > _MAX_NAME_BYTES:
+        raise ValueError(f"a metric's name can have {_MAX_NAME_BYTES} bytes, and '{name[:40]}...' has more")
+    return _UNSAFE_IN_NAME.sub(lambda found: f"%{ord(found[0]):02X}", name)
+
+
 class _Field:
-    __slots__ = ("before", "conversion", "is_positional", "key", "path", "spec")
+    __slots__ = ("before", "conversion", "is_positional", "key", "name", "path", "spec")
 
     def __init__(self, before: str, key: Any, path: str, conversion: str | None, spec: str) -> None:
         """`path` is what follows the key: attributes and indexes. Any fields in `spec` have been numbered."""
         self.before, self.key, self.path, self.conversion, self.spec = before, key, path, conversion, spec
         self.is_positional = isinstance(key, int)
+        self.name = "" if self.is_positional else _stored_name(key + path)
 
     def takes(self) -> int:
         """A bit for each of int and float, if libperdix shows those as Python does. Their str and repr are alike."""
@@ -90,8 +98,7 @@ class Template:
     ) -> None:
         self.level, self.role = tags(level, role)
         keys: dict[int | str, bool] = {}
-        self._fields, rest = _numbered(template, itertools.count(), keys)
-        self._rest = rest + end
+        fields, rest = _numbered(template, itertools.count(), keys)
         for key in keys:
             if isinstance(key, int) and key >= count:
                 raise IndexError(f"the template needs argument {key}, and {count} were given")
@@ -102,8 +109,12 @@ class Template:
         for name in names:
             if name not in keys:
                 raise TypeError(f"the template has no field for the keyword '{name}'; give it a {{{name}}}")
-        fields = "".join(f"{_escaped(field.before)}{{:{field.spec}}}" for field in self._fields)
-        self.text = encoded(fields + _escaped(self._rest))
+        self._adopt(fields, rest + end, count)
+
+    def _adopt(self, fields: list[_Field], rest: str, count: int) -> None:
+        self._fields, self._rest = fields, rest
+        stored = "".join(f"{_escaped(field.before)}{{{field.name}:{field.spec}}}" for field in fields)
+        self.text = encoded(stored + _escaped(rest))
         """For libperdix, if every value is a number or an array, and `takes` is not None."""
         is_constant = not any("{" in field.spec for field in self._fields)
         self.takes = bytes(field.takes() for field in self._fields) if is_constant else None
@@ -127,7 +138,7 @@ class Template:
         """
         packed: list[bytes] = []
         arrays: list[Array] = []
-        texts: dict[_Field, list[str]] = {}  # For a field that is not just an array: the text around each that it has.
+        templates: dict[_Field, str] = {}  # For a field that is not just an array or a number.
         for field, value in zip(self._fields, values):
             kind: type = type(value)
             describe = describer(kind)
@@ -135,49 +146,59 @@ class Template:
             if isinstance(found, Array):
                 packed.append(found.packed)
                 arrays.append(found)
-            elif found:
-                texts[field] = [""]
-                for part in found:
-                    if isinstance(part, str):
-                        texts[field][-1] += part
-                    else:
-                        texts[field].append("")
-                        packed.append(part.packed)
-                        arrays.append(part)
-            else:
-                spec = _filled(field.spec, positional, named)
-                shown = _own_text(value, field.conversion, spec, describe is not None)
-                if number := _packed_number(value, spec, shown):
-                    packed.append(number)
-                else:
-                    texts[field] = [shown]
-        is_usual = not texts and self.takes is not None
-        return self.text if is_usual else self._joined(texts, bool(packed), positional, named), b"".join(packed), arrays
+                continue
+            spec = _filled(field.spec, positional, named)
+            if found:
+                templates[field] = _template_of(found, spec)
+                arrays += (inner := [part for part in found if isinstance(part, Array)])
+                packed += [part.packed for part in inner]
+                continue
+            shown = _own_text(value, field.conversion, spec, describe is not None)
+            number = plain_number(value)
+            is_alike = number is not None and _shows(number, spec, shown)
+            if number is not None and (is_alike or field.name):
+                packed.append(pack_number(number))
+            if not is_alike:
+                # It is a metric all the same.
+                templates[field] = _escaped(shown) + (f"{{{field.name}:quiet}}" if number is not None and field.name else "")
+        if not templates and self.takes is not None:
+            return self.text, b"".join(packed), arrays
+        text = "".join([_escaped(field.before) + (templates[field] if field in templates else f"{{{field.name}:{_filled(field.spec, positional, named)}}}") for field in self._fields])
+        text += _escaped(self._rest)
+        return encoded(text if packed else text.format()), b"".join(packed), arrays
 
     def own_text(self, positional: Sequence[Any], named: Mapping[str, Any]) -> bytes:
         """With each value's own text."""
-        texts = {
-            field: [_own_text(value, field.conversion, _filled(field.spec, positional, named), True)]
+        texts = [
+            field.before + _own_text(value, field.conversion, _filled(field.spec, positional, named), True)
             for field, value in zip(self._fields, self.values(positional, named))
-        }
-        return self._joined(texts, False, positional, named)
+        ]
+        return encoded("".join(texts) + self._rest)
 
-    def _joined(
-        self, texts: dict[_Field, list[str]], is_template: bool, positional: Sequence[Any], named: Mapping[str, Any]
-    ) -> bytes:
-        if not is_template:
-            return encoded("".join([field.before + texts[field][0] for field in self._fields]) + self._rest)
-        joined = ""
-        for field in self._fields:
-            around = texts.get(field, ("", ""))
-            # Within a sparse tensor's text, the indexes would refuse a float's format.
-            specs = [""] * (len(around) - 2) + [_filled(field.spec, positional, named)]
-            joined += _escaped(field.before + around[0])
-            joined += "".join(f"{{:{spec}}}{_escaped(text)}" for spec, text in zip(specs, around[1:]))
-        return encoded(joined + _escaped(self._rest))
+
+class MetricsTemplate(Template):
+    """For `name=value` and a space between them. The values are positional, and are numbers or arrays of one."""
+
+    __slots__ = ("_names",)
+
+    def __init__(self, names: tuple[str, ...]) -> None:
+        self.level, self.role = tags("info", None)
+        self._names = names
+        fields = [_Field(" " if index else "", index, "", None, "") for index in range(len(names))]
+        for field, name in zip(fields, names):
+            if not isinstance(name, str):
+                raise TypeError(f"a metric's name must be a str, not {type(name).__name__}")
+            if not name:
+                raise ValueError("a metric's name cannot be empty")
+            field.name = _stored_name(name) + "="
+        self._adopt(fields, "\n", len(names))
+
+    def own_text(self, positional: Sequence[Any], named: Mapping[str, Any]) -> bytes:
+        return encoded(" ".join(f"{name}={value}" for name, value in zip(self._names, positional)) + "\n")
 
 
 parsed = functools.lru_cache(maxsize=1024)(Template)
+for_metrics = functools.lru_cache(maxsize=1024)(MetricsTemplate)
 
 
 def _filled(spec: str, positional: Sequence[Any], named: Mapping[str, Any]) -> str:
@@ -195,15 +216,15 @@ def _own_text(value: object, conversion: str | None, spec: str, could_be_array: 
         raise
 
 
-def _packed_number(value: Any, spec: str, shown: str) -> bytes | None:
-    """None unless it is a number that libperdix will show in the same way."""
-    is_numpys = isinstance(value, getattr(sys.modules.get("numpy"), "generic", ()))
-    value = value.item() if is_numpys else value
-    kind = type(value)
-    if kind not in (float, int, bool) or not _suits(spec, 0.5 if kind is float else 1) or format(value, spec) != shown:
-        return None
-    if kind is not int:
-        return pack_float(value, FLOAT_IN_PLACE) if kind is float else pack_int(value, BOOL_IN_PLACE)
-    if not -_INT_LIMIT <= value < 2 * _INT_LIMIT:
-        return None
-    return pack_int(value, INT_IN_PLACE) if value < _INT_LIMIT else pack_uint(value, UINT_IN_PLACE)
+def _template_of(parts: Parts, spec: str) -> str:
+    # Within a sparse tensor's text, the indexes would refuse a float's format.
+    last = max(index for index, part in enumerate(parts) if isinstance(part, Array))
+    return "".join(
+        _escaped(part) if isinstance(part, str) else f"{{:{part.spec}{spec if index == last else ''}}}"
+        for index, part in enumerate(parts)
+    )
+
+
+def _shows(number: float, spec: str, shown: str) -> bool:
+    """Whether that is what libperdix will make of it."""
+    return _suits(spec, 0.5 if type(number) is float else 1) and format(number, spec) == shown

@@ -63,6 +63,15 @@ def _describe_plain(tensor: Any) -> Array | Parts | None:
     return Array(pack(address, kind, shape, strides, device, stream), tensor, device, stream, find_stream)
 
 
+def is_plain_number(tensor: Any) -> bool:
+    """False for some that are."""
+    if tensor.numel() != 1 or tensor.is_complex() or not (tensor.is_cuda or tensor.is_cpu):
+        return False
+    torch = sys.modules["torch"]
+    is_wrapped = torch._C._functorch.is_functorch_wrapped_tensor(tensor)
+    return tensor.layout is torch.strided and not is_wrapped and _kind_of(tensor.dtype) is not None
+
+
 def _describe_without_memory(tensor: Any) -> Array | Parts | None:
     torch = sys.modules["torch"]
     if torch._C._functorch.is_functorch_wrapped_tensor(tensor):

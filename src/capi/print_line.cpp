@@ -61,7 +61,7 @@ class Pieces {
         std::ranges::any_of(earlier, [&](const Array& other) { return are_read_apart(array, other); })) {
       pieces_.emplace_back();
     }
-    const std::string unnumbered = "{:" + std::string(field.spec) + "}";
+    const std::string unnumbered = field.unnumbered();
     Piece& piece = with_room_for(unnumbered.size());
     piece.text += unnumbered;
     piece.arrays.push_back(array);
@@ -125,8 +125,8 @@ bool print_in_pieces(const Stream& stream, Level level, Role role, std::string_v
     if (on_gpu != arrays.end()) keep_on_gpu(piece, *on_gpu);
     records.push_back(record_of(piece));
   }
-  // Numbers must not part a line that as text would be one record.
-  if (records.size() > 1 &&
+  // Numbers must not part a line that as text would be one record, unless they are metrics, which are read as numbers.
+  if (records.size() > 1 && std::ranges::none_of(records, &ArraysRecord::has_metrics) &&
       std::ranges::all_of(arrays, [](const Array& each) { return !each.is_on_gpu() && each.shape.empty(); })) {
     std::string whole;
     for (const ArraysRecord& record : records) whole += record.text();

@@ -7,9 +7,10 @@
 // NOLINTNEXTLINE(readability-identifier-naming)
 struct perdix_reader {
   perdix::EventReader reader;
-  // The latest event, and its form for C, which points into the other two.
+  // The latest event, and its form for C, which points into the others.
   perdix::Event event;
   std::deque<std::vector<perdix_value>> lists;
+  std::vector<const char*> metric_names;
   perdix_event view;
 };
 
@@ -52,6 +53,12 @@ const perdix_event* keep(perdix_reader& reader, std::optional<Event> next) {
   if (!next) return nullptr;
   const Event& event = reader.event = std::move(*next);
   reader.lists.clear();
+  reader.metric_names.clear();
+  std::vector<Value> numbers;
+  for (const Metric& metric : event.metrics) {
+    reader.metric_names.push_back(metric.name.c_str());
+    numbers.push_back(metric.value);
+  }
   reader.view = {.kind = static_cast<std::int32_t>(event.kind),
                  .run = event.run,
                  .stream = event.stream.c_str(),
@@ -72,7 +79,10 @@ const perdix_event* keep(perdix_reader& reader, std::optional<Event> next) {
                  .message = event.message.c_str(),
                  .missing_records = event.missing ? static_cast<std::int64_t>(event.missing->records) : -1,
                  .missing_bytes = event.missing ? static_cast<std::int64_t>(event.missing->bytes) : -1,
-                 .early = event.early ? 1 : 0};
+                 .early = event.early ? 1 : 0,
+                 .metric_names = reader.metric_names.data(),
+                 .metric_values = view_of(numbers, reader.lists),
+                 .metric_count = numbers.size()};
   return &reader.view;
 }
 

@@ -3,11 +3,13 @@
 #include <perdix/detail/frame_layout.hpp>
 #include <perdix/error.hpp>
 
+#include <algorithm>
 #include <utility>
 #include <vector>
 
 #include "format/braces.hpp"
 #include "format/python_field.hpp"
+#include "format/statistics.hpp"
 #include "os/bytes.hpp"
 
 namespace perdix::format {
@@ -19,17 +21,34 @@ void check_limit(std::size_t count, std::size_t most, const char* what) {
                  std::to_string(count));
 }
 
+// The specifications that are perdix's own. Python would refuse both.
+constexpr std::string_view kQuietSpec = "quiet";
+constexpr std::string_view kStatisticsSpec = "stats";
+
+bool is_statistics(const Field& field, const ArrayForm& array) {
+  return field.spec.starts_with(kStatisticsSpec) && array.elements() == Statistics::kNumbers &&
+         array.type().kind() == ElementType::Kind::real && array.type().bytes() == sizeof(double);
+}
+
 Spec spec_of(const Field& field, std::span<const ArrayForm> arrays) {
   check_argument(field, arrays.size());
+  const ArrayForm& array = arrays[field.index];
+  std::string_view text = field.spec == kQuietSpec ? "" : field.spec;
+  if (field.shows_name && text.empty() && array.type().kind() == ElementType::Kind::real) text = ".6g";
+  if (is_statistics(field, array)) text.remove_prefix(kStatisticsSpec.size());
   try {
-    return Spec::parse(field.spec, arrays[field.index].type().kind());
+    return Spec::parse(text, array.type().kind());
   } catch (const Error& error) {
     refuse_field(field.whole, error.what());
   }
 }
 
-/// Calls `on_text`, and `on_field` with an array's index and a Spec. Writers and readers both come this way, so that
-/// whatever was written can be read.
+bool is_metric(const Field& field, const ArrayForm& array) {
+  return !field.escaped_name.empty() && array.elements() == 1 && array.type().kind() != ElementType::Kind::complex;
+}
+
+/// Calls `on_text`, and `on_field` with a Field and its Spec. Writers and readers both come this way, so that whatever
+/// was written can be read.
 template <class OnText, class OnField>
 void walk_template(std::string_view text, std::span<const ArrayForm> arrays, OnText on_text, OnField on_field) {
   check_limit(text.size(), kLongestTemplate, "bytes of template");
@@ -50,7 +69,7 @@ void walk_template(std::string_view text, std::span<const ArrayForm> arrays, OnT
     padding += std::size_t{array.elements()} * (spec.width + std::max(spec.precision, 0));
     check_limit(printed, kMaxElements, "elements in its fields");
     check_limit(padding, kMaxPadding, "characters of width and precision over all its elements");
-    on_field(passage.field->index, spec);
+    on_field(*passage.field, spec);
   }
 }
 
@@ -112,7 +131,7 @@ Value take_nested(ElementType type, std::span<const std::uint32_t> shape, std::u
   return list;
 }
 
-/// Calls `on_text`, and `on_field` with a Spec, an ArrayForm and its elements.
+/// Calls `on_text`, and `on_field` with a Field, its Spec, its ArrayForm and its elements.
 template <class OnText, class OnField>
 void walk_record(std::string_view record, OnText on_text, OnField on_field) {
   std::string_view rest = record;
@@ -128,8 +147,9 @@ void walk_record(std::string_view record, OnText on_text, OnField on_field) {
   for (std::size_t i = 0; i < count; ++i) values[i] = take_bytes(rest, arrays[i].record_bytes());
   if (!rest.empty()) throw Error("it goes on after its last array");
 
-  walk_template(text, arrays, on_text,
-                [&](std::size_t index, const Spec& spec) { on_field(spec, arrays[index], values[index]); });
+  walk_template(text, arrays, on_text, [&](const Field& field, const Spec& spec) {
+    on_field(field, spec, arrays[field.index], values[field.index]);
+  });
 }
 
 }  // namespace
@@ -157,8 +177,13 @@ std::uint32_t ArrayForm::record_bytes() const {
   return detail::round_up(std::uint64_t{elements_} * type_.bytes(), detail::kCellBytes);
 }
 
-void begin_arrays_record(std::string_view text, std::span<const ArrayForm> arrays, std::string& record) {
-  walk_template(text, arrays, [](std::string_view) {}, [](std::size_t, const Spec&) {});
+std::uint64_t begin_arrays_record(std::string_view text, std::span<const ArrayForm> arrays, std::string& record) {
+  std::uint64_t metrics = 0;
+  walk_template(
+      text, arrays, [](std::string_view /*plain*/) {},
+      [&](const Field& field, const Spec& /*spec*/) {
+        if (is_metric(field, arrays[field.index])) metrics |= std::uint64_t{1} << field.index;
+      });
   record = os::bytes_of(static_cast<std::uint32_t>(text.size()));
   record += os::bytes_of(static_cast<std::uint32_t>(arrays.size()));
   record += text;
@@ -171,6 +196,7 @@ void begin_arrays_record(std::string_view text, std::span<const ArrayForm> array
     }
   }
   record.resize(detail::round_up(record.size(), detail::kCellBytes));
+  return metrics;
 }
 
 void append_arrays(std::string_view record, TextBuffer& out) {
@@ -178,7 +204,11 @@ void append_arrays(std::string_view record, TextBuffer& out) {
   try {
     walk_record(
         record, [&](std::string_view plain) { out.append(plain); },
-        [&](const Spec& spec, const ArrayForm& array, std::string_view elements) {
+        [&](const Field& field, const Spec& spec, const ArrayForm& array, std::string_view elements) {
+          if (field.spec == kQuietSpec) return;
+          if (is_statistics(field, array)) return append_statistics(spec, elements, out);
+          if (field.shows_name) out.append(field.name() + "=");
+          if (field.shows_name && array.elements() == 1) return print_element(spec, array.type(), elements, out);
           print_nested(spec, array.type(), array.shape(), array.cut_axes(), elements, out);
         });
   } catch (const Error& error) {
@@ -191,10 +221,27 @@ std::vector<Value> values_of_arrays(std::string_view record) try {
   std::vector<Value> values;
   walk_record(
       record, [](std::string_view /*plain*/) {},
-      [&](const Spec& /*spec*/, const ArrayForm& array, std::string_view elements) {
+      [&](const Field& /*field*/, const Spec& /*spec*/, const ArrayForm& array, std::string_view elements) {
         values.push_back(take_nested(array.type(), array.shape(), array.cut_axes(), elements));
       });
   return values;
+} catch (const Error&) {
+  return {};
+}
+
+std::vector<Metric> metrics_of_arrays(std::string_view record) try {
+  constexpr std::size_t kUsualCount = 4;
+  std::vector<Metric> metrics;
+  walk_record(
+      record, [](std::string_view /*plain*/) {},
+      [&](const Field& field, const Spec& /*spec*/, const ArrayForm& array, std::string_view elements) {
+        if (!is_metric(field, array)) return;
+        std::string name = field.name();
+        if (std::ranges::find(metrics, name, &Metric::name) != metrics.end()) return;
+        metrics.reserve(kUsualCount);
+        metrics.push_back({std::move(name), array.type().value(elements)});
+      });
+  return metrics;
 } catch (const Error&) {
   return {};
 }

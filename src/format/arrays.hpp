@@ -65,13 +65,15 @@ class ArrayForm {
   std::uint32_t items_ = 1;
 };
 
-/// Makes `record` the part that comes before the values. Throws an Error if the template does not fit the arrays, and
-/// TooLarge past a limit.
-void begin_arrays_record(std::string_view text, std::span<const ArrayForm> arrays, std::string& record);
+/// Makes `record` the part that comes before the values, and returns a bit for each array that is a metric: one real
+/// number in a named field. Throws an Error if the template does not fit the arrays, and TooLarge past a limit.
+std::uint64_t begin_arrays_record(std::string_view text, std::span<const ArrayForm> arrays, std::string& record);
 
 /// Any bytes are safe: those that are no record give a line that says so, and no values.
 void append_arrays(std::string_view record, TextBuffer& out);
 /// One for each field. A null stands where an array's middle is left out.
 std::vector<Value> values_of_arrays(std::string_view record);
+/// A name that comes twice counts once.
+std::vector<Metric> metrics_of_arrays(std::string_view record);
 
 }  // namespace perdix::format

@@ -8,6 +8,24 @@
 
 namespace perdix::format {
 
+std::string Field::name() const {
+  std::string name;
+  for (const char* at = escaped_name.begin(); at != escaped_name.end(); ++at) {
+    auto byte = static_cast<unsigned char>(*at);
+    if (*at == '%' && escaped_name.end() - at > 2 && std::from_chars(at + 1, at + 3, byte, 16).ptr == at + 3) {
+      at += 2;
+    } else {
+      byte = *at;
+    }
+    name += static_cast<char>(byte);
+  }
+  return name;
+}
+
+std::string Field::unnumbered() const {
+  return "{" + std::string(escaped_name) + (shows_name ? "=:" : ":") + std::string(spec) + "}";
+}
+
 Passage BraceReader::next() {
   const std::size_t brace = std::min(rest_.find_first_of("{}"), rest_.size());
   const bool is_doubled = brace + 1 < rest_.size() && rest_[brace + 1] == rest_[brace];
@@ -28,13 +46,16 @@ Field BraceReader::take_field() {
 
   const std::string_view name = inside.substr(0, inside.find(':'));
   field.spec = inside.substr(std::min(name.size() + 1, inside.size()));
-  if (name.empty()) {
+  const bool is_numbered = !name.empty() && name.front() >= '0' && name.front() <= '9';
+  const auto [stop, error] = std::from_chars(name.begin(), name.end(), field.index);
+  if (is_numbered ? error != std::errc() || stop != name.end() : name.find_first_of(".[!") != std::string_view::npos) {
+    refuse_field(field.whole, "only an argument's number or a name may come before the colon: no '.', '[' or '!'");
+  }
+  if (!is_numbered) {
     field.index = unnumbered_++;
+    field.shows_name = name.ends_with('=');
+    field.escaped_name = name.substr(0, name.size() - (field.shows_name ? 1 : 0));
   } else {
-    const auto [stop, error] = std::from_chars(name.begin(), name.end(), field.index);
-    if (error != std::errc() || stop != name.end()) {
-      refuse_field(field.whole, "only an argument's number may come before the colon: no name, '.', '[' or '!'");
-    }
     has_numbered_ = true;
   }
   if (has_numbered_ && unnumbered_ > 0) refuse_field(field.whole, "number all the fields, or none");

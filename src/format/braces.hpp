@@ -2,6 +2,7 @@
 #pragma once
 
 #include <optional>
+#include <string>
 #include <string_view>
 
 namespace perdix::format {
@@ -10,6 +11,13 @@ struct Field {
   std::string_view whole;  // With its braces.
   std::size_t index;       // Of its argument.
   std::string_view spec;
+  /// A named field takes the next argument, as an unnumbered one does. Any byte of a name can be written as %XX.
+  std::string_view escaped_name;
+  bool shows_name = false;  // As in `{loss=}`.
+
+  std::string name() const;
+  /// The same field, but for its number.
+  std::string unnumbered() const;
 };
 
 /// Text to copy, and the field that follows it.
@@ -24,7 +32,8 @@ class BraceReader {
 
   bool done() const { return rest_.empty(); }
 
-  /// Throws an Error for a brace that has no partner, and for a field that is more than a number and a specification.
+  /// Throws an Error for a brace that has no partner, and for a field that is more than a number or name and a
+  /// specification.
   Passage next();
 
  private:

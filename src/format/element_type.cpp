@@ -6,8 +6,6 @@
 #include <bit>
 #include <string>
 
-#include "format/small_float.hpp"
-
 namespace perdix::format {
 namespace {
 
@@ -64,6 +62,16 @@ ElementType ElementType::part() const {
   return kind_ == Kind::complex ? ElementType(kFloatCode, static_cast<std::uint8_t>(4 * bytes_)) : *this;
 }
 
+Coding ElementType::coding() const {
+  using enum Coding::Family;
+  if (kind_ == Kind::boolean) return {boolean, bytes_};
+  if (kind_ != Kind::real) return {kind_ == Kind::signed_integer ? signed_integer : unsigned_integer, bytes_};
+  if (bytes_ > 2) return {bytes_ == 4 ? float32 : float64, bytes_};
+  if (bytes_ == 2) return {small, bytes_, code_ == kFloatCode ? kFloat16 : kBfloat16};
+  if (code_ == kPowerOfTwoCode) return {power_of_two, bytes_};
+  return {small, bytes_, kFloat8[code_ - kFirstFloat8Code]};
+}
+
 std::uint64_t ElementType::integer(std::string_view values) const {
   std::uint64_t bits = 0;
   values.copy(reinterpret_cast<char*>(&bits), bytes_);
@@ -73,15 +81,9 @@ std::uint64_t ElementType::integer(std::string_view values) const {
 }
 
 double ElementType::real(std::string_view values) const {
-  const std::uint64_t bits = integer(values);
-  if (kind_ == Kind::signed_integer) return static_cast<double>(static_cast<std::int64_t>(bits));
-  if (kind_ != Kind::real) return static_cast<double>(bits);
-  if (bytes_ == 8) return std::bit_cast<double>(bits);
-  const auto word = static_cast<std::uint32_t>(bits);
-  if (bytes_ == 4) return std::bit_cast<float>(word);
-  if (bytes_ == 2) return (code_ == kFloatCode ? kFloat16 : kBfloat16).value_of(word);
-  if (code_ != kPowerOfTwoCode) return kFloat8[code_ - kFirstFloat8Code].value_of(word);
-  return word == 255 ? std::numeric_limits<double>::quiet_NaN() : std::ldexp(1, static_cast<int>(word) - 127);
+  std::uint64_t bits = 0;
+  values.copy(reinterpret_cast<char*>(&bits), bytes_);
+  return coding().value_of(bits);
 }
 
 Value ElementType::value(std::string_view values) const {

@@ -5,6 +5,8 @@
 #include <cstdint>
 #include <string_view>
 
+#include "format/coding.hpp"
+
 namespace perdix::format {
 
 /// The type of an array's elements.
@@ -20,6 +22,8 @@ class ElementType {
   Kind kind() const { return kind_; }
   /// The type of each half of a complex number. For any other, this type.
   ElementType part() const;
+  /// For any kind but complex.
+  Coding coding() const;
 
   /// The element that `values` starts with. A negative one comes in two's complement, and a bool as 0 or 1.
   std::uint64_t integer(std::string_view values) const;

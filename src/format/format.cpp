@@ -8,7 +8,7 @@
 
 #include "format/digits.hpp"
 #include "format/printf_field.hpp"
-#include "format/small_float.hpp"
+#include "format/coding.hpp"
 #include "os/bytes.hpp"
 
 namespace perdix::format {

@@ -56,6 +56,7 @@ class Store {
   const StreamState* find(streams::Key key) const;
   Pin pin(streams::Key key) const { return find(key)->pin(); }
   streams::Info info(streams::Key key) const;
+  bool wants_attention(streams::Key key) const;
   /// Not once its job has exited, though the stream may go on.
   bool is_live(std::string_view name) const;
   u32 next_run(std::string_view name) const;
@@ -102,7 +103,6 @@ class Store {
   bool is_superseded(const Names::Run& run) const;
   void withdraw(Log& log, u32 id);
   void save_marks(Log& log);
-  bool wants_attention(streams::Key key) const;
   void forget(Log& log, u32 id);
   void sweep();
 

@@ -37,6 +37,7 @@ class JsonPrinter final : public Printer {
     if (record.is_early) line["early"] = true;
     if (record.token) line["token"] = *record.token;
     for (const Value& value : record.values()) line["values"].push_back(json_value(value));
+    for (const Metric& metric : record.metrics()) line["metrics"][metric.name] = json_value(metric.value);
     output_.write(json_line(line));
   }
 

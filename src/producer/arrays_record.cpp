@@ -1,6 +1,7 @@
 #include "producer/arrays_record.hpp"
 
 #include <array>
+#include <bit>
 #include <cstring>
 #include <memory_resource>
 
@@ -90,7 +91,8 @@ ArraysRecord::ArraysRecord(std::string_view text, std::span<const Array> arrays)
   }
   bytes_.reserve(kUsualCells * sizeof(Cell));
   if (device_ != Array::kHost) layout_.reserve(kUsualCells);
-  format::begin_arrays_record(text, forms, bytes_);
+  metrics_ = format::begin_arrays_record(text, forms, bytes_);
+  for (u64 rest = metrics_; rest != 0; rest &= rest - 1) check_metric(arrays[std::countr_zero(rest)]);
   record_bytes_ = bytes_.size();
   for (std::size_t i = 0; i < arrays.size(); ++i) {
     if (forms[i].elements() == 0) continue;
@@ -111,6 +113,18 @@ ArraysRecord::ArraysRecord(std::string_view text, std::span<const Array> arrays)
   check_layout(layout_.size() * sizeof(Cell));
 }
 
+void ArraysRecord::check_metric(const Array& array) {
+  const format::Coding coding = format::ElementType(array.code, array.bits).coding();
+  const format::BitTest test = coding.non_finite();
+  const kernels::Part number{static_cast<const char*>(array.data), 0, coding.bytes, 0};
+  if (!array.is_on_gpu()) {
+    is_error_ = is_error_ || test.holds(load_element(number, nullptr, 0));
+  } else if (test.mask != 0) {
+    layout_.push_back(kernels::Part{number.data, 0, number.element_bytes, 1}.cell());
+    layout_.push_back({test.mask, test.pattern});
+  }
+}
+
 void ArraysRecord::pack() {
   if (bytes_.empty()) return;
   check_layout(bytes_.size());
@@ -129,9 +143,11 @@ std::string ArraysRecord::text() const {
 }
 
 bool ArraysRecord::write(const Stream& stream, Level level, Role role) const {
-  const Writer out = detail::StreamAccess::host_writer(stream).with(level).with(role);
+  const Writer asked = detail::StreamAccess::host_writer(stream).with(level).with(role);
+  if (is_error_) level = Level::error;
+  const Writer out = asked.with(level);
   const detail::WriterState& writer = detail::WriterAccess::state(out);
-  if (!out.enabled() || writer.host == nullptr) return true;
+  if (!asked.enabled() || writer.host == nullptr) return true;
   if (device_ == Array::kHost) {
     writer.host->ring->write(*writer.host, writer.stream, writer.traits(detail::FrameKind::arrays), bytes_);
     return true;

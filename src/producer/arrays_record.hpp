@@ -36,14 +36,17 @@ class ArraysRecord {
   ArraysRecord(std::string_view text, std::span<const Array> arrays);
 
   int device() const { return device_; }
+  bool has_metrics() const { return metrics_ != 0; }
   /// Only if no array is on a GPU.
   std::string text() const;
 
   /// If any array is on a GPU, which has to be current, a kernel writes it, and once the stream has a writer there,
   /// nothing here waits for that GPU or allocates on it. False if the kernel has gone into a graph.
+  /// A metric that is not finite raises the level to `error`.
   bool write(const Stream& stream, Level level, Role role) const;
 
  private:
+  void check_metric(const Array& array);
   /// Moves `bytes_`, which are whole cells, into the layout.
   void pack();
 
@@ -52,6 +55,8 @@ class ArraysRecord {
   std::string bytes_;
   std::vector<detail::Cell> layout_;  // In their place, for a kernel.
   detail::u32 record_bytes_ = 0;
+  std::uint64_t metrics_ = 0;  // A bit for each array that is one.
+  bool is_error_ = false;      // For a metric on the host.
 };
 
 }  // namespace perdix::producer

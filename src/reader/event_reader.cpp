@@ -68,6 +68,7 @@ class EventReader::Events final : private client::Consumer {
     event.level = record.level;
     event.role = record.role;
     event.values = record.values();
+    event.metrics = record.metrics();
     event.token = record.token;
     event.early = record.is_early;
     if (record.place) event.place = {record.place->block, record.place->thread};

@@ -5,11 +5,14 @@
 #include <perdix/value.hpp>
 
 #include <array>
+#include <optional>
 #include <string_view>
 #include <vector>
 
 #include "format/arrays.hpp"
+#include "format/finding.hpp"
 #include "format/format.hpp"
+#include "format/metrics.hpp"
 
 namespace perdix::records {
 
@@ -31,8 +34,11 @@ struct Kind {
 
   /// Null if the bytes are the text.
   void (*append_text)(std::string_view bytes, const format::Format* format, format::TextBuffer& out) = nullptr;
-  /// Null if it has none.
+  /// These three are null if it has none.
   std::vector<Value> (*values)(std::string_view bytes, const format::Format* format) = nullptr;
+  std::vector<Metric> (*metrics)(std::string_view bytes) = nullptr;
+  /// Whoever writes a record that has one gives it the level `error`.
+  std::optional<format::Alarm> (*alarm)(std::string_view bytes) = nullptr;
 };
 
 /// By FrameKind, from `text` on.
@@ -51,13 +57,20 @@ inline constexpr std::array kKinds{
     // arrays
     Kind{.has_pieces = true,
          .append_text = [](auto bytes, const auto* /*format*/, auto& out) { format::append_arrays(bytes, out); },
-         .values = [](auto bytes, const auto* /*format*/) { return format::values_of_arrays(bytes); }},
+         .values = [](auto bytes, const auto* /*format*/) { return format::values_of_arrays(bytes); },
+         .metrics = format::metrics_of_arrays,
+         .alarm = [](auto bytes) { return format::alarm_of(format::metrics_of_arrays(bytes)); }},
     // token
     Kind{.is_in_rings = false},
     // tokens
     Kind{.holds = Kind::Holds::token_ids, .is_in_history = false, .has_many_lanes = true, .has_pieces = true},
     // mark
     Kind{.holds = Kind::Holds::nothing, .is_in_history = false},
+    // finding
+    Kind{.has_pieces = true,
+         .append_text = [](auto bytes, const auto* /*format*/, auto& out) { format::append_finding(bytes, out); },
+         .values = [](auto bytes, const auto* /*format*/) { return format::values_of_finding(bytes); },
+         .alarm = format::alarm_of_finding},
 };
 
 /// For each from `open` on.

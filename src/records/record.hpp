@@ -29,6 +29,12 @@ struct Record {
   std::vector<Value> values() const {
     return kind != nullptr && kind->values != nullptr ? kind->values(bytes, format()) : std::vector<Value>();
   }
+  std::vector<Metric> metrics() const {
+    return kind != nullptr && kind->metrics != nullptr ? kind->metrics(bytes) : std::vector<Metric>();
+  }
+  std::optional<format::Alarm> alarm() const {
+    return level == Level::error && kind != nullptr && kind->alarm != nullptr ? kind->alarm(bytes) : std::nullopt;
+  }
 };
 
 }  // namespace perdix::records

@@ -81,6 +81,8 @@ inline void from_json(const nlohmann::json& json, Tokens& to) {
   to.finish = json.value("finish", "");
 }
 
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(FirstAlarm, time, step, text)
+
 inline void to_json(nlohmann::json& json, const Checkpoint& from) {
   if (from.tokens) {
     json = {{"at", from.at}, {"tokens", *from.tokens}};
@@ -89,6 +91,7 @@ inline void to_json(nlohmann::json& json, const Checkpoint& from) {
   json = {{"at", from.at},         {"columns", from.columns}, {"rows", from.rows},   {"modes", from.modes},
           {"origin", from.origin}, {"sent", from.sent},       {"calls", from.calls}, {"call", from.call}};
   if (from.exit) json["exit"] = *from.exit;
+  if (from.first_alarm) json["first_alarm"] = *from.first_alarm;
 }
 
 inline void from_json(const nlohmann::json& json, Checkpoint& to) {
@@ -105,6 +108,7 @@ inline void from_json(const nlohmann::json& json, Checkpoint& to) {
   json.at("calls").get_to(to.calls);
   json.at("call").get_to(to.call);
   if (json.contains("exit")) to.exit = json.at("exit").get<int>();
+  if (json.contains("first_alarm")) json.at("first_alarm").get_to(to.first_alarm);
 }
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Info, key, definition, superseded, stored, dropped, updated, ending, checkpoint,

@@ -6,6 +6,7 @@
 
 #include <array>
 #include <compare>
+#include <cstdint>
 #include <map>
 #include <optional>
 #include <string>
@@ -65,6 +66,13 @@ struct Tokens {
   std::string finish;
 };
 
+/// The first record of a stream that had a number which was not finite: a metric, or what a watch found.
+struct FirstAlarm {
+  u64 time = 0;
+  std::optional<std::int64_t> step;
+  std::string text;
+};
+
 /// A job's state at one place in its stream, or a token stream's. Places are counted in the stream's bytes.
 ///
 /// A job on a terminal has one at its start, every kCheckpointBytes, and wherever its size, its screen or one of the
@@ -84,6 +92,8 @@ struct Checkpoint {
   /// The job's status, once it has exited while processes that it left behind still hold its output. All that the job
   /// itself wrote lies before the first checkpoint that has it.
   std::optional<int> exit;
+  /// A stream that is no job has a checkpoint wherever such a number asks for attention.
+  std::optional<FirstAlarm> first_alarm;
 };
 
 constexpr u64 kCheckpointBytes = u64{64} << 10;
@@ -97,7 +107,7 @@ struct Info {
   u64 updated = 0;
   std::optional<Ending> ending;
   std::optional<Checkpoint> checkpoint;  // The latest.
-  bool attention = false;                // The job has asked for it since it was last looked at.
+  bool attention = false;                // It has asked for it since it was last looked at.
   bool removed = false;                  // Only followers hear of such a stream.
 
   /// The name that selects this run.

@@ -126,7 +126,7 @@ TEST(Arrays, ABadTemplateIsRefusedWithItsFieldAndCause) {
   EXPECT_THAT(refusal("{:{}}", arrays), HasSubstr("cannot hold another"));
   EXPECT_THAT(refusal("a }", arrays), HasSubstr("closes nothing"));
   EXPECT_THAT(refusal("a {", arrays), HasSubstr("not closed"));
-  for (const char* text : {"{!r}", "{0.real}", "{0[1]}", "{loss}", "{-1}", "{99999999999999999999999}"}) {
+  for (const char* text : {"{!r}", "{0.real}", "{0[1]}", "{loss.real}", "{1st}", "{99999999999999999999999}"}) {
     EXPECT_THAT(refusal(text, arrays), HasSubstr("only an argument's number")) << text;
   }
 }

@@ -93,7 +93,7 @@ def random_case() -> str:
         rng.shuffle(fields)
     plain = ["", " ", "loss ", "{{", "}}", "{{}}", "%s", "é\n"]
     template = "".join(rng.choice(plain) + field for field in fields) + rng.choice(plain)
-    template += maybe(0.02, rng.choice(["{", "}", "{}", "{7}", "{name}", "{:"]))
+    template += maybe(0.02, rng.choice(["{", "}", "{}", "{7}", "{name.real}", "{:"]))
 
     text = template.encode()
     record = in_cells(struct.pack("<II", len(text), len(arguments)) + text + forms) + data

@@ -32,6 +32,7 @@ enum class FrameKind : u8 {
   token = 5,       // Only in history: the text that one token added. `launch` holds its id.
   tokens = 6,      // Only in rings: a TokenRecord for each lane. See write_tokens.hpp.
   mark = 7,        // Only in rings: says that a GPU has got to a placeholder that stands for no record.
+  finding = 8,     // Where a watched model's values first were not finite. See src/format/finding.hpp.
   // Control frames hold one record, travel in the host ring, and are not stored. See src/ring/control.hpp.
   open = 128,
   end = 129,
