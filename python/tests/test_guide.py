@@ -8,6 +8,7 @@ import pytest
 from conftest import ROOT, SMALL_MODEL
 
 BLOCKS = re.compile(r"^```python\n(.*?)^```\n(?:\n```console\n(.*?)^```$)?", re.MULTILINE | re.DOTALL)
+FRAMEWORKS = (ROOT / "docs" / "frameworks.md").read_text()
 
 
 def examples():
@@ -42,3 +43,14 @@ def test_the_examples_for_reading_print_what_their_guide_says(instance, capsys):
     for code, expected in blocks:
         exec(compile(code, "docs/reading.md", "exec"), names)
         assert capsys.readouterr().out == expected
+
+
+@pytest.mark.heavy
+@pytest.mark.parametrize(("code", "console"), BLOCKS.findall(FRAMEWORKS), ids=["transformers", "lightning"])
+def test_a_frameworks_example_writes_what_its_guide_says(instance, monkeypatch, tmp_path, code, console):
+    for module in ("accelerate", "lightning", "transformers"):
+        pytest.importorskip(module)
+    monkeypatch.chdir(tmp_path)
+    exec(compile(code, "docs/frameworks.md", "exec"), {"__name__": "example"})
+    command, _, expected = console.removeprefix("$ perdix ").partition("\n")
+    assert re.fullmatch(re.escape(expected).replace("…", ".+"), instance.command(*shlex.split(command)).decode())
