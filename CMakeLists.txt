@@ -42,6 +42,7 @@ if(PERDIX_HAS_CUDA)
     $<HOST_LINK:LINKER:--wrap=cudaDeviceReset> $<HOST_LINK:LINKER:--undefined=__wrap_cudaDeviceReset>)
 endif()
 
+add_subdirectory(src/statistics EXCLUDE_FROM_ALL)
 add_subdirectory(src/capi EXCLUDE_FROM_ALL)
 if(PROJECT_IS_TOP_LEVEL)
   add_subdirectory(python)

@@ -7,10 +7,12 @@ from ._library import version as _version
 from ._logging import Handler
 from ._producer import close, configure, flush
 from ._reader import EventReader, follow, read, streams
+from ._stats import Stats, stats
 from ._stream import Stream, open
 from ._streamer import Streamer
 from ._tokens import TokenBatch
 from ._vocabulary import Vocabulary
+from ._watch import Watch, watch
 
 __version__ = _version()
 _exit.watch()
@@ -20,11 +22,13 @@ __all__ = [
     "Event",
     "EventReader",
     "Handler",
+    "Stats",
     "Stream",
     "StreamInfo",
     "Streamer",
     "TokenBatch",
     "Vocabulary",
+    "Watch",
     "close",
     "configure",
     "flush",
@@ -32,5 +36,7 @@ __all__ = [
     "include_path",
     "open",
     "read",
+    "stats",
     "streams",
+    "watch",
 ]

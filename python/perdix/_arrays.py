@@ -16,6 +16,9 @@ from ._packing import BOOL, COMPLEX, FLOAT, HOST, INT, KINDS, MAX_DIMENSIONS, UI
 Describer = Callable[[Any], Optional[Union[Array, Parts]]]
 """Gives None for an object whose elements are not at hand."""
 
+own_describers: dict[type, Describer] = {_tensors.Framed: _tensors.Framed.describe}
+"""For the package's own types."""
+
 _CPU, _CUDA, _PINNED, _MANAGED = 1, 2, 3, 13
 _DL_TENSOR = struct.Struct("PiiiBBHPPQ")
 _VERSIONED_TENSOR_OFFSET = 32
@@ -157,8 +160,8 @@ def _is_a(kind: type, module: str, name: str) -> bool:
 @functools.lru_cache(maxsize=1024)
 def describer(kind: Any) -> Describer | None:
     """None for a type that is never an array."""
-    if kind is _tensors.Framed:
-        return _tensors.Framed.describe
+    if kind in own_describers:
+        return own_describers[kind]
     if kind is type(None) or issubclass(kind, (str, bytes, bytearray, int, float, list, tuple, dict, type)):
         return None
     if _is_a(kind, "torch", "Tensor"):
@@ -175,14 +178,25 @@ def describer(kind: Any) -> Describer | None:
     return _from_dlpack if hasattr(kind, "__dlpack_device__") else _from_any
 
 
-def of_tokens(tokens: object) -> Array:
-    kind: type = type(tokens)
+def describe_whole(value: object) -> Array | Parts | None:
+    """With every element, where a print would need only the ends."""
+    kind: type = type(value)
     describe = describer(kind)
-    array = _from_jax(tokens, is_whole=True) if describe is _from_jax else describe and describe(tokens)
+    return _from_jax(value, is_whole=True) if describe is _from_jax else describe and describe(value)
+
+
+def is_array(value: object) -> bool:
+    return describe_whole(value) is not None
+
+
+def of_tokens(tokens: object) -> Array:
+    array = describe_whole(tokens)
     if isinstance(array, Array):
         return array
     if not isinstance(tokens, (list, tuple)):
-        raise TypeError(f"tokens must be a list, or an array of integers that is at hand, not this {kind.__name__}")
+        raise TypeError(
+            f"tokens must be a list, or an array of integers that is at hand, not this {type(tokens).__name__}"
+        )
     return _from_integers(tokens)
 
 

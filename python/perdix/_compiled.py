@@ -7,6 +7,7 @@ from typing import Any
 import torch
 
 from ._stream import Stream
+from ._torch_compile import has_effects
 
 __all__ = ["trace_print"]
 
@@ -18,7 +19,7 @@ def _print(stream: Any, template: str | None, values: Any, named: Any, level: st
         stream.print(template, *values, level=level, role=role, end=end, **named)
 
 
-if hasattr(getattr(torch.library, "CustomOpDef", None), "register_effect"):
+if has_effects():
     from ._operator import trace_print
 else:
     # This PyTorch would remove an operator that has no result, so each call is a graph break.

@@ -6,17 +6,17 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 import torch
-from torch._dynamo import eval_frame, symbolic_convert
 from torch.fx.experimental.symbolic_shapes import has_static_value
 
 from . import _metrics, _stream, _template, _tensors
+from ._effects import compile_only_inlined, define_effect, is_in_branch
 from ._packing import KINDS, pack
+from ._stats import Stats
 
 # A line is all of a call that does not change from step to step: its template, level, role and end, and its arguments'
 # form. The form of a value is a tuple that starts with its kind. Metrics have no template.
 Form = tuple[Any, ...]
 _lines: dict[str, tuple[str | None, Any, Any, str, Form]] = {}
-_BRANCHES = "cond", "switch", "while_loop", "scan", "map"
 
 
 @torch.compiler.assume_constant_result  # type: ignore[untyped-decorator]
@@ -24,15 +24,6 @@ def _key_of(template: str | None, level: str, role: str | None, end: str, form: 
     key = repr((template, level, role, end, form))
     _lines[key] = template, level, role, end, form
     return key
-
-
-@torch.compiler.assume_constant_result  # type: ignore[untyped-decorator]
-def _is_in_branch() -> bool:
-    """Within `torch.cond` and its kin, through which PyTorch passes no ordered effect."""
-    tracer = symbolic_convert.InstructionTranslator.current_tx().output.current_tracer
-    while tracer is not None and not any(name in str(tracer.source_target) for name in _BRANCHES):
-        tracer = tracer.parent
-    return tracer is not None
 
 
 def _form_of(value: Any, tensors: list[Any], numbers: list[int]) -> Form:
@@ -47,6 +38,8 @@ def _form_of(value: Any, tensors: list[Any], numbers: list[int]) -> Form:
         # As an operator's argument, each new value would be compiled anew.
         tensors.append(torch.ones((), dtype=torch.float64, device="cpu") * value)
         return ("float",)
+    if type(value) is Stats:
+        return ("stats", _form_of(value.array, tensors, numbers), _form_of(value.rows, tensors, numbers))
     if isinstance(value, torch.Size):
         return ("size", *[_form_of(item, tensors, numbers) for item in value])
     if type(value) in (list, tuple):
@@ -66,7 +59,7 @@ def _value_of(form: Form, tensors: Iterator[Any], numbers: Iterator[int]) -> Any
         return next(tensors) if kind == "tensor" else next(tensors).item()
     if kind == "part":
         return _tensors.Framed(rest[0], next(tensors), rest[1])
-    make = {"size": torch.Size, "list": list, "tuple": tuple, "dict": dict}[kind]
+    make: Any = {"size": torch.Size, "list": list, "tuple": tuple, "dict": dict, "stats": Stats._make}[kind]
     return make([_value_of(item, tensors, numbers) for item in rest])
 
 
@@ -96,14 +89,8 @@ def _print(serial: int, key: str, tensors: list[Any], numbers: list[int]) -> Non
 
 
 def _define(name: str, *tags: Any, is_ordered: bool = True) -> Any:
-    """Without an effect it would be removed, since it has no result."""
     schema = "(SymInt serial, str key, Tensor[] tensors, SymInt[] numbers) -> ()"
-    operator = torch.library.custom_op(f"perdix::{name}", _print, mutates_args=(), schema=schema, tags=tags)
-    operator.register_fake(lambda *_: None)
-    if is_ordered:
-        operator.register_effect(torch.library.EffectType.ORDERED)
-    else:
-        torch.fx.node.has_side_effect(getattr(torch.ops.perdix, name).default)
+    operator = define_effect(name, _print, schema, *tags, is_ordered=is_ordered)
 
     def print_batches(_: object, axes: Any, serial: int, key: str, tensors: list[Any], numbers: list[int]) -> Any:
         whole = [tensor if axis is None else tensor.movedim(axis, 0) for tensor, axis in zip(tensors, axes[2])]
@@ -116,13 +103,6 @@ def _define(name: str, *tags: Any, is_ordered: bool = True) -> Any:
 _in_graph = _define("print")
 _between_graphs = _define("print_from_host", torch.Tag.cudagraph_unsafe)
 _in_branch = _define("print_in_branch", torch.Tag.cudagraph_unsafe, is_ordered=False)
-
-
-def compile_only_inlined(function: Any) -> None:
-    """Called from code that is not traced, the function and all that it calls will run as they are."""
-    skip = eval_frame.FrameAction.SKIP
-    eval_frame.set_code_exec_strategy(function.__code__, eval_frame.FrameExecStrategy(skip, skip))
-
 
 compile_only_inlined(_stream.Stream.print)
 compile_only_inlined(_stream.Stream.metrics)
@@ -140,14 +120,15 @@ def trace_print(
     tensors: list[Any] = []
     numbers: list[int] = []
     key = _key_of(template, level, role, end, _form_of((values, dict(named)), tensors, numbers))
+    # A kernel reads these. PyTorch formats a tensor that is within a list, on the host.
+    direct = [part for each in (*values, *named.values()) for part in (each if type(each) is Stats else (each,))]
     # A CUDA graph would freeze what the host has to read at each step, and the run that it writes to.
     is_capturable = (
         not numbers
         and has_static_value(stream._serial)
         and stream._run is not None
         and not stream._run.is_closed
-        and sum([isinstance(each, torch.Tensor) and each.is_cuda for each in (*values, *named.values())])
-        == len(tensors)
+        and sum([isinstance(each, torch.Tensor) and each.is_cuda for each in direct]) == len(tensors)
     )
-    operator = _in_branch if _is_in_branch() else _in_graph if is_capturable else _between_graphs
+    operator = _in_branch if is_in_branch() else _in_graph if is_capturable else _between_graphs
     operator(stream._serial, key, tensors, numbers)

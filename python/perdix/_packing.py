@@ -32,6 +32,7 @@ PACKERS = [struct.Struct(f"{_HEAD.format}{2 * dimensions}q").pack for dimensions
 
 
 _INT_LIMIT = 1 << 63
+_SUMMARIZED = b"\xff"  # As an edge.
 
 
 def plain_number(value: Any) -> float | None:
@@ -82,6 +83,18 @@ class Array:
         """Its type and shape."""
         *_, code, bits, dimensions, _ = _HEAD.unpack_from(self.packed)
         return (code, bits), struct.unpack_from(f"{dimensions}q", self.packed, _HEAD.size)
+
+
+class Summary(Array):
+    """Prints as the statistics of an array's first rows."""
+
+    __slots__ = ()
+    spec = "stats"
+
+    def __init__(self, array: Array, rows: Array) -> None:
+        packed = array.packed[: _HEAD.size - 1] + _SUMMARIZED + array.packed[_HEAD.size :] + rows.packed
+        current_stream = array.current_stream if rows.current_stream or rows.device == HOST else None
+        super().__init__(packed, (array.owner, rows.owner), array.device, array.stream, current_stream)
 
 
 Parts = Sequence[Union[str, Array]]

@@ -160,10 +160,22 @@ class Template:
                 packed.append(pack_number(number))
             if not is_alike:
                 # It is a metric all the same.
-                templates[field] = _escaped(shown) + (f"{{{field.name}:quiet}}" if number is not None and field.name else "")
+                templates[field] = _escaped(shown) + (
+                    f"{{{field.name}:quiet}}" if number is not None and field.name else ""
+                )
         if not templates and self.takes is not None:
             return self.text, b"".join(packed), arrays
-        text = "".join([_escaped(field.before) + (templates[field] if field in templates else f"{{{field.name}:{_filled(field.spec, positional, named)}}}") for field in self._fields])
+        text = "".join(
+            [
+                _escaped(field.before)
+                + (
+                    templates[field]
+                    if field in templates
+                    else f"{{{field.name}:{_filled(field.spec, positional, named)}}}"
+                )
+                for field in self._fields
+            ]
+        )
         text += _escaped(self._rest)
         return encoded(text if packed else text.format()), b"".join(packed), arrays
 
@@ -218,7 +230,7 @@ def _own_text(value: object, conversion: str | None, spec: str, could_be_array: 
 
 def _template_of(parts: Parts, spec: str) -> str:
     # Within a sparse tensor's text, the indexes would refuse a float's format.
-    last = max(index for index, part in enumerate(parts) if isinstance(part, Array))
+    last = max((index for index, part in enumerate(parts) if isinstance(part, Array)), default=0)
     return "".join(
         _escaped(part) if isinstance(part, str) else f"{{:{part.spec}{spec if index == last else ''}}}"
         for index, part in enumerate(parts)

@@ -18,6 +18,16 @@ def never_trace_print() -> bool:
     return False
 
 
+def is_being_traced() -> bool:
+    compiler = sys.modules.get("torch.compiler") if "torch._dynamo" in sys.modules else None
+    return compiler is not None and getattr(compiler, "is_dynamo_compiling", never_trace_print)()
+
+
+def has_effects() -> bool:
+    """Whether this PyTorch can be told to keep an operator that has no result."""
+    return hasattr(getattr(sys.modules["torch"].library, "CustomOpDef", None), "register_effect")
+
+
 def untraced(method: _Method) -> _Method:
     """As `torch.compiler.disable`, but only once the program itself has loaded the compiler, which takes seconds."""
     disabled = None

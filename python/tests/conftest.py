@@ -166,8 +166,16 @@ def torch():
     return pytest.importorskip("torch")
 
 
+@pytest.fixture(params=[pytest.param("cpu", marks=pytest.mark.heavy), pytest.param("cuda", marks=pytest.mark.gpu)])
+def device(request):
+    return request.param
+
+
 @contextlib.contextmanager
 def no_sync(torch):
+    if not torch.cuda.is_available():
+        yield
+        return
     torch.cuda.set_sync_debug_mode("error")
     try:
         yield

@@ -8,6 +8,7 @@
 #include "capi/boundary.hpp"
 #include "capi/gpu.hpp"
 #include "producer/launching.hpp"
+#include "statistics/processor.hpp"
 
 namespace perdix::capi {
 
@@ -27,6 +28,14 @@ producer::Array take_array(const char*& packed) {
           array.edge};
 }
 
+std::shared_ptr<const format::Statistics> summarize(const producer::Array& array, const char*& rows) {
+  const auto& processor = statistics::Processor::of(array.device);
+  const statistics::Scan scan = statistics::plan_scan({array, take_array(rows)}, processor.fastest());
+  std::optional<OnDevice> gpu;
+  if (array.is_on_gpu()) gpu.emplace(array.device);
+  return processor.summarize(scan, array.cuda_stream);
+}
+
 int print_packed(const PackedLine& line) noexcept {
   int status = PERDIX_OK;
   const perdix_status outcome = guarded([&] {
@@ -34,11 +43,22 @@ int print_packed(const PackedLine& line) noexcept {
     std::pmr::monotonic_buffer_resource memory(room.data(), room.size());
     std::pmr::vector<producer::Array> arrays(&memory);
     arrays.reserve(line.arrays.size() / sizeof(PackedArray));
-    for (const char* at = line.arrays.begin(); at != line.arrays.end();) arrays.push_back(take_array(at));
-    const auto on_gpu = std::ranges::find_if(arrays, &producer::Array::is_on_gpu);
     const Stream& stream = line.stream->stream;
     const Level level = checked_level(line.level);
     const Role role = checked_role(line.role);
+    const bool is_enabled = detail::StreamAccess::host_writer(stream).with(level).enabled();
+    std::vector<std::shared_ptr<const format::Statistics>> summaries;
+    for (const char* at = line.arrays.begin(); at != line.arrays.end();) {
+      producer::Array& array = arrays.emplace_back(take_array(at));
+      if (array.edge != PackedArray::kSummarized) continue;
+      static constexpr std::array<std::int64_t, 1> kShape{format::Statistics::kNumbers};
+      static constexpr format::Statistics kUnwanted{};
+      if (!is_enabled) take_array(at);
+      const void* const numbers = is_enabled ? summaries.emplace_back(summarize(array, at)).get() : &kUnwanted;
+      const int device = is_enabled ? array.device : producer::Array::kHost;
+      array = {numbers, device, PERDIX_TYPE_FLOAT, 64, kShape, {}, array.cuda_stream};
+    }
+    const auto on_gpu = std::ranges::find_if(arrays, &producer::Array::is_on_gpu);
 
     if (line.stream->has_pipe) line.stream->pipe->drain();
     const auto write = [&] {
@@ -48,7 +68,7 @@ int print_packed(const PackedLine& line) noexcept {
         status = is_queued ? kQueued : kCaptured + on_gpu->device;
       }
     };
-    if (line.graphs_on && on_gpu == arrays.end() && detail::StreamAccess::host_writer(stream).with(level).enabled()) {
+    if (line.graphs_on && on_gpu == arrays.end() && is_enabled) {
       follow_graphs(stream, *line.graphs_on, write);
     } else {
       write();

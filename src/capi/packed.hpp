@@ -2,16 +2,20 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <optional>
 #include <string_view>
 
 #include "capi/array.hpp"
+#include "format/statistics.hpp"
 
 namespace perdix::capi {
 
 /// Its shape and then its strides follow it, in 8 bytes each.
 struct PackedArray {
   static constexpr int kInPlace = -2;  // As its device: `data` is the one element, and not its address.
+  /// As its edge: its statistics are printed in its place, and the number of its rows that count follows it.
+  static constexpr std::uint8_t kSummarized = 255;
 
   std::uint64_t data;
   CUstream_st* cuda_stream;
@@ -24,6 +28,9 @@ struct PackedArray {
 
 /// Moves past it. The bytes are aligned, and have to last as long as the result.
 producer::Array take_array(const char*& packed);
+
+/// Takes the number of rows, and queues the array's statistics as statistics::Processor::summarize does.
+std::shared_ptr<const format::Statistics> summarize(const producer::Array& array, const char*& rows);
 
 struct PackedLine {
   perdix_stream* stream;

@@ -88,7 +88,7 @@ struct Coding {
 
   template <class Real, class Bits>
   PERDIX_INLINE static Real as(Bits bits) {
-    Real real = 0;
+    Real real{};
     detail::copy_bytes(&real, &bits, sizeof real);
     return real;
   }

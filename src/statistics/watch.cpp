@@ -1,0 +1,62 @@
+#include "statistics/watch.hpp"
+
+#include <algorithm>
+
+namespace perdix::statistics {
+
+Watch::~Watch() {
+  for (auto& [number, device] : devices_) {
+    // Nobody tells us when a graph has been replayed for the last time.
+    if (device.is_in_graph) new Device(std::move(device));  // NOLINT(bugprone-unused-raii)
+  }
+}  // NOLINT(clang-analyzer-cplusplus.NewDeleteLeaks)
+
+Watch::Device& Watch::device_of(int number) {
+  if (const auto found = devices_.find(number); found != devices_.end()) return found->second;
+  const Clock clock{step_};
+  return devices_[number] = {Processor::of(number).copy_of(std::as_bytes(std::span(&clock, 1)))};
+}
+
+Site* Watch::site_of(int device, u32 site) {
+  std::shared_ptr<void>& page = device_of(device).pages[site / kSitesInPage];
+  if (!page) page = Processor::of(device).copy_of(std::vector<std::byte>(kSitesInPage * sizeof(Site)));
+  return static_cast<Site*>(page.get()) + (site % kSitesInPage);
+}
+
+void Watch::probe(const Stream& stream, const Sighting& sighting) {
+  const Array& array = sighting.subject.array;
+  const Processor& processor = Processor::of(array.device);
+  if (sighting.label.size() > Report::kLabelBytes) throw Error("a watched tensor's label is too long");
+  const Scan scan = plan_scan(sighting.subject, processor.fastest());
+  Probe probe{.writer = detail::WriterAccess::state(processor.writer_of(stream).with(Level::error)),
+              .label_bytes = static_cast<u32>(sighting.label.size())};
+  std::ranges::copy(sighting.label, probe.label);
+  if (sighting.input) probe.input = plan_scan({*sighting.input, sighting.subject.rows}, Reading::general);
+
+  const std::scoped_lock held(mutex_);
+  Device& device = device_of(array.device);
+  device.is_in_graph = device.is_in_graph || processor.is_capturing(array.cuda_stream);
+  probe.clock = static_cast<Clock*>(device.clock.get());
+  probe.site = site_of(array.device, sighting.site);
+  processor.probe(scan, probe, array.cuda_stream);
+}
+
+void Watch::advance(int device, std::int64_t to, CUstream_st* cuda_stream) {
+  const Processor& processor = Processor::of(device);
+  const std::scoped_lock held(mutex_);
+  Device& state = device_of(device);
+  state.is_in_graph = state.is_in_graph || processor.is_capturing(cuda_stream);
+  processor.advance(static_cast<Clock*>(state.clock.get()), to, cuda_stream);
+}
+
+void Watch::start_others_at(std::int64_t step) {
+  const std::scoped_lock held(mutex_);
+  step_ = step;
+}
+
+const format::Statistics* Watch::latest(int device, u32 site) {
+  const std::scoped_lock held(mutex_);
+  return &site_of(device, site)->latest;
+}
+
+}  // namespace perdix::statistics

@@ -1,0 +1,55 @@
+#pragma once
+
+#include <map>
+#include <mutex>
+#include <optional>
+#include <string_view>
+#include <vector>
+
+#include "statistics/processor.hpp"
+
+namespace perdix::statistics {
+
+/// Takes the statistics of a model's tensors as they are made, and writes a finding about the first of a step that is
+/// not finite. Each device keeps its own count of steps, and decides for itself, so that a graph can replay all of it.
+/// An array's GPU has to be current in each call. Threads may share it.
+class Watch {
+ public:
+  explicit Watch(std::int64_t step) : step_(step) {}
+  Watch(const Watch&) = delete;
+  Watch& operator=(const Watch&) = delete;
+  ~Watch();
+
+  struct Sighting {
+    u32 site;                // The caller numbers them from 0.
+    std::string_view label;  // As it follows a format::Finding.
+    Subject subject;
+    std::optional<Array> input;  // On the same device.
+  };
+  void probe(const Stream& stream, const Sighting& sighting);
+
+  /// Starts the next step, or with a number that one: on a device that has been probed, and on those still to come.
+  void advance(int device, std::int64_t to, CUstream_st* cuda_stream);
+  void start_others_at(std::int64_t step);
+
+  /// In the memory of a device that has probed the site.
+  const format::Statistics* latest(int device, u32 site);
+
+ private:
+  static constexpr u32 kSitesInPage = 512;
+
+  struct Device {
+    std::shared_ptr<void> clock;
+    std::map<u32, std::shared_ptr<void>> pages;
+    bool is_in_graph = false;
+  };
+
+  Device& device_of(int number);
+  Site* site_of(int device, u32 site);
+
+  std::mutex mutex_;
+  std::int64_t step_;
+  std::map<int, Device> devices_;
+};
+
+}  // namespace perdix::statistics
