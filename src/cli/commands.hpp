@@ -30,6 +30,7 @@ int cat(Flags& flags);
 int tail(Flags& flags);
 int grep(Flags& flags);
 int last(Flags& flags);
+int show_tiles(Flags& flags);
 int attach(Flags& flags);
 int pty(Flags& flags);
 int run_job(Flags& flags);

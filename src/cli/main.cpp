@@ -18,6 +18,8 @@ std::vector<Command> all_commands() {
       {"grep", "Search streams' transcripts",
        "perdix grep -i 'out of memory' train\nperdix grep -a 'loss is nan' train", grep},
       {"last", "Show where each warp of a kernel's launch last logged", "perdix last train/kernels", last},
+      {"tiles", "Put the lines that Triton printed together as tensors",
+       "perdix tiles train\nperdix tiles --label scores --program 3,1 --npy saved train", show_tiles},
       {"attach", "Show one stream full screen, or an overview of many",
        "perdix attach\nperdix attach --read-only train", attach},
       {"pty", "Open a pseudo-terminal that carries a stream, and print its path", "perdix pty train", pty},

@@ -18,8 +18,8 @@ EXAMPLES = re.findall(
 )
 
 
-def test_the_guide_has_both_examples():
-    assert [Path(name).suffix for _, name, _ in EXAMPLES] == [".py", ".cu"]
+def test_the_guide_has_all_its_examples():
+    assert [Path(name).suffix for _, name, _ in EXAMPLES] == [".py", ".py", ".cu"]
 
 
 def check_command(box, command, expected):
