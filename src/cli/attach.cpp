@@ -29,6 +29,7 @@ int attach(Flags& flags) {
   flags.option("--highlight", "REGEX", add_highlight, "Highlight this, as errors and warnings are")
       .repeatable()
       .configurable();
+  flags.option("--metric", "NAME", options.metric, "Show this metric's value and sparkline, in place of the loss");
   flags.parse();
   options.detach_key = output::detach_key();
   if (!output::screen_size())

@@ -1,13 +1,17 @@
 // Matches come stream by stream. A read for each stream would go through a log once for each of its streams, and one
 // read for all would hold a page of each at once. So streams are read in batches, and all but a batch's first wait.
 #include <deque>
+#include <span>
 
 #include "cli/shared_flags.hpp"
 #include "client/listing.hpp"
+#include "client/reader.hpp"
+#include "output/first_match.hpp"
 #include "output/line_search.hpp"
 #include "output/output.hpp"
 #include "output/reading.hpp"
 #include "output/transcript.hpp"
+#include "streams/earliest.hpp"
 #include "text/sanitizer.hpp"
 
 namespace perdix::cli {
@@ -88,15 +92,105 @@ class SearchPrinter final : public output::Printer {
   output::Output output_;
 };
 
+/// The first match of each stream in a batch.
+class FirstMatches final : private client::Consumer {
+ public:
+  struct Stream {
+    Stream(const text::Regex& regex, streams::Info described)
+        : info(std::move(described)),
+          search(regex, text::printable(info.title()), output::screen_size() && output::wants_colour()) {}
+
+    streams::Info info;
+    output::FirstMatch search;
+  };
+
+  explicit FirstMatches(const text::Regex& regex) : regex_(regex) {}
+
+  /// Stops as soon as each of its streams has a match.
+  std::deque<Stream>& read(const protocol::Read& batch, const client::Location& location) {
+    client::Reader reader(batch, location);
+    reader.decode_into(*this);
+    for (std::size_t matched = 0; matched < batch.resume->bookmarks.size();) {
+      const std::optional<protocol::Message> message = reader.next();
+      if (!message) break;
+      reader.decode(*message);
+      while (matched < streams_.size() && streams_[matched].search.found()) ++matched;
+    }
+    reader.merger().finish();
+    for (Stream& stream : streams_) stream.search.finish();
+    return streams_;
+  }
+
+ private:
+  void add(std::size_t /*stream*/, const streams::Info& info) override { streams_.emplace_back(regex_, info); }
+  void record(std::size_t stream, const records::Record& record) override { streams_[stream].search.record(record); }
+  void gap(std::size_t stream, const streams::Gap& gap) override { streams_[stream].search.gap(gap); }
+  void checkpoint(std::size_t stream, const streams::Checkpoint& checkpoint) override {
+    streams_[stream].search.checkpoint(checkpoint);
+  }
+
+  const text::Regex& regex_;
+  std::deque<Stream> streams_;
+};
+
+std::vector<protocol::Read> batches_of(std::span<const streams::Info> streams) {
+  std::vector<protocol::Read> batches;
+  for (auto next = streams.begin(); next != streams.end();) {
+    protocol::Resume batch;
+    detail::u64 bytes = 0;
+    for (; next != streams.end() && batch.bookmarks.size() < kMaxInBatch; ++next) {
+      bytes += next->stored.bytes;
+      if (bytes > kMaxBatchBytes && !batch.bookmarks.empty()) break;
+      batch.bookmarks.push_back({next->key});
+    }
+    batches.push_back({.resume = std::move(batch)});
+  }
+  return batches;
+}
+
+std::string_view host_prefix_of(const streams::Info& info, const client::Location& location) {
+  for (const client::Location::Host& host : location.hosts()) {
+    if (info.definition.name.starts_with(host.prefix)) return host.prefix;
+  }
+  return {};
+}
+
+/// These return whether anything matched.
+bool print_all(const text::Regex& regex, std::span<const protocol::Read> batches, const client::Location& location) {
+  SearchPrinter printer(regex);
+  for (const protocol::Read& batch : batches) output::read(batch, printer, {location});
+  return printer.has_found();
+}
+
+bool print_earliest(const text::Regex& regex, std::span<const protocol::Read> batches,
+                    const client::Location& location) {
+  std::vector<streams::Occurrence> occurrences;
+  std::vector<output::Spool> lines;
+  for (const protocol::Read& batch : batches) {
+    FirstMatches matches(regex);
+    for (auto& [info, search] : matches.read(batch, location)) {
+      if (!search.found()) continue;
+      auto& [line, stamp] = *search.found();
+      occurrences.push_back({streams::job_of(info, host_prefix_of(info, location)), stamp.step, stamp.time});
+      lines.push_back(std::move(line));
+    }
+  }
+  if (lines.empty()) return false;
+  lines[streams::find_earliest(occurrences)].drain([](std::string_view bytes) { output::print(bytes); });
+  return true;
+}
+
 }  // namespace
 
 int grep(Flags& flags) {
   bool ignore_case = false;
+  bool only_first = false;
   std::optional<text::Regex> regex;
   protocol::List request;
   Patterns hosts;
   flags.toggle("-i,--ignore-case", ignore_case, "Take capitals and small letters as the same");
   flags.toggle("-a,--all", request.every_run, "Search earlier runs too");
+  flags.toggle("--first", only_first, "Print only the earliest match: by step among ranks, otherwise by time");
   const auto take_regex = [&](const std::string& text) {
     regex.emplace(text, text::Regex::Options{.ignore_case = ignore_case, .within_lines = true});
   };
@@ -107,19 +201,8 @@ int grep(Flags& flags) {
 
   const client::Location location(hosts);
   for (const auto& each : client::find_forgotten(request.patterns, location)) output::complain(each.message);
-  const std::vector<streams::Info> streams = location.list(request);
-  SearchPrinter printer(*regex);
-  for (auto next = streams.begin(); next != streams.end();) {
-    protocol::Resume batch;
-    detail::u64 bytes = 0;
-    for (; next != streams.end() && batch.bookmarks.size() < kMaxInBatch; ++next) {
-      bytes += next->stored.bytes;
-      if (bytes > kMaxBatchBytes && !batch.bookmarks.empty()) break;
-      batch.bookmarks.push_back({next->key});
-    }
-    output::read({.resume = std::move(batch)}, printer, {location});
-  }
-  return printer.has_found() ? 0 : 1;
+  const std::vector<protocol::Read> batches = batches_of(location.list(request));
+  return (only_first ? print_earliest : print_all)(*regex, batches, location) ? 0 : 1;
 }
 
 }  // namespace perdix::cli

@@ -23,6 +23,9 @@ bool is_failure(const streams::Ending& ending) {
   return ending.lost || ending.exit.value_or(0) != 0 || !ending.reason.empty();
 }
 
+/// Without a rank that has an alarm, a later one would be named as the earliest.
+bool is_notable(const Stream& stream) { return stream.info.attention || stream.first_alarm() != nullptr; }
+
 /// Tokens that add no text leave several checkpoints at one place.
 std::pair<std::uint64_t, Time> age_of(const streams::Checkpoint& checkpoint) {
   return {checkpoint.at, checkpoint.tokens ? checkpoint.tokens->last : 0};
@@ -57,8 +60,12 @@ Stream::Stream(const streams::Info& described, const Highlighter& highlighter, T
 
 bool Stream::has_failed() const { return info.ending && is_failure(*info.ending); }
 
+const streams::FirstAlarm* Stream::first_alarm() const {
+  return info.checkpoint && info.checkpoint->first_alarm ? &*info.checkpoint->first_alarm : nullptr;
+}
+
 Board::Board(Options options, const Highlighter& highlighter, Time now)
-    : options_(options), highlighter_(highlighter), began_(now), timeline_(options.timeline) {}
+    : options_(std::move(options)), highlighter_(highlighter), began_(now), timeline_(options_.timeline) {}
 
 void Board::add(const streams::Info& info) {
   if (info.removed || streams_.contains(info.key)) return;
@@ -133,6 +140,10 @@ void Board::write(streams::Key key, std::string_view bytes, Time time, Level lev
     }
   }
   stream->lines.write(bytes, time, level, role);
+}
+
+void Board::add_metrics(streams::Key key, std::span<const Metric> metrics) {
+  if (Stream* const stream = find(key)) stream->trend.add(metrics, options_.metric);
 }
 
 void Board::gap(streams::Key key, const streams::Gap& gap) {
@@ -210,7 +221,7 @@ void Board::remove(streams::Key key) {
 void Board::limit_earlier() {
   std::vector<const Stream*> unflagged;
   std::ranges::copy_if(order_, std::back_inserter(unflagged),
-                       [](const Stream* stream) { return stream->had_ended && !stream->info.attention; });
+                       [](const Stream* stream) { return stream->had_ended && !is_notable(*stream); });
   if (unflagged.size() <= options_.max_unflagged) return;
   remove(std::ranges::min(unflagged, {}, [](const Stream* stream) { return stream->info.updated; })->info.key);
   has_dropped_ = true;
@@ -221,7 +232,7 @@ void Board::limit_ended() {
   std::ranges::copy_if(order_, std::back_inserter(ended), [](const Stream* stream) { return stream->end_number != 0; });
   if (ended.size() <= options_.max_ended) return;
   const auto worth = [](const Stream* stream) {
-    return std::tuple(stream->info.attention, stream->has_failed(), stream->end_number, stream->info.updated);
+    return std::tuple(is_notable(*stream), stream->has_failed(), stream->end_number, stream->info.updated);
   };
   remove(std::ranges::min(ended, {}, worth)->info.key);
   has_dropped_ = true;

@@ -3,9 +3,11 @@
 #include <limits>
 #include <map>
 #include <memory>
+#include <span>
 #include <vector>
 
 #include "overview/lines.hpp"
+#include "overview/trend.hpp"
 
 namespace perdix::overview {
 
@@ -34,11 +36,14 @@ struct Stream {
   Stream(const streams::Info& described, const Highlighter& highlighter, Timeline& timeline);
 
   bool has_failed() const;
+  /// Null if it has none. Unlike its flag, it outlasts a look.
+  const streams::FirstAlarm* first_alarm() const;
 
   streams::Info info;
   std::shared_ptr<const Source> source;
   Lines lines;
   Meter meter;
+  Trend trend;
   Time time = 0;                 // Of the last record.
   std::uint64_t to_pass = 0;     // Bytes yet to come that lie before what is wanted.
   bool in_line = false;          // The next bytes may be the end of a line whose start was not read.
@@ -64,6 +69,7 @@ class Board {
     /// Of the streams that had ended before it began: the most that its Read brings, and the most unflagged it keeps.
     std::size_t max_offered = std::numeric_limits<std::size_t>::max();
     std::size_t max_unflagged = std::numeric_limits<std::size_t>::max();
+    std::string metric;  // Empty for each stream's default.
   };
 
   /// What was written before `now` counts as read.
@@ -79,6 +85,7 @@ class Board {
   /// `stored` is the record's size in its stream, if that is not its text's.
   void write(streams::Key key, std::string_view bytes, Time time, Level level = Level::info, Role role = Role::none,
              std::optional<std::uint64_t> stored = std::nullopt);
+  void add_metrics(streams::Key key, std::span<const Metric> metrics);
   void gap(streams::Key key, const streams::Gap& gap);
   void checkpoint(streams::Key key, const streams::Checkpoint& checkpoint);
   void end(streams::Key key, const streams::Ending& ending);

@@ -22,7 +22,7 @@ constexpr Hint kHelp[] = {
     {"Enter", "zoom: type into a live job, or read any other stream"},
     {kDetach, "come back from a zoom"},
     {"s", "the stream's history as scroll-back, a job's too"},
-    {"a", "the next stream that needs attention"},
+    {"a", "the earliest NaN, then each stream that needs attention"},
     {"m  M", "mark the stream, or all that are listed, as looked at"},
     {"/  n N", "search; the next match, the one before"},
     {"f", "filter by name or text"},
@@ -31,7 +31,8 @@ constexpr Hint kHelp[] = {
     {"Escape", "clear the search or the filter, or go back"},
     {"q", "go back, or quit; jobs go on"},
     {},
-    {"!", "the job has rung its bell or sent a notification"},
+    {"!", "a bell, a notification, or a number that is not finite"},
+    {"█▃▁×∞", "a metric's recent extremes; × is a NaN, ∞ an infinity"},
     {"NEW", "lines since you looked; red or yellow for trouble in them"},
     {"B/s", "bytes a second"},
     {"✗3", "ended with status 3"},
@@ -42,6 +43,11 @@ int columns_of_hint(const Hint& hint) { return columns_of(hint.key) + columns_of
 
 }  // namespace
 
+int write_words(const Region& row, int column, std::span<const Words> all) {
+  for (const Words& words : all) column = row.write(column, words.text, words.style);
+  return column;
+}
+
 std::vector<Words> view_tabs(View shown) {
   std::vector<Words> tabs;
   for (const char* name : {" 1:list ", " 2:tiles ", " 3:timeline "}) {
@@ -51,8 +57,7 @@ std::vector<Words> view_tabs(View shown) {
 }
 
 void draw_top(const Region& row, const std::vector<Words>& left, const std::vector<Words>& facts) {
-  int column = 0;
-  for (const Words& words : left) column = row.write(column, words.text, words.style);
+  const int column = write_words(row, 0, left);
   std::vector<const Words*> fitting;
   int start = row.columns();
   for (const Words& fact : facts) {

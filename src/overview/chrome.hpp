@@ -21,6 +21,9 @@ struct Hint {
   std::string_view does;
 };
 
+/// Returns the column after them.
+int write_words(const terminal::Region& row, int column, std::span<const Words> all);
+
 std::vector<Words> view_tabs(View shown);
 
 /// `left`, then at the right end as many of `facts` as fit. The first of those matter most.

@@ -26,7 +26,7 @@ bool passes(const LineFilter& line_filter, const Entry& entry, bool merged) {
 
 bool passes(const LineFilter& line_filter, const Stream& stream) {
   const Entry* const latest = stream.lines.latest();
-  const bool has_concern = stream.info.attention || stream.has_failed() ||
+  const bool has_concern = stream.info.attention || stream.has_failed() || stream.first_alarm() != nullptr ||
                            stream.lines.unread_concern() != Concern::none ||
                            (latest != nullptr && latest->concern != Concern::none);
   return (!line_filter.only_concerns || has_concern) && matches(line_filter.filter, stream);

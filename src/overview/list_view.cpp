@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "overview/sparkline.hpp"
 #include "overview/stream_views.hpp"
 #include "overview/theme.hpp"
 #include "overview/wording.hpp"
@@ -15,6 +16,10 @@ constexpr int kNameColumn = 2;  // After the selection's mark and the flag.
 constexpr int kNumberColumns = 4;
 constexpr int kPaceColumns = 5;
 constexpr int kMinPreviewRows = 3;
+constexpr int kShortestLastLine = 10;
+constexpr int kLongestLabel = 16;
+constexpr int kUsualSparkline = 8;
+constexpr int kLongestSparkline = 32;
 
 /// The widths of a row's fields.
 struct Fields {
@@ -26,7 +31,40 @@ struct Fields {
   int unread = 3;
   bool has_bytes = false;  // Whether some streams are of each kind.
   bool has_tokens = false;
+  std::string_view metric;  // The head of the metrics' field. Empty if there is no such field.
+  int label = 0;            // 0 if the head names the metric of every row.
+  int cells = 0;
+
+  int metric_columns() const { return (label > 0 ? label + 1 : 0) + kValueColumns + (cells > 0 ? cells + 1 : 0); }
 };
+
+/// The metrics' field takes what the others leave. In a narrow column it displaces the rate and the last line.
+void fit_metrics(std::span<const Stream* const> streams, int columns, Fields& fields) {
+  bool is_mixed = false;
+  int label = 0;
+  for (const Stream* stream : streams) {
+    if (stream->trend.empty()) continue;
+    is_mixed = is_mixed || (!fields.metric.empty() && fields.metric != stream->trend.label());
+    fields.metric = stream->trend.label();
+    label = std::max(label, columns_of(fields.metric));
+  }
+  if (fields.metric.empty()) return;
+  if (fields.brief) fields.has_bytes = false;
+  const int paces = !fields.has_tokens ? 0 : fields.brief ? 1 : 2;
+  int room = columns - kNameColumn - fields.name - fields.state - fields.unread - (3 * fields.gap) -
+             (fields.has_bytes ? kNumberColumns + fields.gap : 0) - (paces * (kPaceColumns + fields.gap));
+  if (room < kValueColumns) {
+    fields.metric = {};  // Half a number would mislead.
+    return;
+  }
+  if (is_mixed) {
+    fields.metric = "METRIC";
+    fields.label = std::min({label, kLongestLabel, room / 4, std::max(room - kValueColumns - 1, 0)});
+  }
+  room -= fields.metric_columns() + 1;
+  fields.cells = std::clamp(room / 3, kUsualSparkline, kLongestSparkline);
+  if (room - fields.cells - fields.gap < kShortestLastLine) fields.cells = room >= kShortestSparkline ? room : 0;
+}
 
 Fields fields_for(std::span<const Stream* const> streams, int columns) {
   const bool brief = columns < kRoomyColumn;
@@ -45,13 +83,14 @@ Fields fields_for(std::span<const Stream* const> streams, int columns) {
     fields.name = std::clamp(fields.name - columns_of(names[0].substr(0, fields.hidden)), std::min(4, most), most);
   }
   fields.name = std::max(fields.name, 1);
+  fit_metrics(streams, columns, fields);
   return fields;
 }
 
 /// Writes fields one after another.
 class FieldWriter {
  public:
-  FieldWriter(const Region& row, int gap) : row_(row), gap_(gap) {}
+  FieldWriter(const Region& row, int gap, int column = kNameColumn) : row_(row), gap_(gap), column_(column) {}
 
   void left(std::string_view text, int columns, const text::Style& style) {
     row_.part({column_, 0, columns, 1}).write(0, text, style);
@@ -63,12 +102,17 @@ class FieldWriter {
   }
   /// Faint if there is none.
   void figure(std::string_view text, int columns) { right(text, columns, text == "-" ? theme::kFaint : text::Style{}); }
+  Region take(int columns) {
+    const Region field = row_.part({column_, 0, columns, 1});
+    column_ += columns + gap_;
+    return field;
+  }
   Region rest() const { return row_.from(column_); }
 
  private:
   Region row_;
   int gap_;
-  int column_ = kNameColumn;
+  int column_;
 };
 
 void draw_heads(const Region& row, const Fields& fields, std::string_view group) {
@@ -79,7 +123,20 @@ void draw_heads(const Region& row, const Fields& fields, std::string_view group)
   if (fields.has_tokens) writer.right(kTokenRateHead, kPaceColumns, theme::kFaint);
   if (fields.has_tokens && !fields.brief) writer.right(kFirstTokenHead, kPaceColumns, theme::kFaint);
   writer.right("NEW", fields.unread, theme::kFaint);
+  if (!fields.metric.empty()) {
+    const std::string head = shortened(fields.metric, fields.metric_columns());
+    const int indent = fields.label > 0 ? 0 : std::max(kValueColumns - columns_of(head), 0);
+    writer.take(fields.metric_columns()).write(indent, head, theme::kFaint);
+  }
   writer.rest().write(0, "LAST LINE", theme::kFaint);
+}
+
+void draw_metric(const Region& field, const Fields& fields, const Trend& trend) {
+  FieldWriter writer(field, 1, 0);
+  if (fields.label > 0) writer.left(shortened(trend.label(), fields.label), fields.label, theme::kFaint);
+  if (trend.empty()) return writer.figure("-", kValueColumns);
+  writer.right(value_text(trend.latest()), kValueColumns, value_style(trend.latest()));
+  write_words(writer.rest(), 0, sparkline(trend, fields.cells));
 }
 
 void draw_row(const Region& row, const Fields& fields, const Stream& stream, const Look& look, bool selected) {
@@ -101,6 +158,9 @@ void draw_row(const Region& row, const Fields& fields, const Stream& stream, con
   if (fields.has_tokens && !fields.brief) writer.figure(first_token_text(stream.info), kPaceColumns);
   const std::string unread = unread_text(stream);
   writer.right(unread.empty() ? "-" : unread, fields.unread, unread.empty() ? theme::kFaint : unread_style(stream));
+  if (!fields.metric.empty() && !(fields.brief && stream.trend.empty())) {
+    draw_metric(writer.take(fields.metric_columns()), fields, stream.trend);
+  }
   if (const std::string call = call_text(stream); !call.empty()) {
     const Entry said{.styled = {call, {{0, theme::kNotice}}}};
     LineView(said, look).draw_brief(writer.rest());

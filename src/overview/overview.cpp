@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "overview/alarm_view.hpp"
 #include "overview/wording.hpp"
 
 namespace perdix::overview {
@@ -18,6 +19,13 @@ constexpr std::size_t kEndedForFlags = 100;
 Board::Options board_options(const Overview::Options& options) {
   Board::Options board{kMerged, options.max_ended, Overview::kEarlierBytes, kAllEarlierBytes, options.ended_to_read()};
   if (options.patterns.empty()) board.max_unflagged = kRecentlyEnded;
+  board.metric = options.metric;
+  return board;
+}
+
+Board::Options zoom_options(const std::string& metric) {
+  Board::Options board{kSingle, 1, Overview::kScrollBackBytes, Overview::kScrollBackBytes};
+  board.metric = metric;
   return board;
 }
 
@@ -33,10 +41,8 @@ std::string name_of_run(const streams::Info& info) {
   return info.definition.name + "@" + std::to_string(info.definition.run);
 }
 
-Overview::Text::Text(streams::Info described, const Highlighter& highlighter, Time now)
-    : info(std::move(described)),
-      board(std::make_shared<Board>(Board::Options{kSingle, 1, kScrollBackBytes, kScrollBackBytes}, highlighter, now)) {
-}
+Overview::Text::Text(streams::Info described, const std::string& metric, const Highlighter& highlighter, Time now)
+    : info(std::move(described)), board(std::make_shared<Board>(zoom_options(metric), highlighter, now)) {}
 
 Overview::Overview(Options options, Time now)
     : options_(std::move(options)),
@@ -108,6 +114,11 @@ const Stream* Overview::chosen() {
   return stream;
 }
 
+const Stream* Overview::zoomed() {
+  const Stream* const stream = board_.find(text_->info.key);
+  return stream != nullptr ? stream : text_->board->find(text_->info.key);
+}
+
 void Overview::go_back() {
   if (!text_ || alone_) requests_.quit = true;
   if (!alone_) text_.reset();
@@ -125,7 +136,7 @@ void Overview::zoom(const Stream& stream, bool as_text, Time now) {
   if (has_screen && !as_text) {
     requests_.job = stream.info;
   } else {
-    text_ = std::make_unique<Text>(stream.info, highlighter_, now);
+    text_ = std::make_unique<Text>(stream.info, options_.metric, highlighter_, now);
   }
   const auto listed = std::ranges::find(listed_, &stream);
   if (listed != listed_.end()) selected_key_ = stream.info.key;
@@ -162,13 +173,18 @@ void Overview::find(int direction, bool from_here) {
   say("no stream matches " + search.typed());
 }
 
+// The earliest alarm comes first, and stays in the round once its flag has been cleared.
 void Overview::find_attention() {
-  const auto is_flagged = [](const Stream* stream) { return stream->info.attention; };
-  if (std::ranges::none_of(board_.streams(), is_flagged)) {
+  const Stream* const earliest = earliest_alarm(board_.streams()).stream;
+  const bool is_new = earliest != nullptr && std::exchange(visited_alarm_, earliest->info.key) != earliest->info.key;
+  const auto is_wanted = [&](const Stream* stream) {
+    return stream == earliest || (!is_new && stream->info.attention);
+  };
+  if (std::ranges::none_of(board_.streams(), is_wanted)) {
     say("no stream needs attention");
     return;
   }
-  if (std::ranges::none_of(listed_, is_flagged)) {
+  if (std::ranges::none_of(listed_, is_wanted)) {
     line_filter_.filter = {};
     choose_listed();
   }
@@ -177,7 +193,7 @@ void Overview::find_attention() {
   int index = selected_;
   do {
     index = (index + 1) % count;
-  } while (!is_flagged(listed_[index]));
+  } while (!is_wanted(listed_[index]));
   select(index);
 }
 

@@ -24,6 +24,7 @@ class Overview {
     std::vector<text::Regex> highlights;
     terminal::Key detach_key{'\\', terminal::Key::ctrl};
     std::size_t max_ended = 1000;
+    std::string metric;  // Empty for each stream's default.
 
     /// How many of the streams that have ended already are to be read.
     std::size_t ended_to_read() const;
@@ -65,7 +66,7 @@ class Overview {
 
  private:
   struct Text {
-    Text(streams::Info described, const Highlighter& highlighter, Time now);
+    Text(streams::Info described, const std::string& metric, const Highlighter& highlighter, Time now);
 
     streams::Info info;
     std::shared_ptr<Board> board;
@@ -85,6 +86,8 @@ class Overview {
   /// Of the present view, which may not have been drawn yet.
   Grid grid() const;
   const Stream* chosen();
+  /// The stream whose text fills the screen, if a board has it.
+  const Stream* zoomed();
   void choose_listed();
   void select(int index);
   void find_name(Time now);
@@ -102,6 +105,8 @@ class Overview {
   void find(int direction, bool from_here);
   void find_attention();
 
+  /// Returns how many rows it took.
+  int draw_first_alarm(const terminal::Region& room);
   void draw_body(const terminal::Region& body, const DrawScreen& draw_screen);
   void draw_text(const terminal::Region& body);
   void draw_header(const terminal::Region& row);
@@ -121,8 +126,9 @@ class Overview {
   View view_ = View::list;
   std::vector<const Stream*> listed_;
   int selected_ = 0;
-  std::optional<streams::Key> selected_key_;  // Nothing until the user has chosen.
-  terminal::Size body_{0, 0};                 // As last drawn.
+  std::optional<streams::Key> selected_key_;   // Nothing until the user has chosen.
+  std::optional<streams::Key> visited_alarm_;  // The earliest, when `a` was last pressed.
+  terminal::Size body_{0, 0};                  // As last drawn.
 
   std::optional<Prompt> prompt_;
   std::optional<int> help_;  // Its first line on screen.

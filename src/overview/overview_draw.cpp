@@ -1,7 +1,10 @@
 // The overview's state as cells.
 #include <algorithm>
+#include <iterator>
 
+#include "overview/alarm_view.hpp"
 #include "overview/overview.hpp"
+#include "overview/sparkline.hpp"
 #include "overview/theme.hpp"
 #include "overview/wording.hpp"
 #include "text/sanitizer.hpp"
@@ -13,6 +16,10 @@ using terminal::Region;
 
 constexpr int kRowsForHeader = 5;
 constexpr int kRowsForKeys = 3;
+constexpr int kRowsBelowAlarm = 2;
+constexpr int kZoomSparkline = 48;
+constexpr int kMetricRoom = 20;
+constexpr int kPaceRoom = 8;
 constexpr std::string_view kLeftOut = "older ended streams may be left out; attach by name, or see perdix ls -a";
 
 constexpr Hint kStreamKeys[] = {{"Enter", "zoom"}, {"Tab", "view"},  {"a", "next !"}, {"/", "search"},
@@ -31,6 +38,24 @@ std::string waiting_for(const std::vector<std::string>& patterns) {
   return words;
 }
 
+/// Adds a metric and the pace to a zoom's title, and leaves room for the facts. Where there is little, the metric
+/// displaces the pace, and then the count of other streams' flags.
+void add_figures(std::vector<Words>& title, const Stream& stream, const Trend& trend, int columns,
+                 const std::vector<Words>& facts) {
+  int room = columns - 1;
+  for (const Words& words : title) room -= columns_of(words.text);
+  for (const Words& fact : facts) {
+    const int left = room - columns_of(fact.text) - 2;
+    if (left >= kMetricRoom || fact.style != theme::kAttention) room = left;
+  }
+  const bool shows_pace = trend.empty() || room >= kMetricRoom + kPaceRoom;
+  const std::vector<Words> metric = trend_words(trend, shows_pace ? room - kPaceRoom : room, kZoomSparkline);
+  if (!metric.empty()) title.push_back({" ", {}});
+  std::ranges::copy(metric, std::back_inserter(title));
+  if (!shows_pace) return;
+  for (const std::string& pace : pace_texts(stream)) title.push_back({" " + pace, theme::kFaint});
+}
+
 }  // namespace
 
 std::optional<terminal::Point> Overview::draw(terminal::Canvas& canvas, const DrawScreen& draw_screen) {
@@ -38,15 +63,26 @@ std::optional<terminal::Point> Overview::draw(terminal::Canvas& canvas, const Dr
   const int header = all.rows() >= kRowsForHeader ? 1 : 0;
   const int keys = all.rows() >= kRowsForKeys || prompt_ ? 1 : 0;
   const int notice = header > 0 && !text_ && !help_ && board_.may_lack_ended() ? 1 : 0;
-  const Region body = all.part({0, header, all.columns(), all.rows() - header - keys - notice});
+  const int room = all.rows() - header - keys - notice;
+  const int alarm = draw_first_alarm(all.part({0, header, all.columns(), std::max(room - kRowsBelowAlarm, 0)}));
+  const Region body = all.part({0, header + alarm, all.columns(), room - alarm});
   body_ = {body.columns(), body.rows()};
-  if (notice > 0) all.row(header + body.rows()).write(1, kLeftOut, theme::kFaint);
+  if (notice > 0) all.row(header + room).write(1, kLeftOut, theme::kFaint);
   if (body.rows() > 0 && body.columns() > 0) draw_body(body, draw_screen);
   if (header > 0) draw_header(all.row(0));
   const Region last = all.row(all.rows() - keys);
   if (prompt_) return draw_prompt(last, prompt_->filters ? " filter: " : " search: ", prompt_->typed);
   draw_keys(last);
   return std::nullopt;
+}
+
+int Overview::draw_first_alarm(const Region& room) {
+  if (help_) return 0;
+  if (!text_) return draw_alarm(room, earliest_alarm(board_.streams()));
+  const Stream* const stream = zoomed();
+  if (stream == nullptr || stream->first_alarm() == nullptr) return 0;
+  // A zoom shows the stream's own, and must not pass it off as the first of all.
+  return draw_alarm(room, {stream, 0});
 }
 
 void Overview::draw_body(const Region& body, const DrawScreen& draw_screen) {
@@ -90,13 +126,15 @@ void Overview::draw_header(const Region& row) {
   }
   std::vector<Words> title{
       {" " + shortened(text::printable(text_->info.title()), row.columns() / 2) + " ", theme::kSelected}};
-  const Stream* stream = board_.find(text_->info.key);
-  if (stream == nullptr) stream = text_->board->find(text_->info.key);
-  if (stream != nullptr) {
+  const std::vector<Words> right = facts();
+  if (const Stream* const stream = zoomed()) {
     title.push_back({" " + state_text(stream->info, false), state_style(*stream)});
-    for (const std::string& pace : pace_texts(*stream)) title.push_back({" " + pace, theme::kFaint});
+    // The zoom's own board reaches further back.
+    const Stream* const own = text_->board->find(text_->info.key);
+    const Trend& trend = own != nullptr && !own->trend.empty() ? own->trend : stream->trend;
+    add_figures(title, *stream, trend, row.columns(), right);
   }
-  draw_top(row, title, facts());
+  draw_top(row, title, right);
 }
 
 std::vector<Words> Overview::facts() {

@@ -19,8 +19,10 @@ inline constexpr Style kStrong{.attributes = Style::bold};
 inline constexpr Style kKey{.foreground = kCyan, .attributes = Style::bold};
 inline constexpr Style kSelected{.foreground = kCyan, .attributes = Style::bold | Style::inverse};
 inline constexpr Style kLive{.foreground = kGreen};
+inline constexpr Style kSparkline{.foreground = kCyan};
 inline constexpr Style kFailed{.foreground = kRed, .attributes = Style::bold};
 inline constexpr Style kNotice{.foreground = kYellow, .attributes = Style::bold};
+inline constexpr Style kAlarm{.foreground = kRed, .attributes = Style::bold | Style::inverse};
 inline constexpr Style kAttention{.foreground = kYellow, .attributes = Style::bold | Style::inverse};
 
 inline constexpr Style kError{.foreground = kRed, .attributes = Style::bold, .underline = 1};

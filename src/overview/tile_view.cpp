@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "overview/sparkline.hpp"
 #include "overview/stream_views.hpp"
 #include "overview/theme.hpp"
 #include "overview/wording.hpp"
@@ -14,6 +15,8 @@ using terminal::Region;
 constexpr terminal::Size kSmallestTile{38, 7};
 // A tile is best about this many times wider than it is high, in cells.
 constexpr int kTileShape = 5;
+constexpr int kTitleSparkline = 24;
+constexpr int kShortestCall = 6;
 
 void draw_title(const Region& row, const Stream& stream, bool selected) {
   row.fill(selected ? "━" : "─", selected ? theme::kKey : theme::kFaint);
@@ -25,13 +28,20 @@ void draw_title(const Region& row, const Stream& stream, bool selected) {
   name.attributes = text::Style::bold;
   column = row.write(column, " " + shortened(stream.source->title, room) + " ", selected ? theme::kSelected : name);
   column = row.write(column, selected ? state : state.substr(1), state_style(stream));
+  const int left = row.columns() - column - 1;
+  if (const auto metric = trend_words(stream.trend, left, std::clamp(left / 3, 8, kTitleSparkline)); !metric.empty()) {
+    column = row.write(write_words(row, column, metric), " ");
+  }
 
   const auto add = [&](const std::string& words, const text::Style& style) {
     if (column + columns_of(words) < row.columns()) column = row.write(column, words + " ", style);
   };
   if (const std::string unread = unread_text(stream); !unread.empty()) add(unread + " new", unread_style(stream));
   for (const std::string& pace : pace_texts(stream)) add(pace, theme::kFaint);
-  if (const std::string call = call_text(stream); !call.empty()) row.write(column, call + " ", theme::kNotice);
+  const std::string call = call_text(stream);
+  if (!call.empty() && column + std::min(columns_of(call), kShortestCall) <= row.columns()) {
+    row.write(column, call + " ", theme::kNotice);
+  }
 }
 
 // Only the last line wraps, since its end may be what is growing.

@@ -1,1 +1,3 @@
-perdix_library(streams SOURCES kernel_stream.cpp name.cpp pattern.cpp rank.cpp stream.cpp USES perdix_os perdix_utf8)
+perdix_library(streams
+  SOURCES earliest.cpp kernel_stream.cpp name.cpp pattern.cpp rank.cpp stream.cpp
+  USES perdix_os perdix_utf8)

@@ -179,6 +179,8 @@ void LineBuilder::prepare_for(std::size_t width) {
   if (width > 0 && columns_ != 0) wrap_for(width);
   if (width > 0 && cursor_ < draft_.line.columns()) draft_.overdrawn = true;
   draft_.level = draft_.line.empty() ? record_level_ : std::max(draft_.level, record_level_);
+  // A line feed draws nothing, so it stamps only an empty line.
+  if (width > 0 || draft_.line.empty()) draft_.stamp = {stamp_.time, stamp_.step ? stamp_.step : draft_.stamp.step};
   just_broken_ = false;
 }
 

@@ -33,6 +33,8 @@ class LineBuilder : private EscapeParser::Handler {
   explicit LineBuilder(Sheet& sheet);
 
   void feed(std::string_view bytes, Level level = Level::info);
+  /// For the lines that the next bytes draw on.
+  void set_stamp(const Stamp& stamp) { stamp_ = stamp; }
 
   /// The width of the terminal that the next bytes were written to, or 0 for none. With a sheet, moves and erasures
   /// then count the rows into which the terminal wrapped each line.
@@ -130,6 +132,7 @@ class LineBuilder : private EscapeParser::Handler {
   std::optional<Saved> saved_;
   std::optional<Aside> aside_;
   Level record_level_ = Level::info;
+  Stamp stamp_;
   bool at_start_ = true;
   bool just_broken_ = false;
 };

@@ -47,7 +47,7 @@ void LineBuilder::wrap_for(std::size_t width) {
         if (begin + below.columns() <= kMaxLineColumns) {
           draft_.line.put_line(begin, below);
         } else {
-          sheet_->insert_below({std::move(below), draft_.level});
+          sheet_->insert_below({std::move(below), draft_.level, false, draft_.stamp});
         }
       }
       rows_end_ = begin + columns_;
@@ -59,7 +59,9 @@ void LineBuilder::wrap_for(std::size_t width) {
 // As on a terminal, a row whose end is erased no longer wraps into the next.
 void LineBuilder::end_line_at_row() {
   const std::size_t end = row().end;
-  if (end < draft_.line.columns()) sheet_->insert_below({draft_.line.split_off(end), draft_.level, draft_.overdrawn});
+  if (end < draft_.line.columns()) {
+    sheet_->insert_below({draft_.line.split_off(end), draft_.level, draft_.overdrawn, draft_.stamp});
+  }
   rows_end_ = 0;
 }
 

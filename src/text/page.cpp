@@ -90,7 +90,7 @@ Line Page::take_below() {
 void Page::overflow(Draft& draft) {
   for (; cursor_ > 0; --cursor_) settle_first();
   draft.overdrawn = false;  // The line goes on, so these spaces are not at its end.
-  sink_({text_of(draft), draft.level, rows_.front().turn.value_or(turn_), true});
+  sink_({text_of(draft), draft.level, rows_.front().turn.value_or(turn_), true, draft.stamp});
   draft.line.clear();
 }
 
@@ -112,7 +112,9 @@ void Page::enter(Draft& draft) { draft = std::exchange(rows_[cursor_].draft, {})
 void Page::settle_first() {
   const Row& first = rows_.front();
   const std::string_view text = text_of(first.draft);
-  if (!first.stand_in || !text.empty()) sink_({text, first.draft.level, first.turn.value_or(turn_), false});
+  if (!first.stand_in || !text.empty()) {
+    sink_({text, first.draft.level, first.turn.value_or(turn_), false, first.draft.stamp});
+  }
   rows_.pop_front();
 }
 

@@ -32,6 +32,7 @@ class Page final : public Sheet {
     Level level;
     std::uint64_t turn;  // In which the line was first finished.
     bool continues;      // It is a piece of a line that is too long to hold.
+    Stamp stamp;
   };
   using Sink = std::function<void(const Settled&)>;
 

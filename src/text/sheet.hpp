@@ -1,17 +1,26 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
+#include <optional>
 
 #include <perdix/level.hpp>
 #include "text/line.hpp"
 
 namespace perdix::text {
 
+/// When a line was written: the time of the last record that drew on it, and the last step that one of its records had.
+struct Stamp {
+  std::uint64_t time = 0;
+  std::optional<std::int64_t> step;
+};
+
 /// A line that may still change.
 struct Draft {
   Line line;
   Level level = Level::info;  // The highest of the records in it.
   bool overdrawn = false;     // Spaces at its end then only wipe out what was there before.
+  Stamp stamp;                // Not stored, since no reader with a cursor gives stamps.
 
   template <class Coder>
   void serialize(Coder& coder) {

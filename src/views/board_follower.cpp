@@ -35,6 +35,8 @@ void BoardFollower::note_flood(const streams::Event& event) {
   if (flood != floods_.end() && os::Clock::now() < flood->second.until) {
     reader_.merger().release();
     flood->second.to_skip = bytes - kFloodBytesRead;
+    const overview::Stream* const stream = board_->find(event.key);
+    flood->second.has_metrics = stream != nullptr && !stream->trend.empty();
   }
 }
 
@@ -47,6 +49,8 @@ void BoardFollower::mark_skipped(streams::Key key) {
 void BoardFollower::gap(std::size_t stream, const streams::Gap& gap) {
   mark_skipped(keys_[stream]);
   board_->gap(keys_[stream], gap);
+  overview::Stream* const shown = gap.reason == streams::kEarlyNotice ? nullptr : board_->find(keys_[stream]);
+  if (shown != nullptr) shown->trend.add_gap();
 }
 
 void BoardFollower::end(std::size_t stream, const streams::Ending& ending) {
@@ -73,10 +77,21 @@ void BoardFollower::record(std::size_t stream, const records::Record& record) {
     const detail::u64 skipped = text.empty() ? stored : record.text.size() - text.size();
     stored -= skipped;
     flood.skipped = flood.skipped + streams::Count{text.empty() ? 1U : 0U, skipped};
-    if (flood.to_skip != 0) return;
+    if (flood.to_skip != 0) {
+      // A sample of the values would leave spikes out. A flood with no metrics pays only for the records shown.
+      if (flood.has_metrics) take_metrics(stream, record);
+      return;
+    }
     mark_skipped(keys_[stream]);
   }
+  take_metrics(stream, record);
   board_->write(keys_[stream], text, record.time, record.level, record.role, stored);
+}
+
+void BoardFollower::take_metrics(std::size_t stream, const records::Record& record) {
+  if (const std::vector<Metric> metrics = record.metrics(); !metrics.empty()) {
+    board_->add_metrics(keys_[stream], metrics);
+  }
 }
 
 void BoardFollower::checkpoint(std::size_t stream, const streams::Checkpoint& checkpoint) {

@@ -33,10 +33,12 @@ class BoardFollower final : private client::Consumer {
     os::Clock::time_point until;
     detail::u64 to_skip = 0;
     streams::Count skipped{};  // Since the last marker.
+    bool has_metrics = false;
   };
 
   void note_flood(const streams::Event& event);
   void mark_skipped(streams::Key key);
+  void take_metrics(std::size_t stream, const records::Record& record);
   bool is_paused() const { return board_->timeline().is_full(); }
 
   void add(std::size_t stream, const streams::Info& info) override;

@@ -2,6 +2,7 @@
 #include <csignal>
 #include <perdix/perdix.hpp>
 
+#include "alarms/trainer.hpp"
 #include "bridge/fixture.hpp"
 #include "daemon/peers.hpp"
 #include "parcels/packer.hpp"
@@ -96,6 +97,21 @@ TEST_F(Bridge, DropsLossesAndRunsStayWhatTheyWere) {
   EXPECT_EQ(without(records("node1/log@1"), {"stream"}), without(first, {"stream"}));
   EXPECT_THAT(listing("node1/log@1"), testing::IsSupersetOf(Fields{{"state", "lost"}, {"dropped", "2"}}));
   EXPECT_EQ(raw("node1/log"), "again\n");
+}
+
+TEST_F(Bridge, AlarmsRaiseFlagsAndRanksOfSeveralHostsAreOneJob) {
+  for (const int node : {0, 1}) {
+    on("node" + std::to_string(node));
+    Trainer rank("train/rank" + std::to_string(node));
+    rank.loss(8 - node, NAN);
+    await_stream("train");
+    push();
+  }
+  pull();
+  EXPECT_EQ(listing("node0/train/rank0").at("attention"), "true");
+  EXPECT_EQ(output_of({"grep", "--first", "nan"}), "node1/train/rank1:1:step=7 loss=nan\n");
+  Process overview(command({"attach"}), Process::Io::terminal);
+  overview.await("first of 2");
 }
 
 TEST_F(Bridge, PatternsChooseOnBothSidesAndNothingIsPushedBack) {

@@ -1,0 +1,54 @@
+#include "output/first_match.hpp"
+
+#include <utility>
+
+#include "format/metrics.hpp"
+#include "output/output.hpp"
+
+namespace perdix::output {
+namespace {
+
+std::optional<std::int64_t> step_in(const records::Record& record) {
+  // A finding has a step, but no metrics.
+  if (const std::optional<format::Alarm> alarm = record.alarm()) return alarm->step;
+  return format::step_of(record.metrics());
+}
+
+}  // namespace
+
+FirstMatch::FirstMatch(const text::Regex& regex, std::string title, bool colour)
+    : title_(std::move(title)),
+      search_(regex, title_, colour, [this](std::string_view bytes) { printed_.append(bytes); }) {}
+
+void FirstMatch::record(const records::Record& record) {
+  if (found_) return;
+  time_ = record.time;
+  transcript_.builder.set_stamp({record.time, step_in(record)});
+  transcript_.feed(record);
+}
+
+void FirstMatch::checkpoint(const streams::Checkpoint& checkpoint) {
+  if (!found_) transcript_.set_columns(checkpoint.columns);
+}
+
+void FirstMatch::gap(const streams::Gap& gap) {
+  if (!found_) transcript_.break_line();  // The match can be among the lines that this gives out.
+  if (!found_) complain(title_ + ": " + describe(gap));
+}
+
+void FirstMatch::finish() {
+  if (!found_) transcript_.finish();
+}
+
+void FirstMatch::settle(const text::Page::Settled& line) {
+  if (found_) return;
+  search_.feed(line.text);
+  if (line.continues) return;
+  search_.feed("\n");
+  search_.finish();
+  if (printed_.size() == 0) return;
+  found_ = {std::move(printed_), line.stamp};
+  if (line.stamp.time == 0) found_->stamp.time = time_;  // A move of the cursor made it, and nothing drew on it.
+}
+
+}  // namespace perdix::output
