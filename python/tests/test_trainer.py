@@ -83,6 +83,23 @@ def test_nor_is_one_in_an_evaluation(trainer_for):
     assert str(series("eval_loss")) == "[(0, nan)]"
 
 
+def test_a_watch_names_the_place_with_the_step_of_the_logs_and_ends_with_the_training(instance, trainer_for):
+    trainer = trainer_for([3, 2, math.nan], PerdixCallback(watch=True))
+    trainer.train()
+    assert str(series("loss")[-1]) == "(3, nan)"
+    assert ":step 3: first non-finite value in " in instance.command("grep", "--first", "nan|non-finite").decode()
+    assert not trainer.model._forward_hooks
+
+
+def test_a_watch_takes_options_and_ends_with_a_failure(instance, trainer_for):
+    trainer = trainer_for([math.nan, -1], PerdixCallback(watch={"modules": "other"}))
+    trainer.model.other = torch.nn.Identity()
+    with pytest.raises(RuntimeError, match="a bad batch"):
+        trainer.train()
+    assert "non-finite" not in instance.failed_text("train")
+    assert not trainer.model.other._forward_hooks
+
+
 def test_values_that_are_no_numbers_become_text(instance, trainer_for):
     logs = {"f1": {"cat": 0.5}, "note": "a {b}", "none": None, "row": numpy.ones(2), "ids": [1, 2], "step": "mine"}
     trainer_for([1], PerdixCallback()).log({**logs, "parts": [torch.tensor(2)]})

@@ -9,6 +9,7 @@ from typing import Any
 
 from transformers import Trainer, TrainerCallback
 
+from .. import _watch
 from .._stream import Stream
 from ._destination import Destination
 
@@ -43,9 +44,14 @@ class PerdixCallback(TrainerCallback):  # type: ignore[misc]
 
     Given a name, it opens that stream, and fails it if `train` raises. Otherwise the stream stays open for `evaluate`
     and `predict`, until `close` or the exit. It turns `logging_nan_inf_filter` off, which would hide a NaN loss.
+
+    With `watch`, which is True or the options for `perdix.watch`, it watches the model while it trains.
     """
 
-    def __init__(self, stream: Stream | str = "train") -> None:
+    def __init__(self, stream: Stream | str = "train", *, watch: bool | Mapping[str, Any] = False) -> None:
+        self._watch_options = dict(watch) if isinstance(watch, Mapping) else {} if watch else None
+        self._watch: _watch.Watch | None = None
+        self._watched_step = 0
         self._destination = Destination(stream)
         self._trainer: Any = None  # While it trains.
         self._step = 0  # The last that was written.
@@ -58,14 +64,25 @@ class PerdixCallback(TrainerCallback):  # type: ignore[misc]
 
     def close(self, reason: str | BaseException | None = None) -> None:
         """Ends the stream, unless it was given one. What is logged later starts the next run."""
+        self._stop_watching()
         self._destination.close(reason)
         self._step = 0
 
-    def on_train_begin(self, args: Any, state: Any, control: Any, **_: Any) -> None:
+    def on_train_begin(self, args: Any, state: Any, control: Any, model: Any = None, **_: Any) -> None:
         args.logging_nan_inf_filter = False
+        self._stop_watching()  # `auto_find_batch_size` begins again with no end.
         if state.global_step < self._step:
             self.close()  # The steps start again, as in each trial of a search.
-        self._destination.stream()
+        stream = self._destination.stream()
+        if self._watch_options is not None:
+            self._watched_step = state.global_step + 1  # The Trainer logs a step once it has counted it.
+            self._watch = _watch.watch(model, stream, **self._watch_options, step=self._watched_step)
+
+    def on_step_begin(self, args: Any, state: Any, control: Any, **_: Any) -> None:
+        # Not at a step's end, so that the evaluation after it has its number, as in the logs.
+        if self._watch is not None and self._watched_step != state.global_step + 1:
+            self._watched_step = state.global_step + 1
+            self._watch.step(self._watched_step)
 
     def on_prediction_step(self, args: Any, state: Any, control: Any, **_: Any) -> None:
         args.logging_nan_inf_filter = False  # It applies to an evaluation's loss too.
@@ -81,9 +98,16 @@ class PerdixCallback(TrainerCallback):  # type: ignore[misc]
         self._write(metrics, state)  # Unlike an evaluation's, these are never logged.
 
     def on_train_end(self, args: Any, state: Any, control: Any, **_: Any) -> None:
+        self._stop_watching()
         self._trainer = None
 
+    def _stop_watching(self) -> None:
+        if self._watch is not None:
+            self._watch.close()
+            self._watch = None
+
     def _on_exception(self, error: BaseException) -> None:
+        self._stop_watching()
         # A search ends a trial in the ordinary way before it raises to prune it.
         if self._trainer is not None:
             self._destination.fail(error)
