@@ -8,6 +8,7 @@ import itertools
 import operator
 import sys
 import threading
+from collections.abc import Callable
 from typing import Any
 
 from . import _arrays, _stats, _tensors
@@ -113,8 +114,8 @@ class Watch:
     def __exit__(self, *_: object) -> None:
         self.close()
 
-    def __del__(self) -> None:
-        if self._as_parameter_ and not sys.is_finalizing():
+    def __del__(self, is_finalizing: Callable[[], bool] = sys.is_finalizing) -> None:
+        if self._as_parameter_ and not is_finalizing():
             self._free(self._as_parameter_)
 
     def __reduce__(self) -> Any:

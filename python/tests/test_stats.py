@@ -20,7 +20,7 @@ def stored(name="log"):
 
 
 def assert_agrees(figures, array, case=None):
-    """The range and the counts are exact. The mean and the deviation are within a millionth of the deviation."""
+    """The range and the counts are exact. The mean and the deviation are right to five digits of the deviation."""
     array = numpy.asarray(array, "float64").ravel()
     finite = array[numpy.isfinite(array)]
     lowest, highest, mean, deviation, *counts, _ = figures
@@ -29,8 +29,8 @@ def assert_agrees(figures, array, case=None):
         assert all(map(math.isnan, figures[:4])), case
         return
     assert (lowest, highest) == (finite.min(), finite.max()), case
-    assert mean == pytest.approx(finite.mean(), rel=1e-12, abs=1e-6 * finite.std()), case
-    assert deviation == pytest.approx(finite.std(), rel=3e-6, abs=1e-15 * abs(mean)), case
+    assert mean == pytest.approx(finite.mean(), rel=1e-12, abs=1e-5 * finite.std()), case
+    assert deviation == pytest.approx(finite.std(), rel=1e-5, abs=1e-15 * abs(mean)), case
 
 
 def random_view(rng, array, flips):

@@ -9,7 +9,7 @@ namespace perdix::statistics {
 
 /// Where a kernel's blocks meet. It starts as zeros, and serves one kernel at a time.
 struct Workspace {
-  static constexpr u32 kMaxBlocks = 1024;
+  static constexpr u32 kMaxBlocks = 768;
 
   format::Statistics result;  // Unless there is a probe.
   u32 blocks_done;

@@ -1,3 +1,4 @@
+#include <bit>
 #include <vector>
 
 #include "producer/host_ring.hpp"
@@ -8,12 +9,25 @@
 namespace perdix::statistics {
 namespace {
 
+struct Bfloat16 {
+  using Bits = detail::u16;
+  using Real = float;
+  using Range = PlainRange<float>;
+
+  static void unpack(const Words& words, Real* values, Range& range) {
+    for (const u32 word : words.at) {
+      range.add(*values++ = std::bit_cast<float>(word << 16));
+      range.add(*values++ = std::bit_cast<float>(word & 0xffff0000));
+    }
+  }
+};
+
 Tally tally_on_host(const Scan& scan) {
-  constexpr Share kAll{.thread = 0, .threads = 1, .block = 0, .blocks = 1};
+  constexpr Share kAll{.first = 0, .apart = 1};
   switch (scan.reading) {
-    case Reading::float64: return Scanner<Float64>(scan, 0).run(kAll);
-    case Reading::float32: return Scanner<Float32>(scan, 0).run(kAll);
-    case Reading::bfloat16: return Scanner<Bfloat16>(scan, 0).run(kAll);
+    case Reading::float64: return Scanner<Float64>(scan).run(0, kAll);
+    case Reading::float32: return Scanner<Float32>(scan).run(0, kAll);
+    case Reading::bfloat16: return Scanner<Bfloat16>(scan).run(0, kAll);
     default: return tally_generally(scan, 0, kAll);
   }
 }
@@ -43,7 +57,7 @@ class Host final : public Processor {
     probe.site->latest = tally.statistics(static_cast<double>(scan.rows));
     Report report{};
     const detail::WriterState& writer = probe.writer;
-    if (!probe.note(tally, report.finding) || writer.host == nullptr) return;
+    if (!probe.note(tally, probe.clock->tick, probe.site->trail, report.finding) || writer.host == nullptr) return;
     const u32 size = probe.complete(tally_on_host(probe.input), report);
     writer.host->ring->write(*writer.host, writer.stream, writer.traits(detail::FrameKind::finding),
                              {reinterpret_cast<const char*>(&report), size});

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <array>
+#include <bit>
 #include <cstdlib>
 #include <optional>
 #include <tuple>
@@ -134,8 +135,12 @@ Scan plan_scan(const Subject& subject, Reading fastest) {
   }
   const u64 width = scan.reading == Reading::general ? 1 : kWindowBytes / bytes;
   const u64 skew = are_skewed_alike ? reinterpret_cast<u64>(scan.data) % kWindowBytes / bytes : width - 1;
-  scan.windows_in_run = Divisor::of(((scan.is_dense ? skew : 0) + run.extent + width - 1) / width);
-  scan.windows = runs * scan.windows_in_run.value;
+  const u64 windows = ((scan.is_dense ? skew : 0) + run.extent + width - 1) / width;
+  const u64 portions = (windows + kWindowsInPortion - 1) / kWindowsInPortion;
+  // A whole warp, unless a short run would leave much of it idle. The host is one thread.
+  scan.neighbour_bits = array.is_on_gpu() ? std::clamp<int>(std::bit_width(portions), 2, 6) - 1 : 0;
+  scan.portions_in_run = Divisor::of(detail::round_up(portions, u64{1} << scan.neighbour_bits));
+  scan.portions = runs * scan.portions_in_run.value;
   return scan;
 }
 

@@ -12,13 +12,26 @@ namespace perdix::statistics {
 
 // NOLINTBEGIN(*-avoid-c-arrays): kernels cannot call std::array.
 
-/// One tensor of a model, such as a module's output. It starts as zeros.
-struct Site {
-  format::Statistics latest;
+/// How large a tensor has been.
+struct Trail {
   u64 tick;                                      // The last in which it was seen.
   double largest;                                // Of all calls in that one.
   double before[format::Finding::kStepsBefore];  // The same for the earlier ones, the latest last.
   u64 ticks_seen;
+
+  PERDIX_INLINE void add(u64 now, double magnitude) {
+    if (tick == now) {
+      largest = fmax(largest, magnitude);
+      return;
+    }
+    *this = {now, magnitude, {before[1], before[2], largest}, ticks_seen + 1};
+  }
+};
+
+/// One tensor of a model, such as a module's output. It starts as zeros.
+struct Site {
+  format::Statistics latest;
+  Trail trail;
 };
 
 /// A watch has one for each device.
@@ -52,19 +65,13 @@ struct Probe {
   u32 label_bytes;
   char label[Report::kLabelBytes];
 
-  /// For one thread. True if it has filled the finding in, but for the input's part.
-  PERDIX_INLINE bool note(const Tally& tally, format::Finding& finding) const {
+  /// For one thread, which has read the clock's tick and the site's trail. True if it has filled the finding in, but
+  /// for the input's part.
+  PERDIX_INLINE bool note(const Tally& tally, u64 tick, Trail trail, format::Finding& finding) const {
     constexpr u32 kKept = format::Finding::kStepsBefore;
-    const u64 tick = clock->tick;
-    if (site->tick != tick) {
-      for (u32 i = 0; i < kKept; ++i) site->before[i] = i + 1 < kKept ? site->before[i + 1] : site->largest;
-      site->tick = tick;
-      site->largest = tally.largest();
-      ++site->ticks_seen;
-    } else {
-      site->largest = fmax(site->largest, tally.largest());
-    }
-    if (tally.is_finite()) return false;
+    trail.add(tick, tally.largest());
+    site->trail = trail;
+    if (__builtin_expect(tally.is_finite(), 1)) return false;
 
 #ifdef __CUDA_ARCH__
     // Another CUDA stream can be at another module.
@@ -79,9 +86,10 @@ struct Probe {
                .nans = static_cast<u64>(tally.nans),
                .infinities = static_cast<u64>(tally.infinities),
                .largest = tally.largest(),
-               .steps_before = static_cast<u32>(detail::smaller(site->ticks_seen - 1, kKept)),
+               .steps_before = static_cast<u32>(detail::smaller(trail.ticks_seen - 1, kKept)),
                .follows = follows ? 1U : 0U};
-    for (u32 i = 0; i < finding.steps_before; ++i) finding.before[i] = site->before[kKept - finding.steps_before + i];
+    for (u32 i = 0; i < finding.steps_before; ++i)
+      finding.before[i] = site->trail.before[kKept - finding.steps_before + i];
     return true;
   }
 

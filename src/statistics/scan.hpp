@@ -1,7 +1,8 @@
 // How to go through an array of any strides in the order of its memory, on the host or on a GPU.
 //
 // The array is a set of equal *runs*, each along its smallest stride. A run is cut into *windows* of 16 bytes' worth of
-// elements. In a dense run they lie on multiples of 16, so that all but its first and last take one load.
+// elements. In a dense run they lie on multiples of 16, so that all but its first and last take one load. A thread
+// takes a *portion* at a time: four windows of one run, between which lie those of its neighbours.
 #pragma once
 
 #include <perdix/detail/frame_layout.hpp>
@@ -12,6 +13,7 @@
 namespace perdix::statistics {
 
 constexpr u32 kWindowBytes = detail::kCellBytes;
+constexpr u32 kWindowsInPortion = 4;
 
 /// Which code turns the bits into numbers. `general` takes any, one to a window.
 enum class Reading : detail::u8 { general, float64, float32, bfloat16, float16, float8_e4m3, float8_e5m2 };
@@ -35,9 +37,13 @@ struct Divisor {
   }
 };
 
-struct Window {
-  const char* start;
-  u32 count;  // Of its elements, which can be none.
+/// A *slot* is the place of an element. They are counted along the run, from the start of the portion's first window.
+struct Portion {
+  u64 start;  // The address of slot 0.
+  u32 begin;  // The slots that have elements.
+  u32 end;
+
+  PERDIX_INLINE bool has(u32 slot) const { return slot >= begin && slot < end; }
 };
 
 /// Strides are in bytes, and a negative one wraps round.
@@ -52,10 +58,11 @@ struct Scan {
   };
 
   const char* data;
-  u64 windows;
+  u64 portions;
   u64 run_length;
   u64 run_stride;
-  Divisor windows_in_run;
+  Divisor portions_in_run;
+  u32 neighbour_bits;  // 2 to this power threads take turns within a stretch of a run.
   format::Coding coding;
   Reading reading;
   bool is_dense;  // The elements of a run touch each other.
@@ -78,14 +85,14 @@ struct Scan {
     return asked < 0 ? 0 : static_cast<std::int64_t>(detail::smaller(asked, rows));
   }
 
-  /// `limit` is the rows to read times `row_length`. A window has room for `Width` elements.
+  /// `limit` is the rows to read times `row_length`. A window has `Width` slots.
   template <u32 Width>
-  PERDIX_INLINE Window locate(u64 window, u64 limit) const {
+  PERDIX_INLINE Portion locate(u64 portion, u64 limit) const {
     auto at = reinterpret_cast<u64>(data);
     u64 length = rows_axis == kInRun ? limit : run_length;
     if (axis_count != 0) {
-      u64 run = window;
-      window = windows_in_run.divide(run);
+      u64 run = portion;
+      portion = portions_in_run.divide(run);
       PERDIX_NO_UNROLL
       for (u32 axis = 0; axis < axis_count; ++axis) {
         const u64 index = axis + 1 == axis_count ? run : axes[axis].extent.divide(run);
@@ -93,10 +100,11 @@ struct Scan {
         at += index * axes[axis].stride;
       }
     }
-    const u64 skew = is_dense ? at % kWindowBytes / (kWindowBytes / Width) : 0;
-    const u64 first = window == 0 ? 0 : (window * Width) - skew;
-    const u64 end = detail::smaller(((window + 1) * Width) - skew, length);
-    return {reinterpret_cast<const char*>(at + (first * run_stride)), end > first ? static_cast<u32>(end - first) : 0};
+    const u32 neighbour = static_cast<u32>(portion) & ((1U << neighbour_bits) - 1);
+    const u64 first = (((portion - neighbour) * kWindowsInPortion) + neighbour) * Width;
+    const u32 skew = is_dense ? static_cast<u32>(at) % kWindowBytes / (kWindowBytes / Width) : 0;
+    const u64 slots = length + skew > first ? length + skew - first : 0;
+    return {at + ((first - skew) * run_stride), first == 0 ? skew : 0, static_cast<u32>(detail::smaller(slots, ~0U))};
   }
 };
 

@@ -12,30 +12,26 @@ namespace perdix::statistics {
 using detail::u32;
 using detail::u64;
 
-/// What these two give for a NaN is not used.
+// What these give for a NaN is not used. A GPU has an instruction for floats only.
 template <class Real>
 PERDIX_INLINE Real lower(Real a, Real b) {
 #ifdef __CUDA_ARCH__
-  return fmin(a, b);
-#else
-  return a < b ? a : b;
+  if constexpr (sizeof(Real) == sizeof(float)) return fminf(a, b);
 #endif
+  return a < b ? a : b;
 }
 
 template <class Real>
 PERDIX_INLINE Real higher(Real a, Real b) {
 #ifdef __CUDA_ARCH__
-  return fmax(a, b);
-#else
-  return a > b ? a : b;
+  if constexpr (sizeof(Real) == sizeof(float)) return fmaxf(a, b);
 #endif
+  return a > b ? a : b;
 }
 
 /// The sums are of the distances from a pivot, which is one of the elements. Distances from zero would lose the
 /// deviation of numbers that lie close together, and distances from the mean would take a division at each step.
-struct Tally {
-  static constexpr int kNumbers = 8;
-
+struct alignas(16) Tally {
   double count;  // Of the finite elements.
   double pivot;
   double sum;
@@ -47,34 +43,32 @@ struct Tally {
 
   PERDIX_INLINE static Tally empty() { return {0, 0, 0, 0, HUGE_VAL, -HUGE_VAL, 0, 0}; }
 
-  /// Adds the sums of some finite elements, around a pivot of their own.
-  PERDIX_INLINE void add_sums(double more, double their_pivot, double their_sum, double their_squares) {
-    pivot = count == 0 ? their_pivot : pivot;
-    const double shift = their_pivot - pivot;
-    const double shifted_sum = their_sum + (more * shift);
-    squares += their_squares + (shift * (their_sum + shifted_sum));
-    sum += shifted_sum;
-    count += more;
+  /// For sums that were taken around another pivot than it has now.
+  PERDIX_INLINE void move_pivot_from(double old) {
+    const double shift = old - pivot;
+    const double moved = sum + (count * shift);
+    squares += shift * (sum + moved);
+    sum = moved;
+  }
+
+  PERDIX_INLINE void add(Tally other) {
+    const double theirs = other.pivot;
+    other.pivot = pivot = count == 0 ? theirs : pivot;
+    other.move_pivot_from(theirs);
+    *this = {count + other.count,
+             pivot,
+             sum + other.sum,
+             squares + other.squares,
+             lower(lowest, other.lowest),
+             higher(highest, other.highest),
+             nans + other.nans,
+             infinities + other.infinities};
   }
 
   PERDIX_INLINE void add(double element) {
-    if (fabs(element) < HUGE_VAL) {
-      add_sums(1, element, 0, 0);
-      lowest = lower(lowest, element);
-      highest = higher(highest, element);
-    } else if (fabs(element) == HUGE_VAL) {
-      ++infinities;
-    } else {
-      ++nans;
-    }
-  }
-
-  PERDIX_INLINE void add(const Tally& other) {
-    add_sums(other.count, other.pivot, other.sum, other.squares);
-    lowest = lower(lowest, other.lowest);
-    highest = higher(highest, other.highest);
-    nans += other.nans;
-    infinities += other.infinities;
+    if (fabs(element) < HUGE_VAL) return add({1, element, 0, 0, element, element, 0, 0});
+    infinities += fabs(element) == HUGE_VAL ? 1 : 0;
+    nans += fabs(element) == HUGE_VAL ? 0 : 1;
   }
 
   PERDIX_INLINE bool is_finite() const { return nans == 0 && infinities == 0; }
@@ -84,13 +78,13 @@ struct Tally {
   PERDIX_INLINE format::Statistics statistics(double rows) const {
     const double elements = count + nans + infinities;
     if (count == 0) return {NAN, NAN, NAN, NAN, nans, infinities, elements, rows};
-    const double offset = sum / count;
-    const double variance = (squares / count) - (offset * offset);
+    const double share = 1 / count;
+    const double offset = sum * share;
+    const double variance = (squares * share) - (offset * offset);
     // The squares of doubles can overflow, as they do in NumPy.
     const double deviation = squares < HUGE_VAL ? sqrt(higher(variance, 0.0)) : HUGE_VAL;
     return {lowest, highest, pivot + offset, deviation, nans, infinities, elements, rows};
   }
 };
-static_assert(sizeof(Tally) == Tally::kNumbers * sizeof(double));
 
 }  // namespace perdix::statistics
