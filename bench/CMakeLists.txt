@@ -1,6 +1,7 @@
 # All that needs no CUDA and no command line, so that the tests can link it.
 perdix_library(bench
-  SOURCES groups/bridge.cpp groups/capture.cpp groups/daemon.cpp groups/ended.cpp groups/logging.cpp groups/logs.cpp
+  SOURCES groups/bridge.cpp groups/capture.cpp groups/curves.cpp groups/daemon.cpp groups/ended.cpp
+          groups/logging.cpp groups/logs.cpp
           groups/pipe.cpp groups/printf.cpp groups/python.cpp groups/ring.cpp groups/scale.cpp groups/terminal.cpp
           harness/baselines.cpp harness/checker.cpp harness/child.cpp harness/command.cpp harness/crowd.cpp
           harness/daemon.cpp harness/feed.cpp harness/host_source.cpp harness/job.cpp harness/json.cpp harness/peer.cpp

@@ -14,7 +14,7 @@ function(install_archive name)
 endfunction()
 
 # A program links perdix_cuda or perdix_host, and then perdix_core, utf8proc and zstd.
-install_archive(core client feed format history os producer protocol reader records ring streams tokens utf8)
+install_archive(core client feed format history metrics os producer protocol reader records ring streams tokens utf8)
 if(PERDIX_HAS_CUDA)
   install_archive(cuda device kernels writer)
   install_archive(host host_writer)

@@ -19,6 +19,7 @@ void measure_client(Run& run);
 void measure_pipe(Run& run);
 void measure_logs(Run& run);
 void measure_logging(Run& run);
+void measure_curves(Run& run);
 void measure_printf(Run& run);
 void measure_decode(Run& run);
 void measure_print(Run& run);
@@ -53,6 +54,7 @@ inline constexpr std::array kGroups{
     Group{"pipe", "perdix pipe, perdix cat --raw, and perdixd's memory", measure_pipe},
     Group{"logs", "ordinary logs through pipe, cat and grep, beside cat and GNU grep", measure_logs},
     Group{"logging", "one host thread's formatted lines, beside spdlog's asynchronous logger", measure_logging},
+    Group{"curves", "plot and export of a million steps, beside a tenth of them", measure_curves},
     Group{"printf", "a kernel's million lines into history and into a file, beside device printf", measure_printf},
     // After `printf`, which cannot enlarge its FIFO once a kernel that calls printf has run.
     Group{"streaming", "a streaming kernel whose check never fires, beside printf and no check", measure_streaming},

@@ -182,6 +182,7 @@ std::vector<Target> targets_of(const Report& report);
 // These stand beside their groups.
 void add_bridge_targets(const Report& report, std::vector<Target>& targets);
 void add_capture_targets(const Report& report, std::vector<Target>& targets);
+void add_curves_targets(const Report& report, std::vector<Target>& targets);
 void add_ended_targets(const Report& report, std::vector<Target>& targets);
 void add_logs_targets(const Report& report, std::vector<Target>& targets);
 void add_writing_targets(const Report& report, std::vector<Target>& targets);

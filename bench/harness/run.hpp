@@ -20,6 +20,7 @@ struct Effort {
   u32 client_trips;
   u64 pipe_bytes;
   u32 pipe_trials;
+  u32 plotted_steps;
   u32 printed_lines;      // In whole blocks.
   u32 streaming_threads;  // The same.
   u32 decode_trials;
@@ -51,6 +52,7 @@ constexpr Effort kFullEffort{.trials = 7,
                              .client_trips = 300,
                              .pipe_bytes = u64{1} << 30,
                              .pipe_trials = 3,
+                             .plotted_steps = 1'000'000,
                              .printed_lines = kMaxPrintedLines,
                              .streaming_threads = 64 << 20,
                              .decode_trials = 192,
@@ -80,6 +82,7 @@ constexpr Effort kQuickEffort{.trials = 3,
                               .client_trips = 40,
                               .pipe_bytes = u64{32} << 20,
                               .pipe_trials = 1,
+                              .plotted_steps = 10'000,
                               .printed_lines = 1 << 16,
                               .streaming_threads = 4 << 20,
                               .decode_trials = 12,

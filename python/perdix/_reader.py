@@ -84,7 +84,9 @@ class EventReader:
 
     __module__ = "perdix"
 
-    def __init__(self, arguments: tuple[Any, int, Any]) -> None:
+    def __init__(self, arguments: tuple[Any, int, Any], forever: bool = False) -> None:
+        self._arguments = arguments
+        self._forever = forever
         self._connection: _Connection | None = _Connection(arguments)
         self._events_in_turn = 0
 
@@ -130,6 +132,20 @@ class EventReader:
         self.close()
         raise StopAsyncIteration
 
+    def to_pandas(self) -> Any:
+        """The metrics of the streams that match, from their starts, as a `pandas.DataFrame`. It closes the reader.
+
+        The rows and columns are those of `perdix export`, and two more: `finite` is False in a row with a NaN or an
+        infinity, and `nans` names the row's metrics that are NaN rather than absent. Gaps give a `RuntimeWarning`.
+        After `follow`, it returns once every match has ended.
+        """
+        if self._forever:
+            raise ValueError("to_pandas would never return after follow(forever=True); use read() or follow()")
+        from ._table import data_frame
+
+        self.close()
+        return data_frame(self._arguments)
+
     def close(self) -> None:
         """Disconnects, as the last event and garbage collection do."""
         self._connection = None
@@ -160,7 +176,7 @@ def follow(*patterns: str, forever: bool = False) -> EventReader:
 
     With `forever` it is `cat -F`: it also waits for a first match, follows new runs, and never stops.
     """
-    return EventReader(_arguments(patterns, (), _FOREVER if forever else _UNTIL_ENDED))
+    return EventReader(_arguments(patterns, (), _FOREVER if forever else _UNTIL_ENDED), forever)
 
 
 def streams(*patterns: str, host: str | Iterable[str] = ()) -> list[StreamInfo]:

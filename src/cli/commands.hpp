@@ -33,6 +33,8 @@ int last(Flags& flags);
 int show_tiles(Flags& flags);
 int attach(Flags& flags);
 int pty(Flags& flags);
+int plot(Flags& flags);
+int export_metrics(Flags& flags);
 int run_job(Flags& flags);
 int send(Flags& flags);
 int wait(Flags& flags);

@@ -52,7 +52,7 @@ void Merger::add(const streams::Info& info) {
     }
     consumer_->record(index, record);
   };
-  put(streams_, index, Stream{info.key, records::Decoder(options_.max_unfinished_bytes), sink});
+  put(streams_, index, Stream{info.key, records::Decoder(options_.max_unfinished_bytes, options_.makes_text), sink});
   consumer_->add(index, info);
 }
 

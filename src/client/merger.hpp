@@ -26,6 +26,8 @@ class Merger {
     std::size_t max_unfinished_bytes = records::Decoder::kMaxUnfinishedBytes;
     /// Events are held until `pass_on_due`, for a consumer with little room: a chunk's text can be gigabytes.
     bool by_frame = false;
+    /// False for a consumer that wants only values, as Decoder takes it.
+    bool makes_text = true;
   };
 
   explicit Merger(Options options) : options_(options) {}

@@ -10,10 +10,10 @@ constexpr u32 kKindShift = 8;
 thread_local std::string gathered_bytes;
 
 /// Makes the text of a whole record, and passes it on.
-void pass_on_whole(Record& record, const Decoder::Sink& sink) {
+void pass_on_whole(Record& record, bool makes_text, const Decoder::Sink& sink) {
   thread_local std::string scratch;
-  record.text = record.bytes;
-  if (record.kind->append_text != nullptr) {
+  record.text = record.kind->append_text == nullptr ? record.bytes : std::string_view();
+  if (record.kind->append_text != nullptr && makes_text) {
     format::TextBuffer out(scratch);
     record.kind->append_text(record.bytes, record.format(), out);
     record.text = out.text();
@@ -61,7 +61,7 @@ void Decoder::feed(std::string_view frames, const Sink& sink) {
       record->bytes = bytes;
       record->stored_bytes = bytes.size() + format_bytes;
       record->place = frame.place(lane);
-      if (are_whole || !take_piece(frame, lane, *record, sink)) pass_on_whole(*record, sink);
+      if (are_whole || !take_piece(frame, lane, *record, sink)) pass_on_whole(*record, makes_text_, sink);
     });
   });
 }
@@ -118,7 +118,7 @@ void Decoder::pass_on(std::map<Writer, Pieces>::iterator pieces, const Sink& sin
     record.parsed = RecentFormats::parse(record.bytes.substr(sizeof(u32), os::load<u32>(record.bytes)));
     record.bytes.remove_prefix(sizeof(u32) + record.parsed->definition.size());
   }
-  pass_on_whole(record, sink);
+  pass_on_whole(record, makes_text_, sink);
 }
 
 void Decoder::finish(const Sink& sink) {

@@ -29,8 +29,10 @@ class Decoder {
 
   static constexpr std::size_t kMaxUnfinishedBytes = std::size_t{64} << 20;
 
-  /// Pieces are passed on as they are once `limit` bytes of them are held.
-  explicit Decoder(std::size_t limit = kMaxUnfinishedBytes) : limit_(limit) {}
+  /// Pieces are passed on as they are once `limit` bytes of them are held. Without `makes_text`, a record whose text
+  /// would have to be made from its values has none.
+  explicit Decoder(std::size_t limit = kMaxUnfinishedBytes, bool makes_text = true)
+      : limit_(limit), makes_text_(makes_text) {}
 
   /// `frames` holds whole frames, back to back, and a format's definition has come before its use. Throws Corrupt.
   void feed(std::string_view frames, const Sink& sink);
@@ -54,6 +56,7 @@ class Decoder {
 
   RecentFormats formats_;
   std::size_t limit_;
+  bool makes_text_;
   Unfinished unfinished_;
 };
 

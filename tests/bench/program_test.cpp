@@ -141,6 +141,18 @@ TEST_F(Program, FailsWhenATailIsWrong) {
   EXPECT_THAT(errors(), HasSubstr("perdix tail differs"));
 }
 
+TEST_F(Program, FailsWhenAPlotLacksItsSpike) {
+  replace("perdix", R"(if [ "$1" = plot ]; then "$real" "$@" | sed 's/ 50 ┤.*/ 50 ┤/'; else exec "$real" "$@"; fi)");
+  EXPECT_EQ(run({"--quick", "curves"}), 1);
+  EXPECT_THAT(errors(), HasSubstr("the plot does not have one mark after ' 50"));
+}
+
+TEST_F(Program, FailsWhenAnExportLacksARow) {
+  replace("perdix", R"(if [ "$1" = export ]; then "$real" "$@" | sed 500d; else exec "$real" "$@"; fi)");
+  EXPECT_EQ(run({"--quick", "curves"}), 1);
+  EXPECT_THAT(errors(), HasSubstr("the export's row for step 498"));
+}
+
 TEST_F(Program, AMissedTargetFailsOnlyUnderCheck) {
   replace("perdixd", R"(ballast=$(head -c 70000000 /dev/zero | tr '\0' x); "$real"; echo "${#ballast}")");
   EXPECT_EQ(run({"--quick", "pipe"}), 0) << errors();
