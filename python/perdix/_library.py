@@ -113,7 +113,7 @@ watch_free = _function("python_watch_free", _P, result=None)
 watch_probe = _function("python_watch_probe", _P, _P, c_uint32, c_char_p, c_size_t, c_char_p, c_size_t)
 watch_advance = _function("python_watch_advance", _P, c_int, c_int64, _P)
 watch_start_others_at = _function("python_watch_start_others_at", _P, c_int64, result=None)
-watch_latest = _function("python_watch_latest", _P, c_int, c_uint32, _P)
+watch_latest = _function("python_watch_latest", _P, c_int, c_uint32, _P, _P)
 list_streams = _function("list_streams", _P, c_size_t, _P, _P, _P)
 
 # For src/capi/python_native.cpp, which reads the tensors whose types have been put here with their DLPack capsules.

@@ -95,8 +95,8 @@ class Watch:
         run = self._log._usable()
         for site in [site for site in tuple(self._sites.values()) if site.form]:
             address = ctypes.c_void_p()
-            lib.watch_latest(self, site.device, site.number, ctypes.byref(address))
             stream = 0 if site.device == HOST else _tensors.stream_finder()(site.device)
+            lib.watch_latest(self, site.device, site.number, stream, ctypes.byref(address))
             text = f"{site.place}: {site.form}".replace("{", "{{").replace("}", "}}") + "{:stats}\n"
             packed = pack(address.value or 0, *_STATISTICS, site.device, stream)
             run.print_packed(lib.encoded(text), lib.LEVELS["info"], 0, packed)

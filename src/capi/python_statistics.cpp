@@ -59,8 +59,9 @@ perdix_status perdix_python_watch_advance(Watch* watch, int device, int64_t to, 
 
 void perdix_python_watch_start_others_at(Watch* watch, int64_t step) { watch->start_others_at(step); }
 
-perdix_status perdix_python_watch_latest(Watch* watch, int device, uint32_t site, const void** address) {
-  return guarded_on(device, [&] { *address = watch->latest(device, site); });
+perdix_status perdix_python_watch_latest(Watch* watch, int device, uint32_t site, CUstream_st* cuda_stream,
+                                         const void** address) {
+  return guarded_on(device, [&] { *address = watch->latest(device, site, cuda_stream); });
 }
 
 }  // extern "C"

@@ -3,7 +3,6 @@
 
 #include <algorithm>
 #include <array>
-#include <bit>
 #include <type_traits>
 
 #include "kernels/early_start.cuh"
@@ -20,41 +19,45 @@ constexpr u32 kBlocksAtOnce = 4;  // On one multiprocessor.
 /// Stands for Reading::general.
 struct AnyType {};
 
-/// Gives each lane the sum of the tallies of the first `lanes`, a power of two. Not inlined, since a small array takes
-/// less time to read than this code takes to fetch.
-__device__ __noinline__ Tally sum_over_warp(Tally own, u32 lanes) {
-  const auto of_lane = [](double value, u32 lane) { return __shfl_sync(~0U, value, lane); };
-  const auto of_partner = [](double value, u32 apart) { return __shfl_xor_sync(~0U, value, apart); };
+// A small array takes as long as its chain of instructions, and a graph of small kernels feels each tenth of a
+// microsecond. So the sums below are unrolled, and what does not depend on each other runs side by side.
+
+template <u32 Lanes, class Join>
+__device__ __forceinline__ double across_lanes(double value, Join join) {
+  PERDIX_UNROLL
+  for (u32 apart = Lanes / 2; apart != 0; apart /= 2) value = join(value, __shfl_xor_sync(~0U, value, apart));
+  return value;
+}
+
+/// Gives each lane the sum of its group of `Lanes`. The groups have the same tallies.
+template <u32 Lanes>
+__device__ __forceinline__ Tally sum_over_warp(const Tally& own) {
+  const auto plus = [](double a, double b) { return a + b; };
   // With one pivot for all, no sum depends on another.
   Tally all = own;
-  all.pivot = of_lane(own.pivot, __ffs(__ballot_sync(~0U, own.count != 0)) - 1);
+  all.pivot = __shfl_sync(~0U, own.pivot, __ffs(__ballot_sync(~0U, own.count != 0)) - 1);
   all.move_pivot_from(own.pivot);
-  const bool is_finite = __all_sync(~0U, own.is_finite());
-  PERDIX_NO_UNROLL
-  for (u32 apart = lanes / 2; apart != 0; apart /= 2) {
-    all.count += of_partner(all.count, apart);
-    all.sum += of_partner(all.sum, apart);
-    all.squares += of_partner(all.squares, apart);
-    all.lowest = lower(all.lowest, of_partner(all.lowest, apart));
-    all.highest = higher(all.highest, of_partner(all.highest, apart));
-    if (is_finite) continue;
-    all.nans += of_partner(all.nans, apart);
-    all.infinities += of_partner(all.infinities, apart);
-  }
+  all.count = across_lanes<Lanes>(all.count, plus);
+  all.sum = across_lanes<Lanes>(all.sum, plus);
+  all.squares = across_lanes<Lanes>(all.squares, plus);
+  all.lowest = across_lanes<Lanes>(all.lowest, lower<double>);
+  all.highest = across_lanes<Lanes>(all.highest, higher<double>);
+  if (__builtin_expect(__all_sync(~0U, own.is_finite()), 1)) return all;
+  all.nans = across_lanes<Lanes>(all.nans, plus);
+  all.infinities = across_lanes<Lanes>(all.infinities, plus);
   return all;
 }
 
-/// Gives thread 0 the sum of all. A barrier has to come between two calls.
+/// Gives each thread the sum of all. A barrier has to come between two calls.
 __device__ __forceinline__ Tally sum_over_block(Tally tally) {
   __shared__ Tally of_warps[kWarps];
-  tally = sum_over_warp(tally, detail::kWarpLanes);
+  if (__any_sync(~0U, tally.count != 0 || !tally.is_finite())) tally = sum_over_warp<detail::kWarpLanes>(tally);
   if (threadIdx.x % detail::kWarpLanes == 0) of_warps[threadIdx.x / detail::kWarpLanes] = tally;
   __syncthreads();
-  const u32 warps = blockDim.x / detail::kWarpLanes;
-  return threadIdx.x < detail::kWarpLanes ? sum_over_warp(of_warps[threadIdx.x & (warps - 1)], warps) : tally;
+  return sum_over_warp<kWarps>(of_warps[threadIdx.x % kWarps]);
 }
 
-/// True in the block that finishes last, whose thread 0 then has the sum of all blocks. It adds them in one order, so
+/// True in the block that finishes last, whose threads then have the sum of all blocks. It adds them in one order, so
 /// that the same array always gives the same figures.
 __device__ __forceinline__ bool sum_over_grid(Tally& tally, Workspace& workspace) {
   bool is_last = false;
@@ -78,11 +81,13 @@ __device__ __forceinline__ bool sum_over_grid(Tally& tally, Workspace& workspace
   return true;
 }
 
-/// For a whole block. It writes at once, since the next kernel that meets the NaN can fail an assertion, after which
-/// nothing runs. Not inlined, so that it is compiled once.
-__device__ __noinline__ void write_report(const Probe& probe, Report& report) {
+/// For a whole block, whose thread 0 has added to the trail. It writes at once, since the next kernel that meets the
+/// NaN can fail an assertion, after which nothing runs.
+__device__ __noinline__ void report_if_first(const Probe& probe, Tally tally) {
+  __shared__ Report report;
+  if (__syncthreads_or(threadIdx.x == 0 && probe.find(tally, report.finding) ? 1 : 0) == 0) return;
   const u64 limit = probe.input.rows_to_read() * probe.input.row_length;
-  const Tally of_input = sum_over_block(tally_generally(probe.input, limit, {threadIdx.x, blockDim.x}));
+  const Tally of_input = sum_over_block(tally_generally(probe.input, limit, {threadIdx.x, kThreads}));
   if (threadIdx.x != 0 || probe.writer.slot == nullptr) return;
   const detail::Bytes record{reinterpret_cast<const char*>(&report), probe.complete(of_input, report)};
   detail::write_records(detail::LoneLane(), probe.writer.device_route(),
@@ -92,40 +97,47 @@ __device__ __noinline__ void write_report(const Probe& probe, Report& report) {
 /// The probe counts only if it has a site.
 template <class Type>
 __global__ void __launch_bounds__(kThreads, kBlocksAtOnce)
-    scan_array(const __grid_constant__ Scan scan, const __grid_constant__ Probe probe, Workspace* workspace) {
-  if (probe.site != nullptr && threadIdx.x == 0) asm volatile("prefetch.global.L2 [%0];" : : "l"(&probe.site->trail));
-  kernels::await_previous_kernel();
+    scan_array(Workspace* workspace, const __grid_constant__ Scan scan, const __grid_constant__ Probe probe) {
   // What the probe needs comes while the array is read: a word of the site's trail in each thread, and then the tick.
   constexpr u32 kTrailWords = sizeof(Trail) / sizeof(u64);
+  constexpr bool kIsGeneral = std::is_same_v<Type, AnyType>;
   __shared__ u64 notes[kTrailWords + 1];
-  const bool fetches = probe.site != nullptr && threadIdx.x <= kTrailWords;
-  const u64* const note = reinterpret_cast<const u64*>(&probe.site->trail) + threadIdx.x;
-  const u64 word = fetches ? __ldcg(threadIdx.x == kTrailWords ? &probe.clock->tick : note) : 0;
+  Site* const site = probe.site;
+  const u32 note = kThreads - 1 - threadIdx.x;
+  // The last warp has the least to do. The others find their places while the kernel before is still running.
+  if (kIsGeneral || scan.rows_at != nullptr || note < detail::kWarpLanes) kernels::await_previous_kernel();
+  const bool fetches = site != nullptr && note <= kTrailWords;
+  const u64 word =
+      fetches ? __ldcg(note == kTrailWords ? &probe.clock->tick : reinterpret_cast<const u64*>(&site->trail) + note)
+              : 0;
 
   const std::int64_t rows = scan.rows_to_read();
   const Share share{threadIdx.x + (blockIdx.x * kThreads), gridDim.x * kThreads};
   Tally tally;
-  if constexpr (std::is_same_v<Type, AnyType>) {
+  if constexpr (kIsGeneral) {
     tally = tally_generally(scan, rows * scan.row_length, share);
   } else {
-    tally = Scanner<Type>(scan).run(rows * scan.row_length, share);
+    tally = Scanner<Type>(scan).run(rows * scan.row_length, share, [] { kernels::await_previous_kernel(); });
   }
-  if (fetches) notes[threadIdx.x] = word;
+  if (fetches) notes[note] = word;
   tally = sum_over_block(tally);
   if (gridDim.x != 1 && !sum_over_grid(tally, *workspace)) return;
 
-  __shared__ Report report;
-  const bool has_finding =
-      threadIdx.x == 0 && probe.site != nullptr &&
-      probe.note(tally, notes[kTrailWords], *reinterpret_cast<const Trail*>(notes), report.finding);
-  if (threadIdx.x == 0) {
-    (probe.site != nullptr ? probe.site->latest : workspace->result) = tally.statistics(static_cast<double>(rows));
+  if (site == nullptr) {
+    if (threadIdx.x == 0) workspace->result = tally.statistics(static_cast<double>(rows));
+    return;
   }
-  if (__syncthreads_or(has_finding ? 1 : 0) != 0) write_report(probe, report);
+  if (threadIdx.x == detail::kWarpLanes) {
+    site->tally = tally;
+    site->rows = rows;
+  }
+  if (threadIdx.x == 0) site->trail = reinterpret_cast<const Trail*>(notes)->with(notes[kTrailWords], tally.largest());
+  if (__builtin_expect(!tally.is_finite(), 0)) report_if_first(probe, tally);
 }
 
+__global__ void sum_up_site(Site* site) { site->sum_up(); }
+
 __global__ void advance_clock(Clock* clock, std::int64_t to) {
-  asm volatile("prefetch.global.L2 [%0];" : : "l"(clock));
   kernels::await_previous_kernel();
   clock->advance(to);
 }
@@ -156,11 +168,12 @@ void queue_scan(const Scan& scan, const Probe* probe, Workspace* workspace, Cuda
   static constexpr Probe kNone{};
   const auto kernel = kScans.at(static_cast<std::size_t>(scan.reading));
   const u32 blocks = blocks_for(scan);
-  const u32 threads = std::bit_ceil(std::clamp<u64>(scan.portions, detail::kWarpLanes, kThreads));
   kernels::start_early(reinterpret_cast<const void*>(kernel), stream);
-  launch(kernel, {.grid = blocks, .block = threads, .stream = stream}, scan, probe != nullptr ? *probe : kNone,
-         workspace);
+  launch(kernel, {.grid = blocks, .block = kThreads, .stream = stream}, workspace, scan,
+         probe != nullptr ? *probe : kNone);
 }
+
+void queue_sum_up(Site* site, CudaStreamView stream) { launch(sum_up_site, {.stream = stream}, site); }
 
 void queue_advance(Clock* clock, std::int64_t to, CudaStreamView stream) {
   kernels::start_early(reinterpret_cast<const void*>(advance_clock), stream);

@@ -21,6 +21,7 @@ bool needs_workspace(const Scan& scan);
 
 // These queue a kernel on the current GPU.
 void queue_scan(const Scan& scan, const Probe* probe, Workspace* workspace, CudaStreamView stream);
+void queue_sum_up(Site* site, CudaStreamView stream);
 void queue_advance(Clock* clock, std::int64_t to, CudaStreamView stream);
 
 }  // namespace perdix::statistics

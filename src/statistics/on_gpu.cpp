@@ -43,6 +43,8 @@ class Gpu final : public Processor {
     queue_scan(scan, &probe, workspace.get(), cuda_stream);
   }
 
+  void sum_up(Site* site, CUstream_st* cuda_stream) const override { queue_sum_up(site, cuda_stream); }
+
   void advance(Clock* clock, std::int64_t to, CUstream_st* cuda_stream) const override {
     queue_advance(clock, to, cuda_stream);
   }

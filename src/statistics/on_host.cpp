@@ -25,9 +25,9 @@ struct Bfloat16 {
 Tally tally_on_host(const Scan& scan) {
   constexpr Share kAll{.first = 0, .apart = 1};
   switch (scan.reading) {
-    case Reading::float64: return Scanner<Float64>(scan).run(0, kAll);
-    case Reading::float32: return Scanner<Float32>(scan).run(0, kAll);
-    case Reading::bfloat16: return Scanner<Bfloat16>(scan).run(0, kAll);
+    case Reading::float64: return Scanner<Float64>(scan).run(0, kAll, [] {});
+    case Reading::float32: return Scanner<Float32>(scan).run(0, kAll, [] {});
+    case Reading::bfloat16: return Scanner<Bfloat16>(scan).run(0, kAll, [] {});
     default: return tally_generally(scan, 0, kAll);
   }
 }
@@ -54,14 +54,18 @@ class Host final : public Processor {
 
   void probe(const Scan& scan, const Probe& probe, CUstream_st* /*cuda_stream*/) const override {
     const Tally tally = tally_on_host(scan);
-    probe.site->latest = tally.statistics(static_cast<double>(scan.rows));
+    probe.site->tally = tally;
+    probe.site->rows = scan.rows;
+    probe.site->trail = probe.site->trail.with(probe.clock->tick, tally.largest());
     Report report{};
     const detail::WriterState& writer = probe.writer;
-    if (!probe.note(tally, probe.clock->tick, probe.site->trail, report.finding) || writer.host == nullptr) return;
+    if (tally.is_finite() || !probe.find(tally, report.finding) || writer.host == nullptr) return;
     const u32 size = probe.complete(tally_on_host(probe.input), report);
     writer.host->ring->write(*writer.host, writer.stream, writer.traits(detail::FrameKind::finding),
                              {reinterpret_cast<const char*>(&report), size});
   }
+
+  void sum_up(Site* site, CUstream_st* /*cuda_stream*/) const override { site->sum_up(); }
 
   void advance(Clock* clock, std::int64_t to, CUstream_st* /*cuda_stream*/) const override { clock->advance(to); }
 };

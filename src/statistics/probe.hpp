@@ -19,19 +19,20 @@ struct Trail {
   double before[format::Finding::kStepsBefore];  // The same for the earlier ones, the latest last.
   u64 ticks_seen;
 
-  PERDIX_INLINE void add(u64 now, double magnitude) {
-    if (tick == now) {
-      largest = fmax(largest, magnitude);
-      return;
-    }
-    *this = {now, magnitude, {before[1], before[2], largest}, ticks_seen + 1};
+  PERDIX_INLINE Trail with(u64 now, double magnitude) const {
+    if (tick == now) return {now, fmax(largest, magnitude), {before[0], before[1], before[2]}, ticks_seen};
+    return {now, magnitude, {before[1], before[2], largest}, ticks_seen + 1};
   }
 };
 
 /// One tensor of a model, such as a module's output. It starts as zeros.
 struct Site {
-  format::Statistics latest;
+  Tally tally;  // Of the latest call.
+  std::int64_t rows;
   Trail trail;
+  format::Statistics latest;  // Only on request, since a division and a root would slow each probe.
+
+  PERDIX_INLINE void sum_up() { latest = tally.statistics(static_cast<double>(rows)); }
 };
 
 /// A watch has one for each device.
@@ -65,14 +66,12 @@ struct Probe {
   u32 label_bytes;
   char label[Report::kLabelBytes];
 
-  /// For one thread, which has read the clock's tick and the site's trail. True if it has filled the finding in, but
-  /// for the input's part.
-  PERDIX_INLINE bool note(const Tally& tally, u64 tick, Trail trail, format::Finding& finding) const {
+  /// For the thread that has added a tally which is not finite to the site's trail. True if that is to be reported. It
+  /// has then filled the finding in, but for the input's part.
+  PERDIX_INLINE bool find(const Tally& tally, format::Finding& finding) const {
     constexpr u32 kKept = format::Finding::kStepsBefore;
-    trail.add(tick, tally.largest());
-    site->trail = trail;
-    if (__builtin_expect(tally.is_finite(), 1)) return false;
-
+    const Trail& trail = site->trail;
+    const u64 tick = trail.tick;
 #ifdef __CUDA_ARCH__
     // Another CUDA stream can be at another module.
     const u64 last_bad = atomicExch(reinterpret_cast<unsigned long long*>(&clock->bad_tick), tick);
@@ -88,8 +87,7 @@ struct Probe {
                .largest = tally.largest(),
                .steps_before = static_cast<u32>(detail::smaller(trail.ticks_seen - 1, kKept)),
                .follows = follows ? 1U : 0U};
-    for (u32 i = 0; i < finding.steps_before; ++i)
-      finding.before[i] = site->trail.before[kKept - finding.steps_before + i];
+    for (u32 i = 0; i < finding.steps_before; ++i) finding.before[i] = trail.before[kKept - finding.steps_before + i];
     return true;
   }
 

@@ -32,6 +32,7 @@ class Processor {
   virtual std::shared_ptr<void> copy_of(std::span<const std::byte> bytes) const = 0;
   virtual Writer writer_of(const Stream& stream) const = 0;
   virtual void probe(const Scan& scan, const Probe& probe, CUstream_st* cuda_stream) const = 0;
+  virtual void sum_up(Site* site, CUstream_st* cuda_stream) const = 0;
   virtual void advance(Clock* clock, std::int64_t to, CUstream_st* cuda_stream) const = 0;
 
  private:

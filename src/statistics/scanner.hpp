@@ -75,12 +75,15 @@ class Scanner {
  public:
   PERDIX_INLINE explicit Scanner(const Scan& scan) : scan_(scan) {}
 
-  PERDIX_INLINE Tally run(u64 limit, Share share) {
+  /// It calls `await` before it reads the array.
+  template <class Await>
+  PERDIX_INLINE Tally run(u64 limit, Share share, Await await) {
     PERDIX_NO_UNROLL
     for (u64 index = share.first; index < scan_.portions; index += share.apart) {
       // From the end, which a cache still has if a kernel has just written the array. It is left with the start, which
       // the next kernel reads first.
       const Portion portion = scan_.locate<kWidth>(scan_.portions - 1 - index, limit);
+      await();
       Words windows[kWindowsInPortion];
       const u32 count = load(portion, windows);
       if (count != 0 && __builtin_expect(!add_ordinary(windows, count), 0)) add_one_by_one(portion, windows);

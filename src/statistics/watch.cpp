@@ -23,6 +23,13 @@ Site* Watch::site_of(int device, u32 site) {
   return static_cast<Site*>(page.get()) + (site % kSitesInPage);
 }
 
+const Processor& Watch::processor_for(int device, CUstream_st* cuda_stream) {
+  const Processor& processor = Processor::of(device);
+  bool& is_in_graph = device_of(device).is_in_graph;
+  is_in_graph = is_in_graph || processor.is_capturing(cuda_stream);
+  return processor;
+}
+
 void Watch::probe(const Stream& stream, const Sighting& sighting) {
   const Array& array = sighting.subject.array;
   const Processor& processor = Processor::of(array.device);
@@ -34,19 +41,14 @@ void Watch::probe(const Stream& stream, const Sighting& sighting) {
   if (sighting.input) probe.input = plan_scan({*sighting.input, sighting.subject.rows}, Reading::general);
 
   const std::scoped_lock held(mutex_);
-  Device& device = device_of(array.device);
-  device.is_in_graph = device.is_in_graph || processor.is_capturing(array.cuda_stream);
-  probe.clock = static_cast<Clock*>(device.clock.get());
+  probe.clock = static_cast<Clock*>(device_of(array.device).clock.get());
   probe.site = site_of(array.device, sighting.site);
-  processor.probe(scan, probe, array.cuda_stream);
+  processor_for(array.device, array.cuda_stream).probe(scan, probe, array.cuda_stream);
 }
 
 void Watch::advance(int device, std::int64_t to, CUstream_st* cuda_stream) {
-  const Processor& processor = Processor::of(device);
   const std::scoped_lock held(mutex_);
-  Device& state = device_of(device);
-  state.is_in_graph = state.is_in_graph || processor.is_capturing(cuda_stream);
-  processor.advance(static_cast<Clock*>(state.clock.get()), to, cuda_stream);
+  processor_for(device, cuda_stream).advance(static_cast<Clock*>(device_of(device).clock.get()), to, cuda_stream);
 }
 
 void Watch::start_others_at(std::int64_t step) {
@@ -54,9 +56,11 @@ void Watch::start_others_at(std::int64_t step) {
   step_ = step;
 }
 
-const format::Statistics* Watch::latest(int device, u32 site) {
+const format::Statistics* Watch::latest(int device, u32 number, CUstream_st* cuda_stream) {
   const std::scoped_lock held(mutex_);
-  return &site_of(device, site)->latest;
+  Site* const site = site_of(device, number);
+  processor_for(device, cuda_stream).sum_up(site, cuda_stream);
+  return &site->latest;
 }
 
 }  // namespace perdix::statistics

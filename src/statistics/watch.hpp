@@ -32,8 +32,8 @@ class Watch {
   void advance(int device, std::int64_t to, CUstream_st* cuda_stream);
   void start_others_at(std::int64_t step);
 
-  /// In the memory of a device that has probed the site.
-  const format::Statistics* latest(int device, u32 site);
+  /// In the memory of a device that has probed the site, for what is queued next on `cuda_stream`.
+  const format::Statistics* latest(int device, u32 number, CUstream_st* cuda_stream);
 
  private:
   static constexpr u32 kSitesInPage = 512;
@@ -46,6 +46,8 @@ class Watch {
 
   Device& device_of(int number);
   Site* site_of(int device, u32 site);
+  /// For a kernel that is about to use the device's memory.
+  const Processor& processor_for(int device, CUstream_st* cuda_stream);
 
   std::mutex mutex_;
   std::int64_t step_;
