@@ -1,8 +1,10 @@
-// Lets a kernel in a CUDA graph start beside the one before it, and wait only where it needs that one's results.
+// Lets a kernel start beside the one before it, and wait only where it needs that one's results.
 #pragma once
 
 #include <perdix/device/cuda_stream.hpp>
 #include <perdix/device/runtime.hpp>
+
+#include <type_traits>
 
 namespace perdix::kernels {
 
@@ -13,8 +15,9 @@ __device__ inline void await_previous_kernel() {
 #endif
 }
 
-/// Applies to the next launch on `stream`, which has to be of `kernel`. Each of its threads must call the function
-/// above. It does nothing unless a graph is being captured there, whose last node is a kernel.
+/// Applies to the next launch on `stream`, which has to be of `kernel`. It must call the function above before
+/// it touches memory, and before it ends. It does nothing unless a graph is being captured there, whose last node is a
+/// kernel.
 inline void start_early([[maybe_unused]] const void* kernel, [[maybe_unused]] CudaStreamView stream) {
 #if CUDART_VERSION >= 13000
   const detail::DeviceGuard guard(stream.device());
@@ -42,6 +45,24 @@ inline void start_early([[maybe_unused]] const void* kernel, [[maybe_unused]] Cu
       cudaStreamUpdateCaptureDependencies(stream.get(), &previous, &edge, 1, cudaStreamSetCaptureDependencies),
       "cudaStreamUpdateCaptureDependencies");
 #endif
+}
+
+/// Launches such a kernel on the current GPU, and starts it early outside a graph too.
+template <class... Parameters>
+void launch_early(void (*kernel)(Parameters...), unsigned blocks, unsigned threads, CudaStreamView stream,
+                  const std::type_identity_t<Parameters>&... arguments) {
+  cudaStreamCaptureStatus capture = cudaStreamCaptureStatusNone;
+  detail::check(cudaStreamIsCapturing(stream.get(), &capture), "cudaStreamIsCapturing");
+  cudaFuncAttributes attributes{};
+  if (capture == cudaStreamCaptureStatusNone) {
+    detail::check(cudaFuncGetAttributes(&attributes, kernel), "cudaFuncGetAttributes");
+  } else {
+    start_early(reinterpret_cast<const void*>(kernel), stream);
+  }
+  cudaLaunchAttribute early{cudaLaunchAttributeProgrammaticStreamSerialization};
+  early.val.programmaticStreamSerializationAllowed = 1;
+  const cudaLaunchConfig_t config{blocks, threads, 0, stream.get(), &early, attributes.ptxVersion >= 90 ? 1U : 0U};
+  detail::check(cudaLaunchKernelEx(&config, kernel, arguments...), "cudaLaunchKernelEx");
 }
 
 }  // namespace perdix::kernels

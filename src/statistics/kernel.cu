@@ -48,18 +48,19 @@ __device__ __forceinline__ Tally sum_over_warp(const Tally& own) {
   return all;
 }
 
-/// Gives each thread the sum of all. A barrier has to come between two calls.
-__device__ __forceinline__ Tally sum_over_block(Tally tally) {
+/// Gives thread 0 the sum of all, and tells each whether that is finite. A barrier has to come between two calls.
+__device__ __forceinline__ bool sum_over_block(Tally& tally) {
   __shared__ Tally of_warps[kWarps];
   if (__any_sync(~0U, tally.count != 0 || !tally.is_finite())) tally = sum_over_warp<detail::kWarpLanes>(tally);
   if (threadIdx.x % detail::kWarpLanes == 0) of_warps[threadIdx.x / detail::kWarpLanes] = tally;
-  __syncthreads();
-  return sum_over_warp<kWarps>(of_warps[threadIdx.x % kWarps]);
+  const bool is_finite = __syncthreads_and(tally.is_finite() ? 1 : 0) != 0;
+  if (threadIdx.x < detail::kWarpLanes) tally = sum_over_warp<kWarps>(of_warps[threadIdx.x % kWarps]);
+  return is_finite;
 }
 
-/// True in the block that finishes last, whose threads then have the sum of all blocks. It adds them in one order, so
-/// that the same array always gives the same figures.
-__device__ __forceinline__ bool sum_over_grid(Tally& tally, Workspace& workspace) {
+/// Leaves thread 0's tally for the block that finishes last. That one adds them all up in one order, so that the same
+/// array always gives the same figures.
+__device__ __forceinline__ bool is_last_block(const Tally& tally, Workspace& workspace) {
   bool is_last = false;
   if (threadIdx.x == 0) {
     workspace.of_blocks[blockIdx.x] = tally;
@@ -71,23 +72,17 @@ __device__ __forceinline__ bool sum_over_grid(Tally& tally, Workspace& workspace
                  : "memory");
     is_last = earlier == gridDim.x - 1;
   }
-  if (__syncthreads_or(is_last ? 1 : 0) == 0) return false;
-  tally = Tally::empty();
-  PERDIX_UNROLL
-  for (u32 first = 0; first < Workspace::kMaxBlocks; first += kThreads) {
-    tally.add(first + threadIdx.x < gridDim.x ? workspace.of_blocks[first + threadIdx.x] : Tally::empty());
-  }
-  tally = sum_over_block(tally);
-  return true;
+  return __syncthreads_or(is_last ? 1 : 0) != 0;
 }
 
-/// For a whole block, whose thread 0 has added to the trail. It writes at once, since the next kernel that meets the
+/// For a whole block, whose thread 0 has the tally. It writes at once, since the next kernel that meets the
 /// NaN can fail an assertion, after which nothing runs.
 __device__ __noinline__ void report_if_first(const Probe& probe, Tally tally) {
   __shared__ Report report;
   if (__syncthreads_or(threadIdx.x == 0 && probe.find(tally, report.finding) ? 1 : 0) == 0) return;
   const u64 limit = probe.input.rows_to_read() * probe.input.row_length;
-  const Tally of_input = sum_over_block(tally_generally(probe.input, limit, {threadIdx.x, kThreads}));
+  Tally of_input = tally_generally(probe.input, limit, {threadIdx.x, kThreads});
+  sum_over_block(of_input);
   if (threadIdx.x != 0 || probe.writer.slot == nullptr) return;
   const detail::Bytes record{reinterpret_cast<const char*>(&report), probe.complete(of_input, report)};
   detail::write_records(detail::LoneLane(), probe.writer.device_route(),
@@ -98,19 +93,9 @@ __device__ __noinline__ void report_if_first(const Probe& probe, Tally tally) {
 template <class Type>
 __global__ void __launch_bounds__(kThreads, kBlocksAtOnce)
     scan_array(Workspace* workspace, const __grid_constant__ Scan scan, const __grid_constant__ Probe probe) {
-  // What the probe needs comes while the array is read: a word of the site's trail in each thread, and then the tick.
-  constexpr u32 kTrailWords = sizeof(Trail) / sizeof(u64);
   constexpr bool kIsGeneral = std::is_same_v<Type, AnyType>;
-  __shared__ u64 notes[kTrailWords + 1];
-  Site* const site = probe.site;
-  const u32 note = kThreads - 1 - threadIdx.x;
-  // The last warp has the least to do. The others find their places while the kernel before is still running.
-  if (kIsGeneral || scan.rows_at != nullptr || note < detail::kWarpLanes) kernels::await_previous_kernel();
-  const bool fetches = site != nullptr && note <= kTrailWords;
-  const u64 word =
-      fetches ? __ldcg(note == kTrailWords ? &probe.clock->tick : reinterpret_cast<const u64*>(&site->trail) + note)
-              : 0;
-
+  // Otherwise each thread finds its place while the kernel before is still running.
+  if (kIsGeneral || scan.rows_at != nullptr || scan.portions == 0) kernels::await_previous_kernel();
   const std::int64_t rows = scan.rows_to_read();
   const Share share{threadIdx.x + (blockIdx.x * kThreads), gridDim.x * kThreads};
   Tally tally;
@@ -119,27 +104,31 @@ __global__ void __launch_bounds__(kThreads, kBlocksAtOnce)
   } else {
     tally = Scanner<Type>(scan).run(rows * scan.row_length, share, [] { kernels::await_previous_kernel(); });
   }
-  if (fetches) notes[note] = word;
-  tally = sum_over_block(tally);
-  if (gridDim.x != 1 && !sum_over_grid(tally, *workspace)) return;
-
-  if (site == nullptr) {
+  bool is_finite = sum_over_block(tally);
+  if (gridDim.x != 1) {
+    if (!is_last_block(tally, *workspace)) return;
+    tally = Tally::empty();
+    PERDIX_UNROLL
+    for (u32 first = 0; first < Workspace::kMaxBlocks; first += kThreads) {
+      tally.add(first + threadIdx.x < gridDim.x ? workspace->of_blocks[first + threadIdx.x] : Tally::empty());
+    }
+    is_finite = sum_over_block(tally);
+  }
+  if (probe.site == nullptr) {
     if (threadIdx.x == 0) workspace->result = tally.statistics(static_cast<double>(rows));
     return;
   }
-  if (threadIdx.x == detail::kWarpLanes) {
-    site->tally = tally;
-    site->rows = rows;
-  }
-  if (threadIdx.x == 0) site->trail = reinterpret_cast<const Trail*>(notes)->with(notes[kTrailWords], tally.largest());
-  if (__builtin_expect(!tally.is_finite(), 0)) report_if_first(probe, tally);
+  if (threadIdx.x == 0) probe.site->take(tally, rows);
+  if (__builtin_expect(!is_finite, 0)) report_if_first(probe, tally);
 }
 
 __global__ void sum_up_site(Site* site) { site->sum_up(); }
 
-__global__ void advance_clock(Clock* clock, std::int64_t to) {
+/// With a thread for each site, and then a block for the clock.
+__global__ void end_step(Site* sites, Clock* clock, std::int64_t to) {
   kernels::await_previous_kernel();
-  clock->advance(to);
+  if (blockIdx.x + 1 != gridDim.x) return sites[threadIdx.x + (blockIdx.x * blockDim.x)].end_step();
+  if (threadIdx.x == 0 && clock != nullptr) clock->advance(to);
 }
 
 // By Reading.
@@ -168,16 +157,14 @@ void queue_scan(const Scan& scan, const Probe* probe, Workspace* workspace, Cuda
   static constexpr Probe kNone{};
   const auto kernel = kScans.at(static_cast<std::size_t>(scan.reading));
   const u32 blocks = blocks_for(scan);
-  kernels::start_early(reinterpret_cast<const void*>(kernel), stream);
-  launch(kernel, {.grid = blocks, .block = kThreads, .stream = stream}, workspace, scan,
-         probe != nullptr ? *probe : kNone);
+  kernels::launch_early(kernel, blocks, kThreads, stream, workspace, scan, probe != nullptr ? *probe : kNone);
 }
 
 void queue_sum_up(Site* site, CudaStreamView stream) { launch(sum_up_site, {.stream = stream}, site); }
 
-void queue_advance(Clock* clock, std::int64_t to, CudaStreamView stream) {
-  kernels::start_early(reinterpret_cast<const void*>(advance_clock), stream);
-  launch(advance_clock, {.stream = stream}, clock, to);
+void queue_end_of_step(std::span<Site> sites, Clock* clock, std::int64_t to, CudaStreamView stream) {
+  constexpr u32 kSitesInBlock = 64;
+  kernels::launch_early(end_step, (sites.size() / kSitesInBlock) + 1, kSitesInBlock, stream, sites.data(), clock, to);
 }
 
 }  // namespace perdix::statistics

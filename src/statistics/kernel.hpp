@@ -3,6 +3,8 @@
 
 #include <perdix/device/cuda_stream.hpp>
 
+#include <span>
+
 #include "statistics/probe.hpp"
 
 namespace perdix::statistics {
@@ -22,6 +24,7 @@ bool needs_workspace(const Scan& scan);
 // These queue a kernel on the current GPU.
 void queue_scan(const Scan& scan, const Probe* probe, Workspace* workspace, CudaStreamView stream);
 void queue_sum_up(Site* site, CudaStreamView stream);
-void queue_advance(Clock* clock, std::int64_t to, CudaStreamView stream);
+/// The sites are a multiple of 64.
+void queue_end_of_step(std::span<Site> sites, Clock* clock, std::int64_t to, CudaStreamView stream);
 
 }  // namespace perdix::statistics

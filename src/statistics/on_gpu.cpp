@@ -45,8 +45,8 @@ class Gpu final : public Processor {
 
   void sum_up(Site* site, CUstream_st* cuda_stream) const override { queue_sum_up(site, cuda_stream); }
 
-  void advance(Clock* clock, std::int64_t to, CUstream_st* cuda_stream) const override {
-    queue_advance(clock, to, cuda_stream);
+  void end_step(std::span<Site> sites, Clock* clock, std::int64_t to, CUstream_st* cuda_stream) const override {
+    queue_end_of_step(sites, clock, to, cuda_stream);
   }
 };
 

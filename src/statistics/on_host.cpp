@@ -54,9 +54,7 @@ class Host final : public Processor {
 
   void probe(const Scan& scan, const Probe& probe, CUstream_st* /*cuda_stream*/) const override {
     const Tally tally = tally_on_host(scan);
-    probe.site->tally = tally;
-    probe.site->rows = scan.rows;
-    probe.site->trail = probe.site->trail.with(probe.clock->tick, tally.largest());
+    probe.site->take(tally, scan.rows);
     Report report{};
     const detail::WriterState& writer = probe.writer;
     if (tally.is_finite() || !probe.find(tally, report.finding) || writer.host == nullptr) return;
@@ -67,7 +65,10 @@ class Host final : public Processor {
 
   void sum_up(Site* site, CUstream_st* /*cuda_stream*/) const override { site->sum_up(); }
 
-  void advance(Clock* clock, std::int64_t to, CUstream_st* /*cuda_stream*/) const override { clock->advance(to); }
+  void end_step(std::span<Site> sites, Clock* clock, std::int64_t to, CUstream_st* /*cuda_stream*/) const override {
+    for (Site& site : sites) site.end_step();
+    if (clock != nullptr) clock->advance(to);
+  }
 };
 
 }  // namespace

@@ -3,6 +3,7 @@
 
 #include <perdix/detail/writer_state.hpp>
 
+#include <algorithm>
 #include <utility>
 
 #include "format/finding.hpp"
@@ -12,25 +13,40 @@ namespace perdix::statistics {
 
 // NOLINTBEGIN(*-avoid-c-arrays): kernels cannot call std::array.
 
-/// How large a tensor has been.
-struct Trail {
-  u64 tick;                                      // The last in which it was seen.
-  double largest;                                // Of all calls in that one.
-  double before[format::Finding::kStepsBefore];  // The same for the earlier ones, the latest last.
-  u64 ticks_seen;
-
-  PERDIX_INLINE Trail with(u64 now, double magnitude) const {
-    if (tick == now) return {now, fmax(largest, magnitude), {before[0], before[1], before[2]}, ticks_seen};
-    return {now, magnitude, {before[1], before[2], largest}, ticks_seen + 1};
-  }
-};
-
-/// One tensor of a model, such as a module's output. It starts as zeros.
+/// One tensor of a model, such as a module's output. It starts as zeros. A probe that finds nothing only writes to it,
+/// since a graph of small kernels would feel the wait for a load.
 struct Site {
+  static constexpr u32 kKept = format::Finding::kStepsBefore;
+  static constexpr u64 kUnseen = 0;
+  static constexpr u64 kNothingFinite = 1;
+
   Tally tally;  // Of the latest call.
   std::int64_t rows;
-  Trail trail;
-  format::Statistics latest;  // Only on request, since a division and a root would slow each probe.
+  u64 largest;  // Of this step's calls: one of the above, or a magnitude's bits and 2, which sort as the magnitudes do.
+  double before[kKept];  // Those of the last steps in which it was seen, the latest last.
+  u64 steps_seen;
+  format::Statistics latest;  // Only on request.
+
+  PERDIX_INLINE void take(const Tally& seen, std::int64_t seen_rows) {
+    tally = seen;
+    rows = seen_rows;
+    const u64 size = seen.count == 0 ? kNothingFinite : format::Coding::as<u64>(seen.largest()) + 2;
+#ifdef __CUDA_ARCH__
+    atomicMax(reinterpret_cast<unsigned long long*>(&largest), size);
+#else
+    largest = std::max(largest, size);
+#endif
+  }
+
+  PERDIX_INLINE void end_step() {
+    const u64 size = largest;
+    const u64 steps = steps_seen;
+    const double kept[kKept]{before[1], before[2], size == kNothingFinite ? NAN : format::Coding::as<double>(size - 2)};
+    if (size == kUnseen) return;
+    for (u32 i = 0; i < kKept; ++i) before[i] = kept[i];
+    largest = kUnseen;
+    steps_seen = steps + 1;
+  }
 
   PERDIX_INLINE void sum_up() { latest = tally.statistics(static_cast<double>(rows)); }
 };
@@ -66,12 +82,10 @@ struct Probe {
   u32 label_bytes;
   char label[Report::kLabelBytes];
 
-  /// For the thread that has added a tally which is not finite to the site's trail. True if that is to be reported. It
-  /// has then filled the finding in, but for the input's part.
+  /// For one thread, with a tally that is not finite. True if that is to be reported. It has then filled the finding
+  /// in, but for the input's part.
   PERDIX_INLINE bool find(const Tally& tally, format::Finding& finding) const {
-    constexpr u32 kKept = format::Finding::kStepsBefore;
-    const Trail& trail = site->trail;
-    const u64 tick = trail.tick;
+    const u64 tick = clock->tick;
 #ifdef __CUDA_ARCH__
     // Another CUDA stream can be at another module.
     const u64 last_bad = atomicExch(reinterpret_cast<unsigned long long*>(&clock->bad_tick), tick);
@@ -85,9 +99,10 @@ struct Probe {
                .nans = static_cast<u64>(tally.nans),
                .infinities = static_cast<u64>(tally.infinities),
                .largest = tally.largest(),
-               .steps_before = static_cast<u32>(detail::smaller(trail.ticks_seen - 1, kKept)),
+               .steps_before = static_cast<u32>(detail::smaller(site->steps_seen, Site::kKept)),
                .follows = follows ? 1U : 0U};
-    for (u32 i = 0; i < finding.steps_before; ++i) finding.before[i] = trail.before[kKept - finding.steps_before + i];
+    for (u32 i = 0; i < finding.steps_before; ++i)
+      finding.before[i] = site->before[Site::kKept - finding.steps_before + i];
     return true;
   }
 

@@ -33,7 +33,8 @@ class Processor {
   virtual Writer writer_of(const Stream& stream) const = 0;
   virtual void probe(const Scan& scan, const Probe& probe, CUstream_st* cuda_stream) const = 0;
   virtual void sum_up(Site* site, CUstream_st* cuda_stream) const = 0;
-  virtual void advance(Clock* clock, std::int64_t to, CUstream_st* cuda_stream) const = 0;
+  /// With a clock, it advances that too.
+  virtual void end_step(std::span<Site> sites, Clock* clock, std::int64_t to, CUstream_st* cuda_stream) const = 0;
 
  private:
   static const Processor& host();

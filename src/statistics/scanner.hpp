@@ -80,8 +80,7 @@ class Scanner {
   PERDIX_INLINE Tally run(u64 limit, Share share, Await await) {
     PERDIX_NO_UNROLL
     for (u64 index = share.first; index < scan_.portions; index += share.apart) {
-      // From the end, which a cache still has if a kernel has just written the array. It is left with the start, which
-      // the next kernel reads first.
+      // From the end, which a cache still has if a kernel has just written the array.
       const Portion portion = scan_.locate<kWidth>(scan_.portions - 1 - index, limit);
       await();
       Words windows[kWindowsInPortion];
@@ -101,7 +100,8 @@ class Scanner {
   PERDIX_INLINE Words load_whole(const Portion& portion, u32 window) const {
     const u64 at = portion.start + (first_slot(window) * sizeof(Bits));
 #ifdef __CUDA_ARCH__
-    const uint4 loaded = __ldcg(reinterpret_cast<const uint4*>(at));
+    // Streaming, so that it pushes out of the cache nothing that the next kernel needs.
+    const uint4 loaded = __ldcs(reinterpret_cast<const uint4*>(at));
     return {{loaded.x, loaded.y, loaded.z, loaded.w}};
 #else
     Words words{};

@@ -1,6 +1,7 @@
 #include "statistics/watch.hpp"
 
 #include <algorithm>
+#include <utility>
 
 namespace perdix::statistics {
 
@@ -48,7 +49,11 @@ void Watch::probe(const Stream& stream, const Sighting& sighting) {
 
 void Watch::advance(int device, std::int64_t to, CUstream_st* cuda_stream) {
   const std::scoped_lock held(mutex_);
-  processor_for(device, cuda_stream).advance(static_cast<Clock*>(device_of(device).clock.get()), to, cuda_stream);
+  const Processor& processor = processor_for(device, cuda_stream);
+  auto* clock = static_cast<Clock*>(device_of(device).clock.get());
+  for (const auto& [number, page] : device_of(device).pages) {
+    processor.end_step({static_cast<Site*>(page.get()), kSitesInPage}, std::exchange(clock, nullptr), to, cuda_stream);
+  }
 }
 
 void Watch::start_others_at(std::int64_t step) {

@@ -36,7 +36,7 @@ class Watch {
   const format::Statistics* latest(int device, u32 number, CUstream_st* cuda_stream);
 
  private:
-  static constexpr u32 kSitesInPage = 512;
+  static constexpr u32 kSitesInPage = 1024;
 
   struct Device {
     std::shared_ptr<void> clock;
