@@ -31,7 +31,8 @@ if(TARGET perdix-bridge)
 endif()
 
 # Beside the package, which the scripts import.
-foreach(script groups/decode_loop.py groups/print_loop.py groups/train_loop.py ../examples/gpt2_loop.py)
+foreach(script groups/decode_loop.py groups/print_loop.py groups/train_loop.py groups/watch_loop.py
+               ../examples/gpt2_loop.py)
   configure_file(${script} "${PROJECT_BINARY_DIR}/python/" COPYONLY)
 endforeach()
 

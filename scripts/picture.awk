@@ -61,7 +61,7 @@ END {
   printf "<svg xmlns=\"http://www.w3.org/2000/svg\" viewBox=\"0 0 %d %d\" xml:space=\"preserve\" fill=\"%s\"",
          columns * width + 2 * margin, NR * height + 2 * margin, ink
   print " font-family=\"'DejaVu Sans Mono',Menlo,Consolas,monospace\" font-size=\"13.29\">"
-  print "<title>perdix attach: a list of streams above, and the same streams as tiles below</title>"
+  print "<title>" title "</title>"
   print "<style>text{white-space:pre}</style>"
   print "<rect width=\"100%\" height=\"100%\" rx=\"8\" fill=\"" paper "\"/>"
   print body "</svg>"

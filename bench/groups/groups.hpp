@@ -23,6 +23,7 @@ void measure_curves(Run& run);
 void measure_printf(Run& run);
 void measure_decode(Run& run);
 void measure_print(Run& run);
+void measure_watch(Run& run);
 void measure_capture(Run& run);
 void measure_flood(Run& run);
 void measure_echo(Run& run);
@@ -62,6 +63,8 @@ inline constexpr std::array kGroups{
           "it needs PyTorch and a tokenizer", false},
     Group{"print", "Python's print of a loss, alone and in a training step, beside .item() and a copy", measure_print,
           "it needs PyTorch", false},
+    Group{"watch", "perdix.watch on GPT-2, beside hooks that synchronize and anomaly mode; and perdix.stats",
+          measure_watch, "it needs PyTorch and transformers", false},
     Group{"capture", "an unchanged program's printf, and PyTorch's training, with and without run --kernels",
           measure_capture, "it starts PyTorch many times", false},
     Group{"flood", "a job's flood with a viewer attached, beside a bare terminal, tmux and dtach", measure_flood},

@@ -1,4 +1,5 @@
-// What it costs PyTorch programs to show tokens and losses. The scripts run the loops, and check what history has.
+// What it costs PyTorch programs to show tokens and losses, and to be watched. The scripts run the loops, and check
+// what history has.
 #include <fcntl.h>
 #include <unistd.h>
 
@@ -11,6 +12,13 @@ namespace perdix::bench {
 namespace {
 
 using Trials = std::vector<double>;
+
+constexpr const char* kWatchedTraining = "watched-training-step";
+constexpr const char* kWatchedDecode = "watched-decode-step";
+constexpr const char* kStatsRate = "stats";
+constexpr const char* kCardBandwidth = "card-bandwidth";
+
+std::string percent_of(const char* name) { return std::string(name) + "-percent"; }
 
 /// What the script has printed.
 nlohmann::json run_loop(const Run& run, const std::string& name, std::vector<std::string> arguments) {
@@ -51,6 +59,45 @@ void measure_print(Run& run) {
       run.report.add({name, way}, Unit::seconds, seconds.at(key).at(way).get<Trials>());
     }
   }
+}
+
+void measure_watch(Run& run) {
+  if (run.gpu == nullptr) return;
+  const nlohmann::json figures = run_loop(run, "watch_loop", {"--trials", std::to_string(run.effort.watch_trials)});
+  for (const auto& [key, name] : {std::pair("training", kWatchedTraining), {"decode", kWatchedDecode}}) {
+    const auto plain = figures.at(key).at(losses::kNothing).get<Trials>();
+    for (const auto& way : figures.at(key).items()) {
+      auto trials = way.value().get<Trials>();
+      run.report.add({name, way.key()}, Unit::seconds, trials);
+      if (way.key() == losses::kNothing) continue;
+      for (std::size_t trial = 0; trial < trials.size(); ++trial) trials[trial] *= 100 / plain.at(trial);
+      run.report.add({percent_of(name), way.key()}, Unit::count, trials);
+    }
+  }
+  for (const auto& array : figures.at("stats").items()) {
+    run.report.add({kStatsRate, array.key()}, Unit::bytes_per_second, array.value().get<Trials>());
+  }
+  run.report.add({kCardBandwidth}, Unit::bytes_per_second, {figures.at("bandwidth").get<double>()});
+}
+
+void add_watch_targets(const Report& report, std::vector<Target>& targets) {
+  using enum Target::Side;
+  const auto cost = [&](const char* name, const char* way) {
+    const std::optional<double> percent = median(report, {percent_of(name), way});
+    return percent ? std::optional(*percent - 100) : std::nullopt;
+  };
+  std::optional<double> slowest;
+  for (const Figure& figure : report.figures) {
+    const double rate = figure.spread.median;
+    if (figure.subject.name == kStatsRate) slowest = std::min(rate, slowest.value_or(rate));
+  }
+  targets.insert(
+      targets.end(),
+      {{"watch-blocks", "watch: blocks, both ways", at_most, 1, "% of a step", cost(kWatchedTraining, "blocks")},
+       {"watch-leaves", "watch: leaves' outputs", at_most, 3, "% of a step", cost(kWatchedTraining, "leaves")},
+       {"watch-decode", "watch: a decode graph's blocks", at_most, 5, "% of a step", cost(kWatchedDecode, "blocks")},
+       {"stats-rate", "stats: the slowest array", at_least, 0.8, "x the card",
+        ratio(slowest, median(report, {kCardBandwidth}))}});
 }
 
 }  // namespace perdix::bench

@@ -157,6 +157,7 @@ std::vector<Target> targets_of(const Report& report) {
   add_bridge_targets(report, targets);
   add_ended_targets(report, targets);
   add_capture_targets(report, targets);
+  add_watch_targets(report, targets);
   add_curves_targets(report, targets);
   return targets;
 }

@@ -185,6 +185,7 @@ void add_capture_targets(const Report& report, std::vector<Target>& targets);
 void add_curves_targets(const Report& report, std::vector<Target>& targets);
 void add_ended_targets(const Report& report, std::vector<Target>& targets);
 void add_logs_targets(const Report& report, std::vector<Target>& targets);
+void add_watch_targets(const Report& report, std::vector<Target>& targets);
 void add_writing_targets(const Report& report, std::vector<Target>& targets);
 
 std::string as_table(const Report& report);

@@ -25,6 +25,7 @@ struct Effort {
   u32 streaming_threads;  // The same.
   u32 decode_trials;
   u32 print_trials;
+  u32 watch_trials;
   u32 training_turns;
   std::chrono::seconds capture_time;  // For the whole group. It limits how often PyTorch is started.
   u32 silences;
@@ -57,6 +58,7 @@ constexpr Effort kFullEffort{.trials = 7,
                              .streaming_threads = 64 << 20,
                              .decode_trials = 192,
                              .print_trials = 72,
+                             .watch_trials = 12,
                              .training_turns = 20,
                              .capture_time = std::chrono::seconds(88),
                              .silences = 7,
@@ -87,6 +89,7 @@ constexpr Effort kQuickEffort{.trials = 3,
                               .streaming_threads = 4 << 20,
                               .decode_trials = 12,
                               .print_trials = 3,
+                              .watch_trials = 2,
                               .training_turns = 4,
                               .capture_time = std::chrono::seconds(24),
                               .silences = 1,

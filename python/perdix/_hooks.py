@@ -16,6 +16,7 @@ import torch._dynamo
 
 from . import _tensors, _watch
 from ._torch_compile import has_effects, is_being_traced
+from ._watch import HAS_ROWS, IS_SCALED
 
 Probe = Callable[..., None]
 _MARKS = "perdix"  # In a node's metadata.
@@ -43,6 +44,12 @@ def _details(paths: list[str], what: str) -> list[str]:
     return [""] if len(paths) == 1 else [f" ({what}{path})" for path in paths]
 
 
+def _is_in_float16(output: Any) -> bool:
+    device = output.device.type
+    is_cast = device in ("cpu", "cuda") and torch.is_autocast_enabled(device)
+    return bool(output.dtype == torch.float16 or (is_cast and torch.get_autocast_dtype(device) == torch.float16))
+
+
 class _Hook:
     def __init__(self, watch: int, serial: int, backward: bool) -> None:
         self.watch, self.serial, self.backward = watch, serial, backward
@@ -61,9 +68,9 @@ class _Hook:
         for name, value in named.items():
             _gather(value, name, input_paths, inputs)
         roles = ["the output of %" + detail for detail in _details(paths, "output")]
-        sources, source_roles = inputs[:1], None
+        sources, source_roles, scaling = inputs[:1], None, 0
         if self.backward and torch.is_grad_enabled():
-            sources = [*inputs]
+            sources, scaling = [*inputs], IS_SCALED if any(map(_is_in_float16, outputs)) else 0
             source_roles = ["the gradient of the input of %" + detail for detail in _details(input_paths, "")]
             for name, parameter in module._parameters.items():
                 if parameter is not None:
@@ -71,7 +78,7 @@ class _Hook:
                     source_roles.append(f"the gradient of the parameter '{name}' of %")
         observe = _observe_in_graph if is_being_traced() else _observe_eagerly
         is_in_place = getattr(module, "inplace", False) is True
-        observe(self.watch, self.serial, outputs, roles, sources, source_roles, len(inputs), is_in_place)
+        observe(self.watch, self.serial, outputs, roles, sources, source_roles, len(inputs), is_in_place, scaling)
 
 
 def _is_new(node: Any, mark: object) -> bool:
@@ -82,9 +89,9 @@ def _is_new(node: Any, mark: object) -> bool:
     return is_new
 
 
-def _probe_gradient(probe: Probe, serial: int, role: str, has_rows: bool, index: int, gradients: Any, *_: Any) -> None:
+def _probe_gradient(probe: Probe, serial: int, role: str, traits: int, index: int, gradients: Any, *_: Any) -> None:
     if gradients[index] is not None:
-        probe(serial, role, has_rows, gradients[index])
+        probe(serial, role, traits, gradients[index])
 
 
 def _hook_exits(outputs: Sequence[Any], targets: dict[Any, Any], oldest: int, hook: Callable[..., None]) -> None:
@@ -120,32 +127,34 @@ def _observe(
     source_roles: Sequence[str] | None,
     input_count: int,
     is_in_place: bool,
+    scaling: int,
 ) -> None:
     """`sources` are the inputs and then the parameters. They have no roles if there is no backward pass to watch."""
     for output, role in zip(outputs, roles):
         is_intact = input_count > 0 and not any(sources[0] is each for each in outputs)
-        probe(serial, role, True, output, sources[0] if is_intact else None)
+        probe(serial, role, HAS_ROWS, output, sources[0] if is_intact else None)
     if source_roles is None:
         return
 
     for output, role in zip(outputs, roles):
         if output.grad_fn is not None and _is_new(output.grad_fn, (watch, "output", output.output_nr)):
-            arguments = probe, serial, "the gradient of " + role, True, output.output_nr
+            arguments = probe, serial, "the gradient of " + role, HAS_ROWS | scaling, output.output_nr
             output.grad_fn.register_prehook(functools.partial(_probe_gradient, *arguments))
 
-    targets: dict[Any, tuple[str, bool]] = {}
+    targets: dict[Any, tuple[str, int]] = {}
     ages = []
     for number, (source, role) in enumerate(zip(sources, source_roles)):
         node, index = source.grad_fn, source.output_nr
+        traits = scaling | (HAS_ROWS if number < input_count else 0)
         if node is not None and is_in_place and any(source is each for each in outputs):
             node, index = node.next_functions[0]
         if node is not None:
-            targets.setdefault((node, index), (role, number < input_count))
+            targets.setdefault((node, index), (role, traits))
             ages.append(node._sequence_nr())
         elif source.requires_grad:
-            targets.setdefault(id(source), (role, number < input_count))
+            targets.setdefault(id(source), (role, traits))
 
-    def hook(node: Any, index: int, target: tuple[str, bool]) -> None:
+    def hook(node: Any, index: int, target: tuple[str, int]) -> None:
         if _is_new(node, (watch, index)):
             node.register_hook(functools.partial(_probe_gradient, probe, serial, *target, index))
 
@@ -167,7 +176,7 @@ def _step(serial: int, to: int | None) -> None:
 if has_effects():
     from ._effects import compile_only_inlined, define_effect, is_in_branch
 
-    _SCHEMA = "(SymInt module, str role, bool has_rows, Tensor tensor, Tensor? source) -> ()"
+    _SCHEMA = "(SymInt module, str role, int traits, Tensor tensor, Tensor? source) -> ()"
     _in_order = define_effect("probe", _watch.probe, _SCHEMA)
     _in_branch = define_effect("probe_in_branch", _watch.probe, _SCHEMA, is_ordered=False)
     _next_step = define_effect("step", _step, "(SymInt watch, SymInt? to) -> ()")
@@ -179,9 +188,9 @@ if has_effects():
     @torch.fx.node.has_side_effect  # type: ignore[untyped-decorator]
     @torch.compiler.allow_in_graph  # type: ignore[untyped-decorator]
     def _observe_traced(is_branch: bool, *arguments: Any) -> None:
-        def probe(module: int, role: str, has_rows: bool, tensor: Any, source: Any = None) -> None:
+        def probe(module: int, role: str, traits: int, tensor: Any, source: Any = None) -> None:
             operator = _in_branch if is_branch else _in_order
-            operator(module, role, has_rows, _local(tensor), None if source is None else _local(source))
+            operator(module, role, traits, _local(tensor), None if source is None else _local(source))
 
         _observe(probe, *arguments)
 

@@ -8,6 +8,8 @@ import sys
 from collections.abc import Iterable
 from typing import Any, Union
 
+from ._library import Error
+
 Choice = Union[str, type, Iterable[Any], Any]
 
 # The attributes under which wrappers keep a module. Users know it by the wrapper's name.
@@ -62,6 +64,8 @@ def chosen_modules(model: Any, choice: Choice | None) -> list[tuple[str, Any]]:
     torch = sys.modules.get("torch")
     if torch is None or not isinstance(model, torch.nn.Module):
         raise TypeError(f"watch takes a torch.nn.Module, not {type(model).__name__}")
+    if not hasattr(torch, "get_autocast_dtype"):
+        raise Error(f"watch needs PyTorch 2.4 or later, and this is {torch.__version__}")
     named = _named_modules(model)
     wanted = {name for name, _ in named} if choice is None else set(_matching(named, choice))
     # Of those that share a name, the innermost comes last. TorchScript calls no hooks.

@@ -81,7 +81,7 @@ class Array:
 
     def form(self) -> tuple[Kind, tuple[int, ...]]:
         """Its type and shape."""
-        *_, code, bits, dimensions, _ = _HEAD.unpack_from(self.packed)
+        code, bits, dimensions = _HEAD.unpack_from(self.packed)[3:6]
         return (code, bits), struct.unpack_from(f"{dimensions}q", self.packed, _HEAD.size)
 
 

@@ -6,6 +6,7 @@ import ctypes
 import dataclasses
 import itertools
 import operator
+import os
 import sys
 import threading
 from collections.abc import Callable
@@ -18,6 +19,8 @@ from ._packing import HOST, KINDS, Array, pack
 from ._stream import Stream
 from ._torch_compile import is_being_traced
 
+# A tensor's traits: padding rows are left out of it; and it is a gradient that loss scaling can make overflow.
+HAS_ROWS, IS_SCALED = 1, 2
 _NEXT_STEP = -(1 << 63)
 _MAX_PLACE_BYTES = 300  # With a tensor's form it has to fit a kernel's parameters.
 _STATISTICS = KINDS["float64"], [8], None
@@ -54,7 +57,7 @@ class Watch:
         self._devices: set[int] = set()
         self._unreadable: set[type] = set()
         self._lock = threading.Lock()
-        self._free = lib.watch_free
+        self._free, self._process = lib.watch_free, os.getpid()
         made = ctypes.c_void_p()
         lib.watch_create(self._step, ctypes.byref(made))
         self._as_parameter_ = made
@@ -115,7 +118,7 @@ class Watch:
         self.close()
 
     def __del__(self, is_finalizing: Callable[[], bool] = sys.is_finalizing) -> None:
-        if self._as_parameter_ and not is_finalizing():
+        if self._as_parameter_ and not is_finalizing() and self._process == os.getpid():
             self._free(self._as_parameter_)
 
     def __reduce__(self) -> Any:
@@ -128,7 +131,7 @@ class Watch:
         with self._lock:
             return self._sites.setdefault((module, role), _Site(len(self._sites), place.decode(errors="ignore")))
 
-    def _probe(self, module: int, name: str, role: str, has_rows: bool, tensor: Any, source: Any) -> None:
+    def _probe(self, module: int, name: str, role: str, traits: int, tensor: Any, source: Any) -> None:
         site = self._sites.get((module, role)) or self._site(module, name, role)
         array = _elements_of(tensor)
         if array is None:
@@ -136,14 +139,18 @@ class Watch:
             return
         if (form := _stats.form_text(*array.form())) != site.form:
             site.label, site.form = f"{site.place}\0{form}".encode(), form
-        rows = self._packed_rows if has_rows and self._packed_rows.device in (HOST, array.device) else _stats.ALL_ROWS
+        rows = (
+            self._packed_rows
+            if traits & HAS_ROWS and self._packed_rows.device in (HOST, array.device)
+            else _stats.ALL_ROWS
+        )
         packed = array.packed + rows.packed
         if source is not None and (given := _elements_of(source)) and given.device == array.device:
             packed += given.packed
         run = self._log._usable()
         if array.device != HOST and not run.used_by_gpu:
             run.keep()
-        lib.watch_probe(self, run, site.number, site.label, len(site.label), packed, len(packed))
+        lib.watch_probe(self, run, site.number, site.label, len(site.label), traits & IS_SCALED, packed, len(packed))
         site.device = array.device
         self._devices.add(array.device)
 
@@ -171,11 +178,11 @@ def _elements_of(tensor: Any) -> Array | None:
     return [part for part in found if isinstance(part, Array)][-1]
 
 
-def probe(module: int, role: str, has_rows: bool, tensor: Any, source: Any = None) -> None:
+def probe(module: int, role: str, traits: int, tensor: Any, source: Any = None) -> None:
     """`role` is the tensor's place, whose first `%` stands for the module. `source` is that module's input."""
     owner, name = modules.get(module, (None, ""))
     if owner is not None and not owner._log.closed:
-        owner._probe(module, name, role, has_rows, tensor, source)
+        owner._probe(module, name, role, traits, tensor, source)
 
 
 def watch(

@@ -161,6 +161,47 @@ def test_a_run_that_stays_bad_is_reported_again_only_where_the_place_changes(tor
     assert second == "step 6: still not finite, now from the output of first"
 
 
+def test_loss_scaling_raises_no_alarm_unless_its_overflows_go_on(instance, torch, planted, log, device):
+    model = planted.Model(blocks=1).to(device)
+    optimizer = torch.optim.SGD(model.parameters(), lr=0.01)
+    scaler = torch.amp.GradScaler(device, init_scale=2.0**30)
+    x = torch.randn(4, planted.WIDTH, device=device)
+
+    def train(steps):
+        for _ in range(steps):
+            optimizer.zero_grad()
+            with torch.autocast(device, torch.float16):
+                loss = model(x).square().mean()
+            scaler.scale(loss).backward()
+            scaler.step(optimizer), scaler.update(), watch.step()
+        assert perdix.flush()
+        return [(each["level"], each["text"].splitlines()[0]) for each in instance.records("log")]
+
+    usual = "overflow, which is usual with float16 loss scaling, in the gradient of "
+    with perdix.watch(model, log) as watch:
+        ((level, text),) = train(20)
+        assert (level, text[: 8 + len(usual)]) == ("warning", "step 0: " + usual)
+        assert scaler.get_scale() < 2**26
+        assert not instance.listing("log")["attention"]
+        model.plant("layers.0.act", True)
+        assert train(40)[1:] == [
+            ("warning", f"step 20: {usual}the input of layers.0.act"),
+            ("error", "step 52: first non-finite value in the gradient of the input of layers.0.act"),
+        ]
+
+
+def test_an_overflow_that_was_excused_hides_no_bad_output(torch, planted, log, device):
+    model = planted.Model(blocks=1).to(device, torch.float16)
+    x = torch.randn(4, planted.WIDTH).to(model.first.weight)
+    with perdix.watch(model, log):
+        for name, is_backward in ("layers.0.up", True), ("layers.0.gate", False), ("first", False):
+            model.plant(name, is_backward)
+            model(x).sum().backward()
+    first, second = (text.splitlines()[0] for text in reports())
+    assert re.fullmatch(r"step 0: overflow, .* of layers\.0\.up", first)
+    assert second == "step 0: first non-finite value in the output of layers.0.gate"
+
+
 def test_padding_rows_are_left_out(torch, log, device):
     model = torch.nn.Sequential(torch.nn.Linear(16, 16), torch.nn.ReLU()).to(device)
     x = torch.randn(8, 16, device=device)

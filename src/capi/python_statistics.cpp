@@ -46,9 +46,9 @@ void perdix_python_watch_free(Watch* watch) { delete watch; }
 
 /// `packed` has the tensor, its number of rows, and perhaps its module's input.
 perdix_status perdix_python_watch_probe(Watch* watch, perdix_stream* stream, uint32_t site, const char* label,
-                                        size_t label_bytes, const char* packed, size_t packed_bytes) {
+                                        size_t label_bytes, int is_scaled, const char* packed, size_t packed_bytes) {
   const char* const end = packed + packed_bytes;
-  Watch::Sighting sighting{site, {label, label_bytes}, {take_array(packed), take_array(packed)}};
+  Watch::Sighting sighting{site, {label, label_bytes}, is_scaled != 0, {take_array(packed), take_array(packed)}};
   if (packed != end) sighting.input = take_array(packed);
   return guarded_on(sighting.subject.array.device, [&] { watch->probe(stream->stream, sighting); });
 }

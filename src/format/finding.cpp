@@ -18,7 +18,9 @@ struct ParsedFinding {
 
   std::span<const double> before() const { return std::span(figures.before).first(figures.steps_before); }
   std::string headline() const {
-    const char* const words = figures.follows != 0 ? "still not finite, now from " : "first non-finite value in ";
+    constexpr std::array kWords{"first non-finite value in ", "still not finite, now from ",
+                                "overflow, which is usual with float16 loss scaling, in "};
+    const char* const words = kWords.at(static_cast<std::size_t>(figures.turn));
     return "step " + std::to_string(figures.step) + ": " + words + std::string(place);
   }
 };
@@ -27,7 +29,7 @@ std::optional<ParsedFinding> parse_finding(std::string_view record) {
   const std::size_t end = record.find('\0', sizeof(Finding));
   if (end == std::string_view::npos) return std::nullopt;
   const auto figures = os::load<Finding>(record);
-  if (figures.steps_before > Finding::kStepsBefore) return std::nullopt;
+  if (figures.steps_before > Finding::kStepsBefore || figures.turn > Finding::Turn::excused) return std::nullopt;
   return ParsedFinding{figures, record.substr(sizeof figures, end - sizeof figures), record.substr(end + 1)};
 }
 

@@ -21,6 +21,12 @@ namespace perdix::format {
 struct Finding {
   static constexpr std::uint32_t kStepsBefore = 3;
 
+  enum class Turn : std::uint32_t {
+    first,
+    later,    // The step before had such a value too, but first in another place.
+    excused,  // It is in a gradient that loss scaling makes overflow at times. Its record is only a warning.
+  };
+
   std::int64_t step;
   std::uint64_t nans;
   std::uint64_t infinities;
@@ -28,7 +34,7 @@ struct Finding {
   // The same in the last `steps_before` steps, the oldest first. Kernels fill it in, and cannot call std::array.
   double before[kStepsBefore];  // NOLINT(*-avoid-c-arrays)
   std::uint32_t steps_before;
-  std::uint32_t follows;  // 1 if the step before had such a value too, but first in another place.
+  Turn turn;
   std::uint64_t input_nans;  // In the module's first input, if the place is an output.
   std::uint64_t input_infinities;
 };

@@ -85,8 +85,7 @@ __device__ __noinline__ void report_if_first(const Probe& probe, Tally tally) {
   sum_over_block(of_input);
   if (threadIdx.x != 0 || probe.writer.slot == nullptr) return;
   const detail::Bytes record{reinterpret_cast<const char*>(&report), probe.complete(of_input, report)};
-  detail::write_records(detail::LoneLane(), probe.writer.device_route(),
-                        probe.writer.traits(detail::FrameKind::finding), 1, record);
+  detail::write_records(detail::LoneLane(), probe.writer.device_route(), probe.traits_of(report), 1, record);
 }
 
 /// The probe counts only if it has a site.

@@ -59,7 +59,7 @@ class Host final : public Processor {
     const detail::WriterState& writer = probe.writer;
     if (tally.is_finite() || !probe.find(tally, report.finding) || writer.host == nullptr) return;
     const u32 size = probe.complete(tally_on_host(probe.input), report);
-    writer.host->ring->write(*writer.host, writer.stream, writer.traits(detail::FrameKind::finding),
+    writer.host->ring->write(*writer.host, writer.stream, probe.traits_of(report),
                              {reinterpret_cast<const char*>(&report), size});
   }
 

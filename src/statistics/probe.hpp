@@ -59,6 +59,7 @@ struct Clock {
   u64 tick = 2;      // Counts the steps, whatever their numbers. Neither it nor the one before is ever 0.
   u64 bad_tick = 0;  // The last that had a value which was not finite, and where it first had one.
   const Site* bad_site = nullptr;
+  u32 excused = 0;  // How many steps in a row up to that one were.
 
   PERDIX_INLINE void advance(std::int64_t to) {
     step = to == kNextStep ? step + 1 : to;
@@ -75,10 +76,14 @@ struct alignas(detail::kCellBytes) Report {
 };
 
 struct Probe {
+  /// A loss scaler halves its scale in each step that overflows, so by then the scale is not the cause.
+  static constexpr u32 kMaxExcused = 32;
+
   Clock* clock;
   Site* site;
   detail::WriterState writer;
-  Scan input;  // Of the module, if the tensor is an output. It is read only for a report.
+  Scan input;      // Of the module, if the tensor is an output. It is read only for a report.
+  bool is_scaled;  // It is a gradient of a model that computes in float16.
   u32 label_bytes;
   char label[Report::kLabelBytes];
 
@@ -92,18 +97,31 @@ struct Probe {
 #else
     const u64 last_bad = std::exchange(clock->bad_tick, tick);
 #endif
-    const bool follows = last_bad + 1 == tick;
-    if (last_bad == tick || (follows && clock->bad_site == site)) return false;
+    if (last_bad == tick && (is_scaled || clock->excused == 0)) return false;
+    const bool follows = last_bad + 1 >= tick;
+    const u32 excused = follows ? clock->excused : 0;
+    using Turn = format::Finding::Turn;
+    Turn turn = follows && excused == 0 ? Turn::later : Turn::first;
+    if (turn == Turn::first && is_scaled && excused < kMaxExcused) turn = Turn::excused;
+    const bool is_known = turn == Turn::later ? clock->bad_site == site : turn == Turn::excused && excused != 0;
+    clock->excused = turn == Turn::excused ? excused + 1 : 0;
     clock->bad_site = site;
+    if (is_known) return false;
     finding = {.step = clock->step,
                .nans = static_cast<u64>(tally.nans),
                .infinities = static_cast<u64>(tally.infinities),
                .largest = tally.largest(),
                .steps_before = static_cast<u32>(detail::smaller(site->steps_seen, Site::kKept)),
-               .follows = follows ? 1U : 0U};
+               .turn = turn};
     for (u32 i = 0; i < finding.steps_before; ++i)
       finding.before[i] = site->before[Site::kKept - finding.steps_before + i];
     return true;
+  }
+
+  PERDIX_INLINE detail::FrameTraits traits_of(const Report& report) const {
+    detail::WriterState tagged = writer;
+    tagged.level = report.finding.turn == format::Finding::Turn::excused ? Level::warning : Level::error;
+    return tagged.traits(detail::FrameKind::finding);
   }
 
   /// Returns the record's size.

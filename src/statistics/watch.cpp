@@ -36,7 +36,8 @@ void Watch::probe(const Stream& stream, const Sighting& sighting) {
   const Processor& processor = Processor::of(array.device);
   if (sighting.label.size() > Report::kLabelBytes) throw Error("a watched tensor's label is too long");
   const Scan scan = plan_scan(sighting.subject, processor.fastest());
-  Probe probe{.writer = detail::WriterAccess::state(processor.writer_of(stream).with(Level::error)),
+  Probe probe{.writer = detail::WriterAccess::state(processor.writer_of(stream)),
+              .is_scaled = sighting.is_scaled,
               .label_bytes = static_cast<u32>(sighting.label.size())};
   std::ranges::copy(sighting.label, probe.label);
   if (sighting.input) probe.input = plan_scan({*sighting.input, sighting.subject.rows}, Reading::general);

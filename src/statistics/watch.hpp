@@ -23,6 +23,7 @@ class Watch {
   struct Sighting {
     u32 site;                // The caller numbers them from 0.
     std::string_view label;  // As it follows a format::Finding.
+    bool is_scaled;          // As in Probe.
     Subject subject;
     std::optional<Array> input;  // On the same device.
   };
