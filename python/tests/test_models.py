@@ -41,3 +41,12 @@ def test_the_benchmark_of_print_times_each_way_in_each_trial(instance, torch):
     trials = {name: {way: len(seconds) for way, seconds in ways.items()} for name, ways in json.loads(line).items()}
     ways = dict.fromkeys(["nothing", "item", "copy", "perdix"], 2)
     assert trials == dict.fromkeys(["call", "launch-bound", "gpu-bound"], ways)
+
+
+def test_the_benchmark_of_watch_times_each_way_and_finds_its_nans(instance, torch, transformers):
+    (line,) = run_main("bench/groups/watch_loop.py", "--device=cpu", "--trials=1")
+    figures = json.loads(line)
+    ways = ["nothing", "blocks", "leaves", "everything", "synchronizing", "anomaly"]
+    assert {way: len(seconds) for way, seconds in figures["training"].items()} == dict.fromkeys(ways, 1)
+    assert list(figures["decode"]) == ways[:2]
+    assert instance.text("watch-loop").count("first non-finite value") == 4

@@ -1,4 +1,5 @@
-perdix_system_test(format SOURCES arrays_test.cpp print_arrays_test.cpp printf_test.cpp USES perdix_format perdix::perdix)
+perdix_system_test(format SOURCES arrays_test.cpp numbers_test.cpp print_arrays_test.cpp printf_test.cpp
+  USES perdix_format perdix::perdix)
 target_compile_definitions(format-tests PRIVATE PERDIX_PYTHON_CASES="${CMAKE_CURRENT_SOURCE_DIR}/python_cases.py")
 
 if(PERDIX_HAS_CUDA)

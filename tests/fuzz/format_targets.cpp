@@ -5,7 +5,9 @@
 #include <cstdio>
 
 #include "format/arrays.hpp"
+#include "format/finding.hpp"
 #include "format/format.hpp"
+#include "format/metrics.hpp"
 #include "format/text_of.hpp"
 #include "fuzz/target.hpp"
 #include "os/bytes.hpp"
@@ -65,7 +67,21 @@ void fuzz_arrays_record(std::string_view record) {
   const std::string text(test::text_of_arrays(record, scratch));
   require(text.size() <= 4 * format::kMaxPadding + 512 * format::kMaxElements, "the text is bounded");
   require_equal(test::text_of_arrays(record, scratch), text, "what the scratch held does not show");
+  const std::vector<Metric> metrics = format::metrics_of_arrays(record);
+  require(metrics.size() <= format::values_of_arrays(record).size(), "each metric is among the values");
+  require(!format::alarm_of(metrics) || !metrics.empty(), "only a metric raises an alarm");
 }
+
+void fuzz_finding(std::string_view record) {
+  std::string scratch;
+  format::TextBuffer out(scratch);
+  format::append_finding(record, out);
+  const std::optional<format::Alarm> alarm = format::alarm_of_finding(record);
+  require(out.text().starts_with(alarm ? alarm->text : "perdix: "), "its text starts with its alarm");
+  require(alarm.has_value() != format::values_of_finding(record).empty(), "it has values if it can be read");
+}
+
+Strings finding_seeds() { return {std::string(sizeof(format::Finding), '\0') + "the output of up" + '\0' + "f32[2]"}; }
 
 /// A template, a newline, and for each array its code, bits, dimensions and extents, a byte each, and some values.
 void fuzz_arrays_call(std::string_view bytes) {
@@ -104,10 +120,14 @@ Strings conversion_seeds() { return {"1234567@.3f", "1234567?#g", "1234567@+020.
 
 Strings arrays_record_seeds() {
   const std::vector<std::int64_t> shape{2, 2};
+  const std::vector<std::int64_t> eight{8};
   const std::vector<format::ArrayForm> arrays{{{0, 32}, shape}, {{2, 64}, {}}};
   std::string head;
   format::begin_arrays_record("{:#_x} {{{:*^+12,.3f}}}", arrays, head);
-  return {head + std::string(32, '@')};
+  std::string named;
+  format::begin_arrays_record("{:stats.2f} {a%41=}", std::vector<format::ArrayForm>{{{2, 64}, eight}, {{2, 32}, {}}},
+                              named);
+  return {head + std::string(32, '@'), named + std::string(80, '\xff')};
 }
 
 Strings arrays_call_seeds() {
@@ -124,7 +144,8 @@ Targets format_targets() {
   return {{"format", fuzz_format, format_seeds, printf_words, 160, 5000},
           {"conversion", fuzz_conversion, conversion_seeds, printf_words, 24, 5000},
           {"arrays", fuzz_arrays_record, arrays_record_seeds, python_words, 160, 5000},
-          {"arrays-call", fuzz_arrays_call, arrays_call_seeds, python_words, 96, 5000}};
+          {"arrays-call", fuzz_arrays_call, arrays_call_seeds, python_words, 96, 5000},
+          {"finding", fuzz_finding, finding_seeds, {}, 128, 2000}};
 }
 
 }  // namespace perdix::fuzz
