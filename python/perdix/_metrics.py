@@ -28,8 +28,8 @@ def number_of(name: str, value: Any) -> Any:
             raise ValueError(f"the metric '{name}' has the shape {shape}; give one number, or print perdix.stats of it")
         if code != COMPLEX:
             return value
-    elif found:
-        raise ValueError(f"the metric '{name}' is sparse, or only partly on this rank; give one whole number")
+    elif found and _tensors.is_distributed(value):
+        raise ValueError(f"the metric '{name}' is only partly on this rank; give its full_tensor() or its to_local()")
     elif isinstance(value, numbers.Real) or (hasattr(kind, "__float__") and not isinstance(value, numbers.Complex)):
         return float(value)
     raise TypeError(f"the metric '{name}' must be a real number, not this {kind.__name__}")

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import difflib
 import re
 import sys
 from collections.abc import Iterable
@@ -41,6 +40,8 @@ def _matching(named: list[tuple[str, Any]], choice: Any) -> list[str]:
         pattern = re.compile("".join(parts))
         if names := [name for name, _ in named if pattern.fullmatch(name) and (name or not choice)]:
             return names
+        import difflib  # Not with the package, since it is slow to import.
+
         close = difflib.get_close_matches(choice, [name for name, _ in named], 1)
         raise ValueError(f"no module matches '{choice}'" + "".join(f" (did you mean '{name}'?)" for name in close))
     if isinstance(choice, type):
@@ -59,7 +60,7 @@ def _matching(named: list[tuple[str, Any]], choice: Any) -> list[str]:
     return [name for each in choice for name in _matching(named, each)]
 
 
-def chosen_modules(model: Any, choice: Choice | None) -> list[tuple[str, Any]]:
+def chosen_modules(model: Any, choice: Choice | None, skipped: Choice | None) -> list[tuple[str, Any]]:
     """With their names, of which the model's own is empty."""
     torch = sys.modules.get("torch")
     if torch is None or not isinstance(model, torch.nn.Module):
@@ -68,6 +69,7 @@ def chosen_modules(model: Any, choice: Choice | None) -> list[tuple[str, Any]]:
         raise Error(f"watch needs PyTorch 2.4 or later, and this is {torch.__version__}")
     named = _named_modules(model)
     wanted = {name for name, _ in named} if choice is None else set(_matching(named, choice))
+    wanted -= set() if skipped is None else set(_matching(named, skipped))
     # Of those that share a name, the innermost comes last. TorchScript calls no hooks.
     hookable = {name: module for name, module in named if not isinstance(module, torch.jit.ScriptModule)}
     containers = torch.nn.ModuleList, torch.nn.ModuleDict

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import ctypes
-import dataclasses
 import itertools
 import operator
 import os
@@ -17,7 +16,7 @@ from . import _library as lib
 from ._modules import Choice, chosen_modules
 from ._packing import HOST, KINDS, Array, pack
 from ._stream import Stream
-from ._torch_compile import is_being_traced
+from ._torch_compile import is_being_traced, untraced
 
 # A tensor's traits: padding rows are left out of it; and it is a gradient that loss scaling can make overflow.
 HAS_ROWS, IS_SCALED = 1, 2
@@ -30,13 +29,10 @@ watches: dict[int, Watch] = {}
 modules: dict[int, tuple[Watch, str]] = {}
 
 
-@dataclasses.dataclass
 class _Site:
-    number: int
-    place: str
-    device: int = HOST
-    form: str = ""
-    label: bytes = b""
+    def __init__(self, number: int, place: str) -> None:
+        self.number, self.place = number, place
+        self.device, self.form, self.label = HOST, "", b""  # Of its latest tensor.
 
 
 class Watch:
@@ -45,16 +41,18 @@ class Watch:
     __module__ = "perdix"
     _as_parameter_: ctypes.c_void_p | None = None
 
-    def __init__(self, model: Any, log: Stream, choice: Choice | None, backward: bool, rows: Any, step: int) -> None:
+    def __init__(
+        self, model: Any, log: Stream, chosen: list[tuple[str, Any]], backward: bool, rows: Any, step: int
+    ) -> None:
         if not isinstance(log, Stream):
             raise TypeError(f"watch writes to a stream from perdix.open, not to a {type(log).__name__}")
-        chosen = chosen_modules(model, choice)
         from . import _hooks  # It needs PyTorch.
 
         self.rows = rows
         self._log, self._step = log, _checked_step(step)
         self._sites: dict[tuple[int, str], _Site] = {}
-        self._devices: set[int] = set()
+        # A graph has to capture the end of a step, even if that comes before its first probe.
+        self._devices: set[int] = {each.get_device() for each in model.parameters() if each.is_cuda}
         self._unreadable: set[type] = set()
         self._lock = threading.Lock()
         self._free, self._process = lib.watch_free, os.getpid()
@@ -93,6 +91,7 @@ class Watch:
         self._step = self._step + 1 if to is None else number
         lib.watch_start_others_at(self, self._step)
 
+    @untraced
     def print(self) -> None:
         """Writes the latest statistics of each watched tensor, in the order in which they first ran, with no wait."""
         run = self._log._usable()
@@ -186,12 +185,20 @@ def probe(module: int, role: str, traits: int, tensor: Any, source: Any = None) 
 
 
 def watch(
-    model: Any, log: Stream, *, modules: Choice | None = None, backward: bool = True, rows: Any = None, step: int = 0
+    model: Any,
+    log: Stream,
+    *,
+    modules: Choice | None = None,
+    skip: Choice | None = None,
+    backward: bool = True,
+    rows: Any = None,
+    step: int = 0,
 ) -> Watch:
     """Reports to `log` where a PyTorch model first makes a NaN or an Inf, in the order of execution and with no sync.
 
     It watches every module's outputs and, with `backward`, the gradients of its outputs, inputs and own parameters.
-    `modules` chooses fewer: a pattern such as `"layers.*"`, a class, a module, or several of those. `rows` leaves
-    padding out, as for `stats`. Call the result's `step` after each step; the first has the number `step`.
+    `modules` chooses fewer: a pattern such as `"layers.*"`, a class, a module, or several of those. `skip` leaves
+    some out in the same way. `rows` leaves padding out, as for `stats`. Call the result's `step` after each step; the
+    first has the number `step`.
     """
-    return Watch(model, log, modules, backward, rows, step)
+    return Watch(model, log, chosen_modules(model, modules, skip), backward, rows, step)

@@ -64,9 +64,9 @@ def test_a_planted_nan_is_named_in_100_trials_in_a_graph(torch, planted, log):
     torch.cuda.synchronize()
     # Its first use is within the capture, and it is closed before the first replay.
     graph = torch.cuda.CUDAGraph()
-    with perdix.watch(model, log) as watch, torch.cuda.graph(graph):
-        model(x).square().mean().backward()
+    with perdix.watch(model, log, step=-1) as watch, torch.cuda.graph(graph):
         watch.step()
+        model(x).square().mean().backward()
     del watch
     run_trials(torch, model, graph.replay, 100)
 
@@ -121,6 +121,18 @@ def test_a_whole_step_with_checkpointing_can_be_compiled(torch, planted, log):
 
     with perdix.watch(model, log, step=-1) as watch:
         run_trials(torch, model, lambda: forward(torch.randn(4, planted.WIDTH)).backward(), 10)
+
+
+@pytest.mark.heavy
+def test_a_module_in_a_compiled_branch_is_watched_when_that_is_taken(torch, planted, log):
+    model = torch.nn.ModuleDict({"odd": torch.nn.Linear(2, 2), "even": torch.nn.Linear(2, 2)})
+    model["odd"].bias.data.fill_(math.inf)
+    choose = torch.compile(lambda n, x: torch.cond(n % 2 == 1, model["odd"], model["even"], [x]), backend="aot_eager")
+    with torch.no_grad(), perdix.watch(model, log) as watch:
+        for n in range(2):
+            choose(torch.tensor(n), torch.ones(2))
+            watch.step()
+    assert [text.splitlines()[0] for text in reports()] == ["step 1: first non-finite value in the output of odd"]
 
 
 def test_the_report_has_the_figures_of_the_tensor_and_of_the_steps_before(instance, torch, log, device):

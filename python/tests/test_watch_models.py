@@ -109,6 +109,9 @@ def test_modules_are_chosen_by_pattern_class_or_object(instance, torch):
         with perdix.open("log") as log, perdix.watch(model, log, modules=choice):
             model(torch.ones(4, planted.WIDTH))
         assert places() == [f"the output of {expected}"]
+    with perdix.open("log") as log, perdix.watch(model, log, skip="**.up"):
+        model(torch.ones(4, planted.WIDTH))
+    assert places() == ["the output of layers.1.down"]
 
 
 def test_a_choice_that_matches_nothing_is_refused(torch, log):

@@ -51,6 +51,7 @@ void Watch::probe(const Stream& stream, const Sighting& sighting) {
 void Watch::advance(int device, std::int64_t to, CUstream_st* cuda_stream) {
   const std::scoped_lock held(mutex_);
   const Processor& processor = processor_for(device, cuda_stream);
+  site_of(device, 0);  // The clock goes with the first page.
   auto* clock = static_cast<Clock*>(device_of(device).clock.get());
   for (const auto& [number, page] : device_of(device).pages) {
     processor.end_step({static_cast<Site*>(page.get()), kSitesInPage}, std::exchange(clock, nullptr), to, cuda_stream);

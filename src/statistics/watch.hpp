@@ -29,7 +29,7 @@ class Watch {
   };
   void probe(const Stream& stream, const Sighting& sighting);
 
-  /// Starts the next step, or with a number that one: on a device that has been probed, and on those still to come.
+  /// Starts the next step, or with a number that one: on one device, and on those that have yet to be used.
   void advance(int device, std::int64_t to, CUstream_st* cuda_stream);
   void start_others_at(std::int64_t step);
 
