@@ -12,11 +12,11 @@ constexpr std::size_t kMaxAlarmColumns = 400;
 
 void Alarms::take(const records::Frame& frame, u64 time) {
   decoder_.feed(frame.bytes(), [&](const records::Record& record) {
-    if (std::optional<format::Alarm> alarm = record.alarm()) raise(frame.header().stream, std::move(*alarm), time);
+    if (const std::optional<format::Alarm> alarm = record.alarm()) raise(frame.header().stream, *alarm, time);
   });
 }
 
-void Alarms::raise(u32 stream, format::Alarm alarm, u64 time) {
+void Alarms::raise(u32 stream, const format::Alarm& alarm, u64 time) {
   const history::StreamState* const state = log_.state_of(stream);
   const auto [found, is_new] = latest_.try_emplace(stream);
   streams::Checkpoint& checkpoint = found->second;

@@ -27,7 +27,7 @@ class Alarms {
  private:
   static constexpr std::size_t kMaxUnfinishedBytes = std::size_t{4} << 20;
 
-  void raise(u32 stream, format::Alarm alarm, u64 time);
+  void raise(u32 stream, const format::Alarm& alarm, u64 time);
 
   const history::Store& store_;
   history::LogWriter& log_;

@@ -43,7 +43,10 @@ def _matching(named: list[tuple[str, Any]], choice: Any) -> list[str]:
         import difflib  # Not with the package, since it is slow to import.
 
         close = difflib.get_close_matches(choice, [name for name, _ in named], 1)
-        raise ValueError(f"no module matches '{choice}'" + "".join(f" (did you mean '{name}'?)" for name in close))
+        hint = "".join(f" (did you mean '{name}'?)" for name in close)
+        raise ValueError(
+            f"no module matches '{choice}'" + ("; '*' stops at a dot, and '**' does not" if "*" in choice else hint)
+        )
     if isinstance(choice, type):
         if names := [name for name, module in named if isinstance(module, choice)]:
             return names

@@ -37,8 +37,8 @@ _SUMMARIZED = b"\xff"  # As an edge.
 
 def plain_number(value: Any) -> float | None:
     """A float, bool or int of at most 64 bits, if it is a real number of Python's or NumPy's."""
-    if isinstance(value, getattr(sys.modules.get("numpy"), "generic", ())):
-        value = value.item()
+    is_numpys = isinstance(value, getattr(sys.modules.get("numpy"), "generic", ()))
+    value = value.item() if is_numpys else value
     if isinstance(value, int):
         return (value if type(value) is bool else int(value)) if -_INT_LIMIT <= value < 2 * _INT_LIMIT else None
     return float(value) if isinstance(value, float) else None

@@ -24,7 +24,7 @@ _NEXT_STEP = -(1 << 63)
 _MAX_PLACE_BYTES = 300  # With a tensor's form it has to fit a kernel's parameters.
 _STATISTICS = KINDS["float64"], [8], None
 _serials = itertools.count(2)  # torch.compile takes 0 and 1 for constants.
-# While they are open. A module's hook holds only its serial, so that a model can be copied and saved.
+# While they are open. A hook or a compiled graph holds only a serial.
 watches: dict[int, Watch] = {}
 modules: dict[int, tuple[Watch, str]] = {}
 
@@ -54,6 +54,7 @@ class Watch:
         # A graph has to capture the end of a step, even if that comes before its first probe.
         self._devices: set[int] = {each.get_device() for each in model.parameters() if each.is_cuda}
         self._unreadable: set[type] = set()
+        self._scaling = 0  # IS_SCALED, once a gradient has been.
         self._lock = threading.Lock()
         self._free, self._process = lib.watch_free, os.getpid()
         made = ctypes.c_void_p()
@@ -106,9 +107,9 @@ class Watch:
     def close(self) -> None:
         """Removes the hooks. A CUDA graph that has captured them goes on watching."""
         watches.pop(self._serial, None)
-        for serial, hook in self._hooks.items():
+        for serial, detach in self._hooks.items():
             modules.pop(serial, None)
-            hook.remove()
+            detach()
 
     def __enter__(self) -> Watch:
         return self
@@ -130,7 +131,7 @@ class Watch:
         with self._lock:
             return self._sites.setdefault((module, role), _Site(len(self._sites), place.decode(errors="ignore")))
 
-    def _probe(self, module: int, name: str, role: str, traits: int, tensor: Any, source: Any) -> None:
+    def _probe(self, module: int, name: str, role: str, traits: int, tensor: Any, sources: list[Any]) -> None:
         site = self._sites.get((module, role)) or self._site(module, name, role)
         array = _elements_of(tensor)
         if array is None:
@@ -138,14 +139,12 @@ class Watch:
             return
         if (form := _stats.form_text(*array.form())) != site.form:
             site.label, site.form = f"{site.place}\0{form}".encode(), form
-        rows = (
-            self._packed_rows
-            if traits & HAS_ROWS and self._packed_rows.device in (HOST, array.device)
-            else _stats.ALL_ROWS
-        )
+        self._scaling |= traits & IS_SCALED
+        has_rows = traits & HAS_ROWS and not (tensor.is_sparse or tensor.is_nested)
+        rows = self._packed_rows if has_rows and self._packed_rows.device in (HOST, array.device) else _stats.ALL_ROWS
         packed = array.packed + rows.packed
-        if source is not None and (given := _elements_of(source)) and given.device == array.device:
-            packed += given.packed
+        given = [_elements_of(source) for source in sources]  # They own their elements until the call.
+        packed += b"".join([each.packed for each in given if each and each.device == array.device])
         run = self._log._usable()
         if array.device != HOST and not run.used_by_gpu:
             run.keep()
@@ -159,8 +158,8 @@ class Watch:
             return
         if type(tensor) not in self._unreadable:
             self._unreadable.add(type(tensor))
-            words = f"watch cannot read {site.place}, a {type(tensor).__name__} of {tensor.dtype}, or others like it"
-            self._log.print(words, level="warning")
+            kind = f"{type(tensor).__name__}, {tensor.dtype}, {tensor.layout}"
+            self._log.print(f"watch cannot read {site.place} ({kind}), or others like it", level="warning")
 
 
 def _checked_step(step: int) -> int:
@@ -170,18 +169,25 @@ def _checked_step(step: int) -> int:
 
 
 def _elements_of(tensor: Any) -> Array | None:
-    """Of a DTensor this rank's part, and of a sparse tensor its values."""
-    found = _arrays.describe_whole(tensor._values() if tensor.is_sparse else tensor)
+    """Of a DTensor this rank's part, and of a sparse or nested tensor its values."""
+    if tensor.is_sparse or tensor.is_nested:
+        tensor = tensor._values() if tensor.is_sparse else tensor.detach().values()
+    found = _arrays.describe_whole(tensor)
     if found is None or isinstance(found, Array):
         return found
     return [part for part in found if isinstance(part, Array)][-1]
 
 
-def probe(module: int, role: str, traits: int, tensor: Any, source: Any = None) -> None:
-    """`role` is the tensor's place, whose first `%` stands for the module. `source` is that module's input."""
+def probe(module: int, role: str, traits: int, tensor: Any, sources: list[Any]) -> None:
+    """`role` is the tensor's place, whose first `%` stands for the module. `sources` are that module's inputs."""
     owner, name = modules.get(module, (None, ""))
     if owner is not None and not owner._log.closed:
-        owner._probe(module, name, role, traits, tensor, source)
+        owner._probe(module, name, role, traits, tensor, sources)
+
+
+def probe_whole_gradient(module: int, role: str, gradient: Any) -> None:
+    if gradient is not None and module in modules:
+        probe(module, role, modules[module][0]._scaling, gradient, [])
 
 
 def watch(

@@ -60,6 +60,14 @@ def series(name, stream="train"):
     return [(event.metrics["step"], event.metrics[name]) for event in perdix.read(stream) if name in event.metrics]
 
 
+def test_the_epoch_is_said_once_for_each_step(instance, package):
+    logger = package.logger()
+    for step, name in (1, "loss"), (1, "val_loss"), (2, "loss"):
+        logger.log_metrics({name: 0.5, "epoch": 0}, step)
+    assert instance.text("train") == "step=1 loss=0.5 epoch=0\nstep=1 val_loss=0.5\nstep=2 loss=0.5 epoch=0\n"
+    logger.close()
+
+
 def test_fit_and_test_are_one_run(instance, package, tmp_path):
     logger = package.logger()
     assert isinstance(logger, package.module.loggers.Logger)

@@ -37,7 +37,9 @@ def test_any_real_number_is_a_metric(log):
         huge=10**30,
         long=numpy.longdouble(3),
     )
-    assert metrics_of("log") == [{"array": 0.5, "fraction": 0.25, "decimal": 2.5, "flag": True, "huge": 1e30, "long": 3}]
+    assert metrics_of("log") == [
+        {"array": 0.5, "fraction": 0.25, "decimal": 2.5, "flag": True, "huge": 1e30, "long": 3}
+    ]
 
 
 def test_a_name_is_any_text(instance, log):

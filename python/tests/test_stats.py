@@ -189,6 +189,18 @@ def test_metrics_of_every_type_are_errors_only_when_they_are_not_finite(instance
 
 
 @pytest.mark.gpu
+def test_a_frameworks_logs_on_a_gpu_are_not_waited_for(instance, torch, log):
+    pytest.importorskip("lightning")
+    from perdix.integrations.lightning import PerdixLogger
+
+    values = torch.tensor([0.5, 2], device="cuda")
+    with no_sync(torch):
+        PerdixLogger(log).log_metrics({"loss": values[0], "all": values, "parts": [values[1]]}, 3)
+    assert perdix.flush()
+    assert instance.text("log") == "step=3 loss=0.5 parts/0=2\nstep=3 all=[0.5, 2.0]\n"
+
+
+@pytest.mark.gpu
 def test_a_tensor_of_over_four_billion_elements_is_read_to_its_end(torch, log):
     tensor = torch.zeros(2**32 + 35, dtype=torch.uint8, device="cuda")
     tensor[-1], tensor[2**32], tensor[1] = 0x7F, 0x38, 0xC0  # NaN, 1 and -2.

@@ -202,6 +202,24 @@ def test_loss_scaling_raises_no_alarm_unless_its_overflows_go_on(instance, torch
         ]
 
 
+def test_an_overflow_that_no_scaler_skips_is_the_first_after_all(instance, torch, planted, log, device):
+    model = planted.Model(blocks=1).to(device, torch.float16)
+    optimizer = torch.optim.SGD(model.parameters(), lr=1e-4)
+    with perdix.watch(model, log) as watch:
+        for step in range(5):
+            model.plant("layers.0.act", True, math.inf if step == 2 else 0)
+            optimizer.zero_grad()
+            model(torch.randn(4, planted.WIDTH).to(model.first.weight)).mean().backward()
+            optimizer.step(), watch.step()
+    assert perdix.flush()
+    assert [(each["level"], each["text"].splitlines()[0][:20]) for each in instance.records("log")] == [
+        ("warning", "step 2: overflow, wh"),
+        ("error", "step 2: first non-fi"),
+        ("error", "step 3: still not fi"),
+    ]
+    assert instance.command("grep", "--first", "non-finite", "log").endswith(b"the input of layers.0.act\n")
+
+
 def test_an_overflow_that_was_excused_hides_no_bad_output(torch, planted, log, device):
     model = planted.Model(blocks=1).to(device, torch.float16)
     x = torch.randn(4, planted.WIDTH).to(model.first.weight)

@@ -28,6 +28,40 @@ def module_of(torch, forward, **children):
     return module
 
 
+def users_hook(*_):
+    pass
+
+
+def test_a_penalty_that_spoils_a_gradient_is_named(torch, log):
+    model = torch.nn.Sequential(torch.nn.Linear(2, 2))
+    model[0].bias.data.zero_()
+    with perdix.watch(model, log):
+        (model(torch.ones(2)).sum() + model[0].bias.square().sum().sqrt()).backward()
+    assert places() == ["the summed gradient of the parameter 'bias' of 0"]
+
+
+def test_bad_data_in_a_later_input_is_said_and_a_mask_is_not(instance, torch, log):
+    model = module_of(torch, lambda _, x, mask, target: (x + mask).softmax(0) - target.log())
+    with perdix.watch(model, log) as watch:
+        for target in math.nan, 1, -1:
+            model(torch.ones(2), torch.tensor([0, -math.inf]), target=torch.tensor([1.0, target]))
+            watch.step()
+    first, second = (event.text for event in perdix.read("log"))
+    assert "its input had 1 NaN, 0 Inf" in first
+    assert "its input" not in second
+
+
+def test_the_nested_tensors_of_a_padded_encoder_are_read(torch, log):
+    model = torch.nn.TransformerEncoder(torch.nn.TransformerEncoderLayer(8, 2, 8, batch_first=True), 1).eval()
+    padding = torch.tensor([[False, False, True], [False, False, False]])
+    with torch.no_grad(), perdix.watch(model, log) as watch:
+        for value in 0, math.nan:
+            model.layers[0].linear1.bias[0] = value
+            model(torch.randn(2, 3, 8), src_key_padding_mask=padding)
+            watch.step()
+    assert headlines() == ["step 1: first non-finite value in the output of layers.0.linear1"]
+
+
 def test_code_between_modules_is_not_blamed_on_them(instance, torch, log):
     inner, outer = torch.nn.Linear(2, 2), torch.nn.Linear(2, 2)
     # The root of 0 is 0, with no slope.
@@ -118,6 +152,7 @@ def test_a_choice_that_matches_nothing_is_refused(torch, log):
     model = torch.nn.ModuleDict({"layers": torch.nn.ModuleList([torch.nn.ReLU()])})
     for choice, error, words in [
         ("layer.0", ValueError, "no module matches 'layer.0' .did you mean 'layers.0'"),
+        ("*.1", ValueError, "stops at a dot"),
         ("layers", ValueError, "lists of modules are never called"),
         (torch.nn.Linear, ValueError, "no module of the class Linear"),
         (torch.nn.ReLU(), ValueError, "no part of the model"),
@@ -135,17 +170,23 @@ def test_a_choice_that_matches_nothing_is_refused(torch, log):
 def test_a_watched_model_can_be_copied_and_saved_and_is_left_as_it_was(torch, log):
     model = torch.nn.Sequential(torch.nn.Linear(2, 2))
     bad = torch.full((2,), math.nan)
+    users = model[0].register_forward_hook(users_hook)
     with perdix.watch(model, log):
         saved = io.BytesIO()
         torch.save(model, saved)
+        assert b"perdix" not in saved.getvalue()
         saved.seek(0)
         for other in copy.deepcopy(model), torch.load(saved, weights_only=False):
+            assert not other[0]._forward_hooks_with_kwargs
+            assert list(other[0]._forward_hooks.values()) == [users_hook]
             other(bad).sum().backward()
         loss = model(torch.ones(2)).sum()
     (loss * math.nan).backward()
     model(bad)
     assert headlines() == []
-    assert not any(module._forward_hooks for module in model.modules())
+    users.remove()
+    assert not any(module._forward_hooks or vars(module._forward_hooks) for module in model.modules())
+    assert not any(parameter._backward_hooks for parameter in model.parameters())
 
 
 def test_a_model_outlasts_the_stream_of_a_watch_that_was_not_closed(instance, torch):
@@ -163,7 +204,9 @@ def test_a_tensor_that_cannot_be_read_is_named_once(torch, log):
     with perdix.watch(model, log):
         model(torch.ones(2, device="meta"))
         model(torch.ones(2).to_mkldnn())
-    assert headlines() == ["watch cannot read the output of 0, a Tensor of torch.float32, or others like it"]
+    assert headlines() == [
+        "watch cannot read the output of 0 (Tensor, torch.float32, torch._mkldnn), or others like it"
+    ]
 
 
 def test_over_ranks_the_one_that_made_the_nan_is_the_first(instance, torch):

@@ -15,7 +15,7 @@ namespace perdix::capi {
 struct PackedArray {
   static constexpr int kInPlace = -2;  // As its device: `data` is the one element, and not its address.
   /// As its edge: its statistics are printed in its place, and the number of its rows that count follows it.
-  static constexpr std::uint8_t kSummarized = 255;
+  static constexpr int kSummarized = 255;
 
   std::uint64_t data;
   CUstream_st* cuda_stream;

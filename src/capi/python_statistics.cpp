@@ -1,5 +1,6 @@
 // What `perdix.stats` and `perdix.watch` call, beside `print`. Arrays come packed. As in python.cpp, none of it is
 // stable.
+#include <array>
 #include <optional>
 
 #include "capi/boundary.hpp"
@@ -44,12 +45,15 @@ perdix_status perdix_python_watch_create(int64_t step, Watch** watch) {
 
 void perdix_python_watch_free(Watch* watch) { delete watch; }
 
-/// `packed` has the tensor, its number of rows, and perhaps its module's input.
+/// `packed` has the tensor, its number of rows, and any inputs of its module.
 perdix_status perdix_python_watch_probe(Watch* watch, perdix_stream* stream, uint32_t site, const char* label,
                                         size_t label_bytes, int is_scaled, const char* packed, size_t packed_bytes) {
   const char* const end = packed + packed_bytes;
   Watch::Sighting sighting{site, {label, label_bytes}, is_scaled != 0, {take_array(packed), take_array(packed)}};
-  if (packed != end) sighting.input = take_array(packed);
+  std::array<producer::Array, statistics::Probe::kMaxInputs> inputs;
+  std::size_t count = 0;
+  while (packed != end && count < inputs.size()) inputs.at(count++) = take_array(packed);
+  sighting.inputs = std::span(inputs).first(count);
   return guarded_on(sighting.subject.array.device, [&] { watch->probe(stream->stream, sighting); });
 }
 

@@ -35,7 +35,7 @@ struct Finding {
   double before[kStepsBefore];  // NOLINT(*-avoid-c-arrays)
   std::uint32_t steps_before;
   Turn turn;
-  std::uint64_t input_nans;  // In the module's first input, if the place is an output.
+  std::uint64_t input_nans;  // In the module's first inputs, if the place is an output.
   std::uint64_t input_infinities;
 };
 static_assert(sizeof(Finding) == 80);

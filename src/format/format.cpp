@@ -6,9 +6,9 @@
 #include <cmath>
 #include <cstdlib>
 
+#include "format/coding.hpp"
 #include "format/digits.hpp"
 #include "format/printf_field.hpp"
-#include "format/coding.hpp"
 #include "os/bytes.hpp"
 
 namespace perdix::format {

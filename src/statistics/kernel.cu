@@ -25,7 +25,7 @@ struct AnyType {};
 template <u32 Lanes, class Join>
 __device__ __forceinline__ double across_lanes(double value, Join join) {
   PERDIX_UNROLL
-  for (u32 apart = Lanes / 2; apart != 0; apart /= 2) value = join(value, __shfl_xor_sync(~0U, value, apart));
+  for (int apart = Lanes / 2; apart != 0; apart /= 2) value = join(value, __shfl_xor_sync(~0U, value, apart));
   return value;
 }
 
@@ -35,7 +35,7 @@ __device__ __forceinline__ Tally sum_over_warp(const Tally& own) {
   const auto plus = [](double a, double b) { return a + b; };
   // With one pivot for all, no sum depends on another.
   Tally all = own;
-  all.pivot = __shfl_sync(~0U, own.pivot, __ffs(__ballot_sync(~0U, own.count != 0)) - 1);
+  all.pivot = __shfl_sync(~0U, own.pivot, __ffs(static_cast<int>(__ballot_sync(~0U, own.count != 0))) - 1);
   all.move_pivot_from(own.pivot);
   all.count = across_lanes<Lanes>(all.count, plus);
   all.sum = across_lanes<Lanes>(all.sum, plus);
@@ -80,12 +80,18 @@ __device__ __forceinline__ bool is_last_block(const Tally& tally, Workspace& wor
 __device__ __noinline__ void report_if_first(const Probe& probe, Tally tally) {
   __shared__ Report report;
   if (__syncthreads_or(threadIdx.x == 0 && probe.find(tally, report.finding) ? 1 : 0) == 0) return;
-  const u64 limit = probe.input.rows_to_read() * probe.input.row_length;
-  Tally of_input = tally_generally(probe.input, limit, {threadIdx.x, kThreads});
-  sum_over_block(of_input);
+  PERDIX_NO_UNROLL
+  for (u32 index = 0; index < Probe::kMaxInputs; ++index) {
+    const Scan& input = probe.inputs[index];
+    tally = tally_generally(input, input.rows_to_read() * input.row_length, {threadIdx.x, kThreads});
+    sum_over_block(tally);
+    if (threadIdx.x == 0) Probe::add_input(index, tally, report.finding);
+    __syncthreads();
+  }
   if (threadIdx.x != 0 || probe.writer.slot == nullptr) return;
-  const detail::Bytes record{reinterpret_cast<const char*>(&report), probe.complete(of_input, report)};
-  detail::write_records(detail::LoneLane(), probe.writer.device_route(), probe.traits_of(report), 1, record);
+  probe.publish(report, [&](detail::FrameTraits traits, const char* record, u32 bytes) {
+    detail::write_records(detail::LoneLane(), probe.writer.device_route(), traits, 1, detail::Bytes{record, bytes});
+  });
 }
 
 /// The probe counts only if it has a site.

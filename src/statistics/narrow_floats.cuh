@@ -14,7 +14,7 @@ struct PairRange {
   Pair least = format::Coding::as<Pair>(Infinities);
   Pair greatest = format::Coding::as<Pair>(Infinities | 0x80008000);
 
-  PERDIX_INLINE void add(Pair pair) {
+  PERDIX_INLINE void add(const Pair& pair) {
     least = __hmin2(least, pair);
     greatest = __hmax2(greatest, pair);
   }
@@ -42,7 +42,7 @@ struct Float16Pairs {
   using Real = float;
   using Range = PairRange<__half2, 0x7c007c00>;
 
-  PERDIX_INLINE static void unpack_pair(__half2 pair, Real*& values, Range& range) {
+  PERDIX_INLINE static void unpack_pair(const __half2& pair, Real*& values, Range& range) {
     range.add(pair);
     *values++ = __low2float(pair);
     *values++ = __high2float(pair);

@@ -58,9 +58,12 @@ class Host final : public Processor {
     Report report{};
     const detail::WriterState& writer = probe.writer;
     if (tally.is_finite() || !probe.find(tally, report.finding) || writer.host == nullptr) return;
-    const u32 size = probe.complete(tally_on_host(probe.input), report);
-    writer.host->ring->write(*writer.host, writer.stream, probe.traits_of(report),
-                             {reinterpret_cast<const char*>(&report), size});
+    for (u32 index = 0; index < Probe::kMaxInputs; ++index) {
+      Probe::add_input(index, tally_on_host(probe.inputs[index]), report.finding);
+    }
+    probe.publish(report, [&](detail::FrameTraits traits, const char* record, u32 bytes) {
+      writer.host->ring->write(*writer.host, writer.stream, traits, {record, bytes});
+    });
   }
 
   void sum_up(Site* site, CUstream_st* /*cuda_stream*/) const override { site->sum_up(); }

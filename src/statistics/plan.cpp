@@ -64,7 +64,7 @@ void plan_rows(const Subject& subject, Scan& scan) {
 std::optional<Dimensions> dimensions_of(const Array& array, const format::ElementType& type, Scan& scan) {
   Dimensions all;  // NOLINT(*-member-init): only `count` of them are read.
   const std::int64_t part_bytes = type.part().bytes();
-  if (part_bytes != type.bytes()) all.items[all.count++] = {2, part_bytes, 0};
+  if (type.kind() == format::ElementType::Kind::complex) all.items[all.count++] = {2, part_bytes, 0};
   std::int64_t row_major = 1;
   for (std::size_t axis = array.shape.size(); axis-- > 0;) {
     const bool is_limited = axis == 0 && scan.rows_at != nullptr;
@@ -138,7 +138,7 @@ Scan plan_scan(const Subject& subject, Reading fastest) {
   const u64 windows = ((scan.is_dense ? skew : 0) + run.extent + width - 1) / width;
   const u64 portions = (windows + kWindowsInPortion - 1) / kWindowsInPortion;
   // A whole warp, unless a short run would leave much of it idle. The host is one thread.
-  scan.neighbour_bits = array.is_on_gpu() ? std::clamp<int>(std::bit_width(portions), 2, 6) - 1 : 0;
+  scan.neighbour_bits = array.is_on_gpu() ? std::clamp(static_cast<int>(std::bit_width(portions)), 2, 6) - 1 : 0;
   scan.portions_in_run = Divisor::of(detail::round_up(portions, u64{1} << scan.neighbour_bits));
   scan.portions = runs * scan.portions_in_run.value;
   return scan;

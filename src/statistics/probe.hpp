@@ -51,6 +51,15 @@ struct Site {
   PERDIX_INLINE void sum_up() { latest = tally.statistics(static_cast<double>(rows)); }
 };
 
+/// A record of FrameKind::finding, and then its size.
+struct alignas(detail::kCellBytes) Report {
+  static constexpr u32 kLabelBytes = 512;
+
+  format::Finding finding;
+  char label[kLabelBytes];
+  u32 bytes;
+};
+
 /// A watch has one for each device.
 struct Clock {
   static constexpr std::int64_t kNextStep = INT64_MIN;
@@ -60,6 +69,7 @@ struct Clock {
   u64 bad_tick = 0;  // The last that had a value which was not finite, and where it first had one.
   const Site* bad_site = nullptr;
   u32 excused = 0;  // How many steps in a row up to that one were.
+  Report excuse{};  // Of the first of those.
 
   PERDIX_INLINE void advance(std::int64_t to) {
     step = to == kNextStep ? step + 1 : to;
@@ -67,28 +77,21 @@ struct Clock {
   }
 };
 
-/// A record of FrameKind::finding.
-struct alignas(detail::kCellBytes) Report {
-  static constexpr u32 kLabelBytes = 512;
-
-  format::Finding finding;
-  char label[kLabelBytes];
-};
-
 struct Probe {
   /// A loss scaler halves its scale in each step that overflows, so by then the scale is not the cause.
   static constexpr u32 kMaxExcused = 32;
+  static constexpr u32 kMaxInputs = 3;
 
   Clock* clock;
   Site* site;
   detail::WriterState writer;
-  Scan input;      // Of the module, if the tensor is an output. It is read only for a report.
-  bool is_scaled;  // It is a gradient of a model that computes in float16.
+  Scan inputs[kMaxInputs];  // Of the module, if the tensor is an output. They are read only for a report.
+  bool is_scaled;           // It is a gradient of a model that computes in float16.
   u32 label_bytes;
   char label[Report::kLabelBytes];
 
   /// For one thread, with a tally that is not finite. True if that is to be reported. It has then filled the finding
-  /// in, but for the input's part.
+  /// in, but for the inputs' part.
   PERDIX_INLINE bool find(const Tally& tally, format::Finding& finding) const {
     const u64 tick = clock->tick;
 #ifdef __CUDA_ARCH__
@@ -101,7 +104,10 @@ struct Probe {
     const bool follows = last_bad + 1 >= tick;
     const u32 excused = follows ? clock->excused : 0;
     using Turn = format::Finding::Turn;
-    Turn turn = follows && excused == 0 ? Turn::later : Turn::first;
+    // No scaler has skipped the step that was excused, so that one was the origin after all.
+    const bool has_spread = excused == 1 && !is_scaled && last_bad != tick;
+    if (excused == 0) clock->excuse.bytes = 0;  // It is of an earlier time.
+    Turn turn = has_spread || (follows && excused == 0) ? Turn::later : Turn::first;
     if (turn == Turn::first && is_scaled && excused < kMaxExcused) turn = Turn::excused;
     const bool is_known = turn == Turn::later ? clock->bad_site == site : turn == Turn::excused && excused != 0;
     clock->excused = turn == Turn::excused ? excused + 1 : 0;
@@ -118,19 +124,31 @@ struct Probe {
     return true;
   }
 
-  PERDIX_INLINE detail::FrameTraits traits_of(const Report& report) const {
-    detail::WriterState tagged = writer;
-    tagged.level = report.finding.turn == format::Finding::Turn::excused ? Level::warning : Level::error;
-    return tagged.traits(detail::FrameKind::finding);
+  /// What counts of an input's tally. Only the first's infinities do, since the others can be masks.
+  PERDIX_INLINE static void add_input(u32 index, const Tally& tally, format::Finding& finding) {
+    finding.input_nans += static_cast<u64>(tally.nans);
+    if (index == 0) finding.input_infinities = static_cast<u64>(tally.infinities);
   }
 
-  /// Returns the record's size.
-  PERDIX_INLINE u32 complete(const Tally& of_input, Report& report) const {
-    report.finding.input_nans = static_cast<u64>(of_input.nans);
-    report.finding.input_infinities = static_cast<u64>(of_input.infinities);
+  /// For the same thread. It calls `write` with each record's traits, bytes and size.
+  template <class Write>
+  PERDIX_INLINE void publish(Report& report, const Write& write) const {
+    using Turn = format::Finding::Turn;
     PERDIX_NO_UNROLL
     for (u32 i = 0; i < label_bytes; ++i) report.label[i] = label[i];
-    return sizeof report.finding + label_bytes;
+    report.bytes = sizeof report.finding + label_bytes;
+    const Turn turn = report.finding.turn;
+    detail::WriterState tagged = writer;
+    tagged.level = turn == Turn::excused ? Level::warning : Level::error;
+    Report& excuse = clock->excuse;
+    excuse.finding.turn = Turn::first;
+    PERDIX_NO_UNROLL
+    for (const Report* next = turn == Turn::later && excuse.bytes != 0 ? &excuse : &report;; next = &report) {
+      write(tagged.traits(detail::FrameKind::finding), reinterpret_cast<const char*>(next), next->bytes);
+      if (next == &report) break;
+    }
+    excuse.bytes = 0;
+    if (turn == Turn::excused) excuse = report;
   }
 };
 

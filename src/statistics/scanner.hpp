@@ -91,8 +91,8 @@ class Scanner {
   }
 
  private:
-  using Bits = typename Type::Bits;
-  using Real = typename Type::Real;
+  using Bits = Type::Bits;
+  using Real = Type::Real;
   static constexpr u32 kWidth = kWindowBytes / sizeof(Bits);
 
   PERDIX_INLINE u32 first_slot(u32 window) const { return window * kWidth << scan_.neighbour_bits; }

@@ -1,15 +1,16 @@
 #include "statistics/watch.hpp"
 
 #include <algorithm>
+#include <new>
+#include <tuple>
 #include <utility>
 
 namespace perdix::statistics {
 
 Watch::~Watch() {
-  for (auto& [number, device] : devices_) {
-    // Nobody tells us when a graph has been replayed for the last time.
-    if (device.is_in_graph) new Device(std::move(device));  // NOLINT(bugprone-unused-raii)
-  }
+  // Nobody tells us when a graph has been replayed for the last time, so what it uses is never freed.
+  std::erase_if(devices_, [](const auto& device) { return !device.second.is_in_graph; });
+  if (!devices_.empty()) std::ignore = new (std::nothrow) auto(std::move(devices_));
 }  // NOLINT(clang-analyzer-cplusplus.NewDeleteLeaks)
 
 Watch::Device& Watch::device_of(int number) {
@@ -40,7 +41,9 @@ void Watch::probe(const Stream& stream, const Sighting& sighting) {
               .is_scaled = sighting.is_scaled,
               .label_bytes = static_cast<u32>(sighting.label.size())};
   std::ranges::copy(sighting.label, probe.label);
-  if (sighting.input) probe.input = plan_scan({*sighting.input, sighting.subject.rows}, Reading::general);
+  for (std::size_t i = 0; i < std::min<std::size_t>(sighting.inputs.size(), Probe::kMaxInputs); ++i) {
+    probe.inputs[i] = plan_scan({sighting.inputs[i], sighting.subject.rows}, Reading::general);
+  }
 
   const std::scoped_lock held(mutex_);
   probe.clock = static_cast<Clock*>(device_of(array.device).clock.get());

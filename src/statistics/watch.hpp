@@ -2,7 +2,7 @@
 
 #include <map>
 #include <mutex>
-#include <optional>
+#include <span>
 #include <string_view>
 #include <vector>
 
@@ -25,7 +25,7 @@ class Watch {
     std::string_view label;  // As it follows a format::Finding.
     bool is_scaled;          // As in Probe.
     Subject subject;
-    std::optional<Array> input;  // On the same device.
+    std::span<const Array> inputs;  // On the same device. Only the first few are read.
   };
   void probe(const Stream& stream, const Sighting& sighting);
 

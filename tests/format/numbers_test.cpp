@@ -57,12 +57,12 @@ std::string shown_finding(std::string_view record) {
 
 TEST(Named, AFieldWithOneNumberIsAMetricOnce) {
   const std::string record =
-      stored_rows("{step=} {a%3Ab=} {a%3Ab:.1f} {row} {} x{50%:quiet}", {{7}, {1.0 / 3}, {0.5}, {1, 2}, {4}, {9}});
+      stored_rows("{step=} {a%3Ab=} {a%3Ab:.1f} {row} {} x{p50%:quiet}", {{7}, {1.0 / 3}, {0.5}, {1, 2}, {4}, {9}});
   EXPECT_EQ(shown_rows(record), "step=7 a:b=0.333333 [0.5] [1.0, 2.0] [4.0] x");
   std::vector<std::pair<std::string, double>> found;
   for (const Metric& metric : format::metrics_of_arrays(record))
     found.emplace_back(metric.name, format::real_of(metric));
-  EXPECT_EQ(found, (decltype(found){{"step", 7}, {"a:b", 1.0 / 3}, {"50%", 9}}));
+  EXPECT_EQ(found, (decltype(found){{"step", 7}, {"a:b", 1.0 / 3}, {"p50%", 9}}));
   EXPECT_FALSE(format::alarm_of(format::metrics_of_arrays(record)));
 }
 

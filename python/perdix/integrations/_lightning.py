@@ -18,6 +18,7 @@ class LoggerMethods:
         self._destination = Destination(stream)
         self._save_dir = None if save_dir is None else os.fspath(save_dir)
         self._held_lines: list[str] = []
+        self._last_place: object = None
 
     # Lightning makes the checkpoints' folder of these three. Empty ones leave it where it is with no logger.
 
@@ -42,6 +43,12 @@ class LoggerMethods:
 
     def log_metrics(self, metrics: Mapping[str, Any], step: int | None = None) -> None:
         self._write_held_lines()
+        # Lightning adds the epoch to each call. Said twice, it would split a step's row in a table.
+        place = step, metrics.get("epoch")
+        if isinstance(place[1], int):
+            if place == self._last_place:
+                metrics = {name: value for name, value in metrics.items() if name != "epoch"}
+            self._last_place = place
         self._destination.write(metrics, step)
 
     def log_hyperparams(self, params: Mapping[str, Any] | Namespace, *_: Any, **__: Any) -> None:
