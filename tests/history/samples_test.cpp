@@ -146,6 +146,19 @@ TEST_P(Sample, VersionThreeWithThinnedSegmentsAndABriefSummaryOpensWhole) {
   EXPECT_EQ(listing("debug").at("state"), "ended");
 }
 
+TEST_P(Sample, VersionThreeWithMetricsAndAFindingOpensWhole) {
+  install("3-numbers");
+  EXPECT_EQ(raw("train"),
+            "step=0 a:b=2\n"
+            "f32[2]: min 1, max 2, mean 1.5, std 0.5, 0 NaN, 0 Inf\n"
+            "step 1: first non-finite value in the output of 0\n"
+            "f32[2]: 1 NaN, 0 Inf, max |x| 1 (the steps before: 2)\n"
+            "step=1 a:b=nan\n"
+            "f32[2]: min 1, max 1, mean 1, std 0, 1 NaN, 0 Inf\n");
+  EXPECT_EQ(records("train").at(0).at("metrics/a:b"), "2.0");
+  EXPECT_EQ(listing("train").at("attention"), "true");
+}
+
 INSTANTIATE_TEST_SUITE_P(WithAndWithoutIndexes, Sample, testing::Bool());
 
 }  // namespace
