@@ -37,7 +37,7 @@ struct Event {
   std::string text;  ///< The bytes as they were written, so a character can be split between records.
   Level level = Level::info;
   Role role = Role::none;
-  std::vector<Value> values;  ///< One for each conversion of a format, or each number or array of a Python template.
+  std::vector<Value> values;    ///< One for each conversion of a format, or each number or array of a Python template.
   std::vector<Metric> metrics;  ///< Those of them that are single numbers in named fields.
   std::optional<std::uint32_t> token;
   std::optional<Place> place;  ///< If a kernel wrote it.
