@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Callable
 from typing import Any
 
@@ -11,10 +12,29 @@ from torch._dynamo import eval_frame, symbolic_convert
 _BRANCHES = "cond", "switch", "while_loop", "scan", "map"
 
 
+@functools.cache
+def _chain_in_inductor(name: str) -> None:
+    """Inductor 2.11 forgets an effect's order, and moves an operator that waits for no tensor ahead of all others."""
+    if torch.__version__ >= "2.16":
+        return
+    from torch._inductor import lowering
+    from torch._inductor.virtualized import V
+
+    operator = getattr(torch.ops.perdix, name).default
+
+    def lower(*arguments: Any, **keywords: Any) -> None:
+        lowering.fallback_handler(operator, add_to_fallback_set=False)(*arguments, **keywords)
+        if (earlier := V.graph.effectful_ops.get(torch.library.EffectType.ORDERED)) is not None:
+            V.graph.additional_buffer_deps[V.graph.operations[-1].get_operation_name()].add(earlier.get_name())
+
+    lowering.register_lowering(operator, type_promotion_kind=None)(lower)
+
+
 def define_effect(name: str, function: Callable[..., None], schema: str, *tags: Any, is_ordered: bool = True) -> Any:
     """One that is not ordered is for `is_in_branch`."""
     operator = torch.library.custom_op(f"perdix::{name}", function, mutates_args=(), schema=schema, tags=tags)
-    operator.register_fake(lambda *_: None)
+    # Not before it is traced, since Inductor is slow to import.
+    operator.register_fake(lambda *_: _chain_in_inductor(name) if is_ordered else None)
     if is_ordered:
         operator.register_effect(torch.library.EffectType.ORDERED)
     else:

@@ -119,12 +119,14 @@ def test_dropped_records_hold_nothing_up_and_are_counted_once(instance, torch):
 @pytest.mark.parametrize("mode", ["default", "reduce-overhead"])
 def test_a_compiled_step_prints_at_every_step_and_in_order(torch, log, one, mode):
     weight = torch.ones(64, device="cuda", requires_grad=True)
+    torch._dynamo.reset()
 
     @torch.compile(fullgraph=True, mode=mode)
     def forward(inputs):
         log.print("forward {}")
         loss = (inputs * weight).mean()
         log.print("loss {:.1f} of {}", loss, inputs.shape[0])
+        log.print("backward next")
         return loss
 
     def step(number):
@@ -140,9 +142,14 @@ def test_a_compiled_step_prints_at_every_step_and_in_order(torch, log, one, mode
         for number in range(4, 30):
             step(number)
         torch.cuda.set_sync_debug_mode("default")
-    names = {event.name for event in profile.events()}
-    assert ("cudaGraphLaunch" in names, "perdix::print" in names) == (mode != "default", mode == "default")
-    assert lines() == [line for n in range(30) for line in ("forward {}", f"loss {n}.0 of 64", f"step {n} ends")]
+    # The line with a tensor is in the graph. PyTorch runs those with none between its graphs.
+    names = [event.name for event in profile.events() if event.device_type == torch.profiler.DeviceType.CPU]
+    assert ("cudaGraphLaunch" in names, names.count("perdix::print")) == (
+        mode != "default",
+        26 * (2 + (mode == "default")),
+    )
+    steps = [("forward {}", f"loss {n}.0 of 64", "backward next", f"step {n} ends") for n in range(30)]
+    assert lines() == [line for step in steps for line in step]
 
 
 def test_numbers_that_change_are_read_at_each_step_of_a_cuda_graph(torch, log, one):
@@ -151,11 +158,12 @@ def test_numbers_that_change_are_read_at_each_step_of_a_cuda_graph(torch, log, o
         loss = inputs.sum()
         log.print("{}", loss)
         log.print("{} {} {}", number, rate, loss)
+        log.print("{}", number)
         return loss * 2
 
     for number in range(14):
         step(number, number / 4, torch.full((2,), number, device="cuda"))
-    assert lines() == [line for n in range(14) for line in (f"{2 * n}", f"{n} {n / 4} {2 * n}")]
+    assert lines() == [line for n in range(14) for line in (f"{2 * n}", f"{n} {n / 4} {2 * n}", f"{n}")]
 
 
 HELD_UP = """

@@ -1,5 +1,6 @@
 """`perdix.watch` names the place of a planted NaN: eagerly, compiled and in a graph, on the CPU and on a GPU."""
 
+import contextlib
 import math
 import random
 import re
@@ -96,6 +97,30 @@ def test_a_planted_nan_is_named_under_torch_compile(torch, planted, log, device,
         run_trials(torch, model, train, 20)
     counters = torch._dynamo.utils.counters
     assert (counters["stats"]["unique_graphs"], counters["inductor"]["cudagraph_skips"]) == (1, 0)
+
+
+@pytest.mark.gpu
+def test_a_step_that_ends_within_pytorchs_cuda_graphs_ends_after_its_probes(torch, planted, log):
+    model = planted.Model(blocks=1).cuda()
+
+    @torch.compile(fullgraph=True, mode="reduce-overhead")
+    def decode(x):
+        y = model(x)
+        watch.step()
+        return y
+
+    with torch.no_grad(), perdix.watch(model, log) as watch:
+        for step in range(7):
+            model.plant("layers.0.up", False, math.nan if step == 6 else 0)
+            with torch.profiler.profile() if step == 5 else contextlib.nullcontext() as profile:
+                decode(torch.ones(4, planted.WIDTH, device="cuda"))
+            if profile:
+                assert {event.name for event in profile.events()} & {"cudaGraphLaunch", "perdix::probe"} == {
+                    "cudaGraphLaunch"
+                }
+    assert [text.splitlines()[0] for text in reports()] == [
+        "step 6: first non-finite value in the output of layers.0.up"
+    ]
 
 
 @pytest.mark.heavy
