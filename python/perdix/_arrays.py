@@ -185,10 +185,6 @@ def describe_whole(value: object) -> Array | Parts | None:
     return _from_jax(value, is_whole=True) if describe is _from_jax else describe and describe(value)
 
 
-def is_array(value: object) -> bool:
-    return describe_whole(value) is not None
-
-
 def of_tokens(tokens: object) -> Array:
     array = describe_whole(tokens)
     if isinstance(array, Array):

@@ -2,22 +2,12 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 import torch
 
-from ._stream import Stream
+from ._stream import Stream, write_line
 from ._torch_compile import has_effects
 
 __all__ = ["trace_print"]
-
-
-def _print(stream: Any, template: str | None, values: Any, named: Any, level: str, role: str | None, end: str) -> None:
-    if template is None:
-        stream.metrics(named)
-    else:
-        stream.print(template, *values, level=level, role=role, end=end, **named)
-
 
 if has_effects():
     from ._operator import trace_print
@@ -25,4 +15,4 @@ else:
     # This PyTorch would remove an operator that has no result, so each call is a graph break.
     Stream.print = torch._dynamo.disable(Stream.print)  # type: ignore[method-assign]
     Stream.metrics = torch._dynamo.disable(Stream.metrics)  # type: ignore[method-assign]
-    trace_print = torch._dynamo.disable(_print)
+    trace_print = torch._dynamo.disable(write_line)

@@ -68,10 +68,7 @@ def _print(serial: int, key: str, tensors: list[Any], numbers: list[int]) -> Non
     values, named = _value_of(form, iter(tensors), iter(numbers))
     stream = _stream.by_serial[serial]
     if not (torch.cuda.is_initialized() and torch.cuda.is_current_stream_capturing()):
-        if template is None:
-            stream.metrics(named)
-        else:
-            stream.print(template, *values, level=level, role=role, end=end, **named)
+        _stream.write_line(stream, template, values, named, level, role, end)
         return
     # Only a kernel runs at each replay. An empty array on the GPU has one write the line, whatever else is in it.
     if not values and not named:

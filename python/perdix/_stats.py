@@ -5,7 +5,6 @@ from __future__ import annotations
 import ctypes
 import functools
 import math
-import operator
 from typing import Any, NamedTuple
 
 from . import _arrays
@@ -36,7 +35,7 @@ def described_rows(rows: Any) -> Array:
         return found
     if not hasattr(type(rows), "__index__"):
         raise TypeError(f"rows must be an integer, or an array of one, not {type(rows).__name__}")
-    return Array(pack_number(lib.bounded(operator.index(rows), "rows", 1 << 63)), None)
+    return Array(pack_number(lib.bounded(rows, "rows", 1 << 63)), None)
 
 
 class Stats(NamedTuple):
@@ -84,6 +83,6 @@ def stats(array: Any, *, rows: Any = None) -> Stats:
     A kernel reads an array that is on a GPU, and nothing waits for it. With `rows`, an integer or an array of one, only
     so many items of the first dimension count.
     """
-    if not hasattr(array, "shape") and not _arrays.is_array(array):
+    if not hasattr(array, "shape") and _arrays.describe_whole(array) is None:
         raise TypeError(f"stats takes an array or a tensor, not {type(array).__name__}")
     return Stats(array, rows)

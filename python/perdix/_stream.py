@@ -14,7 +14,7 @@ from . import _library as lib
 from ._handle import is_in_exit_handler, kernel_argument
 from ._metrics import number_of
 from ._template import for_metrics, parsed, tags
-from ._torch_compile import never_trace_print, untraced
+from ._torch_compile import is_being_traced, never_trace_print, untraced
 
 _modules = sys.modules
 _serials = itertools.count(2)  # torch.compile takes 0 and 1 for constants.
@@ -107,6 +107,7 @@ class Stream(io.TextIOBase):
         """
         if not isinstance(template, str):
             template, values = " ".join(["{}"] * (1 + len(values))), (template, *values)
+        # `is_being_traced`, spelt out since a print has little time to spare.
         if (
             "torch._dynamo" in _modules
             and getattr(_modules.get("torch.compiler"), "is_dynamo_compiling", never_trace_print)()
@@ -136,10 +137,7 @@ class Stream(io.TextIOBase):
             named = {"step": named["step"], **named}  # First, since a long line becomes several records.
         if not named:
             return
-        if (
-            "torch._dynamo" in _modules
-            and getattr(_modules.get("torch.compiler"), "is_dynamo_compiling", never_trace_print)()
-        ):
+        if is_being_traced():
             from ._compiled import trace_print
 
             trace_print(self, None, (), named, "info", None, "\n")
@@ -223,6 +221,16 @@ class Stream(io.TextIOBase):
 
     def __repr__(self) -> str:
         return f"<perdix.Stream {self._full_name!r}>"
+
+
+def write_line(
+    stream: Any, template: str | None, values: Any, named: Any, level: str, role: str | None, end: str
+) -> None:
+    """Makes the call that `trace_print` was given."""
+    if template is None:
+        stream.metrics(named)
+    else:
+        stream.print(template, *values, level=level, role=role, end=end, **named)
 
 
 def shared(name: str) -> Stream:

@@ -79,7 +79,7 @@ def _numbered(template: str, numbers: Iterator[int], keys: dict[int | str, bool]
     return fields, before
 
 
-def _escaped(text: str) -> str:
+def escaped(text: str) -> str:
     return text.replace("{", "{{").replace("}", "}}")
 
 
@@ -113,8 +113,8 @@ class Template:
 
     def _adopt(self, fields: list[_Field], rest: str, count: int) -> None:
         self._fields, self._rest = fields, rest
-        stored = "".join(f"{_escaped(field.before)}{{{field.name}:{field.spec}}}" for field in fields)
-        self.text = encoded(stored + _escaped(rest))
+        stored = "".join(f"{escaped(field.before)}{{{field.name}:{field.spec}}}" for field in fields)
+        self.text = encoded(stored + escaped(rest))
         """For libperdix, if every value is a number or an array, and `takes` is not None."""
         is_constant = not any("{" in field.spec for field in self._fields)
         self.takes = bytes(field.takes() for field in self._fields) if is_constant else None
@@ -160,14 +160,14 @@ class Template:
                 packed.append(pack_number(number))
             if not is_alike:
                 # It is a metric all the same.
-                templates[field] = _escaped(shown) + (
+                templates[field] = escaped(shown) + (
                     f"{{{field.name}:quiet}}" if number is not None and field.name else ""
                 )
         if not templates and self.takes is not None:
             return self.text, b"".join(packed), arrays
         text = "".join(
             [
-                _escaped(field.before)
+                escaped(field.before)
                 + (
                     templates[field]
                     if field in templates
@@ -176,7 +176,7 @@ class Template:
                 for field in self._fields
             ]
         )
-        text += _escaped(self._rest)
+        text += escaped(self._rest)
         return encoded(text if packed else text.format()), b"".join(packed), arrays
 
     def own_text(self, positional: Sequence[Any], named: Mapping[str, Any]) -> bytes:
@@ -232,7 +232,7 @@ def _template_of(parts: Parts, spec: str) -> str:
     # Within a sparse tensor's text, the indexes would refuse a float's format.
     last = max((index for index, part in enumerate(parts) if isinstance(part, Array)), default=0)
     return "".join(
-        _escaped(part) if isinstance(part, str) else f"{{:{part.spec}{spec if index == last else ''}}}"
+        escaped(part) if isinstance(part, str) else f"{{:{part.spec}{spec if index == last else ''}}}"
         for index, part in enumerate(parts)
     )
 

@@ -16,6 +16,7 @@ from . import _library as lib
 from ._modules import Choice, chosen_modules
 from ._packing import HOST, KINDS, Array, pack
 from ._stream import Stream
+from ._template import escaped
 from ._torch_compile import is_being_traced, untraced
 
 # A tensor's traits: padding rows are left out of it; and it is a gradient that loss scaling can make overflow.
@@ -88,7 +89,7 @@ class Watch:
             return
         number = _NEXT_STEP if to is None else _checked_step(to)
         for device in tuple(self._devices):
-            lib.watch_advance(self, device, number, 0 if device == HOST else _tensors.stream_finder()(device))
+            lib.watch_advance(self, device, number, _cuda_stream_of(device))
         self._step = self._step + 1 if to is None else number
         lib.watch_start_others_at(self, self._step)
 
@@ -98,9 +99,9 @@ class Watch:
         run = self._log._usable()
         for site in [site for site in tuple(self._sites.values()) if site.form]:
             address = ctypes.c_void_p()
-            stream = 0 if site.device == HOST else _tensors.stream_finder()(site.device)
+            stream = _cuda_stream_of(site.device)
             lib.watch_latest(self, site.device, site.number, stream, ctypes.byref(address))
-            text = f"{site.place}: {site.form}".replace("{", "{{").replace("}", "}}") + "{:stats}\n"
+            text = escaped(f"{site.place}: {site.form}") + "{:stats}\n"
             packed = pack(address.value or 0, *_STATISTICS, site.device, stream)
             run.print_packed(lib.encoded(text), lib.LEVELS["info"], 0, packed)
 
@@ -160,6 +161,10 @@ class Watch:
             self._unreadable.add(type(tensor))
             kind = f"{type(tensor).__name__}, {tensor.dtype}, {tensor.layout}"
             self._log.print(f"watch cannot read {site.place} ({kind}), or others like it", level="warning")
+
+
+def _cuda_stream_of(device: int) -> int:
+    return 0 if device == HOST else _tensors.stream_finder()(device)
 
 
 def _checked_step(step: int) -> int:

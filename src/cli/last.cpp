@@ -4,7 +4,6 @@
 #include "cli/shared_flags.hpp"
 #include "client/location.hpp"
 #include "client/reader.hpp"
-#include "flags/values.hpp"
 #include "output/json.hpp"
 #include "output/output.hpp"
 #include "streams/name.hpp"
@@ -91,11 +90,7 @@ int last(Flags& flags) {
   bool json = false;
   Patterns hosts;
   flags.positional("NAME", name, "A stream that kernels write to").required().completes(Kind::stream);
-  const auto take_launch = [&launch](const std::string& text) {
-    launch = flags::parse_number<detail::u32>(text);
-    if (!launch) throw WrongUsage(streams::quoted(text) + " is not a launch's number");
-  };
-  flags.option("--launch", "NUMBER", take_launch, "This launch, in place of the newest");
+  flags.option("--launch", "NUMBER", take_number(launch, "launch"), "This launch, in place of the newest");
   flags.toggle("--json", json, "As one JSON object");
   add_hosts(flags, hosts);
   flags.parse();

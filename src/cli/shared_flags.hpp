@@ -5,13 +5,24 @@
 #include <optional>
 
 #include "cli/commands.hpp"
+#include "flags/values.hpp"
 #include "protocol/messages.hpp"
+#include "streams/name.hpp"
 
 namespace perdix::cli {
 
 Flag& add_patterns(Flags& flags, Patterns& patterns);
 Flag& add_hosts(Flags& flags, Patterns& hosts);
 Flag& add_cursor(Flags& flags, std::optional<std::string>& name, std::string_view help);
+
+/// `whose` is what it numbers, for the error.
+template <class Number>
+flags::Take take_number(std::optional<Number>& number, const std::string& whose) {
+  return [&number, whose](const std::string& text) {
+    number = flags::parse_number<Number>(text);
+    if (!number) throw WrongUsage(streams::quoted(text) + " is not a " + whose + "'s number");
+  };
+}
 
 /// What `cat` and `tail` are asked for.
 struct CatOptions {

@@ -18,14 +18,6 @@ namespace {
 
 constexpr std::size_t kMaxLabelsNamed = 8;
 
-template <class Number>
-flags::Take take_number(std::optional<Number>& number, const std::string& whose) {
-  return [&number, whose](const std::string& text) {
-    number = flags::parse_number<Number>(text);
-    if (!number) throw WrongUsage(streams::quoted(text) + " is not a " + whose + "'s number");
-  };
-}
-
 /// Also as a heading gives it, in brackets and with spaces.
 records::Index3 parse_program(const std::string& typed) {
   std::string text = typed;
