@@ -297,6 +297,30 @@ def test_a_pool_that_has_finished_is_a_success(instance, method):
     assert sorted("".join(map(instance.text, found)).split()) == list("012345")
 
 
+def test_a_pools_worker_that_is_ended_while_it_starts_meets_no_error(instance):
+    script = """
+        import multiprocessing, os, perdix
+
+        def begin():
+            log = perdix.open(f"pool/{os.getpid()}")
+            begun.release()
+            try:
+                while True:
+                    log = perdix.open(log.name)
+            except perdix.Error as error:
+                os.write(2, str(error).encode())
+
+        context = multiprocessing.get_context("fork")
+        begun = context.Semaphore(0)
+        for _ in range(5):
+            with context.Pool(3, begin):
+                for _ in range(3):
+                    begun.acquire()
+        """
+    assert instance.script(script).stderr == ""
+    assert set(ends(instance).values()) == {None}
+
+
 def test_a_pools_worker_that_is_ended_in_a_task_is_lost(instance):
     instance.script("""
         import multiprocessing, time, perdix

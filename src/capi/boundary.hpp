@@ -14,6 +14,7 @@
 #include <string>
 #include <vector>
 
+#include "producer/idle.hpp"
 #include "producer/stream_pipe.hpp"
 #include "ring/control.hpp"
 
@@ -46,17 +47,20 @@ void set_last_error(const char* message) noexcept;
 /// `work` returns nothing, or whether its output was stored.
 template <class Work>
 perdix_status guarded(Work work) noexcept {
+  perdix_status status = PERDIX_NOT_STORED;
   try {
     if constexpr (std::is_void_v<decltype(work())>) {
       work();
       return PERDIX_OK;
-    } else {
-      return work() ? PERDIX_OK : PERDIX_NOT_STORED;
+    } else if (work()) {
+      return PERDIX_OK;
     }
   } catch (const std::exception& error) {
     set_last_error(error.what());
-    return PERDIX_FAILED;
+    status = PERDIX_FAILED;
   }
+  producer::halt_if_terminated();
+  return status;
 }
 
 template <class T>

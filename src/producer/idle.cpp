@@ -55,6 +55,7 @@ void start_closer(void (*end_process)()) {
 
 void on_any_senders_sigterm(int signal, siginfo_t* info, void* context) {
   if (watched_process == getpid() && info->si_pid == getppid()) {
+    worker = Worker::closing;
     sem_post(&terminated);
   } else {
     programs_handler.load()(signal, info, context);
@@ -78,7 +79,11 @@ void set_idle(bool is_idle) {
   if (watched_process.exchange(getpid()) != getpid()) watch_sigterm();
   Worker expected = is_idle ? Worker::busy : Worker::idle;
   worker.compare_exchange_strong(expected, is_idle ? Worker::idle : Worker::busy);
-  while (worker == Worker::closing) pause();
+  halt_if_terminated();
+}
+
+void halt_if_terminated() noexcept {
+  while (worker == Worker::closing && watched_process == getpid()) pause();
 }
 
 void close_at_parents_sigterm() {

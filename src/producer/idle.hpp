@@ -12,4 +12,8 @@ void set_idle(bool is_idle);
 /// the same way, and exits with status 0. Any other goes to that handler.
 void close_at_parents_sigterm();
 
+/// Never returns once SIGTERM has begun to close the producers. The program would be dead by then, so it must not live
+/// to see its calls fail. The caller holds none of a producer's locks.
+void halt_if_terminated() noexcept;
+
 }  // namespace perdix::producer
