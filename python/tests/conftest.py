@@ -109,10 +109,10 @@ class Instance:
     def processes(self):
         mark = f"PERDIX_DIR={self.folder}/".encode()
         found = []
-        for environment in Path("/proc").glob("[0-9]*/environ"):
+        for process in filter(str.isdigit, os.listdir("/proc")):  # A glob would raise for one that has just ended.
             with contextlib.suppress(OSError):
-                if mark in environment.read_bytes():
-                    found.append(int(environment.parent.name))
+                if mark in Path("/proc", process, "environ").read_bytes():
+                    found.append(int(process))
         return found
 
 

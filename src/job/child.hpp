@@ -47,6 +47,8 @@ class Child {
   /// The job is over, but its output is still open. From now on signals go to the processes that it has left behind.
   void linger() { lingers_ = true; }
   bool lingers() const { return lingers_; }
+  /// As `Leftovers::forget_outputs`. From now on only those in its group are found.
+  void forget_outputs() { leftovers_.forget_outputs(); }
 
   /// Call it at each SIGCHLD, and after `timeout`. Once the job is over, its exit status, or 128 + N for signal N.
   std::optional<int> poll();

@@ -217,6 +217,7 @@ class Holder final : Control::Handler {
   void hang_up() {
     if (!pty_.master) return;
     const pid_t foreground = tcgetpgrp(pty_.master.get());
+    job_.forget_outputs();
     pty_.master.reset();
     for (const int signal : {SIGHUP, SIGCONT}) {
       job_.signal_all(signal);

@@ -19,6 +19,9 @@ class Leftovers {
   /// The other processes that have one of those files open, or are in the job's `group`.
   std::vector<pid_t> find(std::optional<pid_t> group) const;
 
+  /// Call it before closing a terminal among them, whose name and inode then go to the next one that anybody opens.
+  void forget_outputs() { outputs_.clear(); }
+
  private:
   struct Output {
     os::Path link;  // As in /proc/PID/fd.

@@ -1,10 +1,15 @@
 // Processes that a job leaves behind, and that still hold its output.
+#include <fcntl.h>
+
 #include <csignal>
 #include <fstream>
 #include <list>
 #include <map>
 
 #include "jobs/jobs.hpp"
+#include "os/clock.hpp"
+#include "os/pty.hpp"
+#include "os/signals.hpp"
 
 namespace perdix::test {
 namespace {
@@ -178,6 +183,28 @@ TEST_F(Lingering, AnRmThatIsRefusedHangsNothingUp) {
   EXPECT_EQ(await_end("left"), 0);
   EXPECT_EQ(perdix({"rm", "left", "running"}).status, 1);
   EXPECT_EQ(listing("left").at("state"), "live");
+}
+
+TEST_F(Lingering, ItsEndHangsUpNoNewTerminalThatTakesItsNumber) {
+  set_variable("GO", folder() / "go");
+  os::Signals hang_ups({SIGHUP});
+  std::vector<os::Fd> ballast(500);  // A search through this process then takes a while to reach its terminals.
+  for (os::Fd& each : ballast) each = os::open_file("/dev/null", O_RDONLY);
+  for (int round = 0; round < 3; ++round) {
+    std::filesystem::remove(folder() / "go");
+    start("j", R"sh(until [ -e "$GO" ]; do sleep 0.02; done & t=$(tty); echo "holder $PPID. terminal ${t##*/}.")sh");
+    const pid_t holder = number_after("j", "holder");
+    const int number = number_after("j", "terminal");
+    ASSERT_EQ(await_end("j"), 0);
+    std::ofstream(folder() / "go").close();
+    std::vector<os::Pty> taken;  // Each new one gets the lowest free number.
+    for (const auto deadline = os::Clock::now() + kDeadline; is_running(holder) && os::Clock::now() < deadline;) {
+      os::Pty pty = os::open_pty(80, 24);
+      if (std::stoi(pty.path.filename()) <= number) taken.push_back(std::move(pty));
+    }
+    EXPECT_FALSE(is_running(holder));
+    EXPECT_FALSE(hang_ups.take());
+  }
 }
 
 TEST_F(Lingering, RunGivesTheTerminalBackAndStillShowsLateOutput) {
