@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "text/scrolling.hpp"
+#include "text/width.hpp"
 
 namespace perdix::job {
 namespace {
@@ -55,7 +56,7 @@ void Scanner::note_exit(int status) {
 
 void Scanner::call(std::string_view words) {
   // A bell that follows a notification at once belongs to it.
-  if (!words.empty() || !changed_) state_.call = words;
+  if (!words.empty() || !changed_) state_.call = text::keep_start(words, text::kMaxSequenceBytes);
   ++state_.calls;
   changed_ = true;
 }

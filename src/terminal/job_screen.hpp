@@ -20,6 +20,7 @@ class JobScreen {
   /// The cells stay, as the best guess at what the missing bytes left, and the next checkpoint puts the rest right.
   /// Bytes are drawn meanwhile: after a gap in history itself, a quiet job may never write that checkpoint.
   void gap();
+  void keep_links_in(Links& links) { screen_->keep_links_in(links); }
 
   /// Whether any checkpoint has come. Until then the screen is blank.
   bool has_begun() const { return has_begun_; }

@@ -150,6 +150,11 @@ void Screen::on_escape(std::string_view intermediates, char command) {
   }
 }
 
+void Screen::on_string(char introducer, std::string_view utf8) {
+  if (links_ != nullptr && introducer == ']' && utf8.starts_with(Links::kCommand))
+    surface_.pen.link = links_->add(utf8.substr(Links::kCommand.size()));
+}
+
 void Screen::on_sequence(const text::ControlSequence& sequence) {
   const char command = sequence.command;
   if (sequence.standard() && command == 'm') {

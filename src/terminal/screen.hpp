@@ -5,6 +5,7 @@
 #include <string>
 #include <string_view>
 
+#include "terminal/links.hpp"
 #include "terminal/screen_vterm.hpp"
 #include "text/escape_parser.hpp"
 #include "text/modes.hpp"
@@ -29,6 +30,8 @@ class Screen : private text::EscapeParser::Handler {
   void restart(std::string_view escapes);
   /// Blanks the screen that is shown.
   void clear() { *surface_.grid = Grid(size_); }
+  /// From now on, cells that are drawn inside a hyperlink get its number in `links`, which outlives the screen.
+  void keep_links_in(Links& links) { links_ = &links; }
 
   Size size() const { return size_; }
   const Grid& grid() const { return *surface_.grid; }
@@ -57,6 +60,7 @@ class Screen : private text::EscapeParser::Handler {
   void on_control(char control) override;
   void on_sequence(const text::ControlSequence& sequence) override;
   void on_escape(std::string_view intermediates, char command) override;
+  void on_string(char introducer, std::string_view utf8) override;
 
   void put(std::string_view character, int width);
   void repeat(unsigned count);
@@ -76,6 +80,7 @@ class Screen : private text::EscapeParser::Handler {
   std::optional<Vterm> vterm_;  // Never empty.
   text::EscapeParser parser_;
   text::Modes modes_;
+  Links* links_ = nullptr;
   Charsets charsets_;
   std::array<Saved, 2> saved_;  // For each screen.
   std::string last_;            // The character that REP repeats.

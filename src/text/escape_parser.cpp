@@ -16,6 +16,12 @@ constexpr char32_t kDelete = 0x7F;
 bool is_intermediate(char byte) { return byte >= ' ' && byte <= '/'; }
 bool is_parameter(char byte) { return byte >= '0' && byte <= ';'; }
 bool is_marker(char byte) { return byte >= '<' && byte <= '?'; }
+bool is_base64(char byte) {
+  return (byte >= '/' && byte <= '9') || (byte >= 'A' && byte <= 'Z') || (byte >= 'a' && byte <= 'z') || byte == '+' ||
+         byte == '=';
+}
+
+constexpr std::string_view kInlineFile = "1337;File=";
 
 // How much of valid UTF-8 comes before the first C0, DEL or C1. A C1 is C2 followed by 80 to 9F.
 std::size_t text_prefix(std::string_view utf8) {
@@ -73,14 +79,23 @@ std::string EscapeParser::unfinished() const {
          repair_.held();
 }
 
+std::string EscapeParser::string_to_skip() const {
+  if (!in_string()) return {};
+  return std::string{kEscape, introducer_}.append(in_base64() ? kInlineFile : "0");
+}
+
 void EscapeParser::parse(std::string_view utf8, Handler& handler) {
   while (!utf8.empty()) {
     if (state_ == State::ground) {
       const std::size_t size = text_prefix(utf8);
       if (size > 0) handler.on_text(utf8.substr(0, size));
       utf8.remove_prefix(size);
-      if (utf8.empty()) return;
+    } else if (in_string() && !is_wrapped_ && string_bytes_ < kMaxControlStringBytes) {
+      const std::size_t size = printable_ascii_prefix(utf8.substr(0, kMaxControlStringBytes - string_bytes_));
+      add_to_string(utf8.substr(0, size), handler);
+      utf8.remove_prefix(size);
     }
+    if (utf8.empty()) return;
     const std::string_view before = utf8;
     const char32_t character = take_character(utf8);
     step(character, before.substr(0, before.size() - utf8.size()), handler);
@@ -95,9 +110,8 @@ void EscapeParser::step(char32_t character, std::string_view utf8, Handler& hand
   } else if (character >= 0x80 && character < 0xA0) {
     end_string(handler);
     begin(static_cast<char>(character - 0x40), handler);  // A C1 control is short for ESC and this byte.
-  } else if (in_string() && string_bytes_ < kMaxControlStringBytes) {
-    string_bytes_ += utf8.size();
-    if (collected_.size() < kMaxSequenceBytes) collected_ += utf8;
+  } else if (in_string() && string_bytes_ < kMaxControlStringBytes && (!is_wrapped_ || is_base64(byte))) {
+    add_to_string(utf8, handler);
   } else if (in_string() || character >= 0x80 || collected_.size() > kMaxSequenceBytes) {
     state_ = State::ground;
     handler.on_text(utf8);
@@ -120,9 +134,12 @@ void EscapeParser::control(char byte, Handler& handler) {
     state_ = State::escape;
     collected_.clear();
   } else if (byte == kBell && in_string() && introducer_ == ']') {
+    ended_at_bell_ = true;
     end_string(handler);
   } else if (byte == kCancel || byte == kSubstitute) {
     state_ = State::ground;
+  } else if (byte == '\n' && in_base64()) {
+    is_wrapped_ = true;
   } else {
     if (byte == '\n') state_ = State::ground;
     if (!in_string()) handler.on_control(byte);
@@ -132,6 +149,7 @@ void EscapeParser::control(char byte, Handler& handler) {
 void EscapeParser::begin(char introducer, Handler& handler) {
   collected_.clear();
   string_bytes_ = 0;
+  is_wrapped_ = ended_at_bell_ = false;
   introducer_ = introducer;
   switch (introducer) {
     case '[': state_ = State::sequence; break;
@@ -146,10 +164,29 @@ void EscapeParser::begin(char introducer, Handler& handler) {
   }
 }
 
+// Scripts fill these two from `base64`, which wraps its lines. They go on for as long as only base64 follows.
+bool EscapeParser::in_base64() const {
+  return in_string() && introducer_ == ']' &&
+         (collected_.starts_with(kYankCommand) || collected_.starts_with(kInlineFile));
+}
+
+void EscapeParser::add_to_string(std::string_view utf8, const Handler& handler) {
+  string_bytes_ += utf8.size();
+  const auto keep = [&](std::size_t limit) {
+    std::size_t size = std::min(utf8.size(), limit - std::min(limit, collected_.size()));
+    while (size != 0 && size < utf8.size() && is_continuation(utf8[size])) ++size;
+    collected_ += utf8.substr(0, size);
+    utf8.remove_prefix(size);
+  };
+  keep(kMaxKeptStringBytes);
+  if (!utf8.empty() && collected_.starts_with(kYankCommand) && handler.wants_yanks()) keep(kMaxYankBytes);
+}
+
 void EscapeParser::end_string(Handler& handler) {
   if (!in_string()) return;
   state_ = State::ground;
   handler.on_string(introducer_, collected_);
+  if (collected_.size() > kMaxSequenceBytes) std::string().swap(collected_);
 }
 
 void EscapeParser::dispatch(char command, Handler& handler) {

@@ -11,7 +11,13 @@ namespace perdix::text {
 /// A sequence is abandoned at these lengths, and at a newline, so that one cut short cannot swallow a log.
 /// What follows is text.
 inline constexpr std::size_t kMaxSequenceBytes = 256;
-inline constexpr std::size_t kMaxControlStringBytes = 8192;
+inline constexpr std::size_t kMaxControlStringBytes = std::size_t{32} << 20;  // Images are that long.
+
+/// A control string is reported cut to about this length. One that is shorter is whole.
+inline constexpr std::size_t kMaxKeptStringBytes = 16384;
+/// The same for a yank, which is a write to the clipboard (OSC 52), if the handler wants those.
+inline constexpr std::size_t kMaxYankBytes = std::size_t{2} << 20;
+inline constexpr std::string_view kYankCommand = "52;";
 
 /// Larger numbers in a sequence are read as this.
 inline constexpr unsigned kMaxParameter = 65535;
@@ -50,9 +56,10 @@ class EscapeParser {
     virtual void on_sequence(const ControlSequence& sequence) = 0;
     /// Any other escape: `ESC ( B` has the intermediates `(` and the command `B`.
     virtual void on_escape(std::string_view /*intermediates*/, char /*command*/) {}
-    /// A control string that was not abandoned, cut to about kMaxSequenceBytes. The introducer is `]` for OSC, `P` for
-    /// DCS, and `X`, `^` or `_` for the others.
+    /// A control string that was not abandoned. The introducer is `]` for OSC, `P` for DCS, and `X`, `^` or `_` for the
+    /// others.
     virtual void on_string(char /*introducer*/, std::string_view /*utf8*/) {}
+    virtual bool wants_yanks() const { return false; }
   };
 
   void feed(std::string_view bytes, Handler& handler);
@@ -62,12 +69,16 @@ class EscapeParser {
 
   bool in_escape() const { return state_ != State::ground; }
   bool is_idle() const { return !in_escape() && !repair_.in_character(); }
+  /// During `on_string`. An answer ends as its query did.
+  bool string_ended_at_bell() const { return ended_at_bell_; }
   /// The start of the escape or character that it is in.
   std::string unfinished() const;
+  /// Bytes that make a new parser pass over the rest of the control string that this one is in, if any.
+  std::string string_to_skip() const;
 
   template <class Coder>
   void serialize(Coder& coder) {
-    coder(repair_, state_, collected_, introducer_, string_bytes_);
+    coder(repair_, state_, collected_, introducer_, string_bytes_, is_wrapped_, ended_at_bell_);
   }
 
  private:
@@ -77,6 +88,8 @@ class EscapeParser {
   void step(char32_t character, std::string_view utf8, Handler& handler);
   void control(char byte, Handler& handler);
   void begin(char introducer, Handler& handler);
+  void add_to_string(std::string_view utf8, const Handler& handler);
+  bool in_base64() const;
   void end_string(Handler& handler);
   void dispatch(char command, Handler& handler);
   bool in_string() const { return state_ == State::string; }
@@ -86,6 +99,8 @@ class EscapeParser {
   std::string collected_;  // What lies between an escape's introducer and its last byte.
   char introducer_ = 0;
   std::size_t string_bytes_ = 0;
+  bool is_wrapped_ = false;  // The string has gone on past a newline.
+  bool ended_at_bell_ = false;
 };
 
 }  // namespace perdix::text

@@ -7,8 +7,8 @@
 namespace perdix::text {
 namespace {
 
-// The parser gives up on any one escape sooner, but each of a run of them can cut the last one short.
-constexpr std::size_t kMaxHeldBytes = 2 * kMaxControlStringBytes;
+// An image, or a run of escapes that cut each other short, is passed on in parts.
+constexpr std::size_t kMaxHeldBytes = kMaxKeptStringBytes;
 
 }  // namespace
 

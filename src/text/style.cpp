@@ -75,7 +75,7 @@ bool apply_attribute(unsigned code, Style& style) {
   bool known = false;
   for (const auto& [attribute, on, off] : kAttributes) {
     if (code == on) style.attributes |= attribute;
-    if (code == off) style.attributes &= static_cast<std::uint16_t>(~attribute);
+    if (code == off) style.attributes &= static_cast<std::uint8_t>(~attribute);
     known = known || code == on || code == off;
   }
   return known;
@@ -95,7 +95,7 @@ bool apply_basic_colour(unsigned code, Style& style) {
 
 bool apply_code(unsigned code, Style& style) {
   switch (code) {
-    case 0: style = {}; return true;
+    case 0: style = {.link = style.link}; return true;
     case 4: style.underline = 1; return true;
     case 21: style.underline = 2; return true;
     case 24: style.underline = 0; return true;
@@ -119,7 +119,7 @@ bool apply_next(Fields& parameters, Style& style) {
   if (colons == 0) return apply_code(code, style);
   const unsigned underline = leading_number(parts.next());
   if (code != 4 || underline > kLastUnderline) return false;
-  style.underline = static_cast<std::uint16_t>(underline);
+  style.underline = static_cast<std::uint8_t>(underline);
   return true;
 }
 
@@ -157,7 +157,8 @@ bool Style::apply(std::string_view parameters) {
   return understood;
 }
 
-void append_style_change(const Style& from, const Style& to, std::string& out) {
+void append_style_change(Style from, Style to, std::string& out) {
+  from.link = to.link = 0;
   if (from == to) return;
   out += from == Style{} ? "\x1b[" : "\x1b[0;";
   for (const AttributeCodes& codes : kAttributes) {

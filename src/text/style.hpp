@@ -29,9 +29,9 @@ struct Colour {
   }
 };
 
-/// Everything that SGR (`ESC [ ... m`) sets.
+/// Everything that SGR (`ESC [ ... m`) sets, and the hyperlink.
 struct Style {
-  enum Attribute : std::uint16_t {
+  enum Attribute : std::uint8_t {
     bold = 1U << 0U,
     dim = 1U << 1U,
     italic = 1U << 2U,
@@ -45,8 +45,9 @@ struct Style {
   Colour foreground;
   Colour background;
   Colour underline_colour;
-  std::uint16_t attributes = 0;
-  std::uint16_t underline = 0;  // As in SGR 4:N: none, single, double, curly, dotted, dashed.
+  std::uint8_t attributes = 0;
+  std::uint8_t underline = 0;  // As in SGR 4:N: none, single, double, curly, dotted, dashed.
+  std::uint16_t link = 0;      // Its number in a terminal::Links, or 0. No SGR changes it.
 
   /// Applies an SGR's parameters. Returns false if any was unknown or malformed; the others still take effect.
   bool apply(std::string_view parameters);
@@ -56,12 +57,12 @@ struct Style {
 
   template <class Coder>
   void serialize(Coder& coder) {
-    coder(foreground, background, underline_colour, attributes, underline);
+    coder(foreground, background, underline_colour, attributes, underline, link);
   }
 };
 static_assert(std::has_unique_object_representations_v<Style>);
 
-/// Appends the SGR that takes a terminal from one style to another: nothing if they are equal.
-void append_style_change(const Style& from, const Style& to, std::string& out);
+/// Appends the SGR that takes a terminal from one style to another: nothing if only their links differ.
+void append_style_change(Style from, Style to, std::string& out);
 
 }  // namespace perdix::text

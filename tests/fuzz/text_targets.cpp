@@ -33,7 +33,7 @@ struct Events final : text::EscapeParser::Handler {
   void on_string(char introducer, std::string_view utf8) override { note('\3', introducer, utf8); }
 
   void note(char kind, char letter, std::string_view collected) {
-    require(collected.size() < text::kMaxSequenceBytes + 4, "the parser keeps only so much of an escape");
+    require(collected.size() < text::kMaxKeptStringBytes + 4, "the parser keeps only so much of an escape");
     all.append({kind, letter}).append(collected).append({kind});
   }
 

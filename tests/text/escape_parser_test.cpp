@@ -60,6 +60,18 @@ TEST(EscapeParser, EndlessEscapeGivesWayToText) {
   EXPECT_EQ(parsed({"\x1b[日本"}), "日本");
 }
 
+TEST(EscapeParser, AnImageOrALongYankLeavesNoText) {
+  const std::string data(3 << 20, 'A');
+  for (const std::string_view start : {"\x1bPq", "\x1b_Gf=100;", "\x1b]52;c;", "\x1b]1337;File=inline=1:"}) {
+    EXPECT_EQ(parsed({"1", start, data, "\x1b\\2"}), "12");
+  }
+}
+
+TEST(EscapeParser, AYankGoesOnPastANewlineOnlyWhileBase64Follows) {
+  EXPECT_EQ(parsed({"1\x1b]52;c;aGVs\r\nbG8=\r\n\a2"}), "12");
+  EXPECT_EQ(parsed({"\x1b]52;c;aGVs\n$ ls\n"}), "$ ls^J");
+}
+
 TEST(EscapeParser, HugeNumberSaturates) { EXPECT_EQ(leading_number("99999999999999999999999;1"), 65535U); }
 
 TEST(EscapeParser, ResultDoesNotDependOnSplits) {
