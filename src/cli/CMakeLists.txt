@@ -1,5 +1,5 @@
 perdix_program(perdix
-  SOURCES attach.cpp bridge.cpp cat.cpp complete.cpp grep.cpp kill.cpp last.cpp ls.cpp main.cpp pipe.cpp pty.cpp rm.cpp
+  SOURCES attach.cpp bridge.cpp cat.cpp command_names.cpp complete.cpp grep.cpp kill.cpp last.cpp ls.cpp main.cpp pipe.cpp pty.cpp rm.cpp
           run.cpp send.cpp shared_flags.cpp status.cpp stop.cpp tail.cpp tiles.cpp tmux_pick.cpp tmux_record.cpp
           tmux_segment.cpp wait.cpp export.cpp plot.cpp
   USES perdix_os perdix_streams perdix_protocol perdix_producer perdix_text perdix_terminal perdix_flags perdix_client

@@ -1,6 +1,7 @@
 // The commands of `perdix`, a file each. Each declares its own flags, as flags/flags.hpp shows.
 #pragma once
 
+#include <string>
 #include <vector>
 
 #include "flags/flags.hpp"
@@ -52,5 +53,7 @@ int tmux_segment(Flags& flags);
 
 /// In the order of the help.
 std::vector<Command> all_commands();
+/// Throws WrongUsage, which names the command that was probably meant.
+Command find_command(const std::string& typed);
 
 }  // namespace perdix::cli

@@ -122,7 +122,8 @@ Offers offers_for(const std::vector<std::string>& arguments) {
   Offers offers;
   for (const Command& command : all_commands()) {
     if (command.summary == nullptr) continue;
-    if (arguments.size() == 1) offers.words.push_back({command.name, command.summary});
+    const bool is_for_help = arguments.size() == 2 && arguments.front() == "help";
+    if (arguments.size() == 1 || is_for_help) offers.words.push_back({command.name, command.summary});
     if (arguments.size() < 2 || arguments.front() != command.name) continue;
     Flags flags({.example = flags::Example(command.example)}, {arguments.begin() + 1, arguments.end()});
     flags.only_inspect([&offers](const Flags& declared) { offers = offers_in_command(declared); });

@@ -20,9 +20,14 @@ namespace {
 constexpr std::size_t kMaxInBatch = 128;
 constexpr detail::u64 kMaxBatchBytes = detail::u64{16} << 20;
 
+struct Search {
+  text::Regex regex;
+  output::LineSearch::Options options;
+};
+
 class SearchPrinter final : public output::Printer {
  public:
-  explicit SearchPrinter(text::Regex regex) : regex_(std::move(regex)) {}
+  explicit SearchPrinter(const Search& search) : search_(search) {}
 
   bool has_found() const { return has_found_; }
 
@@ -49,6 +54,7 @@ class SearchPrinter final : public output::Printer {
   void finish() override {
     for (; !streams_.empty(); streams_.pop_front()) {
       Stream& stream = streams_.front();
+      if (stream.waiting.size() != 0) begin(stream);
       stream.waiting.drain([this](std::string_view bytes) { output_.write(bytes); });
       stream.has_turn = true;
       stream.transcript.finish();
@@ -62,11 +68,12 @@ class SearchPrinter final : public output::Printer {
     Stream(SearchPrinter& printer, std::string its_title, bool is_first)
         : title(std::move(its_title)),
           has_turn(is_first),
-          search(printer.regex_, title, printer.colour_,
+          search(printer.search_.regex, title, printer.search_.options,
                  [this, &printer](std::string_view bytes) { printer.write(*this, bytes); }) {}
 
     std::string title;
     bool has_turn;
+    bool has_begun = false;  // In the output.
     output::Spool waiting;
     output::LineSearch search;
     output::Transcript transcript{[this](const text::Page::Settled& line) {
@@ -76,17 +83,22 @@ class SearchPrinter final : public output::Printer {
                                   output::Transcript::Lines::batched};
   };
 
+  void begin(Stream& stream) {
+    const auto& [colour, context, only_first] = search_.options;
+    if (has_found_ && context.separates) output_.write(output::LineSearch::separator(colour));
+    has_found_ = stream.has_begun = true;
+  }
+
   void write(Stream& stream, std::string_view bytes) {
-    has_found_ = true;
     if (stream.has_turn) {
+      if (!stream.has_begun) begin(stream);
       output_.write(bytes);
     } else {
       stream.waiting.append(bytes);
     }
   }
 
-  text::Regex regex_;
-  bool colour_ = output::screen_size() && output::wants_colour();
+  const Search& search_;
   bool has_found_ = false;
   std::deque<Stream> streams_;
   output::Output output_;
@@ -96,15 +108,14 @@ class SearchPrinter final : public output::Printer {
 class FirstMatches final : private client::Consumer {
  public:
   struct Stream {
-    Stream(const text::Regex& regex, streams::Info described)
-        : info(std::move(described)),
-          search(regex, text::printable(info.title()), output::screen_size() && output::wants_colour()) {}
+    Stream(const Search& wanted, streams::Info described)
+        : info(std::move(described)), search(wanted.regex, text::printable(info.title()), wanted.options) {}
 
     streams::Info info;
     output::FirstMatch search;
   };
 
-  explicit FirstMatches(const text::Regex& regex) : regex_(regex) {}
+  explicit FirstMatches(const Search& search) : search_(search) {}
 
   /// Stops as soon as each of its streams has a match.
   std::deque<Stream>& read(const protocol::Read& batch, const client::Location& location) {
@@ -122,14 +133,14 @@ class FirstMatches final : private client::Consumer {
   }
 
  private:
-  void add(std::size_t /*stream*/, const streams::Info& info) override { streams_.emplace_back(regex_, info); }
+  void add(std::size_t /*stream*/, const streams::Info& info) override { streams_.emplace_back(search_, info); }
   void record(std::size_t stream, const records::Record& record) override { streams_[stream].search.record(record); }
   void gap(std::size_t stream, const streams::Gap& gap) override { streams_[stream].search.gap(gap); }
   void checkpoint(std::size_t stream, const streams::Checkpoint& checkpoint) override {
     streams_[stream].search.checkpoint(checkpoint);
   }
 
-  const text::Regex& regex_;
+  const Search& search_;
   std::deque<Stream> streams_;
 };
 
@@ -156,18 +167,17 @@ std::string_view host_prefix_of(const streams::Info& info, const client::Locatio
 }
 
 /// These return whether anything matched.
-bool print_all(const text::Regex& regex, std::span<const protocol::Read> batches, const client::Location& location) {
-  SearchPrinter printer(regex);
+bool print_all(const Search& wanted, std::span<const protocol::Read> batches, const client::Location& location) {
+  SearchPrinter printer(wanted);
   for (const protocol::Read& batch : batches) output::read(batch, printer, {location});
   return printer.has_found();
 }
 
-bool print_earliest(const text::Regex& regex, std::span<const protocol::Read> batches,
-                    const client::Location& location) {
+bool print_earliest(const Search& wanted, std::span<const protocol::Read> batches, const client::Location& location) {
   std::vector<streams::Occurrence> occurrences;
   std::vector<output::Spool> lines;
   for (const protocol::Read& batch : batches) {
-    FirstMatches matches(regex);
+    FirstMatches matches(wanted);
     for (auto& [info, search] : matches.read(batch, location)) {
       if (!search.found()) continue;
       auto& [line, stamp] = *search.found();
@@ -180,29 +190,48 @@ bool print_earliest(const text::Regex& regex, std::span<const protocol::Read> ba
   return true;
 }
 
+/// -C is taken first, so -A and -B override it wherever they stand.
+void add_context(Flags& flags, output::Context& context) {
+  const auto take = [&context](bool before, bool after) {
+    return [&context, before, after](const std::string& text) {
+      const auto lines = flags::parse_number<std::uint64_t>(text);
+      if (!lines) throw WrongUsage(streams::quoted(text) + " is not a number of lines");
+      context = {before ? *lines : context.before, after ? *lines : context.after, true};
+    };
+  };
+  flags.option("-C,--context", "LINES", take(true, true), "Also print so many lines around each match")
+      .takes_bare_number();
+  flags.option("-B,--before-context", "LINES", take(true, false), "So many lines before it");
+  flags.option("-A,--after-context", "LINES", take(false, true), "So many lines after it");
+}
+
 }  // namespace
 
 int grep(Flags& flags) {
   bool ignore_case = false;
-  bool only_first = false;
+  output::LineSearch::Options options{.colour = output::screen_size() && output::wants_colour()};
   std::optional<text::Regex> regex;
   protocol::List request;
   Patterns hosts;
   flags.toggle("-i,--ignore-case", ignore_case, "Take capitals and small letters as the same");
   flags.toggle("-a,--all", request.every_run, "Search earlier runs too");
-  flags.toggle("--first", only_first, "Print only the earliest match: by step among ranks, otherwise by time");
+  flags.toggle("--first", options.only_first, "Print only the earliest match: by step among ranks, otherwise by time");
+  add_context(flags, options.context);
   const auto take_regex = [&](const std::string& text) {
     regex.emplace(text, text::Regex::Options{.ignore_case = ignore_case, .within_lines = true});
   };
   flags.positional("REGEX", take_regex, "In RE2's syntax, which is much as grep -E's").required();
   add_patterns(flags, request.patterns);
   add_hosts(flags, hosts);
+  flags.advise("-E", "REGEX is always an extended expression");
+  flags.advise("-n", "lines always have their numbers");
+  flags.advise("-r", "a PATTERN takes all the streams below it");
   flags.parse();
 
   const client::Location location(hosts);
   for (const auto& each : client::find_forgotten(request.patterns, location)) output::complain(each.message);
   const std::vector<protocol::Read> batches = batches_of(location.list(request));
-  return (only_first ? print_earliest : print_all)(*regex, batches, location) ? 0 : 1;
+  return (options.only_first ? print_earliest : print_all)({*regex, options}, batches, location) ? 0 : 1;
 }
 
 }  // namespace perdix::cli

@@ -14,9 +14,9 @@ std::vector<Command> all_commands() {
       {"ls", "List live streams and the 20 last ended", "perdix ls\nperdix ls --all 'train/*'", ls},
       {"cat", "Print streams' history",
        "perdix cat -f train\nperdix cat --since 10m --level warning train\nperdix cat --json train@-1", cat},
-      {"tail", "Print streams' last lines", "perdix tail -n 20 -f train/loss", tail},
+      {"tail", "Print streams' last lines", "perdix tail -n 20 -f train/loss\nperdix tail -f --timestamps", tail},
       {"grep", "Search streams' transcripts",
-       "perdix grep -i 'out of memory' train\nperdix grep -a 'loss is nan' train", grep},
+       "perdix grep -i 'out of memory' train\nperdix grep -a -C 3 'loss is nan' train", grep},
       {"last", "Show where each warp of a kernel's launch last logged", "perdix last train/kernels", last},
       {"tiles", "Put the lines that Triton printed together as tensors",
        "perdix tiles train\nperdix tiles --label scores --program 3,1 --npy saved train", show_tiles},
@@ -52,7 +52,7 @@ std::string help() {
   std::string text =
       "Live output from GPUs, AI models and terminal jobs\n"
       "Usage: perdix COMMAND [OPTIONS]\n"
-      "       perdix --help | --version\n\nCommands:\n";
+      "       perdix help [COMMAND] | --help | --version\n\nCommands:\n";
   for (const Command& command : all_commands()) {
     if (command.summary == nullptr) continue;
     std::string name = command.name;
@@ -65,26 +65,26 @@ std::string help() {
          flags::Example("perdix run -d -n train python train.py\nperdix tail -f train").help();
 }
 
-int run(const std::vector<std::string>& arguments) {
+int run(std::vector<std::string> arguments) {
   if (arguments.empty()) {
     std::fputs(help().c_str(), stderr);
     return kWrongUsage;
   }
+  const auto is_help = [](const std::string& word) { return word == "help" || word == "-h" || word == "--help"; };
+  if (arguments.size() > 1 && is_help(arguments[0])) arguments = {arguments[1], "--help"};
   const std::string& name = arguments.front();
   std::string program = "perdix";
   try {
-    if (name == "-h" || name == "--help") throw flags::Answer{help()};
-    if (name == "--version") throw flags::Answer{"perdix " PERDIX_VERSION "\n"};
-    const std::vector<Command> commands = all_commands();
-    const auto command = std::ranges::find(commands, name, &Command::name);
-    if (command == commands.end()) throw WrongUsage("'" + name + "' is not a command");
-    program += " " + name;
+    if (is_help(name)) throw flags::Answer{help()};
+    if (name == "--version" || name == "version") throw flags::Answer{"perdix " PERDIX_VERSION "\n"};
+    const Command command = find_command(name);
+    program.append(" ").append(command.name);
     Flags flags({.name = program,
-                 .summary = command->summary != nullptr ? command->summary : "",
-                 .example = flags::Example(command->example),
-                 .section = name},
+                 .summary = command.summary != nullptr ? command.summary : "",
+                 .example = flags::Example(command.example),
+                 .section = command.name},
                 {arguments.begin() + 1, arguments.end()});
-    return command->run(flags);
+    return command.run(flags);
   } catch (const flags::Answer& answer) {
     output::print(answer.text);
     return 0;

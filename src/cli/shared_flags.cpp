@@ -1,6 +1,8 @@
 #include "cli/shared_flags.hpp"
 
+#include "flags/times.hpp"
 #include "flags/values.hpp"
+#include "os/clock.hpp"
 #include "streams/name.hpp"
 
 namespace perdix::cli {
@@ -28,10 +30,10 @@ Flag& add_cursor(Flags& flags, std::optional<std::string>& name, std::string_vie
 
 void add_cat_flags(Flags& flags, CatOptions& options) {
   using protocol::Follow;
-  add_patterns(flags, options.patterns).required();
+  add_patterns(flags, options.patterns);
   Flag& follow = flags.toggle(
       "-f,--follow", [&options] { options.follow = Follow::until_ended; },
-      "Follow, new matches too, until all have ended");
+      "Follow, new matches too, until all have ended; with no PATTERN, everything for ever");
   flags
       .toggle(
           "-F,--follow-forever", [&options] { options.follow = Follow::forever; },
@@ -42,18 +44,28 @@ void add_cat_flags(Flags& flags, CatOptions& options) {
   flags.toggle("--plain", options.plain, "The transcript: no escapes, and redrawn lines in their final state")
       .excludes(raw)
       .excludes(json);
+  flags.toggle("-t,--timestamps", options.timestamps, "Start each line with its time; --json has times already")
+      .excludes(raw)
+      .excludes(json);
   add_cursor(flags, options.cursor, "Start where the last reader with this name stopped");
-  const auto take_since = [&options](const std::string& text) {
-    options.since = flags::parse_duration(text);
-    if (!options.since)
-      throw WrongUsage(streams::quoted(text) + " is not a duration with units, such as 90s, 10m, 1h30m or 2d");
+  const detail::u64 now = os::wall_time();
+  const auto take_since = [&options, now](const std::string& text) {
+    options.filter.earliest = flags::parse_start(text, now);
+    options.since = text;
+  };
+  const auto take_until = [&options, now](const std::string& text) {
+    options.filter.latest = flags::parse_end(text, now, options.since);
+    if (options.filter.latest >= options.filter.earliest) return;
+    throw WrongUsage(streams::quoted(text) + " is earlier than --since " + streams::quoted(*options.since));
   };
   const auto take_level = [&options](const std::string& text) {
     const std::optional<Level> level = streams::parse_level(text);
     if (!level) throw WrongUsage(streams::quoted(text) + " is not trace, debug, info, warning or error");
-    options.level = *level;
+    options.filter.lowest = *level;
   };
-  flags.option("--since", "DURATION", take_since, "Only records this recent: 90s, 10m, 1h30m");
+  flags.option("--since", "TIME", take_since,
+               "Only records from then on: 90s or 1h30m ago, 14:30, a date or a timestamp");
+  flags.option("--until", "TIME", take_until, "Only records up to then, when a follower ends too");
   flags.option("--level", "LEVEL", take_level, "Only this level and above: trace, debug, info, warning, error")
       .completes(streams::kLevelNames);
 }

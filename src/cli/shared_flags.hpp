@@ -1,11 +1,11 @@
 // The flags that several commands have.
 #pragma once
 
-#include <chrono>
 #include <optional>
 
 #include "cli/commands.hpp"
 #include "flags/values.hpp"
+#include "output/filter.hpp"
 #include "protocol/messages.hpp"
 #include "streams/name.hpp"
 
@@ -33,14 +33,15 @@ struct CatOptions {
   bool plain = false;
   bool json = false;
   bool screen = false;
-  std::optional<std::chrono::nanoseconds> since;
-  Level level = Level::trace;
+  bool timestamps = false;
+  std::optional<std::string> since;  // As it was typed.
+  output::Filter filter;
   std::optional<std::string> cursor;
   std::optional<detail::u64> last_lines;
 };
 
 /// All but --screen, --host and --lines.
 void add_cat_flags(Flags& flags, CatOptions& options);
-void print_streams(const CatOptions& options);
+void print_streams(CatOptions options);
 
 }  // namespace perdix::cli

@@ -16,6 +16,7 @@ using namespace std::chrono_literals;
 int stop(Flags& flags) {
   bool force = false;
   flags.toggle("--force", force, "Even while producers live, which hangs up jobs");
+  flags.advise("", "this stops the daemon, and 'perdix kill NAME' a job");
   flags.parse();
   const protocol::Instance instance = protocol::Instance::from_environment();
   std::optional<protocol::Channel> daemon = protocol::connect_if_running(instance);

@@ -1,3 +1,5 @@
+#include <utility>
+
 #include "cli/shared_flags.hpp"
 #include "flags/values.hpp"
 #include "streams/name.hpp"
@@ -11,10 +13,12 @@ int tail(Flags& flags) {
     options.last_lines = flags::parse_number<detail::u64>(text);
     if (!options.last_lines) throw WrongUsage(streams::quoted(text) + " is not a number of lines");
   };
-  flags.option("-n,--lines", "LINES", take_lines, "How many lines of each stream (10)");
+  flags.option("-n,--lines", "LINES", take_lines, "How many lines of each stream (10); -5 is short for -n 5")
+      .takes_bare_number();
   add_hosts(flags, options.hosts);
+  flags.advise("--tail", "did you mean '--lines'?");
   flags.parse();
-  print_streams(options);
+  print_streams(std::move(options));
   return 0;
 }
 

@@ -130,8 +130,9 @@ streams::Event Merger::without_passed(streams::Event event, Stream& stream) {
 
 void Merger::push(const streams::Event& given) {
   const std::size_t index = indexes_.at(given.key);
+  if (streams_[index].has_stopped) return;
   const streams::Event event = streams_[index].skips ? without_passed(given, streams_[index]) : given;
-  if (streams_.size() == 1 && !options_.by_frame) return pass_on(index, event);
+  if (streams_.size() == 1 && !options_.by_frame && !options_.latest) return pass_on(index, event);
   std::list<Queued>& queued = streams_[index].queued;
   const auto* frames = std::get_if<Frames>(&event.what);
   queued.push_back({event, frames != nullptr ? std::string(frames->bytes) : ""});
@@ -150,6 +151,7 @@ void Merger::pass_on_earliest() {
   const std::size_t index = fronts_.begin()->second;
   std::list<Queued>& queued = streams_[index].queued;
   Queued& first = queued.front();
+  if (options_.latest && !first.frames.empty() && first.time() > *options_.latest) return stop(index);
   if (pass_on_piece(index, first.event)) return;
   auto front = fronts_.extract(fronts_.begin());
   if (!first.frames.empty()) {
@@ -166,6 +168,15 @@ void Merger::pass_on_earliest() {
   if (queued.empty()) return;
   front.value().first = queued.front().time();
   fronts_.insert(std::move(front));
+}
+
+void Merger::stop(std::size_t index) {
+  Stream& stream = streams_[index];
+  if (!std::exchange(stream.started, true)) consumer_->start(index, stream.queued.front().event.at);
+  for (const Queued& each : stream.queued) queued_bytes_ -= sizeof(Queued) + each.frames.size();
+  stream.queued.clear();
+  stream.has_stopped = true;
+  fronts_.erase(fronts_.begin());
 }
 
 bool Merger::suits_pool(const streams::Event& event) const {
@@ -227,7 +238,7 @@ void Merger::end(streams::Key key, const streams::Ending& ending) {
   if (!indexes_.contains(key)) return;  // It has ended, and has been retired.
   const std::size_t index = indexes_.at(key);
   const Stream& stream = streams_[index];
-  pass_on(index, {key, stream.position, stream.position, stream.time, ending});
+  if (!stream.has_stopped) pass_on(index, {key, stream.position, stream.position, stream.time, ending});
 }
 
 }  // namespace perdix::client

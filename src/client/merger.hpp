@@ -4,6 +4,7 @@
 #include <functional>
 #include <list>
 #include <map>
+#include <optional>
 #include <set>
 #include <string>
 #include <vector>
@@ -28,6 +29,8 @@ class Merger {
     bool by_frame = false;
     /// False for a consumer that wants only values, as Decoder takes it.
     bool makes_text = true;
+    /// Each stream stops for good before its first frame that is later than this, and `keep` leaves its place there.
+    std::optional<detail::u64> latest;
   };
 
   explicit Merger(Options options) : options_(options) {}
@@ -83,6 +86,7 @@ class Merger {
     detail::u64 time = 0;
     bool ended = false;
     bool is_retired = false;
+    bool has_stopped = false;       // At `latest`.
     bool has_late_records = false;  // After its end.
     bool had_ended = false;         // For an earlier reader, which has told of all its gaps.
     bool skips = false;             // An earlier reader has passed on `passed`, and the chunk has yet to come.
@@ -99,6 +103,8 @@ class Merger {
   /// Passes on one record that the event shows to have lost its rest. False if there is none.
   bool pass_on_piece(std::size_t index, const streams::Event& event);
   void pass_on_earliest();
+  /// Drops all that the stream holds, which is the earliest.
+  void stop(std::size_t index);
   void forget(std::size_t index);
   bool suits_pool(const streams::Event& event) const;
 

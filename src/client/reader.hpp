@@ -32,6 +32,9 @@ class Reader {
   pollfd waiting() const { return {daemon_ && !is_done_ ? daemon_->fd() : -1, POLLIN, 0}; }
   os::Timeout timeout() const { return daemon_ && !is_done_ ? daemon_->timeout() : std::nullopt; }
 
+  /// For a follower that is about to end: the next CaughtUp comes after all that was written before this call.
+  void ask_again() { daemon_->ask_again(); }
+
   /// Whether the last message said that there is no more for now, and whether any has.
   bool is_caught_up() const { return is_caught_up_; }
   bool has_caught_up() const { return has_caught_up_; }

@@ -32,6 +32,12 @@ os::Timeout Subscription::timeout() const {
   return channel_->queued_bytes() != 0 ? os::Timeout(1ms) : std::nullopt;
 }
 
+void Subscription::ask_again() {
+  channel_.reset();
+  retry_at_ = {};
+  outlasts_stop_ = false;
+}
+
 bool Subscription::reconnect() {
   if (os::Clock::now() < retry_at_) return false;
   retry_at_ = os::Clock::now() + kTimeBetweenTries;
@@ -43,7 +49,7 @@ bool Subscription::reconnect() {
   }
   failed_starts_ = 0;
   if (!channel_) {
-    if (request_.follow != protocol::Follow::forever) throw Error("perdixd was stopped before all had been read");
+    if (!outlasts_stop_) throw Error("perdixd was stopped before all had been read");
     return false;
   }
 

@@ -17,6 +17,7 @@ class Subscription {
   std::optional<protocol::Message> poll();
   int fd() const { return channel_ ? channel_->fd() : -1; }
   os::Timeout timeout() const;
+  void ask_again();
 
  private:
   struct Announced {
@@ -46,6 +47,7 @@ class Subscription {
   protocol::Retries retries_;
   os::Clock::time_point retry_at_;
   int failed_starts_ = 0;
+  bool outlasts_stop_ = request_.follow == protocol::Follow::forever;
 };
 
 }  // namespace perdix::client

@@ -36,6 +36,11 @@ Flag& Flag::completes(std::span<const char* const> words) {
   return *this;
 }
 
+Flag& Flag::takes_bare_number() {
+  has_bare_number = true;
+  return *this;
+}
+
 Flag& Flag::notes_setting(Take note) {
   note_setting = std::move(note);
   return *this;

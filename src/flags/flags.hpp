@@ -12,6 +12,7 @@
 
 #include <deque>
 #include <functional>
+#include <map>
 #include <optional>
 #include <span>
 #include <string>
@@ -47,6 +48,8 @@ struct Flag {
   Flag& completes(std::span<const char* const> words);
   /// Where --some-flag is not given, it comes from PERDIX_SOME_FLAG, or else from the config file.
   Flag& configurable();
+  /// `-5` is short for this option with the value 5.
+  Flag& takes_bare_number();
   /// Tells `note` of that variable or value, also where the flag is given.
   Flag& notes_setting(Take note);
 
@@ -63,6 +66,7 @@ struct Flag {
   bool is_required = false;
   bool is_repeatable = false;
   bool is_configurable = false;
+  bool has_bare_number = false;
   bool is_given = false;  // On the command line. `parse` sets it.
   std::vector<const Flag*> excluded;
   Kind kind = Kind::other;
@@ -122,6 +126,10 @@ class Flags {
   /// Everything from the first argument that is no flag's, or after `--`, untouched.
   Flag& rest(std::string_view name, std::vector<std::string>& words, std::string_view help);
 
+  /// What to say if this flag, which people know from elsewhere, is given. An empty one stands for an argument too
+  /// many.
+  void advise(std::string flag, std::string advice) { advice_[std::move(flag)] = std::move(advice); }
+
   /// Passes on the values, in the order of the declarations. Throws WrongUsage, Answer, or for a config file an Error.
   void parse();
 
@@ -142,9 +150,13 @@ class Flags {
 
   Flag& add(Flag::Form form, std::string_view names, std::string_view help, Take take);
 
+  /// Throws for the first of these arguments, which nothing took.
+  [[noreturn]] void refuse(const std::vector<std::string>& extras) const;
+
   Program program_;
   std::vector<std::string> arguments_;
   std::deque<Flag> declared_;
+  std::map<std::string, std::string> advice_;
   std::function<void(const Flags&)> inspect_;
 };
 

@@ -4,6 +4,7 @@
 
 #include "flags/config.hpp"
 #include "flags/flags.hpp"
+#include "flags/slips.hpp"
 #include "os/process.hpp"
 
 namespace perdix::flags {
@@ -43,13 +44,15 @@ struct Parser {
       if (each.ends_with(']') || each.ends_with('=') || each.ends_with(kShield)) each += kShield;
     }
     std::ranges::reverse(arguments);
-    try {
-      app.parse(arguments);
-    } catch (const CLI::ExtrasError&) {
-      std::vector<std::string> extras = app.remaining();  // With the -- that ends the flags, which is no mistake.
-      if (const auto mark = std::ranges::find(extras, "--"); mark != extras.end()) extras.erase(mark);
-      throw CLI::ExtrasError(extras);
-    }
+    app.parse(arguments);
+  }
+
+  /// The arguments that nothing took.
+  std::vector<std::string> extras() const {
+    std::vector<std::string> extras = app.remaining();  // With the -- that ends the flags, which is no mistake.
+    if (const auto mark = std::ranges::find(extras, "--"); mark != extras.end()) extras.erase(mark);
+    for (std::string& each : extras) std::erase(each, kShield);
+    return extras;
   }
 
   std::vector<Given> given() const {
@@ -108,7 +111,7 @@ void give_all(Flag& flag, const std::vector<Given>& given, const Config& config)
 std::vector<Given> Flags::given_in(const std::vector<std::string>& arguments) const {
   Parser parser(declared_);
   try {
-    parser.parse(arguments);
+    parser.parse(with_numbers_named(arguments, declared_));
   } catch (const CLI::ParseError&) {
     return parser.given();  // It reads all the arguments before it checks them.
   }
@@ -124,12 +127,14 @@ void Flags::parse() {
   CLI::App& app = *parser.app.name(program_.name)->description(program_.summary);
   if (!program_.version.empty()) app.set_version_flag("--version", program_.name + " " + program_.version);
   try {
-    parser.parse(arguments_);
+    parser.parse(with_numbers_named(arguments_, declared_));
   } catch (const CLI::CallForHelp&) {
     throw Answer{app.help() + program_.example.help()};
   } catch (const CLI::CallForVersion& version) {
     throw Answer{std::string(version.what()) + '\n'};
   } catch (const CLI::ParseError& error) {
+    // A misspelt flag explains whatever else is wrong.
+    if (const std::vector<std::string> extras = parser.extras(); !extras.empty()) refuse(extras);
     std::string message = error.what();
     std::erase(message, kShield);
     throw WrongUsage(message);

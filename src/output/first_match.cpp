@@ -16,9 +16,9 @@ std::optional<std::int64_t> step_in(const records::Record& record) {
 
 }  // namespace
 
-FirstMatch::FirstMatch(const text::Regex& regex, std::string title, bool colour)
+FirstMatch::FirstMatch(const text::Regex& regex, std::string title, LineSearch::Options options)
     : title_(std::move(title)),
-      search_(regex, title_, colour, [this](std::string_view bytes) { printed_.append(bytes); }) {}
+      search_(regex, title_, options, [this](std::string_view bytes) { printed_.append(bytes); }) {}
 
 void FirstMatch::record(const records::Record& record) {
   if (found_) return;
@@ -38,6 +38,7 @@ void FirstMatch::gap(const streams::Gap& gap) {
 
 void FirstMatch::finish() {
   if (!found_) transcript_.finish();
+  if (!found_ && stamp_) found_ = {std::move(printed_), *stamp_};
 }
 
 void FirstMatch::settle(const text::Page::Settled& line) {
@@ -46,9 +47,10 @@ void FirstMatch::settle(const text::Page::Settled& line) {
   if (line.continues) return;
   search_.feed("\n");
   search_.finish();
-  if (printed_.size() == 0) return;
-  found_ = {std::move(printed_), line.stamp};
-  if (line.stamp.time == 0) found_->stamp.time = time_;  // A move of the cursor made it, and nothing drew on it.
+  if (!search_.has_matched()) return;
+  if (!stamp_) stamp_ = line.stamp;
+  if (stamp_->time == 0) stamp_->time = time_;  // A move of the cursor made it, and nothing drew on it.
+  if (!search_.owes_context()) found_ = {std::move(printed_), *stamp_};
 }
 
 }  // namespace perdix::output

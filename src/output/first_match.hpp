@@ -14,16 +14,16 @@ namespace perdix::output {
 class FirstMatch {
  public:
   struct Found {
-    Spool line;  // As `grep` prints it.
+    Spool line;  // As `grep` prints it, with its context.
     text::Stamp stamp;
   };
 
   /// `title` is safe to show.
-  FirstMatch(const text::Regex& regex, std::string title, bool colour);
+  FirstMatch(const text::Regex& regex, std::string title, LineSearch::Options options);
 
   void record(const records::Record& record);
   void checkpoint(const streams::Checkpoint& checkpoint);
-  /// Complains of it, unless it lies after the match.
+  /// Complains of it, unless it lies after the match and its context.
   void gap(const streams::Gap& gap);
   /// Searches the lines that are still held.
   void finish();
@@ -35,6 +35,7 @@ class FirstMatch {
 
   std::string title_;
   std::optional<Found> found_;
+  std::optional<text::Stamp> stamp_;  // Of the match, while the lines after it are awaited.
   Spool printed_;
   detail::u64 time_ = 0;  // Of the last record.
   LineSearch search_;

@@ -6,6 +6,7 @@
 
 #include "output/held.hpp"
 #include "output/named_cursor.hpp"
+#include "output/open_colours.hpp"
 #include "output/reading.hpp"
 #include "output/transcript.hpp"
 
@@ -95,6 +96,7 @@ struct Surplus {
   u64 transcript_lines = 0;  // The printer leaves these out, since only it knows which they are.
   u64 expired_bytes = 0;     // When it was counted.
   bool is_inherited = false;
+  std::optional<Pen> pen;  // If colours are kept, until what follows the surplus has been given them.
 
   bool is_left() const { return line_ends != 0 || bytes != 0; }
 };
@@ -116,6 +118,7 @@ class Trimmer final : public ForwardingPrinter {
   void record(std::size_t stream, const records::Record& record) override {
     Surplus& surplus = surplus_[stream];
     if (!surplus.is_left()) {
+      open_colours(stream, record);
       ForwardingPrinter::record(stream, record);
       return;
     }
@@ -123,11 +126,13 @@ class Trimmer final : public ForwardingPrinter {
     const u64 skipped = std::min(surplus.bytes, weight_of(record));
     rest.text.remove_prefix(std::min(skipped, rest.text.size()));
     surplus.bytes -= skipped;
-    for (; surplus.line_ends != 0; --surplus.line_ends) {
+    while (surplus.line_ends != 0 && !rest.text.empty()) {
       const std::size_t end = rest.text.find('\n');
-      if (end == std::string_view::npos) return;
-      rest.text.remove_prefix(end + 1);
+      if (end != std::string_view::npos) --surplus.line_ends;
+      rest.text.remove_prefix(end != std::string_view::npos ? end + 1 : rest.text.size());
     }
+    if (surplus.pen) surplus.pen->feed(record.text.substr(0, record.text.size() - rest.text.size()));
+    if (!surplus.is_left()) open_colours(stream, record);
     if (!rest.text.empty()) ForwardingPrinter::record(stream, rest);
   }
 
@@ -136,6 +141,8 @@ class Trimmer final : public ForwardingPrinter {
       ForwardingPrinter::mend(stream, mending);
     } else if (ends_line(mending)) {
       record(stream, mending);  // It is part of the surplus, so this only counts it.
+    } else if (std::optional<Pen>& pen = surplus_[stream].pen) {
+      pen->feed(mending.text);
     }
   }
 
@@ -161,6 +168,15 @@ class Trimmer final : public ForwardingPrinter {
   }
 
  private:
+  /// Passes on the open colours as a record, with the time, level and role of its neighbour.
+  void open_colours(std::size_t stream, const records::Record& neighbour) {
+    std::optional<Pen>& pen = surplus_[stream].pen;
+    if (!pen) return;
+    const std::string escapes = pen->escapes();
+    pen.reset();
+    if (!escapes.empty()) ForwardingPrinter::record(stream, {escapes, neighbour.time, neighbour.level, neighbour.role});
+  }
+
   std::string_view stage_;
   SurplusByKey by_key_;
   std::vector<Surplus> surplus_;
@@ -178,22 +194,26 @@ Tails find_tails(protocol::Read probe, LastLines last, ReadSettings settings) {
   const bool of_transcript = last.of_transcript && lines != 0;
   probe.follow = protocol::Follow::no;
   settings.cursor = nullptr;
-  if (lines == 0) settings.filter = {};
+  if (lines == 0) settings.filter = {.latest = settings.stops_at_latest ? settings.filter.latest : Filter::kNever};
   Tails tails;
+  bool keeps_colours = false;
   for (u64 bytes = kFirstGuess; !probe.resume || !probe.resume->bookmarks.empty(); bytes *= kGrowth) {
     probe.last_bytes = bytes;
     LineCounter counter(of_transcript);
     tails.resume.since = read(probe, counter, settings);
     probe.resume = protocol::Resume{tails.resume.since};
+    keeps_colours = keeps_colours || (last.coloured_from && counter.measures().size() >= *last.coloured_from);
+    std::vector<protocol::Bookmark> starts;
     for (const Measure& measure : counter.measures()) {
       // The first line that was counted may have begun earlier, unless the stream did too.
       const u64 extra = measure.lines() - std::min(measure.lines(), lines);
-      const bool too_few = extra <= (of_transcript ? kUnsureLines : 0);
-      if (measure.start.position.chunk != 0 && lines != 0 && too_few) {
+      const bool too_few =
+          lines != 0 ? extra <= (of_transcript ? kUnsureLines : 0) : settings.stops_at_latest && measure.bytes == 0;
+      if (measure.start.position.chunk != 0 && too_few) {
         probe.resume->bookmarks.push_back({measure.start.key});
         continue;
       }
-      tails.resume.bookmarks.push_back(measure.start);
+      starts.push_back(measure.start);
       if (lines == 0) {
         tails.bytes[measure.start.key] = {.bytes = measure.bytes, .expired_bytes = measure.expired_bytes};
       } else {
@@ -202,13 +222,22 @@ Tails find_tails(protocol::Read probe, LastLines last, ReadSettings settings) {
         tails.lines[measure.start.key].expired_bytes = measure.expired_bytes;
       }
     }
+    tails.resume.bookmarks.insert(tails.resume.bookmarks.end(), starts.begin(), starts.end());
+    if (!keeps_colours) continue;
+    // The first trimmer hands its colours to the filter, which hands them to the second.
+    std::map<streams::Key, Pen> pens = find_pens(starts, bytes, settings.location);
+    for (const protocol::Bookmark& start : starts) {
+      tails.bytes[start.key].pen = std::move(pens[start.key]);
+      if (lines != 0) tails.lines[start.key].pen.emplace();
+    }
   }
   return tails;
 }
 
 }  // namespace
 
-void read_last_lines(protocol::Read request, std::optional<LastLines> last, Printer& printer, ReadSettings settings) {
+void read_last_lines(protocol::Read request, std::optional<LastLines> last, Printer& printer,
+                     const ReadSettings& settings) {
   NamedCursor* const cursor = settings.cursor;
   if (cursor != nullptr) request = {.resume = protocol::Resume{.bookmarks = cursor->backlog()}};
   const Tails tails = last ? find_tails(request, *last, settings) : Tails{};
@@ -216,10 +245,9 @@ void read_last_lines(protocol::Read request, std::optional<LastLines> last, Prin
   if (cursor != nullptr) request = cursor->request(tails.resume.bookmarks);
 
   Trimmer lines(printer, "surplus lines", tails.lines);
-  const Filter filter = std::exchange(settings.filter, {});
-  const auto filtering = filter.passes_all() ? nullptr : make_filtering_printer(filter, lines);
+  const auto filtering = settings.filter.passes_all() ? nullptr : make_filtering_printer(settings.filter, lines);
   Trimmer first(filtering ? *filtering : lines, "surplus bytes", tails.bytes);
-  read(request, first, settings, &printer);
+  read_filtered(request, first, settings, printer);
 }
 
 }  // namespace perdix::output

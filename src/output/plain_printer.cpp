@@ -24,7 +24,8 @@ constexpr u64 kNoTurn = std::numeric_limits<u64>::max();
 
 class PlainPrinter final : public Printer {
  public:
-  PlainPrinter(PlainStyle style, Output output) : style_(style), output_(std::move(output)) {}
+  PlainPrinter(PlainStyle style, Labels labels, Output output)
+      : style_(style), shows_times_(labels.times), merging_(labels.names), output_(std::move(output)) {}
 
   void add(std::size_t stream, const streams::Info& info) override {
     if (streams_.empty()) first_name_ = info.definition.name;
@@ -43,11 +44,12 @@ class PlainPrinter final : public Printer {
   void record(std::size_t stream, const records::Record& record) override {
     Transcript& live = transcript_of(stream);
     streams_[stream].written = record.time;
+    live.builder.set_stamp({.time = record.time});
     change(stream, [&] { live.feed(record); });
     if (waiting_bytes_ > kMaxWaitingBytes) stop_waiting();
   }
 
-  bool takes_joined_records() const override { return true; }
+  bool takes_joined_records() const override { return !shows_times_ && !merging_; }
 
   void checkpoint(std::size_t stream, const streams::Checkpoint& checkpoint) override {
     streams_[stream].columns = checkpoint.columns;
@@ -138,10 +140,11 @@ class PlainPrinter final : public Printer {
     std::string text;
     std::size_t prefix_size = 0;
     std::size_t stream = 0;
+    u64 time = 0;
 
     template <class Coder>
     void serialize(Coder& coder) {
-      coder(text, prefix_size);
+      coder(text, prefix_size, time);
     }
   };
 
@@ -172,7 +175,8 @@ class PlainPrinter final : public Printer {
     std::unique_ptr<Transcript>& live = streams_[stream].live;
     if (!live) {
       // Batches have no turns, times or levels, and their lines cannot be skipped.
-      const bool suits_batches = style_ == PlainStyle::at_once && !merging_ && streams_[stream].lines_to_skip == 0;
+      const bool suits_batches =
+          style_ == PlainStyle::at_once && !merging_ && !shows_times_ && streams_[stream].lines_to_skip == 0;
       live = std::make_unique<Transcript>([this, stream](const text::Page::Settled& line) { take(stream, line); },
                                           suits_batches ? Transcript::Lines::batched : Transcript::Lines::one_by_one);
       live->set_columns(streams_[stream].columns);
@@ -190,6 +194,7 @@ class PlainPrinter final : public Printer {
       if (merging_) {
         wait(turn, std::move(line));
       } else {
+        write_time(line.time);
         output_.write(std::string_view(line.text).substr(line.prefix_size));
       }
     }
@@ -234,7 +239,10 @@ class PlainPrinter final : public Printer {
       if (!line.continues) --streams_[stream].lines_to_skip;
       return;
     }
+    // A line that a move of the cursor made, and that nothing drew on, has no stamp.
+    const u64 time = line.stamp.time != 0 ? line.stamp.time : streams_[stream].written;
     if (!merging_) {
+      if (!in_long_line_) write_time(time);
       output_.write(line.text);
       in_long_line_ = line.continues ? std::optional(stream) : std::nullopt;
       if (!line.continues) output_.write("\n");
@@ -246,7 +254,11 @@ class PlainPrinter final : public Printer {
     terminal::append_tags(line.level, streams_[stream].live->role, false, text);
     const std::size_t prefix_size = text.size();
     text.append(line.text).push_back('\n');
-    wait(line.turn, {std::move(text), prefix_size, stream});
+    wait(line.turn, {std::move(text), prefix_size, stream, time});
+  }
+
+  void write_time(u64 time) {
+    if (shows_times_) output_.write(terminal::time_label(time));
   }
 
   void wait(u64 turn, Waiting line) {
@@ -258,6 +270,7 @@ class PlainPrinter final : public Printer {
     while (!waiting_.empty() && waiting_.begin()->first <= turn) {
       const auto line = waiting_.extract(waiting_.begin());
       waiting_bytes_ -= kBytesForEachWaiting + line.mapped().text.size();
+      write_time(line.mapped().time);
       output_.write(line.mapped().text);
     }
   }
@@ -282,8 +295,9 @@ class PlainPrinter final : public Printer {
   }
 
   PlainStyle style_;
+  bool shows_times_;
+  bool merging_;
   std::string first_name_;
-  bool merging_ = false;
   std::optional<std::size_t> in_long_line_;  // The stream whose line the output is in.
   std::vector<Stream> streams_;
   std::size_t name_columns_ = 0;
@@ -296,8 +310,8 @@ class PlainPrinter final : public Printer {
 
 }  // namespace
 
-std::unique_ptr<Printer> make_plain_printer(PlainStyle style, Output output) {
-  return std::make_unique<PlainPrinter>(style, std::move(output));
+std::unique_ptr<Printer> make_plain_printer(PlainStyle style, Labels labels, Output output) {
+  return std::make_unique<PlainPrinter>(style, labels, std::move(output));
 }
 
 }  // namespace perdix::output

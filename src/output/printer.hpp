@@ -70,13 +70,19 @@ class ForwardingPrinter : public Printer {
   Printer& next_;
 };
 
+/// What stands before each line.
+struct Labels {
+  bool times = false;
+  bool names = false;  // Even while there is only one stream.
+};
+
 enum class TextStyle {
   raw,     // The bytes as they are.
   fitted,  // One stream as its text, and several merged under their names.
   runs,    // As `fitted`, but a new run of the one stream goes on where the last left off.
 };
 
-std::unique_ptr<Printer> make_text_printer(TextStyle style, Output output);
+std::unique_ptr<Printer> make_text_printer(TextStyle style, Labels labels, Output output);
 
 enum class PlainStyle {
   at_once,  // All the streams come before any record, and no reader goes on from this one.
@@ -84,7 +90,7 @@ enum class PlainStyle {
   runs,
 };
 
-std::unique_ptr<Printer> make_plain_printer(PlainStyle style, Output output);
+std::unique_ptr<Printer> make_plain_printer(PlainStyle style, Labels labels, Output output);
 std::unique_ptr<Printer> make_json_printer(Output output);
 
 /// Prints a job's screen as text once it has been given all of a Read with `single` and `screens`, and no `last_bytes`.

@@ -20,12 +20,18 @@ namespace {
 constexpr auto kBusyInterval = 20ms;
 // A socket that has run dry for less than this is no reason to let the threads that render run dry too.
 constexpr auto kTimeForNextChunk = 1ms;
+// Chunks come in about the order of their times, so after one that is this much too late, none is early enough.
+constexpr detail::u64 kMaxDisorder = std::chrono::nanoseconds(2s).count();
+// The wall clock can be set, and runs on while the machine sleeps.
+constexpr detail::u64 kLongestWaitForLatest = std::chrono::nanoseconds(10s).count();
 
 class Reading {
  public:
   Reading(const protocol::Read& request, Printer& printer, const ReadSettings& settings)
       : reader_(request, settings.location), printer_(printer), tty_(settings.tty), cursor_(settings.cursor) {
-    reader_.decode_into(printer);
+    const detail::u64 latest = settings.filter.latest;
+    if (request.follow != protocol::Follow::no && latest != Filter::kNever) follows_until_ = latest;
+    reader_.decode_into(printer, {.latest = settings.stops_at_latest ? std::optional(latest) : std::nullopt});
   }
 
   detail::u64 run() {
@@ -81,9 +87,27 @@ class Reading {
     printer_.finish();
   }
 
+  os::Timeout time_to_latest() const {
+    if (!follows_until_ || is_past_latest_) return std::nullopt;
+    const detail::u64 left = *follows_until_ - std::min(*follows_until_, os::wall_time());
+    return std::chrono::nanoseconds(std::min(left, kLongestWaitForLatest));
+  }
+
+  /// A flood never lets a follower catch up, but its chunks show when it has read enough.
+  bool has_read_to_latest(const protocol::Message& message) const {
+    if (!is_past_latest_) return false;
+    const auto* event = std::get_if<streams::Event>(&message);
+    return reader_.is_caught_up() || (event != nullptr && std::holds_alternative<streams::Frames>(event->what) &&
+                                      event->time > *follows_until_ + kMaxDisorder);
+  }
+
   /// False when the reading is over.
   bool step() {
     is_printing_ = false;
+    if (time_to_latest() == 0ns) {
+      is_past_latest_ = true;
+      reader_.ask_again();
+    }
     const std::optional<protocol::Message> message = reader_.poll();
     is_printing_ = true;
     if (!message && reader_.merger().is_rendering()) {
@@ -91,13 +115,18 @@ class Reading {
       return true;
     }
     if (!message) {
-      pause(os::sooner(reader_.timeout(), reader_.is_caught_up() ? printer_.idle() : std::nullopt));
+      const os::Timeout timeout = os::sooner(reader_.timeout(), time_to_latest());
+      pause(os::sooner(timeout, reader_.is_caught_up() ? printer_.idle() : std::nullopt));
       return true;
     }
     if (cursor_ != nullptr) cursor_->notice(*message);
     reader_.decode(*message);
     if (reader_.is_caught_up() && cursor_ != nullptr) cursor_->catch_up();
     if (reader_.is_done()) return false;
+    if (has_read_to_latest(*message)) {
+      reader_.merger().release();
+      return false;
+    }
     const bool cursor_waits = cursor_ != nullptr && (cursor_->is_hurried() || reader_.merger().wants_keeping());
     if (cursor_waits || os::Clock::now() - paused_at_ >= kBusyInterval) pause(0ms);
     return true;
@@ -130,15 +159,21 @@ class Reading {
   NamedCursor* cursor_;
   std::optional<os::Signals> signals_;  // Only with a cursor, which has to be saved first.
   bool is_printing_ = false;  // A failure then leaves the printers ahead of the output, so nothing may be saved.
+  std::optional<detail::u64> follows_until_;
+  bool is_past_latest_ = false;
   os::Clock::time_point paused_at_ = os::Clock::now();
 };
 
 }  // namespace
 
-detail::u64 read(const protocol::Read& request, Printer& first, const ReadSettings& settings, Printer* last) {
-  const auto filtering = settings.filter.passes_all() ? nullptr : make_filtering_printer(settings.filter, first);
-  Reading reading(request, filtering ? *filtering : first, settings);
-  return settings.cursor != nullptr ? reading.run_with_cursor(last != nullptr ? *last : first) : reading.run();
+detail::u64 read(const protocol::Read& request, Printer& printer, const ReadSettings& settings) {
+  const auto filtering = settings.filter.passes_all() ? nullptr : make_filtering_printer(settings.filter, printer);
+  return read_filtered(request, filtering ? *filtering : printer, settings, printer);
+}
+
+detail::u64 read_filtered(const protocol::Read& request, Printer& first, const ReadSettings& settings, Printer& last) {
+  Reading reading(request, first, settings);
+  return settings.cursor != nullptr ? reading.run_with_cursor(last) : reading.run();
 }
 
 }  // namespace perdix::output

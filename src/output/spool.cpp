@@ -28,11 +28,15 @@ os::Fd make_nameless_file() {
 }  // namespace
 
 void Spool::append(std::string_view bytes) {
-  latest_ += bytes;
-  if (latest_.size() < kMaxInMemory) return;
+  if (latest_.size() + bytes.size() < kMaxInMemory) {
+    latest_ += bytes;
+    return;
+  }
   if (!file_) file_ = make_nameless_file();
-  os::write_at(file_, file_bytes_, latest_, temporary_folder());
-  file_bytes_ += latest_.size();
+  for (const std::string_view piece : {std::string_view(latest_), bytes}) {
+    os::write_at(file_, file_bytes_, piece, temporary_folder());
+    file_bytes_ += piece.size();
+  }
   std::string().swap(latest_);
 }
 

@@ -1,3 +1,4 @@
+#include <utility>
 #include <vector>
 
 #include "output/held.hpp"
@@ -14,16 +15,18 @@ constexpr std::size_t kMaxPendingBytes = std::size_t{64} << 10;
 
 class TextPrinter final : public Printer {
  public:
-  TextPrinter(TextStyle style, Output output)
-      : style_(style), view_({screen_, wants_colour()}), output_(std::move(output)) {}
+  TextPrinter(TextStyle style, Labels labels, Output output)
+      : style_(style),
+        merging_(labels.times || labels.names),
+        view_({screen_, wants_colour(), labels.times}),
+        output_(std::move(output)) {
+    view_.show_names(labels.names);
+  }
 
   void add(std::size_t stream, const streams::Info& info) override {
     const bool is_alone = titles_.empty() || (style_ == TextStyle::runs && info.definition.name == first_name_);
     if (titles_.empty()) first_name_ = info.definition.name;
-    if (!merging_ && style_ != TextStyle::raw && !is_alone) {
-      end_line();
-      merging_ = true;
-    }
+    if (style_ != TextStyle::raw && !is_alone) merge();
     if (stream == titles_.size()) {
       view_.add_stream(info.title());
     } else {
@@ -34,7 +37,7 @@ class TextPrinter final : public Printer {
 
   void record(std::size_t stream, const records::Record& record) override {
     if (merging_) {
-      view_.write(stream, record.text, record.level, record.role);
+      view_.write(stream, record.text, record.level, record.role, record.time);
       if (view_.pending_bytes() >= kMaxPendingBytes) flush();
       return;
     }
@@ -47,7 +50,7 @@ class TextPrinter final : public Printer {
     }
   }
 
-  bool takes_joined_records() const override { return true; }
+  bool takes_joined_records() const override { return !merging_; }
 
   void gap(std::size_t stream, const streams::Gap& gap) override { note(stream, describe(gap)); }
 
@@ -110,6 +113,15 @@ class TextPrinter final : public Printer {
  private:
   bool is_sanitized() const { return screen_ && style_ != TextStyle::raw; }
 
+  void merge() {
+    view_.show_names(true);
+    if (std::exchange(merging_, true)) return;
+    std::string open_colour;
+    text::append_style_change({}, sanitizer_.style(), open_colour);
+    end_line();
+    view_.write(last_written_, open_colour, Level::info, Role::none);
+  }
+
   void change_style(const text::Style& from, const text::Style& to) {
     std::string change;
     text::append_style_change(from, to, change);
@@ -151,7 +163,7 @@ class TextPrinter final : public Printer {
   std::optional<terminal::Size> screen_ = screen_size();
   std::vector<std::string> titles_;
   std::string first_name_;
-  bool merging_ = false;
+  bool merging_;                  // Lines go through the view, as those of a stream on its own do if they have labels.
   std::size_t last_written_ = 0;  // Unless merging. The next two are that stream's.
   bool in_line_ = false;
   text::EscapeSanitizer sanitizer_;
@@ -162,8 +174,8 @@ class TextPrinter final : public Printer {
 
 }  // namespace
 
-std::unique_ptr<Printer> make_text_printer(TextStyle style, Output output) {
-  return std::make_unique<TextPrinter>(style, std::move(output));
+std::unique_ptr<Printer> make_text_printer(TextStyle style, Labels labels, Output output) {
+  return std::make_unique<TextPrinter>(style, labels, std::move(output));
 }
 
 }  // namespace perdix::output

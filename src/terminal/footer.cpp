@@ -10,7 +10,7 @@ namespace {
 
 constexpr Size kUnknownScreen{80, 24};
 
-// On a narrow screen the tags, and then the name, give way to this much text.
+// On a narrow screen the time, the tags and then the name give way to this much text.
 constexpr std::size_t kMinTextColumns = 6;
 
 // A terminal may draw an emoji wider than we count it. With wrapping off, that cannot add a row.
@@ -25,7 +25,7 @@ std::size_t known_or(int length, int otherwise) { return static_cast<std::size_t
 }  // namespace
 
 struct Footer::Layout {
-  std::string name;  // With its padding and separator.
+  std::string name;  // After the time, and with its padding and separator.
   std::string tags;
   std::size_t tags_columns = 0;
   std::vector<text::Line::Range> rows;
@@ -45,16 +45,24 @@ std::size_t Footer::room_for(std::size_t count) const {
 Footer::Layout Footer::lay_out(const UnfinishedLine& unfinished) const {
   Layout layout;
   std::size_t room = columns_;
-  const std::size_t name_columns = std::min(std::max(name_columns_, unfinished.name->columns()), columns_ / 2);
-  if (room >= name_columns + kTextSeparator.size() + kMinTextColumns) {
-    unfinished.name->shortened(name_columns).append_to(layout.name, name_columns, colour_);
-    layout.name += kTextSeparator;
-    room -= name_columns + kTextSeparator.size();
+  if (unfinished.name != nullptr) {
+    const std::size_t name_columns = std::min(std::max(name_columns_, unfinished.name->columns()), columns_ / 2);
+    if (room >= name_columns + kTextSeparator.size() + kMinTextColumns) {
+      unfinished.name->shortened(name_columns).append_to(layout.name, name_columns, colour_);
+      layout.name += kTextSeparator;
+      room -= name_columns + kTextSeparator.size();
+    }
   }
   if (const std::size_t tags = tags_columns(unfinished.level, unfinished.role); room >= tags + kMinTextColumns) {
     append_tags(unfinished.level, unfinished.role, colour_, layout.tags);
     layout.tags_columns = tags;
     room -= tags;
+  }
+  if (room >= unfinished.time.size() + kMinTextColumns) {
+    std::string time;
+    append_remark(unfinished.time, colour_, time);
+    layout.name.insert(0, time);
+    room -= unfinished.time.size();
   }
   layout.rows = unfinished.line->wrap(room);
   return layout;

@@ -13,10 +13,11 @@
 namespace perdix::terminal {
 
 struct UnfinishedLine {
-  const Name* name;
+  const Name* name;  // Null for a stream on its own.
   const text::Line* line;
   Level level;
   Role role;
+  std::string time;  // Its label, if it has one.
 };
 
 /// Draws unfinished lines from the cursor's row down, in at most three quarters of the screen.

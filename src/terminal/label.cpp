@@ -1,6 +1,8 @@
 #include "terminal/label.hpp"
 
+#include <array>
 #include <cstdint>
+#include <ctime>
 #include <iterator>
 
 #include "text/sanitizer.hpp"
@@ -30,6 +32,24 @@ void append_styled(std::string_view words, const Style& style, bool colour, std:
 }
 
 }  // namespace
+
+std::string time_label(std::uint64_t time) {
+  constexpr std::uint64_t kMillisecond = 1'000'000;
+  // Looking up the zone costs more than the rest of a line, so it is done once for each second.
+  thread_local std::time_t known = -1;
+  thread_local std::string date;
+  thread_local std::string zone;
+  if (const auto second = static_cast<std::time_t>(time / kMillisecond / 1000); second != known) {
+    std::tm local{};
+    localtime_r(&second, &local);
+    std::array<char, 32> text{};
+    date.assign(text.data(), std::strftime(text.data(), text.size(), "%FT%T.", &local));
+    zone.assign(text.data(), std::strftime(text.data(), text.size(), "%z ", &local));
+    zone = local.tm_gmtoff == 0 ? "Z " : zone.insert(3, ":");
+    known = second;
+  }
+  return date + std::to_string(1000 + (time / kMillisecond % 1000)).substr(1) + zone;
+}
 
 Colour name_colour(std::string_view name) {
   std::size_t hash = 0;

@@ -1,13 +1,14 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <string>
 #include <string_view>
 
 #include <perdix/level.hpp>
 #include "text/style.hpp"
 
-// What stands before a line's text: `name | warning: user: `.
+// What stands before a line's text: `time name | warning: user: `.
 namespace perdix::terminal {
 
 /// Names are padded to the widest, but no further than this, so that one long name does not push every line aside.
@@ -16,6 +17,9 @@ inline constexpr std::size_t kMaxNamePadding = 32;
 /// What follows a name: before a stream's text, and before a note of ours.
 inline constexpr std::string_view kTextSeparator = " | ";
 inline constexpr std::string_view kNoteSeparator = " * ";
+
+/// A record's time in the local zone, as RFC 3339 writes it, and a space: `2027-01-02T14:30:05.123+01:00 `.
+std::string time_label(std::uint64_t time);
 
 /// Names that differ only in their last digit, as ranks do, never share a colour.
 text::Colour name_colour(std::string_view name);

@@ -48,7 +48,7 @@ void MergedView::replace_stream(StreamId id, std::string_view name) {
   streams_[id] = make_stream(name);
 }
 
-void MergedView::write(StreamId id, std::string_view bytes, Level level, Role role) {
+void MergedView::write(StreamId id, std::string_view bytes, Level level, Role role, std::uint64_t time) {
   if (bytes.empty()) return;
   if (!streams_.at(id).live) start(id);
   Live& live = *streams_[id].live;
@@ -56,8 +56,15 @@ void MergedView::write(StreamId id, std::string_view bytes, Level level, Role ro
     live.builder.break_line();
     live.role = role;
   }
+  last_time_ = time;
+  live.builder.set_stamp({.time = time});
   live.builder.feed(bytes, level);
   track_unfinished(id);
+}
+
+void MergedView::show_names(bool shows) {
+  shows_names_ = shows;
+  footer_stale_ = true;
 }
 
 void MergedView::note(StreamId id, std::string_view message) {
@@ -66,6 +73,7 @@ void MergedView::note(StreamId id, std::string_view message) {
     stream.live->builder.break_line();
     track_unfinished(id);
   }
+  if (options_.timestamps) finished_.append(time_label(last_time_).size(), ' ');
   stream.name.append_to(finished_, name_columns_, own_colours());
   finished_ += kNoteSeparator;
   append_remark(text::printable(message), own_colours(), finished_);
@@ -123,13 +131,16 @@ void MergedView::leave(std::string& out) {
 void MergedView::start(StreamId id) {
   streams_[id].live = std::make_unique<Live>([this, id](const text::Line& line, Level level) {
     const Stream& stream = streams_[id];
-    stream.name.append_to(finished_, name_columns_, own_colours());
-    finished_ += kTextSeparator;
-    append_tags(level, stream.live->role, own_colours(), finished_);
+    append_remark(time_of(*stream.live), own_colours(), finished_);
+    if (shows_names_) {
+      stream.name.append_to(finished_, name_columns_, own_colours());
+      finished_ += kTextSeparator;
+      append_tags(level, stream.live->role, own_colours(), finished_);
+    }
     // On a screen the name shifts the text against the tab stops, so there we expand tabs ourselves.
     const text::Line::Format format{.styled = !options_.screen || options_.colour,
                                     .keep_tabs = !options_.screen,
-                                    .fallback = own_colours() ? text_colour(level) : text::Colour{}};
+                                    .fallback = own_colours() && shows_names_ ? text_colour(level) : text::Colour{}};
     line.append_to(finished_, format, {});
     finished_ += line_end();
   });
@@ -150,6 +161,12 @@ void MergedView::track_unfinished(StreamId id) {
   }
 }
 
+std::string MergedView::time_of(const Live& live) const {
+  if (!options_.timestamps) return {};
+  const std::uint64_t drawn = live.builder.draft().stamp.time;
+  return time_label(drawn != 0 ? drawn : last_time_);
+}
+
 // Shows the streams written last, in the order they were added, so that rows keep their places as they grow.
 std::string MergedView::draw_footer() const {
   if (!options_.screen) return {};
@@ -160,7 +177,13 @@ std::string MergedView::draw_footer() const {
   std::vector<UnfinishedLine> lines;
   for (const StreamId id : shown) {
     const auto& [name, number, live] = streams_[id];
-    lines.push_back({&name, &live->builder.unfinished(), live->builder.draft().level, live->role});
+    UnfinishedLine line{nullptr, &live->builder.unfinished(), Level::info, Role::none, time_of(*live)};
+    if (shows_names_) {
+      line.name = &name;
+      line.level = live->builder.draft().level;
+      line.role = live->role;
+    }
+    lines.push_back(std::move(line));
   }
   return footer.draw(lines, unfinished_.size());
 }

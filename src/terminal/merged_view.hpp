@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <functional>
 #include <list>
 #include <memory>
@@ -28,6 +29,7 @@ class MergedView {
   struct Options {
     std::optional<Size> screen;  // The output is a terminal of this size. One that reports 0 is taken as 80x24.
     bool colour = false;         // For a screen. Other output keeps the streams' colours and gets none of ours.
+    bool timestamps = false;     // Each line starts with the time of the last record that drew on it.
   };
   using StreamId = std::size_t;
 
@@ -42,7 +44,10 @@ class MergedView {
   void replace_stream(StreamId id, std::string_view name);
 
   /// One record, or a piece of one.
-  void write(StreamId id, std::string_view bytes, Level level, Role role);
+  void write(StreamId id, std::string_view bytes, Level level, Role role, std::uint64_t time = 0);
+
+  /// Without names, lines have no tags either, as suits a stream on its own. It starts with them.
+  void show_names(bool shows);
 
   /// A line of ours under the stream's name. It finishes the stream's unfinished line, to stand where it happened.
   void note(StreamId id, std::string_view message);
@@ -76,6 +81,7 @@ class MergedView {
   Stream make_stream(std::string_view name);
   void start(StreamId id);
   void track_unfinished(StreamId id);
+  std::string time_of(const Live& live) const;
   std::string draw_footer() const;
   bool own_colours() const { return options_.screen && options_.colour; }
   std::string_view line_end() const { return options_.screen ? "\r\n" : "\n"; }
@@ -84,9 +90,11 @@ class MergedView {
   std::vector<Stream> streams_;
   std::list<StreamId> unfinished_;  // The streams with an unfinished line, the last written first.
   std::size_t added_ = 0;
+  std::uint64_t last_time_ = 0;
   std::size_t name_columns_ = 0;
   std::string finished_;
   std::string footer_;  // As it was last drawn.
+  bool shows_names_ = true;
   bool footer_stale_ = false;
   bool resized_ = false;
 };

@@ -20,11 +20,11 @@ struct Draft {
   Line line;
   Level level = Level::info;  // The highest of the records in it.
   bool overdrawn = false;     // Spaces at its end then only wipe out what was there before.
-  Stamp stamp;                // Not stored, since no reader with a cursor gives stamps.
+  Stamp stamp;                // Its step is not stored, since no reader with a cursor needs it.
 
   template <class Coder>
   void serialize(Coder& coder) {
-    coder(line, level, overdrawn);
+    coder(line, level, overdrawn, stamp.time);
   }
 };
 

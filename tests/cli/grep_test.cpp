@@ -23,6 +23,7 @@ TEST_F(Grep, FindsAWordWithAColourChangeInItsMiddleInOneOf200Streams) {
     if (i == 137) stream.write("1mdle\x1b[0m here\n");
   }
   EXPECT_EQ(output_of({"grep", "needle"}), "agent137:2:the needle here\n");
+  EXPECT_EQ(split_lines(output_of({"grep", "-C1", "first"})).size(), (200 * 3) - 1);
 }
 
 TEST_F(Grep, GivesMatchesStreamByStreamWithTheTranscriptsLineNumbers) {
@@ -112,6 +113,37 @@ TEST_F(Grep, ALineTooLongToHoldIsSearchedAndPrintedWhole) {
   for (const char* found : {"^ba", "an+a", "ac$", "^b.*c$"})
     EXPECT_TRUE(output_of({"grep", found}) == "s:2:" + line + '\n') << found;
   EXPECT_EQ(output_of({"grep", R"(^a|[an]$|\bn)"}), "s:3:another\n");
+  EXPECT_TRUE(output_of({"grep", "-B", "2", "other"}) == "s-1-x\ns-2-" + line + "\ns:3:another\n");
+  EXPECT_TRUE(output_of({"grep", "-A", "1", "x"}) == "s:1:x\ns-2-" + line + '\n');
+}
+
+TEST_F(Grep, ContextIsAsGnuGrepGivesIt) {
+  std::mt19937 random(11);
+  for (const std::string name : {"a", "b", "c", "d"}) {
+    std::string text;
+    for (int line = 0; line < 3000; ++line) {
+      const bool matches = name != "b" && random() % (line < 100 ? 5 : 900) == 0;
+      text += (matches ? "hit" : "") + std::string(random() % 3 * 150, '.') + '\n';
+    }
+    output_of({"pipe", name}, text);
+    os::replace_file(folder() / name, text);
+  }
+  for (const std::string flags : {"-C0", "-C2", "-A3", "-B1", "-A1 -C5", "-B1200", "-C99999999999"}) {
+    const auto in_folder = [&](const std::string& line) {
+      return Process({"sh", "-c", R"(cd "$0" && )" + line, folder(), program("perdix")}).finish().out;
+    };
+    const std::string expected = in_folder("grep -n " + flags + " hit a b c d");
+    EXPECT_THAT(expected, HasSubstr("\n--\n"));
+    EXPECT_TRUE(in_folder(R"("$1" grep )" + flags + " hit") == expected) << flags;
+  }
+  EXPECT_THAT(perdix({"grep", "-C", "x", "hit"}).err, HasSubstr("'x' is not a number of lines"));
+}
+
+TEST_F(Grep, TheFirstMatchHasItsContextToo) {
+  output_of({"pipe", "early"}, "1\n2\nnan\nnan\n5\n6\n");
+  output_of({"pipe", "also"}, "nan\n");
+  EXPECT_EQ(output_of({"grep", "--first", "-B1", "-A2", "nan"}), "early-2-2\nearly:3:nan\nearly-4-nan\nearly-5-5\n");
+  EXPECT_EQ(output_of({"grep", "--first", "-A2", "nan", "also"}), "also:1:nan\n");
 }
 
 }  // namespace
