@@ -2,6 +2,8 @@
 
 #include "cli/shared_flags.hpp"
 #include "client/location.hpp"
+#include "streams/pattern.hpp"
+#include "views/scrollback_view.hpp"
 #include "views/views.hpp"
 
 namespace perdix::cli {
@@ -18,13 +20,43 @@ std::optional<streams::Info> find_exactly(const std::string& name) {
   }
 }
 
+/// A name or a group that the one pattern may be a slip for.
+std::optional<std::string> suggest_name(const overview::Overview::Options& options) {
+  if (options.patterns.size() != 1 || options.patterns[0].find('*') != std::string::npos) return std::nullopt;
+  const std::vector<streams::Info> known = client::Location().list({.max_ended = options.max_ended});
+  std::vector<std::string_view> names;
+  for (const streams::Info& info : known) {
+    const std::string_view name = info.definition.name;
+    for (std::size_t end = name.find('/'); end != std::string_view::npos; end = name.find('/', end + 1)) {
+      names.push_back(name.substr(0, end));
+    }
+    names.push_back(name);
+  }
+  const std::optional<std::string> nearest = streams::nearest_name(options.patterns[0], names);
+  return nearest == options.patterns[0] ? std::nullopt : nearest;
+}
+
+/// Returns the name that the user has taken in place of a misspelt one.
+std::optional<std::string> show(std::optional<views::Console>& console, overview::Overview::Options options) {
+  const auto exact = options.patterns.size() == 1 ? find_exactly(options.patterns[0]) : std::nullopt;
+  if (!exact) options.suggestion = suggest_name(options);
+  if (!console) console.emplace();
+  if (exact && exact->definition.job == streams::Job::terminal) {
+    views::attach_job(*console, *exact, options);
+    return std::nullopt;
+  }
+  // Otherwise streams below it that ended later could crowd it out.
+  if (exact && exact->ending) options.max_ended = std::numeric_limits<std::size_t>::max();
+  const bool takes_it = views::view_overview(*console, options) == overview::Overview::Leaving::takes_suggestion;
+  return takes_it ? options.suggestion : std::nullopt;
+}
+
 }  // namespace
 
 int attach(Flags& flags) {
   overview::Overview::Options options;
-  bool read_only = false;
   add_patterns(flags, options.patterns);
-  flags.toggle("-r,--read-only", read_only, "Send no keys or sizes to jobs");
+  flags.toggle("-r,--read-only", options.read_only, "Send no keys or sizes to jobs, and kill or remove nothing");
   const auto add_highlight = [&](const std::string& regex) { options.highlights.emplace_back(regex); };
   flags.option("--highlight", "REGEX", add_highlight, "Highlight this, as errors and warnings are")
       .repeatable()
@@ -32,18 +64,12 @@ int attach(Flags& flags) {
   flags.option("--metric", "NAME", options.metric, "Show this metric's value and sparkline, in place of the loss");
   flags.parse();
   options.detach_key = output::detach_key();
+  options.scroll_key = output::scroll_key();
   if (!output::screen_size())
     throw Error("attach needs a terminal; 'perdix tail -F PATTERN' follows streams into a pipe");
 
-  const auto exact = options.patterns.size() == 1 ? find_exactly(options.patterns[0]) : std::nullopt;
-  views::Console console;
-  if (exact && exact->definition.job == streams::Job::terminal) {
-    views::view_job(console, *exact, read_only);
-    return 0;
-  }
-  // Otherwise streams below it that ended later could crowd it out.
-  if (exact && exact->ending) options.max_ended = std::numeric_limits<std::size_t>::max();
-  views::view_overview(console, options, read_only);
+  std::optional<views::Console> console;
+  while (const std::optional<std::string> name = show(console, options)) options.patterns = {*name};
   return 0;
 }
 

@@ -1,8 +1,10 @@
 #include <algorithm>
+#include <map>
 
 #include "cli/shared_flags.hpp"
 #include "client/listing.hpp"
 #include "client/location.hpp"
+#include "os/clock.hpp"
 #include "output/json.hpp"
 #include "output/output.hpp"
 #include "output/tty.hpp"
@@ -19,7 +21,28 @@ using streams::Info;
 constexpr std::size_t kLastLineColumns = 80;  // Where there is no screen to fit.
 constexpr std::size_t kMinColumns = 16;
 
-output::Json to_json(const Info& info) {
+/// Since when each stream has been quiet.
+struct Pauses {
+  Pauses(const std::vector<Info>& streams, const client::Location& location) {
+    const std::vector<detail::u64> writes = client::read_last_writes(streams, location);
+    for (std::size_t i = 0; i < streams.size(); ++i) {
+      if (const auto time = overview::quiet_since(streams[i], writes[i])) since[streams[i].key] = *time;
+    }
+  }
+
+  std::string text(const Info& info) const {
+    return since.contains(info.key) ? overview::quiet_text(since.at(info.key), now) : "-";
+  }
+  output::Json seconds(const Info& info) const {
+    if (!since.contains(info.key)) return {};
+    return output::json_time(now - std::min(now, since.at(info.key)));
+  }
+
+  std::map<streams::Key, overview::Time> since;
+  overview::Time now = os::wall_time();
+};
+
+output::Json to_json(const Info& info, const Pauses& pauses) {
   output::Json line{{"name", info.definition.name},
                     {"run", info.definition.run},
                     {"state", info.state()},
@@ -30,7 +53,8 @@ output::Json to_json(const Info& info) {
                     {"attention", info.attention},
                     {"labels", info.definition.labels},
                     {"opened", output::json_time(info.definition.first_opened())},
-                    {"updated", output::json_time(info.updated)}};
+                    {"updated", output::json_time(info.updated)},
+                    {"quiet", pauses.seconds(info)}};
   if (info.definition.imported) line["host"] = info.definition.imported->host;
   if (info.ending && !info.ending->reason.empty()) line["reason"] = info.ending->reason;
   if (const std::optional<streams::TokenPace> pace = token_pace(info)) {
@@ -43,21 +67,24 @@ output::Json to_json(const Info& info) {
 }
 
 /// The heads and then each stream, but for the last line.
-std::vector<std::vector<std::string>> cells_of(const std::vector<Info>& streams) {
+std::vector<std::vector<std::string>> cells_of(const std::vector<Info>& streams, const Pauses& pauses) {
   const bool has_tokens = std::ranges::any_of(streams, [](const Info& info) { return token_pace(info).has_value(); });
   std::vector<std::vector<std::string>> rows{{"NAME", "STATE", "SIZE", "DROPPED"}};
   if (has_tokens) rows.back().insert(rows.back().end(), {overview::kTokenRateHead, overview::kFirstTokenHead});
+  if (!pauses.since.empty()) rows.back().emplace_back(overview::kQuietHead);
   for (const Info& info : streams) {
     rows.push_back({text::printable(info.title()), overview::state_text(info) + (info.attention ? " !" : ""),
                     output::size_text(info.stored.bytes), std::to_string(info.dropped.records)});
-    if (!has_tokens) continue;
-    rows.back().insert(rows.back().end(), {overview::token_rate_text(info), overview::first_token_text(info)});
+    if (has_tokens) {
+      rows.back().insert(rows.back().end(), {overview::token_rate_text(info), overview::first_token_text(info)});
+    }
+    if (!pauses.since.empty()) rows.back().push_back(pauses.text(info));
   }
   return rows;
 }
 
-void print_table(const std::vector<Info>& streams, const std::vector<std::string>& tails) {
-  const std::vector<std::vector<std::string>> rows = cells_of(streams);
+void print_table(const std::vector<Info>& streams, const Pauses& pauses, const std::vector<std::string>& tails) {
+  const std::vector<std::vector<std::string>> rows = cells_of(streams, pauses);
   std::vector<std::size_t> widths(rows.front().size());
   for (const auto& row : rows) {
     for (std::size_t i = 0; i < row.size(); ++i) widths[i] = std::max(widths[i], text::display_width(row[i]));
@@ -96,12 +123,13 @@ int ls(Flags& flags) {
   if (!request.every_run) request.max_ended = overview::kRecentlyEnded;
   const client::Location location(hosts);
   const std::vector<Info> streams = location.list(request);
+  const Pauses pauses(streams, location);
   if (json) {
     output::Output output;
-    for (const Info& info : streams) output.write(output::json_line(to_json(info)));
+    for (const Info& info : streams) output.write(output::json_line(to_json(info, pauses)));
     output.flush();
   } else if (!streams.empty()) {
-    print_table(streams, client::read_tails(streams, location));
+    print_table(streams, pauses, client::read_tails(streams, location));
   }
   return 0;
 }

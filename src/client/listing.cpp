@@ -1,6 +1,7 @@
 #include "client/listing.hpp"
 
 #include <algorithm>
+#include <iterator>
 #include <map>
 
 #include "client/reader.hpp"
@@ -30,6 +31,14 @@ class TailKeeper final : public Consumer {
   std::vector<std::string*> by_index_;
 };
 
+struct TimeKeeper final : Consumer {
+  void add(std::size_t stream, const Info& info) override { put(keys, stream, info.key); }
+  void record(std::size_t stream, const records::Record& record) override { times[keys[stream]] = record.time; }
+
+  std::vector<streams::Key> keys;
+  std::map<streams::Key, detail::u64> times;
+};
+
 }  // namespace
 
 std::vector<std::string> read_tails(const std::vector<Info>& streams, const Location& location) {
@@ -43,6 +52,25 @@ std::vector<std::string> read_tails(const std::vector<Info>& streams, const Loca
   tails.reserve(streams.size());
   for (const Info& info : streams) tails.push_back(keeper.take(info.key));
   return tails;
+}
+
+std::vector<detail::u64> read_last_writes(const std::vector<Info>& streams, const Location& location) {
+  std::vector<Info> unknown;
+  std::ranges::copy_if(streams, std::back_inserter(unknown), [](const Info& info) {
+    return !info.ending && info.definition.job == streams::Job::terminal && info.stored.bytes > 0 && info.checkpoint &&
+           info.checkpoint->at == info.stored.bytes;
+  });
+  TimeKeeper keeper;
+  if (!unknown.empty()) {
+    protocol::Read request = read_of(unknown);
+    request.last_bytes = 1;
+    Reader reader(request, location);
+    reader.decode_into(keeper);
+    reader.read_all();
+  }
+  std::vector<detail::u64> times(streams.size());
+  std::ranges::transform(streams, times.begin(), [&](const Info& info) { return keeper.times[info.key]; });
+  return times;
 }
 
 std::vector<Forgotten> find_forgotten(const Patterns& patterns, const Location& location) {

@@ -12,6 +12,10 @@ namespace perdix::client {
 /// The last few thousand bytes of each stream, for `text::last_line`.
 std::vector<std::string> read_tails(const std::vector<streams::Info>& streams, const Location& location = {});
 
+/// When each live job on a terminal last wrote, where its Info cannot tell because a checkpoint came later. 0 for the
+/// other streams.
+std::vector<detail::u64> read_last_writes(const std::vector<streams::Info>& streams, const Location& location);
+
 /// Matching streams that retention has forgotten. They have no gaps of their own.
 struct Forgotten {
   std::string message;  // "3 older streams no longer listed: 12 records (480 bytes) expired".

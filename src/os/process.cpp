@@ -135,6 +135,14 @@ bool is_exiting(pid_t process) {
   return (flags & kExitingFlag) != 0;
 }
 
+bool has_foreground(pid_t process) {
+  std::istringstream fields(stat_fields("/proc/" + std::to_string(process)));
+  std::string passed;
+  pid_t group = 0;
+  pid_t foreground = 0;
+  return fields >> passed >> passed >> group >> passed >> passed >> foreground && foreground > 0 && foreground == group;
+}
+
 std::optional<Birth> birth_of(pid_t process) {
   constexpr int kFieldsBetween = 17;
   std::istringstream fields(stat_fields("/proc/" + std::to_string(process)));

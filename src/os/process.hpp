@@ -51,6 +51,9 @@ std::optional<int> wait_for_exit(pid_t process);
 /// Whether it has begun to exit and has not been reaped.
 bool is_exiting(pid_t process);
 
+/// Whether it has a controlling terminal, and is in the foreground there.
+bool has_foreground(pid_t process);
+
 struct Birth {
   pid_t parent;
   std::string time;  // In the kernel's own units.

@@ -1,6 +1,8 @@
 // Unix stream sockets. All are non-blocking, and their paths may be of any length.
 #pragma once
 
+#include <sys/types.h>
+
 #include <deque>
 #include <optional>
 #include <span>
@@ -20,6 +22,8 @@ std::optional<Fd> connect_to(const Path& path);
 std::optional<Fd> accept_from(const Fd& listener);
 
 bool peer_is_this_user(const Fd& socket);
+/// 0 if it is in a PID namespace that cannot be seen from here.
+pid_t peer_process(const Fd& socket);
 
 /// A descriptor that becomes readable when the peer's process has exited. None where that cannot be seen from here.
 Fd watch_peer(int socket);

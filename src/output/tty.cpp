@@ -8,15 +8,12 @@
 #include "streams/name.hpp"
 
 namespace perdix::output {
+namespace {
 
-bool is_in_foreground() {
-  return tcgetpgrp(STDIN_FILENO) == getpgrp() || (isatty(STDIN_FILENO) != 0 && errno == ENOTTY);
-}
-
-terminal::Key detach_key() {
-  const std::string name = os::variable("PERDIX_DETACH_KEY").value_or("C-\\");
+terminal::Key key_from(const std::string& variable, const char* usual) {
+  const std::string name = os::variable(variable.c_str()).value_or(usual);
   const std::optional<terminal::Key> key = terminal::parse_key(name);
-  if (!key) throw Error("PERDIX_DETACH_KEY is " + streams::quoted(name) + ", which is no key; try C-] or F12");
+  if (!key) throw Error(variable + " is " + streams::quoted(name) + ", which is no key; try C-] or F12");
   // As the terminal will send it: Ctrl-I is Tab, for one.
   terminal::Key sent = *key;
   terminal::KeyReader reader;
@@ -24,10 +21,24 @@ terminal::Key detach_key() {
   reader.feed(terminal::encode_key(*key, {}), take);
   reader.give_up(take);
   if (sent != *key) {
-    throw Error("PERDIX_DETACH_KEY is " + streams::quoted(name) + ", which terminals send as " +
-                terminal::key_name(sent) + "; try C-] or F12");
+    throw Error(variable + " is " + streams::quoted(name) + ", which terminals send as " + terminal::key_name(sent) +
+                "; try C-] or F12");
   }
   return sent;
+}
+
+}  // namespace
+
+bool is_in_foreground() {
+  return tcgetpgrp(STDIN_FILENO) == getpgrp() || (isatty(STDIN_FILENO) != 0 && errno == ENOTTY);
+}
+
+terminal::Key detach_key() { return key_from("PERDIX_DETACH_KEY", "C-\\"); }
+
+terminal::Key scroll_key() {
+  const terminal::Key key = key_from("PERDIX_SCROLL_KEY", "M-PageUp");
+  if (key != detach_key()) return key;
+  throw Error(terminal::key_name(key) + " cannot both scroll back and detach; set PERDIX_SCROLL_KEY to another key");
 }
 
 std::optional<terminal::Size> screen_size(int fd) {

@@ -21,6 +21,8 @@ bool wants_colour();
 
 /// `PERDIX_DETACH_KEY`, or Ctrl-\. Throws if the variable names no key.
 terminal::Key detach_key();
+/// `PERDIX_SCROLL_KEY`, or Alt-PageUp. Throws likewise, and if it is the detach key.
+terminal::Key scroll_key();
 
 /// Whether standard input is a terminal that this process may read.
 bool is_in_foreground();

@@ -4,6 +4,7 @@
 #include <tuple>
 #include <utility>
 
+#include "overview/wording.hpp"
 #include "streams/name.hpp"
 #include "text/sanitizer.hpp"
 
@@ -64,6 +65,8 @@ const streams::FirstAlarm* Stream::first_alarm() const {
   return info.checkpoint && info.checkpoint->first_alarm ? &*info.checkpoint->first_alarm : nullptr;
 }
 
+std::optional<Time> Stream::quiet_since() const { return overview::quiet_since(info, time); }
+
 Board::Board(Options options, const Highlighter& highlighter, Time now)
     : options_(std::move(options)), highlighter_(highlighter), began_(now), timeline_(options_.timeline) {}
 
@@ -75,6 +78,7 @@ void Board::add(const streams::Info& info) {
   const bool is_new = info.definition.opened > began_;
   const bool had_ended = info.ending && !is_new;
   stream->had_ended = had_ended;
+  has_news_ = has_news_ || (is_new && info.attention);
   const auto is_older_run = [&](const Stream* other) {
     return other->info.definition.name == info.definition.name && other->info.definition.run < info.definition.run &&
            (!other->info.superseded || other->info.definition.opened > began_) && (is_new || !info.superseded);
@@ -97,6 +101,7 @@ void Board::add(const streams::Info& info) {
 void Board::update(const streams::Info& info) {
   Stream* const stream = find(info.key);
   if (stream == nullptr) return;
+  has_news_ = has_news_ || (info.attention && !stream->info.attention && info.updated > stream->watched_until);
   stream->info.attention = info.attention;
   if (info.checkpoint) stream->info.checkpoint = info.checkpoint;
   reach(info.key, info.stored.records, info.updated);
@@ -115,11 +120,14 @@ void Board::start(streams::Key key, std::uint64_t offset) {
   if (stream == nullptr) return;
   const std::uint64_t wanted = std::min(
       options_.earlier_bytes, std::max<std::uint64_t>(options_.all_earlier_bytes / order_.size(), kMinEarlierBytes));
-  const std::uint64_t stored = stream->info.definition.opened > began_ ? 0 : stream->info.stored.bytes;
-  const std::uint64_t first = std::max(offset, stored - std::min(stored, wanted));
+  const bool is_new = timeline_.is_merged() && stream->info.definition.opened > began_;
+  const std::uint64_t stored = is_new ? 0 : stream->info.stored.bytes;
+  const std::uint64_t first = std::max(offset, options_.first_byte.value_or(stored - std::min(stored, wanted)));
+  landmarks_.pass(offset);
+  stream->first_read = first;
   stream->to_pass = first - offset;
   stream->in_line = first > 0;
-  stream->begins_late = first > 0;
+  stream->begins_late = first > 0 && options_.first_byte != 0;
 }
 
 void Board::write(streams::Key key, std::string_view bytes, Time time, Level level, Role role,
@@ -129,9 +137,11 @@ void Board::write(streams::Key key, std::string_view bytes, Time time, Level lev
   stream->time = time;
   stream->info.updated = std::max(stream->info.updated, time);
   if (time > began_) stream->meter.add(bytes.size(), time);
-  const std::size_t passed = pass_over(stream->to_pass, bytes.size(), stored.value_or(bytes.size()));
+  const std::uint64_t size = stored.value_or(bytes.size());
+  const bool is_stored_as_text = size == bytes.size();
+  const std::size_t passed = pass_over(stream->to_pass, bytes.size(), size);
   bytes.remove_prefix(passed);
-  if (bytes.empty()) return;
+  if (bytes.empty()) return landmarks_.pass(size);
   // Half a line, perhaps from the middle of an escape, would mislead. A record that is one line is likely to be whole.
   if (std::exchange(stream->in_line, false)) {
     const std::size_t end = bytes.find_first_of("\r\n");
@@ -139,7 +149,22 @@ void Board::write(streams::Key key, std::string_view bytes, Time time, Level lev
       bytes.remove_prefix(end + (bytes.substr(end).starts_with("\r\n") ? 2 : 1));
     }
   }
-  stream->lines.write(bytes, time, level, role);
+  if (timeline_.is_merged()) return stream->lines.write(bytes, time, level, role);
+  if (is_stored_as_text) landmarks_.pass(size - bytes.size());
+  write_between_landmarks(*stream, bytes, is_stored_as_text ? bytes.size() : size, level, role);
+}
+
+void Board::write_between_landmarks(Stream& stream, std::string_view bytes, std::uint64_t stored, Level level,
+                                    Role role) {
+  const bool can_split = stored == bytes.size();
+  do {
+    const std::string_view piece = can_split ? bytes.substr(0, landmarks_.room()) : bytes;
+    bytes.remove_prefix(piece.size());
+    stream.lines.write(piece, stream.time, level, role);
+    if (!landmarks_.advance(can_split ? piece.size() : stored)) continue;
+    stream.lines.flush();
+    landmarks_.note();
+  } while (!bytes.empty());
 }
 
 void Board::add_metrics(streams::Key key, std::span<const Metric> metrics) {
@@ -153,7 +178,11 @@ void Board::gap(streams::Key key, const streams::Gap& gap) {
   if (gap.reason != "dropped" && gap.reason != streams::kEarlyNotice) {
     const bool was_unwanted = skipped && gap.missing.bytes <= stream->to_pass;
     stream->to_pass -= std::min<std::uint64_t>(stream->to_pass, gap.missing.bytes);
+    if (!timeline_.is_merged() && timeline_.end() > 0) landmarks_.note();
+    landmarks_.pass(gap.missing.bytes);
     if (was_unwanted) return;
+    // What has expired is the stream's beginning, so there is nothing before it to go back to.
+    if (gap.reason == "expired" && !timeline_.is_merged()) stream->begins_late = false;
     stream->lines.cut();
     stream->in_line = true;
   }
@@ -180,6 +209,7 @@ void Board::end(streams::Key key, const streams::Ending& ending) {
   // Those that end while they are watched come after all that had ended before, in the order of their ends.
   stream->end_number = stream->had_ended ? 1 : ++ends_;
   stream->info.ending = ending;
+  has_news_ = has_news_ || (!stream->had_ended && stream->has_failed() && stream->info.updated > stream->watched_until);
   stream->meter = {};
   stream->lines.finish();
   stream->lines.note(text::printable(describe(ending)), is_failure(ending) ? Concern::error : Concern::none, false);

@@ -3,9 +3,12 @@
 #include <limits>
 #include <map>
 #include <memory>
+#include <optional>
 #include <span>
+#include <utility>
 #include <vector>
 
+#include "overview/landmarks.hpp"
 #include "overview/lines.hpp"
 #include "overview/trend.hpp"
 
@@ -38,6 +41,8 @@ struct Stream {
   bool has_failed() const;
   /// Null if it has none. Unlike its flag, it outlasts a look.
   const streams::FirstAlarm* first_alarm() const;
+  /// Since when it has written nothing. Nothing once it has ended.
+  std::optional<Time> quiet_since() const;
 
   streams::Info info;
   std::shared_ptr<const Source> source;
@@ -46,10 +51,12 @@ struct Stream {
   Trend trend;
   Time time = 0;                 // Of the last record.
   std::uint64_t to_pass = 0;     // Bytes yet to come that lie before what is wanted.
+  std::uint64_t first_read = 0;  // Where the bytes that are wanted begin.
+  Time watched_until = 0;        // Its screen was shown up to then, so what it did before is no news.
   bool in_line = false;          // The next bytes may be the end of a line whose start was not read.
   bool had_ended = false;        // Before the board began.
   bool has_unseen_gap = false;   // So there are more unread lines than were counted.
-  bool begins_late = false;      // Its first bytes were not read.
+  bool begins_late = false;      // History has bytes of it from before those that were read.
   std::uint64_t end_number = 0;  // 0 until it has been read to its end, which `info.ending` does not wait for.
 };
 
@@ -70,6 +77,8 @@ class Board {
     std::size_t max_offered = std::numeric_limits<std::size_t>::max();
     std::size_t max_unflagged = std::numeric_limits<std::size_t>::max();
     std::string metric;  // Empty for each stream's default.
+    /// For a board of one stream: where it starts, in place of near the end.
+    std::optional<std::uint64_t> first_byte;
   };
 
   /// What was written before `now` counts as read.
@@ -97,16 +106,27 @@ class Board {
   void tick(Time now);
   bool has_rates() const;
 
+  /// Whether a stream has come to need attention, or has failed, since the last call.
+  bool take_news() { return std::exchange(has_news_, false); }
+  /// Whether its Read has yet to catch up, at first or after a pause.
+  bool is_behind() const { return is_behind_; }
+  void set_behind(bool is_behind) { is_behind_ = is_behind; }
+
   /// In natural order.
   const std::vector<Stream*>& streams() const { return order_; }
   Stream* find(streams::Key key);
   Timeline& timeline() { return timeline_; }
   const Timeline& timeline() const { return timeline_; }
+  /// These are for a board of one stream.
+  Landmarks& landmarks() { return landmarks_; }
+  const Landmarks& landmarks() const { return landmarks_; }
+  std::optional<std::uint64_t> first_byte() const { return options_.first_byte; }
   bool has_several_hosts() const { return has_several_hosts_; }
   /// Whether some ended streams were dropped, or perhaps never offered.
   bool may_lack_ended() const { return has_dropped_ || offered_ >= options_.max_offered; }
 
  private:
+  void write_between_landmarks(Stream& stream, std::string_view bytes, std::uint64_t stored, Level level, Role role);
   void remove(streams::Key key);
   void limit_earlier();
   void limit_ended();
@@ -115,11 +135,14 @@ class Board {
   const Highlighter& highlighter_;
   Time began_;
   Timeline timeline_;
+  Landmarks landmarks_{timeline_};
   std::map<streams::Key, std::unique_ptr<Stream>> streams_;
   std::vector<Stream*> order_;
   std::uint64_t ends_ = 1;
   std::size_t offered_ = 0;
   bool has_dropped_ = false;
+  bool has_news_ = false;
+  bool is_behind_ = false;
   std::string first_host_;
   bool has_several_hosts_ = false;
 };

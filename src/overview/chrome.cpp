@@ -12,6 +12,7 @@ namespace {
 using terminal::Region;
 
 constexpr std::string_view kDetach = "@";  // Stands for the detach key.
+constexpr std::string_view kScroll = "#";  // And for the key that always scrolls back.
 constexpr int kKeyColumns = 20;
 
 constexpr Hint kHelp[] = {
@@ -22,6 +23,9 @@ constexpr Hint kHelp[] = {
     {"Enter", "zoom: type into a live job, or read any other stream"},
     {kDetach, "come back from a zoom"},
     {"s", "the stream's history as scroll-back, a job's too"},
+    {kScroll, "the same from a job's screen"},
+    {"v  y", "there: select lines; copy them, the match or the page"},
+    {"x  d", "kill the job, remove the stream; each asks first"},
     {"a", "the earliest NaN, then each stream that needs attention"},
     {"m  M", "mark the stream, or all that are listed, as looked at"},
     {"/  n N", "search; the next match, the one before"},
@@ -35,6 +39,7 @@ constexpr Hint kHelp[] = {
     {"█▃▁×∞", "a metric's recent extremes; × is a NaN, ∞ an infinity"},
     {"NEW", "lines since you looked; red or yellow for trouble in them"},
     {"B/s", "bytes a second"},
+    {"QUIET  3m", "time since a live stream's last output"},
     {"✗3", "ended with status 3"},
     {"* … skipped", "the view jumped ahead in a flood; history has it all"},
 };
@@ -87,16 +92,16 @@ terminal::Point draw_prompt(const Region& row, std::string_view question, std::s
   return {row.rect().column + std::min(column, row.columns() - 1), row.rect().row};
 }
 
-void draw_centred(const Region& region, std::string_view words) {
-  region.row(region.rows() / 2).write(std::max((region.columns() - columns_of(words)) / 2, 0), words, theme::kFaint);
+void draw_centred(const Region& region, std::string_view words, const text::Style& style) {
+  region.row(region.rows() / 2).write(std::max((region.columns() - columns_of(words)) / 2, 0), words, style);
 }
 
-int draw_help(const Region& region, int first, std::string_view detach_key) {
+int draw_help(const Region& region, int first, std::string_view detach_key, std::string_view scroll_key) {
   first = std::min(first, std::max(static_cast<int>(std::size(kHelp)) - region.rows(), 0));
   int row = -first;
   for (const Hint& hint : kHelp) {
     const Region line = region.row(row++);
-    line.write(1, hint.key == kDetach ? detach_key : hint.key, theme::kKey);
+    line.write(1, hint.key == kDetach ? detach_key : hint.key == kScroll ? scroll_key : hint.key, theme::kKey);
     line.write(kKeyColumns + 1, hint.does);
   }
   return first;

@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "overview/theme.hpp"
 #include "terminal/canvas.hpp"
 
 namespace perdix::overview {
@@ -35,9 +36,9 @@ void draw_hints(const terminal::Region& row, std::span<const Hint> hints);
 /// Returns where the cursor belongs.
 terminal::Point draw_prompt(const terminal::Region& row, std::string_view question, std::string_view typed);
 
-void draw_centred(const terminal::Region& region, std::string_view words);
+void draw_centred(const terminal::Region& region, std::string_view words, const text::Style& style = theme::kFaint);
 
 /// From line `first` on. Returns the line that it began with, which is earlier if that fills the page.
-int draw_help(const terminal::Region& region, int first, std::string_view detach_key);
+int draw_help(const terminal::Region& region, int first, std::string_view detach_key, std::string_view scroll_key);
 
 }  // namespace perdix::overview

@@ -31,6 +31,7 @@ struct Fields {
   int unread = 3;
   bool has_bytes = false;  // Whether some streams are of each kind.
   bool has_tokens = false;
+  bool has_quiet = false;   // In a narrow column, a long pause takes the place of `live` instead.
   std::string_view metric;  // The head of the metrics' field. Empty if there is no such field.
   int label = 0;            // 0 if the head names the metric of every row.
   int cells = 0;
@@ -50,7 +51,7 @@ void fit_metrics(std::span<const Stream* const> streams, int columns, Fields& fi
   }
   if (fields.metric.empty()) return;
   if (fields.brief) fields.has_bytes = false;
-  const int paces = !fields.has_tokens ? 0 : fields.brief ? 1 : 2;
+  const int paces = (!fields.has_tokens ? 0 : fields.brief ? 1 : 2) + (fields.has_quiet ? 1 : 0);
   int room = columns - kNameColumn - fields.name - fields.state - fields.unread - (3 * fields.gap) -
              (fields.has_bytes ? kNumberColumns + fields.gap : 0) - (paces * (kPaceColumns + fields.gap));
   if (room < kValueColumns) {
@@ -76,6 +77,7 @@ Fields fields_for(std::span<const Stream* const> streams, int columns) {
     fields.state = std::max(fields.state, columns_of(state_text(stream->info, brief)));
     fields.unread = std::max(fields.unread, columns_of(unread_text(*stream)));
     (token_pace(stream->info) ? fields.has_tokens : fields.has_bytes) = true;
+    fields.has_quiet = fields.has_quiet || (!brief && stream->quiet_since());
   }
   const int most = std::max(columns / 3, std::min(columns - kNameColumn, 10));
   if (fields.name > most) {
@@ -122,6 +124,7 @@ void draw_heads(const Region& row, const Fields& fields, std::string_view group)
   if (fields.has_bytes) writer.right("B/s", kNumberColumns, theme::kFaint);
   if (fields.has_tokens) writer.right(kTokenRateHead, kPaceColumns, theme::kFaint);
   if (fields.has_tokens && !fields.brief) writer.right(kFirstTokenHead, kPaceColumns, theme::kFaint);
+  if (fields.has_quiet) writer.right(kQuietHead, kPaceColumns, theme::kFaint);
   writer.right("NEW", fields.unread, theme::kFaint);
   if (!fields.metric.empty()) {
     const std::string head = shortened(fields.metric, fields.metric_columns());
@@ -139,7 +142,8 @@ void draw_metric(const Region& field, const Fields& fields, const Trend& trend) 
   write_words(writer.rest(), 0, sparkline(trend, fields.cells));
 }
 
-void draw_row(const Region& row, const Fields& fields, const Stream& stream, const Look& look, bool selected) {
+void draw_row(const Region& row, const Fields& fields, const Stream& stream, const Scene& scene, bool selected) {
+  const Look& look = scene.look;
   if (selected) {
     row.write(0, "›", theme::kKey);
     row.part({kNameColumn, 0, fields.name, 1}).fill(" ", theme::kSelected);
@@ -151,11 +155,20 @@ void draw_row(const Region& row, const Fields& fields, const Stream& stream, con
   FieldWriter writer(row, fields.gap);
   writer.left(shortened(std::string_view(title).substr(fields.hidden), fields.name), fields.name,
               selected ? theme::kSelected : unselected);
-  writer.left(state_text(stream.info, fields.brief), fields.state, state_style(stream));
+  const std::string long_quiet = long_quiet_text(stream, scene.now);
+  if (fields.brief && !long_quiet.empty()) {
+    writer.left(long_quiet, fields.state, {});
+  } else {
+    writer.left(state_text(stream.info, fields.brief), fields.state, state_style(stream));
+  }
   const double rate = stream.meter.rate();
   if (fields.has_bytes) writer.figure(rate > 0 ? short_number(rate) : "-", kNumberColumns);
   if (fields.has_tokens) writer.figure(token_rate_text(stream.info), kPaceColumns);
   if (fields.has_tokens && !fields.brief) writer.figure(first_token_text(stream.info), kPaceColumns);
+  if (const std::optional<Time> since = stream.quiet_since(); fields.has_quiet) {
+    writer.right(since ? quiet_text(*since, scene.now) : "-", kPaceColumns,
+                 long_quiet.empty() ? theme::kFaint : text::Style{});
+  }
   const std::string unread = unread_text(stream);
   writer.right(unread.empty() ? "-" : unread, fields.unread, unread.empty() ? theme::kFaint : unread_style(stream));
   if (!fields.metric.empty() && !(fields.brief && stream.trend.empty())) {
@@ -187,7 +200,10 @@ Shape shape_for(terminal::Size size, int count) {
 
 Grid list_grid(terminal::Size size, int count) {
   const Shape shape = shape_for(size, count);
-  return {.down = 1, .across = count > shape.down ? shape.down : 0, .page = shape.across * shape.down};
+  return {.down = 1,
+          .across = count > shape.down ? shape.down : 0,
+          .page = shape.across * shape.down,
+          .has_quiet_column = size.columns / shape.across >= kRoomyColumn};
 }
 
 void draw_list(const Region& region, const Scene& scene) {
@@ -205,7 +221,7 @@ void draw_list(const Region& region, const Scene& scene) {
       if (i > 0) column.part({0, 0, 1, column.rows()}).fill("│", theme::kFaint);
       if (heads > 0) draw_heads(column, fields, std::string_view(shown[0]->source->title).substr(0, fields.hidden));
     }
-    draw_row(column.row(heads + (i % down)), fields, *shown[i], scene.look, first + i == scene.selected);
+    draw_row(column.row(heads + (i % down)), fields, *shown[i], scene, first + i == scene.selected);
   }
   if (room - down >= kMinPreviewRows) {
     draw_tile(region.part({0, heads + down, region.columns(), room - down}), scene, *scene.streams[scene.selected],

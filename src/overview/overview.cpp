@@ -10,7 +10,6 @@ namespace perdix::overview {
 namespace {
 
 constexpr Timeline::Options kMerged{.merged = true, .max_lines = 20'000, .max_memory = std::size_t{16} << 20};
-constexpr Timeline::Options kSingle{.max_lines = 100'000, .max_memory = std::size_t{32} << 20};
 constexpr std::uint64_t kAllEarlierBytes = std::uint64_t{1} << 20;
 
 // With no pattern, old streams would crowd out the live ones. So it starts with a few, and the flagged among more.
@@ -20,12 +19,6 @@ Board::Options board_options(const Overview::Options& options) {
   Board::Options board{kMerged, options.max_ended, Overview::kEarlierBytes, kAllEarlierBytes, options.ended_to_read()};
   if (options.patterns.empty()) board.max_unflagged = kRecentlyEnded;
   board.metric = options.metric;
-  return board;
-}
-
-Board::Options zoom_options(const std::string& metric) {
-  Board::Options board{kSingle, 1, Overview::kScrollBackBytes, Overview::kScrollBackBytes};
-  board.metric = metric;
   return board;
 }
 
@@ -41,33 +34,42 @@ std::string name_of_run(const streams::Info& info) {
   return info.definition.name + "@" + std::to_string(info.definition.run);
 }
 
-Overview::Text::Text(streams::Info described, const std::string& metric, const Highlighter& highlighter, Time now)
-    : info(std::move(described)), board(std::make_shared<Board>(zoom_options(metric), highlighter, now)) {}
-
 Overview::Overview(Options options, Time now)
     : options_(std::move(options)),
       highlighter_(options_.highlights),
       board_(board_options(options_), highlighter_, now),
-      awaits_name_(options_.patterns.size() == 1) {}
+      awaits_name_(options_.patterns.size() == 1 && !options_.scrolled_job),
+      alone_(options_.scrolled_job.has_value()),
+      now_(now) {
+  if (alone_) text_ = std::make_unique<Scrollback>(*options_.scrolled_job, options_.metric, highlighter_, now);
+}
 
 void Overview::refresh(Time now) {
+  now_ = now;
   board_.flush();
+  if (board_.take_news()) bell_.note_news(now);
   if (awaits_name_ && !board_.streams().empty()) find_name(now);
   if (text_) {
-    text_->board->flush();
+    text_->refresh();
+    if (std::string message = text_->take_message(); !message.empty()) say(std::move(message));
     const auto is_its_run = [&](const Stream* stream) {
-      return stream->info.key == text_->info.key ||
-             (stream->info.definition.name == text_->info.definition.name && board_.find(text_->info.key) == nullptr);
+      return stream->info.key == text_->info().key || (stream->info.definition.name == text_->info().definition.name &&
+                                                       board_.find(text_->info().key) == nullptr);
     };
     const auto run = std::ranges::find_if(board_.streams(), is_its_run);
     // Someone who has scrolled back is not torn away by a new run.
-    if (run != board_.streams().end() && (*run)->info.key == text_->info.key) {
+    if (run != board_.streams().end() && (*run)->info.key == text_->info().key) {
       look_at(**run, now);
-    } else if (run != board_.streams().end() && text_->pager.is_following()) {
+    } else if (run != board_.streams().end() && text_->pager().is_following() && !options_.scrolled_job) {
       zoom(**run, !alone_, now);
     }
   }
   choose_listed();
+}
+
+std::optional<Time> Overview::due() const {
+  if (!bell_.due() || !quiet_changes_at_) return bell_.due() ? bell_.due() : quiet_changes_at_;
+  return std::min(*bell_.due(), *quiet_changes_at_);
 }
 
 void Overview::find_name(Time now) {
@@ -97,7 +99,7 @@ void Overview::select(int index) {
 }
 
 Pager* Overview::pager() {
-  if (text_) return &text_->pager;
+  if (text_) return &text_->pager();
   return view_ == View::timeline ? &timeline_ : nullptr;
 }
 
@@ -115,11 +117,35 @@ const Stream* Overview::chosen() {
 }
 
 const Stream* Overview::zoomed() {
-  const Stream* const stream = board_.find(text_->info.key);
-  return stream != nullptr ? stream : text_->board->find(text_->info.key);
+  const Stream* const stream = board_.find(text_->info().key);
+  return stream != nullptr ? stream : text_->stream();
+}
+
+void Overview::follow() {
+  if (text_) return text_->follow();
+  if (view_ == View::timeline) timeline_.follow();
+}
+
+void Overview::ask(Action::Kind kind) {
+  if (options_.read_only) return say("this view is read-only; attach without -r to kill or remove");
+  const Stream* const stream = chosen();
+  if (stream == nullptr) return;
+  const streams::Info& info = stream->info;
+  const std::string& title = stream->source->title;
+  const bool is_job = info.definition.job != streams::Job::none && !info.definition.imported;
+  if (kind == Action::Kind::kill && info.ending) return say(title + " has ended; d removes it");
+  if (kind == Action::Kind::kill && info.definition.imported) return say(title + " is on another host; kill it there");
+  if (kind == Action::Kind::kill && !is_job)
+    return say(title + " is no job; only what perdix run starts can be killed");
+  if (kind == Action::Kind::remove && !info.ending && !info.lingers() && !info.definition.imported) {
+    return say(title + " is live; " + (is_job ? "x kills it" : "it can be removed once it has ended"));
+  }
+  if (view_ != View::timeline) select(selected_);
+  question_ = {{kind, info}};
 }
 
 void Overview::go_back() {
+  if (options_.scrolled_job) requests_.leaving = Leaving::back_to_job;
   if (!text_ || alone_) requests_.quit = true;
   if (!alone_) text_.reset();
 }
@@ -136,7 +162,7 @@ void Overview::zoom(const Stream& stream, bool as_text, Time now) {
   if (has_screen && !as_text) {
     requests_.job = stream.info;
   } else {
-    text_ = std::make_unique<Text>(stream.info, options_.metric, highlighter_, now);
+    text_ = std::make_unique<Scrollback>(stream.info, options_.metric, highlighter_, now);
   }
   const auto listed = std::ranges::find(listed_, &stream);
   if (listed != listed_.end()) selected_key_ = stream.info.key;
@@ -144,7 +170,13 @@ void Overview::zoom(const Stream& stream, bool as_text, Time now) {
 
 void Overview::come_back(streams::Key job, Time now) {
   board_.mark_read(job, now);
+  if (Stream* const stream = board_.find(job)) stream->watched_until = now;
   requests_.quit = alone_;
+}
+
+bool Overview::refuse_zoom(std::string reason) {
+  say(std::move(reason));
+  return !alone_;
 }
 
 void Overview::look_at(const Stream& stream, Time now) {
@@ -159,6 +191,7 @@ void Overview::find(int direction, bool from_here) {
     say("/ begins a search");
     return;
   }
+  if (text_) return text_->find(-direction, from_here);
   if (Pager* const lines = pager()) {
     if (!lines->find(-direction)) say("no line matches " + search.typed());
     return;

@@ -1,6 +1,7 @@
 #include "overview/pager.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include "overview/stream_views.hpp"
 #include "overview/theme.hpp"
@@ -17,6 +18,18 @@ constexpr int kLabelFrame = 4;
 // What a fold of ranks adds to a label: `rank12` becomes `rank{12-15}`.
 constexpr int kFoldColumns = 5;
 constexpr int kNarrowestLabelled = 12;
+
+void emphasize(const Region& region, bool is_selected) {
+  const terminal::Rect rect = region.rect();
+  for (int row = 0; row < rect.rows; ++row) {
+    for (int column = 0; column < rect.columns; ++column) {
+      terminal::Cell cell = region.canvas().at(rect.column + column, rect.row + row);
+      if (is_selected) cell.style.attributes ^= text::Style::inverse;
+      if (!is_selected) cell.style.underline = 1;
+      if (cell.width > 0) region.put(column, row, cell.text, cell.width, cell.style);
+    }
+  }
+}
 
 }  // namespace
 
@@ -77,12 +90,14 @@ const Entry* Pager::current() const {
 
 void Pager::stay_at(Position top) {
   top_ = top;
-  timeline_.hold(static_cast<Timeline::Number>(std::max<Number>(top.number, 0)));
+  timeline_.hold(
+      static_cast<Timeline::Number>(std::max<Number>(std::min(top.number, selection_.value_or(top.number)), 0)));
 }
 
 void Pager::follow() {
   top_.reset();
   mark_.reset();
+  selection_.reset();
   timeline_.hold(std::nullopt);
 }
 
@@ -92,13 +107,31 @@ void Pager::go_to_start() {
 }
 
 void Pager::scroll(int rows) {
+  shift(rows);
+  if (top() >= last_top()) follow();
+}
+
+void Pager::shift(int rows) {
   const Position wanted = rows < 0 ? back(top(), -rows) : forward(top(), rows);
-  if (wanted >= last_top()) {
-    follow();
-    return;
-  }
   stay_at(wanted);
   if (mark_ && (*mark_ < wanted.number || mark_ > last_on_screen())) mark_.reset();
+}
+
+int Pager::reach(int rows) const {
+  const Position from = top();
+  if (rows < 0) {
+    int above = from.number < first() ? -height(from.number) + from.row : from.row;
+    for (Number number = from.number; above < -rows && number > first();) above += height(--number);
+    return std::max(-above, rows);
+  }
+  int below = -from.row - rows_;
+  for (Number number = from.number; below < rows && number < end(); ++number) below += height(number);
+  return std::clamp(below, 0, rows);
+}
+
+void Pager::take_size_of(const Pager& other) {
+  columns_ = other.columns_;
+  rows_ = other.rows_;
 }
 
 void Pager::reveal(Position first, int rows) {
@@ -120,26 +153,83 @@ void Pager::move_mark(int direction) {
   }
 }
 
-bool Pager::find(int direction) {
-  const Number oldest = first();
-  const Number count = end() - oldest;
-  const Number from = mark_ >= oldest ? *mark_ : last_on_screen().value_or(end() - 1) + (direction < 0 ? 1 : 0);
-  for (Number step = 1; step <= count; ++step) {
-    const Number number = oldest + ((from - oldest + (step * direction) + count) % count);
-    const std::optional<Item> shown = item(number);
-    if (!shown || !line_filter_.search.matches(shown->entry->text())) continue;
-    const Matches found = line_filter_.search.find(shown->entry->text());
-    const Layout layout = lay_out(*shown);
-    const auto after = std::ranges::upper_bound(layout.rows, found.empty() ? 0 : found[0].begin);
-    const Position place{number, static_cast<int>(after - layout.rows.begin()) - 1};
-    const bool is_on_screen = place >= top() && place < forward(top(), rows_);
-    stay_at(is_on_screen ? top() : std::min(back(place, rows_ / 2), last_top()));
-    mark_ = number;
-    return true;
+bool Pager::mark_if_found(Number number) {
+  const std::optional<Item> shown = item(number);
+  if (!shown || !line_filter_.search.matches(shown->entry->text())) return false;
+  const Matches found = line_filter_.search.find(shown->entry->text());
+  const Layout layout = lay_out(*shown);
+  const auto after = std::ranges::upper_bound(layout.rows, found.empty() ? 0 : found[0].begin);
+  const Position place{number, static_cast<int>(after - layout.rows.begin()) - 1};
+  const bool is_on_screen = place >= top() && place < forward(top(), rows_);
+  stay_at(is_on_screen ? top() : std::min(back(place, rows_ / 2), last_top()));
+  mark_ = number;
+  return true;
+}
+
+Pager::Number Pager::search_start(int direction, bool takes_mark) const {
+  if (mark_ >= first()) return *mark_ + (takes_mark ? 0 : direction);
+  return direction < 0 ? last_on_screen().value_or(end() - 1) : top_line();
+}
+
+bool Pager::find_from(Number from, int direction) {
+  from = direction < 0 ? std::min(from, end() - 1) : std::max(from, first());
+  for (; from >= first() && from < end(); from += direction) {
+    if (mark_if_found(from)) return true;
   }
+  return false;
+}
+
+bool Pager::find(int direction) {
+  if (find_from(search_start(direction, false), direction)) return true;
+  if (find_from(direction < 0 ? end() : first(), direction)) return true;
   return std::ranges::any_of(timeline_.growing(), [&](const EntryPtr& entry) {
     return passes(line_filter_, *entry, true) && line_filter_.search.matches(entry->text());
   });
+}
+
+void Pager::begin_selection() {
+  std::optional<Number> line = mark_ >= first() ? mark_ : last_on_screen();
+  const auto has_nothing_to_copy = [&](Number number) {
+    const Entry& entry = *timeline_.at(static_cast<Timeline::Number>(number));
+    return entry.is_note || entry.is_blank();
+  };
+  while (!mark_ && line && *line > top_line() && has_nothing_to_copy(*line)) line = next(*line, -1);
+  if (!line) return;
+  selection_ = mark_ = line;
+  stay_at(top());
+}
+
+bool Pager::extend_selection(int lines) {
+  const int direction = lines < 0 ? -1 : 1;
+  for (std::optional<Number> line; lines != 0 && (line = next(*mark_, direction)); lines -= direction) mark_ = line;
+  reveal({*mark_, 0}, height(*mark_));
+  return lines == 0;
+}
+
+void Pager::end_selection() {
+  selection_.reset();
+  mark_.reset();
+}
+
+bool Pager::is_selected(Number line) const {
+  return selection_ && std::min(*selection_, *mark_) <= line && line <= std::max(*selection_, *mark_);
+}
+
+Pager::Excerpt Pager::excerpt() const {
+  const bool has_mark = mark_ >= first();
+  const Number one = has_mark ? *mark_ : top_line();
+  const Number other = has_mark ? selection_.value_or(one) : last_on_screen().value_or(one);
+  Excerpt excerpt;
+  for (Number number = std::min(one, other); number <= std::max(one, other) && number < end(); ++number) {
+    const std::optional<Item> shown = item(number);
+    if (!shown || (shown->entry->is_note && !shown->entry->is_gap)) continue;
+    const std::string& text = shown->entry->text();
+    if (excerpt.lines++ > 0) excerpt.text += '\n';
+    if (shown->entry->is_gap) excerpt.text += "* ";
+    excerpt.text.append(text, 0, text.find_last_not_of(' ') + 1);
+  }
+  for (; excerpt.text.ends_with('\n'); --excerpt.lines) excerpt.text.pop_back();
+  return excerpt;
 }
 
 // The ones written last, by name so that they keep their places.
@@ -182,7 +272,11 @@ bool Pager::draw(const Region& region, const Highlighter& highlighter, Labels la
     std::optional<Item> shown = item(at.number);
     if (!shown) continue;
     const Region rest = region.part({0, row, columns_, rows_ - row});
-    row += draw_rows(rest, lay_out(std::move(*shown)), at.row, look, at.number == mark_);
+    const int count = draw_rows(rest, lay_out(std::move(*shown)), at.row, look, at.number == mark_);
+    if (is_selected(at.number) || (at.number == mark_ && !timeline_.is_merged())) {
+      emphasize(rest.part({0, 0, columns_, count}), selection_.has_value());
+    }
+    row += count;
   }
   for (const Layout& layout : growing) {
     row += draw_rows(region.part({0, row, columns_, each}), layout, std::max(layout.height() - each, 0), look, false);

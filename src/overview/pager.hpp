@@ -1,6 +1,9 @@
 #pragma once
 
+#include <algorithm>
 #include <compare>
+#include <optional>
+#include <string>
 
 #include "overview/line_filter.hpp"
 #include "overview/line_view.hpp"
@@ -11,6 +14,14 @@ namespace perdix::overview {
 /// was last drawn.
 class Pager {
  public:
+  using Number = std::int64_t;  // Of a line in the timeline. The preface comes before 0.
+
+  /// Lines as plain text, each whole however it was wrapped.
+  struct Excerpt {
+    std::string text;
+    std::size_t lines = 0;
+  };
+
   struct Labels {
     int columns = 0;  // Of the widest.
     bool hosts = false;
@@ -36,9 +47,32 @@ class Pager {
   /// Marks the nearest match of the search, earlier if `direction` is negative, going round at the ends.
   bool find(int direction);
 
- private:
-  using Number = std::int64_t;  // The preface comes before 0.
+  // For a timeline that is only a window on its stream.
 
+  void take_size_of(const Pager& other);
+  Number top_line() const { return std::max(top().number, first()); }
+  void put_on_top(Number line) { stay_at({line, 0}); }
+  /// How many of these rows it can scroll before it meets the first line or the last.
+  int reach(int rows) const;
+  /// As `scroll`, but it never begins to follow.
+  void shift(int rows);
+  /// Where the next line that is shown lies, before or after `from`.
+  std::optional<Number> next(Number from, int direction) const;
+  bool is_marked(Number line) const { return mark_ == line; }
+  Number search_start(int direction, bool takes_mark) const;
+  /// Marks the nearest match from this line on, without going round.
+  bool find_from(Number from, int direction);
+
+  /// A selection runs from the line that is marked now, or else the last on screen, to wherever the mark goes.
+  void begin_selection();
+  /// False if it met the first line or the last.
+  bool extend_selection(int lines);
+  void end_selection();
+  bool is_selecting() const { return selection_.has_value(); }
+  /// The selection, or else the marked line, or else the lines on screen.
+  Excerpt excerpt() const;
+
+ private:
   struct Position {
     Number number;
     int row;
@@ -65,11 +99,11 @@ class Pager {
   Position forward(Position from, int rows) const;
   Position last_top() const { return back({end(), 0}, rows_); }
   Position top() const { return top_ ? std::max(*top_, Position{begin(), 0}) : last_top(); }
-  /// Where the next line that is shown lies, before or after `from`.
-  std::optional<Number> next(Number from, int direction) const;
   std::optional<Number> last_on_screen() const;
   void stay_at(Position top);
   void reveal(Position first, int rows);
+  bool mark_if_found(Number number);
+  bool is_selected(Number line) const;
 
   std::vector<Layout> lay_out_growing(int room, std::size_t& left_out) const;
   /// Returns how many rows it drew.
@@ -80,6 +114,7 @@ class Pager {
   Entry preface_{.is_note = true};
   std::optional<Position> top_;
   std::optional<Number> mark_;
+  std::optional<Number> selection_;  // Its fixed end. The other is the mark.
   Labels labels_;
   int columns_ = 80;
   int margin_ = 0;

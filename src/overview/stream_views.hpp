@@ -17,13 +17,18 @@ struct Scene {
   int selected;
   Look look;
   const DrawScreen& draw_screen;
+  Time now;
 };
+
+/// A pause that is long enough to be told where there is no column for it.
+inline constexpr Time kLongQuiet = 10 * kSecond;
 
 /// How a view lays streams out: how far apart in their order the neighbours on screen are, and how many a page holds.
 struct Grid {
   int down = 1;
   int across = 1;
   int page = 1;
+  bool has_quiet_column = false;
 };
 
 Grid list_grid(terminal::Size size, int count);
@@ -40,8 +45,10 @@ text::Style state_style(const Stream& stream);
 text::Style unread_style(const Stream& stream);
 /// Empty for none. A `+` says that lines were skipped, and so not counted.
 std::string unread_text(const Stream& stream);
-/// Bytes a second, or a token stream's rate and time to its first token: as many of them as are known.
-std::vector<std::string> pace_texts(const Stream& stream);
+/// Empty unless it has been quiet for kLongQuiet.
+std::string long_quiet_text(const Stream& stream, Time now);
+/// A long pause, and bytes a second or a token stream's rate and time to its first token: as many as are known.
+std::vector<std::string> pace_texts(const Stream& stream, Time now);
 /// What the job said when it asked for attention, while it is flagged.
 std::string call_text(const Stream& stream);
 

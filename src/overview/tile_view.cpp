@@ -18,7 +18,7 @@ constexpr int kTileShape = 5;
 constexpr int kTitleSparkline = 24;
 constexpr int kShortestCall = 6;
 
-void draw_title(const Region& row, const Stream& stream, bool selected) {
+void draw_title(const Region& row, const Stream& stream, bool selected, Time now) {
   row.fill(selected ? "━" : "─", selected ? theme::kKey : theme::kFaint);
   const std::string state = " " + state_text(stream.info, false) + " ";
   const std::string flag = stream.info.attention ? " ! " : "";
@@ -37,7 +37,7 @@ void draw_title(const Region& row, const Stream& stream, bool selected) {
     if (column + columns_of(words) < row.columns()) column = row.write(column, words + " ", style);
   };
   if (const std::string unread = unread_text(stream); !unread.empty()) add(unread + " new", unread_style(stream));
-  for (const std::string& pace : pace_texts(stream)) add(pace, theme::kFaint);
+  for (const std::string& pace : pace_texts(stream, now)) add(pace, theme::kFaint);
   const std::string call = call_text(stream);
   if (!call.empty() && column + std::min(columns_of(call), kShortestCall) <= row.columns()) {
     row.write(column, call + " ", theme::kNotice);
@@ -79,7 +79,7 @@ terminal::Size grid_for(terminal::Size room, int count) {
 }  // namespace
 
 void draw_tile(const Region& region, const Scene& scene, const Stream& stream, bool selected) {
-  draw_title(region.row(0), stream, selected);
+  draw_title(region.row(0), stream, selected, scene.now);
   const Region body = region.part({0, 1, region.columns(), region.rows() - 1});
   if (body.rows() == 0 || body.columns() == 0) return;
   if (stream.info.definition.job == streams::Job::terminal && scene.draw_screen(stream.info, body)) {
@@ -134,9 +134,15 @@ std::string unread_text(const Stream& stream) {
   return short_number(static_cast<double>(stream.lines.unread())) + (stream.has_unseen_gap ? "+" : "");
 }
 
-std::vector<std::string> pace_texts(const Stream& stream) {
+std::string long_quiet_text(const Stream& stream, Time now) {
+  const std::optional<Time> since = stream.quiet_since();
+  return since && *since + kLongQuiet <= now ? quiet_text(*since, now) : "";
+}
+
+std::vector<std::string> pace_texts(const Stream& stream, Time now) {
   const std::optional<streams::TokenPace> pace = token_pace(stream.info);
   std::vector<std::string> texts;
+  if (const std::string quiet = long_quiet_text(stream, now); !quiet.empty()) texts.push_back("quiet " + quiet);
   if (!pace && stream.meter.rate() > 0) texts.push_back(short_number(stream.meter.rate()) + "B/s");
   if (pace && pace->per_second) texts.push_back(token_rate_text(stream.info) + " tok/s");
   if (pace && pace->seconds_to_first) texts.push_back(kFirstTokenHead + (" " + first_token_text(stream.info)));

@@ -114,8 +114,12 @@ void Timeline::note_repeat(Slot& added) {
   added.repeats = repeats;
 }
 
+bool Timeline::may_drop_first() const {
+  return slots_.size() > 1 && (!held_ || begin_ + (options_.merged ? 0 : slots_.size() / 2) < *held_);
+}
+
 void Timeline::trim() {
-  for (; is_full() && slots_.size() > 1 && (!held_ || begin_ < *held_); ++begin_) {
+  for (; is_full() && may_drop_first(); ++begin_) {
     const Slot& oldest = slots_.front();
     if (const auto text = oldest.hash ? texts_.find(*oldest.hash) : texts_.end(); text != texts_.end()) {
       text->second.firsts.erase(begin_);

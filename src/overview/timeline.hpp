@@ -44,7 +44,8 @@ class Timeline {
   const std::vector<Number>* repeats(Number number) const { return slot(number).repeats.get(); }
   const std::vector<EntryPtr>& growing() const { return growing_; }
 
-  /// Keeps the lines from `number` on, which someone is reading, even beyond the limits.
+  /// Keeps the lines from `number` on, which someone is reading, even beyond the limits. Of one stream it keeps as many
+  /// before them too.
   void hold(std::optional<Number> number);
   /// Whether it is beyond them for that reason. No more should be added then.
   bool is_full() const { return slots_.size() > options_.max_lines || memory_ > options_.max_memory; }
@@ -71,6 +72,7 @@ class Timeline {
   void withdraw(Entry& entry);
   void settle_rested(const Entry& newer);
   void note_repeat(Slot& added);
+  bool may_drop_first() const;
   void trim();
 
   Options options_;

@@ -53,6 +53,24 @@ std::string two_digits(double number) {
   return std::to_string(tenths / 10) + "." + std::to_string(tenths % 10);
 }
 
+struct Unit {
+  Time length;
+  Time from;  // How much time it takes to be counted in this unit.
+  Time step;  // Changes wait for a multiple of this.
+  char letter;
+};
+
+Unit unit_for(Time span) {
+  constexpr Time kMinute = 60 * kSecond;
+  constexpr Time kHour = 60 * kMinute;
+  constexpr Time kDay = 24 * kHour;
+  constexpr Unit kUnits[] = {{kDay, 2 * kDay, kMinute, 'd'},
+                             {kHour, 2 * kHour, kMinute, 'h'},
+                             {kMinute, kMinute, 10 * kSecond, 'm'},
+                             {kSecond, 0, kSecond, 's'}};
+  return *std::ranges::find_if(kUnits, [&](const Unit& unit) { return span >= unit.from; });
+}
+
 }  // namespace
 
 int columns_of(std::string_view utf8) { return static_cast<int>(text::display_width(utf8)); }
@@ -79,6 +97,26 @@ std::string first_token_text(const streams::Info& info) {
   if (*seconds < 0.9995) return two_digits(*seconds * 1000) + "ms";
   if (*seconds < 999.5) return two_digits(*seconds) + "s";
   return short_number(*seconds) + "s";
+}
+
+std::optional<Time> quiet_since(const streams::Info& info, Time last_record) {
+  if (info.ending) return std::nullopt;
+  if (info.definition.job != streams::Job::terminal) return std::max(info.updated, info.definition.opened);
+  if (last_record != 0) return last_record;
+  return info.stored.bytes == 0 ? info.definition.opened : info.updated;
+}
+
+std::string quiet_text(Time since, Time now) {
+  const Time span = now - std::min(now, since);
+  const Unit unit = unit_for(span);
+  return std::to_string(span / unit.length) + unit.letter;
+}
+
+Time next_quiet_text(Time since, Time now) {
+  const Time span = now - std::min(now, since);
+  const Unit unit = unit_for(span);
+  const Time change = since + (((span / unit.length) + 1) * unit.length);
+  return (change + unit.step - 1) / unit.step * unit.step;
 }
 
 std::string state_text(const streams::Info& info) {

@@ -26,6 +26,8 @@ class Instance {
   os::Path stop_marker() const { return runtime_ / "stopped"; }
   /// The limits of a daemon that was started on demand.
   os::Path confinement() const { return runtime_ / "confinement"; }
+  /// Its locks say which terminals show which jobs.
+  os::Path viewers() const { return runtime_ / "viewers.lock"; }
   /// Held for as long as the producer lives.
   os::Path producer_lock(std::uint64_t producer) const;
   /// Those that have such a file, whether or not they still hold it.

@@ -7,10 +7,12 @@
 
 namespace perdix::shell {
 
-std::string tmux(const std::vector<std::string>& arguments) {
+std::string tmux(const std::vector<std::string>& arguments, int input) {
   os::Pipe pipe = os::make_pipe();
-  os::Command command{
-      .arguments = {"/usr/bin/env", "tmux", "-u"}, .output = pipe.writing.get(), .errors = pipe.writing.get()};
+  os::Command command{.arguments = {"/usr/bin/env", "tmux", "-u"},
+                      .input = input,
+                      .output = pipe.writing.get(),
+                      .errors = pipe.writing.get()};
   for (std::string argument : arguments) {
     if (argument.ends_with(';')) argument.insert(argument.size() - 1, "\\");  // Or it would end the command.
     command.arguments.push_back(std::move(argument));

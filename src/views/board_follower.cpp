@@ -23,6 +23,8 @@ bool BoardFollower::step() {
   if (const auto* update = std::get_if<protocol::Update>(&*message)) board_->update(update->info);
   caught_up_ = caught_up_ || reader_.is_caught_up();
   reader_.decode(*message);
+  if (reader_.is_caught_up()) board_->set_behind(false);
+  if (is_paused()) board_->set_behind(true);
   return true;
 }
 

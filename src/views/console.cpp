@@ -52,7 +52,7 @@ terminal::Size first_size() {
 bool write_some(std::string& bytes) {
   const int flags = fcntl(STDOUT_FILENO, F_GETFL);
   fcntl(STDOUT_FILENO, F_SETFL, flags | O_NONBLOCK);
-  const ssize_t count = write(STDOUT_FILENO, bytes.data(), bytes.size());
+  const ssize_t count = ::write(STDOUT_FILENO, bytes.data(), bytes.size());
   const bool is_open = count >= 0 || errno == EAGAIN || errno == EINTR;
   fcntl(STDOUT_FILENO, F_SETFL, flags);
   if (count > 0) bytes.erase(0, count);
@@ -128,8 +128,10 @@ void Console::set_modes(const text::Modes& modes) {
   send();
 }
 
-void Console::ring_bell() {
-  unsent_ += '\a';
+void Console::ring_bell() { write("\a"); }
+
+void Console::write(std::string_view escapes) {
+  unsent_ += escapes;
   send();
 }
 

@@ -22,6 +22,8 @@ class Console {
 
   /// As of the last wait. Never empty.
   terminal::Size size() const { return size_; }
+  /// The next `wait` returns these keys again, for the view that takes over.
+  void unread(std::string_view typed) { typed_.insert(0, typed); }
 
   /// As Tty::wait. After a resize, the next frame is a whole one.
   output::Tty::Input wait(const std::vector<pollfd>& others, os::Timeout timeout);
@@ -34,6 +36,8 @@ class Console {
   /// Sets those of the modes that change what keys, pastes and the mouse send.
   void set_modes(const text::Modes& modes);
   void ring_bell();
+  /// For escapes that draw nothing.
+  void write(std::string_view escapes);
 
  private:
   void send();

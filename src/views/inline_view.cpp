@@ -16,6 +16,7 @@
 #include "text/sanitizer.hpp"
 #include "views/interleaver.hpp"
 #include "views/keyboard.hpp"
+#include "views/showing.hpp"
 
 namespace perdix::views {
 
@@ -313,6 +314,8 @@ void show_late_output(const job::HeldJob& held, client::Reader& reader, KernelFo
 }  // namespace
 
 job::Exit view_inline(const job::HeldJob& held, KernelFollower* kernels, bool has_keyboard) try {
+  std::optional<Showing> showing;
+  if (has_keyboard) showing.emplace(held.key, held.name);
   client::Reader reader(request_for(held.key));
   std::optional<InlineView> view(std::in_place, held, reader, kernels,
                                  has_keyboard ? InlineView::Input::keyboard : InlineView::Input::piped);
@@ -320,6 +323,7 @@ job::Exit view_inline(const job::HeldJob& held, KernelFollower* kernels, bool ha
   const bool was_interrupted = view->was_interrupted();
   const bool lingers = view->lingers();
   view.reset();
+  showing.reset();
   if (lingers) show_late_output(held, reader, kernels);
   if (!ending) {
     output::complain("detached from " + streams::quoted(held.name) +

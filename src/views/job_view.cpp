@@ -1,12 +1,14 @@
 #include "views/views.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include "protocol/job_connection.hpp"
 #include "text/width.hpp"
 #include "views/keyboard.hpp"
 #include "views/pacer.hpp"
 #include "views/screen_mender.hpp"
+#include "views/scrollback_view.hpp"
 
 namespace perdix::views {
 
@@ -46,7 +48,8 @@ class JobView {
         keyboard_(job, read_only),
         reader_(job, ScreenReader::Reach::recent) {}
 
-  void run() {
+  /// True if the user wants the scrollback.
+  bool run() {
     protocol::look_at(instance_, job_.key);
     do {
       read();
@@ -55,6 +58,7 @@ class JobView {
       take_news();
       if (reader_.is_done() && !job_.ending) take_ending();
     } while (wait());
+    return wants_scrollback_;
   }
 
  private:
@@ -116,7 +120,7 @@ class JobView {
     const bool had_notice = std::exchange(has_notice_, hint_ends_at_ || job_.ending || !marker_.empty());
     const terminal::Rect changed =
         screen.redraw(canvas_, canvas_.bounds(), is_new || !shown_at_ || had_notice || has_notice_);
-    if (hint_ends_at_ || job_.ending) draw_notice(canvas_, canvas_.size().rows - 1, hint());
+    if (hint_ends_at_ || job_.ending) draw_notice(canvas_, canvas_.size().rows - 1, whole_hint());
     if (!marker_.empty()) draw_notice(canvas_, 0, marker_);
     if (!passive_) console_.set_modes(screen.screen().modes());
     console_.show(canvas_, job_.ending ? std::nullopt : screen.cursor(canvas_.bounds()), changed);
@@ -134,6 +138,13 @@ class JobView {
     return job_.title() + " · " + terminal::key_name(output::detach_key()) + " leaves";
   }
 
+  const text::Modes* typing_modes() const { return passive_ ? nullptr : &reader_.screen().screen().modes(); }
+
+  std::string whole_hint() const {
+    const std::string whole = hint() + " · " + scrollback_keys_.hint(typing_modes());
+    return std::cmp_less(text::display_width(whole) + 1, canvas_.size().columns) ? whole : hint();
+  }
+
   /// False once the user has left.
   bool wait() {
     const bool resting = is_resting();
@@ -141,7 +152,10 @@ class JobView {
     const output::Tty::Input input =
         console_.wait({resting ? pollfd{-1, 0, 0} : reader_.waiting(), mender_.waiting(), keyboard_.waiting()},
                       soonest({for_reader, mender_.timeout(), keyboard_.timeout(), until(frame_due())}));
-    if (!keyboard_.take(input)) return false;
+    if (!keyboard_.take({input.resized, scrollback_keys_.take(input.typed, typing_modes())})) return false;
+    console_.unread(scrollback_keys_.kept());
+    wants_scrollback_ = !scrollback_keys_.kept().empty();
+    if (wants_scrollback_) return false;
     if (input.resized) touch();
     if (!input.typed.empty()) {
       awaits_echo_ = !passive_;
@@ -161,6 +175,8 @@ class JobView {
   bool passive_;  // Keys go nowhere.
   protocol::Instance instance_ = protocol::Instance::from_environment();
   JobKeyboard keyboard_;
+  ScrollbackKeys scrollback_keys_;
+  bool wants_scrollback_ = false;
   ScreenReader reader_;
   ScreenMender mender_{job_, reader_};
   Pacer pacer_;
@@ -180,9 +196,10 @@ class JobView {
 
 }  // namespace
 
-void view_job(Console& console, const streams::Info& job, bool read_only) {
-  JobView(console, job, read_only).run();
+bool view_job(Console& console, const streams::Info& job, bool read_only) {
+  const bool wants_scrollback = JobView(console, job, read_only).run();
   console.set_modes({});
+  return wants_scrollback;
 }
 
 }  // namespace perdix::views

@@ -1,8 +1,17 @@
+#include <algorithm>
+#include <array>
+#include <deque>
+#include <list>
 
+#include "os/wall_timer.hpp"
 #include "protocol/job_connection.hpp"
+#include "text/sanitizer.hpp"
+#include "views/actions.hpp"
 #include "views/board_follower.hpp"
-#include "views/keyboard.hpp"
+#include "views/copying.hpp"
 #include "views/pacer.hpp"
+#include "views/scrollback_view.hpp"
+#include "views/showing.hpp"
 #include "views/tile_screens.hpp"
 #include "views/views.hpp"
 
@@ -13,6 +22,7 @@ using namespace std::chrono_literals;
 namespace {
 
 using overview::Overview;
+using Boards = std::array<std::shared_ptr<overview::Board>, 2>;
 using Instant = os::Clock::time_point;
 
 constexpr auto kOverviewSlice = 8ms;
@@ -27,13 +37,16 @@ protocol::Read request_for_all(const Overview::Options& options) {
           .max_behind = kMaxUnread};
 }
 
-protocol::Read request_for_one(const streams::Info& info) {
-  return {.patterns = {overview::name_of_run(info)},
-          .single = true,
-          .may_be_empty = true,
-          .follow = protocol::Follow::forever,
-          .last_bytes = Overview::kScrollBackBytes,
-          .max_behind = 2 * Overview::kScrollBackBytes};
+protocol::Read request_for_one(const streams::Info& info, const overview::Board& board) {
+  protocol::Read request{.patterns = {overview::name_of_run(info)},
+                         .single = true,
+                         .may_be_empty = true,
+                         .follow = protocol::Follow::forever,
+                         .first_byte = board.first_byte()};
+  if (request.first_byte) return request;
+  request.last_bytes = overview::Scrollback::kTailBytes;
+  request.max_behind = 2 * overview::Scrollback::kTailBytes;
+  return request;
 }
 
 text::Modes pasting_modes() {
@@ -44,29 +57,38 @@ text::Modes pasting_modes() {
 
 class OverviewView {
  public:
-  OverviewView(Console& console, const Overview::Options& options, bool read_only)
+  OverviewView(Console& console, const Overview::Options& options)
       : console_(console),
-        read_only_(read_only),
+        options_(options),
         overview_(std::make_shared<Overview>(options, os::wall_time())),
         all_(request_for_all(options), {overview_, &overview_->board()}) {}
 
-  void run() {
-    do {
+  Overview::Leaving run() {
+    while (serve_requests()) {
       read();
-      if (!serve_requests()) return;
+      if (!serve_requests() || !serve_keys()) break;
       show();
       wait();
-    } while (serve_requests());
+      if (!serve_keys()) break;
+    }
+    console_.set_modes({});
+    return leaving_;
   }
 
  private:
+  struct Pressed {
+    std::optional<terminal::Key> key;
+    std::string bytes;
+    bool pasted;
+  };
+
   void read() {
     const Instant began = os::Clock::now();
     if (began < read_at_) return;
     bool changed = screens_.mend();
     do {
       has_more_ = all_.step();
-      has_more_ = step_text() || has_more_;
+      has_more_ = step_texts() || has_more_;
       has_more_ = screens_.step() || has_more_;
       changed = changed || has_more_;
     } while (has_more_ && os::Clock::now() - began < kOverviewSlice);
@@ -76,12 +98,19 @@ class OverviewView {
       changed = true;
     }
     if (std::exchange(connected_, all_.is_connected()) != all_.is_connected()) changed = true;
+    if (const std::optional<overview::Time> due = overview_->due(); due && *due <= os::wall_time()) changed = true;
+    if (std::optional<std::string> outcome = actions_.take_outcome()) {
+      overview_->say(std::move(*outcome));
+      changed = true;
+    }
     if (changed) refresh(began);
 
     const auto used = os::processor_time();
     pacer_.charge(began, used - std::exchange(charged_, used));
     // What trickles in is gathered until the next frame.
-    const bool is_behind = has_more_ || !all_.is_caught_up() || (text_ && !text_->is_caught_up());
+    const bool is_behind =
+        has_more_ || !all_.is_caught_up() || !std::ranges::all_of(texts_, &BoardFollower::is_caught_up);
+    if (overview_->is_reading()) pacer_.forgive();
     read_at_ = std::max(pacer_.ready_at(), changed && !is_behind ? began + kFrameInterval : began);
   }
 
@@ -89,41 +118,105 @@ class OverviewView {
     overview_->set_connected(connected_);
     overview_->refresh(os::wall_time());
     if (!tick_at_ && overview_->board().has_rates()) tick_at_ = now + 1s;
-    if (all_.is_caught_up()) hold_until_ = {};
+    if (all_.is_caught_up() && !overview_->is_reading()) hold_until_ = {};
+    if (overview_->take_ring(os::wall_time())) console_.ring_bell();
     stale_ = true;
   }
 
-  bool step_text() {
-    try {
-      return text_ && text_->step();
-    } catch (const Error& error) {
-      overview_->say(error.what());
-      text_.reset();
-      return true;
+  bool step_texts() {
+    bool any = false;
+    for (auto text = texts_.begin(); text != texts_.end();) {
+      try {
+        any = text->step() || any;
+        ++text;
+      } catch (const Error& error) {
+        overview_->say(error.what());
+        text->board()->set_behind(false);
+        text = texts_.erase(text);
+        any = true;
+      }
     }
+    return any;
+  }
+
+  /// Gives each new board of the opened stream a Read.
+  void follow_texts() {
+    const Boards wanted{overview_->opened_board(), overview_->coming_board()};
+    if (wanted == opened_) return;
+    const auto has = [](const Boards& boards, const auto& board) { return board == boards[0] || board == boards[1]; };
+    texts_.remove_if([&](const BoardFollower& text) { return !has(wanted, text.board()); });
+    for (const auto& board : wanted) {
+      if (board && !has(opened_, board)) texts_.emplace_back(request_for_one(*overview_->opened(), *board), board);
+    }
+    opened_ = wanted;
+    start_afresh();
   }
 
   /// False once the user has left.
   bool serve_requests() {
     const Overview::Requests requests = overview_->take_requests();
     for (const streams::Key key : requests.looked_at) protocol::look_at(instance_, key);
-    if (requests.quit) return false;
-    if (overview_->opened_board() != opened_) {
-      opened_ = overview_->opened_board();
-      text_.reset();
-      if (opened_) text_.emplace(request_for_one(*overview_->opened()), opened_);
-      start_afresh();
+    if (requests.quit) {
+      leaving_ = requests.leaving;
+      if (leaving_ != Overview::Leaving::quits) hand_keys_on();
+      return false;
     }
-    if (!requests.job) return true;
+    follow_texts();
+    if (requests.copy) overview_->say(copy_lines(console_, *requests.copy));
+    if (requests.action) start(*requests.action);
+    return !requests.job || zoom(*requests.job);
+  }
 
-    screens_ = {};
-    const std::string ahead = std::exchange(typed_ahead_, {});
-    if (ahead.empty() || JobKeyboard(*requests.job, read_only_).take({.typed = ahead})) {
-      view_job(console_, *requests.job, read_only_);
+  void start(const Overview::Action& action) {
+    try {
+      actions_.start(action);
+    } catch (const Error& error) {
+      overview_->say(text::printable(error.what()));
     }
-    overview_->come_back(requests.job->key, os::wall_time());
+  }
+
+  /// False if there is nothing to come back to.
+  bool zoom(const streams::Info& job) {
+    screens_ = {};
+    hand_keys_on();
+    try {
+      attach_job(console_, job, options_);
+      overview_->come_back(job.key, os::wall_time());
+    } catch (const ShowsItself& error) {
+      if (!overview_->refuse_zoom(text::printable(error.what()))) throw;
+      console_.wait({}, 0ns);  // What was typed for the job must not be taken for commands.
+    }
     start_afresh();
     return !overview_->requests().quit;
+  }
+
+  /// What came behind the key that leads to another view is meant for that one.
+  void hand_keys_on() {
+    std::string bytes;
+    for (const Pressed& each : std::exchange(pressed_, {})) bytes += each.bytes;
+    keys_.give_up([&](const terminal::KeyReader::Typed& typed) { bytes += typed.bytes; });
+    console_.unread(bytes);
+  }
+
+  /// A key waits until the lines that it would move through have been read. False once the user has left.
+  bool serve_keys() {
+    while (!pressed_.empty()) {
+      if (const Pressed& first = pressed_.front(); first.key && overview_->must_wait(*first.key)) {
+        const auto stop = std::ranges::find_if(pressed_, [&](const Pressed& each) {
+          return each.key && !each.pasted && overview_->interrupts(*each.key);
+        });
+        if (stop == pressed_.end()) return true;
+        pressed_.erase(pressed_.begin(), stop);
+      }
+      const Pressed next = std::move(pressed_.front());
+      pressed_.pop_front();
+      if (!next.key) continue;
+      next.pasted ? overview_->paste(*next.key) : overview_->press(*next.key, os::wall_time());
+      stale_ = true;
+      has_more_ = true;  // A key may have ended a pause, and messages may wait in a buffer.
+      if (!serve_requests()) return false;
+    }
+    return true;
   }
 
   /// What the user has just asked for does not wait for the rest that earlier work has earned.
@@ -149,18 +242,29 @@ class OverviewView {
     stale_ = false;
   }
 
+  bool has_key_to_serve() const {
+    return !pressed_.empty() && !overview_->must_wait(pressed_.front().key.value_or(terminal::Key{}));
+  }
+
   void wait() {
     const Instant now = os::Clock::now();
     std::vector<pollfd> events;
     os::Timeout timeout = read_at_ - now;
     if (now >= read_at_) {
-      events = {all_.waiting(), text_ ? text_->waiting() : pollfd{-1, 0, 0}};
+      timer_.set(stale_ ? std::nullopt : overview_->due());
+      events = {all_.waiting(), {timer_.fd(), POLLIN, 0}};
       screens_.add_waiting(events);
-      timeout = os::sooner(os::sooner(all_.timeout(), screens_.timeout()), text_ ? text_->timeout() : std::nullopt);
+      actions_.add_waiting(events);
+      timeout = os::sooner(all_.timeout(), screens_.timeout());
+      for (const BoardFollower& text : texts_) {
+        events.push_back(text.waiting());
+        timeout = os::sooner(timeout, text.timeout());
+      }
       if (tick_at_) timeout = os::sooner(timeout, *tick_at_ - now);
       if (has_more_) timeout = 0ms;
     }
     if (stale_) timeout = os::sooner(timeout, std::max(draw_at_, hold_until_) - now);
+    if (has_key_to_serve()) timeout = 0ms;
     if (const auto key_timeout = keys_.timeout()) timeout = os::sooner(timeout, typed_at_ + *key_timeout - now);
     take(console_.wait(events, timeout ? std::max(*timeout, 0ns) : timeout));
   }
@@ -168,15 +272,7 @@ class OverviewView {
   void take(const output::Tty::Input& input) {
     stale_ = stale_ || input.resized;
     const auto press = [this](const terminal::KeyReader::Typed& typed) {
-      if (overview_->requests().job) {
-        typed_ahead_ += typed.bytes;
-      } else if (typed.pasted) {
-        if (typed.key) overview_->paste(*typed.key);
-      } else if (typed.key && !overview_->requests().quit) {
-        overview_->press(*typed.key, os::wall_time());
-      }
-      stale_ = true;
-      has_more_ = true;  // A key may have ended a pause, and messages may wait in a buffer.
+      pressed_.push_back({typed.key, std::string(typed.bytes), typed.pasted});
     };
     if (!input.typed.empty()) {
       typed_at_ = os::Clock::now();
@@ -187,18 +283,21 @@ class OverviewView {
   }
 
   Console& console_;
-  bool read_only_;
+  Overview::Options options_;
   protocol::Instance instance_ = protocol::Instance::from_environment();
   text::Modes modes_ = pasting_modes();
   std::shared_ptr<Overview> overview_;
   BoardFollower all_;
-  std::shared_ptr<overview::Board> opened_;
-  std::optional<BoardFollower> text_;
+  Boards opened_;
+  std::list<BoardFollower> texts_;
+  Actions actions_;
+  os::WallTimer timer_;
+  Overview::Leaving leaving_ = Overview::Leaving::quits;
   TileScreens screens_;
 
   terminal::KeyReader keys_;
   Instant typed_at_;
-  std::string typed_ahead_;  // What came behind the key that zooms, and is meant for the job.
+  std::deque<Pressed> pressed_;
 
   bool stale_ = true;
   bool has_more_ = false;
@@ -213,8 +312,8 @@ class OverviewView {
 
 }  // namespace
 
-void view_overview(Console& console, const Overview::Options& options, bool read_only) {
-  OverviewView(console, options, read_only).run();
+Overview::Leaving view_overview(Console& console, const Overview::Options& options) {
+  return OverviewView(console, options).run();
 }
 
 }  // namespace perdix::views

@@ -11,11 +11,11 @@
 namespace perdix::views {
 
 /// Fills the console with a job on a terminal until the user leaves. A job that has ended shows its last screen and its
-/// status. Unless it throws, the console's modes are the default ones again.
-void view_job(Console& console, const streams::Info& job, bool read_only);
+/// status. Unless it throws, the console's modes are the default ones again. True if the user wants the scrollback.
+bool view_job(Console& console, const streams::Info& job, bool read_only);
 
 /// Shows the overview on the console until the user leaves it.
-void view_overview(Console& console, const overview::Overview::Options& options, bool read_only);
+overview::Overview::Leaving view_overview(Console& console, const overview::Overview::Options& options);
 
 /// Shows a job that has just started as if it ran right here, and types standard input into it. Returns its exit
 /// status, or job::kStatusUnknown if the user detaches or the status cannot be had. `kernels` may be null.

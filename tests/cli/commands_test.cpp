@@ -104,11 +104,10 @@ TEST_F(Ls, ShowsStateSizeDropsAndTheLastLineInNaturalOrder) {
   Producer producer;
   const Stream live = producer.open("rank2");
   live.write("one\nunfinished");
-  EXPECT_EQ(output_of({"ls"}),
-            "NAME    STATE     SIZE  DROPPED  LAST LINE\n"
-            "rank2   live      14 B        0  unfinished\n"
-            "rank10  ended  2.0 KiB        0  100%\n"
-            "日本    ended      0 B        0\n");
+  EXPECT_THAT(output_of({"ls"}), testing::MatchesRegex("NAME    STATE     SIZE  DROPPED  QUIET  LAST LINE\n"
+                                                       "rank2   live      14 B        0    [ 0-9][0-9]s  unfinished\n"
+                                                       "rank10  ended  2.0 KiB        0      -  100%\n"
+                                                       "日本    ended      0 B        0      -\n"));
   const Fields fields = listing("rank2");
   EXPECT_THAT(fields, testing::IsSupersetOf(Fields{{"name", "rank2"},
                                                    {"state", "live"},

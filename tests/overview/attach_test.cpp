@@ -87,7 +87,7 @@ TEST_F(Attach, AJobsScrollBackIsOneKeyAway) {
   shows("\nline 1\nline 2\n");
 }
 
-TEST_F(Attach, ScrollBackReachesFarAndSaysWhereItStops) {
+TEST_F(Attach, ScrollBackReachesAStreamsFirstLine) {
   std::string lines;
   for (int i = 1; i <= 3000; ++i) lines += "line " + std::to_string(i) + std::string(990, ' ') + "\n";
   output_of({"pipe", "log"}, lines);
@@ -96,7 +96,7 @@ TEST_F(Attach, ScrollBackReachesFarAndSaysWhereItStops) {
   press({"/", "line 1001", "Enter"});
   shows("\nline 1000\nline 1001\n");
   press({"Home"});
-  shows("perdix cat has the rest\nline 9");
+  shows("\nline 1\nline 2\n");
   press({"q"});
   EXPECT_TRUE(has_left());
 }

@@ -134,7 +134,7 @@ TEST_F(Cases, ThirtyTwoStreamsAreAllReadableInEightyByTwentyFour) {
   shows("32 live");
   for (int i = 0; i < 32; ++i) agents[31 - i].write("begun\n日本 e\u0301 task " + std::to_string(i) + "\n");
   const auto row = [](int i) {
-    return "agent" + std::to_string(i) + " +live +[0-9-]+ +2 日本 e\u0301 task " + std::to_string(i);
+    return "agent" + std::to_string(i) + " +(live|[0-9]+s) +[0-9-]+ +2 日本 e\u0301 task " + std::to_string(i);
   };
   std::string table;
   for (int i = 0; i < 16; ++i) table += "[^\n]* " + row(i) + " *│ " + row(i + 16) + "\n";

@@ -18,14 +18,14 @@ TEST(Tokens, TheListTheTilesAndAZoomShowTheirPaceAsItChanges) {
   Board& board = desk.overview.board();
   const streams::Key chat = desk.key("chat");
   board.checkpoint(chat, tokens_at(0, 0, 0));
-  EXPECT_THAT(desk.screen(), ContainsRegex("STATE +TOK/S +TTFT +NEW.*chat +live +- +- "));
+  EXPECT_THAT(desk.screen(), ContainsRegex("STATE +TOK/S +TTFT +QUIET +NEW.*chat +live +- +- "));
 
   board.checkpoint(chat, tokens_at(0, kFirstToken, kFirstToken));
   board.reach(chat, 8, kFirstToken);
   board.write(chat, "text", kFirstToken + (2 * kSecond));
   desk.write("log", "a line\n");
   EXPECT_THAT(desk.screen(),
-              ContainsRegex("STATE +B/s +TOK/S +TTFT +NEW.*chat +live +- +3.5 +85ms .*log +live +- +- +- "));
+              ContainsRegex("STATE +B/s +TOK/S +TTFT +QUIET +NEW.*chat +live +- +3.5 +85ms .*log +live +- +- +- "));
 
   board.reach(chat, 6001, kFirstToken + (5 * kSecond));
   desk.press({"2"});
