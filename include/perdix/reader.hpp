@@ -46,7 +46,7 @@ struct Event {
   bool early = false;  ///< It has not waited for a record that was due before it, since that one's GPU stood still.
 
   /// Of a gap: "dropped", "expired", "damaged" or "cut".
-  /// Of an end: "closed", "error" or "unknown", and for tokens "eos", "stop" or "length" in place of "closed".
+  /// Of an end: "closed", "killed", "error" or "unknown", and for tokens "eos", "stop" or "length" for "closed".
   std::string reason;
   std::string message;             ///< The same in words, with the cause of an error.
   std::optional<Missing> missing;  ///< Of a gap, if that is known.

@@ -31,7 +31,7 @@ class Event(NamedTuple):
     file: str | None
     line: int | None
     reason: str | None
-    """Of a gap: dropped, expired, damaged or cut. Of an end: closed, error, unknown, eos, stop or length."""
+    """Of a gap: dropped, expired, damaged or cut. Of an end: closed, killed, error, unknown, eos, stop or length."""
     message: str | None
     """The same in words, with the cause of an error."""
     missing_records: int | None

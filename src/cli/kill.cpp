@@ -29,26 +29,25 @@ int parse_signal(const std::string& text) {
   throw Error(streams::quoted(text) + " is no signal; try TERM, INT, KILL or a number");
 }
 
-/// Sends each job the signals, and leaves in `jobs` those that have not ended in time. It does not wait for their
-/// holders, so one that stands still keeps no other job from its signal.
-void end_jobs(const protocol::Instance& instance, std::vector<Info>& jobs, const std::vector<int>& signals) {
+/// Leaves in `jobs` those that have not ended in time. It does not wait for their holders, so one that stands still
+/// keeps no other job from its signal.
+void end_jobs(const protocol::Instance& instance, std::vector<Info>& jobs, std::optional<int> chosen) {
   if (jobs.empty()) return;
-  const auto signal = [&](const Info& job) {
-    for (const int number : signals) protocol::JobConnection(instance, job.key).post(protocol::Signal{number});
-  };
-  std::ranges::for_each(jobs, signal);
-  const bool ends_all = signals.front() == SIGTERM || signals.front() == SIGKILL;
-  client::await_ends(client::read_of(jobs, protocol::Follow::until_ended), os::Clock::now() + job::kTimeToEnd,
-                     [&](const Info& now) {
-                       const auto job = std::ranges::find(jobs, now.key, &Info::key);
-                       if (now.ending || (!ends_all && !job->lingers())) {
-                         jobs.erase(job);
-                         return client::Then::go_on;
-                       }
-                       // What it has left behind is outside its process group, and has not had the signal.
-                       if (!std::exchange(*job, now).lingers()) signal(now);
-                       return client::Then::await_its_end;
-                     });
+  for (const Info& job : jobs) {
+    if (chosen) {
+      protocol::JobConnection(instance, job.key).post(protocol::Signal{*chosen});
+    } else {
+      client::kill_job(instance, job.key);
+    }
+  }
+  const bool ends_leftovers = !chosen || chosen == SIGTERM || chosen == SIGKILL;
+  const auto deadline = os::Clock::now() + (chosen ? 1 : 2) * protocol::kTimeToEnd;
+  client::await_ends(client::read_of(jobs, protocol::Follow::until_ended), deadline, [&](const Info& now) {
+    const auto job = std::ranges::find(jobs, now.key, &Info::key);
+    if (!now.ending && (ends_leftovers || job->lingers())) return client::Then::await_its_end;
+    jobs.erase(job);
+    return client::Then::go_on;
+  });
 }
 
 }  // namespace
@@ -77,8 +76,7 @@ int kill(Flags& flags) {
     for (const Info& job : jobs) protocol::JobConnection(instance, job.key).call(protocol::Signal{*chosen});
     return 0;
   }
-  if (!chosen) end_jobs(instance, jobs, {SIGTERM, SIGCONT});  // A stopped job could not act on TERM alone.
-  end_jobs(instance, jobs, {chosen.value_or(SIGKILL)});
+  end_jobs(instance, jobs, chosen);
   for (const Info& job : jobs)
     output::complain(streams::quoted(job.title()) + " is still running 10 s after the signal");
   return jobs.empty() ? 0 : kTimedOut;

@@ -47,6 +47,7 @@ output::Json to_json(const Info& info, const Pauses& pauses) {
                     {"run", info.definition.run},
                     {"state", info.state()},
                     {"exit", info.exit() ? output::Json(*info.exit()) : output::Json()},
+                    {"killed", info.was_killed()},
                     {"records", info.stored.records},
                     {"bytes", info.stored.bytes},
                     {"dropped", info.dropped.records},

@@ -32,6 +32,8 @@ void refuse_assignment(const std::string& first_word) {
   const std::string variable = first_word.substr(0, first_word.find('='));
   const auto is_of_a_name = [](unsigned char c) { return std::isalnum(c) != 0 || c == '_'; };
   if (variable.empty() || variable == first_word || !std::ranges::all_of(variable, is_of_a_name)) return;
+  if (first_word.find(' ') != std::string::npos)
+    throw WrongUsage("'" + variable + "=...' is no command; " + job::kShellLineAdvice);
   throw WrongUsage("'" + variable + "=...' is no command; put it first, as in '" + variable + "=... perdix run CMD'");
 }
 

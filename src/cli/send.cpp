@@ -36,10 +36,11 @@ int send(Flags& flags) {
   };
   flags.positional("NAME", name, "The job").required().completes(Kind::stream);
   flags.positional("TEXT", text, "Typed as it is, as a paste if the job asked for that; - reads standard input");
+  flags.toggle("--type", request.is_typed, "Type the text as keys, never as a paste: for vim's commands, or a menu");
   flags.option("-k,--key", "KEY", add_key, "A key after the text, as in tmux: Escape, C-c, Up")
       .repeatable()
       .completes(Kind::key);
-  flags.toggle("--enter", request.enter, "Enter at the end, 200 ms later");
+  flags.toggle("--enter", request.enter, "Enter at the end, 200 ms after the job has read the rest");
   flags.parse();
   if (!text && request.keys.empty() && !request.enter)
     throw WrongUsage("there is nothing to send: give TEXT, --key or --enter");

@@ -75,9 +75,9 @@ void Store::show_unwritten(Log& log, const std::vector<UnwrittenChunk>& chunks) 
       stream.end_with(chunk.payload, std::nullopt);
       changes_.ended.push_back({log.producer, chunk.stream});
     } else if (chunk.kind == ChunkKind::checkpoint && stream.job() != streams::Job::none && !stream.has_exited()) {
-      const std::optional<int> exit = parse_checkpoint(chunk.payload, 0).exit;
-      if (!exit) continue;
-      stream.set_exit(*exit);
+      const streams::Checkpoint checkpoint = parse_checkpoint(chunk.payload, 0);
+      if (!checkpoint.exit) continue;
+      stream.set_exit(*checkpoint.exit, checkpoint.killed);
       changes_.marked.insert({log.producer, chunk.stream});
     }
   }

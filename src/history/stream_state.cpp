@@ -31,7 +31,8 @@ std::shared_ptr<const T> shared(T value, Identity identity = {}) {
 }
 
 std::shared_ptr<const streams::Ending> shared_ending(streams::Ending ending) {
-  return shared(std::move(ending), [](const auto& each) { return std::tie(each.lost, each.reason, each.exit); });
+  return shared(std::move(ending),
+                [](const auto& each) { return std::tie(each.lost, each.reason, each.exit, each.killed); });
 }
 
 /// Token streams that have ended differ only in their numbers.
@@ -188,10 +189,11 @@ std::optional<streams::Checkpoint> StreamState::checkpoint() const {
   return whole;
 }
 
-void StreamState::set_exit(int status) {
+void StreamState::set_exit(int status, bool killed) {
   streams::Checkpoint latest = checkpoint().value_or(streams::Checkpoint{});
   latest.tokens.reset();
   latest.exit = status;
+  latest.killed = killed;
   set_checkpoint(std::move(latest), checkpoint_chunk());
 }
 

@@ -37,7 +37,7 @@ class StreamState {
   void end_with(std::string_view payload, std::optional<u64> chunk);
   void set_checkpoint(std::string_view payload, u64 chunk, u64 at);
   /// For a job whose checkpoint the disk has yet to take.
-  void set_exit(int status);
+  void set_exit(int status, bool killed);
   void set_dropped(u64 ring, Count running);
   void set_expired_drops(u64 ring, Count running);
   void set_unwritten(Count count);

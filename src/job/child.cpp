@@ -9,6 +9,7 @@
 #include <system_error>
 
 #include "job/preload.hpp"
+#include "protocol/job_connection.hpp"
 #include "streams/name.hpp"
 
 namespace perdix::job {
@@ -16,8 +17,6 @@ namespace {
 
 constexpr int kCannotRun = 126;
 constexpr int kNotFound = 127;
-constexpr auto kTimeAfterTerm = kTimeToEnd + std::chrono::seconds(2);
-constexpr std::chrono::milliseconds kExitPollInterval{20};
 
 pid_t spawn_or_interpret(os::Command command) {
   try {
@@ -36,7 +35,9 @@ std::string cause_of(const std::string& program, int code) {
 }
 
 CannotStart failure_to_run(const std::string& program, int code) {
-  return {"cannot run " + streams::quoted(program.substr(0, streams::kLongestName)) + ": " + cause_of(program, code),
+  const bool is_shell_line = code != EACCES && program.find_first_of(" \t\n|&;<>$*`") != std::string::npos;
+  return {"cannot run " + streams::quoted(program.substr(0, streams::kLongestName)) + ": " + cause_of(program, code) +
+              (is_shell_line ? std::string("; ") + kShellLineAdvice : ""),
           code == ENOENT ? kNotFound : kCannotRun};
 }
 
@@ -61,46 +62,103 @@ pid_t start(os::Command command, const std::optional<os::Path>& preload, Recorde
 
 Child::Child(os::Command command, const std::optional<os::Path>& preload, Recorder& recorder)
     : has_own_group_(command.has_own_group),
+      has_own_session_(command.takes_foreground),
       leftovers_({command.output, command.errors}),
       id_(start(std::move(command), preload, recorder)) {}
 
-void Child::signal_all(int signal) const {
-  if (lingers_) {
-    for (const pid_t process : leftovers_.find(has_own_group_ ? std::optional(id_) : std::nullopt))
-      kill(process, signal);
-    return;
-  }
-  if (has_own_group_ || !status_) signal_job(id_, has_own_group_, signal);
-  if (!status_) return;
-  for (const pid_t process : awaited_) kill(process, signal);
+/// Once the job has been reaped and its group has emptied, its id can go to a stranger.
+std::optional<pid_t> Child::own_group() const {
+  if (!has_own_group_ || (status_ && getpgid(id_) >= 0)) return std::nullopt;
+  return id_;
 }
 
-void Child::kill_on_request(int signal) {
-  if (signal == SIGTERM && !status_) {
-    prctl(PR_SET_CHILD_SUBREAPER, 1);  // In a container nobody else may reap them, and a zombie counts as alive.
-    awaited_until_ = os::Clock::now() + kTimeAfterTerm;
-    if (!has_own_group_) awaited_ = os::descendants_of(id_);
+/// A wrapped job shares its launcher's session, where only its group and its descendants are its own.
+Termination::Processes Child::members() const {
+  const pid_t session = getsid(0);
+  const std::optional<pid_t> group = own_group();
+  const std::vector<pid_t> descendants = has_own_session_ ? std::vector<pid_t>() : os::descendants_of(getpid());
+  Termination::Processes found;
+  for (const pid_t process : os::all_processes()) {
+    if (getsid(process) != session) continue;
+    const std::optional<os::ProcessState> state = os::state_of(process);
+    if (!state || state->has_ended) continue;
+    // A holder's own group has only itself, and for a moment a daemon that it starts.
+    const bool is_member = has_own_session_ ? state->group != getpgrp()
+                                            : state->group == group || std::ranges::count(descendants, process) != 0;
+    if (is_member) found.push_back(*state);
   }
-  signal_all(signal);
+  std::ranges::stable_sort(found, {}, [](const os::ProcessState& each) { return std::stoull(each.born); });
+  return found;
+}
+
+Termination::Processes Child::outsiders() const {
+  const Termination::Processes own = members();
+  Termination::Processes found;
+  for (const pid_t process : os::all_processes()) {
+    if (process == getpid() || std::ranges::count(own, process, &os::ProcessState::id) != 0) continue;
+    if (!leftovers_.is_held_by(process)) continue;
+    const std::optional<os::ProcessState> state = os::state_of(process);
+    const bool is_holders = state && has_own_session_ && state->group == getpgrp();
+    if (state && !state->has_ended && !is_holders) found.push_back(*state);
+  }
+  return found;
+}
+
+void Child::signal_all(int signal) const {
+  if (!status_) return signal_job(id_, has_own_group_, signal);
+  const std::optional<pid_t> group = own_group();
+  for (const os::ProcessState& process : members()) {
+    const bool is_meant = !has_own_group_ || process.group == group || (lingers_ && leftovers_.is_held_by(process.id));
+    if (is_meant) os::signal_process(process, signal);
+  }
+  if (!lingers_) return;
+  for (const os::ProcessState& process : outsiders()) os::signal_process(process, signal);
+}
+
+void Child::note_request(int signal) {
+  reap();
+  if (signal != SIGCONT) last_request_ = {signal, os::Clock::now() + protocol::kTimeToEnd};
+}
+
+void Child::signal_on_request(const protocol::Signal& request, std::optional<pid_t> foreground) {
+  using Manner = Termination::Manner;
+  const int signal = request.number;
+  if (request.is_passed_on) return signal_all(signal);
+  note_request(signal);
+  was_killed_ |= !status_ && (request.escalates || signal == SIGKILL);
+  if (signal != SIGTERM && signal != SIGKILL) return signal_all(signal);
+  // A second TERM could cut a program's saving short, and must not put KILL off.
+  if (signal == SIGTERM && termination_ && termination_->manner() != Manner::term) return;
+  if (!has_own_session_) prctl(PR_SET_CHILD_SUBREAPER, 1);  // Orphans then stay among the descendants.
+  const Manner after_term = request.escalates ? Manner::escalate : Manner::term;
+  termination_.emplace(Termination::Targets{[this] { return members(); }, [this] { return outsiders(); },
+                                            foreground ? foreground : own_group()},
+                       signal == SIGKILL ? Manner::kill : after_term);
+}
+
+void Child::reap() {
+  int status = 0;
+  for (pid_t reaped = 0; (reaped = waitpid(-1, &status, WNOHANG | WUNTRACED)) > 0;) {
+    if (reaped != id_ || status_) continue;
+    if (WIFSTOPPED(status)) {
+      stop_ = WSTOPSIG(status);
+      continue;
+    }
+    status_ = WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status);
+    if (!last_request_ || os::Clock::now() >= last_request_->expires) continue;
+    // A job that dies of another signal, or long after this one, has some other cause.
+    const int signal = last_request_->signal;
+    was_killed_ |= status_ == 128 + signal || (asks_to_end(signal) && WIFEXITED(status));
+  }
 }
 
 std::optional<int> Child::poll() {
-  int status = 0;
-  for (pid_t reaped = 0; (reaped = waitpid(-1, &status, WNOHANG | WUNTRACED)) > 0;) {
-    if (reaped != id_) continue;
-    if (WIFSTOPPED(status)) {
-      stop_ = WSTOPSIG(status);
-    } else {
-      status_ = WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status);
-    }
-  }
-  std::erase_if(awaited_, [](pid_t process) { return kill(process, 0) != 0; });
-  const bool has_others = has_own_group_ ? kill(-id_, 0) == 0 : !awaited_.empty();
-  if (awaited_until_ && (!has_others || os::Clock::now() >= *awaited_until_)) awaited_until_.reset();
-  return awaited_until_ ? std::nullopt : status_;
+  if (termination_ && !termination_->advance()) termination_.reset();
+  reap();
+  return termination_ ? std::nullopt : status_;
 }
 
-os::Timeout Child::timeout() const { return status_ && awaited_until_ ? os::Timeout(kExitPollInterval) : std::nullopt; }
+os::Timeout Child::timeout() const { return termination_ ? os::Timeout(Termination::kInterval) : std::nullopt; }
 
 void become(const std::vector<std::string>& command) {
   const std::vector<char*> words = os::pointers_to(command);

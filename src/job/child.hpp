@@ -6,8 +6,10 @@
 
 #include "job/leftovers.hpp"
 #include "job/recorder.hpp"
+#include "job/termination.hpp"
 #include "os/clock.hpp"
 #include "os/process.hpp"
+#include "protocol/messages.hpp"
 
 namespace perdix::job {
 
@@ -21,6 +23,8 @@ class CannotStart : public Error {
  private:
   int status_;
 };
+
+inline constexpr const char* kShellLineAdvice = "a line for the shell needs one, as in: perdix run -- sh -c 'a | b'";
 
 /// What `perdix run` exits with when it leaves without the job's status. `env` and `timeout` use it in the same way.
 constexpr int kStatusUnknown = 125;
@@ -40,9 +44,16 @@ class Child {
 
   /// To its process group, or if it has none of its own, to it and its descendants.
   void signal_all(int signal) const;
-  /// The same for `perdix kill`. After TERM the job is over only once all of those have gone, or KILL has had its turn:
-  /// a launch script dies at once, while the program under it is still saving.
-  void kill_on_request(int signal);
+  /// For a request on the job's socket. TERM and KILL go to all of its processes, first to the `foreground` group of
+  /// its terminal. The job is then over only once they have all gone: a launch script dies at once, while the program
+  /// under it is still saving.
+  void signal_on_request(const protocol::Signal& request, std::optional<pid_t> foreground = std::nullopt);
+  /// The user has asked for a signal that is sent in another way, as by hanging up the terminal.
+  void note_request(int signal);
+  /// Whether such a request is still being carried out.
+  bool is_being_ended() const { return termination_.has_value(); }
+  /// Whether `perdix kill` or a forced stop has ended it.
+  bool was_killed() const { return was_killed_; }
 
   /// The job is over, but its output is still open. From now on signals go to the processes that it has left behind.
   void linger() { lingers_ = true; }
@@ -57,14 +68,26 @@ class Child {
   std::optional<int> take_stop() { return std::exchange(stop_, std::nullopt); }
 
  private:
+  struct Request {
+    int signal;
+    os::Clock::time_point expires;
+  };
+
+  void reap();
+  std::optional<pid_t> own_group() const;
+  Termination::Processes members() const;
+  Termination::Processes outsiders() const;
+
   bool has_own_group_;
+  bool has_own_session_;
   bool lingers_ = false;
   Leftovers leftovers_;
   pid_t id_;
   std::optional<int> status_;
   std::optional<int> stop_;
-  std::optional<os::Clock::time_point> awaited_until_;
-  std::vector<pid_t> awaited_;  // Where there is no group to watch.
+  std::optional<Request> last_request_;
+  bool was_killed_ = false;
+  std::optional<Termination> termination_;
 };
 
 /// Replaces this process with the command, or throws CannotStart.
@@ -75,9 +98,6 @@ constexpr bool asks_to_end(int signal) {
   return signal == SIGTERM || signal == SIGKILL || signal == SIGINT || signal == SIGHUP || signal == SIGQUIT ||
          signal == SIGABRT;
 }
-
-/// What `perdix kill` allows between TERM and KILL.
-constexpr std::chrono::seconds kTimeToEnd{10};
 
 /// Sends a signal to a process's group, or to it and all its descendants.
 void signal_job(pid_t job, bool has_own_group, int signal);

@@ -10,6 +10,7 @@
 
 #include "job/child.hpp"
 #include "job/control.hpp"
+#include "job/environment.hpp"
 #include "job/input_queue.hpp"
 #include "os/bytes.hpp"
 #include "os/pty.hpp"
@@ -66,25 +67,25 @@ class Holder final : Control::Handler {
     if (read_tail()) linger(*status);
     const bool is_cut_short = job_.lingers() && !has_closed_;
     hang_up();
-    recorder_.finish({.reason = is_cut_short ? kCutShort : "", .exit = status});
+    recorder_.finish({.reason = is_cut_short ? kCutShort : "", .exit = status, .killed = job_.was_killed()});
   }
 
  private:
   /// Records the processes that the job has left behind, until they close the terminal or it is hung up.
   void linger(int status) {
     job_.linger();
-    recorder_.note_exit(status);
-    while (pty_.master && !has_closed_) step();
+    recorder_.note_exit(status, job_.was_killed());
+    while ((pty_.master && !has_closed_) || job_.is_being_ended()) step();
   }
 
   std::optional<int> step() {
     if (recorder_.has_room()) recorder_.record({});
-    const InputQueue::Wait typing = input_queue_.type(pty_.master);
+    const InputQueue::Wait typing = input_queue_.type(pty_);
     const bool has_room = recorder_.has_room();
     backoff_ = has_room ? kMinBackoff : std::min(2 * backoff_, kMaxBackoff);
     const auto wanted = static_cast<short>((has_room ? POLLIN : 0) | (typing.for_room ? POLLOUT : 0));
     // Once nobody has the terminal open, it is reported whatever is asked for.
-    const int terminal = has_room || pty_.slave ? pty_.master.get() : -1;
+    const int terminal = (has_room && !has_closed_) || pty_.slave ? pty_.master.get() : -1;
     std::array<pollfd, 2> events{{{terminal, wanted, 0}, {signals_.fd(), POLLIN, 0}}};
     const os::Timeout timeout = os::sooner(typing.timeout, job_.timeout());
     control_.serve(events, has_room ? timeout : os::sooner(timeout, backoff_));
@@ -97,7 +98,8 @@ class Holder final : Control::Handler {
     const std::optional<int> status = job_.poll();
     // There is no shell to bring a job back after Ctrl-Z. Some programs answer that key with SIGSTOP.
     const std::optional<int> stop = job_.take_stop();
-    if (stop && (stop != SIGSTOP || input_queue_.has_just_suspended())) job_.signal_all(SIGCONT);
+    const bool is_by_key = input_queue_.has_just_suspended() && !job_.is_being_ended();
+    if (stop && (stop != SIGSTOP || is_by_key)) job_.signal_all(SIGCONT);
     return status;
   }
 
@@ -141,16 +143,17 @@ class Holder final : Control::Handler {
     } else if (const auto* resize = std::get_if<protocol::Resize>(&message)) {
       make_active_viewer(peer, sane({resize->columns, resize->rows}));
     } else if (std::holds_alternative<protocol::Repaint>(message)) {
-      if (const pid_t group = tcgetpgrp(pty_.master.get()); group > 0) kill(-group, SIGWINCH);
+      if (const std::optional<pid_t> group = foreground()) kill(-*group, SIGWINCH);
     } else if (const auto* pasted = std::get_if<protocol::Pasted>(&message)) {
       pastes_[peer] = pasted->bytes;
     } else if (const auto* request = std::get_if<protocol::Send>(&message)) {
       send(peer, *request);
     } else if (const auto* signal = std::get_if<protocol::Signal>(&message)) {
-      job_.kill_on_request(signal->number);
+      job_.signal_on_request(*signal, foreground());
       control_.answer(peer, protocol::Done{});
     } else if (std::holds_alternative<protocol::Stop>(message)) {
       if (recorder_.has_room()) read_output();
+      job_.note_request(SIGHUP);
       hang_up();
     } else {
       throw Error("the message is not for a job");
@@ -213,16 +216,23 @@ class Holder final : Control::Handler {
     return true;
   }
 
+  /// The terminal remembers the number of a group that has gone, which a stranger may have by now.
+  std::optional<pid_t> foreground() const {
+    const pid_t group = tcgetpgrp(pty_.master.get());
+    if (group <= 0 || group == getpid()) return std::nullopt;
+    const pid_t session = getsid(group);
+    return session < 0 || session == getpid() ? std::optional(group) : std::nullopt;
+  }
+
   /// Closing the terminal signals only the holder.
   void hang_up() {
     if (!pty_.master) return;
-    const pid_t foreground = tcgetpgrp(pty_.master.get());
+    const std::optional<pid_t> group = foreground();
     job_.forget_outputs();
     pty_.master.reset();
     for (const int signal : {SIGHUP, SIGCONT}) {
       job_.signal_all(signal);
-      if (foreground > 0 && foreground != job_.id() && foreground != getpid() && !job_.lingers())
-        kill(-foreground, signal);
+      if (group && group != job_.id() && !job_.lingers()) kill(-*group, signal);
     }
   }
 
@@ -257,6 +267,7 @@ struct Report {
     os::leave_session(to_starter);
     std::signal(SIGHUP, SIG_IGN);  // It comes when the holder closes the terminal.
     prctl(PR_SET_NAME, "perdix-holder");
+    forget_launchers_terminal();
     Holder holder(order, size, modes);
     const HeldJob held = holder.held();
     report({held.key.producer, held.key.stream}, held.name);

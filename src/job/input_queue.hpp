@@ -1,12 +1,16 @@
 #pragma once
 
+#include <termios.h>
+
 #include <deque>
 #include <functional>
 #include <map>
+#include <optional>
 #include <string>
 
 #include "job/control.hpp"
 #include "os/clock.hpp"
+#include "os/pty.hpp"
 #include "text/modes.hpp"
 
 namespace perdix::job {
@@ -17,9 +21,11 @@ class InputQueue {
   struct Step {
     PeerId peer = 0;  // 0 for the terminal's own answers.
     std::string bytes;
-    std::chrono::milliseconds pause{0};  // Since anything was last typed.
-    std::chrono::milliseconds rest{0};   // Before anything more is.
-    bool is_sent = false;                // By `perdix send`, and not by a viewer.
+    /// It waits until the job has read what came before, and then for this long.
+    std::optional<std::chrono::milliseconds> pause;
+    /// The same for whatever follows it.
+    std::optional<std::chrono::milliseconds> rest;
+    bool is_sent = false;  // By a `perdix send` that still waits, and not by a viewer.
     /// Runs before the bytes are typed. If it returns false it is tried again at the next call.
     std::function<bool()> first;
   };
@@ -37,10 +43,13 @@ class InputQueue {
     os::Timeout timeout;
   };
   /// Types what the terminal will take, and says what to wait for before calling again.
-  Wait type(const os::Fd& terminal);
+  Wait type(const os::Pty& terminal);
 
  private:
   bool type_piece(const os::Fd& terminal, std::string_view bytes);
+  os::Timeout time_to_hold(const Step& step, const os::Pty& terminal);
+  bool has_urgent_key(const termios& modes) const;
+  void release_senders();
   void remove_from_backlog(const Step& step);
 
   std::deque<Step> steps_;
@@ -48,7 +57,9 @@ class InputQueue {
   std::size_t line_bytes_ = 0;
   std::optional<char> line_push_;  // To be typed before anything else.
   os::Clock::time_point typed_at_;
-  os::Clock::time_point rests_until_;
+  std::optional<os::Clock::time_point> read_at_;  // When the job was seen to have read all that was typed.
+  bool was_unread_ = false;
+  std::optional<std::chrono::milliseconds> rest_;  // Of the last step that typed anything.
   std::optional<os::Clock::time_point> suspended_at_;
   std::map<PeerId, std::size_t> backlogs_;
 };

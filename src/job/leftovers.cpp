@@ -4,7 +4,6 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <cstdlib>
 #include <filesystem>
 #include <string>
 
@@ -30,25 +29,13 @@ bool Leftovers::is_output(const os::Path& descriptor) const {
   });
 }
 
-bool Leftovers::holds_output(const os::Path& process) const {
+bool Leftovers::is_held_by(pid_t process) const {
   std::error_code gone;
-  for (std::filesystem::directory_iterator entry(process / "fd", gone); entry != end(entry); entry.increment(gone)) {
+  for (std::filesystem::directory_iterator entry("/proc/" + std::to_string(process) + "/fd", gone); entry != end(entry);
+       entry.increment(gone)) {
     if (is_output(entry->path())) return true;
   }
   return false;
-}
-
-std::vector<pid_t> Leftovers::find(std::optional<pid_t> group) const {
-  std::vector<pid_t> found;
-  std::error_code ignored;
-  for (const auto& entry : std::filesystem::directory_iterator("/proc", ignored)) {
-    const auto process = static_cast<pid_t>(std::strtol(entry.path().filename().c_str(), nullptr, 10));
-    if (process <= 0 || process == getpid()) continue;
-    // The group's number may have been given to another since the job's emptied.
-    const bool is_member = group == getpgid(process) && getsid(process) == getsid(0);
-    if (is_member || holds_output(entry.path())) found.push_back(process);
-  }
-  return found;
 }
 
 }  // namespace perdix::job

@@ -57,10 +57,14 @@ Recorder::~Recorder() { finish({.reason = "its recording failed, so its status i
 void Recorder::record(std::string_view bytes) {
   if (!bytes.empty()) has_dropped_ |= !detail::WriterAccess::make(stream_).write(bytes);
   scanner_.feed(bytes);
-  if (scanner_.wants_checkpoint()) producer_.write_checkpoint(stream_.stream, scanner_.take_checkpoint());
+  if (!scanner_.wants_checkpoint()) return;
+  streams::Checkpoint checkpoint = scanner_.take_checkpoint();
+  checkpoint.killed = was_killed_;
+  producer_.write_checkpoint(stream_.stream, checkpoint);
 }
 
-void Recorder::note_exit(int status) {
+void Recorder::note_exit(int status, bool killed) {
+  was_killed_ = killed;
   scanner_.note_exit(status);
   record({});
 }

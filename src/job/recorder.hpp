@@ -54,7 +54,7 @@ class Recorder {
   void record(std::string_view bytes);
 
   /// Makes the job's status known while the stream goes on.
-  void note_exit(int status);
+  void note_exit(int status, bool killed);
 
   /// Waits for history. Returns why something is missing from there, if it is.
   std::optional<std::string> flush();
@@ -70,6 +70,7 @@ class Recorder {
   detail::WriterState stream_;
   std::string name_;
   bool has_dropped_ = false;
+  bool was_killed_ = false;
 };
 
 }  // namespace perdix::job

@@ -68,7 +68,7 @@ class Supervisor final : Control::Handler {
   [[noreturn]] void run(const Order& order, const ShareOutput& share) {
     try {
       start(order, share);
-      while (!status_ || has_pump(Pump::State::pumping)) step();
+      while (!status_ || has_pump(Pump::State::pumping) || job_->is_being_ended()) step();
       const bool has_leftovers = has_pump(Pump::State::lingering);
       settle_output();
       if (has_leftovers) {
@@ -134,7 +134,9 @@ class Supervisor final : Control::Handler {
   void step() {
     std::array<pollfd, 3> events{
         {{signals_.fd(), POLLIN, 0}, {pump_event_.get(), POLLIN, 0}, {from_wrapper_.get(), POLLIN, 0}}};
-    if (status_ && told_to_end_ && !deadline_) deadline_ = os::Clock::now() + kTimeForStalledReader;
+    if (job_->is_being_ended()) deadline_.reset();
+    if (status_ && told_to_end_ && !deadline_ && !job_->is_being_ended())
+      deadline_ = os::Clock::now() + kTimeForStalledReader;
     if (deadline_ && os::Clock::now() >= *deadline_) abandon_output();
     const os::Timeout timeout = deadline_ ? os::Timeout(*deadline_ - os::Clock::now()) : job_->timeout();
     control_->serve(events, owes_exit_ ? os::sooner(timeout, kTimeBetweenNotes) : timeout);
@@ -160,7 +162,7 @@ class Supervisor final : Control::Handler {
     deadline_.reset();
     if (!is_stopped_) note_exit();
     release_wrapper(Notice::Kind::lingering, is_stopped_ ? finish(kCutShort) : flush());
-    for (close_idle_outputs(); has_pump(Pump::State::lingering); close_idle_outputs()) {
+    for (close_idle_outputs(); has_pump(Pump::State::lingering) || job_->is_being_ended(); close_idle_outputs()) {
       if (is_stopped_) finish(kCutShort);  // Their output is still passed on.
       if (owes_exit_) note_exit();
       step();
@@ -187,7 +189,7 @@ class Supervisor final : Control::Handler {
   void note_exit() {
     const std::scoped_lock held(recording_);
     owes_exit_ = !has_finished_ && !recorder_->has_room();
-    if (!has_finished_) recorder_->note_exit(*status_);
+    if (!has_finished_) recorder_->note_exit(*status_, job_->was_killed());
   }
 
   // These two return why something is missing from history, if it is.
@@ -199,7 +201,7 @@ class Supervisor final : Control::Handler {
   std::optional<std::string> finish(const std::string& reason) {
     const std::scoped_lock held(recording_);
     if (std::exchange(has_finished_, true)) return std::nullopt;
-    return recorder_->finish({.reason = reason, .exit = status_});
+    return recorder_->finish({.reason = reason, .exit = status_, .killed = job_->was_killed()});
   }
 
   void release_wrapper(Notice::Kind kind, const std::optional<std::string>& loss) {
@@ -239,7 +241,7 @@ class Supervisor final : Control::Handler {
   void forward_signal() {
     const std::optional<int> signal = read_message<int>(from_wrapper_);
     if (!signal) die_with_wrapper();
-    told_to_end_ |= asks_to_end(*signal);
+    told_to_end_ |= asks_to_end(*signal) && !os::is_ignored(*signal);
     if (has_own_group_) {
       job_->signal_all(*signal);
     } else if (went_to_group(*signal)) {
@@ -252,11 +254,12 @@ class Supervisor final : Control::Handler {
   void on_message(PeerId peer, const protocol::Message& message) override {
     if (const auto* signal = std::get_if<protocol::Signal>(&message)) {
       // Leftover processes may outlive any other signal, and their pipes would then stay open with good reason.
-      told_to_end_ |= job_->lingers() ? signal->number == SIGKILL : asks_to_end(signal->number);
-      job_->kill_on_request(signal->number);
+      told_to_end_ |= job_->lingers() ? signal->escalates || signal->number == SIGKILL : asks_to_end(signal->number);
+      job_->signal_on_request(*signal);
       control_->answer(peer, protocol::Done{});
     } else if (std::holds_alternative<protocol::Stop>(message)) {
       is_stopped_ = true;
+      job_->note_request(SIGHUP);
       if (!job_->lingers()) job_->signal_all(SIGHUP);
     } else {
       throw Error("the job has no terminal");

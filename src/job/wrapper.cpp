@@ -17,9 +17,10 @@ bool has_controlling_terminal() {
   return static_cast<bool>(os::Fd(open("/dev/tty", O_RDONLY | O_NOCTTY | O_NONBLOCK | O_CLOEXEC)));
 }
 
+/// Under a terminal, the signals of job control must act on the wrapper itself, or its shell would not see it stop.
 std::vector<int> watched_signals(bool has_own_group) {
-  std::vector<int> signals{SIGCHLD, SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2, SIGALRM, SIGWINCH};
-  if (has_own_group) signals.insert(signals.end(), {SIGTSTP, SIGCONT});
+  std::vector<int> signals = os::catchable_signals();
+  if (!has_own_group) std::erase_if(signals, os::is_for_job_control);
   return signals;
 }
 
@@ -30,14 +31,16 @@ void reap_children() {
 
 /// Has the job started, and forwards signals until the supervisor's last notice. Without one, it kills the job.
 std::optional<Notice> forward_signals(const os::Fd& to_supervisor, const os::Fd& from_supervisor, bool has_own_group) {
-  os::Signals signals(watched_signals(has_own_group));
+  // The job inherits what is ignored, as under nohup, and decides for itself whether it stays so.
+  os::Signals signals(watched_signals(has_own_group), os::Signals::Ignored::taken);
   write_message(to_supervisor, 0);
   // So that whoever feeds the job finds out when it closes its input.
   dup2(os::open_file("/dev/null", O_RDONLY).get(), STDIN_FILENO);
   for (std::optional<pid_t> job;;) {
     std::array<pollfd, 2> events{{{signals.fd(), POLLIN, 0}, {from_supervisor.get(), POLLIN, 0}}};
     os::wait_for_any(events, std::nullopt);
-    while (const std::optional<int> signal = signals.take()) {
+    // One a turn, since a write to a supervisor that has gone brings the next.
+    if (const std::optional<int> signal = signals.take()) {
       if (signal == SIGCHLD) {
         reap_children();
       } else {

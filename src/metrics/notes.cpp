@@ -93,7 +93,7 @@ void add_failure_note(const Table& table, int columns, std::vector<Note>& notes)
   std::vector<std::string> failures;
   for (const Stream& stream : table.streams()) {
     const std::optional<streams::Ending>& ending = stream.ending;
-    if (!ending || (!ending->lost && ending->reason.empty() && ending->exit.value_or(0) == 0)) continue;
+    if (!ending || !is_failure(*ending)) continue;
     failures.push_back(text::printable(table.title(stream) + ": " + streams::describe(*ending)));
   }
   if (!failures.empty()) notes.push_back({with_list("* ", failures, columns), kWarningStyle});

@@ -11,8 +11,6 @@
 #include <array>
 #include <csignal>
 #include <cstdlib>
-#include <fstream>
-#include <map>
 #include <sstream>
 
 #include "os/signals.hpp"
@@ -30,14 +28,6 @@ std::vector<std::string> environment_with(const std::vector<std::string>& overri
     }
   }
   return all;
-}
-
-/// What follows "42 (a name) " in a process's `stat`, as in "S 17 …". Empty if it has gone.
-std::string stat_fields(const Path& process) {
-  std::string stat;
-  std::getline(std::ifstream(process / "stat"), stat, '\0');
-  const std::size_t name_end = stat.rfind(") ");
-  return name_end == std::string::npos ? "" : stat.substr(name_end + 2);
 }
 
 }  // namespace
@@ -122,51 +112,6 @@ std::optional<int> wait_for_exit(pid_t process) {
   int status = 0;
   if (retry([&] { return waitpid(process, &status, 0); }) < 0) return std::nullopt;
   return WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status);
-}
-
-bool is_exiting(pid_t process) {
-  constexpr int kFieldsBeforeFlags = 6;
-  constexpr unsigned kExitingFlag = 4;  // Linux's PF_EXITING.
-  std::istringstream fields(stat_fields(Path("/proc") / std::to_string(process)));
-  std::string skipped;
-  for (int i = 0; i < kFieldsBeforeFlags; ++i) fields >> skipped;
-  unsigned flags = 0;
-  fields >> flags;
-  return (flags & kExitingFlag) != 0;
-}
-
-bool has_foreground(pid_t process) {
-  std::istringstream fields(stat_fields("/proc/" + std::to_string(process)));
-  std::string passed;
-  pid_t group = 0;
-  pid_t foreground = 0;
-  return fields >> passed >> passed >> group >> passed >> passed >> foreground && foreground > 0 && foreground == group;
-}
-
-std::optional<Birth> birth_of(pid_t process) {
-  constexpr int kFieldsBetween = 17;
-  std::istringstream fields(stat_fields("/proc/" + std::to_string(process)));
-  Birth birth{};
-  std::string passed;
-  fields >> passed >> birth.parent;
-  for (int i = 0; i < kFieldsBetween; ++i) fields >> passed;
-  return fields >> birth.time ? std::optional(birth) : std::nullopt;
-}
-
-std::vector<pid_t> descendants_of(pid_t root) {
-  std::multimap<pid_t, pid_t> children;
-  std::error_code ignored;
-  for (const auto& entry : std::filesystem::directory_iterator("/proc", ignored)) {
-    if (entry.path().filename().native().find_first_not_of("0123456789") != std::string::npos) continue;
-    const std::string fields = stat_fields(entry.path());
-    if (fields.size() <= 2) continue;
-    children.emplace(std::strtol(&fields[2], nullptr, 10), std::strtol(entry.path().filename().c_str(), nullptr, 10));
-  }
-  std::vector<pid_t> tree{root};
-  for (std::size_t i = 0; i < tree.size(); ++i) {
-    while (const auto child = children.extract(tree[i])) tree.push_back(child.mapped());
-  }
-  return {tree.begin() + 1, tree.end()};
 }
 
 bool fork_orphan() {

@@ -48,18 +48,32 @@ pid_t spawn(const Command& command);
 /// The exit status, or 128 + N for signal N. Nothing if something else reaped the process first.
 std::optional<int> wait_for_exit(pid_t process);
 
-/// Whether it has begun to exit and has not been reaped.
-bool is_exiting(pid_t process);
+/// What the system says of a process at one moment.
+struct ProcessState {
+  pid_t id = 0;
+  std::string name;
+  pid_t parent = 0;
+  pid_t group = 0;
+  pid_t foreground = 0;     // The group that has its controlling terminal, or -1.
+  std::string born;         // In the kernel's own units.
+  bool is_exiting = false;  // It has begun to exit, and has not been reaped.
+  bool has_ended = false;   // It only waits to be reaped.
+  unsigned long ignored_signals = 0;
 
+  bool ignores(int signal) const { return ((ignored_signals >> (signal - 1)) & 1) != 0; }
+  /// An id alone is given to another process sooner or later.
+  bool is_same_as(const ProcessState& other) const { return id == other.id && born == other.born; }
+};
+
+/// Nothing if it has gone, or is hidden.
+std::optional<ProcessState> state_of(pid_t process);
 /// Whether it has a controlling terminal, and is in the foreground there.
 bool has_foreground(pid_t process);
-
-struct Birth {
-  pid_t parent;
-  std::string time;  // In the kernel's own units.
-};
-/// Nothing if it has gone, or is hidden.
-std::optional<Birth> birth_of(pid_t process);
+/// The ids of all processes that are not hidden.
+std::vector<pid_t> all_processes();
+bool is_alive(const ProcessState& process);
+/// Does nothing if another process has its id by now.
+void signal_process(const ProcessState& process, int signal);
 
 /// Parents come before their children.
 std::vector<pid_t> descendants_of(pid_t root);

@@ -6,12 +6,28 @@
 
 namespace perdix::os {
 
-Signals::Signals(const std::vector<int>& numbers) {
+std::vector<int> catchable_signals() {
+  std::vector<int> signals;
+  for (int signal = 1; signal <= SIGRTMAX; ++signal) {
+    if (signal != SIGKILL && signal != SIGSTOP && (signal <= SIGSYS || signal >= SIGRTMIN)) signals.push_back(signal);
+  }
+  return signals;
+}
+
+bool is_for_job_control(int signal) {
+  return signal == SIGTSTP || signal == SIGTTIN || signal == SIGTTOU || signal == SIGCONT;
+}
+
+bool is_ignored(int signal) {
+  struct sigaction action{};
+  return sigaction(signal, nullptr, &action) == 0 && action.sa_handler == SIG_IGN;
+}
+
+Signals::Signals(const std::vector<int>& numbers, Ignored ignored) {
   sigset_t watched;
   sigemptyset(&watched);
   for (const int number : numbers) {
-    struct sigaction action{};
-    if (sigaction(number, nullptr, &action) == 0 && action.sa_handler != SIG_IGN) sigaddset(&watched, number);
+    if (ignored == Ignored::taken || !is_ignored(number)) sigaddset(&watched, number);
   }
   fd_ = Fd::checked(signalfd(-1, &watched, SFD_CLOEXEC | SFD_NONBLOCK), "cannot watch for signals");
   pthread_sigmask(SIG_BLOCK, &watched, &blocked_before_);

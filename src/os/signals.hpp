@@ -8,10 +8,18 @@
 
 namespace perdix::os {
 
-/// Takes signals as events on a descriptor for as long as it lives. One that is ignored, as under nohup, stays so.
+/// All but KILL, STOP and the C library's own.
+std::vector<int> catchable_signals();
+bool is_for_job_control(int signal);
+bool is_ignored(int signal);
+
+/// Takes signals as events on a descriptor for as long as it lives.
 class Signals {
  public:
-  explicit Signals(const std::vector<int>& numbers);
+  /// What becomes of a signal that is ignored, as under nohup.
+  enum class Ignored { left, taken };
+
+  explicit Signals(const std::vector<int>& numbers, Ignored ignored = Ignored::left);
   ~Signals();
 
   int fd() const { return fd_.get(); }

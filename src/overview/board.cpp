@@ -20,10 +20,6 @@ std::shared_ptr<const Source> source_of(const streams::Info& info) {
                                          host == info.definition.labels.end() ? "" : text::printable(host->second)});
 }
 
-bool is_failure(const streams::Ending& ending) {
-  return ending.lost || ending.exit.value_or(0) != 0 || !ending.reason.empty();
-}
-
 /// Without a rank that has an alarm, a later one would be named as the earliest.
 bool is_notable(const Stream& stream) { return stream.info.attention || stream.first_alarm() != nullptr; }
 

@@ -34,7 +34,7 @@ std::string quiet_text(Time since, Time now);
 /// When to show that anew. The times are round ones, so that many streams share them.
 Time next_quiet_text(Time since, Time now);
 
-/// As `ls` has it: `live`, `ended`, `lost`, or for a job that has ended, `exit 3`.
+/// As `ls` has it: `live`, `ended`, `lost`, or for a job that has ended, `exit 3` or `killed`.
 std::string state_text(const streams::Info& info);
 /// The same, but with `done` for status 0 and `failed` for an end with a reason. The `brief` ones take four columns.
 std::string state_text(const streams::Info& info, bool brief);

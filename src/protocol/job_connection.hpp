@@ -1,5 +1,6 @@
 #pragma once
 
+#include <chrono>
 #include <optional>
 
 #include "protocol/channel.hpp"
@@ -7,11 +8,16 @@
 
 namespace perdix::protocol {
 
+/// What `perdix kill` allows between TERM and KILL.
+constexpr std::chrono::seconds kTimeToEnd{10};
+
 /// The connection to a job's holder. It needs no daemon.
 class JobConnection {
  public:
   /// Reaches nothing if the job has ended.
   JobConnection(const Instance& instance, streams::Key job);
+
+  bool is_open() const { return channel_.has_value(); }
 
   /// For a viewer's Keys, Resize and Repaint. It never waits, so a job that reads no input cannot hold its viewer up.
   void post(const Message& message);

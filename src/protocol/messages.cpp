@@ -26,8 +26,8 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(LookAt, key)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Remove, patterns)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Imported, failure)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Resize, columns, rows)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Send, keys, enter)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Signal, number)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Send, keys, enter, is_typed)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Signal, number, escalates, is_passed_on)
 
 void encode(const Message& message, std::string& out) {
   std::visit([&](const auto& each) { streams::append_message(kProtocolVersion, message.index(), each, out); }, message);

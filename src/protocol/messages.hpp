@@ -180,10 +180,12 @@ struct Resize {
 
 struct Repaint {};
 
-/// Comes after the text, which is one Pasted. Answered once the job's terminal has taken all of it.
+/// Comes after the text, which is one Pasted. Answered once the job's terminal has taken all of it, or
+/// the holder keeps a short rest for a job that is not reading.
 struct Send {
   std::vector<std::string> keys;
   bool enter = false;
+  bool is_typed = false;  // The text is no paste, even to a job that has asked for those to be marked.
 };
 
 struct Pasted {
@@ -192,6 +194,8 @@ struct Pasted {
 
 struct Signal {
   int number = 0;
+  bool escalates = false;     // With TERM: the job's own process sees to it that everything ends, by KILL if need be.
+  bool is_passed_on = false;  // It came from elsewhere than `perdix kill`.
 };
 
 using Message = std::variant<Failure, Done, Produce, OfferRing, List, Describe, Read, streams::Info, Begin,

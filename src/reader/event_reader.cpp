@@ -91,8 +91,8 @@ class EventReader::Events final : private client::Consumer {
   void end(std::size_t stream, const streams::Ending& ending) override {
     if (std::exchange(streams_[stream].has_ended, true)) return;
     Event& event = begin_event(Event::Kind::end, stream, reader_.merger().time_of(stream));
-    const bool has_failed = ending.lost || !ending.reason.empty() || ending.exit.value_or(0) != 0;
-    event.reason = has_failed ? "error" : streams_[stream].reason;
+    event.reason = ending.killed ? "killed" : streams_[stream].reason;
+    if (is_failure(ending)) event.reason = "error";
     event.message = describe(ending);
     event.exit = ending.exit;
   }

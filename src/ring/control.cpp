@@ -32,6 +32,17 @@ T take(std::string_view& bytes) {
   return os::load<T>(std::exchange(bytes, bytes.substr(sizeof(T))));
 }
 
+/// A job's status as one number, which is negative if there is none.
+struct JobStatus {
+  static constexpr int kKilled = 1 << 16;
+
+  static JobStatus of(std::optional<int> exit, bool killed) { return {exit ? *exit | (killed ? kKilled : 0) : -1}; }
+  std::optional<int> exit() const { return word < 0 ? std::nullopt : std::optional(word & ~kKilled); }
+  bool killed() const { return word >= 0 && (word & kKilled) != 0; }
+
+  int word;
+};
+
 }  // namespace
 
 std::string encode(const Opening& opening) {
@@ -66,13 +77,14 @@ Opening parse_opening(const records::Frame& frame) {
 }
 
 std::string encode(const streams::Ending& ending) {
-  return std::string(os::bytes_of(ending.exit.value_or(-1))) + ending.reason.substr(0, kMaxReasonBytes);
+  return std::string(os::bytes_of(JobStatus::of(ending.exit, ending.killed))) +
+         ending.reason.substr(0, kMaxReasonBytes);
 }
 
 streams::Ending parse_ending(const records::Frame& frame) {
   std::string_view rest = frame.only_record();
-  const int exit = take<int>(rest);
-  return {.reason = std::string(rest), .exit = exit < 0 ? std::nullopt : std::optional(exit)};
+  const auto status = take<JobStatus>(rest);
+  return {.reason = std::string(rest), .exit = status.exit(), .killed = status.killed()};
 }
 
 std::string encode(const streams::Checkpoint& checkpoint) {
@@ -84,7 +96,7 @@ std::string encode(const streams::Checkpoint& checkpoint) {
                                   static_cast<detail::u16>(checkpoint.rows),
                                   static_cast<u32>(checkpoint.modes.size())};
   std::string bytes = std::string(os::bytes_of(numbers)) + checkpoint.modes + checkpoint.call;
-  if (checkpoint.exit) bytes.append(1, '\0').append(os::bytes_of(*checkpoint.exit));
+  if (checkpoint.exit) bytes.append(1, '\0').append(os::bytes_of(JobStatus::of(checkpoint.exit, checkpoint.killed)));
   return bytes;
 }
 
@@ -94,6 +106,7 @@ streams::Checkpoint parse_checkpoint(const records::Frame& frame) {
   if (numbers.modes_bytes > rest.size()) throw Corrupt("a checkpoint is shorter than its modes");
   const std::size_t call_end = std::min(rest.find('\0', numbers.modes_bytes), rest.size());
   std::string_view exit = rest.substr(std::min(call_end + 1, rest.size()));
+  const JobStatus status = call_end < rest.size() ? take<JobStatus>(exit) : JobStatus{-1};
   return {.at = numbers.at,
           .columns = numbers.columns,
           .rows = numbers.rows,
@@ -102,7 +115,8 @@ streams::Checkpoint parse_checkpoint(const records::Frame& frame) {
           .sent = numbers.sent,
           .calls = numbers.calls,
           .call = std::string(rest.substr(numbers.modes_bytes, call_end - numbers.modes_bytes)),
-          .exit = call_end < rest.size() ? std::optional(take<int>(exit)) : std::nullopt};
+          .exit = status.exit(),
+          .killed = status.killed()};
 }
 
 std::string encode(const streams::Tokens& tokens) {

@@ -26,7 +26,7 @@ NLOHMANN_JSON_SERIALIZE_ENUM(Job, {{Job::none, nullptr}, {Job::terminal, "termin
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Provenance, host, opened)
 
-// Only a job's stream has `job` and `exit`.
+// Only a job's stream has `job`, `exit` and `killed`.
 inline void to_json(nlohmann::json& json, const Definition& from) {
   json = {{"name", from.name}, {"run", from.run}, {"labels", from.labels}, {"opened", from.opened}};
   if (from.job != Job::none) json["job"] = from.job;
@@ -45,12 +45,14 @@ inline void from_json(const nlohmann::json& json, Definition& to) {
 inline void to_json(nlohmann::json& json, const Ending& from) {
   json = {{"lost", from.lost}, {"reason", from.reason}};
   if (from.exit) json["exit"] = *from.exit;
+  if (from.killed) json["killed"] = true;
 }
 
 inline void from_json(const nlohmann::json& json, Ending& to) {
   json.at("lost").get_to(to.lost);
   json.at("reason").get_to(to.reason);
   if (json.contains("exit")) to.exit = json.at("exit").get<int>();
+  to.killed = json.value("killed", false);
 }
 
 // The decoder's state may end in the middle of a character, so it goes as numbers.
@@ -91,6 +93,7 @@ inline void to_json(nlohmann::json& json, const Checkpoint& from) {
   json = {{"at", from.at},         {"columns", from.columns}, {"rows", from.rows},   {"modes", from.modes},
           {"origin", from.origin}, {"sent", from.sent},       {"calls", from.calls}, {"call", from.call}};
   if (from.exit) json["exit"] = *from.exit;
+  if (from.killed) json["killed"] = true;
   if (from.first_alarm) json["first_alarm"] = *from.first_alarm;
 }
 
@@ -108,6 +111,7 @@ inline void from_json(const nlohmann::json& json, Checkpoint& to) {
   json.at("calls").get_to(to.calls);
   json.at("call").get_to(to.call);
   if (json.contains("exit")) to.exit = json.at("exit").get<int>();
+  to.killed = json.value("killed", false);
   if (json.contains("first_alarm")) json.at("first_alarm").get_to(to.first_alarm);
 }
 

@@ -51,7 +51,11 @@ struct Ending {
   bool lost = false;        // The producer vanished without closing the stream.
   std::string reason;       // Empty for an ordinary end.
   std::optional<int> exit;  // A job's status, or 128 + N for signal N.
+  bool killed = false;      // `perdix kill` ended the job.
 };
+
+/// Whether something went wrong. A job that its user killed has not failed, whatever its status.
+bool is_failure(const Ending& ending);
 
 /// How far a stream's tokens have been decoded: what a new daemon needs to go on, and what their rate follows from.
 struct Tokens {
@@ -94,6 +98,7 @@ struct Checkpoint {
   std::optional<int> exit;
   /// A stream that is no job has a checkpoint wherever such a number asks for attention.
   std::optional<FirstAlarm> first_alarm;
+  bool killed = false;  // With `exit`, as in an Ending.
 };
 
 constexpr u64 kCheckpointBytes = u64{64} << 10;
@@ -119,6 +124,12 @@ struct Info {
   }
   /// Whether it is a job that has exited, and whose leftover processes are still being recorded.
   bool lingers() const { return !ending && exit(); }
+  /// How the stream has ended, or else how its job has.
+  std::optional<Ending> outcome() const {
+    if (!lingers()) return ending;
+    return Ending{.exit = checkpoint->exit, .killed = checkpoint->killed};
+  }
+  bool was_killed() const { return (ending && ending->killed) || (checkpoint && checkpoint->killed); }
   std::string_view state() const {
     if (!ending) return "live";
     return ending->lost ? "lost" : "ended";
@@ -178,7 +189,8 @@ std::optional<Level> parse_level(std::string_view text);
 /// "1 record", "12 records".
 std::string counted(u64 count, std::string_view noun);
 
-/// As users are told: "12 records (480 bytes) dropped", "lost: its producer vanished", "ended with status 3".
+/// As users are told: "12 records (480 bytes) dropped", "lost: its producer vanished", "ended with status 3",
+/// "killed".
 std::string describe(const Gap& gap);
 std::string describe(const Ending& ending);
 

@@ -331,7 +331,7 @@ job::Exit view_inline(const job::HeldJob& held, KernelFollower* kernels, bool ha
     return {job::kStatusUnknown};
   }
   if (!ending->exit) throw Error(ending->reason.empty() ? "its stream has been deleted" : describe(*ending));
-  if (!ending->reason.empty()) output::complain(held.name + ": " + describe(*ending));
+  if (ending->killed || !ending->reason.empty()) output::complain(held.name + ": " + describe(*ending));
   return {*ending->exit, was_interrupted};
 } catch (const Error& error) {
   output::complain("the status of " + streams::quoted(held.name) + " is unknown: " + error.what());

@@ -43,7 +43,8 @@ os::Timeout KernelFollower::timeout() const {
 bool KernelFollower::has_exiting_writer() const {
   return std::ranges::any_of(live_, [this](streams::Key key) {
     const std::optional<int> process = streams_.at(key).process;
-    return process && os::is_exiting(*process);
+    const std::optional<os::ProcessState> state = process ? os::state_of(*process) : std::nullopt;
+    return state && state->is_exiting;
   });
 }
 

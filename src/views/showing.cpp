@@ -46,7 +46,7 @@ std::vector<pid_t> shown_by(const os::Fd& locks, pid_t viewer) {
 std::vector<pid_t> sessions_written_to() {
   std::vector<pid_t> sessions{getsid(0)};
   while (sessions.size() < kMaxNesting) {
-    const std::optional<os::Birth> leader = os::birth_of(sessions.back());
+    const std::optional<os::ProcessState> leader = os::state_of(sessions.back());
     if (!leader || !os::has_foreground(leader->parent)) break;
     sessions.push_back(getsid(leader->parent));
   }
