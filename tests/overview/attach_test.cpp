@@ -176,7 +176,7 @@ TEST_F(Attach, FollowsTheWindowDownToOneCell) {
   EXPECT_EQ(split_lines(shows("s +ended.*q quit\n$")).size(), 10);
 }
 
-TEST_F(Attach, SleepsWithNoTimeOutOnceNothingChanges) {
+TEST_F(Attach, SleepsWithNoTimeOutOnceOnlyTheQuietTimeChanges) {
   start_job("job", "echo hello; exec cat");
   attach();
   shows("hello.*hello");

@@ -123,7 +123,7 @@ TEST(Hostile, NoBytesOrNameChangeACellOutsideTheirTileOrRow) {
 TEST(Hostile, AnyBytesKeysAndSizeGiveASoundScreen) {
   static constexpr std::string_view kKeys[] = {
       "1",     "2", "3", "3", "z", "Up", "Up", "Down", "Left", "Right",  "PageUp", "PageDown", "Home", "End",
-      "Enter", "s", "q", "a", "/", "f",  "n",  "N",    "e",    "Escape", "?",      "M",        "("};
+      "Enter", "s", "q", "a", "/", "f",  "n",  "N",    "e",    "Escape", "?",      "M", "(", "v", "y", "x", "d"};
   std::mt19937 random(7);
   for (int round = 0; round < 6; ++round) {
     Desk desk({.highlights = {text::Regex("\\pL*|.")}, .max_ended = 1});
@@ -145,6 +145,7 @@ TEST(Hostile, AnyBytesKeysAndSizeGiveASoundScreen) {
       if (const streams::Info* opened = desk.overview.opened()) {
         desk.overview.opened_board()->add(*opened);
         desk.overview.opened_board()->write(opened->key, bytes, desk.now);
+        desk.overview.opened_board()->set_behind(step % 3 == 0);
       }
       desk.now += random() % kSecond;
       desk.press({kKeys[random() % std::size(kKeys)]});

@@ -88,7 +88,7 @@ TEST(Board, UnreadCountsLinesSinceTheLastLook) {
   desk.overview.board().write(desk.key("s"), " seen\n", during_the_look);
   EXPECT_EQ(desk.stream("s").lines.unread(), 0);
   desk.write("s", "error: three\nfour\n");
-  EXPECT_THAT(desk.body()[1], ContainsRegex("s +live +- +2  four"));
+  EXPECT_THAT(desk.body()[1], ContainsRegex("s +live +- +0s +2  four"));
   EXPECT_EQ(desk.style_of("2  four").foreground.values[0], 1) << "red, for the error that has scrolled by";
 }
 

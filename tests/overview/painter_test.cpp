@@ -65,7 +65,7 @@ TEST(Painter, ATerminalEndsUpWithEachCanvasAndNeverScrolls) {
   Canvas canvas(kSize);
   for (int frame = 0; frame < 300; ++frame) {
     for (int i = 0; i < 4; ++i) {
-      const Style style{.attributes = static_cast<std::uint16_t>(random() % 2 == 0 ? 0 : Style::inverse)};
+      const Style style{.attributes = static_cast<std::uint8_t>(random() % 2 == 0 ? 0 : Style::inverse)};
       Region(canvas, canvas.bounds())
           .row(static_cast<int>(random() % kSize.rows))
           .write(static_cast<int>(random() % kSize.columns), kTexts[random() % std::size(kTexts)], style);
