@@ -63,7 +63,7 @@ void add_terminal_targets(const Report& report, std::vector<Target>& targets) {
          {way + "-flood-tmux", way + ": flood", at_least, 2.2, "x tmux", against(names::kFlood, ways::kTmux)},
          {way + "-flood-cpu", way + ": flood's CPU time", at_most, 0.333, "x tmux",
           against(names::kFloodCpu, ways::kTmux)},
-         {way + "-echo", way + ": key to echo", at_most, 2, "x tmux", against(names::kEcho, ways::kTmux)}});
+         {way + "-echo", way + ": key to echo", at_most, 1.5, "x tmux", against(names::kEcho, ways::kTmux)}});
   }
   targets.insert(targets.end(), {{"attach-time", "attaching, long history", under, 50, "ms",
                                   ratio(median(report, {names::kAttach, ways::kAttach}), 1e-3)},

@@ -70,8 +70,8 @@ int run_on_terminal(const job::Order& order, bool detached, bool shares_terminal
   termios modes{};
   const bool has_modes = shares_terminal && tcgetattr(STDIN_FILENO, &modes) == 0 && (modes.c_lflag & ICANON) != 0;
   const detail::u64 since = os::wall_time();
-  const job::HeldJob held =
-      job::hold(order, job::first_size(callers_size()), has_modes ? std::optional(modes) : std::nullopt);
+  const job::HeldJob held = job::hold(order, job::first_size(callers_size()),
+                                      has_modes ? std::optional(modes) : std::nullopt, shares_terminal);
   if (detached) {
     output::print(held.name + "\n");
     return 0;

@@ -30,15 +30,23 @@ class Control {
 
   /// Does nothing if the peer has gone.
   void answer(PeerId peer, const protocol::Message& message);
+  /// For what the peer has not asked for. False if it has gone, or its socket has yet to take the last message.
+  bool offer(PeerId peer, const protocol::Message& message);
+  bool has_unsent() const;
 
  private:
+  struct Peer {
+    protocol::Channel channel;
+    std::size_t offered_bytes = 0;  // What the last offer left unsent.
+  };
+
   void accept_peers();
   void read_from(PeerId peer);
 
   const Listener& listener_;
   Handler& handler_;
   bool can_accept_ = true;
-  std::map<PeerId, protocol::Channel> peers_;
+  std::map<PeerId, Peer> peers_;
   PeerId last_peer_ = 0;
   std::vector<pollfd> events_;
 };

@@ -6,12 +6,13 @@
 
 #include <algorithm>
 #include <array>
-#include <list>
+#include <map>
 
 #include "job/child.hpp"
 #include "job/control.hpp"
 #include "job/environment.hpp"
 #include "job/input_queue.hpp"
+#include "job/viewers.hpp"
 #include "os/bytes.hpp"
 #include "os/pty.hpp"
 #include "os/signals.hpp"
@@ -53,11 +54,12 @@ os::Command command_on(const os::Pty& pty, const Order& order) {
 
 class Holder final : Control::Handler {
  public:
-  Holder(const Order& order, Size size, const std::optional<termios>& modes)
+  Holder(const Order& order, Size size, const std::optional<termios>& modes, bool is_viewed)
       : pty_(os::open_pty(size.columns, size.rows, modes)),
         recorder_(order, size),
         control_(recorder_.listener(), *this),
-        job_(command_on(pty_, order), order.preload, recorder_) {}
+        job_(command_on(pty_, order), order.preload, recorder_),
+        viewers_(control_, recorder_.scanner(), is_viewed) {}
 
   HeldJob held() const { return {recorder_.key(), recorder_.name()}; }
 
@@ -67,6 +69,7 @@ class Holder final : Control::Handler {
     if (read_tail()) linger(*status);
     const bool is_cut_short = job_.lingers() && !has_closed_;
     hang_up();
+    viewers_.finish();
     recorder_.finish({.reason = is_cut_short ? kCutShort : "", .exit = status, .killed = job_.was_killed()});
   }
 
@@ -80,6 +83,9 @@ class Holder final : Control::Handler {
 
   std::optional<int> step() {
     if (recorder_.has_room()) recorder_.record({});
+    std::string answers = viewers_.serve();
+    // A job that asks and never reads must not fill the holder.
+    if (!answers.empty() && input_queue_.backlog(0) < kMaxBacklog) input_queue_.add({.bytes = std::move(answers)});
     const InputQueue::Wait typing = input_queue_.type(pty_);
     const bool has_room = recorder_.has_room();
     backoff_ = has_room ? kMinBackoff : std::min(2 * backoff_, kMaxBackoff);
@@ -87,7 +93,7 @@ class Holder final : Control::Handler {
     // Once nobody has the terminal open, it is reported whatever is asked for.
     const int terminal = (has_room && !has_closed_) || pty_.slave ? pty_.master.get() : -1;
     std::array<pollfd, 2> events{{{terminal, wanted, 0}, {signals_.fd(), POLLIN, 0}}};
-    const os::Timeout timeout = os::sooner(typing.timeout, job_.timeout());
+    const os::Timeout timeout = os::sooner(os::sooner(typing.timeout, viewers_.timeout()), job_.timeout());
     control_.serve(events, has_room ? timeout : os::sooner(timeout, backoff_));
 
     if (has_room && pty_.master && (events[0].revents & (POLLIN | POLLHUP)) != 0) has_closed_ = !read_output();
@@ -115,10 +121,9 @@ class Holder final : Control::Handler {
       const auto left = deadline - os::Clock::now();
       if (left <= 0ms || (count < kFullRead && !os::wait_for(pty_.master.get(), POLLIN, left))) break;
     }
+    const detail::u64 at = recorder_.scanner().position();
     recorder_.record({buffer_.data(), size});
-    std::string answers = recorder_.scanner().take_answers();
-    // A job that asks and never reads must not fill the holder.
-    if (!answers.empty() && input_queue_.backlog(0) < kMaxBacklog) input_queue_.add({.bytes = std::move(answers)});
+    viewers_.echo(at, {buffer_.data(), size});
     return is_open || size != 0 ? std::optional(size) : std::nullopt;
   }
 
@@ -138,10 +143,16 @@ class Holder final : Control::Handler {
 
   void on_message(PeerId peer, const protocol::Message& message) override {
     if (const auto* keys = std::get_if<protocol::Keys>(&message)) {
-      if (const auto viewer = find_viewer(peer); viewer != viewers_.end()) make_active_viewer(peer, viewer->second);
+      viewers_.on_keys(peer);
+      follow_viewers();
       input_queue_.add({peer, std::string(keys->bytes)});
     } else if (const auto* resize = std::get_if<protocol::Resize>(&message)) {
-      make_active_viewer(peer, sane({resize->columns, resize->rows}));
+      viewers_.on_resize(peer, sane({resize->columns, resize->rows}));
+      follow_viewers();
+    } else if (const auto* focus = std::get_if<protocol::Focus>(&message)) {
+      viewers_.on_focus(peer, focus->has_focus);
+    } else if (const auto* told = std::get_if<protocol::Colours>(&message)) {
+      viewers_.on_colours(peer, told->colours);
     } else if (std::holds_alternative<protocol::Repaint>(message)) {
       if (const std::optional<pid_t> group = foreground()) kill(-*group, SIGWINCH);
     } else if (const auto* pasted = std::get_if<protocol::Pasted>(&message)) {
@@ -163,22 +174,14 @@ class Holder final : Control::Handler {
   void on_leave(PeerId peer) override {
     pastes_.erase(peer);
     input_queue_.give_up(peer);
-    if (const auto viewer = find_viewer(peer); viewer != viewers_.end()) viewers_.erase(viewer);
-    if (!viewers_.empty()) set_size(viewers_.front().second);
+    viewers_.on_leave(peer);
+    follow_viewers();
   }
 
   bool has_room_for(PeerId peer) const override { return input_queue_.backlog(peer) < kMaxBacklog; }
 
-  using Viewers = std::list<std::pair<PeerId, Size>>;
-  Viewers::iterator find_viewer(PeerId peer) { return std::ranges::find(viewers_, peer, &Viewers::value_type::first); }
-
-  void make_active_viewer(PeerId peer, Size size) {
-    if (const auto viewer = find_viewer(peer); viewer != viewers_.end()) viewers_.erase(viewer);
-    viewers_.emplace_front(peer, size);
-    set_size(size);
-  }
-
-  void set_size(Size size) {
+  void follow_viewers() {
+    const Size size = viewers_.size().value_or(recorder_.scanner().size());
     if (size == recorder_.scanner().size() || !pty_.master) return;
     if (recorder_.has_room()) read_output();  // That was drawn for the old size.
     recorder_.scanner().resize(size);
@@ -243,7 +246,7 @@ class Holder final : Control::Handler {
   Child job_;
   bool has_closed_ = false;  // By the last process that had the terminal open.
   InputQueue input_queue_;
-  Viewers viewers_;  // The last to resize or type comes first.
+  Viewers viewers_;
   std::map<PeerId, std::string> pastes_;
   os::Clock::duration backoff_ = kMinBackoff;
   std::vector<char> buffer_ = std::vector<char>(Recorder::kRecordBytes);
@@ -256,7 +259,8 @@ struct Report {
   int status = 0;
 };
 
-[[noreturn]] void run_holder(os::Fd to_starter, const Order& order, Size size, const std::optional<termios>& modes) {
+[[noreturn]] void run_holder(os::Fd to_starter, const Order& order, Size size, const std::optional<termios>& modes,
+                             bool is_viewed) {
   const auto report = [&to_starter](const Report& outcome, const std::string& text) {
     const std::string bytes = std::string(os::bytes_of(outcome)) + text;
     // A starter that has gone needs no report.
@@ -268,7 +272,7 @@ struct Report {
     std::signal(SIGHUP, SIG_IGN);  // It comes when the holder closes the terminal.
     prctl(PR_SET_NAME, "perdix-holder");
     forget_launchers_terminal();
-    Holder holder(order, size, modes);
+    Holder holder(order, size, modes, is_viewed);
     const HeldJob held = holder.held();
     report({held.key.producer, held.key.stream}, held.name);
     holder.run();
@@ -286,9 +290,9 @@ Size first_size(std::optional<Size> callers) {
   return callers && callers->columns > 0 && callers->rows > 0 ? sane(*callers) : kDefaultSize;
 }
 
-HeldJob hold(const Order& order, Size size, const std::optional<termios>& modes) {
+HeldJob hold(const Order& order, Size size, const std::optional<termios>& modes, bool is_viewed) {
   os::Pipe pipe = os::make_pipe();
-  if (os::fork_orphan()) run_holder(std::move(pipe.writing), order, size, modes);
+  if (os::fork_orphan()) run_holder(std::move(pipe.writing), order, size, modes, is_viewed);
   pipe.writing.reset();
   std::array<char, PIPE_BUF> buffer{};
   const std::string_view said = os::read_some(pipe.reading.get(), buffer, "the holder's report");

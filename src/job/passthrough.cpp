@@ -2,6 +2,9 @@
 
 #include <utility>
 
+#include "job/notifications.hpp"
+#include "job/yank.hpp"
+#include "terminal/links.hpp"
 #include "text/scrolling.hpp"
 
 namespace perdix::job {
@@ -20,15 +23,27 @@ void Passthrough::feed(std::string_view bytes, std::string& out) {
   parser_.feed(bytes.substr(unparsed), *this);
 }
 
+void Passthrough::show_modes(const text::Modes& modes) {
+  shown_.append_change(modes, text::Modes::Scope::all, *out_);
+  shown_ = modes;
+}
+
+void Passthrough::report_focus(std::string& out) {
+  out_ = &out;
+  if (!std::exchange(reports_focus_, true)) show_modes(modes().for_viewer(true));
+}
+
 void Passthrough::leave(std::string& out) {
   out_ = &out;
   parser_.finish(*this);
   if (in_link_) out += "\x1b]8;;\x1b\\";
   if (synchronizing_) out += "\x1b[?2026l";
+  show_modes(modes().for_viewer(false));
+  if (modes().other_keys_level() == 0 && shown_.other_keys_level() != 0) out += "\x1b[>4;0m";
   out += undoing();
   Tracker::on_sequence({.marker = '?', .parameters = "1049", .command = 'l'});  // For where that leaves the cursor.
   if (cursor().column != 0) out += "\r\n";
-  *this = Passthrough(size());
+  *this = Passthrough(size(), may_type_);
 }
 
 void Passthrough::resume(std::string_view setting, std::string& out) {
@@ -71,10 +86,9 @@ void Passthrough::on_sequence(const text::ControlSequence& sequence) {
     return;
   }
   if (sequence.command == 'n' && sequence.number(0) == 6) align();
-  const text::Modes before = modes();
   Tracker::on_sequence(sequence);
   if (sequence.intermediates == "!" && sequence.command == 'p') *out_ += "\x1b[!p";
-  before.append_change(modes(), text::Modes::Scope::all, *out_);
+  show_modes(modes().for_viewer(reports_focus_));
 }
 
 void Passthrough::on_escape(std::string_view intermediates, char command) {
@@ -82,15 +96,21 @@ void Passthrough::on_escape(std::string_view intermediates, char command) {
   const bool is_keypad = command == '=' || command == '>';
   const bool passes = intermediates.empty() ? is_keypad || kDrawingEscapes.find(command) != std::string_view::npos
                                             : intermediates == "(" || intermediates == ")";
-  if (passes) out_->append("\x1b").append(intermediates).push_back(command);
+  if (!passes) return;
+  out_->append("\x1b").append(intermediates).push_back(command);
+  shown_.apply_escape(intermediates, command);
+  if (command == 'c') show_modes(modes().for_viewer(reports_focus_));
 }
 
 void Passthrough::on_string(char introducer, std::string_view utf8) {
-  const bool is_link = utf8.starts_with("8;");
-  const bool is_whole = utf8.size() < text::kMaxSequenceBytes;
-  if (introducer != ']' || !(is_link ? is_whole : utf8.starts_with("9;") || utf8.starts_with("777;notify;"))) return;
-  if (is_link) in_link_ = !utf8.ends_with(';');
-  out_->append("\x1b]").append(utf8).append("\x1b\\");
+  if (introducer != ']') return;
+  if (may_type_) *out_ += yank_escape(utf8);
+  if (utf8.starts_with(terminal::Links::kCommand)) {
+    in_link_ = terminal::Links::opens(utf8.substr(terminal::Links::kCommand.size()));
+    out_->append("\x1b]").append(in_link_ ? utf8 : "8;;").append("\x1b\\");
+  } else if (const std::optional<std::string> notification = Notifications::for_terminal(utf8)) {
+    out_->append("\x1b]").append(*notification).append("\x1b\\");
+  }
 }
 
 }  // namespace perdix::job

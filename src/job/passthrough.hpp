@@ -7,14 +7,20 @@
 namespace perdix::job {
 
 /// Passes a job's live output on to a terminal that it shares with the user's shell. What draws goes through, and so do
-/// modes, links and notifications. Queries, which the holder has answered, titles and the clipboard do not.
+/// modes, links and notifications. Queries, which the holder has answered, and titles do not.
 class Passthrough : private Tracker {
  public:
-  explicit Passthrough(terminal::Size size) : Tracker(size) {}
+  /// Writes to the clipboard pass only for a viewer that `may_type`.
+  explicit Passthrough(terminal::Size size, bool may_type = false) : Tracker(size), may_type_(may_type) {}
 
+  using Tracker::modes;
   using Tracker::resize;
 
   void feed(std::string_view bytes, std::string& out);
+
+  /// Turns on the terminal's focus events, until `leave`. The job's own requests for them never pass.
+  void report_focus(std::string& out);
+  bool reports_focus() const { return reports_focus_; }
 
   /// Puts the terminal's modes back and starts a new line, as for a shell's prompt. It then goes on as a new relay.
   void leave(std::string& out);
@@ -27,11 +33,16 @@ class Passthrough : private Tracker {
   void on_sequence(const text::ControlSequence& sequence) override;
   void on_escape(std::string_view intermediates, char command) override;
   void on_string(char introducer, std::string_view utf8) override;
+  bool wants_yanks() const override { return may_type_; }
 
   void align();
+  void show_modes(const text::Modes& modes);
 
   text::EscapeParser parser_;
   std::string* out_ = nullptr;
+  bool may_type_;
+  text::Modes shown_;  // The terminal's own.
+  bool reports_focus_ = false;
   bool aligned_ = false;
   bool in_link_ = false;
   bool synchronizing_ = false;

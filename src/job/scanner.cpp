@@ -2,31 +2,13 @@
 
 #include <algorithm>
 
+#include "job/yank.hpp"
 #include "text/scrolling.hpp"
-#include "text/width.hpp"
 
 namespace perdix::job {
 namespace {
 
 constexpr terminal::Size kAnySize{80, 24};
-
-/// What an OSC that is a desktop notification says. `9;4;…` is a progress report.
-std::optional<std::string> notification(std::string_view command) {
-  const auto take = [&command](std::string_view start) {
-    const bool found = command.starts_with(start);
-    if (found) command.remove_prefix(start.size());
-    return found;
-  };
-  if (take("9;")) {
-    const std::size_t digits = command.find_first_not_of("0123456789");
-    if (digits != 0 && digits != std::string_view::npos && command[digits] == ';') return std::nullopt;
-    return std::string(command);
-  }
-  if (!take("777;notify;")) return std::nullopt;
-  std::string words(command);
-  if (const std::size_t title = words.find(';'); title != std::string::npos) words.replace(title, 1, ": ");
-  return words;
-}
 
 }  // namespace
 
@@ -56,7 +38,7 @@ void Scanner::note_exit(int status) {
 
 void Scanner::call(std::string_view words) {
   // A bell that follows a notification at once belongs to it.
-  if (!words.empty() || !changed_) state_.call = text::keep_start(words, text::kMaxSequenceBytes);
+  if (!words.empty() || !changed_) state_.call = words;
   ++state_.calls;
   changed_ = true;
 }
@@ -67,42 +49,19 @@ void Scanner::on_control(char control) {
 }
 
 void Scanner::on_string(char introducer, std::string_view utf8) {
-  if (const auto words = introducer == ']' ? notification(utf8) : std::nullopt) call(*words);
-  if (introducer != 'P' || !has_terminal_) return;
-  // Requests for a setting and for a terminfo entry: there is none.
-  if (utf8.starts_with("$q")) answers_ += "\x1bP0$r\x1b\\";
-  if (utf8.starts_with("+q")) answers_ += "\x1bP0+r\x1b\\";
+  if (const auto words = introducer == ']' ? notifications_.take(utf8) : std::nullopt) call(*words);
+  if (!has_terminal_) return;
+  answers_.on_string(introducer, utf8, parser_.string_ended_at_bell());
+  if (introducer == ']' && yanks_.size() < text::kMaxYankBytes) yanks_ += yank_escape(utf8);
 }
 
 void Scanner::on_sequence(const text::ControlSequence& sequence) {
+  const bool is_private = sequence.marker == '?';
+  const bool had_focus_events = is_private && modes().has(text::Modes::kFocusEvents);
   Tracker::on_sequence(sequence);
-  if (has_terminal_ && sequence.command != 'm') answer(sequence);
-}
-
-// Colours and the CSI u keyboard depend on terminals that have yet to attach, so queries for them get no answer, as
-// from a terminal that lacks them.
-void Scanner::answer(const text::ControlSequence& query) {
-  const unsigned number = query.number(0);
-  const auto is = [&query](char marker, std::string_view intermediates, char command) {
-    return query.command == command && query.marker == marker && query.intermediates == intermediates;
-  };
-  const auto pair = [](auto first, auto second) { return std::to_string(first) + ";" + std::to_string(second); };
-  if (is(0, "", 'n') && number == 5) {
-    answers_ += "\x1b[0n";
-  } else if ((is(0, "", 'n') || is('?', "", 'n')) && number == 6) {
-    answers_ += (query.marker == '?' ? "\x1b[?" : "\x1b[") + pair(cursor().row + 1, cursor().column + 1) + "R";
-  } else if (is(0, "", 'c') && number == 0) {
-    answers_ += "\x1b[?62;22c";  // A VT220 with colours.
-  } else if (is('>', "", 'c') && number == 0) {
-    answers_ += "\x1b[>1;10;0c";
-  } else if (is('>', "", 'q') && number == 0) {
-    answers_ += "\x1bP>|perdix " PERDIX_VERSION "\x1b\\";
-  } else if (is(0, "", 't') && number == 18) {
-    answers_ += "\x1b[8;" + pair(size().rows, size().columns) + "t";
-  } else if (is('?', "$", 'p')) {
-    const std::optional<bool> on = modes().find(number);
-    answers_ += "\x1b[?" + pair(number, on ? (*on ? 1 : 2) : 0) + "$y";
-  }
+  if (!has_terminal_ || (sequence.command == 'm' && !is_private)) return;
+  asks_for_focus_ |= is_private && !had_focus_events && modes().has(text::Modes::kFocusEvents);
+  answers_.on_sequence(sequence, modes(), size(), {cursor().column, cursor().row});
 }
 
 void Scanner::on_cleared() { origin() = {last_start_, last_start_, 0}; }
@@ -131,7 +90,7 @@ streams::Checkpoint Scanner::take_checkpoint() {
   }
   state_.columns = size().columns;
   state_.rows = size().rows;
-  state_.modes = setting();
+  state_.modes = setting() + parser_.string_to_skip();
   state_.origin = screen.proven;
   return state_;
 }

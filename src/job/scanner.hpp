@@ -3,6 +3,8 @@
 #include <string>
 #include <utility>
 
+#include "job/answers.hpp"
+#include "job/notifications.hpp"
 #include "job/tracker.hpp"
 #include "streams/stream.hpp"
 
@@ -25,8 +27,14 @@ class Scanner : private Tracker {
   using Tracker::modes;
   using Tracker::size;
 
-  /// What a terminal would have typed in reply.
-  std::string take_answers() { return std::exchange(answers_, {}); }
+  /// How many bytes it has been fed.
+  detail::u64 position() const { return state_.at; }
+
+  Answers& answers() { return answers_; }
+  /// The escapes that write to the clipboard.
+  std::string take_yanks() { return std::exchange(yanks_, {}); }
+  /// Whether the job has turned focus events on since the last call.
+  bool take_focus_request() { return std::exchange(asks_for_focus_, false); }
 
   bool wants_checkpoint() const;
   streams::Checkpoint take_checkpoint();
@@ -42,17 +50,20 @@ class Scanner : private Tracker {
   void on_control(char control) override;
   void on_sequence(const text::ControlSequence& sequence) override;
   void on_string(char introducer, std::string_view utf8) override;
+  bool wants_yanks() const override { return has_terminal_; }
   void on_cleared() override;
   void on_scrolled() override;
 
-  void answer(const text::ControlSequence& query);
   void call(std::string_view words);
   Origin& origin() { return origins_[on_alternate_screen() ? 1 : 0]; }
   bool can_start_replay() const { return parser_.is_idle() && !is_about_to_wrap(); }
 
   bool has_terminal_;
   text::EscapeParser parser_;
-  std::string answers_;
+  Answers answers_;
+  Notifications notifications_;
+  std::string yanks_;
+  bool asks_for_focus_ = false;
   streams::Checkpoint state_;
   bool changed_;
   detail::u64 last_start_ = 0;  // The last checkpoint at which a replay can start.

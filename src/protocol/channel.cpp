@@ -84,6 +84,7 @@ std::optional<Message> Channel::poll() {
 }
 
 void Channel::shrink() {
+  if (outgoing_.empty() && outgoing_.capacity() > kLargestIdleBuffer) outgoing_.shrink_to_fit();
   if (parsed_ != received_ || incoming_.size() <= kLargestIdleBuffer) return;
   incoming_ = std::vector<char>();
   parsed_ = received_ = 0;

@@ -39,6 +39,8 @@ class Instance {
   os::Path cursors() const { return state_ / "cursors"; }
   /// For links to libraries whose own paths LD_PRELOAD cannot hold.
   os::Path links() const { return state_ / "links"; }
+  /// What a terminal last told a job of its colours.
+  os::Path colours() const { return state_ / "colours"; }
   os::Path daemon_log() const { return state_ / "perdixd.log"; }
 
   /// Where each host that shares this one's disk has its folder.

@@ -32,6 +32,19 @@ void JobConnection::flush() {
   }
 }
 
+pollfd JobConnection::waiting() const {
+  return {channel_ ? channel_->fd() : -1, static_cast<short>(POLLIN | (waiting_fd() >= 0 ? POLLOUT : 0)), 0};
+}
+
+std::optional<Message> JobConnection::poll() try {
+  if (!channel_) return std::nullopt;
+  channel_->shrink();
+  return channel_->poll();
+} catch (const Error&) {
+  channel_.reset();  // History says what has become of the job.
+  return std::nullopt;
+}
+
 bool JobConnection::call(const Message& request) {
   for (post(request); waiting_fd() >= 0; flush()) os::wait_for(waiting_fd(), POLLOUT);
   try {

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <poll.h>
+
 #include <chrono>
 #include <optional>
 
@@ -25,6 +27,10 @@ class JobConnection {
   void flush();
   /// The descriptor on which `flush` wants POLLOUT, or -1.
   int waiting_fd() const { return channel_ && channel_->queued_bytes() != 0 ? channel_->fd() : -1; }
+  /// What `flush` and `poll` wait for.
+  pollfd waiting() const;
+  /// A message from the holder, if one has come. What it points into lasts until the next call.
+  std::optional<Message> poll();
 
   /// Sends what was posted and then `request`, and waits for the answer. False if the job ended first. Throws Refused.
   bool call(const Message& request);

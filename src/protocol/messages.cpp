@@ -28,6 +28,10 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Imported, failure)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Resize, columns, rows)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Send, keys, enter, is_typed)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Signal, number, escalates, is_passed_on)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Focus, has_focus)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Colours, colours)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(WantsFocus, on)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(AskColours, names)
 
 void encode(const Message& message, std::string& out) {
   std::visit([&](const auto& each) { streams::append_message(kProtocolVersion, message.index(), each, out); }, message);

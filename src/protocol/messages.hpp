@@ -198,9 +198,47 @@ struct Signal {
   bool is_passed_on = false;  // It came from elsewhere than `perdix kill`.
 };
 
-using Message = std::variant<Failure, Done, Produce, OfferRing, List, Describe, Read, streams::Info, Begin,
-                             streams::Event, CaughtUp, GetStatus, Status, Stop, Update, LookAt, Remove, Keys, Resize,
-                             Repaint, Send, Pasted, Signal, Import, Imported, Retired, OfferPipe>;
+/// Whether somebody is looking at a viewer. It says so at once and at each change, while WantsFocus is on.
+struct Focus {
+  bool has_focus = false;
+};
+
+/// A viewer's answer to AskColours: as much as its terminal has told it.
+struct Colours {
+  std::map<std::string, std::string> colours;
+};
+
+// From a holder to a viewer, which is a peer that has sent Resize.
+
+/// Whether the job has focus events on.
+struct WantsFocus {
+  bool on = false;
+};
+
+/// By their names in job::Palette.
+struct AskColours {
+  std::vector<std::string> names;
+};
+
+/// Escapes with which the job has just written to the clipboard.
+struct Yank {
+  std::string_view bytes;
+};
+
+/// Output that has followed the viewer's keys. History has it too, but takes longer.
+struct Echo {
+  struct Place {
+    u64 at = 0;  // In the stream's bytes.
+    int columns = 0;
+    int rows = 0;
+  } place;
+  std::string_view bytes;
+};
+
+using Message =
+    std::variant<Failure, Done, Produce, OfferRing, List, Describe, Read, streams::Info, Begin, streams::Event,
+                 CaughtUp, GetStatus, Status, Stop, Update, LookAt, Remove, Keys, Resize, Repaint, Send, Pasted, Signal,
+                 Import, Imported, Retired, OfferPipe, Focus, Colours, WantsFocus, AskColours, Yank, Echo>;
 
 /// Appends the envelope and the payload.
 void encode(const Message& message, std::string& out);

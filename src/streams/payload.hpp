@@ -22,8 +22,13 @@ struct EventHeader {
 template <class T>
 concept Raw = std::is_same_v<decltype(T::bytes), std::string_view>;
 
+/// Its bytes follow a plain struct.
+template <class T>
+concept Placed = Raw<T> && std::has_unique_object_representations_v<decltype(T::place)>;
+
 template <class T>
 void append_payload(const T& message, std::string& out) {
+  if constexpr (Placed<T>) out += os::bytes_of(message.place);
   if constexpr (Raw<T>) {
     out += message.bytes;
   } else if constexpr (!std::is_empty_v<T>) {
@@ -68,6 +73,9 @@ template <class T>
 T parse_payload(std::string_view payload) {
   if constexpr (std::is_empty_v<T>) {
     return {};
+  } else if constexpr (Placed<T>) {
+    if (payload.size() < sizeof(T::place)) throw Error("a message is shorter than its header");
+    return {os::load<decltype(T::place)>(payload), payload.substr(sizeof(T::place))};
   } else if constexpr (Raw<T>) {
     return {payload};
   } else if constexpr (std::is_same_v<T, Event>) {

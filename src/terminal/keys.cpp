@@ -17,6 +17,7 @@ constexpr unsigned kFunctionKeys = 12;
 constexpr unsigned kLockModifiers = 64 | 128;  // Caps Lock and Num Lock, which CSI u reports.
 constexpr unsigned kRelease = 3;
 constexpr unsigned kOtherKeys = 27;
+constexpr std::size_t kLongestStringStart = 7;  // As in `ESC ] 1337 ;`.
 
 /// A key that terminals send as `CSI letter`, or as `CSI number ~`.
 struct Special {
@@ -149,6 +150,12 @@ Taken take_key(std::string_view bytes, bool is_all) {
     if (last != body.end() && *last >= '@' && *last <= '~') return {2 + size, from_sequence(body.substr(0, size))};
     if (last == body.end() && !is_all && body.size() < text::kMaxSequenceBytes) return {0};
   }
+  if (bytes[1] == ']') {
+    const std::string_view start = bytes.substr(0, kLongestStringStart);
+    const std::size_t end = start.find_first_not_of("0123456789", 2);
+    if (end != std::string_view::npos && end > 2 && start[end] == ';') return {end + 1};
+    if (end == std::string_view::npos && !is_all && start.size() < kLongestStringStart) return {0};
+  }
   // A control after Escape is a key of its own, so that a quick Escape cannot hide the detach key.
   if (static_cast<unsigned char>(bytes[1]) < ' ' && bytes[1] != Key::enter) return {1, Key{Key::escape}};
   const Taken next = take_character(bytes.substr(1), is_all);
@@ -224,13 +231,24 @@ void KeyReader::feed(std::string_view bytes, const Sink& sink) {
 }
 
 std::optional<std::chrono::milliseconds> KeyReader::timeout() const {
-  if (pasting_) return 1s;  // A paste that never ends must not take the keyboard with it.
+  if (pasting_ || in_string_) return 1s;  // One that never ends must not take the keyboard with it.
   return held_.empty() ? std::nullopt : std::optional(25ms);
 }
 
 void KeyReader::give_up(const Sink& sink) {
   split(true, sink);
-  pasting_ = false;
+  pasting_ = in_string_ = false;
+}
+
+/// Whether these bytes, of one key, are a report or part of one.
+bool KeyReader::follow_reports(std::string_view bytes) {
+  if (std::exchange(in_string_, false)) {
+    if (bytes == "\a" || bytes == "\x1b\\") return true;
+    // Any other control is the user's, who must be able to leave.
+    in_string_ = static_cast<unsigned char>(bytes.front()) >= ' ' || bytes == "\r" || bytes == "\n";
+  }
+  in_string_ = in_string_ || (bytes.starts_with("\x1b]") && bytes.ends_with(';'));
+  return in_string_ || bytes == kFocusIn || bytes == kFocusOut || (bytes.starts_with("\x1b[?") && bytes.ends_with('c'));
 }
 
 void KeyReader::split(bool is_all, const Sink& sink) {
@@ -244,7 +262,8 @@ void KeyReader::split(bool is_all, const Sink& sink) {
     const std::string_view bytes = rest.substr(0, taken.size);
     rest.remove_prefix(taken.size);
     if (bytes == kPasteStart || bytes == kPasteEnd) pasting_ = bytes == kPasteStart;
-    sink({taken.key, bytes, pasting_});
+    const bool is_report = !pasting_ && follow_reports(bytes);
+    sink({is_report ? std::nullopt : taken.key, bytes, pasting_, is_report});
   }
 }
 

@@ -49,6 +49,8 @@ std::string encode_key(Key key, const text::Modes& modes);
 
 inline constexpr std::string_view kPasteStart = "\x1b[200~";
 inline constexpr std::string_view kPasteEnd = "\x1b[201~";
+inline constexpr std::string_view kFocusIn = "\x1b[I";
+inline constexpr std::string_view kFocusOut = "\x1b[O";
 
 /// Splits what a terminal sends into keys. A key is the same in its plain, CSI u and modifyOtherKeys forms.
 class KeyReader {
@@ -57,6 +59,9 @@ class KeyReader {
     std::optional<Key> key;  // Nothing for a mouse report, a key's release, a paste's brackets and the like.
     std::string_view bytes;
     bool pasted = false;  // It is text in a bracketed paste, and no command.
+    /// The terminal says it, and not the user: a focus event, its identity, or a piece of an OSC. That comes as its
+    /// start, such as `ESC ] 11 ;`, each of its characters, and its terminator.
+    bool is_report = false;
   };
   using Sink = std::function<void(const Typed&)>;
 
@@ -68,9 +73,11 @@ class KeyReader {
 
  private:
   void split(bool is_all, const Sink& sink);
+  bool follow_reports(std::string_view bytes);
 
   std::string held_;
   bool pasting_ = false;
+  bool in_string_ = false;
 };
 
 }  // namespace perdix::terminal

@@ -111,6 +111,7 @@ text::Style Painter::visible(text::Style style) const {
 
 void Painter::set_style(const text::Style& style, std::string& out) {
   text::append_style_change(style_, style, out);
+  if (style.link != style_.link) links_.append_escape(style.link, out);
   style_ = style;
 }
 

@@ -5,11 +5,12 @@
 #include <string_view>
 
 #include "terminal/canvas.hpp"
+#include "terminal/links.hpp"
 
 namespace perdix::terminal {
 
 /// Brings a terminal from one canvas to the next, sending only the cells that differ. Between frames the terminal has
-/// the default style and wraps lines; the cursor's visibility is the only mode that stays changed.
+/// the default style, no open link, and wraps lines; the cursor's visibility is the only mode that stays changed.
 class Painter {
  public:
   /// Around each frame of more than a few cells, so that a terminal that knows the mode shows it at once.
@@ -24,6 +25,9 @@ class Painter {
   void paint(const Canvas& canvas, std::optional<Point> cursor, std::string& out,
              std::optional<Rect> changed = std::nullopt);
 
+  /// What the cells' links stand for.
+  Links& links() { return links_; }
+
   /// For when something else has drawn on the terminal: the next frame is a whole one.
   void forget();
 
@@ -36,6 +40,7 @@ class Painter {
   void move_to(Point place, std::string& out);
 
   bool colour_;
+  Links links_;
   std::optional<Canvas> shown_;
   std::optional<bool> cursor_visible_;
   Point cursor_{-1, -1};  // -1 where it is not known.

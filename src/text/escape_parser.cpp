@@ -16,10 +16,6 @@ constexpr char32_t kDelete = 0x7F;
 bool is_intermediate(char byte) { return byte >= ' ' && byte <= '/'; }
 bool is_parameter(char byte) { return byte >= '0' && byte <= ';'; }
 bool is_marker(char byte) { return byte >= '<' && byte <= '?'; }
-bool is_base64(char byte) {
-  return (byte >= '/' && byte <= '9') || (byte >= 'A' && byte <= 'Z') || (byte >= 'a' && byte <= 'z') || byte == '+' ||
-         byte == '=';
-}
 
 constexpr std::string_view kInlineFile = "1337;File=";
 
@@ -36,6 +32,11 @@ std::size_t text_prefix(std::string_view utf8) {
 }
 
 }  // namespace
+
+bool is_base64(char byte) {
+  return (byte >= '/' && byte <= '9') || (byte >= 'A' && byte <= 'Z') || (byte >= 'a' && byte <= 'z') || byte == '+' ||
+         byte == '=';
+}
 
 unsigned leading_number(std::string_view parameters) {
   unsigned number = 0;

@@ -22,6 +22,9 @@ inline constexpr std::string_view kYankCommand = "52;";
 /// Larger numbers in a sequence are read as this.
 inline constexpr unsigned kMaxParameter = 65535;
 
+/// One of its digits, or its padding.
+bool is_base64(char byte);
+
 /// The number at the start of `parameters`, or 0 if there is none.
 unsigned leading_number(std::string_view parameters);
 

@@ -20,8 +20,8 @@ constexpr std::array<Tracked, 17> kTracked{{{Modes::kAlternateScreen, Group::dra
                                             {Modes::kAutowrap, Group::drawing},
                                             {Modes::kCursorVisible, Group::drawing},
                                             {Modes::kCursorKeys, Group::input},
-                                            {12, Group::input},    // A blinking cursor.
-                                            {1004, Group::input},  // Focus events.
+                                            {12, Group::input},  // A blinking cursor.
+                                            {Modes::kFocusEvents, Group::input},
                                             {Modes::kBracketedPaste, Group::input},
                                             {9, Group::mouse_events},
                                             {1000, Group::mouse_events},
@@ -33,7 +33,6 @@ constexpr std::array<Tracked, 17> kTracked{{{Modes::kAlternateScreen, Group::dra
                                             {1016, Group::mouse_encoding}}};
 
 constexpr unsigned kInsert = 4;
-constexpr unsigned kOtherKeys = 4;
 constexpr std::size_t kMaxKeyboardStack = 16;
 constexpr unsigned kKeyboardFlags = 31;
 
@@ -119,6 +118,13 @@ void Modes::apply_escape(std::string_view intermediates, char command) {
   if (!intermediates.empty()) return;
   if (command == 'c') *this = {};
   if (command == '=' || command == '>') keypad_ = command == '=';
+}
+
+Modes Modes::for_viewer(bool with_focus_events) const {
+  Modes modes = *this;
+  modes.set_private(kFocusEvents, with_focus_events);
+  if (wants_csi_u()) modes.other_keys_ = std::max(other_keys_, 1U);
+  return modes;
 }
 
 void Modes::append_change(const Modes& wanted, Scope scope, std::string& out) const {

@@ -18,9 +18,13 @@ class Modes {
   static constexpr unsigned kOrigin = 6;
   static constexpr unsigned kAutowrap = 7;
   static constexpr unsigned kCursorVisible = 25;
+  static constexpr unsigned kFocusEvents = 1004;
   static constexpr unsigned kAlternateScreen = 1049;  // Also stands for 47 and 1047.
   static constexpr unsigned kBracketedPaste = 2004;
   static constexpr unsigned kSynchronizedOutput = 2026;  // Not tracked.
+
+  /// modifyOtherKeys, among xterm's key modifier options.
+  static constexpr unsigned kOtherKeys = 4;
 
   static bool switches_screen(unsigned mode) { return mode == 47 || mode == 1047 || mode == kAlternateScreen; }
 
@@ -39,8 +43,13 @@ class Modes {
   bool has(unsigned mode) const { return find(mode).value_or(false); }
   bool inserts() const { return insert_; }
   /// Whether keys with modifiers are wanted as CSI u, or else as modifyOtherKeys.
-  bool wants_csi_u() const { return keyboard().back() != 0; }
+  bool wants_csi_u() const { return keyboard_flags() != 0; }
+  unsigned keyboard_flags() const { return keyboard().back(); }
   unsigned other_keys_level() const { return other_keys_; }
+
+  /// What a viewer sets on its terminal for a job in these modes. tmux and xterm know modifyOtherKeys and not CSI u, so
+  /// the one comes with the other. Focus events are the viewer's own affair: the job's come from its holder.
+  Modes for_viewer(bool with_focus_events) const;
 
   /// Appends the escapes that take a terminal from these modes to `wanted`: nothing if they are the same.
   void append_change(const Modes& wanted, Scope scope, std::string& out) const;

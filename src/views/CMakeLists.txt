@@ -1,5 +1,5 @@
 perdix_library(views
-  SOURCES actions.cpp copying.cpp scrollback_view.cpp showing.cpp
+  SOURCES actions.cpp colour_query.cpp copying.cpp presence.cpp scrollback_view.cpp showing.cpp
           board_follower.cpp console.cpp inline_view.cpp interleaver.cpp job_view.cpp kernel_follower.cpp
           kernel_output.cpp kernel_text.cpp keyboard.cpp overview_view.cpp picker.cpp pty_server.cpp screen_mender.cpp
           screen_reader.cpp tile_screens.cpp

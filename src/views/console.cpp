@@ -99,7 +99,8 @@ void Console::wait_for_terminal(std::vector<pollfd> others, os::Timeout timeout)
 }
 
 output::Tty::Input Console::wait(const std::vector<pollfd>& others, os::Timeout timeout) {
-  if (!resized_ && typed_.empty()) wait_for_terminal(others, timeout);
+  if (!resized_ && typed_.empty()) wait_for_terminal(others, os::sooner(timeout, presence_.timeout()));
+  presence_.observe(typed_);
   if (resized_) {
     size_ = usable_size();
     painter_.forget();
@@ -123,8 +124,9 @@ void Console::show(const terminal::Canvas& canvas, std::optional<terminal::Point
 }
 
 void Console::set_modes(const text::Modes& modes) {
-  modes_.append_change(modes, text::Modes::Scope::input, unsent_);
-  modes_ = modes;
+  text::Modes wanted = modes.for_viewer(true);
+  modes_.append_change(wanted, text::Modes::Scope::input, unsent_);
+  modes_ = std::move(wanted);
   send();
 }
 

@@ -9,6 +9,7 @@
 #include "terminal/canvas.hpp"
 #include "terminal/painter.hpp"
 #include "text/modes.hpp"
+#include "views/presence.hpp"
 
 namespace perdix::views {
 
@@ -28,12 +29,20 @@ class Console {
   /// As Tty::wait. After a resize, the next frame is a whole one.
   output::Tty::Input wait(const std::vector<pollfd>& others, os::Timeout timeout);
 
+  /// For the cells that are shown.
+  terminal::Links& links() { return painter_.links(); }
+
+  /// Whether somebody is looking now. After a no, the next `wait` returns when it is worth asking again.
+  bool is_watched() { return presence_.is_watched(); }
+  /// The same for a view that asks at every turn of its loop: see Presence.
+  bool has_focus() { return presence_.has_focus(); }
+
   // These wait for a slow terminal, and throw Interrupted.
 
   /// As Painter::paint.
   void show(const terminal::Canvas& canvas, std::optional<terminal::Point> cursor = std::nullopt,
             std::optional<terminal::Rect> changed = std::nullopt);
-  /// Sets those of the modes that change what keys, pastes and the mouse send.
+  /// Sets those of the modes that change what keys, pastes and the mouse send. It also turns on focus events.
   void set_modes(const text::Modes& modes);
   void ring_bell();
   /// For escapes that draw nothing.
@@ -51,6 +60,7 @@ class Console {
   std::optional<output::Tty> tty_{std::in_place, output::Tty::Mode::raw};
   terminal::Painter painter_{output::wants_colour()};
   text::Modes modes_;
+  Presence presence_;
   std::string unsent_;
   bool resized_ = false;  // With `typed_`, what has happened since `wait` last returned.
   std::string typed_;

@@ -14,8 +14,10 @@
 #include "output/output.hpp"
 #include "streams/name.hpp"
 #include "text/sanitizer.hpp"
+#include "views/echo_filter.hpp"
 #include "views/interleaver.hpp"
 #include "views/keyboard.hpp"
+#include "views/presence.hpp"
 #include "views/showing.hpp"
 
 namespace perdix::views {
@@ -31,6 +33,8 @@ constexpr std::size_t kMaxHeldBytes = std::size_t{1} << 20;
 constexpr std::size_t kBytesBetweenKeys = std::size_t{64} << 10;
 // After Ctrl-C, for kernel lines that the terminal has yet to show.
 constexpr auto kTimeAfterInterrupt = 1s;
+// Some terminals answer the request for focus events with one, which must not reach the shell after a short job.
+constexpr auto kTimeBeforeFocusEvents = 250ms;
 constexpr char kInterrupt = 0x03;
 constexpr std::string_view kEndOfFile = "\x04";
 
@@ -97,7 +101,7 @@ class InlineView final : private client::Consumer {
         reader_(reader),
         is_late_(input == Input::none) {
     reader_.decode_into(*this, {.max_unfinished_bytes = kMaxHeldBytes});
-    if (screen_) passthrough_.emplace(job::first_size(screen_));
+    if (screen_) passthrough_.emplace(job::first_size(screen_), input == Input::keyboard);
     if (kernels != nullptr) {
       // With no threads, since late output is shown by a fork of this process.
       interleaver_.emplace(*kernels,
@@ -106,7 +110,10 @@ class InlineView final : private client::Consumer {
                                               [this](const std::string& words) { show_kernel_note(words); }},
                            0);
     }
-    if (input == Input::keyboard) keyboard_.emplace(job_, false);
+    if (input == Input::keyboard) {
+      keyboard_.emplace(job_, false);
+      focus_events_due_ = os::Clock::now() + kTimeBeforeFocusEvents;
+    }
     if (input == Input::piped && isatty(STDIN_FILENO) == 0) piped_.emplace(job_.key);
     if (is_late_ && (has_reader(STDOUT_FILENO) || has_reader(STDERR_FILENO)))
       leaves_by_ = shown_at_ + client::kLongestLateOutput;
@@ -129,11 +136,14 @@ class InlineView final : private client::Consumer {
   /// Nothing if the user has detached, or late output is holding up a reader.
   std::optional<streams::Ending> run() {
     for (;;) {
+      if (keyboard_) take_from_holder();
       bool has_more = true;
       while (has_more && !is_over() && out_.size() < kBytesBetweenKeys) has_more = step();
-      output::print(out_);
       if (leaves_by_ && !out_.empty()) shown_at_ = os::Clock::now();
-      out_.clear();
+      if (focus_events_due_ && os::Clock::now() >= *focus_events_due_) passthrough_->report_focus(out_);
+      flush();
+      if (keyboard_) keyboard_->follow(passthrough_->modes(), [this] { return has_focus(); });
+      if (is_flagged_ && ((keyboard_ && keyboard_->was_used()) || presence_.is_watched())) clear_flag();
       if (is_over() || !wait(has_more)) return ending_;
     }
   }
@@ -141,6 +151,32 @@ class InlineView final : private client::Consumer {
  private:
   bool is_over() const { return ending_ && (!interleaver_ || interleaver_->is_settled()); }
   bool reads_job() const { return !ending_ && !(interleaver_ && interleaver_->is_full()); }
+
+  void flush() {
+    output::print(out_);
+    out_.clear();
+  }
+
+  /// Yanks come through history like all else, since a short job has ended before its viewer reaches the holder.
+  void take_from_holder() {
+    keyboard_->receive({.query = [this](std::string_view escapes) { out_ += escapes; },
+                        .echo =
+                            [this](const protocol::Echo& echo) {
+                              if (!interleaver_) show(echoes_.from_holder(echo));
+                            }});
+    flush();
+  }
+
+  bool has_focus() {
+    passthrough_->report_focus(out_);
+    flush();
+    return presence_.has_focus();
+  }
+
+  void clear_flag() {
+    protocol::look_at(protocol::Instance::from_environment(), job_.key);
+    is_flagged_ = false;
+  }
 
   /// False if there was nothing to do. The job's output is read first, so that later kernel lines do not overtake it.
   bool step() {
@@ -177,7 +213,7 @@ class InlineView final : private client::Consumer {
 
   void show_kernel_note(const std::string& words) {
     if (passthrough_) return show("[perdix: " + text::printable(words) + "]\r\n");
-    output::print(std::exchange(out_, {}));
+    flush();
     output::complain(words);
   }
 
@@ -203,7 +239,7 @@ class InlineView final : private client::Consumer {
     if (interleaver_) {
       interleaver_->add(record.text, record.time);
     } else {
-      show(record.text);
+      show(echoes_.from_history(record.text));
     }
   }
 
@@ -211,15 +247,15 @@ class InlineView final : private client::Consumer {
 
   void checkpoint(std::size_t /*stream*/, const streams::Checkpoint& checkpoint) override {
     if (checkpoint.exit) leave_behind(*checkpoint.exit);
+    echoes_.checkpoint(checkpoint);
     if (!passthrough_) return;
     if (std::exchange(after_gap_, false)) passthrough_->resume(checkpoint.modes, out_);
-    if (std::exchange(calls_, checkpoint.calls) != checkpoint.calls) {
-      protocol::look_at(protocol::Instance::from_environment(), job_.key);
-    }
+    is_flagged_ |= std::exchange(calls_, checkpoint.calls) != checkpoint.calls;
   }
 
   void gap(std::size_t /*stream*/, const streams::Gap& gap) override {
     if (interleaver_) interleaver_->flush_output();
+    echoes_.gap();
     const bool was_skipped = gap.reason == "skipped";
     const std::string words =
         was_skipped ? output::size_text(gap.missing.bytes) + " skipped to keep up; 'perdix cat' has it all"
@@ -248,11 +284,15 @@ class InlineView final : private client::Consumer {
     std::vector<pollfd> events{{reads_job() ? reader_.waiting().fd : -1, POLLIN, 0}, input_fd};
     os::Timeout timeout = keyboard_ ? keyboard_->timeout() : (piped_ ? piped_->timeout() : std::nullopt);
     if (reads_job()) timeout = os::sooner(timeout, reader_.timeout());
+    timeout = os::sooner(timeout, presence_.timeout());
+    if (const auto now = os::Clock::now(); focus_events_due_ && !passthrough_->reports_focus())
+      timeout = os::sooner(timeout, std::max(*focus_events_due_ - now, 0ns));
     if (interleaver_) {
       std::ranges::copy(interleaver_->waiting(), std::back_inserter(events));
       timeout = os::sooner(timeout, interleaver_->timeout());
     }
     const output::Tty::Input input = tty_.wait(events, has_more ? 0ms : os::sooner(timeout, left));
+    presence_.observe(input.typed);
     if (input.resized && passthrough_) passthrough_->resize(job::first_size(output::screen_size()));
     if (piped_) piped_->pass_on();
     was_interrupted_ |= input.typed.find(kInterrupt) != std::string_view::npos;
@@ -273,6 +313,10 @@ class InlineView final : private client::Consumer {
   std::optional<JobKeyboard> keyboard_;
   std::optional<PipedInput> piped_;
   std::optional<Interleaver> interleaver_;
+  EchoFilter echoes_;
+  Presence presence_;
+  client::Deadline focus_events_due_;
+  bool is_flagged_ = false;
   client::Deadline kernels_due_;
   std::string out_;
   std::optional<streams::Ending> ending_;

@@ -46,17 +46,21 @@ class JobView {
         job_(job),
         passive_(read_only || job.ending || job.definition.imported),
         keyboard_(job, read_only),
-        reader_(job, ScreenReader::Reach::recent) {}
+        reader_(job, ScreenReader::Reach::recent, passive_ ? nullptr : &console.links()) {}
 
   /// True if the user wants the scrollback.
   bool run() {
-    protocol::look_at(instance_, job_.key);
     do {
+      keyboard_.receive(from_holder_);
+      take_news();
+      if (awaits_echo_) show();
       read();
       show();
       if (mender_.work()) keyboard_.ask_for_repaint();
       take_news();
       if (reader_.is_done() && !job_.ending) take_ending();
+      keyboard_.follow(reader_.screen().screen().modes(), [this] { return console_.has_focus(); });
+      if (is_flagged_ && (keyboard_.was_used() || console_.is_watched())) clear_flag();
     } while (wait());
     return wants_scrollback_;
   }
@@ -83,13 +87,19 @@ class JobView {
   detail::u64 take_news() {
     const ScreenReader::News news = reader_.take_news();
     if (news.changed) touch();
-    if (news.flagged) protocol::look_at(instance_, job_.key);
+    is_flagged_ = news.flagged.value_or(is_flagged_);
     if (news.called) console_.ring_bell();
     if (news.loss) marker_ = "* " + streams::describe(*news.loss);
     return news.bytes;
   }
 
+  void clear_flag() {
+    protocol::look_at(instance_, job_.key);
+    is_flagged_ = false;
+  }
+
   void take_ending() {
+    keyboard_.receive(from_holder_);
     job_.ending = reader_.ending().value_or(streams::Ending{});
     passive_ = true;
     keyboard_.disconnect();
@@ -122,7 +132,7 @@ class JobView {
         screen.redraw(canvas_, canvas_.bounds(), is_new || !shown_at_ || had_notice || has_notice_);
     if (hint_ends_at_ || job_.ending) draw_notice(canvas_, canvas_.size().rows - 1, whole_hint());
     if (!marker_.empty()) draw_notice(canvas_, 0, marker_);
-    if (!passive_) console_.set_modes(screen.screen().modes());
+    console_.set_modes(passive_ ? text::Modes() : screen.screen().modes());
     console_.show(canvas_, job_.ending ? std::nullopt : screen.cursor(canvas_.bounds()), changed);
 
     changed_at_.reset();
@@ -157,7 +167,7 @@ class JobView {
     wants_scrollback_ = !scrollback_keys_.kept().empty();
     if (wants_scrollback_) return false;
     if (input.resized) touch();
-    if (!input.typed.empty()) {
+    if (keyboard_.was_used()) {
       awaits_echo_ = !passive_;
       if (has_notice_) touch();
       hint_ends_at_.reset();
@@ -178,6 +188,10 @@ class JobView {
   ScrollbackKeys scrollback_keys_;
   bool wants_scrollback_ = false;
   ScreenReader reader_;
+  JobKeyboard::Sinks from_holder_{.query = [this](std::string_view escapes) { console_.write(escapes); },
+                                  .echo = [this](const protocol::Echo& echo) { reader_.take_echo(echo); },
+                                  .yank = [this](std::string_view escapes) { console_.write(escapes); }};
+  bool is_flagged_ = false;
   ScreenMender mender_{job_, reader_};
   Pacer pacer_;
   std::chrono::nanoseconds uncharged_{};

@@ -21,6 +21,27 @@ void JobKeyboard::ask_for_repaint() {
   if (remote_) remote_->post(protocol::Repaint{});
 }
 
+void JobKeyboard::follow(const text::Modes& modes, const std::function<bool()>& has_focus) {
+  csi_u_modes_.reset();
+  if (modes.wants_csi_u()) csi_u_modes_ = modes;
+  if (!remote_ || !reports_focus_) return;
+  const bool focus = has_focus();
+  if (std::exchange(told_focus_, focus) != focus) remote_->post(protocol::Focus{focus});
+}
+
+void JobKeyboard::receive(const Sinks& sinks) {
+  while (const std::optional<protocol::Message> message = remote_ ? remote_->poll() : std::nullopt) {
+    if (const auto* echo = std::get_if<protocol::Echo>(&*message); echo != nullptr && sinks.echo) sinks.echo(*echo);
+    if (const auto* yank = std::get_if<protocol::Yank>(&*message); yank != nullptr && sinks.yank)
+      sinks.yank(yank->bytes);
+    if (const auto* question = std::get_if<protocol::AskColours>(&*message)) sinks.query(colours_.ask(*question));
+    if (const auto* wanted = std::get_if<protocol::WantsFocus>(&*message)) {
+      reports_focus_ = wanted->on;
+      told_focus_.reset();
+    }
+  }
+}
+
 os::Timeout JobKeyboard::timeout() const {
   const auto timeout = reader_.timeout();
   return timeout ? os::Timeout(typed_at_ + *timeout - os::Clock::now()) : std::nullopt;
@@ -30,10 +51,20 @@ bool JobKeyboard::take(const output::Tty::Input& input) {
   if (input.resized) send_size();
   std::string keys;
   bool leaves = false;
+  was_used_ = false;
   const terminal::KeyReader::Sink sink = [&](const terminal::KeyReader::Typed& typed) {
+    if (typed.is_report) {
+      if (const auto colours = colours_.take(typed.bytes); colours && remote_) remote_->post(*colours);
+      return;
+    }
+    was_used_ = true;
     const bool is_idle_key = !remote_ && (typed.key == Key{'q'} || typed.key == Key{'c', Key::ctrl});
     leaves = leaves || (!typed.pasted && (typed.key == detach_key_ || is_idle_key));
-    if (!leaves) keys += typed.bytes;
+    if (leaves) return;
+    // A terminal that lacks CSI u has been asked for modifyOtherKeys in its place.
+    const bool translates =
+        csi_u_modes_ && typed.key && !typed.pasted && typed.bytes.starts_with("\x1b[27;") && typed.bytes.ends_with('~');
+    keys += translates ? terminal::encode_key(*typed.key, *csi_u_modes_) : std::string(typed.bytes);
   };
   if (!input.typed.empty()) {
     typed_at_ = os::Clock::now();

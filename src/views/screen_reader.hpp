@@ -4,6 +4,7 @@
 
 #include "client/reader.hpp"
 #include "terminal/job_screen.hpp"
+#include "views/echo_filter.hpp"
 
 namespace perdix::views {
 
@@ -18,16 +19,19 @@ class ScreenReader final : private client::Consumer {
   /// What has happened besides the changes to the screen.
   struct News {
     bool changed = false;
-    bool flagged = false;  // The stream's `attention` is set.
-    bool called = false;   // The job has asked for it since the reader first caught up.
+    std::optional<bool> flagged;  // The stream's `attention`, if there is word of it.
+    bool called = false;          // The job has asked for it since the reader first caught up.
     detail::u64 bytes = 0;
     std::optional<streams::Gap> loss;  // A gap in history itself.
   };
 
-  ScreenReader(const streams::Info& job, Reach reach);
+  /// With `links`, what the job draws once the reader has caught up keeps its hyperlinks.
+  ScreenReader(const streams::Info& job, Reach reach, terminal::Links* links = nullptr);
 
   /// Takes one message. False if none has come.
   bool step();
+  /// Draws it ahead of history, if it comes next.
+  void take_echo(const protocol::Echo& echo);
   News take_news() { return std::exchange(news_, {}); }
 
   /// What to wait for when `step` gives nothing.
@@ -46,7 +50,7 @@ class ScreenReader final : private client::Consumer {
   const std::optional<streams::Ending>& ending() const { return ending_; }
 
  private:
-  void record(std::size_t /*stream*/, const records::Record& record) override { screen_.feed(record.text); }
+  void record(std::size_t /*stream*/, const records::Record& record) override;
   void checkpoint(std::size_t stream, const streams::Checkpoint& checkpoint) override;
   void gap(std::size_t stream, const streams::Gap& gap) override;
   void end(std::size_t /*stream*/, const streams::Ending& ending) override { ending_ = ending; }
@@ -54,6 +58,8 @@ class ScreenReader final : private client::Consumer {
   streams::Key key_;
   client::Reader reader_;
   terminal::JobScreen screen_;
+  terminal::Links* links_;
+  EchoFilter echoes_;
   News news_;
   std::optional<streams::Ending> ending_;
   detail::u64 next_chunk_ = 0;

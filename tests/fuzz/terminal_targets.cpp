@@ -29,7 +29,9 @@ std::string scanned(const std::vector<Step>& steps, bool in_pieces) {
     }
     if (step.then == Step::Then::resize) scanner.resize({step.columns, step.rows});
     if (step.then == Step::Then::interrupt) scanner.note_send();
-    const std::string answers = scanner.take_answers();
+    scanner.answers().ask_for_colours();
+    scanner.answers().supply({});
+    const std::string answers = scanner.answers().take();
     const streams::Checkpoint checkpoint = scanner.take_checkpoint();
     said += answers + ring::encode(checkpoint);
     require(checkpoint.origin <= checkpoint.at, "a replay starts no later than its checkpoint");
@@ -38,7 +40,8 @@ std::string scanned(const std::vector<Step>& steps, bool in_pieces) {
 
     job::Scanner echoed(scanner.size());
     echoed.feed(answers);
-    require_equal(echoed.take_answers(), "", "an answer that is echoed asks nothing");
+    require(!echoed.answers().waits_for_colours(), "an answer that is echoed asks for no colour");
+    require_equal(echoed.answers().take(), "", "an answer that is echoed asks nothing");
     job::Scanner fresh(scanner.size());
     fresh.feed(checkpoint.modes);
     require_equal(without_saved_cursor(fresh.take_checkpoint().modes), without_saved_cursor(checkpoint.modes),
@@ -74,7 +77,8 @@ void fuzz_relay(std::string_view input) {
 
   job::Scanner terminal(kFirstSize);
   terminal.feed(out);
-  require_equal(terminal.take_answers(), "", "no query is relayed");
+  require(!terminal.answers().waits_for_colours(), "no query for a colour is relayed");
+  require_equal(terminal.answers().take(), "", "no query is relayed");
   std::string left;
   terminal.modes().append_change({}, text::Modes::Scope::all, left);
   require_equal(left, "", "a relay leaves the terminal's modes as they were");

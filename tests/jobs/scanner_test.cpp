@@ -18,7 +18,7 @@ constexpr terminal::Size kSize{10, 5};
 std::string answers_to(const std::string& output) {
   Scanner scanner(kSize);
   for (const char& byte : output) scanner.feed({&byte, 1});
-  return scanner.take_answers();
+  return scanner.answers().take();
 }
 
 TEST(Scanner, ReportsTheCursorWhereXtermHasIt) {
@@ -48,9 +48,29 @@ TEST(Scanner, ReportsTheCursorWhereXtermHasIt) {
 TEST(Scanner, AnswersWhatDoesNotDependOnAViewer) {
   EXPECT_EQ(answers_to("\x1b[c\x1b[5n\x1b[18t"), "\x1b[?62;22c\x1b[0n\x1b[8;5;10t");
   EXPECT_EQ(answers_to("\x1b[?2004h\x1b[?2004$p\x1b[?1$p\x1b[?77$p"), "\x1b[?2004;1$y\x1b[?1;2$y\x1b[?77;0$y");
-  EXPECT_EQ(answers_to("\x1b]11;?\a\x1b]52;c;?\a\x1b[21t\x05\x1b[?u"), "");
+  EXPECT_EQ(answers_to("\x1b]52;c;?\a\x1b[21t\x05"), "");
+  EXPECT_EQ(answers_to("\x1b[?u\x1b[>5u\x1b[?u\x1b[>4;2m\x1b[?4m"), "\x1b[?0u\x1b[?5u\x1b[>4;2m");
+  EXPECT_EQ(answers_to("\x1b]99;i=a b$:p=?;\a"), "\x1b]99;i=ab:p=?;o=always:p=title,body,?\x1b\\");
   // Its own answers, which the terminal may echo, ask nothing.
   EXPECT_EQ(answers_to(answers_to("\x1b[c\x1b[>c\x1b[>q\x1b[5n\x1b[6n\x1b[18t\x1b[?1$p\x1bP$qm\x1b\\")), "");
+  EXPECT_EQ(answers_to(answers_to("\x1b[?u\x1b[?4m\x1b]99;p=?;\a")), "");
+}
+
+TEST(Scanner, AnswersKeepTheirOrderWhileColoursAreAwaited) {
+  Scanner scanner(kSize);
+  Answers& answers = scanner.answers();
+  scanner.feed("\x1b[5n\x1b]10;?;?\a\x1b]4;1;?;196;?;300;?\x1b\\\x1b[?996n\x1b[?2031h\x1b[c");
+  EXPECT_EQ(answers.take(), "\x1b[0n");
+  EXPECT_THAT(answers.ask_for_colours(), testing::ElementsAre("10", "11", "4;1", "4;196"));
+  Palette palette;
+  palette.learn({{"11", "rgb:f/ee/ddd0"}, {"4;1", "rgba:1111/2222/3333/ffff"}, {"10", "rgb:0/0/\r"}});
+  answers.supply(palette);
+  EXPECT_EQ(answers.take(),
+            "\x1b]10;rgb:0000/0000/0000\a\x1b]11;rgb:ffff/eeee/ddd0\a\x1b]4;1;rgb:1111/2222/3333\x1b\\"
+            "\x1b]4;196;rgb:ffff/0000/0000\x1b\\\x1b[?997;2n\x1b[?62;22c");
+  palette.learn({{"11", "rgb:10/10/10"}});
+  answers.supply(palette);
+  EXPECT_EQ(answers.take(), "\x1b[?997;1n");
 }
 
 TEST(Scanner, ACheckpointBringsANewTerminalToTheSameState) {
@@ -134,11 +154,46 @@ TEST(Scanner, CountsCallsForAttention) {
   Scanner scanner(std::nullopt);
   scanner.feed("\x1b]0;title\a\x1b]9;4;1;50\a\x1b]777;preexec\a\x1b[6n");
   EXPECT_FALSE(scanner.wants_checkpoint());
-  EXPECT_EQ(scanner.take_answers(), "");
+  EXPECT_EQ(scanner.answers().take(), "");
   scanner.feed("\x1b]777;notify;Build;3 errors\x1b\\\a");
   EXPECT_EQ(scanner.take_checkpoint().call, "Build: 3 errors");
   scanner.feed("\x1b]9;3 files done\a");
   EXPECT_EQ(scanner.take_checkpoint().calls, 3);
+}
+
+TEST(Scanner, JoinsTheChunksOfKittysNotifications) {
+  Scanner scanner(std::nullopt);
+  scanner.feed("\x1b]99;i=1:p=?;\a\x1b]99;i=0:p=close;\a\x1b]99;i=1:d=0;Cla\a\x1b]99;i=1:d=0;ude\a");
+  scanner.feed("\x1b]99;i=1:d=0:p=body:e=1;QWxsb\a");
+  EXPECT_FALSE(scanner.wants_checkpoint());
+  scanner.feed("\x1b]99;i=1:p=body:e=1;3c/G1sySg==\x1b\\");  // It ends in an escape that clears the screen.
+  const streams::Checkpoint checkpoint = scanner.take_checkpoint();
+  EXPECT_EQ(checkpoint.call, "Claude: Allow?");
+  EXPECT_EQ(checkpoint.calls, 1);
+}
+
+TEST(Scanner, AReplayThatStartsInsideAnImageShowsNoneOfIt) {
+  Scanner scanner(kSize);
+  scanner.feed("\x1b_Gf=100;AAAA");
+  terminal::Screen screen(kSize);
+  screen.restart(scanner.take_checkpoint().modes);
+  screen.feed("AAAA\x1b\\text");
+  EXPECT_EQ(screen.text(), "text\n");
+}
+
+TEST(Passthrough, PassesKittysNotificationsWithoutTheirRequestsForReplies) {
+  std::string out;
+  Passthrough(kSize).feed("\x1b]99;i=1:p=?;\a\x1b]99;i=1:a=report:c=1:u=2;a;b\a", out);
+  EXPECT_EQ(out, "\x1b]99;i=1:u=2;a;b\x1b\\");
+}
+
+TEST(Passthrough, KeepsFocusEventsOnWhateverTheJobDoes) {
+  Passthrough relay(kSize);
+  std::string out;
+  relay.report_focus(out);
+  relay.feed("\x1b[?1004h\x1b[?1004l\033c", out);
+  relay.leave(out);
+  EXPECT_EQ(out, "\x1b[?1004h\033c\x1b[?1004h\x1b[?1004l");
 }
 
 TEST(Passthrough, PassesWhatDrawsAndNothingThatAsks) {
@@ -158,7 +213,7 @@ TEST(Passthrough, UndoesEachScreensKeyboardFlags) {
   relay.feed("\x1b[>1u\x1b[?1049h\x1b[>3u\x1b[>5u", out);
   out.clear();
   relay.leave(out);
-  EXPECT_EQ(out, "\x1b[<2u\x1b[?1049l\x1b[<1u");
+  EXPECT_EQ(out, "\x1b[>4;0m\x1b[<2u\x1b[?1049l\x1b[<1u");
 }
 
 }  // namespace

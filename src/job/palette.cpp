@@ -1,0 +1,97 @@
+#include "job/palette.hpp"
+
+#include <array>
+#include <charconv>
+#include <cstdio>
+#include <optional>
+#include <utility>
+
+#include "os/process.hpp"
+#include "text/escape_parser.hpp"
+
+namespace perdix::job {
+namespace {
+
+using Rgb = std::array<unsigned, 3>;  // Each up to kFullChannel.
+
+constexpr unsigned kFullChannel = 0xFFFF;
+constexpr unsigned kBlackIndex = 0;
+constexpr unsigned kWhiteIndex = 15;
+
+/// `rgb:R/G/B`, with one to four digits in each. Some terminals say `rgba:`, and add a fourth.
+std::optional<Rgb> parse_rgb(std::string_view text) {
+  if (!text.starts_with("rgb:") && !text.starts_with("rgba:")) return std::nullopt;
+  text = text::skip_fields(text, ':', 1);
+  Rgb rgb{};
+  for (unsigned& channel : rgb) {
+    const std::string_view digits = text.substr(0, text.find('/'));
+    if (digits.empty() || digits.size() > 4) return std::nullopt;
+    if (std::from_chars(digits.begin(), digits.end(), channel, 16).ptr != digits.end()) return std::nullopt;
+    channel = channel * kFullChannel / ((1U << (4 * digits.size())) - 1);
+    text = text::skip_fields(text, '/', 1);
+  }
+  return rgb;
+}
+
+std::string rgb_text(const Rgb& rgb) {
+  std::array<char, 32> text{};
+  std::snprintf(text.data(), text.size(), "rgb:%04x/%04x/%04x", rgb[0], rgb[1], rgb[2]);
+  return text.data();
+}
+
+std::string xterm_colour(unsigned index) {
+  constexpr std::array<unsigned, 16> kBasic{0x000000, 0xcd0000, 0x00cd00, 0xcdcd00, 0x0000ee, 0xcd00cd,
+                                            0x00cdcd, 0xe5e5e5, 0x7f7f7f, 0xff0000, 0x00ff00, 0xffff00,
+                                            0x5c5cff, 0xff00ff, 0x00ffff, 0xffffff};
+  constexpr unsigned kFirstGrey = 232;
+  Rgb rgb{};
+  if (index < kBasic.size()) {
+    rgb = {kBasic[index] >> 16U, (kBasic[index] >> 8U) & 0xFFU, kBasic[index] & 0xFFU};
+  } else if (index < kFirstGrey) {
+    rgb = {(index - 16) / 36, (index - 16) / 6 % 6, (index - 16) % 6};
+    for (unsigned& step : rgb) step = step == 0 ? 0 : 55 + (40 * step);
+  } else {
+    rgb.fill(8 + (10 * (index - kFirstGrey)));
+  }
+  for (unsigned& channel : rgb) channel *= kFullChannel / 0xFF;
+  return rgb_text(rgb);
+}
+
+unsigned background_index() {
+  const std::string both = os::variable("COLORFGBG").value_or("");
+  const unsigned index = text::leading_number(both.substr(both.rfind(';') + 1));
+  return index <= kWhiteIndex ? index : kBlackIndex;
+}
+
+}  // namespace
+
+bool Palette::is_name(std::string_view name) {
+  if (!name.starts_with("4;")) return name == "10" || name == "11" || name == "12";
+  const unsigned index = text::leading_number(name.substr(2));
+  return index < 256 && name.substr(2) == std::to_string(index);
+}
+
+bool Palette::learn(const Colours& colours) {
+  Colours valid;
+  for (const auto& [name, text] : colours) {
+    if (const std::optional<Rgb> rgb = parse_rgb(text); rgb && is_name(name)) valid[name] = rgb_text(*rgb);
+  }
+  // With another background it is another theme, and the old foreground could be unreadable.
+  const bool is_same_theme = !valid.contains("11") || valid["11"] == colour("11");
+  if (is_same_theme) valid.insert(learnt_.begin(), learnt_.end());
+  return std::exchange(learnt_, valid) != valid;
+}
+
+std::string Palette::colour(const std::string& name) const {
+  if (const auto found = learnt_.find(name); found != learnt_.end()) return found->second;
+  if (name == "10") return xterm_colour(is_dark() ? kWhiteIndex : kBlackIndex);
+  if (name == "11") return xterm_colour(background_index());
+  return name == "12" ? colour("10") : xterm_colour(text::leading_number(name.substr(2)));
+}
+
+bool Palette::is_dark() const {
+  const auto [red, green, blue] = parse_rgb(colour("11")).value_or(Rgb{});
+  return (299 * red) + (587 * green) + (114 * blue) < 500 * kFullChannel;  // The luma of BT.601.
+}
+
+}  // namespace perdix::job
