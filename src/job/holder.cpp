@@ -54,12 +54,12 @@ os::Command command_on(const os::Pty& pty, const Order& order) {
 
 class Holder final : Control::Handler {
  public:
-  Holder(const Order& order, Size size, const std::optional<termios>& modes, bool is_viewed)
+  Holder(const Order& order, Size size, const std::optional<termios>& modes, const Viewers::Launcher& launcher)
       : pty_(os::open_pty(size.columns, size.rows, modes)),
         recorder_(order, size),
         control_(recorder_.listener(), *this),
         job_(command_on(pty_, order), order.preload, recorder_),
-        viewers_(control_, recorder_.scanner(), is_viewed) {}
+        viewers_(control_, recorder_.scanner(), launcher) {}
 
   HeldJob held() const { return {recorder_.key(), recorder_.name()}; }
 
@@ -271,8 +271,9 @@ struct Report {
     os::leave_session(to_starter);
     std::signal(SIGHUP, SIG_IGN);  // It comes when the holder closes the terminal.
     prctl(PR_SET_NAME, "perdix-holder");
+    const Viewers::Launcher launcher{is_viewed, Palette::from_environment()};
     forget_launchers_terminal();
-    Holder holder(order, size, modes, is_viewed);
+    Holder holder(order, size, modes, launcher);
     const HeldJob held = holder.held();
     report({held.key.producer, held.key.stream}, held.name);
     holder.run();

@@ -57,13 +57,15 @@ std::string xterm_colour(unsigned index) {
   return rgb_text(rgb);
 }
 
-unsigned background_index() {
+}  // namespace
+
+Palette Palette::from_environment() {
   const std::string both = os::variable("COLORFGBG").value_or("");
   const unsigned index = text::leading_number(both.substr(both.rfind(';') + 1));
-  return index <= kWhiteIndex ? index : kBlackIndex;
+  Palette palette;
+  if (index <= kWhiteIndex) palette.background_index_ = index;
+  return palette;
 }
-
-}  // namespace
 
 bool Palette::is_name(std::string_view name) {
   if (!name.starts_with("4;")) return name == "10" || name == "11" || name == "12";
@@ -85,7 +87,7 @@ bool Palette::learn(const Colours& colours) {
 std::string Palette::colour(const std::string& name) const {
   if (const auto found = learnt_.find(name); found != learnt_.end()) return found->second;
   if (name == "10") return xterm_colour(is_dark() ? kWhiteIndex : kBlackIndex);
-  if (name == "11") return xterm_colour(background_index());
+  if (name == "11") return xterm_colour(background_index_);
   return name == "12" ? colour("10") : xterm_colour(text::leading_number(name.substr(2)));
 }
 

@@ -11,19 +11,21 @@ class Palette {
  public:
   using Colours = std::map<std::string, std::string>;
 
+  /// Its default background is the one that COLORFGBG names.
+  static Palette from_environment();
   static bool is_name(std::string_view name);
 
   /// Takes what a terminal has said, except what is no colour. False if that was nothing new.
   bool learn(const Colours& colours);
   const Colours& learnt() const { return learnt_; }
 
-  /// As `rgb:RRRR/GGGG/BBBB`. What no terminal has said is as in xterm, on the background that COLORFGBG names, or on
-  /// black.
+  /// As `rgb:RRRR/GGGG/BBBB`. What no terminal has said is as in xterm, and by default on black.
   std::string colour(const std::string& name) const;
   bool is_dark() const;
 
  private:
   Colours learnt_;
+  unsigned background_index_ = 0;
 };
 
 }  // namespace perdix::job

@@ -41,8 +41,8 @@ void remember_colours(const Palette::Colours& colours) try {
 
 }  // namespace
 
-Viewers::Viewers(Control& control, Scanner& scanner, bool expects_one)
-    : control_(control), scanner_(scanner), expects_one_(expects_one) {}
+Viewers::Viewers(Control& control, Scanner& scanner, const Launcher& launcher)
+    : control_(control), scanner_(scanner), expects_one_(launcher.will_view), palette_(launcher.palette) {}
 
 Viewers::Viewer* Viewers::find(PeerId peer) {
   const auto found = std::ranges::find(viewers_, peer, &Viewer::peer);

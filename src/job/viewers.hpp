@@ -14,8 +14,12 @@ namespace perdix::job {
 /// waited for, except that an answer to the job waits half a second at most for what only a viewer knows.
 class Viewers {
  public:
-  /// With `expects_one`, a viewer is about to join, and the job's first queries wait for it.
-  Viewers(Control& control, Scanner& scanner, bool expects_one);
+  struct Launcher {
+    bool will_view = false;  // It is about to join, and the job's first queries wait for it.
+    Palette palette;
+  };
+
+  Viewers(Control& control, Scanner& scanner, const Launcher& launcher);
 
   /// The viewer joins if it is new, and becomes the active one.
   void on_resize(PeerId peer, terminal::Size size);

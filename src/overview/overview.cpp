@@ -59,7 +59,7 @@ void Overview::refresh(Time now) {
     const auto run = std::ranges::find_if(board_.streams(), is_its_run);
     // Someone who has scrolled back is not torn away by a new run.
     if (run != board_.streams().end() && (*run)->info.key == text_->info().key) {
-      look_at(**run, now);
+      put_on_show(**run, now);
     } else if (run != board_.streams().end() && text_->pager().is_following() && !options_.scrolled_job) {
       zoom(**run, !alone_, now);
     }
@@ -157,7 +157,7 @@ void Overview::show(View view) {
 }
 
 void Overview::zoom(const Stream& stream, bool as_text, Time now) {
-  look_at(stream, now);
+  put_on_show(stream, now);
   const bool has_screen = stream.info.definition.job == streams::Job::terminal && (alone_ || !stream.info.ending);
   if (has_screen && !as_text) {
     requests_.job = stream.info;
@@ -166,6 +166,11 @@ void Overview::zoom(const Stream& stream, bool as_text, Time now) {
   }
   const auto listed = std::ranges::find(listed_, &stream);
   if (listed != listed_.end()) selected_key_ = stream.info.key;
+}
+
+void Overview::put_on_show(const Stream& stream, Time now) {
+  if (stream.info.attention) requests_.shown = stream.info.key;
+  board_.mark_read(stream.info.key, now);
 }
 
 void Overview::come_back(streams::Key job, Time now) {

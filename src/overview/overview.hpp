@@ -54,7 +54,8 @@ class Overview {
   /// What it asks of its caller.
   struct Requests {
     std::vector<streams::Key> looked_at;
-    std::optional<streams::Info> job;  // To fill the terminal, after which `come_back` is due.
+    std::optional<streams::Key> shown;  // Flagged, and to be looked at once somebody is at the terminal.
+    std::optional<streams::Info> job;   // To fill the terminal, after which `come_back` is due.
     std::optional<Action> action;
     std::optional<Pager::Excerpt> copy;
     bool quit = false;
@@ -135,6 +136,7 @@ class Overview {
   void go_back();
   void show(View view);
   void zoom(const Stream& stream, bool as_text, Time now);
+  void put_on_show(const Stream& stream, Time now);
   void look_at(const Stream& stream, Time now);
   void find(int direction, bool from_here);
   void find_attention();

@@ -243,8 +243,10 @@ void Overview::press_for_streams(Key key, Time now) {
   }
   if (key.code == 'M') std::ranges::for_each(listed_, [&](const Stream* stream) { look_at(*stream, now); });
   if (key.code != 'm' && key.code != 's' && key.code != Key::enter) return;
-  if (const Stream* const stream = chosen())
-    key.code == 'm' ? look_at(*stream, now) : zoom(*stream, key.code == 's', now);
+  const Stream* const stream = chosen();
+  if (stream == nullptr) return;
+  look_at(*stream, now);
+  if (key.code != 'm') zoom(*stream, key.code == 's', now);
 }
 
 }  // namespace perdix::overview

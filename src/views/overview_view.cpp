@@ -68,6 +68,7 @@ class OverviewView {
       read();
       if (!serve_requests() || !serve_keys()) break;
       show();
+      clear_flag_on_show();
       wait();
       if (!serve_keys()) break;
     }
@@ -156,6 +157,7 @@ class OverviewView {
   bool serve_requests() {
     const Overview::Requests requests = overview_->take_requests();
     for (const streams::Key key : requests.looked_at) protocol::look_at(instance_, key);
+    if (requests.shown && !requests.job) unseen_ = requests.shown;  // A job's screen sees to its own flag.
     if (requests.quit) {
       leaving_ = requests.leaving;
       if (leaving_ != Overview::Leaving::quits) hand_keys_on();
@@ -242,6 +244,10 @@ class OverviewView {
     stale_ = false;
   }
 
+  void clear_flag_on_show() {
+    if (unseen_ && console_.is_watched()) protocol::look_at(instance_, *std::exchange(unseen_, std::nullopt));
+  }
+
   bool has_key_to_serve() const {
     return !pressed_.empty() && !overview_->must_wait(pressed_.front().key.value_or(terminal::Key{}));
   }
@@ -300,6 +306,7 @@ class OverviewView {
   std::deque<Pressed> pressed_;
 
   bool stale_ = true;
+  std::optional<streams::Key> unseen_;
   bool has_more_ = false;
   bool connected_ = true;
   Instant hold_until_ = os::Clock::now() + kLongestHold;

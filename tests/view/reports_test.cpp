@@ -21,8 +21,8 @@ class Reports : public View {
     EXPECT_TRUE(eventually([&] { return file("typed").ends_with(end); })) << testing::PrintToString(file("typed"));
   }
 
-  static void expect_flag(const std::string& expected) {
-    expect_soon([] { return listing("job").at("attention"); }, expected);
+  static void expect_flag(const std::string& expected, const std::string& name = "job") {
+    expect_soon([&] { return listing(name).at("attention"); }, expected);
   }
 
   static void await_read(const Process& viewer) {
@@ -164,6 +164,21 @@ TEST_F(Reports, InTmuxOnlyTheCurrentPaneOfAClientIsLookedAt) {
   expect_flag("true");
   tmux({"last-window", "-t", "pane"});
   expect_flag("false");
+}
+
+TEST_F(Reports, TheOtherViewsClearNoFlagEitherUntilSomebodyLooks) {
+  const std::string script = R"(cd "$HOME"; echo ready; until [ -e go ]; do sleep 0.02; done; printf '\007called\n')";
+  start_pane("in-place", 80, 24, command({"run", "-n", "here", "--", "sh", "-c", script + "; exec cat"}));
+  const Process wrapper(command({"run", "-n", "wrapped", "--", "sh", "-c", script}));
+  await_stream("wrapped");
+  start_pane("text", 80, 24, command({"attach", "wrapped"}));
+  create("go");
+  for (const auto& [session, name] : {std::pair{"in-place", "here"}, {"text", "wrapped"}}) {
+    screen_with(session, "called");
+    expect_flag("true", name);
+    const Process person = client(session);
+    expect_flag("false", name);
+  }
 }
 
 TEST_F(Reports, AKeysEchoNeedsNoDaemonAndIsShownOnce) {
