@@ -74,7 +74,7 @@ void Board::add(const streams::Info& info) {
   const bool is_new = info.definition.opened > began_;
   const bool had_ended = info.ending && !is_new;
   stream->had_ended = had_ended;
-  has_news_ = has_news_ || (is_new && info.attention);
+  if (is_new && info.attention) note_news(info);
   const auto is_older_run = [&](const Stream* other) {
     return other->info.definition.name == info.definition.name && other->info.definition.run < info.definition.run &&
            (!other->info.superseded || other->info.definition.opened > began_) && (is_new || !info.superseded);
@@ -97,7 +97,7 @@ void Board::add(const streams::Info& info) {
 void Board::update(const streams::Info& info) {
   Stream* const stream = find(info.key);
   if (stream == nullptr) return;
-  has_news_ = has_news_ || (info.attention && !stream->info.attention && info.updated > stream->watched_until);
+  if (info.attention && !stream->info.attention) note_news(info);
   stream->info.attention = info.attention;
   if (info.checkpoint) stream->info.checkpoint = info.checkpoint;
   reach(info.key, info.stored.records, info.updated);
@@ -205,7 +205,7 @@ void Board::end(streams::Key key, const streams::Ending& ending) {
   // Those that end while they are watched come after all that had ended before, in the order of their ends.
   stream->end_number = stream->had_ended ? 1 : ++ends_;
   stream->info.ending = ending;
-  has_news_ = has_news_ || (!stream->had_ended && stream->has_failed() && stream->info.updated > stream->watched_until);
+  if (!stream->had_ended && stream->has_failed()) note_news(stream->info);
   stream->meter = {};
   stream->lines.finish();
   stream->lines.note(text::printable(describe(ending)), is_failure(ending) ? Concern::error : Concern::none, false);

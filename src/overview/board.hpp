@@ -52,7 +52,6 @@ struct Stream {
   Time time = 0;                 // Of the last record.
   std::uint64_t to_pass = 0;     // Bytes yet to come that lie before what is wanted.
   std::uint64_t first_read = 0;  // Where the bytes that are wanted begin.
-  Time watched_until = 0;        // Its screen was shown up to then, so what it did before is no news.
   bool in_line = false;          // The next bytes may be the end of a line whose start was not read.
   bool had_ended = false;        // Before the board began.
   bool has_unseen_gap = false;   // So there are more unread lines than were counted.
@@ -108,6 +107,8 @@ class Board {
 
   /// Whether a stream has come to need attention, or has failed, since the last call.
   bool take_news() { return std::exchange(has_news_, false); }
+  /// What happened up to then has been told in another way.
+  void take_no_news_before(Time time) { told_until_ = time; }
   /// Whether its Read has yet to catch up, at first or after a pause.
   bool is_behind() const { return is_behind_; }
   void set_behind(bool is_behind) { is_behind_ = is_behind; }
@@ -127,6 +128,7 @@ class Board {
 
  private:
   void write_between_landmarks(Stream& stream, std::string_view bytes, std::uint64_t stored, Level level, Role role);
+  void note_news(const streams::Info& info) { has_news_ = has_news_ || info.updated > told_until_; }
   void remove(streams::Key key);
   void limit_earlier();
   void limit_ended();
@@ -142,6 +144,7 @@ class Board {
   std::size_t offered_ = 0;
   bool has_dropped_ = false;
   bool has_news_ = false;
+  Time told_until_ = 0;
   bool is_behind_ = false;
   std::string first_host_;
   bool has_several_hosts_ = false;

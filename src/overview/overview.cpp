@@ -175,7 +175,7 @@ void Overview::put_on_show(const Stream& stream, Time now) {
 
 void Overview::come_back(streams::Key job, Time now) {
   board_.mark_read(job, now);
-  if (Stream* const stream = board_.find(job)) stream->watched_until = now;
+  board_.take_no_news_before(now);
   requests_.quit = alone_;
 }
 

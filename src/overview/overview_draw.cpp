@@ -24,7 +24,7 @@ constexpr int kPaceRoom = 8;
 constexpr std::string_view kLeftOut = "older ended streams may be left out; attach by name, or see perdix ls -a";
 
 constexpr Hint kStreamKeys[] = {{"Enter", "zoom"}, {"Tab", "view"},    {"a", "next !"}, {"/", "search"},
-                                {"f", "filter"},   {"s", "history"},   {"x", "kill"},   {"d", "remove"},
+                                {"s", "history"},  {"x", "kill"},      {"f", "filter"}, {"d", "remove"},
                                 {"e", "errors"},   {"m", "mark read"}, {"?", "help"},   {"q", "quit"}};
 constexpr Hint kTimelineKeys[] = {{"Enter", "zoom"}, {"Tab", "view"}, {"z", "fold"}, {"/", "search"}, {"f", "filter"},
                                   {"↑↓", "scroll"},  {"e", "errors"}, {"?", "help"}, {"q", "quit"}};

@@ -41,8 +41,9 @@ void draw_notice(terminal::Canvas& canvas, int row, const std::string& notice) {
 
 class JobView {
  public:
-  JobView(Console& console, const streams::Info& job, bool read_only)
+  JobView(Console& console, const streams::Info& job, bool read_only, Lookout* lookout)
       : console_(console),
+        lookout_(lookout),
         job_(job),
         passive_(read_only || job.ending || job.definition.imported),
         keyboard_(job, read_only),
@@ -59,6 +60,7 @@ class JobView {
       if (mender_.work()) keyboard_.ask_for_repaint();
       take_news();
       if (reader_.is_done() && !job_.ending) take_ending();
+      if (lookout_ != nullptr) tell_of_others();
       keyboard_.follow(reader_.screen().screen().modes(), [this] { return console_.has_focus(); });
       if (is_flagged_ && (keyboard_.was_used() || console_.is_watched())) clear_flag();
     } while (wait());
@@ -96,6 +98,14 @@ class JobView {
   void clear_flag() {
     protocol::look_at(instance_, job_.key);
     is_flagged_ = false;
+  }
+
+  void tell_of_others() {
+    if (const std::optional<std::string> news = lookout_->take_news()) {
+      marker_ = "! " + *news;
+      touch();
+    }
+    if (lookout_->take_ring()) console_.ring_bell();
   }
 
   void take_ending() {
@@ -160,8 +170,10 @@ class JobView {
     const bool resting = is_resting();
     const os::Timeout for_reader = resting ? until(pacer_.ready_at()) : has_more_ ? 0ms : reader_.timeout();
     const output::Tty::Input input =
-        console_.wait({resting ? pollfd{-1, 0, 0} : reader_.waiting(), mender_.waiting(), keyboard_.waiting()},
-                      soonest({for_reader, mender_.timeout(), keyboard_.timeout(), until(frame_due())}));
+        console_.wait({resting ? pollfd{-1, 0, 0} : reader_.waiting(), mender_.waiting(), keyboard_.waiting(),
+                       lookout_ != nullptr ? lookout_->waiting() : pollfd{-1, 0, 0}},
+                      soonest({for_reader, mender_.timeout(), keyboard_.timeout(), until(frame_due()),
+                               lookout_ != nullptr ? lookout_->timeout() : std::nullopt}));
     if (!keyboard_.take({input.resized, scrollback_keys_.take(input.typed, typing_modes())})) return false;
     console_.unread(scrollback_keys_.kept());
     wants_scrollback_ = !scrollback_keys_.kept().empty();
@@ -181,6 +193,7 @@ class JobView {
   }
 
   Console& console_;
+  Lookout* lookout_;
   streams::Info job_;
   bool passive_;  // Keys go nowhere.
   protocol::Instance instance_ = protocol::Instance::from_environment();
@@ -205,13 +218,13 @@ class JobView {
   std::optional<Time> hint_ends_at_;
   bool has_notice_ = false;
   bool awaits_echo_ = false;  // The frame after a key does not wait its turn.
-  std::string marker_;        // For a gap, until the next key.
+  std::string marker_;        // For a gap or another stream's news, until the next key.
 };
 
 }  // namespace
 
-bool view_job(Console& console, const streams::Info& job, bool read_only) {
-  const bool wants_scrollback = JobView(console, job, read_only).run();
+bool view_job(Console& console, const streams::Info& job, bool read_only, Lookout* lookout) {
+  const bool wants_scrollback = JobView(console, job, read_only, lookout).run();
   console.set_modes({});
   return wants_scrollback;
 }

@@ -182,7 +182,9 @@ class OverviewView {
     screens_ = {};
     hand_keys_on();
     try {
-      attach_job(console_, job, options_);
+      Lookout lookout(options_.patterns, job.key);
+      attach_job(console_, job, options_, &lookout);
+      if (lookout.take_news() || lookout.owes_ring()) console_.ring_bell();
       overview_->come_back(job.key, os::wall_time());
     } catch (const ShowsItself& error) {
       if (!overview_->refuse_zoom(text::printable(error.what()))) throw;

@@ -8,6 +8,7 @@
 #include "overview/overview.hpp"
 #include "text/modes.hpp"
 #include "views/console.hpp"
+#include "views/lookout.hpp"
 
 namespace perdix::views {
 
@@ -33,6 +34,7 @@ class ScrollbackKeys {
 
 /// Shows the job's screen, and its scrollback whenever the user asks for that, until the user leaves. Throws
 /// ShowsItself.
-void attach_job(Console& console, const streams::Info& job, const overview::Overview::Options& options);
+void attach_job(Console& console, const streams::Info& job, const overview::Overview::Options& options,
+                Lookout* lookout = nullptr);
 
 }  // namespace perdix::views

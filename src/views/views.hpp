@@ -7,12 +7,14 @@
 #include "overview/overview.hpp"
 #include "views/console.hpp"
 #include "views/kernel_follower.hpp"
+#include "views/lookout.hpp"
 
 namespace perdix::views {
 
 /// Fills the console with a job on a terminal until the user leaves. A job that has ended shows its last screen and its
 /// status. Unless it throws, the console's modes are the default ones again. True if the user wants the scrollback.
-bool view_job(Console& console, const streams::Info& job, bool read_only);
+/// `lookout` may be null.
+bool view_job(Console& console, const streams::Info& job, bool read_only, Lookout* lookout);
 
 /// Shows the overview on the console until the user leaves it.
 overview::Overview::Leaving view_overview(Console& console, const overview::Overview::Options& options);

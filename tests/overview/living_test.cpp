@@ -84,6 +84,23 @@ TEST_F(Living, TheOverviewRingsForAFailureWhileItIsOpen) {
   viewer.await("\a");
 }
 
+TEST_F(Living, AZoomRingsForAnotherStreamAndNamesIt) {
+  start_job("a", "echo zoomed; exec cat");
+  start_job("b", "read -r; printf '\\a'; read -r; exit 1");
+  attach();
+  shows("2 live");
+  press({"Enter"});
+  shows(AllOf(HasSubstr("zoomed"), Not(HasSubstr("1:list"))));
+  // The job's answer comes after the zoom has asked for the other streams' states.
+  press({"typed", "Enter"});
+  shows("typed\ntyped");
+  output_of({"send", "b", "--key", "Enter"});
+  shows("! b needs attention");
+  EXPECT_TRUE(eventually([&] { return pane_state("view", "#{window_bell_flag}") == "1"; }));
+  output_of({"send", "b", "--key", "Enter"});
+  shows("! b failed");
+}
+
 TEST_F(Living, LsCountsQuietFromTheLastOutputAndNotFromAViewersSize) {
   start_job("job", "echo stuck; exec cat");
   attach({"job"});
