@@ -2,7 +2,7 @@
 perdix_library(drain
   SOURCES common/descriptors.cpp common/log.cpp drain/alarms.cpp drain/drain.cpp drain/importer.cpp drain/maintenance.cpp
           drain/naming.cpp drain/read_ahead.cpp drain/remover.cpp drain/ring_gauge.cpp drain/source.cpp drain/token_streams.cpp
-          drain/worker_thread.cpp
+          drain/worker_thread.cpp notify/command_run.cpp notify/notice_queue.cpp notify/notifier.cpp
   USES perdix_os perdix_streams perdix_records perdix_ring perdix_protocol perdix_history perdix_text perdix_tokens perdix_spdlog
        perdix_format perdix_parcels)
 

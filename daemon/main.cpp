@@ -12,6 +12,7 @@
 
 #include "daemon/common/log.hpp"
 #include "daemon/drain/maintenance.hpp"
+#include "daemon/notify/notifier.hpp"
 #include "daemon/server/detach.hpp"
 #include "daemon/server/server.hpp"
 #include "daemon/server/takeover.hpp"
@@ -37,7 +38,11 @@ struct Options {
   bool is_on_demand = os::variable(protocol::kOnDemand).has_value();
   std::string log_level = "info";
   history::CapRequest retain;
+  std::string notify;
+  std::vector<std::string> arguments;
 };
+
+Options parse_options(const std::vector<std::string>& arguments);
 
 /// Peers take these locks for a moment to see whether a daemon runs, so one refusal does not mean that one does.
 os::Fd hold(const os::Path& lock, const std::string& otherwise) {
@@ -56,6 +61,10 @@ void prepare_process() {
   // Failures then come back from the calls, where they are handled.
   std::signal(SIGPIPE, SIG_IGN);
   std::signal(SIGXFSZ, SIG_IGN);
+  std::signal(SIGCHLD, SIG_DFL);  // Where it is ignored, the notify command has no status.
+  // The file is read again after the daemon has left this folder.
+  if (const auto config = os::variable("PERDIX_CONFIG"))
+    setenv("PERDIX_CONFIG", std::filesystem::absolute(*config).c_str(), 1);
   if (rlimit files{}; getrlimit(RLIMIT_NOFILE, &files) == 0) {
     files.rlim_cur = files.rlim_max;
     setrlimit(RLIMIT_NOFILE, &files);
@@ -92,7 +101,8 @@ void serve(const protocol::Instance& instance, const Options& options, std::opti
   store.syncer().note_file(history::cap_file(instance.history()));
   unlink(instance.stop_marker().c_str());
   const SyncThread syncing(store);  // Outlasts the drain, whose last writes it syncs.
-  Server server(instance, store);
+  Notifier notifier(options.notify, [&options] { return parse_options(options.arguments).notify; });
+  Server server(instance, store, notifier);
   const CompressionThread compressing(store, server.drain());
   log::info("perdixd " PERDIX_VERSION ", pid " + std::to_string(getpid()) + ", listens at " +
             instance.socket().native());
@@ -100,13 +110,13 @@ void serve(const protocol::Instance& instance, const Options& options, std::opti
   server.run();
 }
 
-Options parse_options(std::vector<std::string> arguments) {
+Options parse_options(const std::vector<std::string>& arguments) {
   flags::Flags flags({.name = "perdixd",
                       .summary = "Drains perdix producers into history, and serves it. Any perdix command starts it.",
                       .example = flags::Example("perdixd --replace --detach --retain 20G"),
                       .version = PERDIX_VERSION},
-                     std::move(arguments));
-  Options options;
+                     arguments);
+  Options options{.arguments = arguments};
   flags.toggle("--detach", options.detach, "Run in the background, and log to a file beside the history")
       .configurable();
   flags.toggle("--replace", options.replace, "Take over from a perdixd that is running; its producers lose nothing");
@@ -131,6 +141,11 @@ Options parse_options(std::vector<std::string> arguments) {
   flags
       .option("--log-level", "LEVEL", take_level,
               "What it logs about itself: debug, info (the default), warning or error")
+      .configurable();
+  flags
+      .option("--notify", "COMMAND", options.notify,
+              "A shell command to run when a stream needs attention or fails; it gets PERDIX_EVENT, PERDIX_STREAM, "
+              "PERDIX_MESSAGE and PERDIX_EXIT")
       .configurable();
   flags.parse();
   options.retain.is_from_flag = retain.is_given;

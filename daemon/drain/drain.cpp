@@ -20,6 +20,7 @@ using Pass = Source::Pass;
 namespace {
 
 constexpr u64 kFloodBytes = 1024;
+constexpr u64 kNanosecondsAfterKill = 10'000'000'000;
 constexpr os::Clock::duration kLongestRest = 2ms;
 constexpr os::Clock::duration kReapInterval = 100ms;
 constexpr os::Clock::duration kTimeToReturn = 2s;
@@ -88,7 +89,23 @@ Drain::Entry& Drain::entry_of(u64 producer) {
   const auto found = entries_.find(producer);
   if (found != entries_.end()) return found->second;
   unconnected_.insert(producer);
-  return entries_.try_emplace(producer, store_, producer, failed_writes_).first->second;
+  const auto is_killed = [this](const detail::RingHeader& host_ring) { return is_in_killed_job(host_ring); };
+  return entries_.try_emplace(producer, store_, producer, failed_writes_, is_killed).first->second;
+}
+
+/// The job's own end may be stored before or after those of its programs.
+bool Drain::is_in_killed_job(const detail::RingHeader& host_ring) {
+  return std::ranges::any_of(host_ring.ancestors, [this](u32 ancestor) {
+    const auto log = store_.logs().lower_bound(detail::join(0, ancestor));
+    if (ancestor == 0 || log == store_.logs().end() || log->first >> 32 != ancestor) return false;
+    if (log->second.streams.empty()) return false;
+    // A program that has outlived the kill fails for reasons of its own.
+    if (const history::StreamState& stream = log->second.streams.begin()->second; stream.ending() != nullptr)
+      return stream.ending()->killed && os::wall_time() < stream.updated + kNanosecondsAfterKill;
+    const auto job = entries_.find(log->first);
+    if (job == entries_.end() || !job->second.source.rings().has_host_ring()) return false;
+    return detail::load_acquire_shared(job->second.source.rings().host().pages().view().header().kills_job) != 0;
+  });
 }
 
 void Drain::wake(Entry& entry) {

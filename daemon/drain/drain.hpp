@@ -64,7 +64,8 @@ class Drain {
 
  private:
   struct Entry {
-    Entry(history::Store& s, u64 p, std::atomic<u64>& f) : producer(p), source(s, p, f) {}
+    Entry(history::Store& s, u64 p, std::atomic<u64>& f, Source::IsKilled k)
+        : producer(p), source(s, p, f, std::move(k)) {}
     u64 producer;
     Source source;
     os::Fd event;
@@ -82,6 +83,7 @@ class Drain {
   void wake(Entry& entry);
   template <class Work>
   void rejecting_on_error(Entry& entry, Work work);
+  bool is_in_killed_job(const detail::RingHeader& host_ring);
   Source::Pass pass(Entry& entry);
   Source::Pass pass_terminal(Entry& entry, os::Clock::time_point now);
   Source::Pass pass_awake();

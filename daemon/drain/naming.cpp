@@ -41,7 +41,9 @@ std::optional<std::string> parents_stream(const history::Store& store, const std
 
 void settle_name(const history::Store& store, ring::Opening& opening, detail::u32 stream,
                  detail::RingHeader& host_ring) {
-  if (const std::optional<std::string> parent = parents_stream(store, opening.name, host_ring);
+  const bool is_commands = opening.exclusive || opening.job != streams::Job::none;  // `pipe` and `run` are no workers.
+  if (const std::optional<std::string> parent =
+          is_commands ? std::nullopt : parents_stream(store, opening.name, host_ring);
       parent || opening.is_workers) {
     const std::string& label = opening.labels[streams::kParentLabel] = parent.value_or(opening.name);
     opening.name = streams::worker_name(label, host_ring.process);

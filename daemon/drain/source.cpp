@@ -18,10 +18,11 @@ using history::kUnnamedStreams;
 using records::Corrupt;
 using records::FrameKind;
 
-Source::Source(history::Store& store, u64 producer, std::atomic<u64>& failed_writes)
+Source::Source(history::Store& store, u64 producer, std::atomic<u64>& failed_writes, IsKilled is_killed)
     : store_(store),
       producer_(producer),
       failed_writes_(failed_writes),
+      is_killed_(std::move(is_killed)),
       log_(store, producer),
       sequencer_(rings_,
                  {[this](u32 ring, const records::Frame& frame) { take_in_order({ring, frame}); },
@@ -189,10 +190,16 @@ bool Source::take_tokens(const ring::RingSet::Taken& taken, u64 time) {
   return goes_on;
 }
 
+streams::Ending Source::with_cause(streams::Ending ending) {
+  ending.killed |=
+      is_failure(ending) && is_killed_ && rings_.has_host_ring() && is_killed_(rings_.host().pages().view().header());
+  return ending;
+}
+
 void Source::finish(const streams::Ending& ending, u64 time) {
   sequencer_.end_all();
   tokens_.finish_all(time);
-  log_.finish(ending, time);
+  log_.finish(with_cause(ending), time);
   ended_ = true;
 }
 
@@ -237,7 +244,7 @@ bool Source::take(const ring::RingSet::Taken& taken) {
       sequencer_.end(header.stream);
       alarms_.end(header.stream);
       tokens_.finish(header.stream, time);
-      log_.end(header.stream, ring::parse_ending(frame), time);
+      log_.end(header.stream, with_cause(ring::parse_ending(frame)), time);
       return false;
     case FrameKind::close: finish({}, time); return false;
     case FrameKind::barrier:

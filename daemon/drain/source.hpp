@@ -26,7 +26,10 @@ class Source {
 
   enum class Pass { idle, emptied, more };
 
-  Source(history::Store& store, u64 producer, std::atomic<u64>& failed_writes);
+  /// Whether the producer with this host ring is part of a job that is being killed, or has been.
+  using IsKilled = std::function<bool(const detail::RingHeader&)>;
+
+  Source(history::Store& store, u64 producer, std::atomic<u64>& failed_writes, IsKilled is_killed = {});
 
   /// Throws records::Corrupt.
   void add(ring::Pages pages);
@@ -87,6 +90,7 @@ class Source {
   bool take_tokens(const ring::RingSet::Taken& taken, u64 time);
   void take_ledger_frame(const std::string& bytes);
   void note_live(u32 stream, records::FrameKind kind);
+  streams::Ending with_cause(streams::Ending ending);
   void finish(const streams::Ending& ending, u64 time);
   u64 time_of(const records::Frame& frame);
   void open_stream(const records::Frame& frame);
@@ -98,6 +102,7 @@ class Source {
   history::Store& store_;
   u64 producer_;
   std::atomic<u64>& failed_writes_;
+  IsKilled is_killed_;
   history::LogWriter log_;
   ring::RingSet rings_;
   ring::Sequencer sequencer_;

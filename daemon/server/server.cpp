@@ -22,9 +22,10 @@ constexpr auto kAcceptPause = 200ms;
 
 }  // namespace
 
-Server::Server(const protocol::Instance& instance, history::Store& store)
+Server::Server(const protocol::Instance& instance, history::Store& store, Notifier& notifier)
     : instance_(instance),
       store_(store),
+      notifier_(notifier),
       started_(os::wall_time()),
       mailbox_(loop_, [this] { notify_followers(); }),
       listener_(os::listen_at(instance.socket())),
@@ -58,6 +59,7 @@ Server::~Server() {
   sessions_.clear();
   remover_.reset();
   drain_.reset();
+  notifier_.take(store_, store_.take_changes());
 }
 
 void Server::stop(const std::string& why) {
@@ -120,6 +122,7 @@ void Server::notify_followers() {
   for (const auto& [id, share] : followers_.share_out(store_, changes)) {
     if (const auto session = sessions_.find(id); session != sessions_.end()) session->second.notice(share);
   }
+  notifier_.take(store_, changes);
 }
 
 Callback Server::later(u64 session, Callback work) {

@@ -5,6 +5,7 @@
 
 #include "daemon/drain/drain.hpp"
 #include "daemon/drain/remover.hpp"
+#include "daemon/notify/notifier.hpp"
 #include "daemon/server/handles.hpp"
 #include "daemon/server/metrics.hpp"
 #include "daemon/server/session.hpp"
@@ -15,7 +16,7 @@ namespace perdix::daemon {
 class Server {
  public:
   /// Listens on return. The caller holds the instance's locks.
-  Server(const protocol::Instance& instance, history::Store& store);
+  Server(const protocol::Instance& instance, history::Store& store, Notifier& notifier);
   ~Server();
 
   /// Until a signal or a request stops it.
@@ -57,6 +58,7 @@ class Server {
 
   const protocol::Instance& instance_;
   history::Store& store_;
+  Notifier& notifier_;
   u64 started_;
   PeerFigures peers_;
   u64 last_id_ = 0;

@@ -209,6 +209,7 @@ typedef struct perdix_stream_info {
   uint64_t bytes;
   uint64_t dropped;
   int64_t attention;
+  int64_t killed;
   const perdix_label* labels;
   size_t label_count;
   int64_t opened;

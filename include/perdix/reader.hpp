@@ -116,6 +116,7 @@ struct StreamInfo {
   std::string state;   ///< "live", "ended" or "lost".
   std::string reason;  ///< Why it failed or was lost.
   std::optional<int> exit;
+  bool killed = false;
   std::uint64_t records = 0;
   std::uint64_t bytes = 0;
   std::uint64_t dropped = 0;

@@ -55,6 +55,7 @@ class StreamInfo(NamedTuple):
     bytes: int
     dropped: int
     attention: bool
+    killed: bool
     labels: dict[str, str]
     host: str | None
     opened: float
@@ -109,7 +110,7 @@ class RawInfo(ctypes.Structure):
         *((name, c_char_p) for name in ("name", "state", "reason", "host")),
         ("run", c_uint32),
         ("exit", c_int32),
-        *((name, c_int64) for name in ("records", "bytes", "dropped", "attention")),
+        *((name, c_int64) for name in ("records", "bytes", "dropped", "attention", "killed")),
         ("labels", POINTER(c_char_p)),
         ("label_count", c_size_t),
         *((name, c_int64) for name in ("opened", "updated", "tokens")),
@@ -184,6 +185,7 @@ def info_from(raw: RawInfo) -> StreamInfo:
         raw.bytes,
         raw.dropped,
         bool(raw.attention),
+        bool(raw.killed),
         dict(zip(words[::2], words[1::2])),
         _text(raw.host) or None,
         raw.opened / 1e9,

@@ -145,6 +145,7 @@ perdix_status perdix_list_streams(const char* const* patterns, size_t pattern_co
                                     .bytes = stream.bytes,
                                     .dropped = stream.dropped,
                                     .attention = stream.attention ? 1 : 0,
+                                    .killed = stream.killed ? 1 : 0,
                                     .labels = labels.data(),
                                     .label_count = labels.size(),
                                     .opened = stream.opened.time_since_epoch().count(),

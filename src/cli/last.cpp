@@ -79,7 +79,7 @@ output::Json json_survey(const streams::Info& stream, const warps::Survey& surve
 
 std::string fate_of(const streams::Info& stream) {
   if (!stream.ending) return "is live";
-  return (stream.ending->lost ? "was " : "") + text::printable(describe(*stream.ending));
+  return (stream.ending->lost || stream.ending->killed ? "was " : "") + text::printable(describe(*stream.ending));
 }
 
 }  // namespace

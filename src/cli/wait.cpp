@@ -61,7 +61,8 @@ class Waiter {
   }
 
   [[noreturn]] void fail() const {
-    throw Error(streams::quoted(title_) + " was not seen to do that: it " + (ending_ && ending_->lost ? "was " : "") +
+    throw Error(streams::quoted(title_) + " was not seen to do that: it " +
+                (ending_ && (ending_->lost || ending_->killed) ? "was " : "") +
                 describe(ending_.value_or(streams::Ending{.exit = exit_})));
   }
 

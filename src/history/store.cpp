@@ -74,11 +74,13 @@ void Store::show_unwritten(Log& log, const std::vector<UnwrittenChunk>& chunks) 
     } else if (chunk.kind == ChunkKind::end && stream.ending() == nullptr) {
       stream.end_with(chunk.payload, std::nullopt);
       changes_.ended.push_back({log.producer, chunk.stream});
+      note_outcome({log.producer, chunk.stream}, stream);
     } else if (chunk.kind == ChunkKind::checkpoint && stream.job() != streams::Job::none && !stream.has_exited()) {
       const streams::Checkpoint checkpoint = parse_checkpoint(chunk.payload, 0);
       if (!checkpoint.exit) continue;
       stream.set_exit(*checkpoint.exit, checkpoint.killed);
       changes_.marked.insert({log.producer, chunk.stream});
+      note_outcome({log.producer, chunk.stream}, stream);
     }
   }
   ++log.revision;
@@ -238,14 +240,31 @@ void Store::apply(Log& log, u32 segment, u64 offset, const ChunkHeader& header, 
   const bool had_no_call = checked != nullptr && !wants_attention(key);
   const bool was_running = checked != nullptr && !checked->has_exited();
 
+  // An end that the disk refused at first has been told of already.
+  const StreamState* ended = header.kind == ChunkKind::end ? find(key) : nullptr;
+  const bool was_live = ended == nullptr || ended->ending() == nullptr;
+
   log.apply(segment, offset, header, payload);
   log.open_index->add(offset, header, payload);
   counters_.stored = counters_.stored + Count{header.records, header.bytes};
-  if ((had_no_call && wants_attention(key)) || (was_running && checked->has_exited())) changes_.marked.insert(key);
+  const bool has_called = had_no_call && wants_attention(key);
+  const bool has_exited = was_running && checked->has_exited();
+  if (has_called) changes_.called.push_back(key);
+  if (has_exited) note_outcome(key, *checked);
+  if (has_called || has_exited) changes_.marked.insert(key);
   if (header.kind != ChunkKind::end) return;
   const StreamState& stream = log.streams.at(header.stream);
   if (stream.ending()->lost) ++counters_.lost_streams;
-  if (!stream.is_gone) changes_.ended.push_back(key);
+  if (stream.is_gone) return;
+  changes_.ended.push_back(key);
+  if (was_live) note_outcome(key, stream);
+}
+
+/// A job that leaves processes behind is judged at its exit, and not again when they have gone.
+void Store::note_outcome(streams::Key key, const StreamState& stream) {
+  const streams::Ending* const ending = stream.ending();
+  if (ending != nullptr ? !stream.has_exited() && is_failure(*ending) : is_failure(*stream.checkpoint()->outcome()))
+    changes_.failed.push_back(key);
 }
 
 void Store::note_change_of(std::string_view name) {

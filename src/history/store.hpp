@@ -30,7 +30,9 @@ class Store {
   struct Changes {
     std::set<u64> logs;
     std::vector<streams::Key> named;
-    std::set<streams::Key> marked;  // Their `attention` or `removed` has changed.
+    std::set<streams::Key> marked;     // Their `attention` or `removed` has changed.
+    std::vector<streams::Key> called;  // Their `attention` has been raised.
+    std::vector<streams::Key> failed;
     std::vector<streams::Key> ended;
     std::vector<streams::Key> gone;  // Nothing more will be heard of them.
     std::vector<Pin> pins;
@@ -97,6 +99,7 @@ class Store {
   void define(Log& log, u32 id, u64 time, std::string_view payload);
   void take_over_backlogs();
   void show_unwritten(Log& log, const std::vector<UnwrittenChunk>& chunks);
+  void note_outcome(streams::Key key, const StreamState& stream);
   void note_change_of(std::string_view name);
   void add_name(const Names::Run& run);
   void remove_name(const Names::Run& run);

@@ -61,7 +61,8 @@ pid_t start(os::Command command, const std::optional<os::Path>& preload, Recorde
 }  // namespace
 
 Child::Child(os::Command command, const std::optional<os::Path>& preload, Recorder& recorder)
-    : has_own_group_(command.has_own_group),
+    : recorder_(recorder),
+      has_own_group_(command.has_own_group),
       has_own_session_(command.takes_foreground),
       leftovers_({command.output, command.errors}),
       id_(start(std::move(command), preload, recorder)) {}
@@ -126,6 +127,7 @@ void Child::signal_on_request(const protocol::Signal& request, std::optional<pid
   if (request.is_passed_on) return signal_all(signal);
   note_request(signal);
   was_killed_ |= !status_ && (request.escalates || signal == SIGKILL);
+  if (request.escalates || signal == SIGKILL) recorder_.announce_kill();
   if (signal != SIGTERM && signal != SIGKILL) return signal_all(signal);
   // A second TERM could cut a program's saving short, and must not put KILL off.
   if (signal == SIGTERM && termination_ && termination_->manner() != Manner::term) return;

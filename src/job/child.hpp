@@ -78,6 +78,7 @@ class Child {
   Termination::Processes members() const;
   Termination::Processes outsiders() const;
 
+  Recorder& recorder_;
   bool has_own_group_;
   bool has_own_session_;
   bool lingers_ = false;

@@ -53,6 +53,8 @@ class Recorder {
   /// `bytes` may be empty, for the sake of a checkpoint.
   void record(std::string_view bytes);
 
+  /// Call it before the job's processes are killed. It is safe beside any other call.
+  void announce_kill() { producer_.announce_kill(); }
   /// Makes the job's status known while the stream goes on.
   void note_exit(int status, bool killed);
 

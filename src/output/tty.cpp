@@ -27,6 +27,16 @@ terminal::Key key_from(const std::string& variable, const char* usual) {
   return sent;
 }
 
+bool ends_a_view(int signal) { return signal == SIGINT || signal == SIGTERM || signal == SIGHUP || signal == SIGQUIT; }
+
+/// Not those of faults, nor those by which a shell stops it.
+std::vector<int> signals_of_a_view() {
+  std::vector<int> signals{SIGINT,  SIGTERM, SIGHUP,    SIGQUIT, SIGWINCH, SIGCONT, SIGUSR1,
+                           SIGUSR2, SIGALRM, SIGVTALRM, SIGPROF, SIGXCPU,  SIGPWR,  SIGIO};
+  for (int signal = SIGRTMIN; signal <= SIGRTMAX; ++signal) signals.push_back(signal);
+  return signals;
+}
+
 }  // namespace
 
 bool is_in_foreground() {
@@ -49,7 +59,10 @@ std::optional<terminal::Size> screen_size(int fd) {
 
 bool wants_colour() { return !os::variable("NO_COLOR"); }
 
-Tty::Tty(Mode mode) : mode_(mode) { take_modes(); }
+Tty::Tty(Mode mode, std::function<void(int)> pass_on)
+    : mode_(mode), pass_on_(std::move(pass_on)), signals_(signals_of_a_view()) {
+  take_modes();
+}
 
 Tty::~Tty() { restore_modes(); }
 
@@ -72,7 +85,9 @@ bool Tty::take_signal() {
   if (signal == 0) return false;
   if (signal == SIGCONT) take_modes();  // The shell has had the terminal meanwhile.
   if (signal == SIGCONT || signal == SIGWINCH) return true;
-  throw Interrupted(signal);
+  if (!pass_on_ || ends_a_view(signal)) throw Interrupted(signal);
+  pass_on_(signal);
+  return false;
 }
 
 std::string_view Tty::take_keys() {

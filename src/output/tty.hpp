@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include <array>
+#include <functional>
 #include <optional>
 #include <vector>
 
@@ -42,7 +43,8 @@ class Tty {
     std::string_view typed;  // Valid until the next wait.
   };
 
-  explicit Tty(Mode mode);
+  /// `pass_on` gets the signals that are meant for a job, such as a scheduler's warning. Without it they end the view.
+  explicit Tty(Mode mode, std::function<void(int)> pass_on = {});
   ~Tty();
 
   /// Waits until one of `others` is ready, the time has run out or the user has done something. Throws Interrupted.
@@ -56,7 +58,8 @@ class Tty {
 
   Mode mode_;
   std::optional<termios> found_;
-  os::Signals signals_{{SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGUSR1, SIGUSR2, SIGALRM, SIGWINCH, SIGCONT}};
+  std::function<void(int)> pass_on_;
+  os::Signals signals_;
   std::array<char, 4096> typed_{};
 };
 

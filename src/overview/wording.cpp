@@ -120,16 +120,16 @@ Time next_quiet_text(Time since, Time now) {
 }
 
 std::string state_text(const streams::Info& info) {
-  if (info.was_killed() && info.state() != "lost") return info.lingers() ? "killed, live" : "killed";
+  if (info.was_killed()) return info.lingers() ? "killed, live" : "killed";
   if (info.lingers()) return "exit " + std::to_string(*info.exit()) + ", live";
   if (info.ending && info.ending->exit) return "exit " + std::to_string(*info.ending->exit);
   return info.state() == "ended" && !info.ending->reason.empty() ? "failed" : std::string(info.state());
 }
 
 std::string state_text(const streams::Info& info, bool brief) {
+  if (info.ending && info.ending->killed) return brief ? "kill" : "killed";
   if (!info.ending || info.ending->lost) return std::string(info.state());
   const streams::Ending& ending = *info.ending;
-  if (ending.killed) return brief ? "kill" : "killed";
   if (ending.exit.value_or(0) != 0) return brief ? "✗" + std::to_string(*ending.exit) : state_text(info);
   if (!ending.reason.empty()) return brief ? "fail" : "failed";
   if (ending.exit) return "done";

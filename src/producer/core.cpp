@@ -90,7 +90,7 @@ ProducerCore::ProducerCore(const ProducerOptions& options, Manner manner)
              [this] { host_.stop_waiting(); }, [this] { notify_reconnect(); }},
             host_.pages(), options_.patience) {
   if (manner == Manner::wrapper && link_.has_timed_out()) throw Error("perdixd does not answer");
-  if (manner == Manner::library) ring::note_lineage(host_.pages().view().header());
+  if (manner != Manner::holder) ring::note_lineage(host_.pages().view().header());
   link_.start();
 }
 

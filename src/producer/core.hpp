@@ -72,6 +72,8 @@ class ProducerCore {  // NOLINT(clang-analyzer-optin.performance.Padding): in th
   void before_reconnecting(std::function<void()> work);
   /// Whether a lone writer could put two frames in the host ring without waiting.
   bool has_room() const;
+  /// Tells the daemon that the streams of this process's descendants end because their job is killed. It never waits.
+  void announce_kill() { detail::store_release_shared(host_.pages().view().header().kills_job, u64{1}); }
   /// It takes no lock, and calls no CUDA.
   bool have_kernels_written() const { return host_.has_a_gpu_committed(); }
   /// It waits for room as a record does, and keeps its place among this thread's.

@@ -12,6 +12,7 @@ StreamInfo public_form_of(const streams::Info& info) {
                     .state = std::string(info.state()),
                     .reason = info.ending ? info.ending->reason : "",
                     .exit = info.exit(),
+                    .killed = info.was_killed(),
                     .records = info.stored.records,
                     .bytes = info.stored.bytes,
                     .dropped = info.dropped.records,

@@ -39,11 +39,11 @@ std::string describe(const Gap& gap) {
 }
 
 bool is_failure(const Ending& ending) {
-  return ending.lost || (!ending.killed && (ending.exit.value_or(0) != 0 || !ending.reason.empty()));
+  return !ending.killed && (ending.lost || ending.exit.value_or(0) != 0 || !ending.reason.empty());
 }
 
 std::string describe(const Ending& ending) {
-  if (ending.killed) return ending.reason.empty() ? "killed" : "killed: " + ending.reason;
+  if (ending.killed && !ending.lost) return ending.reason.empty() ? "killed" : "killed: " + ending.reason;
   const std::string status = ending.exit.value_or(0) != 0 ? " with status " + std::to_string(*ending.exit) : "";
   const char* const ended = ending.reason.empty() || ending.exit ? "ended" : "failed";
   return (ending.lost ? "lost" : ended) + status + (ending.reason.empty() ? "" : ": " + ending.reason);

@@ -51,7 +51,7 @@ struct Ending {
   bool lost = false;        // The producer vanished without closing the stream.
   std::string reason;       // Empty for an ordinary end.
   std::optional<int> exit;  // A job's status, or 128 + N for signal N.
-  bool killed = false;      // `perdix kill` ended the job.
+  bool killed = false;      // `perdix kill` ended the job, or the job that its producer was part of.
 };
 
 /// Whether something went wrong. A job that its user killed has not failed, whatever its status.
@@ -99,6 +99,10 @@ struct Checkpoint {
   /// A stream that is no job has a checkpoint wherever such a number asks for attention.
   std::optional<FirstAlarm> first_alarm;
   bool killed = false;  // With `exit`, as in an Ending.
+
+  std::optional<Ending> outcome() const {
+    return exit ? std::optional(Ending{.exit = exit, .killed = killed}) : std::nullopt;
+  }
 };
 
 constexpr u64 kCheckpointBytes = u64{64} << 10;
@@ -125,11 +129,8 @@ struct Info {
   /// Whether it is a job that has exited, and whose leftover processes are still being recorded.
   bool lingers() const { return !ending && exit(); }
   /// How the stream has ended, or else how its job has.
-  std::optional<Ending> outcome() const {
-    if (!lingers()) return ending;
-    return Ending{.exit = checkpoint->exit, .killed = checkpoint->killed};
-  }
-  bool was_killed() const { return (ending && ending->killed) || (checkpoint && checkpoint->killed); }
+  std::optional<Ending> outcome() const { return lingers() ? checkpoint->outcome() : ending; }
+  bool was_killed() const { return ending ? ending->killed : checkpoint && checkpoint->killed; }
   std::string_view state() const {
     if (!ending) return "live";
     return ending->lost ? "lost" : "ended";

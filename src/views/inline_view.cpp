@@ -97,7 +97,11 @@ class InlineView final : private client::Consumer {
   InlineView(const job::HeldJob& held, client::Reader& reader, KernelFollower* kernels, Input input)
       : job_{.key = held.key, .definition = {.name = held.name}},
         screen_(output::screen_size()),
-        tty_(input == Input::keyboard ? output::Tty::Mode::raw : output::Tty::Mode::untouched),
+        tty_(input == Input::keyboard ? output::Tty::Mode::raw : output::Tty::Mode::untouched,
+             [key = held.key](int signal) {
+               protocol::JobConnection(protocol::Instance::from_environment(), key)
+                   .post(protocol::Signal{.number = signal, .is_passed_on = true});
+             }),
         reader_(reader),
         is_late_(input == Input::none) {
     reader_.decode_into(*this, {.max_unfinished_bytes = kMaxHeldBytes});

@@ -63,7 +63,7 @@ TEST_F(Leaving, TheViewOutlivesTheDaemon) {
   press("pane", "x");
   expect_typed("x");
   output_of({"kill", "-s", "KILL", "job"});
-  screen_with("pane", "job ended with status 137");
+  screen_with("pane", "job killed");
   press("pane", "q");
   expect_as_found(0);
 }

@@ -70,6 +70,8 @@ struct RingHeader {
   // For later readers. See src/ring/holding_area.hpp.
   u64 held_span;
   u64 held_batch;
+  // Written by a job's producer, before it signals the job's processes: non-zero once it has been told to kill them.
+  u64 kills_job;
 
   // Only in a GPU's ring. Written by perdix's own kernels: each counts those that one thread has run on one CUDA
   // stream.
