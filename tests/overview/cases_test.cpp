@@ -123,6 +123,8 @@ TEST_F(Cases, ABellOrANotificationFlagsAJobUntilItIsLookedAt) {
   EXPECT_TRUE(eventually([&] { return listing("osc777").at("attention") == "false"; }));
 
   start_pane("other", 80, 24, command({"attach", "-r", "bel"}));
+  screen_with("other", "working");
+  tmux({"send-keys", "-t", "other", "x"});  // No client is attached, so only a key shows that somebody is there.
   shows("\n  bel .*!osc9");
 }
 
