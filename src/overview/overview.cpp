@@ -141,7 +141,7 @@ void Overview::ask(Action::Kind kind) {
     return say(title + " is live; " + (is_job ? "x kills it" : "it can be removed once it has ended"));
   }
   if (view_ != View::timeline) select(selected_);
-  question_ = {{kind, info}};
+  question_ = Question{.action = {kind, info}};
 }
 
 void Overview::go_back() {

@@ -141,6 +141,11 @@ void Scrollback::begin(Move move) {
 }
 
 void Scrollback::try_shown() {
+  while (step_in_shown()) {
+  }
+}
+
+bool Scrollback::step_in_shown() {
   switch (move_->kind) {
     case Move::Kind::to_start: pager().go_to_start(); break;
     case Move::Kind::to_end:
@@ -148,29 +153,29 @@ void Scrollback::try_shown() {
       if (board()->first_byte() || board()->timeline().is_full()) {
         coming_ = make_window(std::nullopt);
         coming_->pager.take_size_of(shown_->pager);
-        return;
+        return false;
       }
       pager().follow();
       break;
     case Move::Kind::scroll: return try_scroll();
     case Move::Kind::find:
       if (pager().find_from(pager().search_start(move_->amount, move_->is_new), move_->amount)) break;
-      if (pager().is_selecting() || !open_next(*shown_, move_->amount)) give_up();
-      return;
+      return (pager().is_selecting() || !open_next(*shown_, move_->amount)) && give_up();
   }
   stop_moving();
+  return false;
 }
 
-void Scrollback::try_scroll() {
+bool Scrollback::try_scroll() {
   int& rows = move_->amount;
   const int possible = pager().reach(rows);
   if (possible != rows && rows < 0 && open_next(*shown_, -1)) {
     rows -= possible;
-    return;
+    return false;
   }
   if (possible != rows && rows > 0 && has_later(*shown_)) {
-    if (!board()->timeline().is_full()) return;  // They are on their way.
-    if (possible == 0 && open_next(*shown_, 1)) return;
+    if (!board()->timeline().is_full()) return false;  // They are on their way.
+    if (possible == 0 && open_next(*shown_, 1)) return false;
     rows = possible;
   }
   if (has_later(*shown_)) {
@@ -178,9 +183,9 @@ void Scrollback::try_scroll() {
   } else {
     pager().scroll(rows);
   }
-  if (!pager().is_following() || !board()->first_byte()) return stop_moving();
-  move_ = {Move::Kind::to_end};
-  try_shown();
+  stop_moving();
+  if (pager().is_following() && board()->first_byte()) move_ = {Move::Kind::to_end};
+  return is_moving();
 }
 
 void Scrollback::try_coming() {
@@ -213,10 +218,10 @@ void Scrollback::try_coming() {
     show_coming();
     return stop_moving();
   }
-  if (!open_next(*coming_, direction)) give_up();
+  if (!open_next(*coming_, direction) && give_up()) try_shown();
 }
 
-void Scrollback::give_up() {
+bool Scrollback::give_up() {
   const Move move = *move_;
   stop_moving();
   if (move.kind == Move::Kind::scroll) {
@@ -225,11 +230,11 @@ void Scrollback::give_up() {
       message_ = std::string("no ") + (move.amount < 0 ? "earlier" : "later") + " line passes the filter";
   } else if (move.is_new) {
     move_ = {.kind = Move::Kind::find, .amount = -move.amount, .has_turned = true};
-    try_shown();
   } else {
     const char* const which = move.has_turned ? "" : move.amount < 0 ? "earlier " : "later ";
     message_ = std::string("no ") + which + "line matches " + line_filter_.search.typed();
   }
+  return is_moving();
 }
 
 bool Scrollback::draw(const terminal::Region& region) {

@@ -88,9 +88,11 @@ class Scrollback {
   void extend_selection(int lines);
   void begin(Move move);
   void try_shown();
-  void try_scroll();
   void try_coming();
-  void give_up();
+  // These return true if they have turned the move into another, which is to be tried at once.
+  bool step_in_shown();
+  bool try_scroll();
+  bool give_up();
 
   streams::Info info_;
   std::string metric_;

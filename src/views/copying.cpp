@@ -33,8 +33,8 @@ void load_tmux_buffer(std::string_view text) {
 
 std::string copy_lines(Console& console, const overview::Pager::Excerpt& excerpt) {
   console.write("\x1b]52;c;" + to_base64(excerpt.text) + "\a");
-  const std::string copied = "copied " + streams::counted(excerpt.lines, "line") + " (" +
-                             streams::counted(excerpt.text.size(), "byte") + ") to the clipboard";
+  std::string copied = "copied " + streams::counted(excerpt.lines, "line") + " (" +
+                       streams::counted(excerpt.text.size(), "byte") + ") to the clipboard";
   if (!os::variable("TMUX")) return copied;
   try {
     load_tmux_buffer(excerpt.text);

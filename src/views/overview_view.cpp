@@ -63,7 +63,8 @@ class OverviewView {
         overview_(std::make_shared<Overview>(options, os::wall_time())),
         all_(request_for_all(options), {overview_, &overview_->board()}) {}
 
-  Overview::Leaving run() {
+  /// Until the user leaves, or zooms into the job that it returns.
+  std::optional<streams::Info> run() {
     while (serve_requests()) {
       read();
       if (!serve_requests() || !serve_keys()) break;
@@ -73,8 +74,27 @@ class OverviewView {
       if (!serve_keys()) break;
     }
     console_.set_modes({});
-    return leaving_;
+    return std::exchange(zoomed_, std::nullopt);
   }
+
+  /// False if there is nothing to come back to.
+  bool zoom(const streams::Info& job) {
+    screens_ = {};
+    hand_keys_on();
+    try {
+      Lookout lookout(options_.patterns, job.key);
+      attach_job(console_, job, options_, &lookout);
+      if (lookout.take_news() || lookout.owes_ring()) console_.ring_bell();
+      overview_->come_back(job.key, os::wall_time());
+    } catch (const ShowsItself& error) {
+      if (!overview_->refuse_zoom(text::printable(error.what()))) throw;
+      console_.wait({}, 0ns);  // What was typed for the job must not be taken for commands.
+    }
+    start_afresh();
+    return !overview_->requests().quit;
+  }
+
+  Overview::Leaving leaving() const { return leaving_; }
 
  private:
   struct Pressed {
@@ -153,7 +173,7 @@ class OverviewView {
     start_afresh();
   }
 
-  /// False once the user has left.
+  /// False once the user has left or zoomed.
   bool serve_requests() {
     const Overview::Requests requests = overview_->take_requests();
     for (const streams::Key key : requests.looked_at) protocol::look_at(instance_, key);
@@ -166,7 +186,8 @@ class OverviewView {
     follow_texts();
     if (requests.copy) overview_->say(copy_lines(console_, *requests.copy));
     if (requests.action) start(*requests.action);
-    return !requests.job || zoom(*requests.job);
+    zoomed_ = requests.job;
+    return !zoomed_;
   }
 
   void start(const Overview::Action& action) {
@@ -177,23 +198,6 @@ class OverviewView {
     }
   }
 
-  /// False if there is nothing to come back to.
-  bool zoom(const streams::Info& job) {
-    screens_ = {};
-    hand_keys_on();
-    try {
-      Lookout lookout(options_.patterns, job.key);
-      attach_job(console_, job, options_, &lookout);
-      if (lookout.take_news() || lookout.owes_ring()) console_.ring_bell();
-      overview_->come_back(job.key, os::wall_time());
-    } catch (const ShowsItself& error) {
-      if (!overview_->refuse_zoom(text::printable(error.what()))) throw;
-      console_.wait({}, 0ns);  // What was typed for the job must not be taken for commands.
-    }
-    start_afresh();
-    return !overview_->requests().quit;
-  }
-
   /// What came behind the key that leads to another view is meant for that one.
   void hand_keys_on() {
     std::string bytes;
@@ -202,7 +206,7 @@ class OverviewView {
     console_.unread(bytes);
   }
 
-  /// A key waits until the lines that it would move through have been read. False once the user has left.
+  /// A key waits until the lines that it would move through have been read. Returns as `serve_requests`.
   bool serve_keys() {
     while (!pressed_.empty()) {
       if (const Pressed& first = pressed_.front(); first.key && overview_->must_wait(*first.key)) {
@@ -298,6 +302,7 @@ class OverviewView {
   BoardFollower all_;
   Boards opened_;
   std::list<BoardFollower> texts_;
+  std::optional<streams::Info> zoomed_;
   Actions actions_;
   os::WallTimer timer_;
   Overview::Leaving leaving_ = Overview::Leaving::quits;
@@ -322,7 +327,19 @@ class OverviewView {
 }  // namespace
 
 Overview::Leaving view_overview(Console& console, const Overview::Options& options) {
-  return OverviewView(console, options).run();
+  OverviewView view(console, options);
+  while (const std::optional<streams::Info> job = view.run()) {
+    if (!view.zoom(*job)) break;
+  }
+  return view.leaving();
+}
+
+bool view_scrollback(Console& console, const streams::Info& job, Overview::Options options) {
+  options.patterns = {overview::name_of_run(job)};
+  options.scrolled_job = job;
+  OverviewView view(console, options);
+  view.run();
+  return view.leaving() == Overview::Leaving::back_to_job;
 }
 
 }  // namespace perdix::views

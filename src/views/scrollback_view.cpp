@@ -47,12 +47,8 @@ std::string ScrollbackKeys::hint(const text::Modes* modes) const {
 void attach_job(Console& console, const streams::Info& job, const overview::Overview::Options& options,
                 Lookout* lookout) {
   const Showing showing(job.key, job.title());
-  overview::Overview::Options scrolling = options;
-  scrolling.patterns = {overview::name_of_run(job)};
-  scrolling.scrolled_job = job;
   // Each visit to the screen is a new viewer of the job, so nothing that the job did meanwhile counts as live.
-  while (view_job(console, job, options.read_only, lookout) &&
-         view_overview(console, scrolling) == overview::Overview::Leaving::back_to_job) {
+  while (view_job(console, job, options.read_only, lookout) && view_scrollback(console, job, options)) {
   }
 }
 

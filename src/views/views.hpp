@@ -19,6 +19,9 @@ bool view_job(Console& console, const streams::Info& job, bool read_only, Lookou
 /// Shows the overview on the console until the user leaves it.
 overview::Overview::Leaving view_overview(Console& console, const overview::Overview::Options& options);
 
+/// Shows the job's scrollback. True if the user goes back to its screen, and does not detach.
+bool view_scrollback(Console& console, const streams::Info& job, overview::Overview::Options options);
+
 /// Shows a job that has just started as if it ran right here, and types standard input into it. Returns its exit
 /// status, or job::kStatusUnknown if the user detaches or the status cannot be had. `kernels` may be null.
 job::Exit view_inline(const job::HeldJob& held, KernelFollower* kernels, bool has_keyboard);

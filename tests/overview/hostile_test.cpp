@@ -122,8 +122,8 @@ TEST(Hostile, NoBytesOrNameChangeACellOutsideTheirTileOrRow) {
 
 TEST(Hostile, AnyBytesKeysAndSizeGiveASoundScreen) {
   static constexpr std::string_view kKeys[] = {
-      "1",     "2", "3", "3", "z", "Up", "Up", "Down", "Left", "Right",  "PageUp", "PageDown", "Home", "End",
-      "Enter", "s", "q", "a", "/", "f",  "n",  "N",    "e",    "Escape", "?",      "M", "(", "v", "y", "x", "d"};
+      "1", "2", "3", "3", "z", "Up", "Up", "Down",   "Left", "Right", "PageUp", "PageDown", "Home", "End", "Enter", "s",
+      "q", "a", "/", "f", "n", "N",  "e",  "Escape", "?",    "M",     "(",      "v",        "y",    "x",   "d"};
   std::mt19937 random(7);
   for (int round = 0; round < 6; ++round) {
     Desk desk({.highlights = {text::Regex("\\pL*|.")}, .max_ended = 1});

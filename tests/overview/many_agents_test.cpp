@@ -69,8 +69,8 @@ TEST(Quiet, FindsTheHungRankInEveryLayout) {
     desk.write("rank1", "step 1\n");
     desk.now += 200 * kSecond;
     desk.write("rank0", "step 2\n");
-    EXPECT_THAT(desk.screen(), ContainsRegex(columns == 80 ? "rank0 +live +- +0s .*rank1 +live +- +3m "
-                                                           : "rank0 +live .*rank1 +3m "));
+    EXPECT_THAT(desk.screen(),
+                ContainsRegex(columns == 80 ? "rank0 +live +- +0s .*rank1 +live +- +3m " : "rank0 +live .*rank1 +3m "));
     desk.press({"2"});
     EXPECT_THAT(desk.screen(), ContainsRegex("rank1 live[^\n]* quiet 3m"));
   }

@@ -46,7 +46,8 @@ class History : public Desk {
   // Records end in the middle of lines, and a Read starts with a whole one.
   void feed(Board& board) {
     constexpr std::size_t kRecord = 50'001;
-    const std::size_t wanted = board.first_byte().value_or(text_.size() - std::min(text_.size(), Scrollback::kTailBytes));
+    const std::size_t wanted =
+        board.first_byte().value_or(text_.size() - std::min(text_.size(), Scrollback::kTailBytes));
     std::size_t at = wanted / kRecord * kRecord;
     board.add(info_);
     board.start(info_.key, at);
