@@ -45,7 +45,8 @@ TEST_F(Holder, KeepsTheTailOfAScriptThatLogsThroughTee) {
 
 TEST_F(Holder, CtrlZDoesNotFreezeAJob) {
   for (const std::string trap : {"", "trap 'kill -STOP $$; echo back' TSTP;"}) {
-    start("j", trap + R"(echo ready; until [ "$REPLY" = end ]; do read -t 0.05; done)");
+    // It only polls: a read that timed out in the middle of the line would lose its start.
+    start("j", trap + "echo ready; until read -t 0; do :; done");
     await_text("j", "ready");
     output_of({"send", "j", "--key", "C-z"});
     if (!trap.empty()) await_text("j", "back");
