@@ -31,6 +31,7 @@ class JobConnection {
   pollfd waiting() const;
   /// A message from the holder, if one has come. What it points into lasts until the next call.
   std::optional<Message> poll();
+  bool has_buffered() const { return channel_ && channel_->has_buffered(); }
 
   /// Sends what was posted and then `request`, and waits for the answer. False if the job ended first. Throws Refused.
   bool call(const Message& request);

@@ -44,6 +44,10 @@ Canvas::Canvas(Size size) : size_{std::max(size.columns, 0), std::max(size.rows,
 
 void Canvas::put(int column, int row, std::string_view character, int width, const text::Style& style) {
   if (row < 0 || row >= size_.rows || column < 0 || column >= size_.columns) return;
+  // Most of a row that is drawn again is as it was.
+  if (const Cell& old = at(column, row); width == 1 && old.width == 1 && character.size() == 1 &&
+                                         old.text.size() == 1 && old.text[0] == character[0] && old.style == style)
+    return;
   const bool cut = width > 1 && column + 1 == size_.columns;
   width = width > 1 && !cut ? 2 : 1;
   split_at(column, row);

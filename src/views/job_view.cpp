@@ -52,10 +52,14 @@ class JobView {
   /// True if the user wants the scrollback.
   bool run() {
     do {
-      keyboard_.receive(from_holder_);
-      take_news();
-      if (awaits_echo_) show();
-      read();
+      // Right after a key there is nothing to read yet, and the holder may be waiting for this core.
+      has_just_typed_ = keyboard_.was_used() && !has_just_typed_;
+      if (!has_just_typed_) {
+        keyboard_.receive(from_holder_);
+        take_news();
+        if (awaits_echo_) show();
+        read();
+      }
       show();
       if (mender_.work()) keyboard_.ask_for_repaint();
       take_news();
@@ -109,7 +113,8 @@ class JobView {
   }
 
   void take_ending() {
-    keyboard_.receive(from_holder_);
+    while (keyboard_.receive(from_holder_)) {
+    }
     job_.ending = reader_.ending().value_or(streams::Ending{});
     passive_ = true;
     keyboard_.disconnect();
@@ -205,6 +210,7 @@ class JobView {
                                   .echo = [this](const protocol::Echo& echo) { reader_.take_echo(echo); },
                                   .yank = [this](std::string_view escapes) { console_.write(escapes); }};
   bool is_flagged_ = false;
+  bool has_just_typed_ = false;
   ScreenMender mender_{job_, reader_};
   Pacer pacer_;
   std::chrono::nanoseconds uncharged_{};

@@ -29,7 +29,7 @@ void JobKeyboard::follow(const text::Modes& modes, const std::function<bool()>& 
   if (std::exchange(told_focus_, focus) != focus) remote_->post(protocol::Focus{focus});
 }
 
-void JobKeyboard::receive(const Sinks& sinks) {
+bool JobKeyboard::receive(const Sinks& sinks) {
   while (const std::optional<protocol::Message> message = remote_ ? remote_->poll() : std::nullopt) {
     if (const auto* echo = std::get_if<protocol::Echo>(&*message); echo != nullptr && sinks.echo) sinks.echo(*echo);
     if (const auto* yank = std::get_if<protocol::Yank>(&*message); yank != nullptr && sinks.yank)
@@ -39,7 +39,9 @@ void JobKeyboard::receive(const Sinks& sinks) {
       reports_focus_ = wanted->on;
       told_focus_.reset();
     }
+    if (!remote_->has_buffered()) return true;
   }
+  return false;
 }
 
 os::Timeout JobKeyboard::timeout() const {

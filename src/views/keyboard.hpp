@@ -32,7 +32,8 @@ class JobKeyboard {
   bool take(const output::Tty::Input& input);
   /// Whether the last `take` had anything from the user, and not only from the terminal.
   bool was_used() const { return was_used_; }
-  void receive(const Sinks& sinks);
+  /// Takes what one read of the socket brings. False if that was nothing.
+  bool receive(const Sinks& sinks);
 
   pollfd waiting() const { return remote_ ? remote_->waiting() : pollfd{-1, 0, 0}; }
   os::Timeout timeout() const;
