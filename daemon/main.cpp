@@ -62,6 +62,7 @@ void prepare_process() {
   std::signal(SIGPIPE, SIG_IGN);
   std::signal(SIGXFSZ, SIG_IGN);
   std::signal(SIGCHLD, SIG_DFL);  // Where it is ignored, the notify command has no status.
+  unsetenv(protocol::kOnDemand);  // The notify command would inherit it.
   // The file is read again after the daemon has left this folder.
   if (const auto config = os::variable("PERDIX_CONFIG"))
     setenv("PERDIX_CONFIG", std::filesystem::absolute(*config).c_str(), 1);

@@ -1,5 +1,6 @@
 #include "daemon/common/log.hpp"
 
+#include <fcntl.h>
 #include <spdlog/sinks/rotating_file_sink.h>
 #include <spdlog/sinks/stdout_color_sinks.h>
 #include <spdlog/spdlog.h>
@@ -21,7 +22,9 @@ void write_line(spdlog::level::level_enum level, const std::string& message) {
 }  // namespace
 
 void start(const std::optional<os::Path>& file, const std::string& level) {
-  spdlog::set_default_logger(file ? spdlog::rotating_logger_mt("perdixd", *file, kFileBytes, 1)
+  spdlog::file_event_handlers handlers;
+  handlers.after_open = [](const std::string&, std::FILE* opened) { fcntl(fileno(opened), F_SETFD, FD_CLOEXEC); };
+  spdlog::set_default_logger(file ? spdlog::rotating_logger_mt("perdixd", *file, kFileBytes, 1, false, handlers)
                                   : spdlog::stderr_color_mt("perdixd"));
   spdlog::set_pattern("%Y-%m-%d %T.%e %^%l%$: %v");
   spdlog::set_level(spdlog::level::from_str(level));

@@ -134,7 +134,7 @@ void Child::signal_on_request(const protocol::Signal& request, std::optional<pid
   if (!has_own_session_) prctl(PR_SET_CHILD_SUBREAPER, 1);  // Orphans then stay among the descendants.
   const Manner after_term = request.escalates ? Manner::escalate : Manner::term;
   termination_.emplace(Termination::Targets{[this] { return members(); }, [this] { return outsiders(); },
-                                            foreground ? foreground : own_group()},
+                                            foreground ? foreground : own_group(), has_own_session_},
                        signal == SIGKILL ? Manner::kill : after_term);
 }
 

@@ -1,5 +1,6 @@
 #include "job/termination.hpp"
 
+#include <fcntl.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -7,6 +8,7 @@
 #include <fstream>
 #include <set>
 
+#include "os/signals.hpp"
 #include "protocol/job_connection.hpp"
 
 namespace perdix::job {
@@ -51,6 +53,19 @@ Termination::Termination(Targets targets, Manner manner) : targets_(std::move(ta
 void Termination::hold_shells() {
   std::ranges::copy_if(targets_.members(), std::back_inserter(shells_), is_interactive_shell);
   for (const os::ProcessState& shell : shells_) os::signal_process(shell, SIGSTOP);
+}
+
+/// An editor that was suspended stops again when it touches the terminal on its way out, until it is in the foreground.
+void Termination::lend_terminal() const {
+  for (const os::ProcessState& process : awaited_) {
+    const std::optional<os::ProcessState> now = os::state_of(process.id);
+    if (!now || !now->is_same_as(process) || !now->is_stopped) continue;
+    const os::Fd terminal(open("/dev/tty", O_RDONLY | O_NOCTTY | O_NONBLOCK | O_CLOEXEC));
+    const os::SignalsBlocked as_it_is_in_the_background;
+    tcsetpgrp(terminal.get(), now->group);
+    kill(-now->group, SIGCONT);
+    return;
+  }
 }
 
 Termination::Processes Termination::everyone() const {
@@ -106,6 +121,7 @@ bool Termination::advance() {
   if (manner_ == Manner::escalate && stage_ != Stage::killing && spent >= kTimeToEnd) enter(Stage::killing);
   if (manner_ == Manner::escalate && stage_ == Stage::foreground && spent >= kTimeForForeground)
     enter(Stage::background);
+  if (manner_ == Manner::escalate && stage_ == Stage::background && targets_.has_terminal) lend_terminal();
   for (;;) {
     while (!awaited_.empty() && !os::is_alive(awaited_.back())) awaited_.pop_back();
     if (!awaited_.empty()) return true;

@@ -19,6 +19,7 @@ class Termination {
     std::function<Processes()> members;    // The job's own, with parents first.
     std::function<Processes()> outsiders;  // Those that have moved elsewhere, and still hold its output.
     std::optional<pid_t> foreground;       // The process group that goes first.
+    bool has_terminal = false;             // This process's controlling one is the job's alone.
   };
 
   enum class Manner {
@@ -41,6 +42,7 @@ class Termination {
   void enter(Stage stage);
   void terminate(const Processes& processes);
   void hold_shells();
+  void lend_terminal() const;
   Processes everyone() const;
 
   Targets targets_;

@@ -58,6 +58,7 @@ struct ProcessState {
   std::string born;         // In the kernel's own units.
   bool is_exiting = false;  // It has begun to exit, and has not been reaped.
   bool has_ended = false;   // It only waits to be reaped.
+  bool is_stopped = false;
   unsigned long ignored_signals = 0;
 
   bool ignores(int signal) const { return ((ignored_signals >> (signal - 1)) & 1) != 0; }

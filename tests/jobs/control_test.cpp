@@ -113,6 +113,16 @@ TEST_F(Control, KillEndsAShellsForegroundProgramFirstAndThenAllItsChildren) {
   EXPECT_THAT(listing("j"), IsSupersetOf(Fields{{"exit", "129"}, {"killed", "true"}}));
 }
 
+TEST_F(Control, KillLetsABackgroundProgramUseTheTerminalOnItsWayOut) {
+  start_shell({"bash", "--norc"});
+  std::ofstream(folder() / "editor") << R"(trap 'stty sane && echo restored >"$HERE/notes"; exit' TERM
+      echo "editor $$."; while :; do sleep 0.05; done)";
+  output_of({"send", "--type", "j", "bash \"$HERE/editor\" &\n"});
+  number_after("j", "editor");
+  output_of({"kill", "j"});
+  EXPECT_EQ(notes(), "restored\n");
+}
+
 TEST_F(Control, KillGoesOnWhenItsCommandIsInTheJob) {
   start_shell({"sh", "-i"});
   output_of({"send", "--type", "j", "'" + program("perdix").native() + "' kill j\n"});

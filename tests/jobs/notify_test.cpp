@@ -47,17 +47,19 @@ class Notify : public Jobs {
 TEST_F(Notify, RunsOnceForEachEventWithHostileTextAsData) {
   const std::string hostile = R"(-x '"; touch $HERE/broken `touch $HERE/broken`)";
   set_variable("TEXT", hostile);
-  start("$(exit) 'a", R"(printf '\e]9;%s\a' "$TEXT"; read; for i in {1..2000}; do printf '\a'; done)");
+  start("$(exit) 'a", R"(printf '\e]9;%s\a' "$TEXT")");
   EXPECT_THAT(events(1), ElementsAre("attention|$(exit) 'a|" + hostile + "|"));
   start("fine", "true");
   start("lingers", "sleep 600 & exit 3");
-  events(2);
+  start("storm", R"(for i in {1..2000}; do printf '\a'; done)");
+  EXPECT_EQ(await_end("storm"), 0);
+  events(3);
   output_of({"kill", "lingers"});
   EXPECT_TRUE(eventually([] { return os::descendants_of(daemon_pid()).empty(); }));
   kill_daemon();
-  settle(2);
-  EXPECT_THAT(events(3), ElementsAre(HasSubstr("attention|"), "failure|last|ended with status 1|1",
-                                     "failure|lingers|ended with status 3|3"));
+  settle(3);
+  EXPECT_THAT(events(4), ElementsAre(HasSubstr("attention|$"), "attention|storm|needs attention|",
+                                     "failure|last|ended with status 1|1", "failure|lingers|ended with status 3|3"));
   EXPECT_FALSE(std::filesystem::exists(folder() / "broken"));
 }
 
