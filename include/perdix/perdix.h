@@ -217,6 +217,7 @@ typedef struct perdix_stream_info {
   int64_t tokens;
   double tokens_per_second;
   double time_to_first_token;
+  double quiet;
 } perdix_stream_info;
 
 /* `options` may be NULL. */

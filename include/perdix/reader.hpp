@@ -128,6 +128,7 @@ struct StreamInfo {
   std::optional<std::uint64_t> tokens;
   std::optional<double> tokens_per_second;
   std::optional<double> time_to_first_token;  ///< In seconds.
+  std::optional<double> quiet;                ///< Seconds since a live stream's last output.
 };
 
 /// The streams that match, if any, in natural order. `hosts` is as in ReadOptions.

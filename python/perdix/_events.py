@@ -63,6 +63,7 @@ class StreamInfo(NamedTuple):
     tokens: int | None
     tokens_per_second: float | None
     time_to_first_token: float | None
+    quiet: float | None
 
 
 Event.__module__ = StreamInfo.__module__ = "perdix"
@@ -114,7 +115,7 @@ class RawInfo(ctypes.Structure):
         ("labels", POINTER(c_char_p)),
         ("label_count", c_size_t),
         *((name, c_int64) for name in ("opened", "updated", "tokens")),
-        *((name, c_double) for name in ("tokens_per_second", "time_to_first_token")),
+        *((name, c_double) for name in ("tokens_per_second", "time_to_first_token", "quiet")),
     )
 
 
@@ -193,4 +194,5 @@ def info_from(raw: RawInfo) -> StreamInfo:
         _if_known(raw.tokens),
         _if_known(raw.tokens_per_second),
         _if_known(raw.time_to_first_token),
+        _if_known(raw.quiet),
     )

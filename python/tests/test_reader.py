@@ -149,6 +149,8 @@ def test_streams_says_what_ls_does(instance, numbers):
             known = {key: value for key, value in info._asdict().items() if value is not None}
             for key in ("opened", "updated"):
                 assert known.pop(key) == pytest.approx(listed.pop(key), abs=1e-5, rel=0)
+            if info.state == "live":
+                assert 0 <= known.pop("quiet") <= listed.pop("quiet")
             assert known == {key: value for key, value in listed.items() if value is not None}
         assert [info.name for info in perdix.streams()] == ["g/chat", "g/failed", "g/live"]
     assert perdix.streams("nothing") == []

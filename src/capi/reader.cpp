@@ -152,7 +152,8 @@ perdix_status perdix_list_streams(const char* const* patterns, size_t pattern_co
                                     .updated = stream.updated.time_since_epoch().count(),
                                     .tokens = or_absent(stream.tokens),
                                     .tokens_per_second = stream.tokens_per_second.value_or(-1),
-                                    .time_to_first_token = stream.time_to_first_token.value_or(-1)};
+                                    .time_to_first_token = stream.time_to_first_token.value_or(-1),
+                                    .quiet = stream.quiet.value_or(-1)};
       visit(&info, context);
     }
   });

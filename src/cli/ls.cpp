@@ -1,10 +1,8 @@
 #include <algorithm>
-#include <map>
 
 #include "cli/shared_flags.hpp"
 #include "client/listing.hpp"
 #include "client/location.hpp"
-#include "os/clock.hpp"
 #include "output/json.hpp"
 #include "output/output.hpp"
 #include "output/tty.hpp"
@@ -21,41 +19,21 @@ using streams::Info;
 constexpr std::size_t kLastLineColumns = 80;  // Where there is no screen to fit.
 constexpr std::size_t kMinColumns = 16;
 
-/// Since when each stream has been quiet.
-struct Pauses {
-  Pauses(const std::vector<Info>& streams, const client::Location& location) {
-    const std::vector<detail::u64> writes = client::read_last_writes(streams, location);
-    for (std::size_t i = 0; i < streams.size(); ++i) {
-      if (const auto time = overview::quiet_since(streams[i], writes[i])) since[streams[i].key] = *time;
-    }
-  }
-
-  std::string text(const Info& info) const {
-    return since.contains(info.key) ? overview::quiet_text(since.at(info.key), now) : "-";
-  }
-  output::Json seconds(const Info& info) const {
-    if (!since.contains(info.key)) return {};
-    return output::json_time(now - std::min(now, since.at(info.key)));
-  }
-
-  std::map<streams::Key, overview::Time> since;
-  overview::Time now = os::wall_time();
-};
-
-output::Json to_json(const Info& info, const Pauses& pauses) {
-  output::Json line{{"name", info.definition.name},
-                    {"run", info.definition.run},
-                    {"state", info.state()},
-                    {"exit", info.exit() ? output::Json(*info.exit()) : output::Json()},
-                    {"killed", info.was_killed()},
-                    {"records", info.stored.records},
-                    {"bytes", info.stored.bytes},
-                    {"dropped", info.dropped.records},
-                    {"attention", info.attention},
-                    {"labels", info.definition.labels},
-                    {"opened", output::json_time(info.definition.first_opened())},
-                    {"updated", output::json_time(info.updated)},
-                    {"quiet", pauses.seconds(info)}};
+output::Json to_json(const Info& info, const client::QuietTimes& quiet) {
+  output::Json line{
+      {"name", info.definition.name},
+      {"run", info.definition.run},
+      {"state", info.state()},
+      {"exit", info.exit() ? output::Json(*info.exit()) : output::Json()},
+      {"killed", info.was_killed()},
+      {"records", info.stored.records},
+      {"bytes", info.stored.bytes},
+      {"dropped", info.dropped.records},
+      {"attention", info.attention},
+      {"labels", info.definition.labels},
+      {"opened", output::json_time(info.definition.first_opened())},
+      {"updated", output::json_time(info.updated)},
+      {"quiet", quiet.contains(info.key) ? output::Json(output::json_time(quiet.at(info.key))) : output::Json()}};
   if (info.definition.imported) line["host"] = info.definition.imported->host;
   if (info.ending && !info.ending->reason.empty()) line["reason"] = info.ending->reason;
   if (const std::optional<streams::TokenPace> pace = token_pace(info)) {
@@ -68,24 +46,26 @@ output::Json to_json(const Info& info, const Pauses& pauses) {
 }
 
 /// The heads and then each stream, but for the last line.
-std::vector<std::vector<std::string>> cells_of(const std::vector<Info>& streams, const Pauses& pauses) {
+std::vector<std::vector<std::string>> cells_of(const std::vector<Info>& streams, const client::QuietTimes& quiet) {
   const bool has_tokens = std::ranges::any_of(streams, [](const Info& info) { return token_pace(info).has_value(); });
   std::vector<std::vector<std::string>> rows{{"NAME", "STATE", "SIZE", "DROPPED"}};
   if (has_tokens) rows.back().insert(rows.back().end(), {overview::kTokenRateHead, overview::kFirstTokenHead});
-  if (!pauses.since.empty()) rows.back().emplace_back(overview::kQuietHead);
+  if (!quiet.empty()) rows.back().emplace_back(overview::kQuietHead);
   for (const Info& info : streams) {
     rows.push_back({text::printable(info.title()), overview::state_text(info) + (info.attention ? " !" : ""),
                     output::size_text(info.stored.bytes), std::to_string(info.dropped.records)});
     if (has_tokens) {
       rows.back().insert(rows.back().end(), {overview::token_rate_text(info), overview::first_token_text(info)});
     }
-    if (!pauses.since.empty()) rows.back().push_back(pauses.text(info));
+    if (!quiet.empty())
+      rows.back().push_back(quiet.contains(info.key) ? overview::quiet_text(0, quiet.at(info.key)) : "-");
   }
   return rows;
 }
 
-void print_table(const std::vector<Info>& streams, const Pauses& pauses, const std::vector<std::string>& tails) {
-  const std::vector<std::vector<std::string>> rows = cells_of(streams, pauses);
+void print_table(const std::vector<Info>& streams, const client::QuietTimes& quiet,
+                 const std::vector<std::string>& tails) {
+  const std::vector<std::vector<std::string>> rows = cells_of(streams, quiet);
   std::vector<std::size_t> widths(rows.front().size());
   for (const auto& row : rows) {
     for (std::size_t i = 0; i < row.size(); ++i) widths[i] = std::max(widths[i], text::display_width(row[i]));
@@ -124,13 +104,13 @@ int ls(Flags& flags) {
   if (!request.every_run) request.max_ended = overview::kRecentlyEnded;
   const client::Location location(hosts);
   const std::vector<Info> streams = location.list(request);
-  const Pauses pauses(streams, location);
+  const client::QuietTimes quiet = client::read_quiet_times(streams, location);
   if (json) {
     output::Output output;
-    for (const Info& info : streams) output.write(output::json_line(to_json(info, pauses)));
+    for (const Info& info : streams) output.write(output::json_line(to_json(info, quiet)));
     output.flush();
   } else if (!streams.empty()) {
-    print_table(streams, pauses, client::read_tails(streams, location));
+    print_table(streams, quiet, client::read_tails(streams, location));
   }
   return 0;
 }

@@ -6,6 +6,7 @@
 
 #include "client/reader.hpp"
 #include "history/departures.hpp"
+#include "os/clock.hpp"
 
 namespace perdix::client {
 namespace {
@@ -54,7 +55,8 @@ std::vector<std::string> read_tails(const std::vector<Info>& streams, const Loca
   return tails;
 }
 
-std::vector<detail::u64> read_last_writes(const std::vector<Info>& streams, const Location& location) {
+QuietTimes read_quiet_times(const std::vector<Info>& streams, const Location& location) {
+  // Where a checkpoint came last, only the last record can tell.
   std::vector<Info> unknown;
   std::ranges::copy_if(streams, std::back_inserter(unknown), [](const Info& info) {
     return !info.ending && info.definition.job == streams::Job::terminal && info.stored.bytes > 0 && info.checkpoint &&
@@ -68,8 +70,11 @@ std::vector<detail::u64> read_last_writes(const std::vector<Info>& streams, cons
     reader.decode_into(keeper);
     reader.read_all();
   }
-  std::vector<detail::u64> times(streams.size());
-  std::ranges::transform(streams, times.begin(), [&](const Info& info) { return keeper.times[info.key]; });
+  const detail::u64 now = os::wall_time();
+  QuietTimes times;
+  for (const Info& info : streams) {
+    if (const auto since = quiet_since(info, keeper.times[info.key])) times[info.key] = now - std::min(now, *since);
+  }
   return times;
 }
 

@@ -1,6 +1,7 @@
 // What lists of streams show besides their Infos.
 #pragma once
 
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -12,9 +13,9 @@ namespace perdix::client {
 /// The last few thousand bytes of each stream, for `text::last_line`.
 std::vector<std::string> read_tails(const std::vector<streams::Info>& streams, const Location& location = {});
 
-/// When each live job on a terminal last wrote, where its Info cannot tell because a checkpoint came later. 0 for the
-/// other streams.
-std::vector<detail::u64> read_last_writes(const std::vector<streams::Info>& streams, const Location& location);
+/// For how many nanoseconds each of the live streams has written nothing.
+using QuietTimes = std::map<streams::Key, detail::u64>;
+QuietTimes read_quiet_times(const std::vector<streams::Info>& streams, const Location& location);
 
 /// Matching streams that retention has forgotten. They have no gaps of their own.
 struct Forgotten {

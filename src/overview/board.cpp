@@ -4,7 +4,6 @@
 #include <tuple>
 #include <utility>
 
-#include "overview/wording.hpp"
 #include "streams/name.hpp"
 #include "text/sanitizer.hpp"
 
@@ -61,7 +60,7 @@ const streams::FirstAlarm* Stream::first_alarm() const {
   return info.checkpoint && info.checkpoint->first_alarm ? &*info.checkpoint->first_alarm : nullptr;
 }
 
-std::optional<Time> Stream::quiet_since() const { return overview::quiet_since(info, time); }
+std::optional<Time> Stream::quiet_since() const { return streams::quiet_since(info, time); }
 
 Board::Board(Options options, const Highlighter& highlighter, Time now)
     : options_(std::move(options)), highlighter_(highlighter), began_(now), timeline_(options_.timeline) {}

@@ -99,13 +99,6 @@ std::string first_token_text(const streams::Info& info) {
   return short_number(*seconds) + "s";
 }
 
-std::optional<Time> quiet_since(const streams::Info& info, Time last_record) {
-  if (info.ending) return std::nullopt;
-  if (info.definition.job != streams::Job::terminal) return std::max(info.updated, info.definition.opened);
-  if (last_record != 0) return last_record;
-  return info.stored.bytes == 0 ? info.definition.opened : info.updated;
-}
-
 std::string quiet_text(Time since, Time now) {
   const Time span = now - std::min(now, since);
   const Unit unit = unit_for(span);

@@ -25,9 +25,6 @@ constexpr const char* kFirstTokenHead = "TTFT";
 std::string token_rate_text(const streams::Info& info);
 std::string first_token_text(const streams::Info& info);
 
-/// Since when a stream has written nothing, unless it has ended. A job on a terminal is also updated by a viewer's
-/// size and by `send`, so there only the time of its `last_record` counts, if that is known and not 0.
-std::optional<Time> quiet_since(const streams::Info& info, Time last_record);
 /// At most four columns: `7s`, `95m`, `3h`, `12d`.
 constexpr const char* kQuietHead = "QUIET";
 std::string quiet_text(Time since, Time now);

@@ -14,6 +14,13 @@ std::optional<Level> parse_level(std::string_view text) {
   return static_cast<Level>(found - kLevelNames.begin());
 }
 
+std::optional<u64> quiet_since(const Info& info, u64 last_record) {
+  if (info.ending) return std::nullopt;
+  if (info.definition.job != Job::terminal) return std::max(info.updated, info.definition.opened);
+  if (last_record != 0) return last_record;
+  return info.stored.bytes == 0 ? info.definition.opened : info.updated;
+}
+
 std::optional<TokenPace> token_pace(const Info& info) {
   if (!info.checkpoint || !info.checkpoint->tokens) return std::nullopt;
   const Tokens& tokens = *info.checkpoint->tokens;

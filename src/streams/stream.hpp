@@ -137,6 +137,10 @@ struct Info {
   }
 };
 
+/// Since when a stream has written nothing, unless it has ended. A job on a terminal is also updated by a viewer's
+/// size and by `send`, so there only the time of its `last_record` counts, if that is known and not 0.
+std::optional<u64> quiet_since(const Info& info, u64 last_record);
+
 struct TokenPace {
   u64 count = 0;
   std::optional<double> seconds_to_first;  // From the stream's opening.

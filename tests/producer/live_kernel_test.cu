@@ -120,7 +120,10 @@ TEST_P(UnsanitizedLiveKernel, AKernelCarriesOnWhileDaemonsAreKilled) {
   launch(count_until, {.block = 32}, log.writer(), flag.device_span().data(), rounds.data());
   // Not `flush`, which would wait for the kernel.
   const auto await_progress = [] {
-    const auto stored = [] { return output_of({"ls", "--json"}); };
+    const auto stored = [] {
+      const std::string listed = output_of({"ls", "--json"});
+      return listed.substr(0, listed.find("\"quiet\""));  // That changes by itself.
+    };
     EXPECT_TRUE(eventually([&, before = stored()] { return stored() != before; }));
   };
   EXPECT_NO_THROW(kill_daemons(instance_folder(), {.count = 200, .seed = 1, .await_progress = await_progress}));
