@@ -65,8 +65,7 @@ TEST_F(Notify, RunsOnceForEachEventWithHostileTextAsData) {
 
 TEST_F(Notify, AKilledJobAndTheStreamsOfItsProgramsAreNoFailure) {
   set_variable("PERDIX", program("perdix"));
-  const std::string script =
-      R"({ echo begun; exec sleep 600; } | "$PERDIX" pipe "$PERDIX_STREAM-log" & echo "pipe $!."; wait)";
+  const std::string script = R"("$PERDIX" pipe "$PERDIX_STREAM-log" </dev/tty & echo "pipe $!."; exec sleep 600)";
   for (const std::string name : {"killed", "crashed"}) {
     start(name, script);
     await_stream(name + "-log");
