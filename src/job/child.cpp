@@ -88,7 +88,7 @@ Termination::Processes Child::members() const {
                                             : state->group == group || std::ranges::count(descendants, process) != 0;
     if (is_member) found.push_back(*state);
   }
-  std::ranges::stable_sort(found, {}, [](const os::ProcessState& each) { return std::stoull(each.born); });
+  std::ranges::sort(found, {}, [](const os::ProcessState& each) { return std::pair(std::stoull(each.born), each.id); });
   return found;
 }
 
