@@ -25,8 +25,6 @@ target_link_libraries(perdix_libuv INTERFACE Threads::Threads ${CMAKE_DL_LIBS})
 
 perdix_import(utf8proc utf8proc.h libutf8proc.a utf8proc)
 
-perdix_import(libvterm vterm.h libvterm.a vterm)
-
 perdix_import(cereal cereal/cereal.hpp)
 
 perdix_import(tomlplusplus toml++/toml.h)

@@ -33,14 +33,16 @@ class SearchPrinter final : public output::Printer {
 
   void add(std::size_t /*stream*/, const streams::Info& info) override {
     streams_.emplace_back(*this, text::printable(info.title()), streams_.empty());
+    streams_.back().transcript.add(info);
   }
 
   void record(std::size_t stream, const records::Record& record) override { streams_[stream].transcript.feed(record); }
 
-  bool takes_joined_records() const override { return true; }
+  // A job's records tell where its frames end.
+  bool takes_joined_records() const override { return !streams_[0].transcript.transcriber.needs_returns(); }
 
   void checkpoint(std::size_t stream, const streams::Checkpoint& checkpoint) override {
-    streams_[stream].transcript.set_columns(checkpoint.columns);
+    streams_[stream].transcript.checkpoint(checkpoint);
   }
 
   void gap(std::size_t stream, const streams::Gap& gap) override {
@@ -76,9 +78,9 @@ class SearchPrinter final : public output::Printer {
     bool has_begun = false;  // In the output.
     output::Spool waiting;
     output::LineSearch search;
-    output::Transcript transcript{[this](const text::Page::Settled& line) {
+    output::Transcript transcript{[this](const output::Transcript::Settled& line) {
                                     search.feed(line.text);
-                                    if (!line.continues) search.feed("\n");
+                                    if (!line.continues()) search.feed("\n");
                                   },
                                   output::Transcript::Lines::batched};
   };

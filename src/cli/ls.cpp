@@ -7,9 +7,9 @@
 #include "output/output.hpp"
 #include "output/tty.hpp"
 #include "overview/wording.hpp"
-#include "text/last_line.hpp"
 #include "text/sanitizer.hpp"
 #include "text/width.hpp"
+#include "views/last_lines.hpp"
 
 namespace perdix::cli {
 namespace {
@@ -64,7 +64,7 @@ std::vector<std::vector<std::string>> cells_of(const std::vector<Info>& streams,
 }
 
 void print_table(const std::vector<Info>& streams, const client::QuietTimes& quiet,
-                 const std::vector<std::string>& tails) {
+                 const std::vector<std::string>& last_lines) {
   const std::vector<std::vector<std::string>> rows = cells_of(streams, quiet);
   std::vector<std::size_t> widths(rows.front().size());
   for (const auto& row : rows) {
@@ -82,7 +82,7 @@ void print_table(const std::vector<Info>& streams, const client::QuietTimes& qui
     const std::size_t room = screen && screen->columns > 0
                                  ? std::max(static_cast<std::size_t>(screen->columns), used + kMinColumns) - used
                                  : kLastLineColumns;
-    line += row == 0 ? "LAST LINE" : text::last_line(tails[row - 1], room, streams[row - 1].ending.has_value());
+    line += row == 0 ? "LAST LINE" : text::keep_start(last_lines[row - 1], room);
     line.erase(line.find_last_not_of(' ') + 1);
     output.write(line + '\n');
   }
@@ -110,7 +110,7 @@ int ls(Flags& flags) {
     for (const Info& info : streams) output.write(output::json_line(to_json(info, quiet)));
     output.flush();
   } else if (!streams.empty()) {
-    print_table(streams, quiet, client::read_tails(streams, location));
+    print_table(streams, quiet, views::read_last_lines(streams, location));
   }
   return 0;
 }

@@ -6,10 +6,9 @@
 #include "overview/wording.hpp"
 #include "shell/tmux.hpp"
 #include "streams/name.hpp"
-#include "text/last_line.hpp"
-#include "text/sanitizer.hpp"
 #include "text/width.hpp"
 #include "views/console.hpp"
+#include "views/last_lines.hpp"
 #include "views/picker.hpp"
 
 namespace perdix::cli {
@@ -32,11 +31,7 @@ std::vector<Info> streams_in_order() {
   return streams;
 }
 
-views::Picker::Entry entry_for(const Info& info) {
-  views::Picker::Entry entry{info.title(), overview::state_text(info), info.attention};
-  if (info.attention && !info.checkpoint->call.empty()) entry.last_line = text::printable(info.checkpoint->call);
-  return entry;
-}
+views::Picker::Entry entry_for(const Info& info) { return {info.title(), overview::state_text(info), info.attention}; }
 
 /// Only those on the screen are read, so that a long history costs nothing.
 void read_last_lines(std::span<const std::size_t> shown, const std::vector<Info>& streams,
@@ -46,11 +41,10 @@ void read_last_lines(std::span<const std::size_t> shown, const std::vector<Info>
     if (!entries[i].last_line) wanted.push_back(streams[i]);
   }
   if (wanted.empty()) return;
-  const std::vector<std::string> tails = client::read_tails(wanted);
-  auto tail = tails.begin();
+  const std::vector<std::string> lines = views::read_last_lines(wanted);
+  auto line = lines.begin();
   for (const std::size_t i : shown) {
-    if (!entries[i].last_line)
-      entries[i].last_line = text::last_line(*tail++, kPreviewColumns, streams[i].ending.has_value());
+    if (!entries[i].last_line) entries[i].last_line = text::keep_start(*line++, kPreviewColumns);
   }
 }
 

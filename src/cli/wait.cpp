@@ -19,6 +19,7 @@ struct Conditions {
   std::optional<std::chrono::nanoseconds> idle;
   bool attention = false;
   bool after_send = false;
+  bool whole_lines = false;
 };
 
 class Waiter {
@@ -29,8 +30,10 @@ class Waiter {
         first_byte_(conditions.after_send && stream.checkpoint ? stream.checkpoint->sent : 0),
         known_(stream.stored),
         reader_(request_for(stream)) {
-    if (conditions.match)
-      reader_.decode_into(search_.emplace(*conditions.match), {.max_unfinished_bytes = kLongestRecord});
+    if (conditions.match) {
+      search_.emplace(*conditions.match, output::LiveSearch::Options{conditions.whole_lines, first_byte_ != 0});
+      reader_.decode_into(*search_, {.max_unfinished_bytes = kLongestRecord});
+    }
     const u64 now = os::wall_time();
     active_at_ = os::Clock::now() - std::chrono::nanoseconds(now - std::min(now, stream.updated));
   }
@@ -69,7 +72,8 @@ class Waiter {
   protocol::Read request_for(const streams::Info& stream) const {
     protocol::Read request = client::read_of({stream}, protocol::Follow::until_ended);
     if (conditions_.match) {
-      request.first_byte = first_byte_;
+      // A program that paints sends only what changes, so its screen has to be known.
+      request.first_byte = std::min(first_byte_, stream.checkpoint ? stream.checkpoint->origin : 0);
     } else if (conditions_.idle) {
       request.last_bytes = 0;
       request.max_behind = kMaxBehindForIdle;
@@ -90,7 +94,11 @@ class Waiter {
     }
     const auto* event = std::get_if<streams::Event>(&message);
     if (event != nullptr) take(*event);
-    if (search_ && (event == nullptr || is_searched(*event))) reader_.decode(message);
+    if (search_ && event != nullptr && is_searched(*event)) {
+      reader_.merger().release();
+      search_->start_here();
+    }
+    if (search_) reader_.decode(message);
     is_current_ |= reader_.is_caught_up();
     if (exit_ && reader_.is_caught_up()) note_exit();
     if (search_ && reader_.is_caught_up()) search_->look_at_drafts();
@@ -186,8 +194,9 @@ int wait(Flags& flags) {
   flags
       .option(
           "--for", "REGEX", [&conditions](const std::string& text) { conditions.match.emplace(text); },
-          "For a match in a line of the transcript, and print it")
+          "For a match in the transcript or on the screen, and print it")
       .excludes(first);
+  flags.toggle("--line", conditions.whole_lines, "Match only lines that are finished");
   flags.toggle("--after-send", conditions.after_send, "Search only what came after the last 'perdix send'");
   flags.option("--idle", "SECONDS", seconds_into(conditions.idle), "For this long a silence").excludes(first);
   flags.toggle("--attention", conditions.attention, "For a bell or a notification").excludes(first);
@@ -196,6 +205,7 @@ int wait(Flags& flags) {
   const bool has_condition = conditions.match || conditions.idle || conditions.attention;
   if (has_condition && patterns.size() != 1) throw WrongUsage("--for, --idle and --attention take one stream's name");
   if (conditions.after_send && !has_condition) throw WrongUsage("--after-send needs a condition, such as --for");
+  if (conditions.whole_lines && !conditions.match) throw WrongUsage("--line needs --for");
   const client::Deadline deadline = timeout ? client::Deadline(os::Clock::now() + *timeout) : std::nullopt;
   if (!has_condition) {
     if (const std::optional<int> status = wait_for_ends(patterns, any, deadline)) return *status;

@@ -13,25 +13,6 @@ namespace {
 
 using streams::Info;
 
-constexpr std::size_t kTailBytes = 4096;
-
-class TailKeeper final : public Consumer {
- public:
-  void add(std::size_t /*stream*/, const Info& info) override { by_index_.push_back(&tails_[info.key]); }
-
-  void record(std::size_t stream, const records::Record& record) override {
-    std::string& tail = *by_index_[stream];
-    tail += record.text.substr(record.text.size() - std::min(record.text.size(), kTailBytes));
-    if (tail.size() > 2 * kTailBytes) tail.erase(0, tail.size() - kTailBytes);
-  }
-
-  std::string take(streams::Key key) { return std::move(tails_[key]); }
-
- private:
-  std::map<streams::Key, std::string> tails_;
-  std::vector<std::string*> by_index_;
-};
-
 struct TimeKeeper final : Consumer {
   void add(std::size_t stream, const Info& info) override { put(keys, stream, info.key); }
   void record(std::size_t stream, const records::Record& record) override { times[keys[stream]] = record.time; }
@@ -41,19 +22,6 @@ struct TimeKeeper final : Consumer {
 };
 
 }  // namespace
-
-std::vector<std::string> read_tails(const std::vector<Info>& streams, const Location& location) {
-  protocol::Read request = read_of(streams);
-  request.last_bytes = kTailBytes;
-  TailKeeper keeper;
-  Reader reader(request, location);
-  reader.decode_into(keeper);
-  reader.read_all();
-  std::vector<std::string> tails;
-  tails.reserve(streams.size());
-  for (const Info& info : streams) tails.push_back(keeper.take(info.key));
-  return tails;
-}
 
 QuietTimes read_quiet_times(const std::vector<Info>& streams, const Location& location) {
   // Where a checkpoint came last, only the last record can tell.

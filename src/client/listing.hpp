@@ -10,9 +10,6 @@
 
 namespace perdix::client {
 
-/// The last few thousand bytes of each stream, for `text::last_line`.
-std::vector<std::string> read_tails(const std::vector<streams::Info>& streams, const Location& location = {});
-
 /// For how many nanoseconds each of the live streams has written nothing.
 using QuietTimes = std::map<streams::Key, detail::u64>;
 QuietTimes read_quiet_times(const std::vector<streams::Info>& streams, const Location& location);

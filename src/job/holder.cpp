@@ -25,7 +25,6 @@ using terminal::Size;
 namespace {
 
 constexpr Size kDefaultSize{120, 40};
-constexpr int kMaxSide = 2000;
 constexpr std::size_t kMaxBacklog = std::size_t{64} << 10;
 // A terminal gives 4 KiB at most for each read. In a flood they are gathered into one record, since the drain's and the
 // viewers' costs go by records. Anything shorter goes at once.
@@ -35,8 +34,6 @@ constexpr auto kGatheringTime = 1ms;
 // The drain does not say when it has made room.
 constexpr os::Clock::duration kMinBackoff = 100us;
 constexpr os::Clock::duration kMaxBackoff = 100ms;
-
-Size sane(Size size) { return {std::clamp(size.columns, 1, kMaxSide), std::clamp(size.rows, 1, kMaxSide)}; }
 
 /// The holder leads the terminal's session, and the job is its foreground group. If the job led it, its exit would hang
 /// up a `tee` that has yet to write its last lines, or a program that is saving while its launch script has died.
@@ -147,7 +144,7 @@ class Holder final : Control::Handler {
       follow_viewers();
       input_queue_.add({peer, std::string(keys->bytes)});
     } else if (const auto* resize = std::get_if<protocol::Resize>(&message)) {
-      viewers_.on_resize(peer, sane({resize->columns, resize->rows}));
+      viewers_.on_resize(peer, terminal::Screen::bounded({resize->columns, resize->rows}));
       follow_viewers();
     } else if (const auto* focus = std::get_if<protocol::Focus>(&message)) {
       viewers_.on_focus(peer, focus->has_focus);
@@ -288,7 +285,7 @@ struct Report {
 }  // namespace
 
 Size first_size(std::optional<Size> callers) {
-  return callers && callers->columns > 0 && callers->rows > 0 ? sane(*callers) : kDefaultSize;
+  return callers && callers->columns > 0 && callers->rows > 0 ? terminal::Screen::bounded(*callers) : kDefaultSize;
 }
 
 HeldJob hold(const Order& order, Size size, const std::optional<termios>& modes, bool is_viewed) {

@@ -5,7 +5,6 @@
 #include "job/notifications.hpp"
 #include "job/yank.hpp"
 #include "terminal/links.hpp"
-#include "text/scrolling.hpp"
 
 namespace perdix::job {
 namespace {
@@ -18,9 +17,9 @@ constexpr std::string_view kControls = "\a\b\t\n\v\f\r\x0e\x0f";
 
 void Passthrough::feed(std::string_view bytes, std::string& out) {
   out_ = &out;
-  const std::size_t unparsed = parser_.is_idle() ? text::scrolled_away(bytes, size().rows) : 0;
+  const std::size_t unparsed = scrolled_away(bytes);
   out += bytes.substr(0, unparsed);
-  parser_.feed(bytes.substr(unparsed), *this);
+  parser().feed(bytes.substr(unparsed), *this);
 }
 
 void Passthrough::show_modes(const text::Modes& modes) {
@@ -35,34 +34,34 @@ void Passthrough::report_focus(std::string& out) {
 
 void Passthrough::leave(std::string& out) {
   out_ = &out;
-  parser_.finish(*this);
+  parser().finish(*this);
   if (in_link_) out += "\x1b]8;;\x1b\\";
   if (synchronizing_) out += "\x1b[?2026l";
   show_modes(modes().for_viewer(false));
   if (modes().other_keys_level() == 0 && shown_.other_keys_level() != 0) out += "\x1b[>4;0m";
   out += undoing();
-  Tracker::on_sequence({.marker = '?', .parameters = "1049", .command = 'l'});  // For where that leaves the cursor.
+  Screen::on_sequence({.marker = '?', .parameters = "1049", .command = 'l'});  // For where that leaves the cursor.
   if (cursor().column != 0) out += "\r\n";
   *this = Passthrough(size(), may_type_);
 }
 
 void Passthrough::resume(std::string_view setting, std::string& out) {
-  Tracker wanted(size());
-  text::EscapeParser().feed(setting, wanted);
+  Screen wanted(size());
+  wanted.feed(setting);
   std::string change;
   modes().append_change(wanted.modes(), text::Modes::Scope::all, change);
-  text::EscapeParser parser = std::exchange(parser_, {});  // It may be in the middle of an escape.
+  text::EscapeParser unfinished = std::exchange(parser(), {});  // It may be in the middle of an escape.
   feed(change, out);
-  parser_ = std::move(parser);
+  parser() = std::move(unfinished);
 }
 
 void Passthrough::on_text(std::string_view utf8) {
-  Tracker::on_text(utf8);
+  Screen::on_text(utf8);
   *out_ += utf8;
 }
 
 void Passthrough::on_control(char control) {
-  Tracker::on_control(control);
+  Screen::on_control(control);
   if (control == '\n' || control == '\r' || kControls.find(control) != std::string_view::npos) *out_ += control;
 }
 
@@ -81,18 +80,18 @@ void Passthrough::on_sequence(const text::ControlSequence& sequence) {
                             (sequence.command == 'h' || sequence.command == 'l');
   if (synchronizes) synchronizing_ = sequence.command == 'h';
   if (draws || synchronizes) {
-    Tracker::on_sequence(sequence);
+    Screen::on_sequence(sequence);
     out_->append(synchronizes ? "\x1b[?" : "\x1b[").append(sequence.parameters).push_back(sequence.command);
     return;
   }
   if (sequence.command == 'n' && sequence.number(0) == 6) align();
-  Tracker::on_sequence(sequence);
+  Screen::on_sequence(sequence);
   if (sequence.intermediates == "!" && sequence.command == 'p') *out_ += "\x1b[!p";
   show_modes(modes().for_viewer(reports_focus_));
 }
 
 void Passthrough::on_escape(std::string_view intermediates, char command) {
-  Tracker::on_escape(intermediates, command);
+  Screen::on_escape(intermediates, command);
   const bool is_keypad = command == '=' || command == '>';
   const bool passes = intermediates.empty() ? is_keypad || kDrawingEscapes.find(command) != std::string_view::npos
                                             : intermediates == "(" || intermediates == ")";

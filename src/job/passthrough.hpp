@@ -2,19 +2,19 @@
 
 #include <string>
 
-#include "job/tracker.hpp"
+#include "terminal/screen.hpp"
 
 namespace perdix::job {
 
 /// Passes a job's live output on to a terminal that it shares with the user's shell. What draws goes through, and so do
 /// modes, links and notifications. Queries, which the holder has answered, and titles do not.
-class Passthrough : private Tracker {
+class Passthrough : private terminal::Screen {
  public:
   /// Writes to the clipboard pass only for a viewer that `may_type`.
-  explicit Passthrough(terminal::Size size, bool may_type = false) : Tracker(size), may_type_(may_type) {}
+  explicit Passthrough(terminal::Size size, bool may_type = false) : Screen(size), may_type_(may_type) {}
 
-  using Tracker::modes;
-  using Tracker::resize;
+  using Screen::modes;
+  using Screen::resize;
 
   void feed(std::string_view bytes, std::string& out);
 
@@ -38,7 +38,6 @@ class Passthrough : private Tracker {
   void align();
   void show_modes(const text::Modes& modes);
 
-  text::EscapeParser parser_;
   std::string* out_ = nullptr;
   bool may_type_;
   text::Modes shown_;  // The terminal's own.

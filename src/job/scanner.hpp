@@ -5,16 +5,16 @@
 
 #include "job/answers.hpp"
 #include "job/notifications.hpp"
-#include "job/tracker.hpp"
 #include "streams/stream.hpp"
+#include "terminal/screen.hpp"
 
 namespace perdix::job {
 
 /// Reads a job's output in bounded memory: it answers the job's queries, notes its calls for attention, and makes its
 /// checkpoints.
-class Scanner : private Tracker {
+class Scanner : private terminal::Screen {
  public:
-  /// A job on pipes has no size, and checkpoints only for its calls and its exit.
+  /// A job on pipes has no screen, and checkpoints only for its calls and its exit.
   explicit Scanner(std::optional<terminal::Size> size);
 
   void feed(std::string_view bytes);
@@ -24,8 +24,8 @@ class Scanner : private Tracker {
   /// The job has exited, and its output is still open.
   void note_exit(int status);
 
-  using Tracker::modes;
-  using Tracker::size;
+  using Screen::modes;
+  using Screen::size;
 
   /// How many bytes it has been fed.
   detail::u64 position() const { return state_.at; }
@@ -40,36 +40,24 @@ class Scanner : private Tracker {
   streams::Checkpoint take_checkpoint();
 
  private:
-  /// Where a replay has to begin for one of the two screens.
-  struct Origin {
-    detail::u64 proven = 0;
-    detail::u64 candidate = 0;  // A later checkpoint, which will do once the screen has scrolled away since.
-    int scrolled_rows = 0;
-  };
-
+  void on_text(std::string_view utf8) override;
   void on_control(char control) override;
   void on_sequence(const text::ControlSequence& sequence) override;
   void on_string(char introducer, std::string_view utf8) override;
   bool wants_yanks() const override { return has_terminal_; }
-  void on_cleared() override;
-  void on_scrolled() override;
 
   void call(std::string_view words);
-  Origin& origin() { return origins_[on_alternate_screen() ? 1 : 0]; }
-  bool can_start_replay() const { return parser_.is_idle() && !is_about_to_wrap(); }
+  bool can_start_replay() const { return parser().is_idle() && !is_about_to_wrap(); }
 
   bool has_terminal_;
-  text::EscapeParser parser_;
   Answers answers_;
   Notifications notifications_;
   std::string yanks_;
   bool asks_for_focus_ = false;
   streams::Checkpoint state_;
   bool changed_;
-  detail::u64 last_start_ = 0;  // The last checkpoint at which a replay can start.
   detail::u64 last_checkpoint_ = 0;
   bool was_alternate_ = false;
-  Origin origins_[2];
 };
 
 }  // namespace perdix::job

@@ -1,6 +1,7 @@
 #include "output/filter.hpp"
 
 #include <deque>
+#include <utility>
 
 #include "output/held.hpp"
 #include "text/splicer.hpp"
@@ -26,11 +27,20 @@ class FilteringPrinter final : public ForwardingPrinter {
   }
 
   void record(std::size_t stream, const records::Record& record) override {
-    streams_[stream].splicer.feed(record.text, filter_.passes(record),
-                                  [this, stream, &record](Piece piece, auto bytes) {
-                                    if (piece == Piece::text) streams_[stream].last_kept = record;
-                                    pass_on(stream, piece, bytes);
-                                  });
+    const bool passes = filter_.passes(record);
+    if (const auto checkpoint = std::exchange(streams_[stream].checkpoint, std::nullopt); checkpoint && passes) {
+      ForwardingPrinter::checkpoint(stream, *checkpoint);
+    }
+    streams_[stream].splicer.feed(record.text, passes, [this, stream, &record](Piece piece, auto bytes) {
+      if (piece == Piece::text) streams_[stream].last_kept = record;
+      pass_on(stream, piece, bytes);
+    });
+  }
+
+  /// It says where a job's cursor is, which is of no use if the bytes after it are left out.
+  void checkpoint(std::size_t stream, const streams::Checkpoint& checkpoint) override {
+    if (checkpoint.columns == 0) return ForwardingPrinter::checkpoint(stream, checkpoint);
+    streams_[stream].checkpoint = checkpoint;
   }
 
   void end(std::size_t stream, const streams::Ending& ending) override {
@@ -46,7 +56,7 @@ class FilteringPrinter final : public ForwardingPrinter {
   void keep(HeldByStream& held) override {
     ForwardingPrinter::keep(held);
     for (std::size_t i = 0; i < streams_.size(); ++i) {
-      const auto& [splicer, last] = streams_[i];
+      const auto& [splicer, last, checkpoint] = streams_[i];
       hold(held[i], "splicer", splicer.held(), splicer, last.time, last.level, last.role, place_of(last));
     }
   }
@@ -54,7 +64,7 @@ class FilteringPrinter final : public ForwardingPrinter {
   void resume(HeldByStream& held) override {
     ForwardingPrinter::resume(held);
     for (std::size_t i = 0; i < streams_.size(); ++i) {
-      auto& [splicer, last] = streams_[i];
+      auto& [splicer, last, checkpoint] = streams_[i];
       StoredPlace place;
       take_back(held[i], "splicer", splicer, last.time, last.level, last.role, place);
       if (place) last.place = {place->first, place->second};
@@ -65,6 +75,7 @@ class FilteringPrinter final : public ForwardingPrinter {
   struct Stream {
     text::Splicer splicer;
     records::Record last_kept{};  // Lends its time, level and role to what the splicer adds. Its text is not kept.
+    std::optional<streams::Checkpoint> checkpoint;  // A job's, until the next record.
   };
 
   void pass_on(std::size_t stream, Piece piece, std::string_view bytes) {

@@ -22,13 +22,12 @@ FirstMatch::FirstMatch(const text::Regex& regex, std::string title, LineSearch::
 
 void FirstMatch::record(const records::Record& record) {
   if (found_) return;
-  time_ = record.time;
-  transcript_.builder.set_stamp({record.time, step_in(record)});
+  transcript_.transcriber.set_stamp({record.time, step_in(record)});
   transcript_.feed(record);
 }
 
 void FirstMatch::checkpoint(const streams::Checkpoint& checkpoint) {
-  if (!found_) transcript_.set_columns(checkpoint.columns);
+  if (!found_) transcript_.checkpoint(checkpoint);
 }
 
 void FirstMatch::gap(const streams::Gap& gap) {
@@ -41,15 +40,14 @@ void FirstMatch::finish() {
   if (!found_ && stamp_) found_ = {std::move(printed_), *stamp_};
 }
 
-void FirstMatch::settle(const text::Page::Settled& line) {
+void FirstMatch::settle(const Transcript::Settled& line) {
   if (found_) return;
   search_.feed(line.text);
-  if (line.continues) return;
+  if (line.continues()) return;
   search_.feed("\n");
   search_.finish();
   if (!search_.has_matched()) return;
-  if (!stamp_) stamp_ = line.stamp;
-  if (stamp_->time == 0) stamp_->time = time_;  // A move of the cursor made it, and nothing drew on it.
+  if (!stamp_) stamp_ = line.line->note.stamp;
   if (!search_.owes_context()) found_ = {std::move(printed_), *stamp_};
 }
 

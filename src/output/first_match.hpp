@@ -15,7 +15,7 @@ class FirstMatch {
  public:
   struct Found {
     Spool line;  // As `grep` prints it, with its context.
-    text::Stamp stamp;
+    terminal::Stamp stamp;
   };
 
   /// `title` is safe to show.
@@ -31,15 +31,14 @@ class FirstMatch {
   std::optional<Found>& found() { return found_; }
 
  private:
-  void settle(const text::Page::Settled& line);
+  void settle(const Transcript::Settled& line);
 
   std::string title_;
   std::optional<Found> found_;
-  std::optional<text::Stamp> stamp_;  // Of the match, while the lines after it are awaited.
+  std::optional<terminal::Stamp> stamp_;  // Of the match, while the lines after it are awaited.
   Spool printed_;
-  detail::u64 time_ = 0;  // Of the last record.
   LineSearch search_;
-  Transcript transcript_{[this](const text::Page::Settled& line) { settle(line); }};
+  Transcript transcript_{[this](const Transcript::Settled& line) { settle(line); }};
 };
 
 }  // namespace perdix::output

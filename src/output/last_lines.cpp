@@ -19,7 +19,7 @@ namespace {
 constexpr u64 kFirstGuess = u64{16} << 10;
 constexpr u64 kGrowth = 8;
 // A transcript that starts in the middle of a redraw may differ from the whole one for this many lines.
-constexpr u64 kUnsureLines = 2 * text::kReachLines;
+constexpr u64 kUnsureLines = 2 * terminal::kReachLines;
 
 // A change of colour, the other kind of mending, is no line.
 bool ends_line(const records::Record& mending) { return mending.text == "\n"; }
@@ -33,6 +33,8 @@ struct Measure {
   u64 bytes = 0;
   u64 expired_bytes = 0;
   bool in_line = false;
+  bool has_screen = false;
+  u64 guessed_lines = 0;  // Those from before all of a job's screen was known.
 
   u64 lines() const { return line_ends + (in_line ? 1 : 0); }
 };
@@ -43,12 +45,12 @@ class LineCounter final : public Printer {
 
   void add(std::size_t stream, const streams::Info& info) override {
     if (of_transcript_) {
-      transcripts_.emplace_back([this, stream](const text::Page::Settled& line) {
-        if (!line.continues) ++measures_[stream].line_ends;
+      transcripts_.emplace_back([this, stream](const Transcript::Settled& line) {
+        if (!line.continues()) ++measures_[stream].line_ends;
       });
-      if (info.checkpoint) transcripts_.back().set_columns(info.checkpoint->columns);
+      transcripts_.back().add(info);
     }
-    measures_.push_back({{info.key}});
+    measures_.push_back({.start = {info.key}, .has_screen = info.definition.job == streams::Job::terminal});
   }
 
   void start(std::size_t stream, streams::Position position) override { measures_[stream].start.position = position; }
@@ -56,6 +58,8 @@ class LineCounter final : public Printer {
   void record(std::size_t stream, const records::Record& record) override {
     if (of_transcript_) {
       transcripts_[stream].feed(record);
+      Measure& measure = measures_[stream];
+      if (measure.has_screen && !transcripts_[stream].transcriber.is_exact()) measure.guessed_lines = measure.line_ends;
       return;
     }
     Measure& measure = measures_[stream];
@@ -69,7 +73,7 @@ class LineCounter final : public Printer {
   }
 
   void checkpoint(std::size_t stream, const streams::Checkpoint& checkpoint) override {
-    if (of_transcript_) transcripts_[stream].set_columns(checkpoint.columns);
+    if (of_transcript_) transcripts_[stream].checkpoint(checkpoint);
   }
 
   void gap(std::size_t stream, const streams::Gap& gap) override {
@@ -207,8 +211,8 @@ Tails find_tails(protocol::Read probe, LastLines last, ReadSettings settings) {
     for (const Measure& measure : counter.measures()) {
       // The first line that was counted may have begun earlier, unless the stream did too.
       const u64 extra = measure.lines() - std::min(measure.lines(), lines);
-      const bool too_few =
-          lines != 0 ? extra <= (of_transcript ? kUnsureLines : 0) : settings.stops_at_latest && measure.bytes == 0;
+      const bool too_few = lines != 0 ? extra <= (of_transcript ? measure.guessed_lines + kUnsureLines : 0)
+                                      : settings.stops_at_latest && measure.bytes == 0;
       if (measure.start.position.chunk != 0 && too_few) {
         probe.resume->bookmarks.push_back({measure.start.key});
         continue;

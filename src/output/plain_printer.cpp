@@ -1,5 +1,5 @@
-// Each stream's page holds lines back for a cursor-up. So that streams still merge by time, a line that has settled
-// waits here for the earlier lines of the others.
+// Each stream's transcriber holds lines back for a cursor-up. So that streams still merge by time, a line that has
+// settled waits here for the earlier lines of the others.
 #include <algorithm>
 #include <limits>
 #include <map>
@@ -10,6 +10,7 @@
 #include "output/held.hpp"
 #include "output/output.hpp"
 #include "output/printer.hpp"
+#include "output/stored_lines.hpp"
 #include "output/transcript.hpp"
 #include "terminal/label.hpp"
 
@@ -17,6 +18,7 @@ namespace perdix::output {
 namespace {
 
 using detail::u64;
+using terminal::Transcriber;
 
 constexpr std::size_t kMaxWaitingBytes = std::size_t{16} << 20;
 constexpr std::size_t kBytesForEachWaiting = 112;
@@ -34,7 +36,7 @@ class PlainPrinter final : public Printer {
       merging_ = true;
     }
     Stream added{info.title(), terminal::Name::as_prefix(info.title())};
-    if (info.checkpoint) added.columns = info.checkpoint->columns;
+    if (info.checkpoint) added.terminal = {info.checkpoint->columns, info.checkpoint->rows};
     name_columns_ = std::max(name_columns_, std::min(added.name.columns(), terminal::kMaxNamePadding));
     put(streams_, stream, std::move(added));
   }
@@ -44,16 +46,18 @@ class PlainPrinter final : public Printer {
   void record(std::size_t stream, const records::Record& record) override {
     Transcript& live = transcript_of(stream);
     streams_[stream].written = record.time;
-    live.builder.set_stamp({.time = record.time});
+    live.transcriber.set_stamp({.time = record.time});
     change(stream, [&] { live.feed(record); });
     if (waiting_bytes_ > kMaxWaitingBytes) stop_waiting();
   }
 
-  bool takes_joined_records() const override { return !shows_times_ && !merging_; }
+  // A job's records tell where its frames end.
+  bool takes_joined_records() const override { return !shows_times_ && !merging_ && streams_[0].terminal.columns == 0; }
 
   void checkpoint(std::size_t stream, const streams::Checkpoint& checkpoint) override {
-    streams_[stream].columns = checkpoint.columns;
-    if (const auto& live = streams_[stream].live) live->set_columns(checkpoint.columns);
+    if (checkpoint.columns == 0) return;
+    Transcript& live = transcript_of(stream);
+    change(stream, [&] { live.checkpoint(checkpoint); });
   }
 
   void gap(std::size_t stream, const streams::Gap& gap) override {
@@ -70,14 +74,15 @@ class PlainPrinter final : public Printer {
 
   os::Timeout idle() override {
     const os::Clock::time_point now = os::Clock::now();
-    settle_each([&](text::Page& page) { page.settle_rested(now); });
+    settle_each([&](Transcriber& lines) { lines.settle_rested(now); });
     os::Timeout timeout;
     u64 first_ordinary = kNoTurn;
     for (const auto& [turn, stream] : holders_) {
-      const text::Page::Oldest oldest = *streams_[stream].live->page.oldest();
-      if (!oldest.revisited) first_ordinary = std::min(first_ordinary, turn);
-      if (!oldest.due) continue;
-      const auto left = std::chrono::ceil<std::chrono::milliseconds>(*oldest.due - now);
+      const Transcriber& lines = streams_[stream].live->transcriber;
+      if (!lines.oldest()->revisited) first_ordinary = std::min(first_ordinary, turn);
+      const std::optional<Transcriber::Time> due = lines.next_due();
+      if (!due) continue;
+      const auto left = std::chrono::ceil<std::chrono::milliseconds>(*due - now);
       if (!timeout || left < *timeout) timeout = left;
     }
     write_through(first_ordinary);  // A bar may be redrawn for hours, so other streams do not wait for one.
@@ -104,10 +109,8 @@ class PlainPrinter final : public Printer {
       const Stream& stream = streams_[i];
       if (stream.lines_to_skip != 0) hold(held[i], "lines to skip", "", stream.lines_to_skip);
       if (stream.live) {
-        hold(held[i], "page", held_text(*stream.live), stream.live->page, stream.live->builder, stream.live->role,
-             stream.written, turn_, boot_time());
-      } else if (stream.columns != 0) {
-        hold(held[i], "columns", "", stream.columns);
+        hold(held[i], "page", held_text(*stream.live), stream.live->transcriber, stream.live->role, stream.written,
+             turn_, boot_time());
       }
     }
   }
@@ -116,7 +119,6 @@ class PlainPrinter final : public Printer {
     for (std::size_t i = 0; i < streams_.size(); ++i) {
       if (bool open = false; take_back(held[i], kOpenLine, open)) in_long_line_ = i;
       streams_[i].inherits_skip = take_back(held[i], "lines to skip", streams_[i].lines_to_skip);
-      take_back(held[i], "columns", streams_[i].columns);
       if (merging_) end_long_line();
       resume_waiting(i, held[i]);
       if (has(held[i], "page")) resume_page(i, held[i]);
@@ -126,11 +128,11 @@ class PlainPrinter final : public Printer {
   // What a follower would print if nothing more came soon. A bar may yet be redrawn, unless its stream has long been
   // silent.
   void settle() override {
-    const u64 long_ago = os::wall_time() - std::chrono::nanoseconds(text::kRevisitedRest).count();
+    const u64 long_ago = os::wall_time() - std::chrono::nanoseconds(terminal::kRevisitedRest).count();
     for (const auto& [turn, stream] : std::vector(holders_.begin(), holders_.end())) {
-      const auto rest = streams_[stream].written < long_ago ? text::kRevisitedRest : text::kOrdinaryRest;
-      text::Page& page = streams_[stream].live->page;
-      change(stream, [&] { page.settle_rested(os::Clock::now() + rest); });
+      const auto rest = streams_[stream].written < long_ago ? terminal::kRevisitedRest : terminal::kOrdinaryRest;
+      Transcriber& lines = streams_[stream].live->transcriber;
+      change(stream, [&] { lines.settle_rested(os::Clock::now() + rest); });
     }
     write_through(kNoTurn);
   }
@@ -154,11 +156,11 @@ class PlainPrinter final : public Printer {
     std::unique_ptr<Transcript> live;
     u64 lines_to_skip = 0;
     bool inherits_skip = false;  // From an earlier reader, since whose count some of the lines may have gone.
-    int columns = 0;
-    u64 written = 0;  // The time of its last record.
+    terminal::Size terminal{};   // A job's, at its latest checkpoint.
+    u64 written = 0;             // The time of its last record.
   };
 
-  /// When the clock that dates a page's lines began, which differs after a restart.
+  /// When the clock that dates a transcriber's lines began, which differs after a restart.
   static std::chrono::nanoseconds boot_time() {
     return std::chrono::nanoseconds(os::wall_time()) - os::Clock::now().time_since_epoch();
   }
@@ -166,9 +168,16 @@ class PlainPrinter final : public Printer {
   static std::string held_text(Transcript& live) {
     std::string text;
     // The cursor's line goes on, so the spaces at its end count.
-    live.page.look({live.builder.unfinished()}, [&](std::string_view line) { text.append(line).push_back('\n'); });
-    if (!text.empty() && !live.builder.unfinished().empty()) text.pop_back();
-    return text + live.builder.undrawn();
+    live.transcriber.look([&](std::size_t /*index*/, const terminal::Written& line) {
+      if (!line.has_cursor) {
+        line.append_text(text);
+        text += '\n';
+      } else if (line.note.is_changed()) {
+        line.cells.append_to(text, {.keep_tabs = true}, {});
+        if (line.note.turn) text += '\n';
+      }
+    });
+    return text + live.transcriber.undrawn();
   }
 
   Transcript& transcript_of(std::size_t stream) {
@@ -177,9 +186,10 @@ class PlainPrinter final : public Printer {
       // Batches have no turns, times or levels, and their lines cannot be skipped.
       const bool suits_batches =
           style_ == PlainStyle::at_once && !merging_ && !shows_times_ && streams_[stream].lines_to_skip == 0;
-      live = std::make_unique<Transcript>([this, stream](const text::Page::Settled& line) { take(stream, line); },
+      live = std::make_unique<Transcript>([this, stream](const Transcript::Settled& line) { take(stream, line); },
                                           suits_batches ? Transcript::Lines::batched : Transcript::Lines::one_by_one);
-      live->set_columns(streams_[stream].columns);
+      const auto [columns, rows] = streams_[stream].terminal;
+      live->transcriber.expect({.columns = columns, .rows = rows});
     }
     return *live;
   }
@@ -204,57 +214,59 @@ class PlainPrinter final : public Printer {
     Transcript& live = transcript_of(stream);
     u64 last_turn = 0;
     std::chrono::nanoseconds booted{};
-    if (!take_back(held, "page", live.page, live.builder, live.role, streams_[stream].written, last_turn, booted))
-      return;
-    turn_ = std::max(turn_, last_turn);
-    live.page.redate(booted - boot_time(), os::Clock::now());
-    if (const auto oldest = live.page.oldest()) holders_.emplace(oldest->turn, stream);
+    if (take_back(held, "page", live.transcriber, live.role, streams_[stream].written, last_turn, booted)) {
+      turn_ = std::max(turn_, last_turn);
+      live.transcriber.redate(booted - boot_time(), os::Clock::now());
+    } else {
+      live.transcriber.begin_turn(++turn_, os::Clock::now());
+      redraw_stored_page(held, live.transcriber, live.role);
+    }
+    if (const auto oldest = live.transcriber.oldest()) holders_.emplace(oldest->turn, stream);
   }
 
-  /// Runs what may change a live stream's page, and writes the lines that then wait for no other.
+  /// Runs what may change a live stream's held lines, and writes the lines that then wait for no other.
   template <class Action>
   void change(std::size_t stream, const Action& action) {
-    text::Page& page = streams_[stream].live->page;
-    if (const auto oldest = page.oldest()) holders_.erase({oldest->turn, stream});
-    page.begin_turn(++turn_, os::Clock::now());
+    Transcriber& lines = streams_[stream].live->transcriber;
+    if (const auto oldest = lines.oldest()) holders_.erase({oldest->turn, stream});
+    lines.begin_turn(++turn_, os::Clock::now());
     action();
-    if (const auto oldest = page.oldest()) holders_.emplace(oldest->turn, stream);
+    if (const auto oldest = lines.oldest()) holders_.emplace(oldest->turn, stream);
     write_through(holders_.empty() ? kNoTurn : holders_.begin()->first);
   }
 
   template <class Settle>
   void settle_each(const Settle& settle) {
     for (const auto& holder : std::vector(holders_.begin(), holders_.end())) {
-      change(holder.second, [&] { settle(streams_[holder.second].live->page); });
+      change(holder.second, [&] { settle(streams_[holder.second].live->transcriber); });
     }
   }
 
   void stop_waiting() {
-    settle_each([](text::Page& page) { page.settle_ordinary(); });
+    settle_each([](Transcriber& lines) { lines.settle_above(false); });
     write_through(kNoTurn);
   }
 
-  void take(std::size_t stream, const text::Page::Settled& line) {
+  void take(std::size_t stream, const Transcript::Settled& line) {
     if (streams_[stream].lines_to_skip != 0) {
-      if (!line.continues) --streams_[stream].lines_to_skip;
+      if (!line.continues()) --streams_[stream].lines_to_skip;
       return;
     }
-    // A line that a move of the cursor made, and that nothing drew on, has no stamp.
-    const u64 time = line.stamp.time != 0 ? line.stamp.time : streams_[stream].written;
+    const u64 time = line.line != nullptr ? line.line->note.stamp.time : 0;
     if (!merging_) {
       if (!in_long_line_) write_time(time);
       output_.write(line.text);
-      in_long_line_ = line.continues ? std::optional(stream) : std::nullopt;
-      if (!line.continues) output_.write("\n");
+      in_long_line_ = line.continues() ? std::optional(stream) : std::nullopt;
+      if (!line.continues()) output_.write("\n");
       return;
     }
     std::string text;
     streams_[stream].name.append_to(text, name_columns_, false);
     text += terminal::kTextSeparator;
-    terminal::append_tags(line.level, streams_[stream].live->role, false, text);
+    terminal::append_tags(line.line->note.level, streams_[stream].live->role, false, text);
     const std::size_t prefix_size = text.size();
     text.append(line.text).push_back('\n');
-    wait(line.turn, {std::move(text), prefix_size, stream, time});
+    wait(line.line->note.turn.value_or(turn_), {std::move(text), prefix_size, stream, time});
   }
 
   void write_time(u64 time) {

@@ -4,6 +4,7 @@
 #include "output/held.hpp"
 #include "output/output.hpp"
 #include "output/printer.hpp"
+#include "output/stored_lines.hpp"
 #include "output/tty.hpp"
 #include "terminal/merged_view.hpp"
 #include "text/sanitizer.hpp"
@@ -80,10 +81,10 @@ class TextPrinter final : public Printer {
   void keep(HeldByStream& held) override {
     for (std::size_t i = 0; i < titles_.size(); ++i) {
       if (!view_.is_live(i)) continue;
-      view_.visit(i, [&](const text::LineBuilder& builder, Role role) {
+      view_.visit(i, [&](const terminal::Transcriber& transcriber, Role role) {
         std::string text;
-        builder.unfinished().append_to(text, {.keep_tabs = true}, {});
-        hold(held[i], "line", text + builder.undrawn(), builder, role);
+        transcriber.unfinished().cells.append_to(text, {.keep_tabs = true}, {});
+        hold(held[i], "line", text + transcriber.undrawn(), transcriber, role);
       });
     }
     if (merging_ || titles_.empty()) return;
@@ -95,7 +96,9 @@ class TextPrinter final : public Printer {
     for (std::size_t i = 0; i < titles_.size(); ++i) {
       if (take_back(held[i], kOpenLine, in_line_)) last_written_ = i;
       if (merging_ && has(held[i], "line")) {
-        view_.visit(i, [&](text::LineBuilder& builder, Role& role) { take_back(held[i], "line", builder, role); });
+        view_.visit(i, [&](terminal::Transcriber& transcriber, Role& role) {
+          if (!redraw_stored_line(held[i], transcriber, role)) take_back(held[i], "line", transcriber, role);
+        });
       }
       if (!merging_ && is_sanitized() && take_back(held[i], "sanitizer", sanitizer_)) last_written_ = i;
     }

@@ -65,10 +65,15 @@ std::optional<Time> Stream::quiet_since() const { return streams::quiet_since(in
 Board::Board(Options options, const Highlighter& highlighter, Time now)
     : options_(std::move(options)), highlighter_(highlighter), began_(now), timeline_(options_.timeline) {}
 
+std::uint64_t Board::share_of(std::uint64_t of_each, std::uint64_t of_all, std::size_t streams) {
+  return std::min(of_each, std::max<std::uint64_t>(of_all / std::max<std::size_t>(streams, 1), kMinEarlierBytes));
+}
+
 void Board::add(const streams::Info& info) {
   if (info.removed || streams_.contains(info.key)) return;
   auto stream = std::make_unique<Stream>(info, highlighter_, timeline_);
   stream->lines.mark_read(began_);
+  if (info.checkpoint) stream->lines.expect(*info.checkpoint);
   // A run that came and went between two messages is announced as an earlier one, but was not asked for as such.
   const bool is_new = info.definition.opened > began_;
   const bool had_ended = info.ending && !is_new;
@@ -86,7 +91,6 @@ void Board::add(const streams::Info& info) {
   if (first_host_.empty()) first_host_ = stream->source->host;
   has_several_hosts_ = has_several_hosts_ || (!stream->source->host.empty() && stream->source->host != first_host_);
   streams_.emplace(info.key, std::move(stream));
-  if (info.checkpoint) checkpoint(info.key, *info.checkpoint);
   if (had_ended) {
     ++offered_;
     limit_earlier();
@@ -113,8 +117,7 @@ void Board::reach(streams::Key key, std::uint64_t records, Time time) {
 void Board::start(streams::Key key, std::uint64_t offset) {
   Stream* const stream = find(key);
   if (stream == nullptr) return;
-  const std::uint64_t wanted = std::min(
-      options_.earlier_bytes, std::max<std::uint64_t>(options_.all_earlier_bytes / order_.size(), kMinEarlierBytes));
+  const std::uint64_t wanted = share_of(options_.earlier_bytes, options_.all_earlier_bytes, order_.size());
   const bool is_new = timeline_.is_merged() && stream->info.definition.opened > began_;
   const std::uint64_t stored = is_new ? 0 : stream->info.stored.bytes;
   const std::uint64_t first = std::max(offset, options_.first_byte.value_or(stored - std::min(stored, wanted)));
@@ -193,7 +196,7 @@ void Board::gap(streams::Key key, const streams::Gap& gap) {
 void Board::checkpoint(streams::Key key, const streams::Checkpoint& checkpoint) {
   Stream* const stream = find(key);
   if (stream == nullptr) return;
-  stream->lines.set_screen_size(checkpoint.columns, checkpoint.rows);
+  stream->lines.checkpoint(checkpoint);
   std::optional<streams::Checkpoint>& latest = stream->info.checkpoint;
   if (!latest || age_of(*latest) <= age_of(checkpoint)) latest = checkpoint;
 }

@@ -80,6 +80,9 @@ class Board {
     std::optional<std::uint64_t> first_byte;
   };
 
+  /// How much of its earlier bytes each of so many streams gets.
+  static std::uint64_t share_of(std::uint64_t of_each, std::uint64_t of_all, std::size_t streams);
+
   /// What was written before `now` counts as read.
   Board(Options options, const Highlighter& highlighter, Time now);
 

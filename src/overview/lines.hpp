@@ -1,24 +1,26 @@
 #pragma once
 
-#include <algorithm>
 #include <deque>
+#include <memory>
 #include <optional>
 
 #include "overview/highlighter.hpp"
 #include "overview/timeline.hpp"
-#include "text/line_builder.hpp"
+#include "terminal/transcriber.hpp"
 
 namespace perdix::overview {
 
-/// One stream's last lines, each of which also goes to a timeline. A line that is redrawn, after `\r`, a cursor-up or
-/// a move to a row of the screen, changes where it stands. This is far lighter than a screen, and exact only for output
-/// that is made of lines.
-class Lines final : private text::Sheet {
+/// The last lines of one stream's transcript, each of which also goes to a timeline. A line that is redrawn changes
+/// where it stands. So does one that is painted over, if the timeline has several streams.
+class Lines {
  public:
   Lines(std::shared_ptr<const Source> source, const Highlighter& highlighter, Timeline& timeline);
   Lines(const Lines&) = delete;
   Lines& operator=(const Lines&) = delete;
 
+  /// As Transcriber's.
+  void expect(const streams::Checkpoint& latest) { terminal_ = {latest.columns, latest.rows}; }
+  void checkpoint(const streams::Checkpoint& checkpoint);
   void write(std::string_view bytes, Time time, Level level, Role role);
   /// Brings the cursor's line up to date, which `write` leaves undone so that a bar costs little.
   void flush();
@@ -26,9 +28,7 @@ class Lines final : private text::Sheet {
   void note(std::string words, Concern concern, bool is_gap);
   /// The next bytes do not follow on from the last.
   void cut();
-  void finish() { builder_->finish(); }
-  /// That of the job's terminal.
-  void set_screen_size(int columns, int rows);
+  void finish();
 
   std::size_t size() const { return rows_.size(); }
   const Entry& operator[](std::size_t index) const { return *rows_[index].entry; }
@@ -45,57 +45,36 @@ class Lines final : private text::Sheet {
   struct Row {
     EntryPtr entry;
     std::size_t hashes[2] = {};  // Of its last two texts that were not blank.
+    std::uint64_t revision = 0;  // With the next, of the line that it shows.
+    std::size_t columns = 0;
     bool counted = false;
-    bool scrolled_in = false;  // At the bottom margin. What is written on it is new, though the row is not.
   };
 
-  void newline(text::Draft& draft) override;
-  bool up(text::Draft& draft) override;
-  bool down(text::Draft& draft, std::size_t count) override;
-  void insert_below(text::Draft below) override;
-  text::Line take_below() override;
-  void overflow(text::Draft& draft) override { newline(draft); }
-  void close(text::Draft& draft) override;
-  void erase_below() override { erase_rows_from(cursor_ + 1); }
-  bool is_screen() const override { return true; }
-  void go_to_row(text::Draft& draft, std::size_t row) override;
-  std::size_t cursor_row() const override { return cursor_ - std::min(cursor_, top_); }
-  void set_margins(std::size_t begin, std::size_t end) override;
-  void reverse_index(text::Draft& draft) override;
-  void clear_screen(text::Draft& draft) override;
-  void switch_screen(text::Draft& draft, bool alternate) override;
-
+  terminal::Transcriber& transcriber();
   bool is_unread(Time time) const { return time > read_until_; }
-  void store(const text::Draft& draft);
-  void change(Row& row, text::StyledText styled);
+  void settle(const terminal::Written& line);
+  void store(std::size_t index, const terminal::Written& line);
+  void change(std::size_t index, text::StyledText styled, bool is_painted);
+  void blank_from(std::size_t first);
   void count(Row& row);
-  bool says_something_new(const Row& row) const;
-  void move(text::Draft& draft, std::size_t index);
-  void copy_row(std::size_t from, std::size_t to);
-  void open_row(std::size_t index);
-  void erase_rows_from(std::size_t first);
+  bool says_something_new(std::size_t index) const;
+  void break_line();
   void grow();
   void trim();
-  void begin_page();
 
   std::shared_ptr<const Source> source_;
   const Highlighter& highlighter_;
   Timeline& timeline_;
-  std::optional<text::LineBuilder> builder_;
+  std::unique_ptr<terminal::Transcriber> transcriber_;  // Only while the stream is being written.
+  terminal::Size terminal_{};
 
-  std::deque<Row> rows_;  // Never empty. All but the last are finished.
+  // Entries keep their order in the timeline, so when a line is put between others, it is the text that moves.
+  std::deque<Row> rows_;     // Never empty. All but the last are finished.
+  std::size_t settled_ = 0;  // The rows from here on show the lines that the transcriber holds.
   std::size_t memory_ = 0;
-  std::size_t cursor_ = 0;
-  std::size_t floor_ = 0;  // The cursor reaches no row before this one.
-  std::size_t top_ = 0;    // The row at the top of the program's screen.
-  std::size_t screen_rows_ = 24;
-  int screen_columns_ = 0;
-  std::size_t margin_begin_ = 0;
-  std::size_t margin_end_ = 0;  // 0 with no margins.
-  bool alternate_ = false;
   bool redraws_ = false;
-  bool addresses_rows_ = false;  // It paints a whole screen, whose rows stay where they are in the timeline.
   bool stale_ = false;
+  bool drops_bar_ = false;
   EntryPtr latest_;
 
   Time time_ = 0;

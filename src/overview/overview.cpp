@@ -10,13 +10,13 @@ namespace perdix::overview {
 namespace {
 
 constexpr Timeline::Options kMerged{.merged = true, .max_lines = 20'000, .max_memory = std::size_t{16} << 20};
-constexpr std::uint64_t kAllEarlierBytes = std::uint64_t{1} << 20;
 
 // With no pattern, old streams would crowd out the live ones. So it starts with a few, and the flagged among more.
 constexpr std::size_t kEndedForFlags = 100;
 
 Board::Options board_options(const Overview::Options& options) {
-  Board::Options board{kMerged, options.max_ended, Overview::kEarlierBytes, kAllEarlierBytes, options.ended_to_read()};
+  Board::Options board{kMerged, options.max_ended, Overview::kEarlierBytes, Overview::kAllEarlierBytes,
+                       options.ended_to_read()};
   if (options.patterns.empty()) board.max_unflagged = kRecentlyEnded;
   board.metric = options.metric;
   return board;

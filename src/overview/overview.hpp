@@ -40,6 +40,7 @@ class Overview {
 
   /// How much earlier output its boards want, of each stream.
   static constexpr std::uint64_t kEarlierBytes = std::uint64_t{32} << 10;
+  static constexpr std::uint64_t kAllEarlierBytes = std::uint64_t{1} << 20;  // Of all streams together.
 
   /// What the user has agreed to have done to one run.
   struct Action {

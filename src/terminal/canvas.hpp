@@ -9,23 +9,6 @@
 
 namespace perdix::terminal {
 
-/// Counted from 0, from the top left.
-struct Point {
-  int column = 0;
-  int row = 0;
-
-  bool operator==(const Point&) const = default;
-};
-
-struct Rect {
-  int column = 0;
-  int row = 0;
-  int columns = 0;
-  int rows = 0;
-
-  bool operator==(const Rect&) const = default;
-};
-
 struct Cell {
   std::string text = " ";  // One character and its marks. Empty in the right half of a wide one.
   int width = 1;           // 2 and 0 in the halves of a wide character.

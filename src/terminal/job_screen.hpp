@@ -33,6 +33,8 @@ class JobScreen {
   const Screen& screen() const { return *screen_; }
   std::string text() const { return screen_->text(); }
 
+  /// Until the next call, it draws the screen as it is now, with its lines wrapped at this width if they are wider.
+  void wrap_at(int columns);
   /// Fills `area` and draws nothing outside it. Of a larger screen it shows the left part, and the rows around the
   /// cursor or the last text.
   void draw(Canvas& canvas, Rect area) const;
@@ -42,10 +44,12 @@ class JobScreen {
   std::optional<Point> cursor(Rect area) const;
 
  private:
+  const Screen& shown() const { return narrowed_ ? *narrowed_ : *screen_; }
   int first_shown(int rows) const;
   void draw_from(int first, Canvas& canvas, Rect area) const;
 
   std::unique_ptr<Screen> screen_ = std::make_unique<Screen>(Screen::kSmallest);
+  std::optional<Screen> narrowed_;
   bool has_begun_ = false;
   int redrawn_from_ = -1;  // The first row that the last `redraw` showed.
   Size redrawn_size_{};

@@ -11,9 +11,10 @@ namespace perdix::terminal {
 
 // What a stream needs only between its first write and its end.
 struct MergedView::Live {
-  explicit Live(text::LineBuilder::Sink sink) : builder(std::move(sink)) {}
+  // Finished lines are written at once, so the cursor reaches none.
+  explicit Live(Transcriber::Sink sink) : transcriber(std::move(sink), {.reach = 0}) {}
 
-  text::LineBuilder builder;
+  Transcriber transcriber;
   Role role = Role::none;
   std::optional<std::list<StreamId>::iterator> place;  // In `unfinished_`.
 };
@@ -53,12 +54,12 @@ void MergedView::write(StreamId id, std::string_view bytes, Level level, Role ro
   if (!streams_.at(id).live) start(id);
   Live& live = *streams_[id].live;
   if (role != live.role) {
-    live.builder.break_line();
+    live.transcriber.break_line();
     live.role = role;
   }
   last_time_ = time;
-  live.builder.set_stamp({.time = time});
-  live.builder.feed(bytes, level);
+  live.transcriber.set_stamp({.time = time});
+  live.transcriber.feed(bytes, level);
   track_unfinished(id);
 }
 
@@ -70,7 +71,7 @@ void MergedView::show_names(bool shows) {
 void MergedView::note(StreamId id, std::string_view message) {
   const Stream& stream = streams_.at(id);
   if (stream.live) {
-    stream.live->builder.break_line();
+    stream.live->transcriber.break_line();
     track_unfinished(id);
   }
   if (options_.timestamps) finished_.append(time_label(last_time_).size(), ' ');
@@ -83,17 +84,17 @@ void MergedView::note(StreamId id, std::string_view message) {
 void MergedView::end_stream(StreamId id) {
   Stream& stream = streams_.at(id);
   if (!stream.live) return;
-  stream.live->builder.finish();
+  stream.live->transcriber.finish();
   track_unfinished(id);
   stream.live.reset();
 }
 
 bool MergedView::is_live(StreamId id) const { return streams_.at(id).live != nullptr; }
 
-void MergedView::visit(StreamId id, const std::function<void(text::LineBuilder&, Role&)>& visitor) {
+void MergedView::visit(StreamId id, const std::function<void(Transcriber&, Role&)>& visitor) {
   const bool is_new = !is_live(id);
   if (is_new) start(id);
-  visitor(streams_[id].live->builder, streams_[id].live->role);
+  visitor(streams_[id].live->transcriber, streams_[id].live->role);
   if (is_new) track_unfinished(id);
 }
 
@@ -129,9 +130,10 @@ void MergedView::leave(std::string& out) {
 }
 
 void MergedView::start(StreamId id) {
-  streams_[id].live = std::make_unique<Live>([this, id](const text::Line& line, Level level) {
+  streams_[id].live = std::make_unique<Live>([this, id](const Written& line) {
+    const Level level = line.note.level;
     const Stream& stream = streams_[id];
-    append_remark(time_of(*stream.live), own_colours(), finished_);
+    append_remark(time_of(line.note), own_colours(), finished_);
     if (shows_names_) {
       stream.name.append_to(finished_, name_columns_, own_colours());
       finished_ += kTextSeparator;
@@ -141,7 +143,7 @@ void MergedView::start(StreamId id) {
     const text::Line::Format format{.styled = !options_.screen || options_.colour,
                                     .keep_tabs = !options_.screen,
                                     .fallback = own_colours() && shows_names_ ? text_colour(level) : text::Colour{}};
-    line.append_to(finished_, format, {});
+    line.cells.append_to(finished_, format, {0, line.columns});
     finished_ += line_end();
   });
 }
@@ -149,7 +151,7 @@ void MergedView::start(StreamId id) {
 void MergedView::track_unfinished(StreamId id) {
   if (!options_.screen) return;
   Live& live = *streams_[id].live;
-  const bool unfinished = !live.builder.unfinished().empty();
+  const bool unfinished = !live.transcriber.unfinished().cells.empty();
   footer_stale_ = footer_stale_ || unfinished || live.place;
   if (unfinished && live.place) {
     unfinished_.splice(unfinished_.begin(), unfinished_, *live.place);
@@ -161,9 +163,9 @@ void MergedView::track_unfinished(StreamId id) {
   }
 }
 
-std::string MergedView::time_of(const Live& live) const {
+std::string MergedView::time_of(const RowNote& note) const {
   if (!options_.timestamps) return {};
-  const std::uint64_t drawn = live.builder.draft().stamp.time;
+  const std::uint64_t drawn = note.stamp.time;
   return time_label(drawn != 0 ? drawn : last_time_);
 }
 
@@ -177,10 +179,11 @@ std::string MergedView::draw_footer() const {
   std::vector<UnfinishedLine> lines;
   for (const StreamId id : shown) {
     const auto& [name, number, live] = streams_[id];
-    UnfinishedLine line{nullptr, &live->builder.unfinished(), Level::info, Role::none, time_of(*live)};
+    UnfinishedLine line{nullptr, &live->transcriber.unfinished().cells, Level::info, Role::none,
+                        time_of(live->transcriber.unfinished().note)};
     if (shows_names_) {
       line.name = &name;
-      line.level = live->builder.draft().level;
+      line.level = live->transcriber.unfinished().note.level;
       line.role = live->role;
     }
     lines.push_back(std::move(line));

@@ -12,7 +12,7 @@
 
 #include <perdix/level.hpp>
 #include "terminal/size.hpp"
-#include "text/line_builder.hpp"
+#include "terminal/transcriber.hpp"
 
 namespace perdix::terminal {
 
@@ -58,7 +58,7 @@ class MergedView {
   /// Whether the stream has been written to, and has not ended.
   bool is_live(StreamId id) const;
   /// Shows all that the view knows of the stream's text, to be saved or put back.
-  void visit(StreamId id, const std::function<void(text::LineBuilder&, Role&)>& visitor);
+  void visit(StreamId id, const std::function<void(Transcriber&, Role&)>& visitor);
 
   /// Does nothing without a screen.
   void resize(Size size);
@@ -81,7 +81,7 @@ class MergedView {
   Stream make_stream(std::string_view name);
   void start(StreamId id);
   void track_unfinished(StreamId id);
-  std::string time_of(const Live& live) const;
+  std::string time_of(const RowNote& note) const;
   std::string draw_footer() const;
   bool own_colours() const { return options_.screen && options_.colour; }
   std::string_view line_end() const { return options_.screen ? "\r\n" : "\n"; }

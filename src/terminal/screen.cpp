@@ -1,6 +1,7 @@
 #include "terminal/screen.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include "text/scrolling.hpp"
 #include "text/width.hpp"
@@ -13,56 +14,52 @@ using text::Modes;
 
 constexpr char kShiftOut = 0x0E;
 constexpr char kShiftIn = 0x0F;
-constexpr unsigned kSavedCursor = 1048;
+constexpr std::string_view kCharsetNames = "()*+";
+// So that a few bytes cannot ask for much work.
+constexpr unsigned kMaxRepeats = 4096;
 
 // DEC's special graphics, from '`' to '~'.
 constexpr std::u32string_view kLineDrawing = U"◆▒␉␌␍␊°±␤␋┘┐┌└┼⎺⎻─⎼⎽├┤┴┬│≤≥π≠£·";
 static_assert(kLineDrawing.size() == '~' - '`' + 1);
 
-Size bounded(Size size) {
-  return {std::clamp(size.columns, Screen::kSmallest.columns, Screen::kLargest.columns),
-          std::clamp(size.rows, Screen::kSmallest.rows, Screen::kLargest.rows)};
-}
-
 }  // namespace
 
-Screen::Screen(Size size) : size_(bounded(size)) { renew_vterm({}); }
-
-void Screen::feed(std::string_view bytes) {
-  if (parser_.is_idle() && !vterm_->has_margins()) bytes.remove_prefix(text::scrolled_away(bytes, size_.rows));
-  parser_.feed(bytes, *this);
+Size Screen::bounded(Size size) {
+  return {std::clamp(size.columns, kSmallest.columns, kLargest.columns),
+          std::clamp(size.rows, kSmallest.rows, kLargest.rows)};
 }
 
-void Screen::renew_vterm(Point cursor) {
-  vterm_.emplace(size_, surface_);
-  vterm_->set_autowrap(modes_.has(Modes::kAutowrap));
-  vterm_->set_origin_mode(modes_.has(Modes::kOrigin));
-  vterm_->move_to(cursor);
+Screen::Screen(Size size) : primary_(bounded(size), kRowsAbove, 0, nullptr) {}
+
+void Screen::observe(Grid::Observer* observer) {
+  observer_ = observer;
+  primary_.set_observer(observer);
+  if (alternate_) alternate_->set_observer(observer);
 }
+
+bool Screen::is_plain() const {
+  return parser_.is_idle() && margins_ == Margins{} && !on_alternate_screen() && modes_.has(Modes::kAutowrap) &&
+         !modes_.inserts() && charsets_.sets[charsets_.shift] != '0' && !mid_frame_ &&
+         !(unsized_ && unsized_->has_aside);
+}
+
+std::size_t Screen::scrolled_away(std::string_view bytes) const {
+  return observer_ == nullptr && is_plain()
+             ? text::scrolled_away(bytes, (2 * size().rows) + std::max(-grid().first_row(), kRowsAbove))
+             : 0;
+}
+
+void Screen::feed(std::string_view bytes) { parser_.feed(bytes.substr(scrolled_away(bytes)), *this); }
 
 void Screen::resize(Size size) {
-  if (bounded(size) == size_) return;
-  size_ = bounded(size);
-  Point at = cursor();
-  const auto resize_around = [this](Grid& grid, Point& kept) {
-    const int first_kept = std::max(kept.row + 1 - size_.rows, 0);
-    grid.resize(size_, first_kept);
-    kept.row -= first_kept;
-  };
-  resize_around(*surface_.grid, at);
-  resize_around(on_alternate() ? primary_ : alternate_, saved_[on_alternate() ? 0 : 1].cursor);
-  renew_vterm(at);
-}
-
-void Screen::reset() {
-  surface_ = {&primary_};
-  primary_.touch(0, size_.rows);
-  modes_ = {};
-  charsets_ = {};
-  saved_ = {};
-  last_.clear();
-  mid_frame_ = false;
-  renew_vterm({});
+  size = bounded(size);
+  if (size.rows != this->size().rows) margins_.top = margins_.bottom = 0;
+  if (size.columns != this->size().columns) {
+    margins_.left = margins_.right = 0;
+    tabs_.clear();
+    saved().cursor.column = std::min(saved().cursor.column, size.columns - 1);
+  }
+  if (size != this->size()) at_ = grid().resize(size, at_);
 }
 
 void Screen::interrupt() {
@@ -70,147 +67,206 @@ void Screen::interrupt() {
   mid_frame_ = false;
 }
 
-void Screen::restart(std::string_view escapes) {
-  keeps_alternate_ = on_alternate();
-  interrupt();
-  reset();
-  feed(escapes);
-  keeps_alternate_ = false;
+void Screen::restart(Size size, std::string_view escapes) {
+  Screen wanted(size);
+  wanted.feed(escapes);
+  const bool was_alternate = on_alternate_screen();
+  if (unsized_) {
+    if (was_alternate != wanted.on_alternate_screen()) start_afresh();
+    primary_.align(wanted.size(), wanted.grid().depth(), at_.row, wanted.at_.row);
+    if (wanted.alternate_) wanted.alternate_ = std::exchange(primary_, wanted.primary_);
+  } else {
+    resize(size);
+    if (alternate_) primary_.resize(this->size(), saved_[2].cursor);
+    if (alternate_ && wanted.alternate_) wanted.alternate_ = std::move(alternate_);
+  }
+  wanted.primary_ = std::move(primary_);
+  wanted.links_ = links_;
+  wanted.observe(observer_);
+  wanted.grid().touch(0, wanted.size().rows);
+  *this = std::move(wanted);
+}
+
+void Screen::reset_state() {
+  modes_ = {};
+  pen_ = {};
+  charsets_ = {};
+  saved_ = {};
+  margins_ = {};
+  tabs_.clear();
+  at_ = {};
+  mid_frame_ = has_side_margins_ = can_switch_columns_ = false;
+  adds_returns_ = is_endless();
+}
+
+void Screen::reset() {
+  if (alternate_) switch_screen(Modes::kAlternateScreen, false);
+  if (unsized_) start_afresh();
+  reset_state();
+  saved().is_lost = unsized_.has_value();
+  clear();
 }
 
 void Screen::soft_reset() {
-  surface_ = {surface_.grid};
+  pen_ = {};
   charsets_ = {};
-  saved_[on_alternate() ? 1 : 0] = {};
-  renew_vterm(cursor());
+  margins_ = {};
+  has_side_margins_ = false;
+  saved() = {.is_lost = unsized_.has_value()};
 }
 
 std::string Screen::text() const {
   std::string out;
+  std::string cells;
   for (int row = 0, last = grid().last_row_with_text(); row <= last; ++row) {
-    for (const Grid::Cell& cell : grid().row(row)) out += cell.text();
+    const text::Line& line = grid()[row].cells;
+    std::size_t end = std::min<std::size_t>(line.columns(), size().columns);
+    if (end > 0 && line.width_at(end - 1) == 2) --end;
+    cells.clear();
+    line.append_to(cells, {}, {0, end});
+    for (std::string_view rest = cells; !rest.empty();) {
+      // Separators and changes of direction act beyond their own cell.
+      if (const char32_t character = text::take_character(rest); !text::is_control(character))
+        text::append_utf8(character, out);
+    }
     while (out.ends_with(' ')) out.pop_back();
     out += '\n';
   }
   return out;
 }
 
-void Screen::put(std::string_view character, int width) {
-  vterm_->put(character, width);
-  if (width > 0) last_ = character;
+/// Brings the cursor to where `width` columns fit, and returns the column at which its row ends.
+int Screen::make_room(int width) {
+  int edge = at_.column <= right() ? right() : size().columns;
+  if (at_.column + width <= edge) return edge;
+  if (!modes_.has(Modes::kAutowrap) && !is_endless()) {
+    at_.column = edge - width;
+    return edge;
+  }
+  const bool can_go_on = unsized_ || at_.row + 1 < size().rows || at_.row + 1 == bottom();
+  if (margins_.left == 0 && margins_.right == 0 && can_go_on) grid().set_wraps(at_.row, true);
+  at_.column = margins_.left;
+  line_feed();
+  if (is_endless()) release_above(at_.row);
+  return right();
+}
+
+void Screen::advance(int width, int edge) {
+  at_.column += width;
+  if (at_.column == edge && !modes_.has(Modes::kAutowrap) && !is_endless()) --at_.column;
+}
+
+void Screen::put_ascii(std::string_view ascii) {
+  last_ = static_cast<char32_t>(ascii.back());
+  while (!ascii.empty()) {
+    const int edge = make_room(1);
+    const std::string_view run = ascii.substr(0, edge - at_.column);
+    const auto width = static_cast<int>(run.size());
+    if (modes_.inserts()) insert_cells(width);
+    grid().put_ascii(at_, run, pen_);
+    advance(width, edge);
+    ascii.remove_prefix(run.size());
+  }
+}
+
+void Screen::put(char32_t character) {
+  const auto width = static_cast<int>(text::character_width(character));
+  if (width == 0) {
+    // With wrapping off, the cursor stays on a character in the last column.
+    const bool is_on_it = at_.column + 1 == size().columns && !modes_.has(Modes::kAutowrap) && last_ != 0 &&
+                          grid()[at_.row].cells.has_at(at_.column, last_);
+    return grid().put_mark({at_.column + (is_on_it ? 1 : 0), at_.row}, character);
+  }
+  last_ = character;
+  const int edge = make_room(width);
+  if (modes_.inserts()) insert_cells(width);
+  grid().put(at_, character, width, pen_);
+  advance(width, edge);
 }
 
 void Screen::on_text(std::string_view utf8) {
-  const bool draws_lines = charsets_.draws_lines[charsets_.shifted ? 1 : 0];
+  saved().is_fresh = false;
+  const bool draws_lines = charsets_.sets[charsets_.shift] == '0';
   while (!utf8.empty()) {
     if (const std::size_t ascii = draws_lines ? 0 : text::ascii_prefix(utf8); ascii > 0) {
-      vterm_->put_ascii(utf8.substr(0, ascii));
-      last_.assign(1, utf8[ascii - 1]);
+      put_ascii(utf8.substr(0, ascii));
       utf8.remove_prefix(ascii);
-      continue;
-    }
-    const std::string_view before = utf8;
-    const char32_t character = text::take_character(utf8);
-    if (character >= U'`' && character <= U'~') {
-      std::string line;
-      text::append_utf8(kLineDrawing[character - U'`'], line);
-      put(line, 1);
-    } else if (!text::is_control(character)) {  // Separators and changes of direction act beyond their own cell.
-      put(before.substr(0, before.size() - utf8.size()), static_cast<int>(text::character_width(character)));
+    } else {
+      const char32_t character = text::take_character(utf8);
+      put(character >= U'`' && character <= U'~' ? kLineDrawing[character - U'`'] : character);
     }
   }
 }
 
-// It stops at the end of the row, so that a few bytes cannot ask for much work.
-void Screen::repeat(unsigned count) {
-  if (last_.empty()) return;
-  const auto width = static_cast<int>(text::display_width(last_));
-  const auto room = static_cast<unsigned>((size_.columns - cursor().column) / width);
-  for (count = std::min(count, room); count > 0; --count) vterm_->put(last_, width);
-}
-
 void Screen::on_control(char control) {
-  if (control == kShiftOut || control == kShiftIn) charsets_.shifted = control == kShiftOut;
-  vterm_->control(control);
+  last_ = 0;
+  switch (control) {
+    case '\r': carriage_return(); break;
+    case '\v':
+    case '\f':
+      if (is_endless()) break;  // In a file they end no line.
+      [[fallthrough]];
+    case '\n':
+      line_feed();
+      if (adds_returns_) carriage_return();
+      break;
+    case '\b': backspace(); break;
+    case '\t': tab(); break;
+    case kShiftOut:
+    case kShiftIn: charsets_.shift = control == kShiftOut ? 1 : 0; break;
+    default: break;
+  }
 }
 
 void Screen::on_escape(std::string_view intermediates, char command) {
+  last_ = 0;
+  if (intermediates.empty() && command == 'c') return reset();
   modes_.apply_escape(intermediates, command);
-  if (intermediates == "(" || intermediates == ")")
-    charsets_.draws_lines[intermediates == ")" ? 1 : 0] = command == '0';
+  if (intermediates == "#" && command == '8') {
+    margins_ = {};
+    pen_ = {};
+    go_to(0, 0);
+    clear_screen();
+    if (!unsized_) fill(scrolling_area(), U'E');
+  }
+  if (const std::size_t set = kCharsetNames.find(intermediates); intermediates.size() == 1 && set < 4) {
+    charsets_.sets[set] = command;
+  }
   if (!intermediates.empty()) return;
   switch (command) {
+    case '6': at_.column == margins_.left ? insert_columns(margins_.left, 1) : move_right(-1); break;
+    case '9': cursor().column + 1 == right() ? insert_columns(margins_.left, -1) : move_right(1); break;
     case '7': save_cursor(); break;
     case '8': restore_cursor(); break;
-    case 'c':
-      reset();
-      primary_ = alternate_ = Grid(size_);
+    case 'D': line_feed(); break;
+    case 'E':
+      line_feed();
+      carriage_return();
       break;
-    default: vterm_->escape(command);
+    case 'H': set_tab_stop(true); break;
+    case 'M': reverse_index(); break;
+    case 'n':
+    case 'o': charsets_.shift = command == 'n' ? 2 : 3; break;
+    default: break;
+  }
+}
+
+void Screen::on_sequence(const text::ControlSequence& sequence) {
+  const char32_t last = std::exchange(last_, 0);
+  const char command = sequence.command;
+  if (sequence.standard() && command == 'm') {
+    pen_.style.apply(sequence.parameters);
+  } else if (sequence.standard() && command == 'b') {
+    for (unsigned count = std::min(sequence.number(0, 1), kMaxRepeats); last != 0 && count > 0; --count) put(last);
+    last_ = 0;
+  } else if (!sequence.standard() || !move(sequence)) {
+    edit(sequence);
   }
 }
 
 void Screen::on_string(char introducer, std::string_view utf8) {
   if (links_ != nullptr && introducer == ']' && utf8.starts_with(Links::kCommand))
-    surface_.pen.link = links_->add(utf8.substr(Links::kCommand.size()));
-}
-
-void Screen::on_sequence(const text::ControlSequence& sequence) {
-  const char command = sequence.command;
-  if (sequence.standard() && command == 'm') {
-    surface_.pen.apply(sequence.parameters);
-    return;
-  }
-  modes_.apply(sequence);
-  surface_.inserts = modes_.inserts();
-  if (sequence.marker == 0 && sequence.intermediates == "!" && command == 'p') soft_reset();
-  if (sequence.marker == '?' && sequence.intermediates.empty()) {
-    if (command == 'J' || command == 'K') vterm_->sequence(command, sequence.number(0));
-    if (command != 'h' && command != 'l') return;
-    for (std::size_t i = 0, count = sequence.count(); i < count; ++i)
-      set_private_mode(sequence.number(i), command == 'h');
-  }
-  if (!sequence.standard()) return;
-  switch (command) {
-    case 'b': repeat(sequence.number(0, 1)); break;
-    case 's': save_cursor(); break;
-    case 'u': restore_cursor(); break;
-    default: vterm_->sequence(command, sequence.number(0), sequence.number(1));
-  }
-}
-
-void Screen::set_private_mode(unsigned mode, bool on) {
-  switch (mode) {
-    case Modes::kOrigin: vterm_->set_origin_mode(on); break;
-    case Modes::kAutowrap: vterm_->set_autowrap(on); break;
-    case kSavedCursor: on ? save_cursor() : restore_cursor(); break;
-    case Modes::kSynchronizedOutput: mid_frame_ = on; break;
-    default:
-      if (Modes::switches_screen(mode)) switch_screen(mode, on);
-  }
-}
-
-void Screen::switch_screen(unsigned mode, bool to_alternate) {
-  if (to_alternate == on_alternate()) return;
-  const bool with_cursor = mode == Modes::kAlternateScreen;
-  if (to_alternate && with_cursor) save_cursor();
-  surface_.grid = to_alternate ? &alternate_ : &primary_;
-  surface_.grid->touch(0, size_.rows);
-  if (to_alternate && !keeps_alternate_) clear();
-  if (!to_alternate && with_cursor) restore_cursor();
-}
-
-// libvterm's own saved cursor can come back outside the screen.
-void Screen::save_cursor() {
-  saved_[on_alternate() ? 1 : 0] = {cursor(), surface_.pen, charsets_, vterm_->has_origin_mode()};
-}
-
-void Screen::restore_cursor() {
-  const Saved& saved = saved_[on_alternate() ? 1 : 0];
-  surface_.pen = saved.pen;
-  charsets_ = saved.charsets;
-  vterm_->set_origin_mode(saved.origin_mode);
-  vterm_->move_to(saved.cursor);
+    pen_.style.link = links_->add(utf8.substr(Links::kCommand.size()));
 }
 
 }  // namespace perdix::terminal

@@ -91,7 +91,7 @@ void EscapeParser::parse(std::string_view utf8, Handler& handler) {
       const std::size_t size = text_prefix(utf8);
       if (size > 0) handler.on_text(utf8.substr(0, size));
       utf8.remove_prefix(size);
-    } else if (in_string() && !is_wrapped_ && string_bytes_ < kMaxControlStringBytes) {
+    } else if (state_ == State::string && string_bytes_ < kMaxControlStringBytes) {
       const std::size_t size = printable_ascii_prefix(utf8.substr(0, kMaxControlStringBytes - string_bytes_));
       add_to_string(utf8.substr(0, size), handler);
       utf8.remove_prefix(size);
@@ -111,7 +111,7 @@ void EscapeParser::step(char32_t character, std::string_view utf8, Handler& hand
   } else if (character >= 0x80 && character < 0xA0) {
     end_string(handler);
     begin(static_cast<char>(character - 0x40), handler);  // A C1 control is short for ESC and this byte.
-  } else if (in_string() && string_bytes_ < kMaxControlStringBytes && (!is_wrapped_ || is_base64(byte))) {
+  } else if (in_string() && string_bytes_ < kMaxControlStringBytes && (state_ == State::string || is_base64(byte))) {
     add_to_string(utf8, handler);
   } else if (in_string() || character >= 0x80 || collected_.size() > kMaxSequenceBytes) {
     state_ = State::ground;
@@ -140,7 +140,7 @@ void EscapeParser::control(char byte, Handler& handler) {
   } else if (byte == kCancel || byte == kSubstitute) {
     state_ = State::ground;
   } else if (byte == '\n' && in_base64()) {
-    is_wrapped_ = true;
+    state_ = State::wrapped_string;
   } else {
     if (byte == '\n') state_ = State::ground;
     if (!in_string()) handler.on_control(byte);
@@ -150,7 +150,7 @@ void EscapeParser::control(char byte, Handler& handler) {
 void EscapeParser::begin(char introducer, Handler& handler) {
   collected_.clear();
   string_bytes_ = 0;
-  is_wrapped_ = ended_at_bell_ = false;
+  ended_at_bell_ = false;
   introducer_ = introducer;
   switch (introducer) {
     case '[': state_ = State::sequence; break;

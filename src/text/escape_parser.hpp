@@ -81,11 +81,12 @@ class EscapeParser {
 
   template <class Coder>
   void serialize(Coder& coder) {
-    coder(repair_, state_, collected_, introducer_, string_bytes_, is_wrapped_, ended_at_bell_);
+    coder(repair_, state_, collected_, introducer_, string_bytes_);
   }
 
  private:
-  enum class State : unsigned char { ground, escape, sequence, string };
+  /// A wrapped string has gone on past a newline.
+  enum class State : unsigned char { ground, escape, sequence, string, wrapped_string };
 
   void parse(std::string_view utf8, Handler& handler);
   void step(char32_t character, std::string_view utf8, Handler& handler);
@@ -95,14 +96,13 @@ class EscapeParser {
   bool in_base64() const;
   void end_string(Handler& handler);
   void dispatch(char command, Handler& handler);
-  bool in_string() const { return state_ == State::string; }
+  bool in_string() const { return state_ == State::string || state_ == State::wrapped_string; }
 
   Utf8Repair repair_;
   State state_ = State::ground;
   std::string collected_;  // What lies between an escape's introducer and its last byte.
   char introducer_ = 0;
   std::size_t string_bytes_ = 0;
-  bool is_wrapped_ = false;  // The string has gone on past a newline.
   bool ended_at_bell_ = false;
 };
 

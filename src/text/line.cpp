@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "text/width.hpp"
 #include "utf8/utf8.hpp"
 
 namespace perdix::text {
@@ -13,8 +12,41 @@ constexpr std::size_t kKeptCells = 1024;
 
 }  // namespace
 
+std::size_t Line::written_columns(bool spaces) const {
+  std::size_t end = cells_.size();
+  while (end > 0 && (spaces ? cells_[end - 1] == kBlank : is_space(cells_[end - 1]))) --end;
+  return end;
+}
+
+std::size_t Line::width_at(std::size_t column) const {
+  if (cells_[column] == kRightHalf) return 0;
+  return column + 1 < cells_.size() && cells_[column + 1] == kRightHalf ? 2 : 1;
+}
+
+bool Line::has_text(Range range) const {
+  range.end = std::min(range.end, cells_.size());
+  return range.begin < range.end && !std::all_of(cells_.data() + range.begin, cells_.data() + range.end, is_space);
+}
+
+std::size_t Line::count_same(std::size_t column, std::string_view printable_ascii) const {
+  std::size_t count = 0;
+  while (count < printable_ascii.size() && has_at(column + count, static_cast<char32_t>(printable_ascii[count])))
+    ++count;
+  return count;
+}
+
+bool Line::has_at(std::size_t column, char32_t character) const {
+  return column < cells_.size() && (cells_[column] == character || (character == U' ' && is_space(cells_[column])));
+}
+
 void Line::put_ascii(std::size_t column, std::string_view printable_ascii, const Style& style) {
-  make_room({column, column + printable_ascii.size()}, style);
+  const std::size_t end = column + printable_ascii.size();
+  if (column == cells_.size()) {
+    cells_.insert(cells_.end(), printable_ascii.begin(), printable_ascii.end());
+    set_style({column, end}, style);
+    return;
+  }
+  make_room({column, end}, style);
   std::ranges::copy(printable_ascii, cells_.data() + column);
 }
 
@@ -27,7 +59,7 @@ void Line::put(std::size_t column, char32_t character, std::size_t width, const 
 void Line::put_mark(std::size_t column, char32_t mark) {
   std::string* marks = &leading_marks_;
   if (column > 0) {
-    if (cells_.size() < column) cells_.resize(column, U' ');
+    if (cells_.size() < column) cells_.resize(column, kBlank);
     const std::size_t base = column - (cells_[column - 1] == kRightHalf ? 2 : 1);
     marks = &marks_[base];
     if ((cells_[base] & kMarked) == 0) marks->clear();
@@ -38,11 +70,46 @@ void Line::put_mark(std::size_t column, char32_t mark) {
   if (marks->size() > kMaxMarkBytes) marks->resize(before);
 }
 
-void Line::put_tab(std::size_t column, const Style& style) {
-  const Range added{std::max(column, cells_.size()), next_tab_stop(column)};
-  if (added.begin >= added.end) return;
-  make_room(added, style);
-  std::fill(cells_.data() + added.begin, cells_.data() + added.end, kTab);
+void Line::put_tab(Range range, Colour background) {
+  if (range.begin == range.end && range.begin == cells_.size()) {
+    put_mark(range.begin, U'\t');  // At the screen's edge it moves nothing, but it still parts two words.
+  } else if (range.begin < range.end && cells_.size() < range.end) {
+    range.begin = std::max(range.begin, cells_.size());
+    make_room(range, {.background = background});
+    std::fill(cells_.data() + range.begin, cells_.data() + range.end, kInTab);
+    cells_.back() = kTabEnd;
+  }
+}
+
+void Line::put_line(std::size_t column, const Line& other, Range range) {
+  if (column == 0 && range.begin == 0) leading_marks_ = other.leading_marks_;
+  range.end = std::min(range.end, other.columns());
+  if (range.begin >= range.end) return;
+  const std::size_t end = column + range.end - range.begin;
+  make_room({column, end}, {});
+  std::copy(other.cells_.data() + range.begin, other.cells_.data() + range.end, cells_.data() + column);
+  if (const std::size_t styled = std::min(range.end, other.styles_.size()); range.begin < styled) {
+    styles_.resize(std::max(styles_.size(), column + styled - range.begin));
+    std::copy(other.styles_.data() + range.begin, other.styles_.data() + styled, styles_.data() + column);
+  }
+  for (auto marks = other.marks_.lower_bound(range.begin); marks != other.marks_.lower_bound(range.end); ++marks) {
+    marks_[column + marks->first - range.begin] = marks->second;
+  }
+  if (other.width_at(range.begin) == 0) cells_[column] = kBlank;
+  if (other.width_at(range.end - 1) == 2) cells_[end - 1] = kBlank;
+}
+
+void Line::guard(Range range) {
+  for (std::size_t column = range.begin; column < range.end; ++column) {
+    if (cells_[column] != kRightHalf) cells_[column] |= kGuarded;
+  }
+}
+
+void Line::erase(Range range, Colour background) {
+  if (range.begin >= range.end) return;
+  if (range.begin == 0) leading_marks_.clear();
+  make_room(range, {.background = background});
+  std::fill(cells_.data() + range.begin, cells_.data() + range.end, kBlank);
 }
 
 void Line::erase_from(std::size_t column) {
@@ -53,19 +120,9 @@ void Line::erase_from(std::size_t column) {
   styles_.resize(std::min(styles_.size(), column));
 }
 
-void Line::erase_through(std::size_t column) {
-  if (column + 1 >= cells_.size()) {
-    erase_from(0);
-    return;
-  }
-  leading_marks_.clear();
-  make_room({0, column + 1}, {});
-  std::fill_n(cells_.begin(), column + 1, U' ');
-}
-
 void Line::clear() {
   erase_from(0);
-  marks_.clear();
+  if (!marks_.empty()) marks_.clear();
   if (cells_.capacity() <= kKeptCells) return;
   cells_.shrink_to_fit();
   styles_.shrink_to_fit();
@@ -75,7 +132,7 @@ void Line::clear() {
 void Line::make_room(Range range, const Style& style) {
   split_at(range.begin);
   split_at(range.end);
-  if (cells_.size() < range.end) cells_.resize(range.end, U' ');
+  if (cells_.size() < range.end) cells_.resize(range.end, kBlank);
   set_style(range, style);
 }
 
@@ -88,41 +145,20 @@ void Line::set_style(Range range, const Style& style) {
 // Blanks a wide character that lies across the left edge of `column`.
 void Line::split_at(std::size_t column) {
   if (column >= cells_.size() || cells_[column] != kRightHalf) return;
-  cells_[column - 1] = cells_[column] = U' ';
-  set_style({column - 1, column + 1}, {});
+  cells_[column - 1] = cells_[column] = kBlank;
+  set_style({column - 1, column + 1}, {.background = style_at(column).background});
 }
 
 std::vector<Line::Range> Line::wrap(std::size_t width) const {
   std::vector<Range> rows;
   std::size_t begin = 0;
   do {
-    const std::size_t end = std::min(next_row(begin, width), cells_.size());
+    std::size_t end = std::min(begin + width, cells_.size());
+    if (end < cells_.size() && cells_[end] == kRightHalf) --end;
     rows.push_back({begin, end});
     begin = end;
   } while (begin < cells_.size());
   return rows;
-}
-
-std::size_t Line::next_row(std::size_t begin, std::size_t width) const {
-  const std::size_t end = begin + width;
-  return end < cells_.size() && cells_[end] == kRightHalf ? end - 1 : end;
-}
-
-Line Line::split_off(std::size_t column) {
-  Line rest;
-  rest.put_line(0, *this, column);
-  erase_from(column);
-  return rest;
-}
-
-void Line::put_line(std::size_t column, const Line& other, std::size_t from) {
-  if (from >= other.columns()) return;
-  make_room({column, column + other.columns() - from}, {});
-  for (; from < other.columns(); ++from, ++column) {
-    cells_[column] = other.cells_[from] == kTab ? U' ' : other.cells_[from];
-    if (from < other.styles_.size()) set_style({column, column + 1}, other.styles_[from]);
-    if ((cells_[column] & kMarked) != 0) marks_[column] = other.marks_.at(from);
-  }
 }
 
 void Line::append_to(std::string& out, const Format& format, Range range) const {
@@ -134,7 +170,7 @@ void Line::append_to(std::string& out, const Format& format, Range range) const 
   }
   Style shown;
   while (range.begin < range.end) {
-    Style wanted = range.begin < styles_.size() ? styles_[range.begin] : Style{};
+    Style wanted = style_at(range.begin);
     if (!wanted.foreground.is_set() && !wanted.background.is_set()) wanted.foreground = format.fallback;
     append_style_change(shown, wanted, out);
     shown = wanted;
@@ -145,11 +181,11 @@ void Line::append_to(std::string& out, const Format& format, Range range) const 
   append_style_change(shown, {}, out);
 }
 
-StyledText Line::styled_text() const {
+StyledText Line::styled_text(std::size_t columns) const {
   StyledText styled{leading_marks_};
   Style last;
-  for (Range rest{0, cells_.size()}; rest.begin < rest.end;) {
-    const Style style = rest.begin < styles_.size() ? styles_[rest.begin] : Style{};
+  for (Range rest{0, std::min(columns, cells_.size())}; rest.begin < rest.end;) {
+    const Style style = style_at(rest.begin);
     if (style != last) styled.spans.push_back({styled.text.size(), style});
     last = style;
     const std::size_t end = end_of_style(rest);
@@ -157,21 +193,6 @@ StyledText Line::styled_text() const {
     rest.begin = end;
   }
   return styled;
-}
-
-void Line::assign(const StyledText& styled) {
-  clear();
-  Style style;
-  auto span = styled.spans.begin();
-  for (std::string_view rest = styled.text; !rest.empty();) {
-    for (; span != styled.spans.end() && span->begin <= styled.text.size() - rest.size(); ++span) style = span->style;
-    const char32_t character = take_character(rest);
-    if (const std::size_t width = character_width(character); width > 0) {
-      put(columns(), character, width, style);
-    } else {
-      put_mark(columns(), character);
-    }
-  }
 }
 
 // A column up to which the cells of `range` have the style of its first.
@@ -183,31 +204,36 @@ std::size_t Line::end_of_style(Range range) const {
   return end;
 }
 
-bool Line::is_whole_tab(Range range) const {
-  const std::size_t stop = next_tab_stop(range.begin);
-  return stop <= range.end &&
-         std::all_of(cells_.data() + range.begin, cells_.data() + stop, [](char32_t cell) { return cell == kTab; });
-}
-
 void Line::append_text(std::string& out, bool keep_tabs, Range range) const {
+  const char32_t* const end = cells_.data() + range.end;
   while (range.begin < range.end) {
     const char32_t* const first = cells_.data() + range.begin;
+    const char32_t* last = first + 1;
     if (*first < 0x80) {
-      const char32_t* const last =
-          std::find_if(first, cells_.data() + range.end, [](char32_t cell) { return cell >= 0x80; });
+      last = std::find_if(first, end, [](char32_t cell) { return cell >= 0x80; });
       const auto size = static_cast<std::size_t>(last - first);
       out.resize(out.size() + size);
       std::transform(first, last, &out[out.size() - size], [](char32_t cell) { return static_cast<char>(cell); });
-      range.begin += size;
-    } else if (keep_tabs && *first == kTab && is_whole_tab(range)) {
-      out += '\t';
-      range.begin = next_tab_stop(range.begin);
+    } else if (*first == kInTab) {
+      last = std::find_if(first, end, [](char32_t cell) { return cell != kInTab; });
+      if (!keep_tabs || last == end || (*last & ~kMarked) != kTabEnd) out.append(last - first, ' ');
     } else {
-      const char32_t character = *first & ~kMarked;
-      if (character != kRightHalf) append_utf8(character == kTab ? U' ' : character, out);
-      if ((*first & kMarked) != 0) out += marks_.at(range.begin);
-      ++range.begin;
+      append_cell(out, keep_tabs, range.begin);
     }
+    range.begin += last - first;
+  }
+}
+
+void Line::append_cell(std::string& out, bool keep_tabs, std::size_t column) const {
+  const char32_t character = cells_[column] & ~(kMarked | kGuarded);
+  if (is_space(character)) {
+    out += keep_tabs && character == kTabEnd ? '\t' : ' ';
+  } else if (character != kRightHalf) {
+    append_utf8(character, out);
+  }
+  if ((cells_[column] & kMarked) == 0) return;
+  for (const char byte : marks_.at(column)) {
+    if (keep_tabs || byte != '\t') out += byte;
   }
 }
 

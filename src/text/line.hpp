@@ -11,12 +11,8 @@
 
 namespace perdix::text {
 
-inline constexpr std::size_t kTabColumns = 8;
-
 /// Combining marks past this many bytes on one character are dropped. The longest emoji flag needs 24.
 inline constexpr std::size_t kMaxMarkBytes = 32;
-
-constexpr std::size_t next_tab_stop(std::size_t column) { return ((column / kTabColumns) + 1) * kTabColumns; }
 
 /// UTF-8 with no controls, and its styles: a line in little room.
 struct StyledText {
@@ -34,7 +30,7 @@ struct StyledText {
   bool operator==(const StyledText&) const = default;
 };
 
-/// A row of styled cells, one a column. Writing past its end fills the gap with spaces, and overwriting or erasing
+/// A row of styled cells, one a column. Writing past its end fills the gap with blanks, and overwriting or erasing
 /// half of a wide character blanks the other half.
 class Line {
  public:
@@ -52,33 +48,47 @@ class Line {
 
   std::size_t columns() const { return cells_.size(); }
   bool empty() const { return cells_.empty() && leading_marks_.empty(); }
+  /// The columns up to the last that was written and not erased, or with `spaces` off, the last that shows.
+  std::size_t written_columns(bool spaces = true) const;
+
+  // Each of these takes a column that exists.
+
+  /// 2 and 0 in the halves of a wide character.
+  std::size_t width_at(std::size_t column) const;
+  Style style_at(std::size_t column) const { return column < styles_.size() ? styles_[column] : Style{}; }
+  bool is_guarded(std::size_t column) const { return (cells_[column] & kGuarded) != 0; }
+  /// Appends its character and marks.
+  void append_cell(std::string& out, bool keep_tabs, std::size_t column) const;
+
+  /// Whether any cell in `range` shows a character.
+  bool has_text(Range range) const;
+  /// How many of these characters are there already, from `column` on.
+  std::size_t count_same(std::size_t column, std::string_view printable_ascii) const;
+  bool has_at(std::size_t column, char32_t character) const;
 
   void put_ascii(std::size_t column, std::string_view printable_ascii, const Style& style);
   /// `width` is 1 or 2.
   void put(std::size_t column, char32_t character, std::size_t width, const Style& style);
   /// Adds a character of no width to the one that ends at `column`.
   void put_mark(std::size_t column, char32_t mark);
-  /// Extends the line to the tab stop after `column`. As on a terminal, a tab erases nothing.
-  void put_tab(std::size_t column, const Style& style);
+  /// Extends the line with a tab that moves from one column to another. As on a terminal, a tab erases nothing.
+  void put_tab(Range range, Colour background);
+  /// Writes some cells of another line at `column`.
+  void put_line(std::size_t column, const Line& other, Range range);
+  /// Marks cells that exist as ones that a selective erase spares.
+  void guard(Range range);
 
+  /// Blanks the cells, and extends the line to the end of them.
+  void erase(Range range, Colour background);
   void erase_from(std::size_t column);
-  void erase_through(std::size_t column);
   void clear();
 
   /// Cuts the line into rows of at most `width` columns, between characters. `width` is at least 2.
   std::vector<Range> wrap(std::size_t width) const;
-  /// Where the row after the one at `begin` starts, on a terminal of that width. It may lie past the line's end.
-  std::size_t next_row(std::size_t begin, std::size_t width) const;
-  /// Takes away the columns from `column` on, as a line of their own. Tabs in them become spaces.
-  Line split_off(std::size_t column);
-  /// Writes the cells of `other`, starting with its column `from`, at `column`.
-  void put_line(std::size_t column, const Line& other, std::size_t from = 0);
 
   void append_to(std::string& out, const Format& format, Range range) const;
-
-  /// Tabs become spaces.
-  StyledText styled_text() const;
-  void assign(const StyledText& styled);
+  /// Its first columns. Tabs become spaces.
+  StyledText styled_text(std::size_t columns) const;
 
   template <class Coder>
   void serialize(Coder& coder) {
@@ -87,15 +97,22 @@ class Line {
 
  private:
   // A cell is a character, or one of these, which lie past Unicode. So a cell below 0x80 is plain ASCII.
-  static constexpr char32_t kTab = 0x110000;        // A space that a tab skipped.
+  static constexpr char32_t kInTab = 0x110000;      // Skipped by a tab.
   static constexpr char32_t kRightHalf = 0x110001;  // The second column of a wide character.
-  static constexpr char32_t kMarked = 0x200000;     // A bit, set in a cell that has combining marks.
+  static constexpr char32_t kBlank = 0x110002;      // Erased, or never written.
+  static constexpr char32_t kTabEnd = 0x110003;     // The last that a tab skipped.
+  // And it can have these bits.
+  static constexpr char32_t kMarked = 0x200000;  // It has combining marks.
+  static constexpr char32_t kGuarded = 0x400000;
+
+  static constexpr bool is_space(char32_t cell) {
+    return cell == U' ' || cell == kInTab || cell == kBlank || cell == kTabEnd;
+  }
 
   void make_room(Range range, const Style& style);
   void set_style(Range range, const Style& style);
   void split_at(std::size_t column);
   std::size_t end_of_style(Range range) const;
-  bool is_whole_tab(Range range) const;
   void append_text(std::string& out, bool keep_tabs, Range range) const;
 
   std::vector<char32_t> cells_;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <bitset>
 #include <optional>
 #include <string>
@@ -54,6 +55,13 @@ class Modes {
   /// Appends the escapes that take a terminal from these modes to `wanted`: nothing if they are the same.
   void append_change(const Modes& wanted, Scope scope, std::string& out) const;
 
+  template <class Coder>
+  void serialize(Coder& coder) {
+    auto bits = static_cast<std::uint32_t>(private_.to_ulong());
+    coder(bits, insert_, keypad_, cursor_shape_, other_keys_, keyboards_);
+    private_ = bits;
+  }
+
  private:
   void set_private(unsigned mode, bool on);
   void apply_keyboard(const ControlSequence& sequence);
@@ -65,7 +73,8 @@ class Modes {
   bool keypad_ = false;
   unsigned cursor_shape_ = 0;
   unsigned other_keys_ = 0;
-  std::vector<unsigned> keyboards_[2] = {{0}, {0}};  // The stack of CSI u flags, for each screen. Never empty.
+  std::array<std::vector<unsigned>, 2> keyboards_{
+      {{0}, {0}}};  // The stack of CSI u flags, for each screen. Never empty.
 };
 
 }  // namespace perdix::text

@@ -21,6 +21,7 @@ struct Colour {
     return {Kind::rgb, {red, green, blue}};
   }
 
+  bool operator==(const Colour&) const = default;
   bool is_set() const { return kind != Kind::unset; }
 
   template <class Coder>
@@ -57,7 +58,11 @@ struct Style {
 
   template <class Coder>
   void serialize(Coder& coder) {
-    coder(foreground, background, underline_colour, attributes, underline, link);
+    // As wide as cursors' files have them. A link's number means nothing to another process.
+    std::uint16_t stored[] = {attributes, underline};
+    coder(foreground, background, underline_colour, stored[0], stored[1]);
+    attributes = static_cast<std::uint8_t>(stored[0]);
+    underline = static_cast<std::uint8_t>(stored[1]);
   }
 };
 static_assert(std::has_unique_object_representations_v<Style>);

@@ -142,6 +142,7 @@ class JobView {
     if (is_new) canvas_ = terminal::Canvas(console_.size());
 
     terminal::JobScreen& screen = reader_.screen();
+    screen.wrap_at(canvas_.size().columns);
     const bool had_notice = std::exchange(has_notice_, hint_ends_at_ || job_.ending || !marker_.empty());
     const terminal::Rect changed =
         screen.redraw(canvas_, canvas_.bounds(), is_new || !shown_at_ || had_notice || has_notice_);

@@ -5,7 +5,7 @@
 #include <span>
 
 #include "streams/name.hpp"
-#include "text/last_line.hpp"
+#include "terminal/transcriber.hpp"
 #include "text/sanitizer.hpp"
 #include "text/width.hpp"
 
@@ -82,7 +82,7 @@ std::string group_text(const Launch& launch, const Group& group) {
     words.append(i == 0 ? ": " : "; ").append(range_text(launch, group.ranges[i]));
   }
   if (const WarpCount more = group.unlisted(kRangesInWords); more != 0) words += "; and " + decimal(more) + " more";
-  const std::string last = group.last ? text::last_line(group.last->text, kTextColumns, true) : "";
+  const std::string last = group.last ? terminal::last_line(group.last->text, kTextColumns) : "";
   return words + (last.empty() ? "" : "\n  | " + last) + '\n';
 }
 

@@ -112,7 +112,7 @@ TEST(Rendering, HoldsOnlySomeOfAChunkWhoseTextIsHuge) {
 }
 
 /// Long runs of ordinary lines, between lines that redraw others or are otherwise odd.
-std::string random_log(std::mt19937& random) {
+std::string random_log(std::mt19937& random, std::string_view line_end) {
   const std::array<std::string, 7> usual{"step 12 ", "loss", "\x1b[1;32m", "\x1b[0m", "\t", "µs 日本", "\r\n"};
   const std::array<std::string, 9> odd{"\rover", "\x1b[150Aup", "\x1b[300Afar",         "\xe9",      "e\u0301",
                                        "\x7f",   "\x1b[1",      std::string(8200, 'x'), "\x1b]0;a\n"};
@@ -120,7 +120,7 @@ std::string random_log(std::mt19937& random) {
   for (int run = 0; run < 9; ++run) {
     for (u32 lines = random() % 2 == 0 ? 2500 : random() % 300; lines > 0; --lines) {
       for (u32 parts = random() % 4; parts > 0; --parts) log += usual.at(random() % usual.size());
-      log += '\n';
+      log += line_end;
     }
     log += "before" + odd.at(run);
   }
@@ -129,18 +129,24 @@ std::string random_log(std::mt19937& random) {
 
 TEST(Transcript, InBatchesIsTheSameHoweverTheBytesAreCut) {
   std::mt19937 random(1);
-  for (const std::size_t longest_record : {20, 3000, 100'000, 1'000'000}) {
-    const std::string log = random_log(random);
+  for (const std::size_t longest_record : {20, 300, 3000, 30'000, 1'000'000}) {
+    const bool is_job = longest_record == 300 || longest_record == 30'000;
+    const streams::Checkpoint terminal{.columns = is_job ? 20 : 0, .rows = 9};
+    const std::string log = random_log(random, is_job ? "\r\n" : "\n");
     std::string expected;
     std::string transcript;
     const auto into = [](std::string& text) {
-      return [&text](const text::Page::Settled& line) { text.append(line.text).append(line.continues ? "" : "\n"); };
+      return [&text](const output::Transcript::Settled& line) {
+        text.append(line.text).append(line.continues() ? "" : "\n");
+      };
     };
     output::Transcript exact(into(expected));
+    exact.checkpoint(terminal);
     exact.feed({log});
     exact.finish();
 
     output::Transcript bulk(into(transcript), output::Transcript::Lines::batched);
+    bulk.checkpoint(terminal);
     for (std::string_view rest = log; !rest.empty();) {
       const std::string_view record = rest.substr(0, random() % longest_record);
       bulk.feed({record});

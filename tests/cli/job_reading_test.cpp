@@ -30,7 +30,7 @@ TEST_F(JobReading, ScreenGivesWhatAJobLeftOnItAndOtherFormsShowNoCheckpoints) {
   EXPECT_EQ(output_of({"cat", "--screen", "job"}), "first\n\n    third\n");
   EXPECT_EQ(output_of({"cat", "--screen", "--host", "test-host", "job"}), "first\n\n    third\n");
   EXPECT_EQ(output_of({"cat", "job"}), bytes);
-  EXPECT_EQ(output_of({"cat", "--plain", "job"}), "oldthirdfirst\n");
+  EXPECT_EQ(output_of({"cat", "--plain", "job"}), "old\nfirst\n    third\n");
   std::string texts;
   for (const Fields& record : records("job")) texts += record.at("text");
   EXPECT_EQ(texts, bytes);

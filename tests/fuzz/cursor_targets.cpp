@@ -51,20 +51,22 @@ void fuzz_cursor_file(std::string_view bytes) {
 /// The transcript and the harmless output, by one reader or by a new one after each step.
 std::string read_in_turns(const std::vector<Step>& steps, bool changes_reader) {
   std::string out;
-  const text::Page::Sink sink = [&](const text::Page::Settled& line) { out.append(line.text).push_back('\n'); };
+  const output::Transcript::Sink sink = [&](const output::Transcript::Settled& line) {
+    out.append(line.text).push_back('\n');
+  };
   std::optional<output::Transcript> transcript(std::in_place, sink);
   text::EscapeSanitizer filter;
   for (const Step& step : steps) {
     transcript->feed({step.text});
     filter.feed(step.text, out);
-    if (step.then == Step::Then::resize) transcript->builder.set_columns(step.columns);
+    if (step.then == Step::Then::resize) transcript->checkpoint({.columns = step.columns, .rows = step.rows});
     if (!changes_reader) continue;
-    const std::string held = cursors::pack(transcript->page, transcript->builder, filter);
+    const std::string held = cursors::pack(transcript->transcriber, filter);
     transcript.emplace(sink);
     filter = {};
-    cursors::unpack(held, transcript->page, transcript->builder, filter);
+    cursors::unpack(held, transcript->transcriber, filter);
   }
-  transcript->builder.finish();
+  transcript->finish();
   filter.finish(out);
   return out;
 }

@@ -92,7 +92,7 @@ void fuzz_screen(std::string_view input) {
     for (const std::string_view piece : pieces_of(step.text)) cut.feed(piece);
     for (terminal::Screen* screen : {&whole, &cut}) {
       if (step.then == Step::Then::resize) screen->resize({step.columns, step.rows});
-      if (step.then == Step::Then::interrupt) screen->restart(step.text);
+      if (step.then == Step::Then::interrupt) screen->restart(screen->size(), step.text);
     }
     require_equal(test::fault_in(whole), "", "a screen is sound");
     require_equal(cut.text(), whole.text(), "a screen does not depend on cuts");

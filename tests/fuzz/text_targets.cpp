@@ -5,7 +5,6 @@
 #include "terminal/footer.hpp"
 #include "terminal/merged_view.hpp"
 #include "terminal/screen.hpp"
-#include "text/last_line.hpp"
 #include "text/modes.hpp"
 #include "text/samples.hpp"
 #include "text/sanitizer.hpp"
@@ -85,7 +84,7 @@ void fuzz_harmless(std::string_view bytes) {
   require(test::holds_only(text::printable(bytes), U"", U""), "printable text holds no control");
 
   const std::size_t columns = bytes.size() % 20;
-  const std::string last = text::last_line(bytes, columns);
+  const std::string last = terminal::last_line(bytes, columns);
   require(test::holds_only(last, U"", U"") && text::display_width(last) <= columns, "a last line is plain, and fits");
 
   require_equal(sifted(pieces, true), bytes, "a splicer that keeps all changes nothing");
@@ -137,37 +136,21 @@ void fuzz_modes(std::string_view bytes) {
   }
 }
 
-std::string transcript_of(const std::vector<Step>& steps, bool in_pieces) {
+std::string transcript_of(const std::vector<Step>& steps, bool in_pieces, output::Transcript::Lines lines = {}) {
   std::string out;
-  output::Transcript exact(
-      [&](const text::Page::Settled& line) { out.append(line.text).append(line.continues ? "" : "\n"); });
-  int columns = 0;
+  output::Transcript transcript(
+      [&](const output::Transcript::Settled& line) { out.append(line.text).append(line.continues() ? "" : "\n"); },
+      lines);
   for (const Step& step : steps) {
-    for (const std::string_view piece : in_pieces ? pieces_of(step.text) : Pieces{step.text}) exact.feed({piece});
-    require(exact.builder.unfinished().columns() <= text::kMaxLineColumns, "a line is bounded");
-    std::size_t held = 0;
-    exact.page.look(exact.builder.draft(), [&](std::string_view) { ++held; });
-    require(held <= 3 * text::kReachLines, "a page holds only so many lines");
-    if (step.then == Step::Then::resize && std::exchange(columns, step.columns) != step.columns) {
-      exact.builder.set_columns(columns);
-    }
-    if (step.then == Step::Then::interrupt) exact.builder.break_line();
+    for (const std::string_view piece : in_pieces ? pieces_of(step.text) : Pieces{}) transcript.transcriber.feed(piece);
+    in_pieces && !step.text.empty() ? transcript.transcriber.end_record() : transcript.feed({step.text});
+    require(transcript.transcriber.unfinished().cells.columns() <= terminal::Screen::kEndless, "a row is bounded");
+    const std::size_t held = transcript.transcriber.look([](std::size_t, const terminal::Written&) {});
+    require(held <= 3 * terminal::kReachLines, "a transcriber holds only so many lines");
+    if (step.then == Step::Then::resize) transcript.checkpoint({.columns = step.columns, .rows = step.rows});
+    if (step.then == Step::Then::interrupt) transcript.break_line();
   }
-  exact.builder.finish();
-  return out;
-}
-
-std::string bulk_transcript_of(const std::vector<Step>& steps) {
-  std::string out;
-  output::Transcript bulk(
-      [&](const text::Page::Settled& line) { out.append(line.text).append(line.continues ? "" : "\n"); },
-      output::Transcript::Lines::batched);
-  for (const Step& step : steps) {
-    bulk.feed({step.text});
-    if (step.then == Step::Then::resize) bulk.set_columns(step.columns);
-    if (step.then == Step::Then::interrupt) bulk.break_line();
-  }
-  bulk.finish();
+  transcript.finish();
   return out;
 }
 
@@ -176,7 +159,8 @@ void fuzz_transcript(std::string_view input) {
   const std::string transcript = transcript_of(steps, false);
   require(test::holds_only(transcript, U"\n\t", U""), "a transcript is plain text");
   require_equal(transcript_of(steps, true), transcript, "a transcript does not depend on cuts");
-  require_equal(bulk_transcript_of(steps), transcript, "a transcript made in bulk is the same");
+  require_equal(transcript_of(steps, false, output::Transcript::Lines::batched), transcript,
+                "a transcript made in bulk is the same");
 }
 
 void fuzz_merged(std::string_view input) {

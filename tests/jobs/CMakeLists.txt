@@ -1,7 +1,7 @@
 perdix_test(scanner SOURCES keys_test.cpp scanner_test.cpp USES perdix_job perdix_terminal perdix_text)
 perdix_system_test(jobs
   SOURCES control_test.cpp exact_name_test.cpp holder_test.cpp inline_test.cpp kernels_test.cpp leftovers_test.cpp notify_test.cpp scripting_test.cpp
-    secrets_test.cpp torchrun_test.cpp wrapper_test.cpp
+    secrets_test.cpp torchrun_test.cpp transcript_test.cpp wrapper_test.cpp
   USES perdix_drain)
 
 perdix_program(kernel-job SOURCES kernel_job.cpp USES perdix::perdix perdix_os perdix_streams)

@@ -144,7 +144,7 @@ TEST_F(RunFromATerminal, ATerminalThatFallsFarBehindSkipsAheadAndSaysSo) {
   }
   const std::string shown = viewer.finish().out;
   EXPECT_NE(shown.find("MiB skipped to keep up"), std::string::npos);
-  EXPECT_TRUE(shown.ends_with("x\r\nlast\r\n"));
+  EXPECT_TRUE(shown.ends_with("x\r\nlast\r\n")) << testing::PrintToString(shown.substr(shown.size() - 200));
   EXPECT_EQ(listing("j").at("bytes"), "20000017");
 }
 

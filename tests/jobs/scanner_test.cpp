@@ -98,10 +98,11 @@ TEST(Scanner, TheOriginMovesOnlyWhenNothingOlderIsOnTheScreen) {
   after("");
   EXPECT_EQ(after("header\n\n\n\n").origin, 0);
   EXPECT_EQ(after("\rbar\rbar").origin, 0);
-  const auto scrolled = after("\n\n\n\n\n");
+  EXPECT_EQ(after("\n\n\n\n\n").origin, 0) << "a taller screen would show the header again";
+  const std::string far(kSize.rows + terminal::Screen::kRowsAbove, '\n');
+  const auto scrolled = after(far);
   EXPECT_LT(scrolled.origin, scrolled.at);
-  const auto scrolled_again = after("\n\n\n\n\n");
-  EXPECT_EQ(scrolled_again.origin, scrolled.at);
+  EXPECT_EQ(after(far).origin, scrolled.at);
   const auto within_margins = after("\x1b[1;4r\x1b[4H\n\n\n\n\n\n\x1b[r");
   EXPECT_EQ(within_margins.origin, scrolled.at);
   EXPECT_EQ(after("\x1b[?1049h").origin, within_margins.at);
@@ -126,13 +127,13 @@ TEST(Scanner, LinesThatAreNotParsedMakeNoDifference) {
   std::mt19937 random(5);
   const std::vector<std::string> rare{"\x1b[2;4r", "\x1b[r",   "\x1b[H", "\x1b[3", "1m",
                                       "\a",        "\xe7\x8b", "\x90",   "\n",     "\x0e"};
-  for (int round = 0; round < 300; ++round) {
+  for (int round = 0; round < 60; ++round) {
     Scanner scanners[2] = {Scanner(kSize), Scanner(kSize)};
     terminal::Screen screens[2] = {terminal::Screen(kSize), terminal::Screen(kSize)};
     std::vector<std::string> feeds;
     for (int feed = 0; feed < 6; ++feed) {
       std::string bytes = feed % 2 == 0 ? rare[random() % rare.size()] : "";
-      while (feed % 2 != 0 && random() % 20 != 0)
+      while (feed % 2 != 0 && random() % 100 != 0)
         bytes.append(random() % 14, static_cast<char>('a' + (random() % 26))).append("\r\n");
       feeds.push_back(bytes);
       scanners[0].feed(bytes);
@@ -147,6 +148,8 @@ TEST(Scanner, LinesThatAreNotParsedMakeNoDifference) {
                 std::tie(bytewise.modes, bytewise.origin, bytewise.calls));
       ASSERT_EQ(screens[0].text(), screens[1].text()) << testing::PrintToString(feeds);
     }
+    for (terminal::Screen& screen : screens) screen.resize({20, 200});
+    ASSERT_EQ(screens[0].text(), screens[1].text()) << testing::PrintToString(feeds);
   }
 }
 
@@ -176,7 +179,7 @@ TEST(Scanner, AReplayThatStartsInsideAnImageShowsNoneOfIt) {
   Scanner scanner(kSize);
   scanner.feed("\x1b_Gf=100;AAAA");
   terminal::Screen screen(kSize);
-  screen.restart(scanner.take_checkpoint().modes);
+  screen.restart(kSize, scanner.take_checkpoint().modes);
   screen.feed("AAAA\x1b\\text");
   EXPECT_EQ(screen.text(), "text\n");
 }

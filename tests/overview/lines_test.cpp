@@ -38,7 +38,7 @@ TEST(Lines, AFullScreenProgramRepaintsInPlaceAndLeavesEarlierLines) {
   desk.write("s", "$ top\n\x1b[?1049h");
   for (int i = 0; i < 500; ++i) desk.write("s", "\x1b[2J\x1b[Htitle\x1b[3;3Hframe " + std::to_string(i));
   desk.write("s", "\x1b[?1049l$ ");
-  EXPECT_THAT(texts(desk.stream("s")), ElementsAre("$ top", "title", "", "  frame 499", "$ "));
+  EXPECT_THAT(texts(desk.stream("s")), ElementsAre("$ top", "title", "  frame 499", "$ "));
 }
 
 TEST(Lines, ARedrawKeepsColoursAndWideCharacters) {
@@ -63,11 +63,12 @@ TEST(Lines, MessagesThatScrollInAboveAnInputBoxAllStay) {
   for (const std::string message : {"one", "two", "three"}) {
     desk.write("s", "\x1b[1;2r\x1b[2;1H\r\n" + message + "\x1b[r\x1b[3;1H\x1b[K> type\x1b[4;1H\x1b[Khint");
   }
-  EXPECT_THAT(texts(desk.stream("s")), ElementsAre("", "", "one", "two", "three", "> type", "hint"));
+  EXPECT_THAT(texts(desk.stream("s")), ElementsAre("", "one", "two", "three", "> type", "hint"));
 }
 
 TEST(Lines, ARestoredCursorGoesOnWhereItWas) {
   Desk desk;
+  desk.overview.board().checkpoint(desk.key("s"), {.columns = 20, .rows = 4});
   desk.write("s", "one\r\ntw\0337\x1b[3;1Hfirst\x1b[4;1Hsecond\0338o");
   EXPECT_THAT(texts(desk.stream("s")), ElementsAre("one", "two", "first", "second"));
 }

@@ -63,7 +63,7 @@ TEST(Timeline, FoldsNothingThatDiffersOrCameMuchLater) {
   desk.now += 2 * Timeline::kRepeatTime;
   desk.write("r3", "loss 1\n");
   EXPECT_THAT(desk.body(),
-              ElementsAre(" r0      │ loss 1", " r2      │ warning: loss 1", " r1      │ loss 2", " r3      │ loss 1"));
+              ElementsAre(" r0      │ loss 1", " r1      │ loss 2", " r2      │ warning: loss 1", " r3      │ loss 1"));
 }
 
 TEST(Timeline, AFoldNamesOnlyTheStreamsThatPassTheFilter) {

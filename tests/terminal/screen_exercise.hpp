@@ -3,6 +3,7 @@
 
 #include <string>
 #include <string_view>
+#include <utility>
 
 #include "terminal/job_screen.hpp"
 #include "text/width.hpp"
@@ -15,13 +16,14 @@ inline std::string fault_in(const terminal::Screen& screen) {
   const terminal::Point cursor = screen.cursor();
   if (cursor.column < 0 || cursor.column >= columns || cursor.row < 0 || cursor.row >= rows) return "a lost cursor";
   for (int row = 0; row < rows; ++row) {
-    int owed = 0;  // The right half of a wide character.
-    for (const terminal::Grid::Cell& cell : screen.grid().row(row)) {
-      if (text::display_width(cell.text()) != cell.width) return "a cell of the wrong width";
-      if ((cell.width == 0) != (owed == 1)) return "half a character";
-      owed = cell.width == 2 ? 1 : 0;
+    const text::Line& cells = screen.grid()[row].cells;
+    for (std::size_t column = 0; column < cells.columns(); ++column) {
+      std::string cell;
+      cells.append_cell(cell, false, column);
+      if (text::display_width(cell) != cells.width_at(column)) return "a cell of the wrong width, or half a character";
     }
-    if (owed != 0 || std::ssize(screen.grid().row(row)) > columns) return "a row that is too long";
+    const bool is_too_long = std::cmp_greater(cells.columns(), columns) && !screen.on_alternate_screen();
+    if (is_too_long) return "a row that is too long";
   }
   return {};
 }
@@ -72,7 +74,7 @@ class ScreenExercise {
   std::string sequence() {
     static constexpr const char* kNumbers[] = {"", "0", "1", "2", "3", "4", "5", "8", "38", "4:3", "999", "4294967297"};
     static constexpr const char* kMarkers[] = {"", "", "", "", "", "", "?", ">"};
-    static constexpr const char* kIntermediates[] = {"", "", "", "", "", "", "", "", "!", " ", "$", "'"};
+    static constexpr const char* kIntermediates[] = {"", "", "", "", "", "", "", "", "!", " ", "$", "'", "\""};
     static constexpr unsigned kCounts[] = {0, 1, 1, 1, 2, 2, 2, 40};
     std::string bytes = std::string("\x1b[") + pick(kMarkers);
     for (unsigned count = pick(kCounts); count > 0; --count) bytes.append(pick(kNumbers)).append(count > 1 ? ";" : "");
