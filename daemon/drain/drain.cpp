@@ -194,7 +194,13 @@ void Drain::import(std::shared_ptr<const Importer::Load> load, std::function<voi
 }
 
 void Drain::settle(std::function<void()> then) {
-  post([this, then = std::move(then)] { settling_.push_back(then); });
+  post([this, then = std::move(then)] {
+    settling_.push_back(then);
+    // A holder commits a key's echo a moment before it raises its event.
+    for (auto& [producer, entry] : entries_) {
+      if (entry.source.is_terminal()) wake(entry);
+    }
+  });
 }
 
 Pass Drain::pass(Entry& entry) {

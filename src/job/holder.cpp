@@ -90,7 +90,8 @@ class Holder final : Control::Handler {
     // Once nobody has the terminal open, it is reported whatever is asked for.
     const int terminal = (has_room && !has_closed_) || pty_.slave ? pty_.master.get() : -1;
     std::array<pollfd, 2> events{{{terminal, wanted, 0}, {signals_.fd(), POLLIN, 0}}};
-    const os::Timeout timeout = os::sooner(os::sooner(typing.timeout, viewers_.timeout()), job_.timeout());
+    const os::Timeout timeout =
+        os::sooner(os::sooner(typing.timeout, viewers_.timeout()), os::sooner(job_.timeout(), recorder_.timeout()));
     control_.serve(events, has_room ? timeout : os::sooner(timeout, backoff_));
 
     if (has_room && pty_.master && (events[0].revents & (POLLIN | POLLHUP)) != 0) has_closed_ = !read_output();
@@ -119,8 +120,9 @@ class Holder final : Control::Handler {
       if (left <= 0ms || (count < kFullRead && !os::wait_for(pty_.master.get(), POLLIN, left))) break;
     }
     const detail::u64 at = recorder_.scanner().position();
-    recorder_.record({buffer_.data(), size});
-    viewers_.echo(at, {buffer_.data(), size});
+    const std::string_view output(buffer_.data(), size);
+    viewers_.is_echo(output) ? recorder_.record_echo(output) : recorder_.record(output);
+    viewers_.echo(at, output);
     return is_open || size != 0 ? std::optional(size) : std::nullopt;
   }
 

@@ -1,5 +1,7 @@
 #include "job/recorder.hpp"
 
+#include <utility>
+
 #include "job/program.hpp"
 #include "streams/name.hpp"
 #include "streams/rank.hpp"
@@ -15,6 +17,7 @@ using detail::ProducerCore;
 constexpr std::size_t kHolderRing = std::size_t{256} << 10;
 constexpr std::size_t kWrapperRing = std::size_t{1} << 20;
 constexpr std::size_t kMaxLabelLength = 250;
+constexpr std::chrono::milliseconds kEchoHeadStart{1};
 
 std::string label(std::string_view value) {
   return text::keep_start(text::printable(value.substr(0, 4 * kMaxLabelLength)), kMaxLabelLength);
@@ -55,9 +58,29 @@ Recorder::Recorder(const Order& order, std::optional<terminal::Size> size)
 Recorder::~Recorder() { finish({.reason = "its recording failed, so its status is unknown"}); }
 
 void Recorder::record(std::string_view bytes) {
+  if (!bytes.empty() || (wake_due_ && os::Clock::now() >= *wake_due_)) wake_daemon();
   if (!bytes.empty()) has_dropped_ |= !detail::WriterAccess::make(stream_).write(bytes);
+  scan(bytes);
+}
+
+void Recorder::record_echo(std::string_view bytes) {
+  if (!has_room()) return record(bytes);
+  has_dropped_ |= !stream_.host->ring->write_quietly(stream_, bytes);
+  if (!wake_due_) wake_due_ = os::Clock::now() + kEchoHeadStart;
+  if (!has_room()) wake_daemon();
+  scan(bytes);
+}
+
+os::Timeout Recorder::timeout() const { return wake_due_ ? os::Timeout(*wake_due_ - os::Clock::now()) : std::nullopt; }
+
+void Recorder::wake_daemon() {
+  if (std::exchange(wake_due_, std::nullopt)) stream_.host->ring->wake_reader();
+}
+
+void Recorder::scan(std::string_view bytes) {
   scanner_.feed(bytes);
   if (!scanner_.wants_checkpoint()) return;
+  wake_daemon();
   streams::Checkpoint checkpoint = scanner_.take_checkpoint();
   checkpoint.killed = was_killed_;
   producer_.write_checkpoint(stream_.stream, checkpoint);
@@ -72,6 +95,7 @@ void Recorder::note_exit(int status, bool killed) {
 std::optional<std::string> Recorder::flush() { return loss(producer_.flush()); }
 
 std::optional<std::string> Recorder::finish(const streams::Ending& ending) {
+  wake_daemon();
   producer_.before_reconnecting({});
   listener_.remove_file();
   producer_.close_stream(stream_.stream, ending);

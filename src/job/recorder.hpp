@@ -6,6 +6,7 @@
 
 #include "job/listener.hpp"
 #include "job/scanner.hpp"
+#include "os/clock.hpp"
 #include "producer/core.hpp"
 #include "streams/kernel_stream.hpp"
 
@@ -52,6 +53,10 @@ class Recorder {
   bool has_room() const { return producer_.has_room(); }
   /// `bytes` may be empty, for the sake of a checkpoint.
   void record(std::string_view bytes);
+  /// For a short echo that a viewer gets from the holder. The daemon's threads would take the cores that it needs on
+  /// its way to the screen, so they are woken a millisecond later, by the `record` that is due after `timeout`.
+  void record_echo(std::string_view bytes);
+  os::Timeout timeout() const;
 
   /// Call it before the job's processes are killed. It is safe beside any other call.
   void announce_kill() { producer_.announce_kill(); }
@@ -64,6 +69,8 @@ class Recorder {
   std::optional<std::string> finish(const streams::Ending& ending);
 
  private:
+  void scan(std::string_view bytes);
+  void wake_daemon();
   std::optional<std::string> loss(bool is_stored) const;
 
   detail::ProducerCore& producer_;
@@ -71,6 +78,7 @@ class Recorder {
   Scanner scanner_;
   detail::WriterState stream_;
   std::string name_;
+  std::optional<os::Clock::time_point> wake_due_;
   bool has_dropped_ = false;
   bool was_killed_ = false;
 };

@@ -90,11 +90,15 @@ std::optional<terminal::Size> Viewers::size() const {
   return viewers_.empty() ? std::nullopt : std::optional(viewers_.front().size);
 }
 
+bool Viewers::is_echo(std::string_view bytes) const {
+  return echoes_left_ != 0 && !viewers_.empty() && !bytes.empty() && bytes.size() <= kMaxEchoBytes;
+}
+
 void Viewers::echo(detail::u64 at, std::string_view bytes) {
-  if (bytes.empty() || echoes_left_ == 0 || viewers_.empty()) return;
+  if (bytes.empty()) return;
   const terminal::Size size = scanner_.size();
-  const bool is_sent = bytes.size() <= kMaxEchoBytes &&
-                       control_.offer(viewers_.front().peer, protocol::Echo{{at, size.columns, size.rows}, bytes});
+  const bool is_sent =
+      is_echo(bytes) && control_.offer(viewers_.front().peer, protocol::Echo{{at, size.columns, size.rows}, bytes});
   echoes_left_ = is_sent ? echoes_left_ - 1 : 0;
 }
 

@@ -32,7 +32,9 @@ class Viewers {
   /// The active viewer's.
   std::optional<terminal::Size> size() const;
 
-  /// Output that begins `at` this byte of the stream. What answers a key goes straight to the viewer who typed it.
+  /// Whether this output answers a key, and so goes straight to the viewer who typed it.
+  bool is_echo(std::string_view bytes) const;
+  /// Takes all output, which begins `at` this byte of the stream.
   void echo(detail::u64 at, std::string_view bytes);
 
   /// Passes on the job's yanks and its queries for colours. Returns what the terminal now types by itself.

@@ -71,6 +71,13 @@ bool HostRing::write(detail::HostSlot& slot, u32 stream, detail::FrameTraits tra
   });
 }
 
+bool HostRing::write_quietly(const detail::WriterState& writer, std::string_view text) {
+  return in_order(writer.level, [&] {
+    return detail::write_records(lanes_.quietly(), {places_, &control_, &writer.host->slot, writer.stream},
+                                 writer.traits(), 1, Bytes{text.data(), text.size()});
+  });
+}
+
 bool HostRing::print(const detail::WriterState& writer, const detail::Format& format,
                      const detail::ValuesView& values) {
   const detail::Route route{places_, &control_, &writer.host->slot, writer.stream};

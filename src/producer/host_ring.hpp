@@ -41,6 +41,9 @@ class HostRing {
   u64 stored() const;
 
   bool write(detail::HostSlot& slot, u32 stream, detail::FrameTraits traits, std::string_view text);
+  /// The same, but a reader that sleeps sees neither it nor any later frame before `wake_reader`.
+  bool write_quietly(const detail::WriterState& writer, std::string_view text);
+  void wake_reader() const { lanes_.wake_reader(); }
   bool print(const detail::WriterState& writer, const detail::Format& format, const detail::ValuesView& values);
   bool write_token(const detail::TokenRow& row, u32 token);
   /// From now on, tokens are refused.

@@ -44,6 +44,7 @@ class HostLanes {
 
   /// Its commits wake no reader.
   HostLanes quietly() const { return {ring_, -1, drop_event_}; }
+  void wake_reader() const { os::raise_event(reader_event_); }
 
   static u32 mask() { return 1; }
   static u32 true_lanes(u32 lanes) { return lanes; }
