@@ -79,20 +79,26 @@ bool Palette::learn(const Colours& colours) {
     if (const std::optional<Rgb> rgb = parse_rgb(text); rgb && is_name(name)) valid[name] = rgb_text(*rgb);
   }
   // With another background it is another theme, and the old foreground could be unreadable.
-  const bool is_same_theme = !valid.contains("11") || valid["11"] == colour("11");
+  const bool is_same_theme = !valid.contains("11") || valid["11"] == background();
   if (is_same_theme) valid.insert(learnt_.begin(), learnt_.end());
   return std::exchange(learnt_, valid) != valid;
 }
 
+std::string Palette::learnt_or(const std::string& name, const std::string& otherwise) const {
+  const auto found = learnt_.find(name);
+  return found != learnt_.end() ? found->second : otherwise;
+}
+
+std::string Palette::background() const { return learnt_or("11", xterm_colour(background_index_)); }
+
 std::string Palette::colour(const std::string& name) const {
-  if (const auto found = learnt_.find(name); found != learnt_.end()) return found->second;
-  if (name == "10") return xterm_colour(is_dark() ? kWhiteIndex : kBlackIndex);
-  if (name == "11") return xterm_colour(background_index_);
-  return name == "12" ? colour("10") : xterm_colour(text::leading_number(name.substr(2)));
+  if (name == "11") return background();
+  if (name.starts_with("4;")) return learnt_or(name, xterm_colour(text::leading_number(name.substr(2))));
+  return learnt_or(name, learnt_or("10", xterm_colour(is_dark() ? kWhiteIndex : kBlackIndex)));
 }
 
 bool Palette::is_dark() const {
-  const auto [red, green, blue] = parse_rgb(colour("11")).value_or(Rgb{});
+  const auto [red, green, blue] = parse_rgb(background()).value_or(Rgb{});
   return (299 * red) + (587 * green) + (114 * blue) < 500 * kFullChannel;  // The luma of BT.601.
 }
 

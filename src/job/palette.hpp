@@ -24,6 +24,9 @@ class Palette {
   bool is_dark() const;
 
  private:
+  std::string learnt_or(const std::string& name, const std::string& otherwise) const;
+  std::string background() const;
+
   Colours learnt_;
   unsigned background_index_ = 0;
 };
