@@ -205,19 +205,19 @@ class JobView {
   protocol::Instance instance_ = protocol::Instance::from_environment();
   JobKeyboard keyboard_;
   ScrollbackKeys scrollback_keys_;
-  bool wants_scrollback_ = false;
   ScreenReader reader_;
   JobKeyboard::Sinks from_holder_{.query = [this](std::string_view escapes) { console_.write(escapes); },
                                   .echo = [this](const protocol::Echo& echo) { reader_.take_echo(echo); },
                                   .yank = [this](std::string_view escapes) { console_.write(escapes); }};
-  bool is_flagged_ = false;
-  bool has_just_typed_ = false;
   ScreenMender mender_{job_, reader_};
   Pacer pacer_;
   std::chrono::nanoseconds uncharged_{};
   detail::u64 spurt_bytes_ = 0;
   bool has_more_ = false;
   bool has_caught_up_ = false;
+  bool has_just_typed_ = false;
+  bool is_flagged_ = false;
+  bool wants_scrollback_ = false;
 
   terminal::Canvas canvas_{console_.size()};
   std::optional<Time> changed_at_ = os::Clock::now();  // The first change that has not been shown.
