@@ -172,9 +172,8 @@ void Transcriber::mend_wraps(const Grid::Change& change) {
 }
 
 void Transcriber::on_change(const Grid::Change& change) {
-  using Effect = Grid::Change::Effect;
   follow_pass(change);
-  if (change.effect == Effect::replaces && is_painting() && options_.keeps_painted) {
+  if (change.effect == Grid::Change::Effect::replaces && is_painting() && options_.keeps_painted) {
     const Rows rows = line_at(change.row);
     if (note_of(rows).pass != pass_) give_with_earlier(rows);
     if (rows.first == grid().first_row()) on_unwrap();
@@ -182,15 +181,16 @@ void Transcriber::on_change(const Grid::Change& change) {
   if (on_alternate_screen()) mend_wraps(change);
   RowNote& note = grid().note(change.row);
   note.revision = ++revision_;
-  if (change.effect == Effect::none) return;
+  if (change.effect == Grid::Change::Effect::none) return;
   const bool was_empty = grid()[change.row].cells.empty();
   note.level = was_empty ? level_ : std::max(note.level, level_);
   note.stamp = {stamp_.time, stamp_.step ? stamp_.step : note.stamp.step};
   note.touched = now_;
-  if (note.pass != pass_) note.has_grown = change.effect == Effect::adds && !was_empty;
+  if (note.pass != pass_) note.has_grown = change.effect == Grid::Change::Effect::adds && !was_empty;
   note.pass = pass_;
   note.note_drawn(change.begin, std::max(change.end, change.begin + 1));
-  note.is_painted = on_alternate_screen() || (is_painting() && (note.is_painted || change.effect == Effect::replaces));
+  note.is_painted =
+      on_alternate_screen() || (is_painting() && (note.is_painted || change.effect == Grid::Change::Effect::replaces));
   if (note.is_painted) note.turn = note.turn.value_or(turn_);
 }
 

@@ -119,10 +119,12 @@ TEST_F(RunFromATerminal, ASignalPutsTheTerminalBack) {
   Process viewer(run(R"(printf '\e[?2004hready'; cat)"), Process::Io::session);
   viewer.await("ready");
   EXPECT_EQ(local_modes(viewer), 0);
+  viewer.await_focus_request();
   viewer.signal(SIGTERM);
   const Outcome outcome = viewer.finish();
   EXPECT_EQ(outcome.status, 128 + SIGTERM);
   EXPECT_EQ(outcome.out, "\x1b[?2004hready\x1b[?2004l\r\n");
+  EXPECT_FALSE(viewer.wants_focus());
   EXPECT_EQ(local_modes(viewer), ECHO | ICANON | ISIG);
 }
 
@@ -144,7 +146,7 @@ TEST_F(RunFromATerminal, ATerminalThatFallsFarBehindSkipsAheadAndSaysSo) {
   }
   const std::string shown = viewer.finish().out;
   EXPECT_NE(shown.find("MiB skipped to keep up"), std::string::npos);
-  EXPECT_TRUE(shown.ends_with("x\r\nlast\r\n")) << testing::PrintToString(shown.substr(shown.size() - 200));
+  EXPECT_TRUE(shown.ends_with("x\r\nlast\r\n"));
   EXPECT_EQ(listing("j").at("bytes"), "20000017");
 }
 

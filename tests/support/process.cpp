@@ -4,6 +4,7 @@
 #include <sys/ioctl.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
 #include <csignal>
 #include <cstdlib>
@@ -74,7 +75,8 @@ Process::Process(const std::vector<std::string>& arguments, Io io, std::vector<s
   }
   fcntl(input_.get(), F_SETFL, O_NONBLOCK);
   os::Command command{arguments, std::move(variables), their_input.get(), their_output.get(), errors.writing.get()};
-  if (io == Io::session) {
+  is_session_ = io == Io::session;
+  if (is_session_) {
     command.arguments.insert(command.arguments.begin(), {"setsid", "--ctty"});
     command.errors = command.output;
   }
@@ -89,6 +91,15 @@ Process::~Process() {
 
 void Process::signal(int number) const { kill(pid_, number); }
 
+void Process::take_focus_requests(std::size_t from) {
+  constexpr std::string_view kStart = "\x1b[?1004";
+  from -= std::min(from, kStart.size());
+  while ((from = out_.find(kStart, from)) != std::string::npos && from + kStart.size() < out_.size()) {
+    wants_focus_ = out_[from + kStart.size()] == 'h';
+    out_.erase(from, kStart.size() + 1);
+  }
+}
+
 void Process::exchange(std::string_view& input, os::Clock::time_point deadline) {
   std::array<pollfd, 3> events{{{output_open_ ? output_.get() : -1, POLLIN, 0},
                                 {errors_.get(), POLLIN, 0},
@@ -96,7 +107,11 @@ void Process::exchange(std::string_view& input, os::Clock::time_point deadline) 
   if (os::Clock::now() > deadline || !os::wait_for_any(events, deadline - os::Clock::now())) {
     throw Error("timed out; output so far: " + out_.substr(0, 2000) + "; errors: " + err_);
   }
-  if (events[0].revents != 0) output_open_ = collect(output_, out_);
+  if (events[0].revents != 0) {
+    const std::size_t before = out_.size();
+    output_open_ = collect(output_, out_);
+    if (is_session_) take_focus_requests(before);
+  }
   if (events[1].revents != 0 && !collect(errors_, err_)) errors_.reset();
   if (events[2].revents != 0) {
     const ssize_t count = write(input_.get(), input.data(), input.size());
@@ -115,6 +130,11 @@ const std::string& Process::await(std::string_view text) {
     if (!output_open_ && !errors_) throw Error("ended without printing " + std::string(text) + ": " + out_ + err_);
   }
   return out_;
+}
+
+void Process::await_focus_request() {
+  const auto deadline = os::Clock::now() + kDeadline;
+  for (std::string_view nothing; !wants_focus_;) exchange(nothing, deadline);
 }
 
 Outcome Process::finish() {

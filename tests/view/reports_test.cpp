@@ -123,7 +123,7 @@ TEST_F(Reports, AJobHasTheFocusOnlyWhileSomeViewerHas) {
   start_recorder(R"(\033[?1004h)");
   expect_typed("\x1b[O");
   Process first(command({"attach", "job"}), Process::Io::terminal);
-  first.await("\x1b[?1004h");
+  first.await_focus_request();
   expect_typed("\x1b[O\x1b[I");
   first.send("\x1b[O");
   expect_typed("\x1b[O\x1b[I\x1b[O");
