@@ -4,7 +4,6 @@
 #include <cstdlib>
 #include <limits>
 #include <utility>
-#include <vector>
 
 namespace perdix::terminal {
 namespace {
@@ -20,14 +19,15 @@ int width_of(const Row& row) { return static_cast<int>(row.cells.columns()); }
 }  // namespace
 
 Grid::Grid(Size size, int depth, std::uint64_t epoch, Observer* observer)
-    : rows_(size.rows, {.origin = epoch}),
-      columns_(size.columns),
-      depth_(depth),
-      epoch_(epoch),
-      observer_(observer),
-      end_changed_(size.rows) {}
+    : columns_(size.columns), depth_(depth), epoch_(epoch), observer_(observer), end_changed_(size.rows) {
+  while (rows_.size() < size.rows) add_row();
+}
 
-std::uint64_t Grid::oldest_origin() const { return std::ranges::min_element(rows_, {}, &Row::origin)->origin; }
+std::uint64_t Grid::oldest_origin() const {
+  std::uint64_t oldest = rows_[0].origin;
+  for (int index = 1; index < rows_.size(); ++index) oldest = std::min(oldest, rows_[index].origin);
+  return oldest;
+}
 
 int Grid::last_row_with_text() const {
   int row = size().rows - 1;
@@ -67,18 +67,25 @@ Row& Grid::change_text(Point place, int width, int same) {
   return row;
 }
 
-void Grid::put_ascii(Point place, std::string_view ascii, const Pen& pen) {
-  const auto width = static_cast<int>(ascii.size());
-  const auto same = static_cast<int>(at(place.row).cells.count_same(place.column, ascii));
+template <class Character>
+void Grid::put(Point place, std::basic_string_view<Character> characters, const Pen& pen) {
+  const auto width = static_cast<int>(characters.size());
+  int same = 0;
+  for (const text::Line& cells = at(place.row).cells;
+       same < width && cells.has_at(place.column + same, characters[same]);)
+    ++same;
   text::Line& cells = change_text(place, width, same).cells;
-  cells.put_ascii(place.column, ascii, pen.style);
+  std::ranges::copy(characters, cells.claim(columns_from(place.column, place.column + width), pen.style));
   if (pen.guards) cells.guard(columns_from(place.column, place.column + width));
 }
 
-void Grid::put(Point place, char32_t character, int width, const Pen& pen) {
-  text::Line& cells = change_text(place, width, at(place.row).cells.has_at(place.column, character) ? width : 0).cells;
-  cells.put(place.column, character, width, pen.style);
-  if (pen.guards) cells.guard(columns_from(place.column, place.column + width));
+template void Grid::put(Point, std::string_view, const Pen&);
+template void Grid::put(Point, std::u32string_view, const Pen&);
+
+void Grid::put_wide(Point place, char32_t character, const Pen& pen) {
+  text::Line& cells = change_text(place, 2, at(place.row).cells.has_at(place.column, character) ? 2 : 0).cells;
+  cells.put_wide(place.column, character, pen.style);
+  if (pen.guards) cells.guard(columns_from(place.column, place.column + 2));
 }
 
 void Grid::put_mark(Point place, char32_t mark) {
@@ -182,8 +189,7 @@ void Grid::scroll(int first_row, int end_row, int count, text::Colour background
   for (int row = first_out; observer_ != nullptr && row < first_out + freed; ++row) observer_->on_leave(row);
   set_wraps(first_row - 1, false);
   for (int row = first_out; row < first_out + freed; ++row) renew(at(row), background);
-  const auto screen = rows_.begin() + above_;
-  std::rotate(screen + first_row, screen + (count > 0 ? first_row + freed : first_out), screen + end_row);
+  rows_.rotate(above_ + first_row, above_ + (count > 0 ? first_row + freed : first_out), above_ + end_row);
   set_wraps(end_row - 1, false);
   touch(first_row, end_row);
 }
@@ -191,39 +197,31 @@ void Grid::scroll(int first_row, int end_row, int count, text::Colour background
 void Grid::scroll_off(int end_row, text::Colour background) {
   touch(0, end_row);
   if (above_ > depth_) drop_first_row();  // A resize has left more.
-  Row fresh;
-  if (above_ >= depth_) {
-    if (observer_ != nullptr) observer_->on_departure();
-    fresh = std::move(rows_.front());  // For the sake of its memory.
-    rows_.pop_front();
-  } else {
+  if (above_ < depth_) {
     ++above_;
+    return renew(rows_.insert(above_ + end_row - 1), background);
   }
-  renew(fresh, background);
-  const int place = above_ + end_row - 1;
-  if (place == std::ssize(rows_)) {
-    rows_.push_back(std::move(fresh));
-  } else {
-    rows_.insert(rows_.begin() + place, std::move(fresh));
-  }
+  if (observer_ != nullptr) observer_->on_departure();
+  renew(rows_[0], background);
+  rows_.rotate(0, 1, above_ + end_row);
 }
 
 void Grid::clear(text::Colour background) {
   const int rows = size().rows;
-  rows_.back().wraps = false;
-  while (!rows_.empty()) drop_first_row();
-  rows_.resize(rows, {.rest = background, .origin = epoch_});
+  at(rows - 1).wraps = false;
+  while (rows_.size() > 0) drop_first_row();
+  while (rows_.size() < rows) renew(rows_.insert(rows_.size()), background);
   touch(0, rows);
 }
 
 void Grid::add_unseen_row() {
   set_wraps(first_row() - 1, false);
-  rows_.push_front({.note = {.was_given = true}});
+  rows_.insert(0) = {.note = {.was_given = true}};
 }
 
 void Grid::drop_first_row() {
   if (observer_ != nullptr) observer_->on_departure();
-  rows_.pop_front();
+  rows_.erase(0);
   if (above_ > 0) --above_;
 }
 

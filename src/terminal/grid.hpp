@@ -1,10 +1,9 @@
 #pragma once
 
 #include <cstdint>
-#include <deque>
 #include <string_view>
 
-#include "terminal/row.hpp"
+#include "terminal/row_list.hpp"
 #include "terminal/size.hpp"
 
 namespace perdix::terminal {
@@ -60,7 +59,7 @@ class Grid {
   std::uint64_t epoch() const { return epoch_; }
   std::uint64_t oldest_origin() const;
 
-  Size size() const { return {columns_, static_cast<int>(rows_.size()) - above_}; }
+  Size size() const { return {columns_, rows_.size() - above_}; }
   int first_row() const { return -above_; }
   int depth() const { return depth_; }
   const Row& operator[](int row) const { return rows_[above_ + row]; }
@@ -71,8 +70,10 @@ class Grid {
   Rect take_changes();
   void touch(int first_row, int end_row);
 
-  void put_ascii(Point place, std::string_view ascii, const Pen& pen);
-  void put(Point place, char32_t character, int width, const Pen& pen);
+  /// Characters of one column each: printable ASCII as `char`, or any as `char32_t`.
+  template <class Character>
+  void put(Point place, std::basic_string_view<Character> characters, const Pen& pen);
+  void put_wide(Point place, char32_t character, const Pen& pen);
   /// Adds it to the character that ends at `place`.
   void put_mark(Point place, char32_t mark);
   void put_tab(Point from, int to_column);
@@ -98,12 +99,13 @@ class Grid {
   Point resize(Size size, Point cursor);
 
   // For a screen whose height is not known, and which has only the rows that it has used.
-  void add_row() { rows_.push_back({.origin = epoch_}); }
+  void add_row() { renew(rows_.insert(rows_.size()), {}); }
   /// Adds a row at the top, in place of one that has not been seen.
   void add_unseen_row();
   void drop_first_row();
   /// It does not count as leaving.
-  void discard_last_row() { rows_.pop_back(); }
+  void discard_last_row() { rows_.erase(rows_.size() - 1); }
+  void shrink() { rows_.shrink(); }
   /// Gives the grid its true size, at which the row `from` is the row `to`.
   void align(Size size, int depth, int from, int to);
 
@@ -122,7 +124,7 @@ class Grid {
   void set_height(int rows, Point& cursor);
   void reflow(Point& cursor);
 
-  std::deque<Row> rows_;
+  RowList rows_;
   int columns_ = 0;
   int above_ = 0;
   int depth_ = 0;

@@ -23,8 +23,8 @@ Point Grid::resize(Size size, Point cursor) {
 void Grid::set_height(int rows, Point& cursor) {
   while (size().rows > std::max(rows, cursor.row + 1)) {
     if (observer_ != nullptr) observer_->on_leave(size().rows - 1);
-    rows_.pop_back();
-    rows_.back().wraps = false;
+    discard_last_row();
+    at(size().rows - 1).wraps = false;
   }
   const int pushed = std::max(size().rows - rows, -above_);
   above_ += pushed;
@@ -35,12 +35,12 @@ void Grid::set_height(int rows, Point& cursor) {
 void Grid::reflow(Point& cursor) {
   const int height = size().rows;
   const Point before{cursor.column, above_ + cursor.row};
-  std::deque<Row> old = std::exchange(rows_, {});
-  for (int index = 0; index < std::ssize(old);) {
+  RowList old = std::exchange(rows_, {});
+  for (int index = 0; index < old.size();) {
     const int first = index;
     std::size_t offset = before.column;  // Of the cursor in the line, if it is in this one.
     Row line = std::move(old[index++]);
-    while (line.wraps && index < std::ssize(old)) {
+    while (line.wraps && index < old.size()) {
       if (index <= before.row) offset = line.cells.columns() + before.column;
       line.append(old[index++]);
     }
@@ -48,13 +48,13 @@ void Grid::reflow(Point& cursor) {
     offset = std::min(offset, line.cells.columns());
     for (const text::Line::Range range : line.cells.wrap(columns_)) {
       if (first <= before.row && before.row < index && offset >= range.begin) {
-        cursor = {static_cast<int>(offset - range.begin), static_cast<int>(rows_.size())};
+        cursor = {static_cast<int>(offset - range.begin), rows_.size()};
       }
-      rows_.push_back(line.part(range));
+      rows_.insert(rows_.size()) = line.part(range);
     }
   }
-  while (std::ssize(rows_) < height) add_row();
-  above_ = static_cast<int>(rows_.size()) - height;
+  while (rows_.size() < height) add_row();
+  above_ = rows_.size() - height;
   cursor.row -= above_;
 }
 
@@ -63,7 +63,7 @@ void Grid::align(Size size, int depth, int from, int to) {
   above_ = from - to;
   depth_ = depth;
   columns_ = size.columns;
-  while (this->size().rows < size.rows) rows_.emplace_back();
+  while (this->size().rows < size.rows) rows_.insert(rows_.size()) = {};
   Point cursor{0, to};
   set_height(size.rows, cursor);
   while (above_ > depth_) drop_first_row();

@@ -15,6 +15,7 @@ using text::Modes;
 constexpr char kShiftOut = 0x0E;
 constexpr char kShiftIn = 0x0F;
 constexpr std::string_view kCharsetNames = "()*+";
+constexpr std::size_t kLongestRun = 256;
 // So that a few bytes cannot ask for much work.
 constexpr unsigned kMaxRepeats = 4096;
 
@@ -38,9 +39,8 @@ void Screen::observe(Grid::Observer* observer) {
 }
 
 bool Screen::is_plain() const {
-  return parser_.is_idle() && margins_ == Margins{} && !on_alternate_screen() && modes_.has(Modes::kAutowrap) &&
-         !modes_.inserts() && charsets_.sets[charsets_.shift] != '0' && !mid_frame_ &&
-         !(unsized_ && unsized_->has_aside);
+  return parser_.is_idle() && margins_ == Margins{} && !on_alternate_screen() && modes_.wraps() && !modes_.inserts() &&
+         charsets_.sets[charsets_.shift] != '0' && !mid_frame_ && !(unsized_ && unsized_->has_aside);
 }
 
 std::size_t Screen::scrolled_away(std::string_view bytes) const {
@@ -139,7 +139,7 @@ std::string Screen::text() const {
 int Screen::make_room(int width) {
   int edge = at_.column <= right() ? right() : size().columns;
   if (at_.column + width <= edge) return edge;
-  if (!modes_.has(Modes::kAutowrap) && !is_endless()) {
+  if (!modes_.wraps() && !is_endless()) {
     at_.column = edge - width;
     return edge;
   }
@@ -153,48 +153,59 @@ int Screen::make_room(int width) {
 
 void Screen::advance(int width, int edge) {
   at_.column += width;
-  if (at_.column == edge && !modes_.has(Modes::kAutowrap) && !is_endless()) --at_.column;
+  if (at_.column == edge && !modes_.wraps() && !is_endless()) --at_.column;
 }
 
-void Screen::put_ascii(std::string_view ascii) {
-  last_ = static_cast<char32_t>(ascii.back());
-  while (!ascii.empty()) {
+template <class Character>
+void Screen::put_narrow(std::basic_string_view<Character> characters) {
+  if (!characters.empty()) last_ = static_cast<char32_t>(characters.back());
+  while (!characters.empty()) {
     const int edge = make_room(1);
-    const std::string_view run = ascii.substr(0, edge - at_.column);
+    const std::basic_string_view<Character> run = characters.substr(0, edge - at_.column);
     const auto width = static_cast<int>(run.size());
     if (modes_.inserts()) insert_cells(width);
-    grid().put_ascii(at_, run, pen_);
+    grid().put(at_, run, pen_);
     advance(width, edge);
-    ascii.remove_prefix(run.size());
+    characters.remove_prefix(run.size());
   }
 }
 
-void Screen::put(char32_t character) {
-  const auto width = static_cast<int>(text::character_width(character));
+void Screen::put(char32_t character, std::size_t width) {
+  if (width == 1) return put_narrow(std::u32string_view(&character, 1));
   if (width == 0) {
     // With wrapping off, the cursor stays on a character in the last column.
-    const bool is_on_it = at_.column + 1 == size().columns && !modes_.has(Modes::kAutowrap) && last_ != 0 &&
+    const bool is_on_it = at_.column + 1 == size().columns && !modes_.wraps() && last_ != 0 &&
                           grid()[at_.row].cells.has_at(at_.column, last_);
     return grid().put_mark({at_.column + (is_on_it ? 1 : 0), at_.row}, character);
   }
   last_ = character;
-  const int edge = make_room(width);
-  if (modes_.inserts()) insert_cells(width);
-  grid().put(at_, character, width, pen_);
-  advance(width, edge);
+  const int edge = make_room(2);
+  if (modes_.inserts()) insert_cells(2);
+  grid().put_wide(at_, character, pen_);
+  advance(2, edge);
 }
 
 void Screen::on_text(std::string_view utf8) {
   saved().is_fresh = false;
   const bool draws_lines = charsets_.sets[charsets_.shift] == '0';
-  while (!utf8.empty()) {
-    if (const std::size_t ascii = draws_lines ? 0 : text::ascii_prefix(utf8); ascii > 0) {
-      put_ascii(utf8.substr(0, ascii));
-      utf8.remove_prefix(ascii);
-    } else {
-      const char32_t character = text::take_character(utf8);
-      put(character >= U'`' && character <= U'~' ? kLineDrawing[character - U'`'] : character);
+  if (!draws_lines && text::ascii_prefix(utf8) == utf8.size()) return put_narrow(utf8);
+  std::array<char32_t, kLongestRun> run;  // NOLINT(*-member-init)
+  std::size_t size = 0;
+  std::size_t width = 1;
+  for (char32_t character = U' '; !utf8.empty();) {
+    const char32_t before = character;
+    if (static_cast<unsigned char>(utf8.front()) < 0x80) {
+      character = static_cast<char32_t>(utf8.front());
+      utf8.remove_prefix(1);
+      if (draws_lines && character >= U'`') character = kLineDrawing[character - U'`'];
+      width = 1;
+    } else if (character = text::take_character(utf8); character != before) {
+      width = text::character_width(character);
     }
+    if (width == 1) run[size++] = character;
+    if (width != 1 || size == run.size() || utf8.empty())
+      put_narrow(std::u32string_view(run.data(), std::exchange(size, 0)));
+    if (width != 1) put(character, width);
   }
 }
 
@@ -257,7 +268,8 @@ void Screen::on_sequence(const text::ControlSequence& sequence) {
   if (sequence.standard() && command == 'm') {
     pen_.style.apply(sequence.parameters);
   } else if (sequence.standard() && command == 'b') {
-    for (unsigned count = std::min(sequence.number(0, 1), kMaxRepeats); last != 0 && count > 0; --count) put(last);
+    for (unsigned count = std::min(sequence.number(0, 1), kMaxRepeats); last != 0 && count > 0; --count)
+      put(last, text::character_width(last));
     last_ = 0;
   } else if (!sequence.standard() || !move(sequence)) {
     edit(sequence);

@@ -51,7 +51,7 @@ class Screen : protected text::EscapeParser::Handler {
   /// As a terminal reports it: from the margins in origin mode.
   Point reported_cursor() const;
   const text::Modes& modes() const { return modes_; }
-  bool on_alternate_screen() const { return modes_.has(text::Modes::kAlternateScreen); }
+  bool on_alternate_screen() const { return modes_.is_alternate(); }
   /// The program has begun a synchronized update, and would rather not be shown before its end.
   bool is_mid_frame() const { return mid_frame_; }
   /// A line for each row down to the last with text, without trailing spaces.
@@ -170,8 +170,9 @@ class Screen : protected text::EscapeParser::Handler {
   text::Colour background() const { return pen_.style.background; }
   Saved& saved() { return saved_[alternate_ ? 1 : 0]; }
   int make_room(int width);
-  void put_ascii(std::string_view ascii);
-  void put(char32_t character);
+  template <class Character>
+  void put_narrow(std::basic_string_view<Character> characters);
+  void put(char32_t character, std::size_t width);
   void advance(int width, int edge);
   void reset_state();
   void reset();

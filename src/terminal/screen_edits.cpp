@@ -105,11 +105,9 @@ void Screen::clear_screen() {
 }
 
 void Screen::fill(Rect area, char32_t character) {
-  for (int row = area.row; row < area.row + area.rows; ++row) {
-    for (int column = area.column; column < area.column + area.columns; ++column) {
-      grid().put({column, row}, character, 1, pen_);
-    }
-  }
+  const std::u32string run(area.columns, character);
+  for (int row = area.row; row < area.row + area.rows; ++row)
+    grid().put({area.column, row}, std::u32string_view(run), pen_);
 }
 
 /// Down for a negative count.

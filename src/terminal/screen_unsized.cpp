@@ -36,7 +36,9 @@ void Screen::drop_rows(int count) {
 }
 
 void Screen::release_above(int row) {
-  if (unsized_ && unsized_->numbered_rows == 0 && !unsized_->has_aside) drop_rows(std::min(row, at_.row));
+  if (!unsized_ || unsized_->numbered_rows != 0 || unsized_->has_aside) return;
+  drop_rows(std::min(row, at_.row));
+  grid().shrink();
 }
 
 void Screen::start_afresh() {

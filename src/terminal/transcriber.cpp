@@ -142,17 +142,19 @@ void Transcriber::note_return(int from_row) {
 }
 
 void Transcriber::follow_pass(const Grid::Change& change) {
-  const Point at{change.is_text ? change.end : cursor().column, change.is_text ? change.row : cursor().row};
-  const Point from = change.is_text && change.row == cursor().row ? cursor() : at;
+  const Point here = cursor();
+  const Point at = change.is_text ? Point{change.end, change.row} : here;
+  const Point from = change.row == here.row ? here : at;
   // To make the terminal wrap, less and vim write any character there and then go back over it.
-  const bool mends_wrap =
-      from == Point{0, drawn_at_.row} && drawn_at_.column <= 2 && line_at(from.row).first < from.row;
-  const bool goes_back = std::tie(from.row, from.column) < std::tie(drawn_at_.row, drawn_at_.column) && !mends_wrap;
-  const bool goes_up = from.row < drawn_at_.row || (goes_back && grid()[from.row].note.turn);
-  if (goes_up && options_.on_redraw) options_.on_redraw();
-  if (goes_back && !is_mid_frame() && !hides_frame_) {
-    ++pass_;
-    paints_ = false;
+  const auto mends_wrap = [&] {
+    return from == Point{0, drawn_at_.row} && drawn_at_.column <= 2 && line_at(from.row).first < from.row;
+  };
+  if (std::tie(from.row, from.column) < std::tie(drawn_at_.row, drawn_at_.column) && !mends_wrap()) {
+    if (options_.on_redraw && (from.row < drawn_at_.row || grid()[from.row].note.turn)) options_.on_redraw();
+    if (!is_mid_frame() && !hides_frame_) {
+      ++pass_;
+      paints_ = false;
+    }
   }
   paints_ = std::exchange(is_jump_new_, false) || paints_;
   drawn_at_ = {std::min(at.column, size().columns - 1), at.row};

@@ -71,6 +71,7 @@ void Transcriber::show(Rows rows, const Visit& visit) const {
 /// Whether a line that is held counts. Blank ones from the cursor down are where bars were wiped out.
 bool Transcriber::counts(Rows rows, int last_with_text) const {
   if (departed_ && rows.first == grid().first_row() && is_held(departed_->note)) return true;
+  if (grid()[rows.last].note.is_line && rows.last < std::max(cursor().row, last_with_text)) return true;
   bool has_text = false;
   bool is_changed = false;
   for (int row = rows.first; row <= rows.last; ++row) {
@@ -78,8 +79,7 @@ bool Transcriber::counts(Rows rows, int last_with_text) const {
     has_text = has_text || written(grid()[row], false).columns != 0 || (cells.columns() == 0 && !cells.empty());
     is_changed = is_changed || grid()[row].note.is_changed();
   }
-  if (has_text && is_changed) return true;
-  return grid()[rows.last].note.is_line && rows.last < std::max(cursor().row, last_with_text);
+  return has_text && is_changed;
 }
 
 // A program that paints its whole screen again repeats what has stayed in its row, or has moved to another.

@@ -28,32 +28,22 @@ bool Line::has_text(Range range) const {
   return range.begin < range.end && !std::all_of(cells_.data() + range.begin, cells_.data() + range.end, is_space);
 }
 
-std::size_t Line::count_same(std::size_t column, std::string_view printable_ascii) const {
-  std::size_t count = 0;
-  while (count < printable_ascii.size() && has_at(column + count, static_cast<char32_t>(printable_ascii[count])))
-    ++count;
-  return count;
-}
-
-bool Line::has_at(std::size_t column, char32_t character) const {
-  return column < cells_.size() && (cells_[column] == character || (character == U' ' && is_space(cells_[column])));
-}
-
-void Line::put_ascii(std::size_t column, std::string_view printable_ascii, const Style& style) {
-  const std::size_t end = column + printable_ascii.size();
-  if (column == cells_.size()) {
-    cells_.insert(cells_.end(), printable_ascii.begin(), printable_ascii.end());
-    set_style({column, end}, style);
-    return;
+char32_t* Line::claim(Range range, const Style& style) {
+  if (range.begin == cells_.size()) {
+    cells_.resize(range.end);
+  } else {
+    split_at(range.begin);
+    split_at(range.end);
+    if (cells_.size() < range.end) cells_.resize(range.end, kBlank);
   }
-  make_room({column, end}, style);
-  std::ranges::copy(printable_ascii, cells_.data() + column);
+  if (!styles_.empty() || style != Style{}) set_style(range, style);
+  return cells_.data() + range.begin;
 }
 
-void Line::put(std::size_t column, char32_t character, std::size_t width, const Style& style) {
-  make_room({column, column + width}, style);
-  cells_[column] = character;
-  if (width == 2) cells_[column + 1] = kRightHalf;
+void Line::put_wide(std::size_t column, char32_t character, const Style& style) {
+  char32_t* const cells = claim({column, column + 2}, style);
+  cells[0] = character;
+  cells[1] = kRightHalf;
 }
 
 void Line::put_mark(std::size_t column, char32_t mark) {
@@ -75,7 +65,7 @@ void Line::put_tab(Range range, Colour background) {
     put_mark(range.begin, U'\t');  // At the screen's edge it moves nothing, but it still parts two words.
   } else if (range.begin < range.end && cells_.size() < range.end) {
     range.begin = std::max(range.begin, cells_.size());
-    make_room(range, {.background = background});
+    claim(range, {.background = background});
     std::fill(cells_.data() + range.begin, cells_.data() + range.end, kInTab);
     cells_.back() = kTabEnd;
   }
@@ -86,7 +76,7 @@ void Line::put_line(std::size_t column, const Line& other, Range range) {
   range.end = std::min(range.end, other.columns());
   if (range.begin >= range.end) return;
   const std::size_t end = column + range.end - range.begin;
-  make_room({column, end}, {});
+  claim({column, end}, {});
   std::copy(other.cells_.data() + range.begin, other.cells_.data() + range.end, cells_.data() + column);
   if (const std::size_t styled = std::min(range.end, other.styles_.size()); range.begin < styled) {
     styles_.resize(std::max(styles_.size(), column + styled - range.begin));
@@ -108,7 +98,7 @@ void Line::guard(Range range) {
 void Line::erase(Range range, Colour background) {
   if (range.begin >= range.end) return;
   if (range.begin == 0) leading_marks_.clear();
-  make_room(range, {.background = background});
+  claim(range, {.background = background});
   std::fill(cells_.data() + range.begin, cells_.data() + range.end, kBlank);
 }
 
@@ -126,14 +116,6 @@ void Line::clear() {
   if (cells_.capacity() <= kKeptCells) return;
   cells_.shrink_to_fit();
   styles_.shrink_to_fit();
-}
-
-// Readies `range` to be overwritten in `style`.
-void Line::make_room(Range range, const Style& style) {
-  split_at(range.begin);
-  split_at(range.end);
-  if (cells_.size() < range.end) cells_.resize(range.end, kBlank);
-  set_style(range, style);
 }
 
 void Line::set_style(Range range, const Style& style) {
@@ -164,7 +146,7 @@ std::vector<Line::Range> Line::wrap(std::size_t width) const {
 void Line::append_to(std::string& out, const Format& format, Range range) const {
   range.end = std::min(range.end, cells_.size());
   if (range.begin == 0) out += leading_marks_;
-  if (!format.styled) {
+  if (!format.styled || (styles_.empty() && !format.fallback.is_set())) {
     append_text(out, format.keep_tabs, range);
     return;
   }

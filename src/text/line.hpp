@@ -62,13 +62,13 @@ class Line {
 
   /// Whether any cell in `range` shows a character.
   bool has_text(Range range) const;
-  /// How many of these characters are there already, from `column` on.
-  std::size_t count_same(std::size_t column, std::string_view printable_ascii) const;
-  bool has_at(std::size_t column, char32_t character) const;
+  bool has_at(std::size_t column, char32_t character) const {
+    return column < cells_.size() && (cells_[column] == character || (character == U' ' && is_space(cells_[column])));
+  }
 
-  void put_ascii(std::size_t column, std::string_view printable_ascii, const Style& style);
-  /// `width` is 1 or 2.
-  void put(std::size_t column, char32_t character, std::size_t width, const Style& style);
+  /// Returns the first of the cells, each of which the caller gives a character of one column.
+  char32_t* claim(Range range, const Style& style);
+  void put_wide(std::size_t column, char32_t character, const Style& style);
   /// Adds a character of no width to the one that ends at `column`.
   void put_mark(std::size_t column, char32_t mark);
   /// Extends the line with a tab that moves from one column to another. As on a terminal, a tab erases nothing.
@@ -109,7 +109,6 @@ class Line {
     return cell == U' ' || cell == kInTab || cell == kBlank || cell == kTabEnd;
   }
 
-  void make_room(Range range, const Style& style);
   void set_style(Range range, const Style& style);
   void split_at(std::size_t column);
   std::size_t end_of_style(Range range) const;

@@ -32,6 +32,9 @@ constexpr std::array<Tracked, 17> kTracked{{{Modes::kAlternateScreen, Group::dra
                                             {1015, Group::mouse_encoding},
                                             {1016, Group::mouse_encoding}}};
 
+static_assert(kTracked[Modes::kAlternateBit].mode == Modes::kAlternateScreen &&
+              kTracked[Modes::kAutowrapBit].mode == Modes::kAutowrap);
+
 constexpr unsigned kInsert = 4;
 constexpr std::size_t kMaxKeyboardStack = 16;
 constexpr unsigned kKeyboardFlags = 31;

@@ -24,6 +24,9 @@ class Modes {
   static constexpr unsigned kBracketedPaste = 2004;
   static constexpr unsigned kSynchronizedOutput = 2026;  // Not tracked.
 
+  static constexpr std::size_t kAlternateBit = 0;
+  static constexpr std::size_t kAutowrapBit = 3;
+
   /// modifyOtherKeys, among xterm's key modifier options.
   static constexpr unsigned kOtherKeys = 4;
 
@@ -42,6 +45,9 @@ class Modes {
   /// Nothing for a private mode that is not tracked.
   std::optional<bool> find(unsigned mode) const;
   bool has(unsigned mode) const { return find(mode).value_or(false); }
+  // The same for two that are asked about for each piece of text.
+  bool is_alternate() const { return private_[kAlternateBit]; }
+  bool wraps() const { return private_[kAutowrapBit]; }
   bool inserts() const { return insert_; }
   /// Whether keys with modifiers are wanted as CSI u, or else as modifyOtherKeys.
   bool wants_csi_u() const { return keyboard_flags() != 0; }

@@ -1,6 +1,7 @@
 #include "text/style.hpp"
 
 #include <algorithm>
+#include <cstddef>
 #include <optional>
 
 #include "text/escape_parser.hpp"
@@ -157,10 +158,12 @@ bool Style::apply(std::string_view parameters) {
   return understood;
 }
 
-void append_style_change(Style from, Style to, std::string& out) {
-  from.link = to.link = 0;
-  if (from == to) return;
-  out += from == Style{} ? "\x1b[" : "\x1b[0;";
+void append_style_change(const Style& from, const Style& to, std::string& out) {
+  const auto look_alike = [](const Style& a, const Style& b) {
+    return std::memcmp(&a, &b, offsetof(Style, link)) == 0;
+  };
+  if (look_alike(from, to)) return;
+  out += look_alike(from, {}) ? "\x1b[" : "\x1b[0;";
   for (const AttributeCodes& codes : kAttributes) {
     if ((to.attributes & codes.attribute) != 0) append_code(codes.on, ';', out);
   }

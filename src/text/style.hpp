@@ -68,6 +68,6 @@ struct Style {
 static_assert(std::has_unique_object_representations_v<Style>);
 
 /// Appends the SGR that takes a terminal from one style to another: nothing if only their links differ.
-void append_style_change(Style from, Style to, std::string& out);
+void append_style_change(const Style& from, const Style& to, std::string& out);
 
 }  // namespace perdix::text
