@@ -17,9 +17,9 @@ constexpr std::string_view kControls = "\a\b\t\n\v\f\r\x0e\x0f";
 
 void Passthrough::feed(std::string_view bytes, std::string& out) {
   out_ = &out;
-  const std::size_t unparsed = scrolled_away(bytes);
-  out += bytes.substr(0, unparsed);
-  parser().feed(bytes.substr(unparsed), *this);
+  const std::string_view rest = defer(bytes);
+  out += bytes.substr(0, bytes.size() - rest.size());
+  parser().feed(rest, *this);
 }
 
 void Passthrough::show_modes(const text::Modes& modes) {
@@ -34,6 +34,7 @@ void Passthrough::report_focus(std::string& out) {
 
 void Passthrough::leave(std::string& out) {
   out_ = &out;
+  catch_up();
   parser().finish(*this);
   if (in_link_) out += "\x1b]8;;\x1b\\";
   if (synchronizing_) out += "\x1b[?2026l";

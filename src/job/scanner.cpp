@@ -11,7 +11,8 @@ Scanner::Scanner(std::optional<terminal::Size> size)
 
 void Scanner::feed(std::string_view bytes) {
   state_.at += bytes.size();
-  Screen::feed(bytes);
+  parser().feed(has_terminal_ ? defer(bytes) : bytes, *this);
+  if (state_.at - last_checkpoint_ >= streams::kCheckpointBytes) catch_up();
 }
 
 void Scanner::resize(terminal::Size size) {
@@ -70,6 +71,7 @@ bool Scanner::wants_checkpoint() const {
 streams::Checkpoint Scanner::take_checkpoint() {
   changed_ = false;
   if (!has_terminal_) return state_;
+  catch_up();
   last_checkpoint_ = state_.at;
   was_alternate_ = on_alternate_screen();
   if (can_start_replay()) grid().set_epoch(state_.at);

@@ -15,6 +15,8 @@ using text::Modes;
 constexpr char kShiftOut = 0x0E;
 constexpr char kShiftIn = 0x0F;
 constexpr std::string_view kCharsetNames = "()*+";
+constexpr std::size_t kLeastDeferred = 1024;
+constexpr std::size_t kMaxDeferred = std::size_t{256} << 10;
 constexpr std::size_t kLongestRun = 256;
 // So that a few bytes cannot ask for much work.
 constexpr unsigned kMaxRepeats = 4096;
@@ -43,15 +45,33 @@ bool Screen::is_plain() const {
          charsets_.sets[charsets_.shift] != '0' && !mid_frame_ && !(unsized_ && unsized_->has_aside);
 }
 
-std::size_t Screen::scrolled_away(std::string_view bytes) const {
-  return observer_ == nullptr && is_plain()
-             ? text::scrolled_away(bytes, (2 * size().rows) + std::max(-grid().first_row(), kRowsAbove))
-             : 0;
+std::string_view Screen::defer(std::string_view bytes) {
+  const std::size_t size = is_plain() ? text::plain_prefix(bytes) : 0;
+  if (size < kLeastDeferred && deferred_.empty()) return bytes;
+  deferred_ += bytes.substr(0, size);
+  if (size < bytes.size() || deferred_.size() > kMaxDeferred) catch_up();
+  return bytes.substr(size);
 }
 
-void Screen::feed(std::string_view bytes) { parser_.feed(bytes.substr(scrolled_away(bytes)), *this); }
+void Screen::catch_up() {
+  const int depth = size().rows + std::max(-grid().first_row(), kRowsAbove);
+  const std::string_view rest = std::string_view(deferred_).substr(text::scrolled_away(deferred_, size().rows + depth));
+  for (std::size_t at = 0; at < rest.size();) {
+    const std::string_view text = rest.substr(at, text::printable_ascii_prefix(rest.substr(at)));
+    text.empty() ? Screen::on_control(rest[at]) : Screen::on_text(text);
+    at += std::max<std::size_t>(text.size(), 1);
+  }
+  deferred_.clear();
+}
+
+void Screen::feed(std::string_view bytes) {
+  if (observer_ == nullptr) bytes = defer(bytes);
+  if (!deferred_.empty()) catch_up();
+  parser_.feed(bytes, *this);
+}
 
 void Screen::resize(Size size) {
+  catch_up();
   size = bounded(size);
   if (size.rows != this->size().rows) margins_.top = margins_.bottom = 0;
   if (size.columns != this->size().columns) {

@@ -98,8 +98,10 @@ class Screen : protected text::EscapeParser::Handler {
   bool is_about_to_wrap() const { return at_.column == size().columns; }
   /// Whether lines of plain text would now come out as they are, each below the last.
   bool is_plain() const;
-  /// How many bytes at the start would leave no trace, and so need no parsing.
-  std::size_t scrolled_away(std::string_view bytes) const;
+  /// Takes a long run of plain text off the start, and returns the rest, for the parser. Most of a flood scrolls away
+  /// unseen, so that text goes to no handler, and while it is all that comes, the cells and the cursor lag behind.
+  std::string_view defer(std::string_view bytes);
+  void catch_up();
   bool adds_returns() const { return adds_returns_; }
   bool is_sized() const { return !unsized_; }
   /// Lets all rows go, and goes on as a new unsized screen in the same colours.
@@ -242,6 +244,7 @@ class Screen : protected text::EscapeParser::Handler {
   bool adds_returns_ = false;
   bool has_side_margins_ = false;
   bool can_switch_columns_ = false;
+  std::string deferred_;
   Links* links_ = nullptr;
   Grid::Observer* observer_ = nullptr;
 };

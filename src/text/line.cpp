@@ -1,6 +1,8 @@
 #include "text/line.hpp"
 
 #include <algorithm>
+#include <functional>
+#include <numeric>
 
 #include "utf8/utf8.hpp"
 
@@ -187,12 +189,15 @@ std::size_t Line::end_of_style(Range range) const {
 }
 
 void Line::append_text(std::string& out, bool keep_tabs, Range range) const {
+  const char32_t* const start = cells_.data() + range.begin;
   const char32_t* const end = cells_.data() + range.end;
   while (range.begin < range.end) {
     const char32_t* const first = cells_.data() + range.begin;
     const char32_t* last = first + 1;
     if (*first < 0x80) {
-      last = std::find_if(first, end, [](char32_t cell) { return cell >= 0x80; });
+      // Most lines are all ASCII, which is quicker to confirm than to search.
+      const bool is_ascii = first == start && std::accumulate(first, end, char32_t{0}, std::bit_or()) < 0x80;
+      last = is_ascii ? end : std::find_if(first, end, [](char32_t cell) { return cell >= 0x80; });
       const auto size = static_cast<std::size_t>(last - first);
       out.resize(out.size() + size);
       std::transform(first, last, &out[out.size() - size], [](char32_t cell) { return static_cast<char>(cell); });

@@ -188,7 +188,7 @@ void fuzz_overview(std::string_view input) {
   overview::Lines lines(std::make_shared<overview::Source>(), highlighter, timeline);
   for (const Step& step : steps_of(input)) {
     lines.write(step.text, 1, Level::info, Role::none);
-    if (step.then == Step::Then::resize) lines.set_screen_size(step.columns, step.rows);
+    if (step.then == Step::Then::resize) lines.checkpoint({.columns = step.columns, .rows = step.rows});
     if (step.then == Step::Then::interrupt) lines.cut();
     lines.flush();
   }
