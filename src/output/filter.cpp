@@ -1,7 +1,6 @@
 #include "output/filter.hpp"
 
 #include <deque>
-#include <utility>
 
 #include "output/held.hpp"
 #include "text/splicer.hpp"
@@ -22,25 +21,21 @@ class FilteringPrinter final : public ForwardingPrinter {
   FilteringPrinter(const Filter& filter, Printer& printer) : ForwardingPrinter(printer), filter_(filter) {}
 
   void add(std::size_t stream, const streams::Info& info) override {
-    put(streams_, stream, Stream{});
+    put(streams_, stream, Stream{.has_screen = info.definition.job == streams::Job::terminal});
     ForwardingPrinter::add(stream, info);
   }
 
   void record(std::size_t stream, const records::Record& record) override {
-    const bool passes = filter_.passes(record);
-    if (const auto checkpoint = std::exchange(streams_[stream].checkpoint, std::nullopt); checkpoint && passes) {
-      ForwardingPrinter::checkpoint(stream, *checkpoint);
-    }
-    streams_[stream].splicer.feed(record.text, passes, [this, stream, &record](Piece piece, auto bytes) {
-      if (piece == Piece::text) streams_[stream].last_kept = record;
-      pass_on(stream, piece, bytes);
-    });
-  }
-
-  /// It says where a job's cursor is, which is of no use if the bytes after it are left out.
-  void checkpoint(std::size_t stream, const streams::Checkpoint& checkpoint) override {
-    if (checkpoint.columns == 0) return ForwardingPrinter::checkpoint(stream, checkpoint);
-    streams_[stream].checkpoint = checkpoint;
+    const bool sets_scene = streams_[stream].has_screen && record.time < filter_.earliest && draws_screens();
+    std::string scene = sets_scene ? streams_[stream].splicer.held() + std::string(record.text) : "";
+    streams_[stream].splicer.feed(record.text, filter_.passes(record),
+                                  [this, stream, &record](Piece piece, auto bytes) {
+                                    if (piece == Piece::text) streams_[stream].last_kept = record;
+                                    pass_on(stream, piece, bytes);
+                                  });
+    if (!sets_scene) return;
+    scene.resize(scene.size() - streams_[stream].splicer.held().size());  // That goes with the next record.
+    set_scene(stream, scene);
   }
 
   void end(std::size_t stream, const streams::Ending& ending) override {
@@ -56,7 +51,7 @@ class FilteringPrinter final : public ForwardingPrinter {
   void keep(HeldByStream& held) override {
     ForwardingPrinter::keep(held);
     for (std::size_t i = 0; i < streams_.size(); ++i) {
-      const auto& [splicer, last, checkpoint] = streams_[i];
+      const auto& [splicer, last, has_screen] = streams_[i];
       hold(held[i], "splicer", splicer.held(), splicer, last.time, last.level, last.role, place_of(last));
     }
   }
@@ -64,7 +59,7 @@ class FilteringPrinter final : public ForwardingPrinter {
   void resume(HeldByStream& held) override {
     ForwardingPrinter::resume(held);
     for (std::size_t i = 0; i < streams_.size(); ++i) {
-      auto& [splicer, last, checkpoint] = streams_[i];
+      auto& [splicer, last, has_screen] = streams_[i];
       StoredPlace place;
       take_back(held[i], "splicer", splicer, last.time, last.level, last.role, place);
       if (place) last.place = {place->first, place->second};
@@ -75,7 +70,7 @@ class FilteringPrinter final : public ForwardingPrinter {
   struct Stream {
     text::Splicer splicer;
     records::Record last_kept{};  // Lends its time, level and role to what the splicer adds. Its text is not kept.
-    std::optional<streams::Checkpoint> checkpoint;  // A job's, until the next record.
+    bool has_screen = false;
   };
 
   void pass_on(std::size_t stream, Piece piece, std::string_view bytes) {

@@ -58,8 +58,7 @@ class LineCounter final : public Printer {
   void record(std::size_t stream, const records::Record& record) override {
     if (of_transcript_) {
       transcripts_[stream].feed(record);
-      Measure& measure = measures_[stream];
-      if (measure.has_screen && !transcripts_[stream].transcriber.is_exact()) measure.guessed_lines = measure.line_ends;
+      note_guesses(stream);
       return;
     }
     Measure& measure = measures_[stream];
@@ -71,6 +70,10 @@ class LineCounter final : public Printer {
   void mend(std::size_t stream, const records::Record& mending) override {
     if (ends_line(mending)) record(stream, mending);
   }
+
+  bool draws_screens() const override { return of_transcript_; }
+
+  void set_scene(std::size_t stream, std::string_view bytes) override { transcripts_[stream].set_scene(bytes); }
 
   void checkpoint(std::size_t stream, const streams::Checkpoint& checkpoint) override {
     if (of_transcript_) transcripts_[stream].checkpoint(checkpoint);
@@ -88,6 +91,11 @@ class LineCounter final : public Printer {
   const std::vector<Measure>& measures() const { return measures_; }
 
  private:
+  void note_guesses(std::size_t stream) {
+    Measure& measure = measures_[stream];
+    if (measure.has_screen && !transcripts_[stream].transcriber.is_exact()) measure.guessed_lines = measure.line_ends;
+  }
+
   bool of_transcript_;
   std::vector<Measure> measures_;
   std::deque<Transcript> transcripts_;

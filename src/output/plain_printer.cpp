@@ -22,6 +22,7 @@ using terminal::Transcriber;
 
 constexpr std::size_t kMaxWaitingBytes = std::size_t{16} << 20;
 constexpr std::size_t kBytesForEachWaiting = 112;
+constexpr std::chrono::milliseconds kTimeAfterCall{500};
 constexpr u64 kNoTurn = std::numeric_limits<u64>::max();
 
 class PlainPrinter final : public Printer {
@@ -54,8 +55,17 @@ class PlainPrinter final : public Printer {
   // A job's records tell where its frames end.
   bool takes_joined_records() const override { return !shows_times_ && !merging_ && streams_[0].terminal.columns == 0; }
 
+  bool draws_screens() const override { return true; }
+
+  void set_scene(std::size_t stream, std::string_view bytes) override {
+    Transcript& live = transcript_of(stream);
+    change(stream, [&] { live.set_scene(bytes); });
+  }
+
   void checkpoint(std::size_t stream, const streams::Checkpoint& checkpoint) override {
     if (checkpoint.columns == 0) return;
+    if (std::exchange(streams_[stream].calls, checkpoint.calls) != checkpoint.calls)
+      streams_[stream].called = streams_[stream].written;
     Transcript& live = transcript_of(stream);
     change(stream, [&] { live.checkpoint(checkpoint); });
   }
@@ -74,7 +84,7 @@ class PlainPrinter final : public Printer {
 
   os::Timeout idle() override {
     const os::Clock::time_point now = os::Clock::now();
-    settle_each([&](Transcriber& lines) { lines.settle_rested(now); });
+    settle_each([&](Stream& stream) { stream.live->transcriber.settle_rested(now + stream.head_start()); });
     os::Timeout timeout;
     u64 first_ordinary = kNoTurn;
     for (const auto& [turn, stream] : holders_) {
@@ -82,7 +92,7 @@ class PlainPrinter final : public Printer {
       if (!lines.oldest()->revisited) first_ordinary = std::min(first_ordinary, turn);
       const std::optional<Transcriber::Time> due = lines.next_due();
       if (!due) continue;
-      const auto left = std::chrono::ceil<std::chrono::milliseconds>(*due - now);
+      const auto left = std::chrono::ceil<std::chrono::milliseconds>(*due - now - streams_[stream].head_start());
       if (!timeout || left < *timeout) timeout = left;
     }
     write_through(first_ordinary);  // A bar may be redrawn for hours, so other streams do not wait for one.
@@ -110,7 +120,7 @@ class PlainPrinter final : public Printer {
       if (stream.lines_to_skip != 0) hold(held[i], "lines to skip", "", stream.lines_to_skip);
       if (stream.live) {
         hold(held[i], "page", held_text(*stream.live), stream.live->transcriber, stream.live->role, stream.written,
-             turn_, boot_time());
+             stream.calls, stream.called, turn_, boot_time());
       }
     }
   }
@@ -130,7 +140,8 @@ class PlainPrinter final : public Printer {
   void settle() override {
     const u64 long_ago = os::wall_time() - std::chrono::nanoseconds(terminal::kRevisitedRest).count();
     for (const auto& [turn, stream] : std::vector(holders_.begin(), holders_.end())) {
-      const auto rest = streams_[stream].written < long_ago ? terminal::kRevisitedRest : terminal::kOrdinaryRest;
+      const auto rest = streams_[stream].written < long_ago ? terminal::kRevisitedRest
+                                                            : terminal::kOrdinaryRest + streams_[stream].head_start();
       Transcriber& lines = streams_[stream].live->transcriber;
       change(stream, [&] { lines.settle_rested(os::Clock::now() + rest); });
     }
@@ -158,6 +169,14 @@ class PlainPrinter final : public Printer {
     bool inherits_skip = false;  // From an earlier reader, since whose count some of the lines may have gone.
     terminal::Size terminal{};   // A job's, at its latest checkpoint.
     u64 written = 0;             // The time of its last record.
+    u64 calls = 0;
+    u64 called = 0;  // The same, when it last asked for attention.
+
+    /// An agent that has just asked for attention has finished drawing, so its lines need no long rest.
+    std::chrono::milliseconds head_start() const {
+      const bool has_called = called != 0 && std::chrono::nanoseconds(written - called) < kTimeAfterCall;
+      return has_called ? terminal::kRevisitedRest - terminal::kOrdinaryRest : std::chrono::milliseconds(0);
+    }
   };
 
   /// When the clock that dates a transcriber's lines began, which differs after a restart.
@@ -214,7 +233,8 @@ class PlainPrinter final : public Printer {
     Transcript& live = transcript_of(stream);
     u64 last_turn = 0;
     std::chrono::nanoseconds booted{};
-    if (take_back(held, "page", live.transcriber, live.role, streams_[stream].written, last_turn, booted)) {
+    if (take_back(held, "page", live.transcriber, live.role, streams_[stream].written, streams_[stream].calls,
+                  streams_[stream].called, last_turn, booted)) {
       turn_ = std::max(turn_, last_turn);
       live.transcriber.redate(booted - boot_time(), os::Clock::now());
     } else {
@@ -238,12 +258,12 @@ class PlainPrinter final : public Printer {
   template <class Settle>
   void settle_each(const Settle& settle) {
     for (const auto& holder : std::vector(holders_.begin(), holders_.end())) {
-      change(holder.second, [&] { settle(streams_[holder.second].live->transcriber); });
+      change(holder.second, [&] { settle(streams_[holder.second]); });
     }
   }
 
   void stop_waiting() {
-    settle_each([](Transcriber& lines) { lines.settle_above(false); });
+    settle_each([](Stream& stream) { stream.live->transcriber.settle_above(false); });
     write_through(kNoTurn);
   }
 

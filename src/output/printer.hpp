@@ -22,6 +22,10 @@ class Printer : public client::Consumer {
   /// Text of ours that makes up for records which a filter left out: a line end, or a change of colour.
   virtual void mend(std::size_t stream, const records::Record& mending) { record(stream, mending); }
 
+  /// Whether it makes a job's lines from its screen, and so needs the bytes that a filter leaves out at the start.
+  virtual bool draws_screens() const { return false; }
+  virtual void set_scene(std::size_t /*stream*/, std::string_view /*bytes*/) {}
+
   /// A follower has read all that there is. Returns how soon to say so again if nothing comes.
   virtual os::Timeout idle() { return std::nullopt; }
   /// There is no more for now: show what there is.
@@ -57,6 +61,8 @@ class ForwardingPrinter : public Printer {
     next_.checkpoint(stream, checkpoint);
   }
   void end(std::size_t stream, const streams::Ending& ending) override { next_.end(stream, ending); }
+  bool draws_screens() const override { return next_.draws_screens(); }
+  void set_scene(std::size_t stream, std::string_view bytes) override { next_.set_scene(stream, bytes); }
   os::Timeout idle() override { return next_.idle(); }
   void flush() override { next_.flush(); }
   void resize(terminal::Size size) override { next_.resize(size); }

@@ -59,6 +59,7 @@ std::string_view returning_lines_of(std::string_view lines) {
 
 Transcript::Transcript(Sink sink, Lines lines)
     : transcriber([this](const terminal::Written& line) {
+        if (sets_scene_) return;
         text_.clear();
         line.append_text(text_);
         sink_({text_, &line});
@@ -72,10 +73,25 @@ void Transcript::add(const streams::Info& info) {
 
 void Transcript::feed(const records::Record& record) {
   if (record.text.empty()) return;
+  end_scene();
   if (record.role != role) break_line();
   role = record.role;
   is_batched_ ? batch(record.text) : transcriber.feed(record.text, record.level);
   transcriber.end_record();
+}
+
+void Transcript::set_scene(std::string_view bytes) {
+  sets_scene_ = true;
+  is_batched_ ? batch(bytes) : transcriber.feed(bytes);
+  transcriber.end_record();
+  if (!is_batched_) end_scene();  // Since its lines can be looked at, or stored, at any time.
+}
+
+void Transcript::end_scene() {
+  if (!sets_scene_) return;
+  hand_over();
+  transcriber.forget();
+  sets_scene_ = false;
 }
 
 void Transcript::batch(std::string_view text) {
@@ -160,7 +176,7 @@ void Transcript::skip_ahead() {
   }
   std::string_view settled = gathered_;
   for (std::size_t line = 0; line < depth; ++line) settled = whole_lines_of(settled.substr(0, settled.size() - 1));
-  sink_({.text = settled.substr(begin, settled.size() - begin - 1)});
+  if (!sets_scene_) sink_({.text = settled.substr(begin, settled.size() - begin - 1)});
   gathered_.erase(0, settled.size());
   gathered_lines_ = depth;
 }

@@ -34,6 +34,8 @@ class Transcript {
   /// Before any record.
   void add(const streams::Info& info);
   void feed(const records::Record& record);
+  /// Draws bytes that come before those which are wanted. A line of theirs is given out only if it changes later.
+  void set_scene(std::string_view bytes);
   void checkpoint(const streams::Checkpoint& checkpoint);
   void break_line();
   void finish();
@@ -43,6 +45,7 @@ class Transcript {
   Role role = Role::none;
 
  private:
+  void end_scene();
   void batch(std::string_view text);
   void take_lines(std::string_view lines);
   /// Takes some of the plain lines at the start, and returns their size.
@@ -58,6 +61,7 @@ class Transcript {
   std::string gathered_;  // Whole plain lines.
   std::size_t gathered_lines_ = 0;
   std::string unfinished_;
+  bool sets_scene_ = false;
   bool holds_nothing_ = false;  // The transcriber, which is at the bottom of its screen.
 };
 

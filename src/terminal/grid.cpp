@@ -62,6 +62,7 @@ Row& Grid::change_text(Point place, int width, int same) {
                             ? Effect::none
                             : (cells.has_text(columns_from(first_new, columns_)) ? Effect::replaces : Effect::adds);
   Row& row = change({place.row, first_new, place.column + width, effect, true});
+  if (place.column + width == columns_) row.wraps = false;  // Until more text comes.
   if (width_of(row) > place.column) row.note.is_overdrawn = true;
   if (width_of(row) < place.column) row.extend(place.column);
   return row;

@@ -63,6 +63,10 @@ class Grid {
   int first_row() const { return -above_; }
   int depth() const { return depth_; }
   const Row& operator[](int row) const { return rows_[above_ + row]; }
+  /// Whether its line goes on in the next row. An edit can leave a row too short to have wrapped.
+  bool joins_next(int row) const {
+    return (*this)[row].wraps && (*this)[row].cells.columns() + 1 >= static_cast<std::size_t>(columns_);
+  }
   RowNote& note(int row) { return at(row).note; }
   /// -1 if there is no text.
   int last_row_with_text() const;

@@ -14,6 +14,7 @@ constexpr int kMaxRowsAbove = 4000;
 
 Point Grid::resize(Size size, Point cursor) {
   set_height(size.rows, cursor);
+  for (int row = first_row(); size.columns != columns_ && row < size.rows; ++row) at(row).wraps = joins_next(row);
   if (std::exchange(columns_, size.columns) != size.columns && depth_ > 0) reflow(cursor);
   while (above_ > (depth_ > 0 ? kMaxRowsAbove : 0)) drop_first_row();
   touch(0, size.rows);

@@ -167,6 +167,7 @@ int Screen::make_room(int width) {
   if (margins_.left == 0 && margins_.right == 0 && can_go_on) grid().set_wraps(at_.row, true);
   at_.column = margins_.left;
   line_feed();
+  arrival_ = Arrival::wrap;
   if (is_endless()) release_above(at_.row);
   return right();
 }

@@ -65,7 +65,7 @@ class Screen : protected text::EscapeParser::Handler {
   template <class Coder>
   void serialize(Coder& coder) {
     coder(primary_, alternate_, parser_, modes_, at_, pen_, charsets_, saved_, margins_, tabs_, last_, unsized_,
-          mid_frame_, has_jumped_, adds_returns_, has_side_margins_, can_switch_columns_);
+          mid_frame_, arrival_, adds_returns_, has_side_margins_, can_switch_columns_);
   }
 
  protected:
@@ -112,6 +112,9 @@ class Screen : protected text::EscapeParser::Handler {
   void start_afresh();
 
  private:
+  /// How the cursor came to its row. A jump is by the row's number.
+  enum class Arrival : std::uint8_t { step, jump, wrap };
+
   struct Charsets {
     std::array<char, 4> sets{'B', 'B', 'B', 'B'};  // G0 to G3.
     std::uint8_t shift = 0;
@@ -240,7 +243,7 @@ class Screen : protected text::EscapeParser::Handler {
   char32_t last_ = 0;               // The character that REP repeats.
   std::optional<Guess> unsized_;
   bool mid_frame_ = false;
-  bool has_jumped_ = false;  // The cursor came to its row by the row's number.
+  Arrival arrival_ = Arrival::step;
   bool adds_returns_ = false;
   bool has_side_margins_ = false;
   bool can_switch_columns_ = false;

@@ -1,6 +1,7 @@
 // What erases, inserts and scrolls, and the modes that change a screen.
 #include <algorithm>
 #include <cstdlib>
+#include <utility>
 
 #include "terminal/screen.hpp"
 
@@ -76,11 +77,11 @@ void Screen::erase_in_row(unsigned part, bool is_selective) {
   const int end = part == kBeforeCursor ? cursor().column + 1 : size().columns;
   erase(at_.row, begin, end, is_selective);
   // A line editor makes the terminal wrap with a space, which it then erases. That row still belongs to the line.
-  if (begin == 0 && end == size().columns && has_jumped_) grid().set_wraps(at_.row - 1, false);
+  if (begin == 0 && end == size().columns && arrival_ != Arrival::wrap) grid().set_wraps(at_.row - 1, false);
 }
 
 void Screen::erase_in_screen(unsigned part, bool is_selective) {
-  const bool is_all = part == kAll || (part == kAfterCursor && at_ == Point{} && has_jumped_);
+  const bool is_all = part == kAll || (part == kAfterCursor && at_ == Point{} && arrival_ == Arrival::jump);
   if (is_all && !is_selective) return clear_screen();
   while (part == kScrolledOff && grid().first_row() < 0) grid().drop_first_row();
   if (part > kAll) return;
@@ -213,14 +214,17 @@ void Screen::switch_screen(unsigned mode, bool to_alternate) {
   }
   alternate_->clear({});
   primary_.set_epoch(alternate_->epoch());
-  const Point place = primary_.resize(size(), hidden.cursor);
-  alternate_.reset();
-  if (!with_cursor) return;
-  at_ = place;
+  const Size wanted = std::exchange(alternate_, std::nullopt)->size();
+  const Point before = std::exchange(at_, hidden.cursor);
+  at_ = primary_.resize(wanted, at_);
+  if (!with_cursor) {
+    at_ = before;
+    return;
+  }
   pen_ = hidden.pen;
   pen_.style.link = 0;
   charsets_ = hidden.charsets;
-  has_jumped_ = false;
+  arrival_ = Arrival::step;
 }
 
 }  // namespace perdix::terminal

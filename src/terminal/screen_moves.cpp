@@ -69,7 +69,7 @@ void Screen::go_to(int row, int column) {
   if (from_margins) row = margins_.bottom != 0 ? std::min(margins_.top + row, bottom() - 1) : margins_.top + row;
   at_.row = unsized_ ? unsized_row_numbered(row, is_aside) : std::min(row, size().rows - 1);
   go_to_column(column + (from_margins ? margins_.left : 0));
-  has_jumped_ = true;
+  arrival_ = Arrival::jump;
   if (!is_aside) on_jump();
 }
 
@@ -84,7 +84,7 @@ void Screen::move_down(int rows) {
     at_.row = std::clamp(at_.row + rows, highest, end - 1);
   }
   go_to_column(at_.column);
-  has_jumped_ = false;
+  arrival_ = Arrival::step;
 }
 
 void Screen::move_right(int columns) {
@@ -105,7 +105,7 @@ void Screen::backspace() {
 }
 
 void Screen::line_feed() {
-  has_jumped_ = false;
+  arrival_ = Arrival::step;
   end_aside();
   if (unsized_ && margins_.bottom == 0) {
     unsized_line_feed();
@@ -194,7 +194,8 @@ void Screen::restore_cursor() {
   pen_.style.link = link;
   charsets_ = saved.charsets;
   modes_.apply({.marker = '?', .parameters = "6", .command = saved.origin_mode ? 'h' : 'l'});
-  has_jumped_ = saved.is_fresh = false;
+  arrival_ = Arrival::step;
+  saved.is_fresh = false;
   if (unsized_) return unsized_restore();
   at_ = {std::min(saved.cursor.column, size().columns), std::min(saved.cursor.row, size().rows - 1)};
 }

@@ -52,7 +52,10 @@ void Transcriber::checkpoint(const streams::Checkpoint& checkpoint) {
   const Size size{checkpoint.columns, checkpoint.rows};
   ++pass_;
   seen_ = {};
-  if (is_sized()) return resize(size);
+  if (is_sized()) {
+    resized_in_ = pass_;
+    return resize(size);
+  }
   if (this->size().columns > bounded(size).columns && revision_ != 0) start_afresh();
   const text::EscapeParser parser = this->parser();
   restart(size, checkpoint.modes);
@@ -163,9 +166,6 @@ void Transcriber::follow_pass(const Grid::Change& change) {
 // A program that fills the screen also lets it wrap only to get to the next row, after a border or a padded bar.
 void Transcriber::mend_wraps(const Grid::Change& change) {
   const auto columns = static_cast<std::size_t>(size().columns);
-  if (change.effect == Grid::Change::Effect::replaces && change.end + 1 >= size().columns) {
-    grid().set_wraps(change.row, false);
-  }
   if (change.row == 0 || !grid()[change.row - 1].wraps) return;
   const text::Line& above = grid()[change.row - 1].cells;
   std::string last;
@@ -179,6 +179,10 @@ void Transcriber::on_change(const Grid::Change& change) {
     const Rows rows = line_at(change.row);
     if (note_of(rows).pass != pass_) give_with_earlier(rows);
     if (rows.first == grid().first_row()) on_unwrap();
+  } else if (change.effect == Grid::Change::Effect::replaces && options_.keeps_painted) {
+    // A line editor that miscounts the rows after a resize draws over finished output.
+    const RowNote& note = grid()[change.row].note;
+    if (note.is_line && note.pass < resized_in_) give_with_earlier(line_at(change.row));
   }
   if (on_alternate_screen()) mend_wraps(change);
   RowNote& note = grid().note(change.row);

@@ -114,8 +114,8 @@ class Transcriber final : private Grid::Observer, private Screen {
   template <class Coder>
   void serialize(Coder& coder) {
     Screen::serialize(coder);
-    coder(departed_, terminal_, turn_, now_, revision_, pass_, drawn_at_, paints_, is_jump_new_, hides_frames_,
-          at_start_);
+    coder(departed_, terminal_, turn_, now_, revision_, pass_, resized_in_, drawn_at_, paints_, is_jump_new_,
+          hides_frames_, at_start_);
     observe(this);
   }
 
@@ -181,6 +181,7 @@ class Transcriber final : private Grid::Observer, private Screen {
   /// Programs draw from the top left to the bottom right. Each time that one goes back, a pass begins, unless it
   /// has shown in some way that it is in the middle of a frame.
   std::uint64_t pass_ = 1;
+  std::uint64_t resized_in_ = 0;
   Point drawn_at_;
   bool paints_ = false;        // In this pass.
   bool is_jump_new_ = false;   // Nothing has been drawn since the cursor was sent to a row by its number.

@@ -36,8 +36,8 @@ void Written::append_text(std::string& out, text::Line::Range range) const {
 
 Transcriber::Rows Transcriber::line_at(int row) const {
   Rows rows{row, row};
-  while (rows.first > grid().first_row() && grid()[rows.first - 1].wraps) --rows.first;
-  while (grid()[rows.last].wraps && rows.last + 1 < size().rows) ++rows.last;
+  while (rows.first > grid().first_row() && grid().joins_next(rows.first - 1)) --rows.first;
+  while (grid().joins_next(rows.last) && rows.last + 1 < size().rows) ++rows.last;
   return rows;
 }
 
@@ -53,7 +53,7 @@ template <class Visit>
 void Transcriber::for_each_line(const Visit& visit, int skipped_rows) const {
   const int end = size().rows;
   for (Rows rows{grid().first_row() + skipped_rows, 0}; rows.first < end; rows.first = rows.last + 1) {
-    for (rows.last = rows.first; grid()[rows.last].wraps && rows.last + 1 < end;) ++rows.last;
+    for (rows.last = rows.first; grid().joins_next(rows.last) && rows.last + 1 < end;) ++rows.last;
     if (!visit(rows)) return;
   }
 }
@@ -144,7 +144,7 @@ void Transcriber::on_departure() {
   const int row = grid().first_row();
   const Row& leaving = grid()[row];
   if (seen_.rows > 0) --seen_.rows;
-  if (!leaving.wraps) {
+  if (!grid().joins_next(row)) {
     give({row, row}, row + 1);
     departed_.reset();
     return;

@@ -40,7 +40,8 @@ class EscapeSanitizer::AllowList final : public EscapeParser::Handler {
     if (kAllowedControls.find(control) == std::string_view::npos) return;
     out_ += control;
     if (fence_ && control == '\n') fence_->next_row();
-    if (fence_ && (control == '\r' || control == '\b')) fence_->column = 0;
+    if (fence_ && control == '\r') fence_->column = 0;
+    if (fence_ && control == '\b') fence_->back();
   }
 
   void on_sequence(const ControlSequence& sequence) override {
@@ -95,8 +96,20 @@ class EscapeSanitizer::AllowList final : public EscapeParser::Handler {
 void EscapeSanitizer::Fence::write(std::string_view utf8) {
   while (columns != 0 && !utf8.empty()) {
     const std::size_t width = character_width(take_character(utf8));
-    if (column + width > columns) next_row();
+    if (column + width > columns) {
+      next_row();
+      has_wrapped = true;
+    }
     column += width;
+  }
+}
+
+// In tmux, a backspace goes back over a wrap.
+void EscapeSanitizer::Fence::back() {
+  if (column > 0) {
+    --column;
+  } else if (has_wrapped && row > 0) {
+    --row;
   }
 }
 

@@ -38,8 +38,10 @@ class EscapeSanitizer {
     std::size_t column = 0;
     std::size_t row = 0;
     std::size_t lowest_row = 0;
+    bool has_wrapped = false;
 
     void write(std::string_view utf8);
+    void back();
     void next_row();
   };
 

@@ -1,4 +1,5 @@
 #include "jobs/jobs.hpp"
+#include "os/clock.hpp"
 
 namespace perdix::test {
 namespace {
@@ -74,6 +75,24 @@ TEST_F(JobText, TailGivesTheEndOfTheWholeTranscriptOfAProgramThatPaints) {
                 awk 'BEGIN { for (i = 1; i <= 20000; i++) printf "\033[1;6H%5d", i }')");
   await_end("j");
   EXPECT_EQ(output_of({"tail", "--plain", "-n", "2", "j"}), "loss 19999 of the run\nloss 20000 of the run\n");
+}
+
+TEST_F(JobText, SinceGivesWholeLinesOfWhichAPartCameEarlier) {
+  start("j",
+        R"(stty -echo; printf 'old\n\e[?1049h\e[2Hgone\e[2Hloss 9 of the run\e[4Hstays'; read; printf '\e[2;6H7')");
+  await_text("j", "stays");
+  const std::uint64_t now = os::wall_time();
+  const std::string since = std::to_string(now / 1'000'000'000) + "." + std::to_string(now).substr(10);
+  output_of({"send", "j", "\n"});
+  await_end("j");
+  for (const char* reader : {"cat", "tail"})
+    EXPECT_EQ(output_of({reader, "--plain", "--since", since, "j"}), "loss 7 of the run\n");
+}
+
+TEST_F(JobText, ACursorGetsWhatAnAgentRedrewBeforeItCalled) {
+  start("j", R"(printf 'box\n\e[A\e[Kanswer\nbox\n\a'; read)");
+  output_of({"wait", "j", "--attention"});
+  EXPECT_EQ(output_of({"cat", "--plain", "--cursor", "c", "j"}), "answer\nbox\n");
 }
 
 TEST_F(JobText, AFollowerGetsWhatIsPaintedWhileTheProgramRuns) {

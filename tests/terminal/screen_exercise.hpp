@@ -28,29 +28,13 @@ inline std::string fault_in(const terminal::Screen& screen) {
   return {};
 }
 
-class ScreenExercise {
+/// Turns bytes into choices, and those into pieces of output.
+class Choices {
  public:
-  explicit ScreenExercise(std::string_view choices) : choices_(choices) {}
+  explicit Choices(std::string_view choices) : choices_(choices) {}
 
-  /// What went wrong, or nothing. One screen gets each piece whole, and the other a byte at a time.
-  std::string run() {
-    checkpoint();
-    while (!choices_.empty()) {
-      const unsigned kind = next(40);
-      if (kind == 0) {
-        whole_.gap();
-        bytewise_.gap();
-      }
-      if (kind <= 1) checkpoint();
-      const std::string bytes = piece();
-      whole_.feed(bytes);
-      for (const char byte : bytes) bytewise_.feed({&byte, 1});
-      if (std::string fault = find_fault(); !fault.empty()) return fault;
-    }
-    return {};
-  }
+  bool are_left() const { return !choices_.empty(); }
 
- private:
   unsigned next(unsigned count) {
     if (choices_.empty()) return 0;
     const auto choice = static_cast<unsigned char>(choices_.front());
@@ -61,25 +45,6 @@ class ScreenExercise {
   template <class T, std::size_t kCount>
   T pick(const T (&options)[kCount]) {
     return options[next(kCount)];
-  }
-
-  void checkpoint() {
-    static constexpr int kLengths[] = {-1, 0, 1, 2, 3, 4, 5, 8, 9, 17};
-    const streams::Checkpoint checkpoint{
-        .at = next(3), .columns = pick(kLengths), .rows = pick(kLengths), .modes = piece(), .origin = next(3)};
-    whole_.checkpoint(checkpoint);
-    bytewise_.checkpoint(checkpoint);
-  }
-
-  std::string sequence() {
-    static constexpr const char* kNumbers[] = {"", "0", "1", "2", "3", "4", "5", "8", "38", "4:3", "999", "4294967297"};
-    static constexpr const char* kMarkers[] = {"", "", "", "", "", "", "?", ">"};
-    static constexpr const char* kIntermediates[] = {"", "", "", "", "", "", "", "", "!", " ", "$", "'", "\""};
-    static constexpr unsigned kCounts[] = {0, 1, 1, 1, 2, 2, 2, 40};
-    std::string bytes = std::string("\x1b[") + pick(kMarkers);
-    for (unsigned count = pick(kCounts); count > 0; --count) bytes.append(pick(kNumbers)).append(count > 1 ? ";" : "");
-    bytes += pick(kIntermediates);
-    return bytes + static_cast<char>('@' + next(63));
   }
 
   std::string piece() {
@@ -100,6 +65,52 @@ class ScreenExercise {
       case 4: return pick(kTexts);
       default: return sequence();
     }
+  }
+
+ private:
+  std::string sequence() {
+    static constexpr const char* kNumbers[] = {"", "0", "1", "2", "3", "4", "5", "8", "38", "4:3", "999", "4294967297"};
+    static constexpr const char* kMarkers[] = {"", "", "", "", "", "", "?", ">"};
+    static constexpr const char* kIntermediates[] = {"", "", "", "", "", "", "", "", "!", " ", "$", "'", "\""};
+    static constexpr unsigned kCounts[] = {0, 1, 1, 1, 2, 2, 2, 40};
+    std::string bytes = std::string("\x1b[") + pick(kMarkers);
+    for (unsigned count = pick(kCounts); count > 0; --count) bytes.append(pick(kNumbers)).append(count > 1 ? ";" : "");
+    bytes += pick(kIntermediates);
+    return bytes + static_cast<char>('@' + next(63));
+  }
+
+  std::string_view choices_;
+};
+
+class ScreenExercise : private Choices {
+ public:
+  explicit ScreenExercise(std::string_view choices) : Choices(choices) {}
+
+  /// What went wrong, or nothing. One screen gets each piece whole, and the other a byte at a time.
+  std::string run() {
+    checkpoint();
+    while (are_left()) {
+      const unsigned kind = next(40);
+      if (kind == 0) {
+        whole_.gap();
+        bytewise_.gap();
+      }
+      if (kind <= 1) checkpoint();
+      const std::string bytes = piece();
+      whole_.feed(bytes);
+      for (const char byte : bytes) bytewise_.feed({&byte, 1});
+      if (std::string fault = find_fault(); !fault.empty()) return fault;
+    }
+    return {};
+  }
+
+ private:
+  void checkpoint() {
+    static constexpr int kLengths[] = {-1, 0, 1, 2, 3, 4, 5, 8, 9, 17};
+    const streams::Checkpoint checkpoint{
+        .at = next(3), .columns = pick(kLengths), .rows = pick(kLengths), .modes = piece(), .origin = next(3)};
+    whole_.checkpoint(checkpoint);
+    bytewise_.checkpoint(checkpoint);
   }
 
   bool redraws_as_it_draws() {
@@ -123,7 +134,6 @@ class ScreenExercise {
 
   static constexpr int kSide = 5;
 
-  std::string_view choices_;
   terminal::Canvas kept_{{kSide, kSide}};
   terminal::JobScreen whole_;
   terminal::JobScreen bytewise_;

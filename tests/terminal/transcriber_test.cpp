@@ -2,6 +2,9 @@
 
 #include <gtest/gtest.h>
 
+#include <sstream>
+
+#include "terminal/screen_exercise.hpp"
 #include "text/samples.hpp"
 #include "text/width.hpp"
 
@@ -176,6 +179,23 @@ TEST(Transcriber, ErasingARowsEndUnwrapsItAndWrappingJoinsTheRowBelow) {
   EXPECT_EQ(transcript_of("kept\r\n0123456789abc\x1b[2K\x1b[A\x1b[2K\x1b[Gnew", {10, 8}), "kept\nnew\n");
 }
 
+TEST(Transcriber, ARowThatIsDrawnAnewNoLongerWraps) {
+  const std::string wrapped = "0123456789abc\r\x1b[A";
+  EXPECT_EQ(transcript_of(wrapped + "\x1b[10P$ cmd\r\nout\r\n", {10, 4}), "$ cmd\nout\n");
+  EXPECT_EQ(transcript_of(wrapped + "9876543210\r\nout\r\n", {10, 4}), "9876543210\nout\n");
+  EXPECT_EQ(transcript_of(wrapped + "\r\n\x1b[Kout\r\n", {10, 4}), "0123456789\nout\n");
+  EXPECT_EQ(transcript_of(wrapped + "\x1b[P\x1b[10Gabc \r\n", {10, 4}), "123456789abc\n");
+}
+
+TEST(Transcriber, OutputThatIsDrawnOverAfterAResizeIsKept) {
+  Plain plain({20, 5});
+  plain.transcriber.feed("kept\r\n$ typed");
+  plain.resize({30, 5});
+  plain.transcriber.feed("\r\x1b[K\x1b[A$ typed again\r\n");
+  plain.transcriber.finish();
+  EXPECT_EQ(plain.text, "kept\n$ typed again\n");
+}
+
 TEST(Transcriber, AStatusLineIsLeftOutButOtherTextAfterASaveIsKept) {
   EXPECT_EQ(transcript_of("one\r\ntw\0337\x1b[40;0f\x1b[42m46%\x1b[K\0338o\r\n"), "one\ntwo\n");
   EXPECT_EQ(transcript_of("a\0337\x1b[9;1Hb\r\nc\0338d"), "a\nb\nc\nd\n");
@@ -322,6 +342,51 @@ TEST(Transcriber, APaintedLineRestsWhereverTheCursorIs) {
   plain.transcriber.feed("\x1b[?1049h\x1b[4;1Hbelow\x1b[H");
   plain.transcriber.settle_rested(*plain.transcriber.next_due());
   EXPECT_EQ(plain.text, "below\n");
+}
+
+std::u32string letters_of(std::string_view utf8) {
+  std::u32string letters = *test::decode(utf8);
+  std::erase_if(letters, [](char32_t each) { return each == U' ' || text::character_width(each) == 0; });
+  return letters;
+}
+
+TEST(Transcriber, WhateverItIsFedCutsChangeNothingAndTheLastScreenIsInTheTranscript) {
+  for (unsigned seed = 0; seed < 300; ++seed) {
+    std::mt19937 random(seed);
+    std::string bytes(300, 0);
+    for (char& choice : bytes) choice = static_cast<char>(random());
+    test::Choices choices(bytes);
+    const auto some_size = [&] {
+      return Size{static_cast<int>(2 + choices.next(12)), static_cast<int>(1 + choices.next(6))};
+    };
+    const bool is_job = seed % 2 == 0;
+    const Size size = is_job ? some_size() : Size{};
+    std::array<Plain, 2> plains{Plain(size), Plain(size)};
+    Screen screen(size);
+    std::string story;
+    while (choices.are_left()) {
+      const std::string piece = choices.piece();
+      story += piece;
+      screen.feed(piece);
+      plains[0].transcriber.feed(piece);
+      for (const char& byte : piece) plains[1].transcriber.feed({&byte, 1});
+      if (choices.next(40) != 1) continue;
+      const Size next = some_size();
+      story += "<" + std::to_string(next.columns) + "x" + std::to_string(next.rows) + ">";
+      screen.resize(next);
+      for (Plain& plain : plains) plain.resize(next);
+    }
+    screen.feed("\a");  // It ends a character that has been begun.
+    for (Plain& plain : plains) plain.transcriber.finish();
+    ASSERT_EQ(plains[0].text, plains[1].text) << testing::PrintToString(story);
+    ASSERT_TRUE(test::holds_only(plains[0].text, U"\n\t", U""));
+    std::istringstream rows(is_job ? screen.text() : "");
+    for (std::string row; std::getline(rows, row);) {
+      ASSERT_NE(letters_of(plains[0].text).find(letters_of(row)), std::string::npos)
+          << row << " is not in " << plains[0].text << size.columns << "x" << size.rows
+          << testing::PrintToString(story);
+    }
+  }
 }
 
 TEST(LastLine, IsTheLastThatIsNotBlank) {
