@@ -168,6 +168,11 @@ void Grid::copy(Rect area, Point to) {
 void Grid::shift(Rect area, Point by, text::Colour background) {
   const Size kept{std::max(area.columns - std::abs(by.column), 0), std::max(area.rows - std::abs(by.row), 0)};
   const Point to{area.column + std::clamp(by.column, 0, area.columns), area.row + std::clamp(by.row, 0, area.rows)};
+  for (int row = area.row; row < area.row + area.rows; ++row) {
+    const int end = std::min(area.column + area.columns, width_of(at(row)));
+    if (at(row).cells.has_text(columns_from(area.column, end)))
+      change({row, area.column, end, Effect::replaces, false});
+  }
   if (kept.columns > 0 && kept.rows > 0) copy({to.column - by.column, to.row - by.row, kept.columns, kept.rows}, to);
   const Row blank{.rest = background, .origin = epoch_};
   for (int row = area.row; row < area.row + area.rows; ++row) {

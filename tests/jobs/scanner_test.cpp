@@ -5,7 +5,7 @@
 #include <random>
 
 #include "job/passthrough.hpp"
-#include "terminal/screen.hpp"
+#include "terminal/screen_exercise.hpp"
 
 namespace perdix::job {
 namespace {
@@ -110,6 +110,41 @@ TEST(Scanner, TheOriginMovesOnlyWhenNothingOlderIsOnTheScreen) {
   EXPECT_EQ(back.origin, scrolled.at);
   after("\x1b[3");
   EXPECT_EQ(after("1m\x1b[H\x1b[J").origin, back.at);
+}
+
+TEST(Scanner, AReplayFromTheOriginGivesTheWholeScreen) {
+  for (unsigned seed = 0; seed < 300; ++seed) {
+    std::mt19937 random(seed);
+    std::string bytes(300, 0);
+    for (char& choice : bytes) choice = static_cast<char>(random());
+    test::Choices choices(bytes);
+    Scanner scanner(kSize);
+    terminal::Screen whole(kSize);
+    std::vector<std::pair<streams::Checkpoint, std::string>> parts;  // Each with the bytes after it.
+    while (choices.are_left()) {
+      if (choices.next(4) == 1) {
+        whole.resize({static_cast<int>(4 + choices.next(12)), static_cast<int>(2 + choices.next(6))});
+        scanner.resize(whole.size());
+      }
+      std::string& output = parts.emplace_back(scanner.take_checkpoint(), "").second;
+      for (int piece = 0; piece < 4; ++piece) output += choices.piece();
+      output += choices.next(4) == 1 ? "\x18\x1b[H\x1b[J" : "\x18\r";
+      scanner.feed(output);
+      whole.feed(output);
+    }
+    const detail::u64 origin = parts.emplace_back(scanner.take_checkpoint(), "").first.origin;
+    std::erase_if(parts, [origin](const auto& part) { return part.first.at < origin; });
+    terminal::JobScreen replay;
+    std::string story;
+    for (const auto& [checkpoint, output] : parts) {
+      replay.checkpoint(checkpoint);
+      replay.feed(output);
+      story += "<" + std::to_string(checkpoint.columns) + "x" + std::to_string(checkpoint.rows) + checkpoint.modes +
+               ">" + output;
+    }
+    ASSERT_EQ(replay.text(), whole.text()) << seed << testing::PrintToString(story);
+    ASSERT_EQ(replay.screen().cursor(), whole.cursor()) << seed << testing::PrintToString(story);
+  }
 }
 
 TEST(Scanner, WantsACheckpointBetweenEscapesIfItCan) {
