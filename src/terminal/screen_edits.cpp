@@ -209,6 +209,7 @@ void Screen::switch_screen(unsigned mode, bool to_alternate) {
   if (to_alternate) {
     on_cover();
     hidden = {at_, pen_, charsets_};
+    saved_[1] = {};
     alternate_.emplace(size(), 0, primary_.epoch(), observer_);
     return;
   }

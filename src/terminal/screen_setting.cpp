@@ -40,8 +40,12 @@ std::string Screen::setting() const {
   }
   if (alternate_) reach(saved_[2]);
   text::Modes().append_change(modes_, text::Modes::Scope::all, out);
-  reach(saved_[alternate_ ? 1 : 0]);
+  const Saved& kept = saved_[alternate_ ? 1 : 0];
+  const bool has_origin = modes_.has(text::Modes::kOrigin);
+  if (kept.origin_mode != has_origin) out += kept.origin_mode ? "\x1b[?6h" : "\x1b[?6l";
+  reach(kept);
   out += {'\x1b', '7', '\x1b', '8'};  // Restored, so that what is drawn next is not taken for a status line.
+  if (kept.origin_mode != has_origin) out += has_origin ? "\x1b[?6h" : "\x1b[?6l";
   if (adds_returns_) out += "\x1b[20h";
   if (can_switch_columns_) out += "\x1b[?40h";
   if (has_side_margins_) out += "\x1b[?69h" + sequence_of(margins_.left + 1, right(), 's');
