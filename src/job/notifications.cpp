@@ -10,7 +10,6 @@ namespace perdix::job {
 namespace {
 
 constexpr std::string_view kKittyCommand = "99;";
-constexpr std::string_view kBase64Digits = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
 // Every later checkpoint repeats the words.
 constexpr std::size_t kMaxWordsBytes = 256;
 
@@ -58,14 +57,10 @@ struct KittyChunk {
 void Notifications::Part::add(std::string_view payload, bool is_base64) {
   for (const char byte : payload) {
     if (text.size() >= 2 * kMaxWordsBytes) return;
-    if (!is_base64) {
-      text += byte;
-    } else if (const std::size_t digit = kBase64Digits.find(byte); digit == std::string_view::npos) {
-      bit_count = 0;  // Padding.
+    if (is_base64) {
+      reader.take(byte, text);
     } else {
-      bits = (bits << 6U) | static_cast<unsigned>(digit);
-      bit_count += 6;
-      if (bit_count >= 8) text += static_cast<char>(bits >> (bit_count -= 8));
+      text += byte;
     }
   }
 }
@@ -100,7 +95,7 @@ std::string Notifications::answer(std::string_view command) {
   // The answer is typed, so it repeats only what an identifier may hold.
   std::string id(parsed.value("i=", "0").substr(0, text::kMaxSequenceBytes));
   std::erase_if(id, [](char byte) {
-    return kBase64Digits.find(byte) == std::string_view::npos && byte != '-' && byte != '_' && byte != '.';
+    return text::kBase64Digits.find(byte) == std::string_view::npos && byte != '-' && byte != '_' && byte != '.';
   });
   return "\x1b]99;i=" + id + ":p=?;o=always:p=title,body,?\x1b\\";
 }

@@ -4,6 +4,8 @@
 #include <string>
 #include <string_view>
 
+#include "utf8/base64.hpp"
+
 namespace perdix::job {
 
 /// Desktop notifications: OSC 9, OSC 777, and kitty's OSC 99. Each `command` is what lies between an OSC's introducer
@@ -26,8 +28,7 @@ class Notifications {
     void add(std::string_view payload, bool is_base64);
 
     std::string text;
-    unsigned bits = 0;
-    unsigned bit_count = 0;
+    perdix::text::Base64Reader reader;
   };
 
   std::string id_;  // Of the unfinished notification.

@@ -5,6 +5,7 @@
 #include <array>
 
 #include "tokens/table.hpp"
+#include "utf8/base64.hpp"
 #include "utf8/utf8.hpp"
 
 namespace perdix::tokens {
@@ -31,22 +32,14 @@ constexpr auto kByteOfCharacter = [] {
 }  // namespace
 
 std::optional<std::string> from_base64(std::string_view digits) {
-  constexpr std::string_view kDigits = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
   // Whisper spells its empty token "=".
   if (digits.size() % 4 != 0 && digits != "=") return std::nullopt;
   for (int i = 0; i < 2 && digits.ends_with('='); ++i) digits.remove_suffix(1);
 
   std::string bytes;
-  std::uint32_t bits = 0;
-  unsigned count = 0;
+  text::Base64Reader reader;
   for (const char digit : digits) {
-    const std::size_t value = kDigits.find(digit);
-    if (value == std::string_view::npos) return std::nullopt;
-    bits = (bits << 6U) | static_cast<std::uint32_t>(value);
-    count += 6;
-    if (count < 8) continue;
-    count -= 8;
-    bytes += static_cast<char>(bits >> count);
+    if (!reader.take(digit, bytes)) return std::nullopt;
   }
   return bytes;
 }

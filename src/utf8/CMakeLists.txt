@@ -1,1 +1,1 @@
-perdix_library(utf8 SOURCES ascii.cpp utf8.cpp)
+perdix_library(utf8 SOURCES ascii.cpp base64.cpp utf8.cpp)

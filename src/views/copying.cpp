@@ -5,22 +5,10 @@
 #include "os/process.hpp"
 #include "shell/tmux.hpp"
 #include "text/sanitizer.hpp"
+#include "utf8/base64.hpp"
 
 namespace perdix::views {
 namespace {
-
-std::string to_base64(std::string_view bytes) {
-  constexpr std::string_view kAlphabet = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
-  std::string encoded;
-  for (std::size_t at = 0; at < bytes.size(); at += 3) {
-    const std::string_view group = bytes.substr(at, 3);
-    unsigned bits = 0;
-    for (std::size_t i = 0; i < 3; ++i)
-      bits = (bits << 8) | (i < group.size() ? static_cast<unsigned char>(group[i]) : 0U);
-    for (std::size_t i = 0; i < 4; ++i) encoded += i <= group.size() ? kAlphabet[(bits >> (18 - (6 * i))) & 63] : '=';
-  }
-  return encoded;
-}
 
 /// By default tmux ignores a program's OSC 52. `-w` has it set the outer terminal's clipboard itself.
 void load_tmux_buffer(std::string_view text) {
@@ -32,7 +20,7 @@ void load_tmux_buffer(std::string_view text) {
 }  // namespace
 
 std::string copy_lines(Console& console, const overview::Pager::Excerpt& excerpt) {
-  console.write("\x1b]52;c;" + to_base64(excerpt.text) + "\a");
+  console.write("\x1b]52;c;" + text::to_base64(excerpt.text) + "\a");
   std::string copied = "copied " + streams::counted(excerpt.lines, "line") + " (" +
                        streams::counted(excerpt.text.size(), "byte") + ") to the clipboard";
   if (!os::variable("TMUX")) return copied;

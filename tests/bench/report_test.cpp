@@ -67,7 +67,7 @@ TEST(Targets, ForTerminalsHoldEachOfPerdixsWaysAgainstItsRivals) {
     for (const char* way : {ways::kRun, ways::kAttach}) {
       report.add({names::kFlood, way}, Unit::bytes_per_second, {66 / worse});
       report.add({names::kFloodCpu, way}, Unit::seconds, {worse});
-      report.add({names::kEcho, way}, Unit::seconds, {2e-4 * worse});
+      report.add({names::kEcho, way}, Unit::seconds, {1.5e-4 * worse});
     }
     report.add({names::kAttach, ways::kAttach}, Unit::seconds, {0.05 * worse});
     report.add({names::kIdleWakeUps, ways::kRun}, Unit::count, {worse < 1 ? 0.0 : 1.0});

@@ -75,8 +75,8 @@ Process::Process(const std::vector<std::string>& arguments, Io io, std::vector<s
   }
   fcntl(input_.get(), F_SETFL, O_NONBLOCK);
   os::Command command{arguments, std::move(variables), their_input.get(), their_output.get(), errors.writing.get()};
-  is_session_ = io == Io::session;
-  if (is_session_) {
+  has_terminal_ = io != Io::pipes;
+  if (io == Io::session) {
     command.arguments.insert(command.arguments.begin(), {"setsid", "--ctty"});
     command.errors = command.output;
   }
@@ -110,7 +110,7 @@ void Process::exchange(std::string_view& input, os::Clock::time_point deadline) 
   if (events[0].revents != 0) {
     const std::size_t before = out_.size();
     output_open_ = collect(output_, out_);
-    if (is_session_) take_focus_requests(before);
+    if (has_terminal_) take_focus_requests(before);
   }
   if (events[1].revents != 0 && !collect(errors_, err_)) errors_.reset();
   if (events[2].revents != 0) {

@@ -51,7 +51,7 @@ class Process {
   void send(std::string_view bytes);
   /// Returns all of standard output so far.
   const std::string& await(std::string_view text);
-  /// A view asks for focus events at a time of its own choosing, so in a session that is left out of the output.
+  /// A view asks for focus events at a time of its own choosing, so that is left out of the output.
   void await_focus_request();
   bool wants_focus() const { return wants_focus_; }
   /// Closes standard input, and waits for the end.
@@ -64,7 +64,7 @@ class Process {
 
   pid_t pid_ = 0;
   bool running_ = true;
-  bool is_session_ = false;
+  bool has_terminal_ = false;
   bool wants_focus_ = false;
   bool output_open_ = true;
   os::Fd input_;
