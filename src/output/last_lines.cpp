@@ -19,7 +19,7 @@ namespace {
 constexpr u64 kFirstGuess = u64{16} << 10;
 constexpr u64 kGrowth = 8;
 // A transcript that starts in the middle of a redraw may differ from the whole one for this many lines.
-constexpr u64 kUnsureLines = 2 * terminal::kReachLines;
+constexpr u64 kUnsureLines = u64{2} * terminal::kReachLines;
 
 // A change of colour, the other kind of mending, is no line.
 bool ends_line(const records::Record& mending) { return mending.text == "\n"; }

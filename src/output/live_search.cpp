@@ -55,7 +55,8 @@ void LiveSearch::look_at_news(const terminal::Written& line) {
   const std::size_t end = text_.size();
   line.append_text(text_, {note.drawn_end});
   for (auto match = regex_.find(text_); match && match->begin <= end; match = regex_.find(text_, match->begin + 1)) {
-    if (match->end <= begin && !(match->end == begin && begin == end)) continue;
+    const bool touches_what_was_drawn = begin == end ? match->end >= begin : match->end > begin;
+    if (!touches_what_was_drawn) continue;
     found_ = text_.substr(match->begin, match->end - match->begin);
     return;
   }

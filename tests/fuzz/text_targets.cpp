@@ -146,7 +146,7 @@ std::string transcript_of(const std::vector<Step>& steps, bool in_pieces, output
     in_pieces && !step.text.empty() ? transcript.transcriber.end_record() : transcript.feed({step.text});
     require(transcript.transcriber.unfinished().cells.columns() <= terminal::Screen::kEndless, "a row is bounded");
     const std::size_t held = transcript.transcriber.look([](std::size_t, const terminal::Written&) {});
-    require(held <= 3 * terminal::kReachLines, "a transcriber holds only so many lines");
+    require(held <= std::size_t{3} * terminal::kReachLines, "a transcriber holds only so many lines");
     if (step.then == Step::Then::resize) transcript.checkpoint({.columns = step.columns, .rows = step.rows});
     if (step.then == Step::Then::interrupt) transcript.break_line();
   }

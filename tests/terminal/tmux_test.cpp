@@ -52,7 +52,11 @@ class Chance {
   std::string text(int most, bool with_wide = false) {
     std::string text;
     for (int count = 1 + below(most); count > 0; --count) {
-      text += with_wide && below(6) == 0 ? (below(2) == 0 ? "日" : "e\u0301") : std::string(1, 'a' + below(26));
+      if (with_wide && below(6) == 0) {
+        text += below(2) == 0 ? "日" : "e\u0301";
+      } else {
+        text += static_cast<char>('a' + below(26));
+      }
     }
     return text;
   }
@@ -127,15 +131,9 @@ class BesideTmux : public TwinTerminals {
  protected:
   static unsigned seeds() { return std::stoi(os::variable("PERDIX_TEST_SEEDS").value_or("12")); }
 
-  void start(Size size) {
+  void begin_story(Size size) {
     story_.clear();
-    TwinTerminals::start(size);
-    size_ = size;
-  }
-
-  void resize(Size size) {
-    TwinTerminals::resize(size);
-    size_ = size;
+    start(size);
   }
 
   /// Fails unless both then show the same.
@@ -167,12 +165,11 @@ class BesideTmux : public TwinTerminals {
         after_output();
       } else {
         const Size size{std::stoi(event.at("columns")), std::stoi(event.at("rows"))};
-        std::exchange(has_started, true) ? resize(size) : start(size);
+        std::exchange(has_started, true) ? resize(size) : begin_story(size);
       }
     }
   }
 
-  Size size_{};
   std::string shown_;
   std::string story_;
 };
@@ -181,7 +178,7 @@ TEST_F(BesideTmux, ResizesReflowALogAlike) {
   for (unsigned seed = 0; seed < seeds(); ++seed) {
     Chance chance(seed);
     const bool with_wide = seed % 4 == 0;  // tmux misplaces the cursor when it wraps those anew.
-    start(chance.size());
+    begin_story(chance.size());
     for (int round = 0; round < 4; ++round) {
       ASSERT_NO_FATAL_FAILURE(show_some(chance.below(25), [&] { return chance.log(with_wide); })) << "seed " << seed;
       resize({with_wide ? size_.columns : chance.size().columns, chance.size().rows});
@@ -194,7 +191,7 @@ TEST_F(BesideTmux, ResizesReflowALogAlike) {
 TEST_F(BesideTmux, EditedLinesEndUpAlike) {
   for (unsigned seed = 0; seed < seeds(); ++seed) {
     Chance chance(seed);
-    start(chance.size());
+    begin_story(chance.size());
     for (int round = 0; round < 4; ++round) {
       ASSERT_NO_FATAL_FAILURE(show_some(25, [&] { return chance.edit(); })) << "seed " << seed;
     }
@@ -205,7 +202,7 @@ TEST_F(BesideTmux, EditedLinesEndUpAlike) {
 TEST_F(BesideTmux, PaintedScreensAreAlikeAndTheirLastIsInTheTranscript) {
   for (unsigned seed = 0; seed < seeds(); ++seed) {
     Chance chance(seed);
-    start(chance.size());
+    begin_story(chance.size());
     for (int round = 0; round < 4; ++round) {
       if (round % 2 == 1) write(round == 1 ? "\r\x1b[?1049h" : "\x1b[?1049l");
       ASSERT_NO_FATAL_FAILURE(show_some(25, [&] { return chance.paint(size_); })) << "seed " << seed;
@@ -217,6 +214,7 @@ TEST_F(BesideTmux, PaintedScreensAreAlikeAndTheirLastIsInTheTranscript) {
   }
 }
 
+// NOLINTNEXTLINE(misc-multiple-inheritance): it is how gtest adds a parameter to a fixture.
 class ShellBesideTmux : public BesideTmux, public testing::WithParamInterface<const char*> {};
 
 TEST_P(ShellBesideTmux, HasTheSameScreensAndTheSameLines) {
@@ -231,6 +229,7 @@ TEST_P(ShellBesideTmux, HasTheSameScreensAndTheSameLines) {
 INSTANTIATE_TEST_SUITE_P(Recorded, ShellBesideTmux, testing::Values("bash", "zsh"),
                          [](const auto& each) { return each.param; });
 
+// NOLINTNEXTLINE(misc-multiple-inheritance): it is how gtest adds a parameter to a fixture.
 class PainterBesideTmux : public BesideTmux, public testing::WithParamInterface<const char*> {};
 
 TEST_P(PainterBesideTmux, HasTheSameScreensAndATranscriptOfJustTheirLines) {

@@ -291,7 +291,9 @@ TEST(Transcriber, MessagesThatScrollBetweenMarginsAllComeInOrder) {
 
 TEST(Transcriber, AnEscapeAtTheBottomOfAJobsScreenKeepsItsStatusLineOutOfTheLog) {
   std::string bytes = "\n\0337\x1b[0;3r\0338\x1b[1A";
-  for (const std::string line : {"a", "b", "c", "d"}) bytes += line + "\r\n\0337\x1b[4;0fProgress " + line + "\0338";
+  for (const char* line : {"a", "b", "c", "d"}) {
+    bytes.append(line).append("\r\n\0337\x1b[4;0fProgress ").append(line).append("\0338");
+  }
   EXPECT_EQ(transcript_of(bytes + "\0337\x1b[0;4r\0338\x1b[J", {20, 4}), "a\nb\nc\nd\n");
 }
 

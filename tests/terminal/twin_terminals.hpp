@@ -33,6 +33,7 @@ class TwinTerminals : public TmuxSandbox {
   }
 
   void resize(terminal::Size size) {
+    size_ = size;
     tmux({"resize-window", "-t", target(), "-x", std::to_string(size.columns), "-y", std::to_string(size.rows)});
     holder_->post(protocol::Resize{size.columns, size.rows});
     EXPECT_TRUE(eventually([&] {
@@ -59,6 +60,7 @@ class TwinTerminals : public TmuxSandbox {
   std::string pane_lines() const { return tmux({"capture-pane", "-p", "-J", "-S", "-", "-t", target()}); }
   std::string job_lines() const { return as_letters(output_of({"cat", "--plain", name_})); }
 
+  terminal::Size size_{};
   terminal::Point pane_cursor_;
   terminal::Point job_cursor_;
 
