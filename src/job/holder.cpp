@@ -1,5 +1,6 @@
 #include "job/holder.hpp"
 
+#include <malloc.h>
 #include <sys/ioctl.h>
 #include <sys/prctl.h>
 #include <unistd.h>
@@ -7,6 +8,7 @@
 #include <algorithm>
 #include <array>
 #include <map>
+#include <memory>
 
 #include "job/child.hpp"
 #include "job/control.hpp"
@@ -31,6 +33,8 @@ constexpr std::size_t kMaxBacklog = std::size_t{64} << 10;
 constexpr std::size_t kFloodBytes = 1024;
 constexpr ssize_t kFullRead = 4095;
 constexpr auto kGatheringTime = 1ms;
+constexpr auto kRestAfter = 250ms;  // The last of a flood.
+using ReadBuffer = std::array<char, Recorder::kRecordBytes>;
 // The drain does not say when it has made room.
 constexpr os::Clock::duration kMinBackoff = 100us;
 constexpr os::Clock::duration kMaxBackoff = 100ms;
@@ -90,8 +94,10 @@ class Holder final : Control::Handler {
     // Once nobody has the terminal open, it is reported whatever is asked for.
     const int terminal = (has_room && !has_closed_) || pty_.slave ? pty_.master.get() : -1;
     std::array<pollfd, 2> events{{{terminal, wanted, 0}, {signals_.fd(), POLLIN, 0}}};
-    const os::Timeout timeout =
-        os::sooner(os::sooner(typing.timeout, viewers_.timeout()), os::sooner(job_.timeout(), recorder_.timeout()));
+    os::Timeout timeout = os::sooner(typing.timeout, rest_when_due());
+    for (const os::Timeout other : {viewers_.timeout(), job_.timeout(), recorder_.timeout()}) {
+      timeout = os::sooner(timeout, other);
+    }
     control_.serve(events, has_room ? timeout : os::sooner(timeout, backoff_));
 
     if (has_room && pty_.master && (events[0].revents & (POLLIN | POLLHUP)) != 0) has_closed_ = !read_output();
@@ -107,20 +113,33 @@ class Holder final : Control::Handler {
     return status;
   }
 
+  /// Gives back the memory that a flood took, since there may be hundreds of idle holders. Returns the time until then.
+  os::Timeout rest_when_due() {
+    if (!rest_due_) return std::nullopt;
+    if (const auto left = *rest_due_ - os::Clock::now(); left > 0ms) return left;
+    rest_due_.reset();
+    recorder_.rest();
+    buffer_.reset();
+    malloc_trim(0);
+    buffer_ = std::make_unique_for_overwrite<ReadBuffer>();
+    return std::nullopt;
+  }
+
   /// How much it has recorded, or nothing once no process has the terminal open.
   std::optional<std::size_t> read_output() {
     std::size_t size = 0;
     bool is_open = true;
-    for (const auto deadline = os::Clock::now() + kGatheringTime; size < buffer_.size();) {
-      const ssize_t count = read(pty_.master.get(), &buffer_[size], buffer_.size() - size);
+    for (const auto deadline = os::Clock::now() + kGatheringTime; size < buffer_->size();) {
+      const ssize_t count = read(pty_.master.get(), buffer_->data() + size, buffer_->size() - size);
       is_open = count > 0 || (count < 0 && (errno == EAGAIN || errno == EINTR));
       size += std::max<ssize_t>(count, 0);
       if (!is_open || size < kFloodBytes) break;
+      rest_due_ = deadline + kRestAfter;
       const auto left = deadline - os::Clock::now();
       if (left <= 0ms || (count < kFullRead && !os::wait_for(pty_.master.get(), POLLIN, left))) break;
     }
     const detail::u64 at = recorder_.scanner().position();
-    const std::string_view output(buffer_.data(), size);
+    const std::string_view output(buffer_->data(), size);
     viewers_.is_echo(output) ? recorder_.record_echo(output) : recorder_.record(output);
     viewers_.echo(at, output);
     return is_open || size != 0 ? std::optional(size) : std::nullopt;
@@ -248,7 +267,8 @@ class Holder final : Control::Handler {
   Viewers viewers_;
   std::map<PeerId, std::string> pastes_;
   os::Clock::duration backoff_ = kMinBackoff;
-  std::vector<char> buffer_ = std::vector<char>(Recorder::kRecordBytes);
+  std::unique_ptr<ReadBuffer> buffer_ = std::make_unique_for_overwrite<ReadBuffer>();
+  std::optional<os::Clock::time_point> rest_due_;
 };
 
 /// Then comes the job's name, or what went wrong.

@@ -86,6 +86,11 @@ void Recorder::scan(std::string_view bytes) {
   producer_.write_checkpoint(stream_.stream, checkpoint);
 }
 
+void Recorder::rest() {
+  scanner_.rest();
+  producer_.rest();
+}
+
 void Recorder::note_exit(int status, bool killed) {
   was_killed_ = killed;
   scanner_.note_exit(status);

@@ -60,6 +60,8 @@ class Recorder {
 
   /// Call it before the job's processes are killed. It is safe beside any other call.
   void announce_kill() { producer_.announce_kill(); }
+  /// Frees the memory that only a flood needs.
+  void rest();
   /// Makes the job's status known while the stream goes on.
   void note_exit(int status, bool killed);
 

@@ -25,6 +25,7 @@ class Scanner : private terminal::Screen {
   void note_exit(int status);
 
   using Screen::modes;
+  using Screen::rest;
   using Screen::size;
 
   /// How many bytes it has been fed.

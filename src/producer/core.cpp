@@ -286,6 +286,11 @@ void ProducerCore::write_checkpoint(u32 stream, const streams::Checkpoint& check
   host_.write_control(FrameKind::checkpoint, stream, ring::encode(checkpoint));
 }
 
+void ProducerCore::rest() {
+  const std::lock_guard held(mutex_);  // The producer's own thread writes only while it holds this.
+  if (host_.stored() == host_.head()) host_.pages().free_payload();
+}
+
 os::Timeout ProducerCore::maintain() {
   // Whoever holds the mutex may be in a slow CUDA call, and the link has a daemon to look after.
   const std::unique_lock held(mutex_, std::try_to_lock);

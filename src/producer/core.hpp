@@ -78,6 +78,8 @@ class ProducerCore {  // NOLINT(clang-analyzer-optin.performance.Padding): in th
   bool have_kernels_written() const { return host_.has_a_gpu_committed(); }
   /// It waits for room as a record does, and keeps its place among this thread's.
   void write_checkpoint(u32 stream, const streams::Checkpoint& checkpoint);
+  /// Frees the host ring's memory if all in it has been stored. Only for a producer that one thread writes to.
+  void rest();
 
   // core_gpus.cpp
   /// Adds the way from the current context to `writer`. If there can be none it says why, once, and returns null.

@@ -129,6 +129,8 @@ MappedAnnex Pages::map_ledger() const {
   return {std::move(mapping), bytes};
 }
 
+void Pages::free_payload() const { madvise(view().at(0), identity_.capacity, MADV_REMOVE); }
+
 void Pages::retire() {
   mapping_.disconnect();
   close_file();

@@ -65,6 +65,8 @@ class Pages {
   const os::Fd& file() const { return file_; }
 
   void close_file() { file_.reset(); }
+  /// Frees the payload's memory until it is written again. No frame may be unread or under way.
+  void free_payload() const;
   /// Frees the memory. A writer that is still under way writes into pages that nobody reads.
   void retire();
 

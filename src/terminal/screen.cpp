@@ -64,6 +64,11 @@ void Screen::catch_up() {
   deferred_.clear();
 }
 
+void Screen::rest() {
+  catch_up();
+  deferred_.shrink_to_fit();
+}
+
 void Screen::feed(std::string_view bytes) {
   if (observer_ == nullptr) bytes = defer(bytes);
   if (!deferred_.empty()) catch_up();

@@ -102,6 +102,8 @@ class Screen : protected text::EscapeParser::Handler {
   /// unseen, so that text goes to no handler, and while it is all that comes, the cells and the cursor lag behind.
   std::string_view defer(std::string_view bytes);
   void catch_up();
+  /// Catches up, and frees the room in which text was deferred.
+  void rest();
   bool adds_returns() const { return adds_returns_; }
   bool is_sized() const { return !unsized_; }
   /// Lets all rows go, and goes on as a new unsized screen in the same colours.

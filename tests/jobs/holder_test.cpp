@@ -155,6 +155,35 @@ TEST_F(Holder, AJobWaitsForADaemonThatStandsStillAndLosesNothing) {
   EXPECT_TRUE(raw("j").ends_with(".\r\n" + numbers(200000, "\r\n")));
 }
 
+TEST_F(Holder, FreesItsRingAfterAFloodAndGoesOnRecording) {
+  start("j", R"(seq 100000; echo "holder $PPID."; read; seq 100000)");
+  const std::string holder = std::to_string(number_after("j", "holder"));
+  EXPECT_TRUE(eventually([&] {
+    std::ifstream status("/proc/" + holder + "/status");
+    std::string word;
+    while (status >> word && word != "RssShmem:") word.clear();
+    int kibibytes = 0;
+    return status >> kibibytes && kibibytes < 128;
+  }));
+  output_of({"send", "j", "--enter"});
+  EXPECT_EQ(await_end("j"), 0);
+  const std::string flood = numbers(100000, "\r\n");
+  EXPECT_TRUE(raw("j") == flood + "holder " + holder + ".\r\n\r\n" + flood);
+}
+
+TEST_F(Holder, KeepsAFloodThatTheDaemonHasYetToStore) {
+  const std::string go = folder() / "go";
+  // The job stays quiet for longer than its holder waits before it frees memory.
+  start("j", "until [ -e '" + go + "' ]; do sleep 0.01; done; seq 10000; sleep 0.5; rm '" + go + "'");
+  {
+    const Frozen daemon(daemon_pid());
+    std::ofstream(go).close();
+    EXPECT_TRUE(eventually([&] { return !std::filesystem::exists(go); }));
+  }
+  EXPECT_EQ(await_end("j"), 0);
+  EXPECT_TRUE(raw("j") == numbers(10000, "\r\n"));
+}
+
 TEST_F(Holder, AKilledHolderHangsItsJobUpAndTheStreamIsLost) {
   start("j", R"(echo "holder $PPID. job $$."; read)");
   kill(number_after("j", "holder"), SIGKILL);
