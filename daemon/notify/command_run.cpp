@@ -6,6 +6,7 @@
 
 #include <array>
 #include <csignal>
+#include <utility>
 
 #include "daemon/common/log.hpp"
 #include "os/process.hpp"

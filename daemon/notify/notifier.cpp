@@ -1,5 +1,7 @@
 #include "daemon/notify/notifier.hpp"
 
+#include <utility>
+
 #include "daemon/common/log.hpp"
 #include "history/sliced_lock.hpp"
 #include "os/process.hpp"

@@ -1,6 +1,7 @@
 #include "job/viewers.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include "os/files.hpp"
 #include "protocol/instance.hpp"

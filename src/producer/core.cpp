@@ -287,7 +287,7 @@ void ProducerCore::write_checkpoint(u32 stream, const streams::Checkpoint& check
 }
 
 void ProducerCore::rest() {
-  const std::lock_guard held(mutex_);  // The producer's own thread writes only while it holds this.
+  const std::scoped_lock held(mutex_);  // The producer's own thread writes only while it holds this.
   if (host_.stored() == host_.head()) host_.pages().free_payload();
 }
 

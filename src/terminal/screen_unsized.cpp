@@ -1,5 +1,6 @@
 // The rows of a screen whose size is not known.
 #include <algorithm>
+#include <utility>
 
 #include "terminal/screen.hpp"
 

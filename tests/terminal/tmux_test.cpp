@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <random>
 #include <set>
+#include <utility>
 
 #include "os/process.hpp"
 #include "terminal/twin_terminals.hpp"
