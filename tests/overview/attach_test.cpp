@@ -31,7 +31,7 @@ TEST_F(Attach, ZoomsIntoAJobAndComesBackWhileATileNeverResizesIt) {
   press({"C-\\"});
   EXPECT_THAT(shows("2:tiles.*q typed at once: 24 80"), Not(HasSubstr(" new ")));
   press({"q"});
-  EXPECT_TRUE(has_left());
+  expect_to_leave();
   EXPECT_EQ(listing("job").at("state"), "live");
 }
 
@@ -43,11 +43,10 @@ TEST_F(Attach, ATokenStreamsPaceIsWhatLsSaysAlsoAfterASkipOverItsFirstToken) {
   Stream chat = producer.open("chat");
   const Writer out = chat.writer();
   batch.assign(0, std::move(chat));
-  // tmux would wake a pane's own process that has been stopped.
-  start_pane("view", 80, 24, {"sh", "-c", R"("$0" attach; :)", program("perdix")});
+  attach();
   shows("TOK/S.*chat +live");
   {
-    const Frozen viewer(os::descendants_of(std::stoi(pane_state("view", "#{pane_pid}"))).at(0));
+    const Frozen stalled(viewer());
     for (int i = 1; i <= 200; ++i) {
       PERDIX_PRINTF(out, "%s\n", std::string(20'000, 'p').c_str());
       if (i % 20 == 0) listing("chat");  // The daemon fills the viewer's socket meanwhile.
@@ -98,7 +97,7 @@ TEST_F(Attach, ScrollBackReachesAStreamsFirstLine) {
   press({"Home"});
   shows("\nline 1\nline 2\n");
   press({"q"});
-  EXPECT_TRUE(has_left());
+  expect_to_leave();
 }
 
 TEST_F(Attach, WaitsForANameAndKeepsTheJobsLastScreen) {
@@ -109,7 +108,7 @@ TEST_F(Attach, WaitsForANameAndKeepsTheJobsLastScreen) {
   press({"this", "Enter"});
   shows("got this.*status 3");
   press({"q"});
-  EXPECT_TRUE(has_left());
+  expect_to_leave();
 }
 
 TEST_F(Attach, FollowsEndsNewRunsRemovalsAndANewDaemon) {
@@ -184,7 +183,7 @@ TEST_F(Attach, SleepsWithNoTimeOutOnceOnlyTheQuietTimeChanges) {
   shows("job +live +[0-9]+ ");
   shows("job +live +- ");
   // The third argument of the ppoll that it is in: a null time-out.
-  const std::string call = "/proc/" + pane_state("view", "#{pane_pid}") + "/syscall";
+  const std::string call = "/proc/" + std::to_string(viewer()) + "/syscall";
   if (std::string word; !(std::ifstream(call) >> word)) GTEST_SKIP() << "cannot read " << call;
   EXPECT_TRUE(eventually([&] {
     std::string words[4];
@@ -238,7 +237,7 @@ TEST_F(Attach, AJobThatFillsTheTerminalStaysOnItsRun) {
   shows("first.*status 3");
   start_job("job", "echo second; exec cat");
   press({"q"});  // The new run would take it as text.
-  EXPECT_TRUE(has_left());
+  expect_to_leave();
 }
 
 }  // namespace

@@ -22,7 +22,7 @@ TEST_F(Living, AnEndedJobScrollsBackToItsFirstError) {
   press({"q"});
   shows(AllOf(HasSubstr("q leaves"), Not(HasSubstr("the first"))));
   press({"Home", "C-\\"});
-  EXPECT_TRUE(has_left());
+  expect_to_leave();
 }
 
 TEST_F(Living, CopyingSendsAWrappedLineWholeThroughOsc52) {

@@ -4,6 +4,7 @@
 
 #include <perdix/perdix.hpp>
 
+#include "os/process.hpp"
 #include "support/tmux.hpp"
 
 namespace perdix::test {
@@ -11,10 +12,14 @@ namespace perdix::test {
 /// `perdix attach` in a pane of real tmux.
 class Watching : public TmuxSandbox {
  protected:
+  /// A shell outlives the viewer, since tmux does not always read the last bytes of a pane whose process has ended.
   void attach(std::vector<std::string> arguments = {}, int columns = 80, int rows = 24) const {
-    arguments.insert(arguments.begin(), "attach");
-    start_pane("view", columns, rows, command(arguments));
+    const std::string script = R"("$0" attach "$@"; echo "left with $?"; exec cat)";
+    arguments.insert(arguments.begin(), {"sh", "-c", script, program("perdix")});
+    start_pane("view", columns, rows, arguments);
   }
+
+  pid_t viewer() const { return os::descendants_of(std::stoi(pane_state("view", "#{pane_pid}"))).at(0); }
 
   void press(std::vector<std::string> keys) const {
     keys.insert(keys.begin(), {"send-keys", "-t", "view"});
@@ -39,8 +44,9 @@ class Watching : public TmuxSandbox {
     return tmux({"capture-pane", "-p", "-e", "-t", "view", "-S", number, "-E", number});
   }
 
-  bool has_left() const {
-    return eventually([&] { return pane_state("view", "#{pane_dead}#{alternate_on}") == "10"; });
+  void expect_to_leave() const {
+    shows("left with 0");
+    EXPECT_EQ(pane_state("view", "#{alternate_on}"), "0");
   }
 
   static void start_job(const std::string& name, const std::string& script) {

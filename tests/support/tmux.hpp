@@ -13,6 +13,7 @@ class TmuxSandbox : public Sandbox {
   std::string tmux(std::vector<std::string> arguments) const;
 
   /// Starts a session of one pane of exactly this size, which runs `arguments` with no shell, and stays when they end.
+  /// tmux can drop the last bytes before that, so a test that looks at those needs a shell that goes on.
   void start_pane(const std::string& session, int columns, int rows, const std::vector<std::string>& arguments) const;
 
   /// The session's screen now, as text.
