@@ -18,25 +18,25 @@ u32 random_word() {
 }
 
 /// Never 0. The time tells apart the processes that have had one id.
-u32 stand_in_for(pid_t process, const os::ProcessState& birth) {
-  return std::hash<std::string>()(std::to_string(process) + " " + birth.born) | 1;
+u32 stand_in_for(const os::ProcessState& state) {
+  return std::hash<std::string>()(std::to_string(state.id) + " " + state.born) | 1;
 }
 
 }  // namespace
 
 u64 new_producer_id() {
-  const std::optional<os::ProcessState> birth = os::state_of(getpid());
-  return detail::join(random_word(), birth ? stand_in_for(getpid(), *birth) : random_word());
+  const std::optional<os::ProcessState> state = os::state_of(getpid());
+  return detail::join(random_word(), state ? stand_in_for(*state) : random_word());
 }
 
 void note_lineage(detail::RingHeader& host_ring) {
   host_ring.process = getpid();
   pid_t process = getppid();
   for (u32& ancestor : host_ring.ancestors) {
-    const std::optional<os::ProcessState> birth = os::state_of(process);
-    if (!birth) return;
-    ancestor = stand_in_for(process, *birth);
-    process = birth->parent;
+    const std::optional<os::ProcessState> state = os::state_of(process);
+    if (!state) return;
+    ancestor = stand_in_for(*state);
+    process = state->parent;
   }
 }
 
