@@ -192,7 +192,8 @@ bool print_earliest(const Search& wanted, std::span<const protocol::Read> batche
   return true;
 }
 
-/// -C is taken first, so -A and -B override it wherever they stand.
+/// -C is taken first, so -A and -B override it wherever they stand. `-5` is no count here: it is a number to search
+/// for.
 void add_context(Flags& flags, output::Context& context) {
   const auto take = [&context](bool before, bool after) {
     return [&context, before, after](const std::string& text) {
@@ -201,8 +202,7 @@ void add_context(Flags& flags, output::Context& context) {
       context = {before ? *lines : context.before, after ? *lines : context.after, true};
     };
   };
-  flags.option("-C,--context", "LINES", take(true, true), "Also print so many lines around each match")
-      .takes_bare_number();
+  flags.option("-C,--context", "LINES", take(true, true), "Also print so many lines around each match");
   flags.option("-B,--before-context", "LINES", take(true, false), "So many lines before it");
   flags.option("-A,--after-context", "LINES", take(false, true), "So many lines after it");
 }

@@ -50,8 +50,13 @@ TEST_F(Slips, ABareNumberIsACountUnlessItIsAValueOrComesAfterTheFlags) {
   output_of({"pipe", "--", "-1"}, "a\nb\nc\n");
   EXPECT_EQ(output_of({"tail", "-2", "--", "-1"}), "b\nc\n");
   EXPECT_EQ(output_of({"tail", "*1", "-1f"}), "c\n");
-  EXPECT_EQ(output_of({"grep", "-1", "a"}), "-1:1:a\n-1-2-b\n");
   EXPECT_THAT(perdix({"tail", "-fn", "-2", "x"}).err, HasSubstr("'-2' is not a number of lines"));
+}
+
+TEST_F(Slips, GrepSearchesForANegativeNumber) {
+  output_of({"pipe", "train"}, "reward -1\nreward 1\nloss -0.5\n");
+  EXPECT_EQ(output_of({"grep", "-1", "train"}), "train:1:reward -1\n");
+  EXPECT_EQ(output_of({"grep", "-0.5"}), "train:3:loss -0.5\n");
 }
 
 }  // namespace
