@@ -48,7 +48,7 @@ std::vector<os::Fd> inherited_descriptors() {
   return inherited;
 }
 
-/// Whether a signal that the wrapper has just received went to its whole process group, in which this process is too.
+/// Whether a signal that the wrapper receives has gone to its whole process group, in which this process is too.
 bool went_to_group(int signal) {
   sigset_t one;
   sigemptyset(&one);
@@ -216,6 +216,8 @@ class Supervisor final : Control::Handler {
     }
     if (shared_output_) report(shared_output_->failure());
     if (loss) warn_("some output is missing from history: " + *loss);
+    // Ctrl-C can end the job before the wrapper has told of it.
+    if (!has_own_group_ && status == 128 + SIGINT && !was_interrupted_) was_interrupted_ = went_to_group(SIGINT);
     write_message(to_wrapper_, Notice{kind, status, was_interrupted_});
     to_wrapper_.reset();
     from_wrapper_.reset();

@@ -162,6 +162,20 @@ TEST_F(RunFromATerminal, CtrlCEndsTheScriptThatRunsIt) {
   }
 }
 
+TEST_F(RunFromATerminal, CtrlCEndsTheScriptAlsoIfTheJobHasGoneBeforeItsWrapperLooks) {
+  const std::string script = R"("$0" run -n j sh -c 'echo ready; exec sleep 600' </dev/null; echo "went on")";
+  Process shell({"bash", "-c", script, program("perdix")}, Process::Io::session);
+  shell.await("ready");
+  {
+    const Frozen wrapper(os::descendants_of(shell.pid()).at(0));
+    shell.send("\x03");
+    EXPECT_EQ(await_end("j"), 128 + SIGINT);
+  }
+  const Outcome outcome = shell.finish();
+  EXPECT_EQ(outcome.status, 128 + SIGINT);
+  EXPECT_THAT(outcome.out, Not(HasSubstr("went on")));
+}
+
 TEST_F(RunFromATerminal, TwoAtOnceLeaveTheTerminalAsItWas) {
   const std::string script = R"("$0" run -n first sh -c 'echo ready; sleep 600' </dev/tty &
                                 until "$0" wait first --for ready; do :; done &>/dev/null
