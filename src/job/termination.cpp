@@ -34,8 +34,11 @@ bool has_only_options(pid_t process) {
 /// A shell with job control cannot be stopped from its terminal, and only a hang-up ends it. Most ignore TERM, but bash
 /// 4 catches it and does nothing. Any other program must be spared the hang-up, which would cut its saving short.
 bool is_interactive_shell(const os::ProcessState& process) {
-  if (!process.ignores(SIGTSTP) || !process.ignores(SIGTTOU) || process.id != process.group) return false;
-  return process.ignores(SIGTERM) || (process.name.ends_with("sh") && has_only_options(process.id));
+  if (process.id != process.group) return false;
+  if (process.ignores(SIGTSTP) && process.ignores(SIGTTOU) && process.ignores(SIGTERM)) return true;
+  // At each prompt, readline catches these for a moment.
+  const auto withstands = [&](int signal) { return process.ignores(signal) || process.catches(signal); };
+  return withstands(SIGTSTP) && withstands(SIGTTOU) && process.name.ends_with("sh") && has_only_options(process.id);
 }
 
 bool is_among(const Termination::Processes& processes, const os::ProcessState& process) {
@@ -56,14 +59,14 @@ void Termination::hold_shells() {
 }
 
 /// An editor that was suspended stops again when it touches the terminal on its way out, until it is in the foreground.
+/// The one that has stopped can be a child that it has started since its TERM.
 void Termination::lend_terminal() const {
-  for (const os::ProcessState& process : awaited_) {
-    const std::optional<os::ProcessState> now = os::state_of(process.id);
-    if (!now || !now->is_same_as(process) || !now->is_stopped) continue;
+  for (const os::ProcessState& process : targets_.members()) {
+    if (!process.is_stopped || is_among(shells_, process)) continue;
     const os::Fd terminal(open("/dev/tty", O_RDONLY | O_NOCTTY | O_NONBLOCK | O_CLOEXEC));
     const os::SignalsBlocked as_it_is_in_the_background;
-    tcsetpgrp(terminal.get(), now->group);
-    kill(-now->group, SIGCONT);
+    tcsetpgrp(terminal.get(), process.group);
+    kill(-process.group, SIGCONT);
     return;
   }
 }

@@ -60,8 +60,10 @@ struct ProcessState {
   bool has_ended = false;   // It only waits to be reaped.
   bool is_stopped = false;
   unsigned long ignored_signals = 0;
+  unsigned long caught_signals = 0;
 
   bool ignores(int signal) const { return ((ignored_signals >> (signal - 1)) & 1) != 0; }
+  bool catches(int signal) const { return ((caught_signals >> (signal - 1)) & 1) != 0; }
   /// An id alone is given to another process sooner or later.
   bool is_same_as(const ProcessState& other) const { return id == other.id && born == other.born; }
 };

@@ -40,7 +40,7 @@ std::optional<ProcessState> state_of(pid_t process) {
   skip(2) >> state.foreground >> flags;
   skip(10) >> threads;
   skip(1) >> state.born;
-  skip(10) >> state.ignored_signals;
+  skip(10) >> state.ignored_signals >> state.caught_signals;
   state.is_exiting = (flags & kExitingFlag) != 0;
   state.is_stopped = letter == 'T';
   state.has_ended = (letter == 'Z' || letter == 'X') && threads <= 1;  // The letter is only the main thread's.

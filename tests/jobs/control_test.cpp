@@ -123,6 +123,27 @@ TEST_F(Control, KillLetsABackgroundProgramUseTheTerminalOnItsWayOut) {
   EXPECT_EQ(notes(), "restored\n");
 }
 
+TEST_F(Control, KillLendsTheTerminalAlsoToAChildThatIsStartedOnTheWayOut) {
+  start_shell({"bash", "--norc"});
+  // Only the child is stopped.
+  std::ofstream(folder() / "editor") << R"(trap '' TTOU
+      trap 'env --default-signal=TTOU stty sane && echo restored >"$HERE/notes"; exit' TERM
+      echo "editor $$."; while :; do sleep 0.05; done)";
+  output_of({"send", "--type", "j", "bash \"$HERE/editor\" &\n"});
+  number_after("j", "editor");
+  output_of({"kill", "j"});
+  EXPECT_EQ(notes(), "restored\n");
+}
+
+// Readline does so for a moment at each prompt.
+TEST_F(Control, KillHangsUpAShellThatCatchesTheSignalsOfJobControl) {
+  start_shell({"bash", "--norc"});
+  output_of({"send", "--type", "j", "trap : TSTP TTOU; echo \"shell $$.\"\n"});
+  number_after("j", "shell");
+  output_of({"kill", "j"});
+  EXPECT_EQ(await_end("j"), 128 + SIGHUP);
+}
+
 TEST_F(Control, KillGoesOnWhenItsCommandIsInTheJob) {
   start_shell({"sh", "-i"});
   output_of({"send", "--type", "j", "'" + program("perdix").native() + "' kill j\n"});
