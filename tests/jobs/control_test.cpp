@@ -114,25 +114,17 @@ TEST_F(Control, KillEndsAShellsForegroundProgramFirstAndThenAllItsChildren) {
 }
 
 TEST_F(Control, KillLetsABackgroundProgramUseTheTerminalOnItsWayOut) {
-  start_shell({"bash", "--norc"});
-  std::ofstream(folder() / "editor") << R"(trap 'stty sane && echo restored >"$HERE/notes"; exit' TERM
-      echo "editor $$."; while :; do sleep 0.05; done)";
-  output_of({"send", "--type", "j", "bash \"$HERE/editor\" &\n"});
-  number_after("j", "editor");
-  output_of({"kill", "j"});
-  EXPECT_EQ(notes(), "restored\n");
-}
-
-TEST_F(Control, KillLendsTheTerminalAlsoToAChildThatIsStartedOnTheWayOut) {
-  start_shell({"bash", "--norc"});
-  // Only the child is stopped.
-  std::ofstream(folder() / "editor") << R"(trap '' TTOU
-      trap 'env --default-signal=TTOU stty sane && echo restored >"$HERE/notes"; exit' TERM
-      echo "editor $$."; while :; do sleep 0.05; done)";
-  output_of({"send", "--type", "j", "bash \"$HERE/editor\" &\n"});
-  number_after("j", "editor");
-  output_of({"kill", "j"});
-  EXPECT_EQ(notes(), "restored\n");
+  // With the first, the terminal stops only a child that has been started since the TERM.
+  for (const char* on_stop : {"''", "-"}) {
+    start_shell({"bash", "--norc"});
+    std::ofstream(folder() / "editor") << "trap " << on_stop << R"( TTOU
+        trap 'env --default-signal=TTOU stty sane && echo restored >>"$HERE/notes"; exit' TERM
+        echo "editor $$."; while :; do sleep 0.05; done)";
+    output_of({"send", "--type", "j", "bash \"$HERE/editor\" &\n"});
+    number_after("j", "editor");
+    output_of({"kill", "j"});
+  }
+  EXPECT_EQ(notes(), "restored\nrestored\n");
 }
 
 // Readline does so for a moment at each prompt.
