@@ -33,13 +33,8 @@ int parse_signal(const std::string& text) {
 /// keeps no other job from its signal.
 void end_jobs(const protocol::Instance& instance, std::vector<Info>& jobs, std::optional<int> chosen) {
   if (jobs.empty()) return;
-  for (const Info& job : jobs) {
-    if (chosen) {
-      protocol::JobConnection(instance, job.key).post(protocol::Signal{*chosen});
-    } else {
-      client::kill_job(instance, job.key);
-    }
-  }
+  const protocol::Signal request{.number = chosen.value_or(SIGTERM), .escalates = !chosen};
+  for (const Info& job : jobs) protocol::JobConnection(instance, job.key).post(request);
   const bool ends_leftovers = !chosen || chosen == SIGTERM || chosen == SIGKILL;
   const auto deadline = os::Clock::now() + (chosen ? 1 : 2) * protocol::kTimeToEnd;
   client::await_ends(client::read_of(jobs, protocol::Follow::until_ended), deadline, [&](const Info& now) {

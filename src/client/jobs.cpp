@@ -1,7 +1,6 @@
 #include "client/jobs.hpp"
 
 #include <algorithm>
-#include <csignal>
 #include <set>
 
 #include "protocol/job_connection.hpp"
@@ -54,12 +53,6 @@ bool await_ends(protocol::Read request, Deadline deadline, const std::function<T
     }
   }
   return false;
-}
-
-bool kill_job(const protocol::Instance& instance, streams::Key job) {
-  protocol::JobConnection connection(instance, job);
-  connection.post(protocol::Signal{.number = SIGTERM, .escalates = true});
-  return connection.is_open();
 }
 
 void stop_jobs(const protocol::Instance& instance, const std::vector<Info>& jobs) {

@@ -29,10 +29,6 @@ enum class Then { stop, go_on, await_its_end };
 /// left. False if the deadline passed before.
 bool await_ends(protocol::Read request, Deadline deadline, const std::function<Then(const streams::Info&)>& on_end);
 
-/// Does what `perdix kill` does, and returns at once. The job's own process follows TERM with KILL. False if the job
-/// cannot be reached, as when it has just ended.
-bool kill_job(const protocol::Instance& instance, streams::Key job);
-
 /// Has the holders of these jobs hang them up and end their streams, and gives them a moment for it.
 void stop_jobs(const protocol::Instance& instance, const std::vector<streams::Info>& jobs);
 

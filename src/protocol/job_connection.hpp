@@ -19,8 +19,6 @@ class JobConnection {
   /// Reaches nothing if the job has ended.
   JobConnection(const Instance& instance, streams::Key job);
 
-  bool is_open() const { return channel_.has_value(); }
-
   /// For a viewer's Keys, Resize and Repaint. It never waits, so a job that reads no input cannot hold its viewer up.
   void post(const Message& message);
   /// Sends more of what was posted.
