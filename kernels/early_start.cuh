@@ -6,6 +6,8 @@
 
 #include <type_traits>
 
+#include "os/nvidia.hpp"
+
 namespace perdix::kernels {
 
 /// Returns once the kernel before has finished, which after an ordinary launch it has.
@@ -18,15 +20,22 @@ __device__ inline void await_previous_kernel() {
 /// Applies to the next launch on `stream`, which has to be of `kernel`. It must call the function above before
 /// it touches memory, and before it ends. It does nothing unless a graph is being captured there, whose last node is a
 /// kernel.
-inline void start_early([[maybe_unused]] const void* kernel, [[maybe_unused]] CudaStreamView stream) {
+inline void start_early(const void* kernel, CudaStreamView stream) {
+  if (os::nvidia::version() < 12030) return;  // Until then a graph's edges had no types.
 #if CUDART_VERSION >= 13000
+  const auto get_capture = cudaStreamGetCaptureInfo;
+  const auto set_edges = cudaStreamUpdateCaptureDependencies;
+#else
+  const auto get_capture = cudaStreamGetCaptureInfo_v3;
+  const auto set_edges = cudaStreamUpdateCaptureDependencies_v2;
+#endif
   const detail::DeviceGuard guard(stream.device());
   cudaStreamCaptureStatus status = cudaStreamCaptureStatusNone;
   const cudaGraphNode_t* nodes = nullptr;
   const cudaGraphEdgeData* edges = nullptr;
   std::size_t count = 0;
   // The launch will name any fault of the stream.
-  if (!detail::tolerate(cudaStreamGetCaptureInfo(stream.get(), &status, nullptr, nullptr, &nodes, &edges, &count))) {
+  if (!detail::tolerate(get_capture(stream.get(), &status, nullptr, nullptr, &nodes, &edges, &count))) {
     return;
   }
   if (status != cudaStreamCaptureStatusActive || count != 1 || (edges != nullptr && edges->from_port != 0)) return;
@@ -41,10 +50,8 @@ inline void start_early([[maybe_unused]] const void* kernel, [[maybe_unused]] Cu
 
   const cudaGraphEdgeData edge{.from_port = cudaGraphKernelNodePortLaunchCompletion,
                                .type = cudaGraphDependencyTypeProgrammatic};
-  detail::check(
-      cudaStreamUpdateCaptureDependencies(stream.get(), &previous, &edge, 1, cudaStreamSetCaptureDependencies),
-      "cudaStreamUpdateCaptureDependencies");
-#endif
+  detail::check(set_edges(stream.get(), &previous, &edge, 1, cudaStreamSetCaptureDependencies),
+                "cudaStreamUpdateCaptureDependencies");
 }
 
 /// Launches such a kernel on the current GPU, and starts it early outside a graph too.

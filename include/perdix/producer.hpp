@@ -64,7 +64,7 @@ class Stream {
 
   /// A handle for kernels in the current CUDA context, and for host threads. The first call for a context sets its ring
   /// up, which starts CUDA and waits for queued kernels, so make it before launching one that never ends.
-  /// With no GPU the handle serves host threads alone.
+  /// With no GPU the handle serves host threads alone. So it does if the ring cannot be set up, which is said once.
   [[nodiscard]] Writer writer() const;
 
   /// Writes one record from this thread, without touching CUDA. False if it was dropped, or if the stream has closed.

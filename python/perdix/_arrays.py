@@ -58,6 +58,8 @@ def _from_bytes_apart(
 
 
 def _from_cupy(array: Any) -> Array | None:
+    if not _cuda.has_driver():
+        return _from_numpy(array.get())
     device, kind = array.device.id, KINDS.get(str(array.dtype), (0, 0))
     place = device, _cupy_stream(device), _cupy_stream
     return _from_bytes_apart(array, array.data.ptr, kind, array.shape, array.strides, *place)
@@ -66,6 +68,8 @@ def _from_cupy(array: Any) -> Array | None:
 def _from_interface(array: object, interface: dict[str, Any], is_on_gpu: bool) -> Array | None:
     order, letter, size = interface["typestr"][0], interface["typestr"][1], interface["typestr"][2:]
     if order == ">" or letter not in _INTERFACE_KINDS or interface.get("mask") is not None:
+        return None
+    if is_on_gpu and not _cuda.has_driver():
         return None
     address, shape = interface["data"][0] or 0, interface["shape"]
     device = _cuda.device_of(address) if is_on_gpu and 0 not in shape else HOST

@@ -13,7 +13,7 @@ from collections import deque
 from collections.abc import Iterator
 from ctypes import byref, c_int, c_void_p
 
-from ._library import Error
+from ._library import Error, is_slow
 
 LEGACY_STREAM = 1
 
@@ -29,10 +29,25 @@ _kept_for_ever: list[object] = []
 
 @functools.cache
 def _driver() -> ctypes.CDLL:
+    return ctypes.CDLL("libcuda.so.1")
+
+
+@functools.cache
+def has_driver() -> bool:
+    """For an array that is on a GPU. With none, as under ROCm, only its own library can read it, and perdix says so."""
     try:
-        return ctypes.CDLL("libcuda.so.1")
+        _driver()
     except OSError:
-        raise Error("this array is on a GPU, but no NVIDIA driver was found") from None
+        takes_slow_way(None, 0)
+        return False
+    return True
+
+
+def takes_slow_way(producer: object, device: int) -> bool:
+    """Whether that GPU's arrays are copied to the host. The first call tries to start there, and says what fails."""
+    answer = c_int()
+    is_slow(producer, device, byref(answer))
+    return bool(answer.value)
 
 
 def _call(name: str, *arguments: object) -> None:
@@ -78,11 +93,13 @@ def device_of(address: int) -> int:
 def is_capturing(stream: int) -> bool:
     """False too if the driver cannot say."""
     status = c_int()
-    return bool(_driver().cuStreamIsCapturing(c_void_p(stream), byref(status)) == 0 and status.value)
+    return has_driver() and bool(_driver().cuStreamIsCapturing(c_void_p(stream), byref(status)) == 0 and status.value)
 
 
 def keep_until_read(device: int, stream: int, owner: object) -> None:
     """Keeps an object alive until the work queued so far has run, and lets go of those whose work has."""
+    if not has_driver():
+        return
     with _on(device):
         capturing = c_int()
         _call("cuStreamIsCapturing", c_void_p(stream), byref(capturing))

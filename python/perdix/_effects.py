@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 import functools
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 import torch
 from torch._dynamo import eval_frame, symbolic_convert
+
+from . import _cuda, _producer
 
 _BRANCHES = "cond", "switch", "while_loop", "scan", "map"
 
@@ -49,6 +51,21 @@ def is_in_branch() -> bool:
     while tracer is not None and not any(name in str(tracer.source_target) for name in _BRANCHES):
         tracer = tracer.parent
     return tracer is not None
+
+
+def gpus_of(tensors: list[Any]) -> tuple[int, ...]:
+    return tuple([each.device.index for each in tensors if each.is_cuda])
+
+
+def any_is_slow(gpus: Iterable[int]) -> bool:
+    """Whether the host has to read one's tensors, which it cannot within a CUDA graph. With none, the current GPU's."""
+    chosen = {gpu for gpu in gpus if gpu >= 0}
+    if not chosen and torch.cuda.is_initialized():
+        chosen = {torch.cuda.current_device()}
+    # Asking about a GPU that the program has not used would make a context there.
+    return any(
+        torch._C._cuda_hasPrimaryContext(gpu) and _cuda.takes_slow_way(_producer.current(), gpu) for gpu in chosen
+    )
 
 
 def compile_only_inlined(function: Any) -> None:

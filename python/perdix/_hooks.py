@@ -13,6 +13,7 @@ import torch._dynamo
 
 from . import _tensors, _watch
 from ._observing import MAX_INPUTS, observe, probe_gradient
+from ._packing import HOST
 from ._torch_compile import has_effects, is_being_traced
 from ._watch import IS_SCALED
 
@@ -84,31 +85,37 @@ def _step(serial: int, to: int | None) -> None:
 
 
 if has_effects():
-    from ._effects import compile_only_inlined, define_effect, is_in_branch
+    from ._effects import any_is_slow, compile_only_inlined, define_effect, gpus_of, is_in_branch
 
     _SCHEMA = "(SymInt module, str role, int traits, Tensor tensor, Tensor[] sources) -> ()"
     _in_order = define_effect("probe", _watch.probe, _SCHEMA)
     _in_branch = define_effect("probe_in_branch", _watch.probe, _SCHEMA, is_ordered=False)
+    _from_host = define_effect("probe_from_host", _watch.probe, _SCHEMA, torch.Tag.cudagraph_unsafe)
     _next_step = define_effect("step", _step, "(SymInt watch, SymInt? to) -> ()")
     _step_to = define_effect("step_to", _step, "(SymInt watch, SymInt? to) -> ()", torch.Tag.cudagraph_unsafe)
+
+    @torch.compiler.assume_constant_result  # type: ignore[untyped-decorator]
+    def _is_slow(gpus: tuple[int, ...]) -> bool:
+        watched = [*gpus, *(gpu for watch in tuple(_watch.watches.values()) for gpu in tuple(watch._devices))]
+        return max(watched, default=HOST) != HOST and any_is_slow(watched)
 
     def _local(tensor: Any) -> Any:
         return (tensor.to_local() if _tensors.is_distributed(tensor) else tensor).detach()
 
     @torch.fx.node.has_side_effect  # type: ignore[untyped-decorator]
     @torch.compiler.allow_in_graph  # type: ignore[untyped-decorator]
-    def _observe_traced(is_branch: bool, *arguments: Any) -> None:
+    def _observe_traced(is_branch: bool, is_slow: bool, *arguments: Any) -> None:
         def probe(module: int, role: str, traits: int, tensor: Any, sources: list[Any]) -> None:
-            operator = _in_branch if is_branch else _in_order
+            operator = _in_branch if is_branch else _from_host if is_slow else _in_order
             operator(module, role, traits, _local(tensor), [_local(each) for each in sources])
 
         observe(probe, *arguments)
 
-    def _observe_in_graph(*arguments: Any) -> None:
-        _observe_traced(is_in_branch(), *arguments)
+    def _observe_in_graph(watch: int, serial: int, outputs: list[Any], *rest: Any) -> None:
+        _observe_traced(is_in_branch(), _is_slow(gpus_of(outputs)), watch, serial, outputs, *rest)
 
     def trace_step(serial: int, to: int | None) -> None:
-        (_next_step if to is None else _step_to)(serial, to)
+        (_next_step if to is None and not _is_slow(()) else _step_to)(serial, to)
 
     for _function in _Hook.__call__, probe_gradient, _watch.probe_whole_gradient, _watch.Watch.step:
         compile_only_inlined(_function)

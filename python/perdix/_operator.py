@@ -9,7 +9,7 @@ import torch
 from torch.fx.experimental.symbolic_shapes import has_static_value
 
 from . import _metrics, _stream, _template, _tensors
-from ._effects import compile_only_inlined, define_effect, is_in_branch
+from ._effects import any_is_slow, compile_only_inlined, define_effect, gpus_of, is_in_branch
 from ._packing import KINDS, pack
 from ._stats import Stats
 
@@ -24,6 +24,11 @@ def _key_of(template: str | None, level: str, role: str | None, end: str, form: 
     key = repr((template, level, role, end, form))
     _lines[key] = template, level, role, end, form
     return key
+
+
+@torch.compiler.assume_constant_result  # type: ignore[untyped-decorator]
+def _is_slow(gpus: tuple[int, ...]) -> bool:
+    return any_is_slow(gpus)
 
 
 def _form_of(value: Any, tensors: list[Any], numbers: list[int]) -> Form:
@@ -126,6 +131,7 @@ def trace_print(
         and stream._run is not None
         and not stream._run.is_closed
         and sum([isinstance(each, torch.Tensor) and each.is_cuda for each in direct]) == len(tensors)
+        and not _is_slow(gpus_of(tensors))
     )
     operator = _in_branch if is_in_branch() else _in_graph if is_capturable else _between_graphs
     operator(stream._serial, key, tensors, numbers)

@@ -10,6 +10,7 @@ import sys
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
+from . import _cuda
 from . import _library as lib
 from ._packing import KINDS, MAX_DIMENSIONS, Array, CurrentStream, Kind, Parts, pack
 
@@ -58,6 +59,8 @@ def _describe_plain(tensor: Any) -> Array | Parts | None:
         return _describe_plain(tensor.resolve_conj().resolve_neg())
     if not tensor.is_cuda:
         return Array(pack(address, kind, shape, strides), tensor) if tensor.is_cpu else None
+    if not _cuda.has_driver() and not sys.modules["torch"].cuda.is_current_stream_capturing():
+        return _describe_plain(tensor.detach().cpu())
     device, find_stream = tensor.get_device(), stream_finder()
     stream = find_stream(device)
     return Array(pack(address, kind, shape, strides, device, stream), tensor, device, stream, find_stream)

@@ -88,8 +88,9 @@ class Watch:
             trace_step(self._serial, to)
             return
         number = _NEXT_STEP if to is None else _checked_step(to)
+        producer = self._log._run and self._log._run.producer
         for device in tuple(self._devices):
-            lib.watch_advance(self, device, number, _cuda_stream_of(device))
+            lib.watch_advance(self, producer, device, number, _cuda_stream_of(device))
         self._step = self._step + 1 if to is None else number
         lib.watch_start_others_at(self, self._step)
 
@@ -98,11 +99,11 @@ class Watch:
         """Writes the latest statistics of each watched tensor, in the order in which they first ran, with no wait."""
         run = self._log._usable()
         for site in [site for site in tuple(self._sites.values()) if site.form]:
-            address = ctypes.c_void_p()
+            address, device = ctypes.c_void_p(), ctypes.c_int()
             stream = _cuda_stream_of(site.device)
-            lib.watch_latest(self, site.device, site.number, stream, ctypes.byref(address))
+            lib.watch_latest(self, run, site.device, site.number, stream, ctypes.byref(address), ctypes.byref(device))
             text = escaped(f"{site.place}: {site.form}") + "{:stats}\n"
-            packed = pack(address.value or 0, *_STATISTICS, site.device, stream)
+            packed = pack(address.value or 0, *_STATISTICS, device.value, stream)
             run.print_packed(lib.encoded(text), lib.LEVELS["info"], 0, packed)
 
     def close(self) -> None:

@@ -123,6 +123,9 @@ inline Role checked_role(int role) { return checked_enum(role, Role::assistant, 
 perdix_stream* open_stream(perdix_producer* producer, ring::Opening opening, const perdix_label* labels,
                            std::size_t label_count, bool echo);
 
+/// Null for none.
+detail::ProducerCore* core_of(const perdix_producer* producer);
+
 inline std::string_view or_empty(const char* text) { return text != nullptr ? text : ""; }
 
 }  // namespace perdix::capi

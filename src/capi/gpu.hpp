@@ -1,9 +1,15 @@
 // All that the C API needs of CUDA.
 #pragma once
 
+#include <perdix/perdix.h>
+
 #include <cstdint>
 #include <functional>
+#include <optional>
 #include <perdix/tokens.hpp>
+#include <string>
+
+#include "os/nvidia.hpp"
 
 namespace perdix::capi {
 
@@ -25,6 +31,13 @@ class OnDevice {
   [[maybe_unused]] bool switched_ = false;
   [[maybe_unused]] void* previous_ = nullptr;
 };
+
+/// As StreamAccess's, on a GPU or with PERDIX_CURRENT_DEVICE. Gives the cause and the remedy if that fails, and throws
+/// only for a number that none of the GPUs has.
+std::optional<std::string> start_gpu(int device, detail::ProducerCore* producer);
+
+/// Whether a writer that serves no kernel is worth a word. With no driver, it can only be meant for host threads.
+inline bool can_have_kernels(int device) { return device != PERDIX_CURRENT_DEVICE || os::nvidia::version() != 0; }
 
 /// Integers with a row for each of a batch's. Strides are in elements.
 struct TokenMatrix {

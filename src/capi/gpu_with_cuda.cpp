@@ -24,6 +24,19 @@ OnDevice::~OnDevice() {
   if (switched_) detail::driver::restore_context(previous_);
 }
 
+std::optional<std::string> start_gpu(int device, detail::ProducerCore* producer) try {
+  if (std::optional<std::string> cause = detail::driver::obstacle()) return cause;
+  const OnDevice gpu(device);
+  detail::StreamAccess::start_gpu(producer);
+  return std::nullopt;
+} catch (const CudaError& error) {
+  if (error.code() == cudaErrorInvalidDevice) throw;
+  if (error.code() == cudaErrorNoDevice && device == PERDIX_CURRENT_DEVICE) return std::nullopt;  // Nor any kernels.
+  return error.what();
+} catch (const Error& error) {
+  return error.what();
+}
+
 void follow_graphs(const Stream& stream, CUstream_st* cuda_stream, const std::function<void()>& write) {
   detail::StreamAccess::follow_graphs(stream, cuda_stream, write);
 }

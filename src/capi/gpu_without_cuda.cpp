@@ -1,13 +1,12 @@
 #include <perdix/perdix.h>
 
 #include "capi/gpu.hpp"
+#include "producer/launching.hpp"
 
 namespace perdix::capi {
 namespace {
 
-[[noreturn]] void refuse_gpu() {
-  throw Error("this perdix was built without CUDA; build it again where nvcc is found");
-}
+[[noreturn]] void refuse_gpu() { throw Error(producer::kBuiltWithoutCuda); }
 
 }  // namespace
 
@@ -16,6 +15,10 @@ OnDevice::OnDevice(int device) : device_(device) {
 }
 
 OnDevice::~OnDevice() = default;
+
+std::optional<std::string> start_gpu(int /*device*/, detail::ProducerCore* /*producer*/) {
+  return producer::kBuiltWithoutCuda;
+}
 
 void follow_graphs(const Stream& /*stream*/, CUstream_st* /*cuda_stream*/, const std::function<void()>& write) {
   write();

@@ -28,9 +28,21 @@ producer::Array take_array(const char*& packed) {
           array.edge};
 }
 
-std::shared_ptr<const format::Statistics> summarize(const producer::Array& array, const char*& rows) {
+statistics::Subject readable_subject(const producer::Array& array, const producer::Array& rows, HostCopies& copies) {
+  statistics::Subject subject{copies.whole(array), copies.whole(rows)};
+  if (rows.is_on_gpu() && !subject.rows.is_on_gpu()) {
+    // A negative number counts as 0 on a GPU, and on the host it would stand for all.
+    static constexpr std::int64_t kNoRows = 0;
+    const bool is_negative = static_cast<const signed char*>(subject.rows.data)[(rows.bits / 8) - 1] < 0;
+    if (is_negative) subject.rows.data = &kNoRows;
+  }
+  return subject;
+}
+
+std::shared_ptr<const format::Statistics> summarize(const statistics::Subject& subject) {
+  const producer::Array& array = subject.array;
   const auto& processor = statistics::Processor::of(array.device);
-  const statistics::Scan scan = statistics::plan_scan({array, take_array(rows)}, processor.fastest());
+  const statistics::Scan scan = statistics::plan_scan(subject, processor.fastest());
   std::optional<OnDevice> gpu;
   if (array.is_on_gpu()) gpu.emplace(array.device);
   return processor.summarize(scan, array.cuda_stream);
@@ -38,7 +50,7 @@ std::shared_ptr<const format::Statistics> summarize(const producer::Array& array
 
 int print_packed(const PackedLine& line) noexcept {
   int status = PERDIX_OK;
-  const perdix_status outcome = guarded([&] {
+  const perdix_status outcome = guarded_noting_unreadable(*line.stream, [&] {
     std::array<std::byte, 8 * sizeof(producer::Array)> room;  // NOLINT(*-member-init)
     std::pmr::monotonic_buffer_resource memory(room.data(), room.size());
     std::pmr::vector<producer::Array> arrays(&memory);
@@ -53,10 +65,11 @@ int print_packed(const PackedLine& line) noexcept {
       if (array.edge != PackedArray::kSummarized) continue;
       static constexpr std::array<std::int64_t, 1> kShape{format::Statistics::kNumbers};
       static constexpr format::Statistics kUnwanted{};
-      if (!is_enabled) take_array(at);
-      const void* const numbers = is_enabled ? summaries.emplace_back(summarize(array, at)).get() : &kUnwanted;
-      const int device = is_enabled ? array.device : producer::Array::kHost;
-      array = {numbers, device, PERDIX_TYPE_FLOAT, 64, kShape, {}, array.cuda_stream};
+      const producer::Array rows = take_array(at);
+      HostCopies copies(line.stream->core);
+      const statistics::Subject subject = is_enabled ? readable_subject(array, rows, copies) : statistics::Subject{};
+      const void* const numbers = is_enabled ? summaries.emplace_back(summarize(subject)).get() : &kUnwanted;
+      array = {numbers, subject.array.device, PERDIX_TYPE_FLOAT, 64, kShape, {}, array.cuda_stream};
     }
     const auto on_gpu = std::ranges::find_if(arrays, &producer::Array::is_on_gpu);
 

@@ -7,7 +7,11 @@
 #include <string_view>
 
 #include "capi/array.hpp"
+#include "capi/boundary.hpp"
+#include "capi/host_copies.hpp"
 #include "format/statistics.hpp"
+#include "producer/core.hpp"
+#include "statistics/plan.hpp"
 
 namespace perdix::capi {
 
@@ -29,8 +33,23 @@ struct PackedArray {
 /// Moves past it. The bytes are aligned, and have to last as long as the result.
 producer::Array take_array(const char*& packed);
 
-/// Takes the number of rows, and queues the array's statistics as statistics::Processor::summarize does.
-std::shared_ptr<const format::Statistics> summarize(const producer::Array& array, const char*& rows);
+/// An array and its number of rows, both where they can be read.
+statistics::Subject readable_subject(const producer::Array& array, const producer::Array& rows, HostCopies& copies);
+
+/// Queues its statistics as statistics::Processor::summarize does.
+std::shared_ptr<const format::Statistics> summarize(const statistics::Subject& subject);
+
+/// As `guarded`, but an array that cannot be read is no failure: the stream's end says that something is missing.
+template <class Work>
+perdix_status guarded_noting_unreadable(const perdix_stream& stream, Work work) noexcept {
+  return guarded([&] {
+    try {
+      work();
+    } catch (const Unreadable& error) {
+      stream.core->report_unreachable(stream.id, error.what());
+    }
+  });
+}
 
 struct PackedLine {
   perdix_stream* stream;

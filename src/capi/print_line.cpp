@@ -7,16 +7,16 @@
 
 #include "capi/array.hpp"
 #include "capi/gpu.hpp"
+#include "capi/host_copies.hpp"
 #include "format/arrays.hpp"
 #include "format/braces.hpp"
+#include "producer/launching.hpp"
 
 namespace perdix::capi {
 namespace {
 
 using producer::Array;
 using producer::ArraysRecord;
-
-constexpr int kEdgeItems = 3;  // As NumPy's.
 
 bool are_read_apart(const Array& a, const Array& b) {
   return a.is_on_gpu() && b.is_on_gpu() && (a.device != b.device || a.cuda_stream != b.cuda_stream);
@@ -111,7 +111,13 @@ ArraysRecord record_of(Piece& piece) {
   }
 }
 
+bool is_wanted(const Stream& stream, Level level) {
+  const Writer out = detail::StreamAccess::host_writer(stream).with(level);
+  return out.enabled() && detail::WriterAccess::state(out).host != nullptr;
+}
+
 bool write(const ArraysRecord& record, const Stream& stream, Level level, Role role) {
+  if (!is_wanted(stream, level)) return true;
   std::optional<OnDevice> gpu;
   if (record.device() != Array::kHost) gpu.emplace(record.device());
   return record.write(stream, level, role);
@@ -138,9 +144,8 @@ bool print_in_pieces(const Stream& stream, Level level, Role role, std::string_v
   return is_queued;
 }
 
-}  // namespace
-
-bool print_line(const Stream& stream, Level level, Role role, std::string_view text, std::span<const Array> arrays) {
+bool print_readable(const Stream& stream, Level level, Role role, std::string_view text,
+                    std::span<const Array> arrays) {
   const auto on_gpu = std::ranges::find_if(arrays, &Array::is_on_gpu);
   if (on_gpu != arrays.end() &&
       std::ranges::any_of(arrays, [&](const Array& each) { return are_read_apart(each, *on_gpu); })) {
@@ -151,6 +156,20 @@ bool print_line(const Stream& stream, Level level, Role role, std::string_view t
   } catch (const format::TooLarge&) {
     return print_in_pieces(stream, level, role, text, arrays);
   }
+}
+
+}  // namespace
+
+bool print_line(const Stream& stream, Level level, Role role, std::string_view text, std::span<const Array> arrays) {
+  detail::ProducerCore* const core = detail::StreamAccess::core_of(stream);
+  const auto is_slow = [&](const Array& each) { return each.is_on_gpu() && gpu_failure(each.device, core) != nullptr; };
+  if (!is_wanted(stream, level) || std::ranges::none_of(arrays, is_slow)) {
+    return print_readable(stream, level, role, text, arrays);
+  }
+  HostCopies copies(core);
+  std::vector<Array> readable;
+  for (const Array& array : arrays) readable.push_back(copies.to_print(array));
+  return print_readable(stream, level, role, text, readable);
 }
 
 }  // namespace perdix::capi

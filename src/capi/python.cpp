@@ -14,7 +14,18 @@ namespace perdix::capi {
 extern "C" {
 
 perdix_status perdix_python_emit(perdix_batch* batch, const char* array) {
-  return guarded([&] { emit_tokens(*batch, take_array(array)); });
+  return guarded([&] {
+    try {
+      emit_tokens(*batch, take_array(array));
+    } catch (const Unreadable& error) {
+      detail::StreamAccess::report_unreachable(batch->batch, error.what());
+    }
+  });
+}
+
+/// Starts the GPU's side if that has yet to be tried. The producer can be null.
+perdix_status perdix_python_is_slow(perdix_producer* producer, int device, int* is_slow) {
+  return guarded([&] { *is_slow = gpu_failure(device, core_of(producer)) != nullptr; });
 }
 
 perdix_status perdix_python_finish_row(perdix_batch* batch, size_t row, int64_t token) {

@@ -38,6 +38,10 @@ Labels labels_from(std::span<const perdix_label> theirs) {
 
 }  // namespace
 
+detail::ProducerCore* core_of(const perdix_producer* producer) {
+  return producer != nullptr ? detail::StreamAccess::core_of(producer->producer) : nullptr;
+}
+
 perdix_stream* open_stream(perdix_producer* producer, ring::Opening opening, const perdix_label* labels,
                            std::size_t label_count, bool echo) {
   using detail::StreamAccess;
@@ -125,8 +129,13 @@ perdix_status perdix_stream_name(perdix_stream* stream, char* name, size_t capac
 perdix_status perdix_stream_writer(perdix_stream* stream, int device, void* writer, size_t capacity, size_t* size) {
   return guarded([&] {
     *given(size, "size") = sizeof(Writer);
-    const OnDevice gpu(device);
-    const Writer made = given(stream, "stream")->stream.writer();
+    Writer made = detail::StreamAccess::host_writer(given(stream, "stream")->stream);
+    if (const std::optional<std::string> failure = start_gpu(device, stream->core)) {
+      if (can_have_kernels(device)) stream->core->report_unreachable(stream->id, *failure);
+    } else {
+      const OnDevice gpu(device);
+      made = stream->stream.writer();
+    }
     give(&made, sizeof made, writer, capacity, "writer");
   });
 }

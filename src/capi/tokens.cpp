@@ -7,6 +7,8 @@
 #include "capi/array.hpp"
 #include "capi/boundary.hpp"
 #include "capi/gpu.hpp"
+#include "capi/host_copies.hpp"
+#include "producer/launching.hpp"
 
 // NOLINTBEGIN(readability-identifier-naming)
 struct perdix_vocabulary {
@@ -73,9 +75,11 @@ std::int64_t token_at(const TokenMatrix& tokens, std::int64_t row, std::int64_t 
 
 }  // namespace
 
-void emit_tokens(perdix_batch& batch, const producer::Array& tokens) {
+void emit_tokens(perdix_batch& batch, const producer::Array& given_tokens) {
+  if (matrix_from(given_tokens, batch.rows).columns == 0) return;
+  HostCopies copies(&detail::StreamAccess::core_of(batch.batch));
+  const producer::Array tokens = copies.whole(given_tokens);
   const TokenMatrix matrix = matrix_from(tokens, batch.rows);
-  if (matrix.columns == 0) return;
   if (tokens.is_on_gpu()) {
     const OnDevice gpu(tokens.device);
     queue_tokens(tied_to(gpu, batch), matrix, tokens.cuda_stream);
@@ -139,8 +143,14 @@ perdix_status perdix_batch_emit(perdix_batch* batch, const perdix_array* tokens,
 perdix_status perdix_batch_writer(perdix_batch* batch, int device, void* writer, size_t capacity, size_t* size) {
   return guarded([&] {
     *given(size, "size") = sizeof(TokenWriter);
-    const OnDevice gpu(device);
-    const TokenWriter made = tied_to(gpu, *given(batch, "batch")).writer();
+    detail::ProducerCore& core = detail::StreamAccess::core_of(given(batch, "batch")->batch);
+    TokenWriter made;
+    if (const std::optional<std::string> failure = start_gpu(device, &core); !failure) {
+      const OnDevice gpu(device);
+      made = tied_to(gpu, *batch).writer();
+    } else if (can_have_kernels(device)) {
+      detail::StreamAccess::report_unreachable(batch->batch, *failure);
+    }
     give(&made, sizeof made, writer, capacity, "writer");
   });
 }

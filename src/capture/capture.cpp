@@ -5,6 +5,8 @@
 
 #include "capture/module_server.hpp"
 #include "capture/own_output.hpp"
+#include "device/driver.hpp"
+#include "producer/console.hpp"
 
 namespace perdix::capture {
 namespace {
@@ -37,9 +39,19 @@ void for_the_program(const Work& work) noexcept {
   errno = error;
 }
 
+bool suits_the_driver() {
+  static const bool suits = [] {
+    const std::optional<std::string> cause = detail::driver::obstacle();
+    if (cause) producer::warn("kernels print the usual way: " + *cause);
+    return !cause;
+  }();
+  return suits;
+}
+
 bool load(const preload::Load& request) {
   bool is_loaded = false;
   for_the_program([&] {
+    if (!suits_the_driver()) return;
     ModuleServer& all = server();
     std::optional<Changed> changed = load_changed(request);
     if (!changed) return;

@@ -1,20 +1,18 @@
 #include "capture/driver.hpp"
 
-#include <dlfcn.h>
-
 #include <vector>
 
 #include "modules/common.hpp"
+#include "os/nvidia.hpp"
 
 namespace perdix::capture {
 namespace {
 
 template <class Function>
 Function* find_in_driver(const char* name) {
-  static void* const driver = dlopen(preload::kDriverLibrary, RTLD_LAZY);
-  void* const found = driver != nullptr ? dlsym(driver, name) : nullptr;
+  auto* const found = os::nvidia::find<Function>(name);
   if (found == nullptr) throw modules::Unsupported(std::string("the driver has no ") + name);
-  return reinterpret_cast<Function*>(found);
+  return found;
 }
 
 // The name is expanded first, which adds the version that the header gives it.
@@ -78,12 +76,9 @@ std::size_t stack_bytes() {
 
 void set_stack_bytes(std::size_t bytes) { require(PERDIX_DRIVER(cuCtxSetLimit)(CU_LIMIT_STACK_SIZE, bytes)); }
 
-std::pair<void*, std::string> identify(CUfunction kernel) {
+void* module_of(CUfunction kernel) {
   CUmodule module = nullptr;
-  const char* name = nullptr;
-  const bool is_known = PERDIX_DRIVER(cuFuncGetModule)(&module, kernel) == CUDA_SUCCESS &&
-                        PERDIX_DRIVER(cuFuncGetName)(&name, kernel) == CUDA_SUCCESS;
-  return {module, is_known ? name : ""};
+  return PERDIX_DRIVER(cuFuncGetModule)(&module, kernel) == CUDA_SUCCESS ? module : nullptr;
 }
 
 Module::Module(const preload::Load& load, const void* image) : is_library_(load.library != nullptr) {
@@ -120,6 +115,12 @@ unsigned Module::registers_of(const std::string& kernel) const {
     require(PERDIX_DRIVER(cuFuncGetAttribute)(&registers, CU_FUNC_ATTRIBUTE_NUM_REGS, found));
   }
   return registers;
+}
+
+bool Module::has_by_name(CUfunction kernel, const std::string& name) const {
+  CUfunction found = nullptr;
+  return PERDIX_DRIVER(cuModuleGetFunction)(&found, static_cast<CUmodule>(handle_), name.c_str()) == CUDA_SUCCESS &&
+         found == kernel;
 }
 
 void* Module::address_of(const char* variable) const {

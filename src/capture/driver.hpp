@@ -31,8 +31,8 @@ std::set<unsigned> architectures(bool of_current_context);
 std::size_t stack_bytes();
 void set_stack_bytes(std::size_t bytes);
 
-/// The handle of a kernel's module, and its name.
-std::pair<void*, std::string> identify(CUfunction kernel);
+/// Its handle, or null.
+void* module_of(CUfunction kernel);
 
 /// A module, which lies in one context, or a library, which the driver loads into each that uses it. It throws
 /// modules::Unsupported with what the driver says.
@@ -47,6 +47,8 @@ class Module {
 
   /// The driver compiles and loads the kernel for this, and so shows whether it can.
   unsigned registers_of(const std::string& kernel) const;
+  /// Not for a library. Drivers before 545 cannot be asked for a kernel's name.
+  bool has_by_name(CUfunction kernel, const std::string& name) const;
   /// In the current context.
   void* address_of(const char* variable) const;
 

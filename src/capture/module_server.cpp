@@ -11,7 +11,6 @@
 #include "producer/exit_status.hpp"
 #include "producer/launching.hpp"
 #include "producer/registry.hpp"
-#include "streams/kernel_stream.hpp"
 
 namespace perdix::capture {
 namespace {
@@ -27,17 +26,22 @@ constexpr State kUnservedState{
 }  // namespace
 
 Writer ModuleServer::writer() {
-  std::call_once(opened_, [this] {
-    const std::optional<streams::KernelStream> wanted = streams::kernel_stream();
-    if (!wanted) throw Error("the process has lost the variables that 'perdix run --kernels' set");
+  std::call_once(made_, [this] {
+    wanted_ = streams::kernel_stream();
+    if (!wanted_) throw Error("the process has lost the variables that 'perdix run --kernels' set");
     producer::limit_wait_at_exit(kExitWait);
     auto& core = detail::ProducerCore::create({}, detail::ProducerCore::Manner::library);
     // Before the driver shuts down, which none of the producer's threads may see. Later kernels print the usual way.
     producer::at_exit([](int /*status*/, void* /*unused*/) {
       for (detail::ProducerCore* each : producer::all_cores()) each->close();
     });
-    stream_.emplace(detail::StreamAccess::adopt(core, core.open({wanted->name, wanted->labels}), wanted->name));
     core_ = &core;
+  });
+  // If this throws, the driver prints the lines. No stream is left that would seem to say that there were none.
+  detail::ProducerCore& core = *core_;
+  detail::StreamAccess::start_gpu(&core);
+  std::call_once(opened_, [&] {
+    stream_.emplace(detail::StreamAccess::adopt(core, core.open({wanted_->name, wanted_->labels}), wanted_->name));
   });
   return stream_->writer();
 }
@@ -64,11 +68,11 @@ void ModuleServer::serve(const Changed& changed) try {
   copy(&state, variable);
   if (state.writer.slot != nullptr) return;  // A green context shares its modules with the primary one.
 
+  state = kUnservedState;
+  state.writer = detail::WriterAccess::state(writer());
   if (changed.prints) pass_own_lines_on();
   if (changed.prints && !changed.asserts) expects_lines_ = true;
   if (changed.prints && changed.may_recurse) widen_stack();
-  state = kUnservedState;
-  state.writer = detail::WriterAccess::state(writer());
   copy(variable, &state);
 } catch (const Faulted&) {  // NOLINT(bugprone-empty-catch): no kernel runs there any more.
 } catch (const std::exception& error) {
@@ -95,12 +99,15 @@ std::unique_ptr<const std::string> ModuleServer::remove(void* handle) {
 }
 
 std::uint32_t ModuleServer::added_stack(CUfunction kernel) {
-  const auto [module, name] = identify(kernel);
+  void* const module = module_of(kernel);
   const std::scoped_lock held(mutex_);
   const auto entry = entries_.find(module);
   if (entry == entries_.end()) return 0;
-  const auto found = entry->second.changed.added_stack.find(name);
-  return found != entry->second.changed.added_stack.end() ? found->second : 0;
+  const Changed& changed = entry->second.changed;
+  for (const auto& [name, bytes] : changed.added_stack) {
+    if (!changed.module.is_library() && changed.module.has_by_name(kernel, name)) return bytes;
+  }
+  return 0;
 }
 
 bool ModuleServer::expects_lines() const {

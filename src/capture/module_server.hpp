@@ -10,6 +10,7 @@
 
 #include "capture/loader.hpp"
 #include "producer/core.hpp"
+#include "streams/kernel_stream.hpp"
 
 namespace perdix::capture {
 
@@ -44,9 +45,11 @@ class ModuleServer {
   std::mutex widening_;
   std::map<std::uint64_t, std::size_t> widened_stacks_;  // By context.
 
+  std::once_flag made_;
+  std::optional<streams::KernelStream> wanted_;
   std::once_flag opened_;
   std::optional<Stream> stream_;
-  std::atomic<const detail::ProducerCore*> core_ = nullptr;
+  std::atomic<detail::ProducerCore*> core_ = nullptr;
   std::atomic<bool> expects_lines_ = false;
   std::atomic_flag has_warned_;
 };

@@ -1,27 +1,43 @@
 #include "device/driver.hpp"
 
 #include <cuda.h>
-#include <dlfcn.h>
+#include <cudaTypedefs.h>
 
 #include <chrono>
 #include <perdix/device/runtime.hpp>
 #include <thread>
 
+#include "os/nvidia.hpp"
+
 namespace perdix::detail::driver {
 namespace {
 
-// The first version with all of these functions. Their signatures are the same in every later cuda.h.
-constexpr unsigned kApiVersion = 12040;
+// That of driver 535. Within a major version, the runtime works on drivers that are older than itself.
+constexpr int kOldestServed = 12020;
+constexpr int kOldestForRuntime = CUDART_VERSION / 1000 * 1000;
+
+std::string dotted(int version) { return std::to_string(version / 1000) + "." + std::to_string(version % 1000 / 10); }
+
+/// Null if the driver lacks it.
+void* look_up(const char* name, int version) {
+  auto* const find = os::nvidia::find<std::remove_pointer_t<PFN_cuGetProcAddress_v12000>>("cuGetProcAddress_v2");
+  void* address = nullptr;
+  const bool is_found = find != nullptr && version <= os::nvidia::version() &&
+                        find(name, &address, version, CU_GET_PROC_ADDRESS_LEGACY_STREAM, nullptr) == CUDA_SUCCESS;
+  return is_found ? address : nullptr;
+}
+
+// A function is asked for in the version that gave it its signature, and the header's type for that version is used.
+#define PERDIX_ENTRY_POINT(variable, name, version) \
+  EntryPoint<PFN_##name##_v##version> variable { #name, version }
 
 template <typename Function>
 class EntryPoint {
  public:
-  explicit EntryPoint(const char* name) : name_(name) {
-    void* address = nullptr;
-    check(cudaGetDriverEntryPointByVersion(name, &address, kApiVersion, cudaEnableLegacyStream),
-          "cudaGetDriverEntryPointByVersion");
-    if (address == nullptr) throw CudaError(cudaErrorCallRequiresNewerDriver, name);
-    function_ = reinterpret_cast<Function*>(address);
+  EntryPoint(const char* name, int version)
+      : name_(name), function_(reinterpret_cast<Function>(look_up(name, version))) {
+    if (function_ != nullptr) return;
+    throw CudaError(obstacle() ? cudaErrorInsufficientDriver : cudaErrorCallRequiresNewerDriver, name);
   }
 
   /// The driver and the runtime give the same numbers to the errors that both have.
@@ -49,26 +65,26 @@ class EntryPoint {
 
  private:
   const char* name_;
-  Function* function_ = nullptr;
+  Function function_;
 };
 
-/// Looked up together, since the runtime may have shut down by the time that one of them is first needed.
+/// Looked up together, so that a destructor finds all that its constructor did.
 struct ContextCalls {
-  EntryPoint<decltype(cuCtxGetCurrent)> get_current{"cuCtxGetCurrent"};
-  EntryPoint<decltype(cuCtxSetCurrent)> set_current{"cuCtxSetCurrent"};
-  EntryPoint<decltype(cuCtxPushCurrent)> push{"cuCtxPushCurrent"};
-  EntryPoint<decltype(cuCtxPopCurrent)> pop{"cuCtxPopCurrent"};
-  EntryPoint<decltype(cuCtxGetId)> get_id{"cuCtxGetId"};
-  EntryPoint<decltype(cuStreamQuery)> query_stream{"cuStreamQuery"};
-  EntryPoint<CUresult()> synchronize{"cuCtxSynchronize"};
-  EntryPoint<decltype(cuDeviceGet)> get_device{"cuDeviceGet"};
-  EntryPoint<decltype(cuDevicePrimaryCtxGetState)> get_primary_state{"cuDevicePrimaryCtxGetState"};
-  EntryPoint<decltype(cuDevicePrimaryCtxRetain)> retain_primary{"cuDevicePrimaryCtxRetain"};
-  EntryPoint<decltype(cuDevicePrimaryCtxRelease)> release_primary{"cuDevicePrimaryCtxRelease"};
-  EntryPoint<decltype(cuThreadExchangeStreamCaptureMode)> exchange_capture_mode{"cuThreadExchangeStreamCaptureMode"};
-  EntryPoint<decltype(cuPointerGetAttributes)> get_attributes{"cuPointerGetAttributes"};
-  EntryPoint<decltype(cuModuleLoadData)> load_module{"cuModuleLoadData"};
-  EntryPoint<decltype(cuModuleUnload)> unload_module{"cuModuleUnload"};
+  PERDIX_ENTRY_POINT(get_current, cuCtxGetCurrent, 4000);
+  PERDIX_ENTRY_POINT(set_current, cuCtxSetCurrent, 4000);
+  PERDIX_ENTRY_POINT(push, cuCtxPushCurrent, 4000);
+  PERDIX_ENTRY_POINT(pop, cuCtxPopCurrent, 4000);
+  PERDIX_ENTRY_POINT(get_id, cuCtxGetId, 12000);
+  PERDIX_ENTRY_POINT(query_stream, cuStreamQuery, 2000);
+  PERDIX_ENTRY_POINT(synchronize, cuCtxSynchronize, 2000);
+  PERDIX_ENTRY_POINT(get_device, cuDeviceGet, 2000);
+  PERDIX_ENTRY_POINT(get_primary_state, cuDevicePrimaryCtxGetState, 7000);
+  PERDIX_ENTRY_POINT(retain_primary, cuDevicePrimaryCtxRetain, 7000);
+  PERDIX_ENTRY_POINT(release_primary, cuDevicePrimaryCtxRelease, 11000);
+  PERDIX_ENTRY_POINT(exchange_capture_mode, cuThreadExchangeStreamCaptureMode, 10010);
+  PERDIX_ENTRY_POINT(get_attributes, cuPointerGetAttributes, 7000);
+  PERDIX_ENTRY_POINT(load_module, cuModuleLoadData, 2000);
+  PERDIX_ENTRY_POINT(unload_module, cuModuleUnload, 2000);
 };
 
 const ContextCalls& calls() {
@@ -80,26 +96,40 @@ CUdeviceptr address_of(const void* data) { return reinterpret_cast<CUdeviceptr>(
 
 }  // namespace
 
+std::optional<std::string> obstacle() {
+  const int version = os::nvidia::version();
+  if (version == 0)
+    return "no NVIDIA driver was found; install or update the driver, and in a container pass the GPU through";
+  if (version >= kOldestServed && version >= kOldestForRuntime) return std::nullopt;
+  const std::string cause = "the NVIDIA driver supports only CUDA " + dotted(version);
+  if (version < kOldestServed && kOldestForRuntime <= kOldestServed) {
+    return cause + ", and perdix needs " + dotted(kOldestServed) + "; update the driver to 535 or later";
+  }
+  return cause + ", and this perdix was built with CUDA " + dotted(CUDART_VERSION) +
+         "; update the driver, or use perdix's wheel or a build with CUDA 12, which need driver 535";
+}
+
 void fill(void* data, std::uint16_t value, std::size_t count, cudaStream_t stream) {
-  static const EntryPoint<decltype(cuMemsetD16Async)> set("cuMemsetD16Async");
+  static const PERDIX_ENTRY_POINT(set, cuMemsetD16Async, 3020);
   set(address_of(data), value, count, stream);
 }
 
 void fill(void* data, std::uint32_t value, std::size_t count, cudaStream_t stream) {
-  static const EntryPoint<decltype(cuMemsetD32Async)> set("cuMemsetD32Async");
+  static const PERDIX_ENTRY_POINT(set, cuMemsetD32Async, 3020);
   set(address_of(data), value, count, stream);
 }
 
 std::span<const std::byte> allocation_around(const void* address) {
-  static const EntryPoint<decltype(cuMemGetAddressRange)> get_range("cuMemGetAddressRange");
+  static const PERDIX_ENTRY_POINT(get_range, cuMemGetAddressRange, 3020);
   CUdeviceptr base = 0;
   std::size_t size = 0;
   get_range(&base, &size, address_of(address));
   return {reinterpret_cast<const std::byte*>(base), size};
 }
 
-std::vector<std::size_t> parameter_sizes(cudaKernel_t kernel) {
-  static const EntryPoint<decltype(cuKernelGetParamInfo)> get_parameter("cuKernelGetParamInfo");
+std::optional<std::vector<std::size_t>> parameter_sizes(cudaKernel_t kernel) {
+  if (os::nvidia::version() < 12040) return std::nullopt;
+  static const PERDIX_ENTRY_POINT(get_parameter, cuKernelGetParamInfo, 12040);
   std::vector<std::size_t> sizes;
   while (true) {
     std::size_t offset = 0;
@@ -119,30 +149,19 @@ void* require_context() {
 }
 
 void launch_block(cudaKernel_t kernel, unsigned threads, cudaStream_t stream, void** arguments) {
-  static const EntryPoint<decltype(cuLaunchKernel)> launch("cuLaunchKernel");
+  static const PERDIX_ENTRY_POINT(launch, cuLaunchKernel, 4000);
   launch.call_unbound(reinterpret_cast<CUfunction>(kernel), 1, 1, 1, threads, 1, 1, 0, stream, arguments, nullptr);
 }
 
 std::optional<std::uint64_t> stream_id(cudaStream_t stream) {
-  static const EntryPoint<decltype(cuStreamIsCapturing)> is_capturing("cuStreamIsCapturing");
-  static const EntryPoint<decltype(cuStreamGetId)> get_id("cuStreamGetId");
+  static const PERDIX_ENTRY_POINT(is_capturing, cuStreamIsCapturing, 10000);
+  static const PERDIX_ENTRY_POINT(get_id, cuStreamGetId, 12000);
   CUstreamCaptureStatus capture = CU_STREAM_CAPTURE_STATUS_NONE;
   is_capturing.call_unbound(stream, &capture);
   if (capture != CU_STREAM_CAPTURE_STATUS_NONE) return std::nullopt;
   unsigned long long id = 0;
   get_id.call_unbound(stream, &id);
   return id;
-}
-
-bool has_started() noexcept {
-  // Not through the runtime, which would start it.
-  void* const library = dlopen("libcuda.so.1", RTLD_LAZY | RTLD_NOLOAD);
-  if (library == nullptr) return false;
-  const auto get_count = reinterpret_cast<decltype(&cuDeviceGetCount)>(dlsym(library, "cuDeviceGetCount"));
-  int count = 0;
-  const bool answers = get_count != nullptr && get_count(&count) == CUDA_SUCCESS;
-  dlclose(library);
-  return answers;
 }
 
 void* current_context() {
@@ -230,5 +249,7 @@ void synchronize_context() {
     std::this_thread::sleep_for(std::chrono::milliseconds(1));
   }
 }
+
+#undef PERDIX_ENTRY_POINT
 
 }  // namespace perdix::detail::driver

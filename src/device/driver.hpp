@@ -1,7 +1,6 @@
 #pragma once
 
-// What only the driver API offers. Its functions are looked up through the runtime, so libcuda is never linked.
-// They throw CudaError.
+// What only the driver API offers. Its functions are looked up, so libcuda is never linked. They throw CudaError.
 
 #include <cuda_runtime_api.h>
 
@@ -9,9 +8,13 @@
 #include <cstdint>
 #include <optional>
 #include <span>
+#include <string>
 #include <vector>
 
 namespace perdix::detail::driver {
+
+/// Why this build cannot work with the machine's driver, and the remedy. It starts neither that nor the runtime.
+std::optional<std::string> obstacle();
 
 void fill(void* data, std::uint16_t value, std::size_t count, cudaStream_t stream);
 void fill(void* data, std::uint32_t value, std::size_t count, cudaStream_t stream);
@@ -19,7 +22,8 @@ void fill(void* data, std::uint32_t value, std::size_t count, cudaStream_t strea
 /// The whole device allocation that holds an address. Not to be read on the host.
 std::span<const std::byte> allocation_around(const void* address);
 
-std::vector<std::size_t> parameter_sizes(cudaKernel_t kernel);
+/// Nothing before driver 550, which is the first to tell.
+std::optional<std::vector<std::size_t>> parameter_sizes(cudaKernel_t kernel);
 
 /// The thread's context. A thread that has none, or a dead one, first gets its current GPU's primary context.
 void* require_context();
@@ -31,9 +35,6 @@ void* require_context();
 void launch_block(cudaKernel_t kernel, unsigned threads, cudaStream_t stream, void** arguments);
 /// Nothing while it is being captured into a graph.
 std::optional<std::uint64_t> stream_id(cudaStream_t stream);
-
-/// Whether the process has initialized the driver. Asking does not.
-bool has_started() noexcept;
 
 /// The thread's context, or null if it has none.
 void* current_context();

@@ -44,8 +44,8 @@ cudaKernel_t CudaLibrary::find(const std::string& name, std::span<const std::siz
   detail::check(cudaFuncGetAttributes(&attributes, kernel), "cudaFuncGetAttributes");
 
   const auto actual = detail::driver::parameter_sizes(kernel);
-  if (!std::ranges::equal(actual, parameter_sizes)) {
-    throw Error("kernel '" + name + "' has " + describe(actual) + ", but the signature given has " +
+  if (actual && !std::ranges::equal(*actual, parameter_sizes)) {
+    throw Error("kernel '" + name + "' has " + describe(*actual) + ", but the signature given has " +
                 describe(parameter_sizes));
   }
   return kernel;

@@ -1,6 +1,8 @@
 #include <perdix/device/runtime.hpp>
 #include <string>
 
+#include "device/driver.hpp"
+
 namespace perdix {
 namespace {
 
@@ -8,8 +10,7 @@ std::string explain(cudaError_t code) {
   switch (code) {
     case cudaErrorInsufficientDriver:
     case cudaErrorStubLibrary:
-      return "no NVIDIA driver that supports CUDA " + std::to_string(CUDART_VERSION / 1000) +
-             " was found; install or update the driver, and in a container pass the GPU through";
+      return detail::driver::obstacle().value_or("the NVIDIA driver does not suit this program; update it");
     case cudaErrorNoDevice: return "no NVIDIA GPU was found; check nvidia-smi and CUDA_VISIBLE_DEVICES";
     default: return cudaGetErrorString(code);
   }

@@ -48,6 +48,13 @@ ProducerCore::DeviceRows BatchCore::on_device(const producer::RingSource& source
   return device_.value_or(ProducerCore::DeviceRows{});
 }
 
+void BatchCore::report_unreachable(const std::string& cause) {
+  if (producer_.is_disowned()) return;
+  const std::scoped_lock held(mutex_);
+  if (!device_) device_ = {.failure = cause};
+  for (const TokenRow& row : rows_) producer_.report_unreachable(row.stream, cause);
+}
+
 bool BatchCore::emit(std::size_t row, std::int64_t token) {
   // A forked child may have inherited the mutex held. The ring refuses it, and says why.
   if (producer_.is_disowned()) return producer_.write_token({}, 0);
@@ -111,6 +118,12 @@ void TokenBatch::release(std::size_t row, CUstream_st* cuda_stream) {
 
 void detail::StreamAccess::finish_row(TokenBatch& batch, std::size_t row, std::int64_t token) {
   require(batch.core_).finish(row, token);
+}
+
+detail::ProducerCore& detail::StreamAccess::core_of(TokenBatch& batch) { return require(batch.core_).producer(); }
+
+void detail::StreamAccess::report_unreachable(TokenBatch& batch, const std::string& cause) {
+  require(batch.core_).report_unreachable(cause);
 }
 
 bool TokenBatch::emit(std::size_t row, std::int64_t token) noexcept { return core_ && core_->emit(row, token); }

@@ -19,6 +19,8 @@ class BatchCore {
   void hand_over(std::size_t row, Stream* next, const Decoding& decoding, CUstream_st* cuda_stream);
   /// Gives the rows a copy on a GPU, unless they have one. It emits nothing if they cannot have one.
   ProducerCore::DeviceRows on_device(const producer::RingSource& source, ProducerCore::Handle handle);
+  /// For when no GPU can emit: the ends of the rows' streams say why, as do those of the streams that follow them.
+  void report_unreachable(const std::string& cause);
   bool emit(std::size_t row, std::int64_t token);
   void finish(std::size_t row, std::int64_t token);
   void close(std::string_view reason);

@@ -84,6 +84,10 @@ class ProducerCore {  // NOLINT(clang-analyzer-optin.performance.Padding): in th
   // core_gpus.cpp
   /// Adds the way from the current context to `writer`. If there can be none it says why, once, and returns null.
   std::shared_ptr<producer::Access> route(WriterState& writer, const producer::RingSource& source, Handle handle);
+  /// Sets the current context's ring up, and says nothing. If that fails it throws, and so does each later call.
+  void start_gpu(const producer::RingSource& source);
+  /// Says once that kernels cannot write, and has the stream's end say it too. With 0 for a stream, none does.
+  void report_unreachable(u32 stream, const std::string& cause);
   void note_launch(producer::Access& access, CUstream_st* cuda_stream);
   /// Fetches the records and counts that finished kernels have left in device memory.
   void collect_from_gpus();
@@ -239,7 +243,8 @@ class ProducerCore {  // NOLINT(clang-analyzer-optin.performance.Padding): in th
   producer::Renamings renamings_;
   std::shared_ptr<producer::Echo> echo_;
   u64 dropped_records_ = 0;
-  bool has_warned_of_gpu_ = false;
+  std::map<u64, std::string> ring_failures_;  // By the id of a context in which no ring could be made.
+  std::set<std::string> gpu_warnings_;
   std::string failure_;
 };
 

@@ -14,20 +14,28 @@ using producer::DeviceRing;
 DeviceRing& ProducerCore::ring_of(const producer::RingSource& source) {
   const u64 context = source.current_context();
   if (const auto found = devices_.find(context); found != devices_.end()) return *found->second;
+  if (const auto found = ring_failures_.find(context); found != ring_failures_.end()) throw Error(found->second);
 
   look_for_dead_rings();
   const auto spare = std::ranges::find_if(spare_pages_, [&](const auto& each) { return host_.tail() >= each.second; });
-  std::optional<ring::Pages> fresh;
-  if (spare == spare_pages_.end()) {
-    if (device_pages_.size() + 1 == ring::kMaxRings) {
-      throw Error("a producer serves at most " + std::to_string(device_pages_.size()) + " CUDA contexts");
-    }
-    fresh.emplace(ring::Pages::create(id_, device_pages_.size() + 1, producer::mapped_ring_bytes(options_)));
+  const bool needs_pages = spare == spare_pages_.end();
+  if (needs_pages && device_pages_.size() + 1 == ring::kMaxRings) {
+    throw Error("a producer serves at most " + std::to_string(device_pages_.size()) + " CUDA contexts");
   }
-  const ring::Pages& pages = fresh ? *fresh : device_pages_.at(spare->first - 1);
-  DeviceRing& device = *rings_.emplace_back(source.make_ring(
-      ring::Pages::adopt(pages.file()), {producer::writers_patience(options_.overflow, options_.patience),
-                                         options_.placement == Placement::device ? options_.device_ring_bytes : 0}));
+  std::optional<ring::Pages> fresh;
+  try {
+    if (needs_pages) {
+      fresh.emplace(ring::Pages::create(id_, device_pages_.size() + 1, producer::mapped_ring_bytes(options_)));
+    }
+    const ring::Pages& pages = fresh ? *fresh : device_pages_.at(spare->first - 1);
+    rings_.push_back(source.make_ring(ring::Pages::adopt(pages.file()),
+                                      {producer::writers_patience(options_.overflow, options_.patience),
+                                       options_.placement == Placement::device ? options_.device_ring_bytes : 0}));
+  } catch (const Error& error) {
+    throw Error(ring_failures_[context] = std::string("the GPU's ring cannot be set up: ") + error.what() +
+                                          "; try a smaller ring_bytes, or raise the job's limits");
+  }
+  DeviceRing& device = *rings_.back();
   if (fresh) {
     link_.offer(device_pages_.emplace_back(std::move(*fresh)));
     host_.follow(device_pages_.back());
@@ -61,9 +69,21 @@ void ProducerCore::note_unreachable(u32 stream, const std::string& cause) {
   if (const auto found = streams_.find(stream); found != streams_.end()) {
     found->second.reason = "what kernels wrote is missing: " + cause;
   }
-  if (!std::exchange(has_warned_of_gpu_, true)) {
+  if (gpu_warnings_.insert(cause).second) {
     producer::warn("kernels on this GPU cannot write, and their records are dropped: " + cause);
   }
+}
+
+void ProducerCore::start_gpu(const producer::RingSource& source) {
+  if (disowned_) return;
+  const std::scoped_lock held(mutex_);
+  if (!is_closing_) ring_of(source);
+}
+
+void ProducerCore::report_unreachable(u32 stream, const std::string& cause) {
+  if (disowned_) return;
+  const std::scoped_lock held(mutex_);
+  note_unreachable(stream, cause);
 }
 
 std::shared_ptr<Access> ProducerCore::route(WriterState& writer, const producer::RingSource& source, Handle handle) {

@@ -3,6 +3,7 @@
 #include <map>
 #include <utility>
 
+#include "kernels/setup.hpp"
 #include "producer/device_reset.hpp"
 
 namespace perdix::producer {
@@ -14,6 +15,7 @@ namespace {
 struct Contexts {
   std::mutex mutex;
   std::map<std::uint64_t, std::unique_ptr<CudaContext>> by_id;
+  std::map<std::uint64_t, std::string> failures;  // Of those in which perdix could not start.
 };
 
 Contexts& contexts() {
@@ -25,6 +27,32 @@ CudaContext* known_context(std::uint64_t id) {
   const std::scoped_lock held(contexts().mutex);
   const auto found = contexts().by_id.find(id);
   return found != contexts().by_id.end() ? found->second.get() : nullptr;
+}
+
+void throw_if_failed(std::uint64_t id) {
+  const std::scoped_lock held(contexts().mutex);
+  if (const auto found = contexts().failures.find(id); found != contexts().failures.end()) throw Error(found->second);
+}
+
+std::string current_architecture() {
+  int major = 0;
+  int minor = 0;
+  detail::tolerate(cudaDeviceGetAttribute(&major, cudaDevAttrComputeCapabilityMajor, current_device()));
+  detail::tolerate(cudaDeviceGetAttribute(&minor, cudaDevAttrComputeCapabilityMinor, current_device()));
+  return std::to_string((10 * major) + minor);
+}
+
+std::string with_remedy(const CudaError& error) {
+  switch (error.code()) {
+    case cudaErrorNoKernelImageForDevice:
+    case cudaErrorUnsupportedPtxVersion:
+    case cudaErrorJitCompilerNotFound:
+    case cudaErrorJitCompilationDisabled:
+      return "this perdix has no machine code for sm_" + current_architecture() + " (" +
+             cudaGetErrorName(error.code()) + "); build it from source with CUDAARCHS=" + current_architecture();
+    case cudaErrorMemoryAllocation: return "the GPU's memory is full; leave perdix a few MiB, or use it earlier";
+    default: return error.what();
+  }
 }
 
 }  // namespace
@@ -68,10 +96,19 @@ CudaContext& CudaContext::current() {
   void* const handle = driver::require_context();
   const std::uint64_t id = driver::context_id(handle).value_or(0);
   if (CudaContext* known = known_context(id)) return *known;
+  throw_if_failed(id);
 
   // Not under the mutex, since it waits for kernels. If two threads race, one of the two objects is left unused.
   const driver::ContextScope scope(handle);
-  std::unique_ptr<CudaContext> made(new CudaContext(handle, id));
+  std::unique_ptr<CudaContext> made;
+  try {
+    kernels::load_ready_kernels();
+    made.reset(new CudaContext(handle, id));
+  } catch (const CudaError& error) {
+    const std::string cause = with_remedy(error);
+    const std::scoped_lock held(contexts().mutex);
+    throw Error(contexts().failures[id] = cause);
+  }
   watch_device_resets();
   const std::scoped_lock held(contexts().mutex);
   CudaContext& context = *contexts().by_id.try_emplace(id, std::move(made)).first->second;

@@ -32,7 +32,7 @@ class CudaContext {
   };
 
   /// The calling thread's. A thread with none gets its current GPU's primary context, as from any call to the runtime.
-  /// The first call for a context waits for the kernels in it.
+  /// The first call for a context waits for the kernels in it. If it fails, later calls throw the same at once.
   static CudaContext& current();
   /// Null unless perdix has used the context that now has this handle.
   static CudaContext* find(void* handle);

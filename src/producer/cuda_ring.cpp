@@ -108,7 +108,6 @@ void CudaRing::tell_reader(const std::string& words) {
 
 CudaRing::CudaRing(ring::Pages pages, const Settings& settings, ClockDrift::HostClock host_clock)
     : pages_(std::move(pages)), registration_(pages_.memory()), drift_(host_clock) {
-  kernels::load_ready_kernels();
   const u64 offset = measure_clock_offset(host_clock);
   applied_drift_ = drift_.measure();
   first_clock_offset_ = offset - applied_drift_;

@@ -1,5 +1,6 @@
 #include "producer/device_reset.hpp"
 
+#include "os/nvidia.hpp"
 #include "producer/console.hpp"
 #include "producer/core.hpp"
 #include "producer/cuda_context.hpp"
@@ -11,7 +12,7 @@ namespace {
 
 /// Returns the context that is about to be reset, if perdix has rings there.
 CudaContext* prepare_for_reset() try {
-  if (!detail::driver::has_started()) return nullptr;
+  if (!os::nvidia::has_started()) return nullptr;
   void* const primary = detail::driver::primary_context(current_device());
   if (primary == nullptr) return nullptr;
   CudaContext* const context = CudaContext::find(primary);

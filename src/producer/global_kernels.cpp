@@ -9,6 +9,7 @@
 #include <mutex>
 #include <set>
 
+#include "os/nvidia.hpp"
 #include "os/process.hpp"
 #include "producer/console.hpp"
 #include "producer/cuda_context.hpp"
@@ -44,7 +45,7 @@ GlobalKernels& global_kernels() {
 /// destructors of the exiting thread's own objects run before that.
 struct ExitWatch {
   ~ExitWatch() {
-    if (driver::has_started()) watch_exit();
+    if (os::nvidia::has_started()) watch_exit();
   }
 };
 

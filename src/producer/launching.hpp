@@ -10,6 +10,13 @@
 
 #include "ring/control.hpp"
 
+namespace perdix::producer {
+
+inline constexpr const char* kBuiltWithoutCuda =
+    "this perdix was built without CUDA; install its wheel, or build it where nvcc is found";
+
+}  // namespace perdix::producer
+
 namespace perdix::detail {
 
 struct StreamAccess {
@@ -25,11 +32,17 @@ struct StreamAccess {
   static Stream open(Producer& producer, ring::Opening opening, bool echo);
   /// Null once a batch has taken the stream.
   static ProducerCore* core_of(const Stream& stream) { return stream.core_; }
+  static ProducerCore* core_of(const Producer& producer) { return producer.core_; }
+  static ProducerCore& core_of(TokenBatch& batch);
+  /// As BatchCore's.
+  static void report_unreachable(TokenBatch& batch, const std::string& cause);
   /// Ends a row's stream as at an end token: this one, or with a negative `token` the one before.
   static void finish_row(TokenBatch& batch, std::size_t row, std::int64_t token);
 
   // The rest work in the current context, and exist only with CUDA.
 
+  /// Readies the context for perdix's kernels, and with a producer for its ring. Throws with the cause and the remedy.
+  static void start_gpu(ProducerCore* producer);
   /// Queues the kernel that writes a record of arrays, in its turn. False if it has gone into a graph.
   static bool launch(const Stream& stream, Level level, Role role, std::span<const Cell> layout, u32 record_bytes,
                      CUstream_st* cuda_stream);

@@ -1,6 +1,7 @@
 #include <perdix/producer.hpp>
 
 #include "kernels/arrays.hpp"
+#include "os/nvidia.hpp"
 #include "producer/batch.hpp"
 #include "producer/core.hpp"
 #include "producer/cuda_exit.hpp"
@@ -29,6 +30,11 @@ class CudaRingSource final : public producer::RingSource {
   }
 };
 
+/// With no driver at all no kernel can run, and there is nothing to say.
+std::optional<std::string> unfit_driver() {
+  return os::nvidia::version() != 0 ? detail::driver::obstacle() : std::nullopt;
+}
+
 }  // namespace
 
 void producer::watch_exit() {
@@ -40,13 +46,26 @@ void producer::watch_exit() {
 
 Writer Stream::writer() const {
   detail::WriterState state = state_;
-  if (core_ != nullptr && device_count() > 0) core_->route(state, CudaRingSource(), Handle::shared);
+  if (core_ == nullptr) return detail::WriterAccess::make(state);
+  if (const std::optional<std::string> cause = unfit_driver()) {
+    core_->report_unreachable(0, *cause);  // The stream does not fail, since host threads may be all that use this.
+  } else if (device_count() > 0) {
+    core_->route(state, CudaRingSource(), Handle::shared);
+  }
   return detail::WriterAccess::make(state);
 }
 
 TokenWriter TokenBatch::writer() {
-  if (!core_ || device_count() == 0) return {};
+  if (!core_) return {};
+  const std::optional<std::string> cause = unfit_driver();
+  if (cause) core_->report_unreachable(*cause);
+  if (cause || device_count() == 0) return {};
   return detail::TokenWriterAccess::make(core_->on_device(CudaRingSource(), Handle::shared).writer);
+}
+
+void detail::StreamAccess::start_gpu(ProducerCore* producer) {
+  producer::CudaContext::current();
+  if (producer != nullptr) producer->start_gpu(CudaRingSource());
 }
 
 bool detail::StreamAccess::launch(const Stream& stream, Level level, Role role, std::span<const Cell> layout,

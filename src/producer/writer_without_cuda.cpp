@@ -2,14 +2,25 @@
 #include <perdix/producer.hpp>
 #include <perdix/tokens.hpp>
 
+#include "os/nvidia.hpp"
+#include "producer/batch.hpp"
 #include "producer/global_kernels.hpp"
+#include "producer/launching.hpp"
 
 namespace perdix {
 
-Writer Stream::writer() const { return detail::WriterAccess::make(state_); }
+// Until the program has started CUDA, nothing suggests that it has kernels.
 
-// NOLINTNEXTLINE(readability-convert-member-functions-to-static): not with CUDA.
-TokenWriter TokenBatch::writer() { return {}; }
+Writer Stream::writer() const {
+  // The stream does not fail, since host threads may be all that use this.
+  if (core_ != nullptr && os::nvidia::has_started()) core_->report_unreachable(0, producer::kBuiltWithoutCuda);
+  return detail::WriterAccess::make(state_);
+}
+
+TokenWriter TokenBatch::writer() {
+  if (core_ && os::nvidia::has_started()) core_->report_unreachable(producer::kBuiltWithoutCuda);
+  return {};
+}
 
 Writer producer::serve_kernels(const Stream& stream) { return stream.writer(); }
 void producer::stop_following_resets() {}

@@ -20,3 +20,7 @@ file(CONFIGURE OUTPUT example.c CONTENT "@CMAKE_MATCH_1@" @ONLY)
 perdix_c_program(capi-example "${CMAKE_CURRENT_BINARY_DIR}/example.c")
 
 perdix_script_tests(capi)
+
+# Python's tests compile it themselves. This target is never built: it gives scripts/lint its flags.
+add_library(perdix_old_driver OBJECT EXCLUDE_FROM_ALL "${PROJECT_SOURCE_DIR}/python/tests/old_driver.c")
+set_target_properties(perdix_old_driver PROPERTIES UNITY_BUILD OFF)

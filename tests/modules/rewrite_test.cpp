@@ -251,6 +251,16 @@ TEST_P(ModulesAsPtx, AssembleAndGainNoRegister) {
 INSTANTIATE_TEST_SUITE_P(, ModulesAsPtx, testing::Values("75", "90a", "100", "120"),
                          [](const auto& each) { return "sm_" + each.param; });
 
+// A driver compiles no PTX that is newer than itself, so the stand-ins must need no more than the module does.
+TEST(Modules, PtxKeepsItsVersionWhichCanBeOlderThanTheToolkits) {
+  std::string ptx = sample("prints.ptx");
+  const std::size_t version = ptx.find(".version");
+  ptx.replace(version, ptx.find('\n', version) - version, ".version 7.0");
+  const std::string changed = rewritten_for(75, ptx).image;
+  EXPECT_EQ(changed.rfind(".version"), changed.find(".version 7.0"));
+  EXPECT_THAT(assembled(changed, "75").symbols, Contains(testing::EndsWith("__perdix_vprintf")));
+}
+
 TEST(Modules, PtxGetsOneLimitOnRegistersForEachKernelThatCalls) {
   const std::string ptx = with_replaced(sample("prints.ptx"), "prints_param_0\n)", "prints_param_0\n) .maxnreg 200");
   const std::string changed = rewritten_for(90, ptx).image;

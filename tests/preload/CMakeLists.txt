@@ -11,7 +11,9 @@ target_link_libraries(preload-caller PRIVATE preload-mock)
 target_link_libraries(preload-plugin PRIVATE preload-mock)
 add_library(preload-shim MODULE shim.cpp)
 add_executable(preload-probe probe.cpp)
-set(targets preload-mock preload-caller preload-plugin preload-shim preload-probe)
+add_executable(preload-asker asker.cpp)
+target_link_libraries(preload-asker PRIVATE perdix_device)
+set(targets preload-asker preload-mock preload-caller preload-plugin preload-shim preload-probe)
 
 include(CheckLinkerFlag)
 check_linker_flag(CXX -fsanitize=address PERDIX_HAS_ASAN)
@@ -28,7 +30,7 @@ foreach(target IN LISTS targets)
     RUNTIME_OUTPUT_DIRECTORY "${helpers}" LIBRARY_OUTPUT_DIRECTORY "${helpers}")
 endforeach()
 
-perdix_system_test(preload SOURCES preload_test.cpp)
+perdix_system_test(preload SOURCES preload_test.cpp USES CUDA::toolkit)
 add_dependencies(preload-tests ${targets} perdix_preload perdix_module_samples)
 target_compile_definitions(preload-tests PRIVATE
   PERDIX_HELPERS="${helpers}" PERDIX_MODULE_SAMPLES="${PROJECT_BINARY_DIR}/tests/modules/samples"

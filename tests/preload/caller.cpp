@@ -46,6 +46,13 @@ CUresult load_and_unload(std::string_view function, const char* path, const char
   }
   if (result != CUDA_SUCCESS) return result;
   dprintf(1, "got %s\n", module != nullptr ? reinterpret_cast<char*>(module) : reinterpret_cast<char*>(library));
+  if (std::getenv("CALLER_ASKS_FOR_STACK") != nullptr) {
+    CUfunction kernel = nullptr;
+    int bytes = 0;
+    cuModuleGetFunction(&kernel, module, "prints");
+    DRIVER(cuFuncGetAttribute)(&bytes, CU_FUNC_ATTRIBUTE_LOCAL_SIZE_BYTES, kernel);
+    dprintf(1, "stack %d\n", bytes);
+  }
   return module != nullptr ? DRIVER(cuModuleUnload)(module) : DRIVER(cuLibraryUnload)(library);
 }
 

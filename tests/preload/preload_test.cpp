@@ -1,4 +1,5 @@
 // The library that `perdix run --kernels` preloads: in programs with no driver, and in front of a mock of one.
+#include <cuda.h>
 #include <gmock/gmock.h>
 
 #include "support/sandbox.hpp"
@@ -210,6 +211,48 @@ TEST_F(MockDriver, AModuleThatIsLeftAloneIsNamedOnce) {
               ElementsAre(AllOf(left_alone("perdix cannot change machine code for sm_87"), HasSubstr("of kernel '"))));
   EXPECT_EQ(split_lines(outcome.out).size(), 9U);
   EXPECT_EQ(outcome.status, 0);
+}
+
+TEST_F(MockDriver, OfVersion535IsAskedForEachFunctionInTheOldestVersionThatWillDo) {
+  set_variable("MOCK_VERSION", "12020");
+  set_variable("MOCK_CHECKS_VERSIONS", "1");
+  const Outcome outcome = Process({helper("preload-asker"), "functions"}).finish();
+  EXPECT_EQ(outcome.out + outcome.err, "context 7\nparameters unknown\n");
+  EXPECT_EQ(outcome.status, 0);
+}
+
+TEST_F(MockDriver, IsRefusedOnlyIfItIsOlderThan535OrThanTheToolkitsMajorVersion) {
+  const auto verdict = [this](int version) {
+    set_variable("MOCK_VERSION", std::to_string(version));
+    return Process({helper("preload-asker"), "obstacle"}).finish().out;
+  };
+  const int oldest = std::max(12020, CUDA_VERSION / 1000 * 1000);
+  EXPECT_EQ(verdict(oldest), "none");
+  EXPECT_EQ(verdict(CUDA_VERSION + 1000), "none");
+  EXPECT_THAT(verdict(oldest - 10), HasSubstr("update the driver"));
+  EXPECT_THAT(verdict(12000), AllOf(HasSubstr("supports only CUDA 12.0"), HasSubstr("535")));
+}
+
+TEST_F(MockDriver, ThatIsTooOldGetsTheOriginalsAndPerdixSaysWhyOnce) {
+  const std::string file = module_sample("90.prints.cubin");
+  set_variable("MOCK_ORIGINAL", file);
+  set_variable("MOCK_VERSION", "12000");
+  const Outcome outcome = run({helper("preload-caller"), "linked", "cuModuleLoadData", file, "3"});
+  EXPECT_THAT(
+      split_lines(outcome.err),
+      ElementsAre(StartsWith("perdix: kernels print the usual way: the NVIDIA driver supports only CUDA 12.0")));
+  EXPECT_THAT(split_lines(outcome.out), AllOf(testing::SizeIs(9), testing::Each(testing::EndsWith(" original"))));
+  expect_no_kernel_stream();
+}
+
+TEST_F(MockDriver, NeedNotKnowAKernelsNameForTheStandInsStackToBeLeftOut) {
+  const std::string file = module_sample("90.prints.cubin");
+  set_variable("MOCK_ORIGINAL", file);
+  set_variable("CALLER_ASKS_FOR_STACK", "1");
+  const Outcome outcome = run({helper("preload-caller"), "linked", "cuModuleLoadData", file});
+  EXPECT_EQ(outcome.err, "");
+  // The mock gives 4,096, of which the stand-ins have some hundreds.
+  EXPECT_THAT(split_lines(outcome.out), testing::Contains(testing::MatchesRegex("stack 3[0-9]{3}")));
 }
 
 TEST_F(MockDriver, GetsAChangedImageFromASanitizedProgramToo) {

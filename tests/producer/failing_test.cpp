@@ -7,6 +7,8 @@
 #include <perdix/perdix.hpp>
 #include <stdexcept>
 
+#include "fake_gpu.hpp"
+#include "producer/core.hpp"
 #include "producer/idle.hpp"
 #include "support/sandbox.hpp"
 #include "support/vocabulary.hpp"
@@ -32,6 +34,30 @@ class Failing : public Sandbox {
     _exit(100);
   }
 };
+
+TEST_F(Failing, ARingThatCannotBeMadeIsTriedAndSaidOnceAndEachStreamsEndNamesTheCause) {
+  using detail::ProducerCore;
+  FakeGpu gpu;
+  gpu.refusal = "it cannot be mapped";
+  ProducerCore& core = ProducerCore::create({.ring_bytes = 64 << 10}, ProducerCore::Manner::library);
+  const auto is_routed = [&](const char* name) {
+    detail::WriterState writer = core.open({.name = name});
+    return core.route(writer, gpu, ProducerCore::Handle::shared) != nullptr;
+  };
+  testing::internal::CaptureStderr();
+  EXPECT_FALSE(is_routed("first"));
+  EXPECT_FALSE(is_routed("second"));
+  EXPECT_THAT(split_lines(testing::internal::GetCapturedStderr()),
+              testing::ElementsAre(testing::HasSubstr(gpu.refusal)));
+  EXPECT_EQ(gpu.rings_asked_for, 1);
+
+  gpu.refusal.clear();
+  gpu.make_context();
+  EXPECT_TRUE(is_routed("elsewhere"));
+  core.close();
+  for (const char* name : {"first", "second"}) EXPECT_THAT(end_of(name), testing::HasSubstr("it cannot be mapped"));
+  EXPECT_EQ(end_of("elsewhere"), "success");
+}
 
 TEST_F(Failing, CloseTakesAReasonAndTheFirstCloseCounts) {
   Producer producer;

@@ -123,10 +123,15 @@ class FakeGpu final : public producer::RingSource {
   detail::u64 current_context() const override { return id_; }
   std::unique_ptr<producer::DeviceRing> make_ring(ring::Pages pages,
                                                   const producer::DeviceRing::Settings& /*settings*/) const override {
+    ++rings_asked_for;
+    if (!refusal.empty()) throw Error(refusal);
     auto made = std::make_unique<FakeRing>(context_, std::move(pages));
     ring_ = made.get();
     return made;
   }
+
+  std::string refusal;  // Unless it is empty, no ring can be made.
+  mutable int rings_asked_for = 0;
 
  private:
   std::shared_ptr<FakeContext> context_ = std::make_shared<FakeContext>();

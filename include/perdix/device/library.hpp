@@ -40,7 +40,7 @@ class CudaLibrary {
   explicit CudaLibrary(std::string_view image);
 
   /// Finds a kernel by its symbol, as in `kernel<void(float*, int)>("scale")`, and loads it onto the current GPU.
-  /// Throws unless the number and sizes of its parameters are those of `Signature`.
+  /// Throws unless the number and sizes of its parameters are those of `Signature`, which drivers tell from 550 on.
   template <typename Signature>
   LoadedKernel<Signature> kernel(const std::string& name) const {
     return LoadedKernel<Signature>({loaded_, find(name, LoadedKernel<Signature>::kParameterSizes)});
