@@ -1,6 +1,5 @@
 """Where the GPU's side cannot start: on a mock of an old driver, with no driver, and on a GPU that gets no ring."""
 
-import ctypes.util
 import logging
 import math
 import resource
@@ -160,8 +159,9 @@ def test_a_writer_that_cannot_write_says_so_once_and_in_its_streams_end(instance
 
 
 @pytest.mark.heavy
-@pytest.mark.skipif(ctypes.util.find_library("cuda") is not None, reason="this needs a machine with no NVIDIA driver")
 def test_with_no_driver_pytorch_makes_the_copy(instance, torch):
+    if perdix._cuda.has_driver():
+        pytest.skip("this needs a machine with no NVIDIA driver")
     # As under ROCm, whose tensors call themselves CUDA's.
     done = instance.script("""
         import perdix, torch

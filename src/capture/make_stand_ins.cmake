@@ -12,6 +12,8 @@ file(WRITE visible.ptx "${ptx}")
 
 # In a module's PTX, a stand-in that is not visible is compiled only if it is called.
 string(REPLACE ".visible .func" ".func" ptx "${ptx}")
+# They take the module's version of PTX, and this hint would need 8.3.
+string(REGEX REPLACE "\\.pragma \"used_bytes_mask [^\"]*\";" "" ptx "${ptx}")
 file(WRITE stand_ins.ptx "${ptx}")
 set(images --image3=kind=ptx,sm=75,file=stand_ins.ptx)
 
