@@ -14,6 +14,7 @@
 #include "daemon/drain/maintenance.hpp"
 #include "daemon/notify/notifier.hpp"
 #include "daemon/server/detach.hpp"
+#include "daemon/server/profiling.hpp"
 #include "daemon/server/server.hpp"
 #include "daemon/server/takeover.hpp"
 #include "flags/flags.hpp"
@@ -44,13 +45,13 @@ struct Options {
 
 Options parse_options(const std::vector<std::string>& arguments);
 
-/// Peers take these locks for a moment to see whether a daemon runs, so one refusal does not mean that one does.
-os::Fd hold(const os::Path& lock, const std::string& otherwise) {
+/// Peers take the lock for a moment to see whether a daemon runs, so one refusal does not mean that one does.
+os::Fd hold_socket_lock(const protocol::Instance& instance) {
   for (int attempt = 0; attempt < 50; ++attempt) {
-    if (std::optional<os::Fd> held = os::try_lock(lock)) return std::move(*held);
+    if (std::optional<os::Fd> held = instance.runtime().try_lock(instance.socket_lock())) return std::move(*held);
     std::this_thread::sleep_for(10ms);
   }
-  throw Error(otherwise);
+  throw Error("a perdixd is running already, at " + instance.socket().native() + "; --replace takes over from it");
 }
 
 void prepare_process() {
@@ -73,40 +74,44 @@ void prepare_process() {
 }
 
 void serve(const protocol::Instance& instance, const Options& options, std::optional<Detachment>& detachment) {
-  instance.prepare_runtime();
-  instance.prepare_state();
+  instance.prepare();
   std::optional<os::Fd> turn;
+  std::optional<os::Fd> former_turn;
   if (options.replace) {
     if (options.is_on_demand && detachment) detachment->report_ready();  // The producer that asks does not wait.
     turn = end_predecessor(instance, [&] {
       return !options.is_on_demand ||
-             (protocol::is_freer_than_daemon(instance) && access(instance.stop_marker().c_str(), F_OK) != 0);
+             (protocol::is_freer_than_daemon(instance) && !instance.runtime().has(instance.stop_marker()));
     });
     if (!turn) return;
+    former_turn = end_daemon_of_first_release(instance);
   }
-  const os::Fd socket_lock =
-      hold(instance.socket_lock(),
-           "a perdixd is running already, at " + instance.socket().native() + "; --replace takes over from it");
+  const os::Fd socket_lock = hold_socket_lock(instance);
   protocol::publish_confinement(instance, options.is_on_demand);
   turn.reset();
-  const os::Fd history_lock =
-      hold(instance.history_lock(), "a perdixd with another socket is using " + instance.history().native());
+  former_turn.reset();
+  Claim claim(instance);
   log::start(options.detach ? std::optional(instance.daemon_log()) : std::nullopt, options.log_level);
+  if (instance.namesake() > 1) {
+    log::info("another host has the same name, so this one keeps its history in " + claim.history().native());
+  }
+  claim.clear_former_boots();
 
-  const auto is_alive = [&](u64 producer) { return os::is_locked(instance.producer_lock(producer)); };
-  const history::ChosenCap cap = history::choose_cap(instance.history(), options.retain);
-  if (!cap.is_stored) log::warn("cannot write to " + history::cap_file(instance.history()).native());
-  if (!history::Reserve::allocate(instance.history())) log::warn("the disk has no room for history's reserve");
-  history::make_room_for_departures(instance.history());
-  history::Store store(instance.history(), is_alive, cap.bytes);
-  store.syncer().note_file(history::cap_file(instance.history()));
-  unlink(instance.stop_marker().c_str());
+  const auto is_alive = [&](u64 producer) { return instance.runtime().is_locked(instance.producer_lock(producer)); };
+  const history::ChosenCap cap = history::choose_cap(claim.history(), options.retain);
+  if (!cap.is_stored) log::warn("cannot write to " + history::cap_file(claim.history()).native());
+  if (!history::Reserve::allocate(claim.history())) log::warn("the disk has no room for history's reserve");
+  history::make_room_for_departures(claim.history());
+  history::Store store(claim.history(), is_alive, cap.bytes);
+  store.syncer().note_file(history::cap_file(claim.history()));
+  instance.runtime().remove(instance.stop_marker());
   const SyncThread syncing(store);  // Outlasts the drain, whose last writes it syncs.
   Notifier notifier(options.notify, [&options] { return parse_options(options.arguments).notify; });
-  Server server(instance, store, notifier);
+  Server server(instance, claim, store, notifier);
+  if (options.is_on_demand && is_profiled(getpid())) server.stay_for_profiled_peers_only();
   const CompressionThread compressing(store, server.drain());
   log::info("perdixd " PERDIX_VERSION ", pid " + std::to_string(getpid()) + ", listens at " +
-            instance.socket().native());
+            instance.runtime().find(instance.socket()).native());
   if (detachment) detachment->report_ready();
   server.run();
 }

@@ -33,9 +33,10 @@ void watch(const os::Fd& epoll, const os::Fd& event, void* entry) {
 
 }  // namespace
 
-Drain::Drain(history::Store& store, const protocol::Instance& instance, Callbacks callbacks)
+Drain::Drain(history::Store& store, const protocol::Instance& instance, Claim& claim, Callbacks callbacks)
     : store_(store),
       instance_(instance),
+      claim_(claim),
       callbacks_(std::move(callbacks)),
       epoll_(os::Fd::checked(epoll_create1(EPOLL_CLOEXEC), "cannot create an epoll instance")) {
   watch(epoll_, task_event_, nullptr);
@@ -44,9 +45,9 @@ Drain::Drain(history::Store& store, const protocol::Instance& instance, Callback
   }
   for (const u64 producer : instance_.producers_with_locks()) {
     const os::Path lock = instance_.producer_lock(producer);
-    if (entries_.contains(producer) || os::is_locked(lock)) continue;
+    if (entries_.contains(producer) || instance_.runtime().is_locked(lock)) continue;
     if (store_.logs().contains(producer)) {
-      unlink(lock.c_str());
+      instance_.runtime().remove(lock);
     } else {
       entry_of(producer);
     }
@@ -205,6 +206,7 @@ void Drain::settle(std::function<void()> then) {
 
 Pass Drain::pass(Entry& entry) {
   stall_clock_.step();
+  claim_.confirm();
   entry.is_starved = entry.source.needs_segment() && !has_spare_descriptor(epoll_);
   if (entry.is_starved) {
     note_shortage("cannot open a segment");
@@ -266,9 +268,10 @@ void Drain::store_committed() {
 bool Drain::finalize_dead_producer(Entry& entry) {
   if (!entry.source.is_finished()) {
     const os::Path lock = instance_.producer_lock(entry.producer);
+    const os::RuntimeFolder& runtime = instance_.runtime();
     // In this order, since the producer may make the file between the two.
-    if (ignores_missing_locks_ && access(lock.c_str(), F_OK) != 0) return false;
-    if (os::is_locked(lock)) return false;
+    if (ignores_missing_locks_ && !runtime.has(lock)) return false;
+    if (runtime.is_locked(lock)) return false;
     // Only so much can be left, even if something still has the pages and writes to them.
     ring::RingSet& rings = entry.source.rings();
     const u64 limit = rings.position() + 2 * rings.capacity();
@@ -287,13 +290,13 @@ bool Drain::finalize_dead_producer(Entry& entry) {
       entry.source.lose("its producer vanished");
     } else {
       // One that closes takes its file along before it lets go of it.
-      if (access(lock.c_str(), F_OK) == 0) entry.source.stand_in_for_unseen_streams();
+      if (runtime.has(lock)) entry.source.stand_in_for_unseen_streams();
       entry.source.lose("its producer vanished while no perdixd had its ring; its last records may be missing");
     }
     entry.gauges.clear();
     callbacks_.stored();
-    unlink(lock.c_str());
-    unlink(instance_.job_socket(entry.producer).c_str());
+    runtime.remove(lock);
+    runtime.remove(instance_.job_socket(entry.producer));
   }
   returning_.erase(entry.producer);
   return !entry.source.has_backlog();
@@ -314,6 +317,7 @@ void Drain::reap() {
 
 os::Timeout Drain::prepare_to_sleep(os::Clock::duration idle) {
   os::Timeout timeout = unconnected_.empty() && settling_.empty() ? os::Timeout() : kReapInterval;
+  if (!entries_.empty() || !claim_.is_on_own_disk()) timeout = os::sooner(timeout, claim_.until_beat());
   const os::Clock::time_point now = os::Clock::now();
   std::erase_if(awake_, [&](Entry* entry) {
     if (now < entry->rests_until) {
@@ -346,6 +350,7 @@ bool Drain::run_tasks() {
   held.unlock();
   for (const auto& task : tasks) {
     stall_clock_.step();
+    claim_.confirm();
     task();
   }
   if (std::exchange(wants_reaping_, false)) reap();
@@ -362,6 +367,7 @@ void Drain::run() {
   os::Clock::time_point active_at = os::Clock::now();
   os::Clock::time_point sorted_at = active_at;
   while (!stopping_) {
+    claim_.confirm();
     const bool had_tasks = run_tasks();
     const Pass result = pass_awake();
     const os::Clock::time_point now = os::Clock::now();
@@ -389,6 +395,7 @@ void Drain::run() {
   store_committed();
   for (auto& [producer, entry] : entries_) entry.source.seal();
   importer_.seal();
+  if (entries_.empty()) claim_.release_at_end();
 }
 
 }  // namespace perdix::daemon

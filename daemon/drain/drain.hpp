@@ -11,6 +11,7 @@
 #include <thread>
 #include <vector>
 
+#include "daemon/drain/claim.hpp"
 #include "daemon/drain/importer.hpp"
 #include "daemon/drain/ring_gauge.hpp"
 #include "daemon/drain/source.hpp"
@@ -31,7 +32,7 @@ class Drain {
     std::function<void(u64 producer, const std::string& reason)> rejected;
   };
 
-  Drain(history::Store& store, const protocol::Instance& instance, Callbacks callbacks);
+  Drain(history::Store& store, const protocol::Instance& instance, Claim& claim, Callbacks callbacks);
   /// Stores what the rings hold first.
   ~Drain();
 
@@ -40,7 +41,7 @@ class Drain {
   void offer_pipe(u64 producer, u32 stream, os::Fd pipe);
   /// The producer's connection has ended. It counts as lost only once its lock is free too.
   void detach(u64 producer);
-  /// The daemon is about to end all connections. A lock file that is missing then shows no death: a cleaner of /tmp may
+  /// The daemon is about to end all connections. A lock file that is missing then shows no death: a cleaner may
   /// have taken it, and its producer makes another only when it is hung up on. The next daemon will judge.
   void prepare_to_stop();
   /// `then` is given what kept the parcel from being stored, or nothing.
@@ -97,6 +98,7 @@ class Drain {
 
   history::Store& store_;
   const protocol::Instance& instance_;
+  Claim& claim_;
   Callbacks callbacks_;
   std::atomic<u64> failed_writes_ = 0;
   RingGauges gauges_;

@@ -94,6 +94,7 @@ void CompressionThread::compress(const history::SegmentName& name) {
   try {
     history::Compression compression(name);
     if (!run_at_low_priority([&] { return compression.write(cancelled_); })) return;
+    drain_.call([] {});  // It confirms the claim, and this may have taken long.
     drain_.post([&store = store_, name, bytes = compression.publish()] { store.keep_compressed(name, bytes); });
   } catch (const std::exception& error) {
     // Most often the segment has just expired. Otherwise it stays as it is, and the next daemon tries again.

@@ -9,6 +9,7 @@
 
 #include "daemon/common/descriptors.hpp"
 #include "daemon/common/log.hpp"
+#include "daemon/server/profiling.hpp"
 #include "history/sliced_lock.hpp"
 #include "os/socket.hpp"
 
@@ -19,26 +20,29 @@ using namespace std::chrono_literals;
 namespace {
 
 constexpr auto kAcceptPause = 200ms;
+constexpr auto kTimeForFirstPeer = 5s;
+constexpr auto kTimeForNextPeer = 300ms;
 
 }  // namespace
 
-Server::Server(const protocol::Instance& instance, history::Store& store, Notifier& notifier)
+Server::Server(const protocol::Instance& instance, Claim& claim, history::Store& store, Notifier& notifier)
     : instance_(instance),
       store_(store),
       notifier_(notifier),
       started_(os::wall_time()),
       mailbox_(loop_, [this] { notify_followers(); }),
-      listener_(os::listen_at(instance.socket())),
+      listener_(instance.runtime().listen(instance.socket())),
       listening_(loop_, listener_.get(), [this] { accept_peers(); }),
       accept_again_(loop_,
                     [this] {
                       is_paused_ = false;
                       listening_.watch(true, false);
                     }),
-      socket_watch_(loop_, instance.socket(),
+      leave_(loop_, [this] { stop("the profiled program that started it has ended"); }),
+      socket_watch_(loop_, instance.runtime().find(instance.socket()),
                     [this] {
                       // Nobody could reach this daemon any more, and it would keep another from starting.
-                      if (access(instance_.socket().c_str(), F_OK) != 0) stop("its socket has been deleted");
+                      if (!instance_.runtime().has(instance_.socket())) stop("its socket has been deleted");
                     }),
       terminate_(loop_, SIGTERM, [this] { stop("SIGTERM"); }),
       interrupt_(loop_, SIGINT, [this] { stop("SIGINT"); }),
@@ -46,13 +50,13 @@ Server::Server(const protocol::Instance& instance, history::Store& store, Notifi
   const auto rejected = [this](u64 producer, const std::string& reason) {
     mailbox_.post([this, producer, reason] { cut_off_producer(producer, reason); });
   };
-  drain_.emplace(store, instance, Drain::Callbacks{[this] { mailbox_.wake(); }, rejected});
+  drain_.emplace(store, instance, claim, Drain::Callbacks{[this] { mailbox_.wake(); }, rejected});
   remover_.emplace(store, *drain_);
   listening_.watch(true, false);
 }
 
 Server::~Server() {
-  unlink(instance_.socket().c_str());
+  instance_.runtime().remove(instance_.socket());
   drain_->prepare_to_stop();
   // The rings are drained after their producers have been hung up on. No other daemon can take them over meanwhile,
   // since this one still holds the locks.
@@ -60,6 +64,11 @@ Server::~Server() {
   remover_.reset();
   drain_.reset();
   notifier_.take(store_, store_.take_changes());
+}
+
+void Server::stay_for_profiled_peers_only() {
+  profiled_.emplace();
+  leave_.start(kTimeForFirstPeer);
 }
 
 void Server::stop(const std::string& why) {
@@ -73,7 +82,7 @@ void Server::stop_on_request(bool force) {
                 " still live; 'perdix ls' shows the streams, and 'perdix stop --force' stops all the same");
   }
   try {
-    os::replace_file(instance_.stop_marker(), {});
+    instance_.runtime().create(instance_.stop_marker(), [](const os::Path& path) { os::replace_file(path, {}); });
   } catch (const Error& error) {
     log::warn(std::string(error.what()) + "; producers may start the daemon again");
   }
@@ -88,6 +97,10 @@ void Server::accept_peers() {
         continue;
       }
       ++last_id_;
+      if (profiled_ && is_profiled(os::peer_process(socket->get()))) {
+        profiled_->insert(last_id_);
+        leave_.stop();
+      }
       sessions_.try_emplace(last_id_, *this, last_id_, std::move(*socket));
     }
   } catch (const Error& error) {
@@ -170,9 +183,16 @@ void Server::admit_producer(u64 session, u64 producer) {
   producers_[producer] = session;
 }
 
+void Server::ask_to_restore_files(u64 producer) {
+  const auto found = producers_.find(producer);
+  if (found == producers_.end()) throw Error("that producer is not connected");
+  sessions_.at(found->second).hint(protocol::RestoreFiles{producer});
+}
+
 void Server::forget(u64 session) {
   if (const std::optional<u64> producer = sessions_.at(session).producer()) producers_.erase(*producer);
   sessions_.erase(session);
+  if (profiled_ && profiled_->erase(session) != 0 && profiled_->empty()) leave_.start(kTimeForNextPeer);
 }
 
 void Server::cut_off_producer(u64 producer, const std::string& reason) {
@@ -193,8 +213,8 @@ protocol::Status Server::status() const {
   protocol::Status status = census();
   status.pid = getpid();
   status.version = PERDIX_VERSION;
-  status.socket = instance_.socket();
-  status.history = instance_.history();
+  status.socket = instance_.runtime().find(instance_.socket());
+  status.history = store_.root();
   status.started = started_;
   status.history_bytes = history.disk_bytes;
   status.failed_writes = drain_->failed_writes();

@@ -2,6 +2,7 @@
 
 #include <map>
 #include <optional>
+#include <set>
 
 #include "daemon/drain/drain.hpp"
 #include "daemon/drain/remover.hpp"
@@ -16,9 +17,11 @@ namespace perdix::daemon {
 class Server {
  public:
   /// Listens on return. The caller holds the instance's locks.
-  Server(const protocol::Instance& instance, history::Store& store, Notifier& notifier);
+  Server(const protocol::Instance& instance, Claim& claim, history::Store& store, Notifier& notifier);
   ~Server();
 
+  /// The profiler that waits for this daemon is not kept waiting: it stops once no peer is left that is profiled too.
+  void stay_for_profiled_peers_only();
   /// Until a signal or a request stops it.
   void run() { loop_.run(); }
 
@@ -38,6 +41,8 @@ class Server {
   void forget(u64 session);
   /// Throws if another session has that producer, or as `check_room_to_stay` does.
   void admit_producer(u64 session, u64 producer);
+  /// Throws if it is not connected.
+  void ask_to_restore_files(u64 producer);
   /// Throws a shortage if one more producer or follower would take descriptors that the others need.
   void check_room_to_stay() const;
   /// For a moment. Peers who connect meanwhile wait.
@@ -63,6 +68,7 @@ class Server {
   PeerFigures peers_;
   u64 last_id_ = 0;
   bool is_paused_ = false;
+  std::optional<std::set<u64>> profiled_;  // Their sessions, if this daemon stays for those alone.
 
   feed::FollowerIndex followers_;
   Loop loop_;
@@ -74,6 +80,7 @@ class Server {
   os::Fd listener_;
   Poll listening_;
   Timer accept_again_;
+  Timer leave_;
   FileWatch socket_watch_;
   Signal terminate_;
   Signal interrupt_;

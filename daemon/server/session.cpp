@@ -73,6 +73,10 @@ void Session::notice(const history::Store::Changes& changes) {
   if (feed_) act([&] { feed_->notice(changes); });
 }
 
+void Session::hint(const Message& message) {
+  if (channel_.queued_bytes() == 0) act([&] { channel_.queue(message); });
+}
+
 void Session::cut_off(Refusal kind, const std::string& reason) {
   act([&] { refuse(kind, reason); });
 }
@@ -138,6 +142,13 @@ void Session::begin(const Message& request) {
     server_.drain().attach(*producer_, std::move(event), server_.later(id_, [this] { channel_.queue(Done{}); }));
   } else if (is_any_of<GetStatus>(request)) {
     finish_with(server_.status());  // Also while the drain is stuck on its disk.
+  } else if (const auto* restore = std::get_if<RestoreFiles>(&request)) {
+    try {
+      server_.ask_to_restore_files(restore->producer);
+      finish_with(Done{});
+    } catch (const Error& error) {
+      finish_with(Failure{error.what()});  // It has ended, which is no fault of the peer's.
+    }
   } else if (const auto* look = std::get_if<LookAt>(&request)) {
     server_.change_store(id_, [key = look->key](history::Store& store) { store.look_at(key); });
   } else if (is_any_of<List, Describe, Read, Remove, Stop>(request)) {

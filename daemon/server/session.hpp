@@ -28,6 +28,8 @@ class Session {
 
   // Each of these may end by having the server destroy the session.
   void notice(const history::Store::Changes& changes);
+  /// Sends it, unless the peer has yet to take earlier messages.
+  void hint(const protocol::Message& message);
   /// Tells the peer why, and closes.
   void cut_off(Refusal kind, const std::string& reason);
   /// Runs `work`, and then sends what there is to send.

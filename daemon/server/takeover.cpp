@@ -6,6 +6,7 @@
 #include <csignal>
 #include <thread>
 
+#include "daemon/drain/claim.hpp"
 #include "os/clock.hpp"
 #include "os/socket.hpp"
 #include "protocol/dial.hpp"
@@ -15,11 +16,9 @@ namespace perdix::daemon {
 namespace {
 
 void require_safe_to_end(protocol::Channel& running, const protocol::Instance& instance) {
-  std::string history = "another folder";
   try {
     running.send(protocol::GetStatus{});
-    history = running.expect<protocol::Status>(protocol::kAnswerTime).history;
-    if (std::error_code missing; std::filesystem::equivalent(history, instance.history(), missing)) return;
+    running.expect<protocol::Status>(protocol::kAnswerTime);
   } catch (const protocol::Refused&) {
     // It is of another version. Its programs can print their own output once they are refused, but its jobs cannot.
     if (protocol::has_jobs(instance)) {
@@ -27,10 +26,7 @@ void require_safe_to_end(protocol::Channel& running, const protocol::Instance& i
           "the running perdixd is of another version, and this one could not record its jobs; let them end, or "
           "end them with that version's 'perdix stop --force' or with kill(1)");
     }
-    if (os::is_locked(instance.history_lock())) return;  // It does not say where its history is.
   }
-  throw Error("the running perdixd keeps its history in " + history + ", and this one would in " +
-              instance.history().native() + "; give both the same XDG_STATE_HOME");
 }
 
 /// By a signal, since `Stop` would tell its producers not to come back.
@@ -50,10 +46,10 @@ std::optional<os::Fd> end_predecessor(const protocol::Instance& instance, const 
   std::optional<os::Fd> turn;
   bool has_asked = false;
   for (; os::Clock::now() < deadline; std::this_thread::sleep_for(std::chrono::milliseconds(5))) {
-    if (!turn) turn = os::try_lock(instance.start_lock());
+    if (!turn) turn = instance.runtime().try_lock(instance.start_lock());
     if (!turn) continue;
     if (!is_wanted()) return std::nullopt;
-    if (!os::is_locked(instance.socket_lock())) return turn;
+    if (!instance.runtime().is_locked(instance.socket_lock())) return turn;
     if (has_asked) continue;
     try {
       if (std::optional<protocol::Channel> running = protocol::connect_if_running(instance)) {
@@ -65,6 +61,13 @@ std::optional<os::Fd> end_predecessor(const protocol::Instance& instance, const 
     }
   }
   throw Error("the running perdixd does not make way; it may be stuck on its disk");
+}
+
+std::optional<os::Fd> end_daemon_of_first_release(const protocol::Instance& instance) {
+  const protocol::Instance former = instance.of_first_release();
+  // Its socket does not depend on where its history is.
+  if (!former.runtime().is_locked(former.socket_lock()) || !Claim::is_locked(instance.history())) return std::nullopt;
+  return end_predecessor(former, [] { return true; });
 }
 
 }  // namespace perdix::daemon

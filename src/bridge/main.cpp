@@ -6,7 +6,7 @@
 #include <cstdlib>
 
 #include "bridge/directions.hpp"
-#include "protocol/instance.hpp"
+#include "protocol/dial.hpp"
 
 namespace perdix::bridge {
 namespace {
@@ -21,7 +21,7 @@ int carry(const Options& options) {
   mallopt(M_TRIM_THRESHOLD, kKeptHeap);
   RetryLoop retry_loop(options.once);
   const protocol::Instance instance = protocol::Instance::from_environment();
-  instance.prepare_state();
+  protocol::connect_or_start(instance);  // It decides which folder is this host's.
   CursorSaver cursor(instance.cursors(), options.cursor);
   int status = 0;
   try {

@@ -38,7 +38,7 @@ int stop(Flags& flags) {
 
   // It still drains its rings. From another container its process cannot be seen, but its lock can.
   const os::Clock::time_point deadline = os::Clock::now() + protocol::kAnswerTime;
-  while (process ? !os::wait_for(process.get(), POLLIN, 100ms) : os::is_locked(instance.socket_lock())) {
+  while (process ? !os::wait_for(process.get(), POLLIN, 100ms) : instance.runtime().is_locked(instance.socket_lock())) {
     if (os::Clock::now() > deadline) throw Error("perdixd is still stopping; it may be stuck on its disk");
     if (!process) std::this_thread::sleep_for(5ms);
   }

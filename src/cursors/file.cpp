@@ -1,7 +1,6 @@
 #include "cursors/file.hpp"
 
 #include <fcntl.h>
-#include <sys/stat.h>
 #include <xxhash.h>
 
 #include <algorithm>
@@ -9,6 +8,7 @@
 
 #include "cursors/packing.hpp"
 #include "os/bytes.hpp"
+#include "os/runtime_folder.hpp"
 #include "streams/name.hpp"
 
 // NOLINTBEGIN(misc-use-internal-linkage): cereal looks for these in its own namespace.
@@ -81,25 +81,16 @@ std::string file_name(std::string_view name) {
   return streams::producer_text(hash.high64) + streams::producer_text(hash.low64) + kExtension;
 }
 
-os::Path lock_of(os::Path path) { return path.replace_extension(".lock"); }
-
-bool is_unlinked(const os::Fd& file) {
-  struct stat status{};
-  return fstat(file.get(), &status) == 0 && status.st_nlink == 0;
-}
-
 }  // namespace
 
 File::File(const os::Path& folder, std::string name) : name_(std::move(name)), path_(folder / file_name(name_)) {
   streams::check_name(name_, "cursor");
   os::make_private_directory(folder.parent_path());
   os::make_private_directory(folder);
-  // A lock on a file that `remove` has taken away meanwhile keeps nobody out.
-  while (!lock_ || is_unlinked(lock_)) {
-    std::optional<os::Fd> lock = os::try_lock(lock_of(path_));
-    if (!lock) throw Error("the cursor " + streams::quoted(name_) + " is in use; end its reader, or take another name");
-    lock_ = std::move(*lock);
-  }
+  const os::RuntimeFolder runtime = os::RuntimeFolder::in(folder.parent_path());
+  std::optional<os::Fd> lock = runtime.try_lock(runtime.path() / folder.filename() / path_.stem());
+  if (!lock) throw Error("the cursor " + streams::quoted(name_) + " is in use; end its reader, or take another name");
+  lock_ = std::move(*lock);
 }
 
 std::vector<std::string> File::names_in(const os::Path& folder) {
@@ -182,7 +173,6 @@ bool File::remove() && {
   const bool existed = std::filesystem::remove(path_, error);
   if (error) throw os::SystemError("cannot remove " + path_.native(), error.value());
   std::filesystem::remove(path_.native() + ".new", error);
-  std::filesystem::remove(lock_of(path_), error);
   return existed;
 }
 

@@ -30,10 +30,8 @@ bool place_first_token(const os::Path& history, const Token& token) {
 }  // namespace
 
 std::optional<Token> read_token(const os::Path& history) {
-  std::error_code unreadable;
-  for (std::filesystem::directory_iterator entry(history / kOwnerFolder, unreadable); entry != end(entry);
-       entry.increment(unreadable)) {
-    const std::string name = entry->path().filename();
+  for (const os::Path& file : os::names_in(history / kOwnerFolder)) {
+    const std::string& name = file.native();
     const std::size_t dot = name.find('.');
     if (dot == std::string::npos) continue;
     Token token{name.substr(0, dot)};

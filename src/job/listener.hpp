@@ -1,14 +1,14 @@
 #pragma once
 
 #include "os/fd.hpp"
-#include "os/files.hpp"
+#include "os/runtime_folder.hpp"
 
 namespace perdix::job {
 
-/// The listening end of a job's socket, which can be made again if its file is deleted, as cleaners of /tmp do.
+/// The listening end of a job's socket, which can be made again if its file is deleted.
 class Listener {
  public:
-  explicit Listener(os::Path path);
+  Listener(os::RuntimeFolder folder, os::Path path);
 
   /// Its number never changes.
   const os::Fd& socket() const { return socket_; }
@@ -21,6 +21,7 @@ class Listener {
   void remove_file() const;
 
  private:
+  os::RuntimeFolder folder_;
   os::Path path_;
   os::Fd restored_ = os::make_event();
   os::Fd socket_;

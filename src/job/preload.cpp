@@ -37,7 +37,7 @@ os::Path link_in(const os::Path& parent, const os::Path& library) {
 os::Path link_to(const os::Path& library) {
   const protocol::Instance instance = protocol::Instance::from_environment();
   if (fits_ld_preload(instance.links())) {
-    instance.prepare_state();
+    instance.prepare();
     return link_in(instance.links(), library);
   }
   const os::Path temporary = os::variable("TMPDIR").value_or("");

@@ -30,16 +30,22 @@ ring::Opening opening_for(const Order& order, bool has_terminal) {
   return {order.name, std::move(labels), order.is_named, has_terminal ? streams::Job::terminal : streams::Job::pipes};
 }
 
+Listener listener_for(detail::u64 producer) {
+  const protocol::Instance instance = protocol::Instance::from_environment();
+  return {instance.runtime(), instance.job_socket(producer)};
+}
+
 }  // namespace
 
 streams::KernelJob kernel_job(const std::string& name, streams::Key key) {
-  return {name, key.producer, protocol::Instance::from_environment().job_socket(key.producer)};
+  const protocol::Instance instance = protocol::Instance::from_environment();
+  return {name, key.producer, instance.runtime().find(instance.job_socket(key.producer))};
 }
 
 Recorder::Recorder(const Order& order, std::optional<terminal::Size> size)
     : producer_(size ? ProducerCore::create({.ring_bytes = kHolderRing}, ProducerCore::Manner::holder)
                      : ProducerCore::create({.ring_bytes = kWrapperRing}, ProducerCore::Manner::wrapper)),
-      listener_(protocol::Instance::from_environment().job_socket(producer_.id())),
+      listener_(listener_for(producer_.id())),
       scanner_(size),
       stream_(producer_.open(opening_for(order, size.has_value()))) {
   const std::optional<std::string> stored = producer_.stored_name(stream_.stream);
@@ -51,8 +57,7 @@ Recorder::Recorder(const Order& order, std::optional<terminal::Size> size)
   }
   name_ = *stored;
   record({});
-  // A cleaner of /tmp takes the daemon's socket and the job's together.
-  producer_.before_reconnecting([this] { listener_.restore(); });
+  producer_.restore_files_with([this] { listener_.restore(); });
 }
 
 Recorder::~Recorder() { finish({.reason = "its recording failed, so its status is unknown"}); }
@@ -101,7 +106,7 @@ std::optional<std::string> Recorder::flush() { return loss(producer_.flush()); }
 
 std::optional<std::string> Recorder::finish(const streams::Ending& ending) {
   wake_daemon();
-  producer_.before_reconnecting({});
+  producer_.restore_files_with({});
   listener_.remove_file();
   producer_.close_stream(stream_.stream, ending);
   return loss(producer_.close());

@@ -109,18 +109,38 @@ void make_private_directory(const Path& path) {
   check_private_directory(path);
 }
 
-std::optional<Fd> try_lock(const Path& path) {
+std::vector<Path> names_in(const Path& folder) {
+  std::vector<Path> names;
+  std::error_code unreadable;
+  for (std::filesystem::directory_iterator entry(folder, unreadable); entry != end(entry);
+       entry.increment(unreadable)) {
+    names.push_back(entry->path().filename());
+  }
+  return names;
+}
+
+Fd open_lock_file(const Path& path) {
+  // Looking comes first, since a disk that is over its quota can refuse even a name that exists.
+  if (access(path.c_str(), F_OK) != 0 && mkfifo(path.c_str(), S_IRUSR | S_IWUSR) != 0 && errno != EEXIST) {
+    fail("cannot create", path.native());
+  }
   Fd file = open_file(path, O_RDWR | O_CREAT);
+  fcntl(file.get(), F_SETPIPE_SZ, 1);  // A user's pipes share a limit.
+  return file;
+}
+
+std::optional<Fd> try_lock(const Path& path) {
+  Fd file = open_lock_file(path);
   if (retry([&] { return flock(file.get(), LOCK_EX | LOCK_NB); }) == 0) return file;
   if (errno != EWOULDBLOCK) fail("cannot lock", path.native());
   return std::nullopt;
 }
 
 bool is_locked(const Path& path) {
-  const Fd file(open(path.c_str(), O_RDONLY | O_CLOEXEC));
+  const Fd file(open(path.c_str(), O_RDONLY | O_NONBLOCK | O_CLOEXEC));
   // When in doubt, as with no descriptor to spare, the holder is presumed to be alive.
   if (!file) return errno != ENOENT;
-  if (retry([&] { return flock(file.get(), LOCK_SH | LOCK_NB); }) != 0) return true;
+  if (retry([&] { return flock(file.get(), LOCK_SH | LOCK_NB); }) != 0) return errno == EWOULDBLOCK;
   flock(file.get(), LOCK_UN);  // Closing would not be enough if another thread has forked meanwhile.
   return false;
 }

@@ -6,6 +6,7 @@
 #include <span>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "os/fd.hpp"
 
@@ -35,6 +36,12 @@ void check_private_directory(const Path& path);
 /// Creates the folder and its missing parents for this user alone.
 void make_private_directory(const Path& path);
 
+/// Empty if the folder cannot be read.
+std::vector<Path> names_in(const Path& folder);
+
+/// Creates it as a FIFO. The kernel keeps the locks of those itself, so they work on a file system that has none, and
+/// never reach another host.
+Fd open_lock_file(const Path& path);
 /// An exclusive lock that lasts as long as the descriptor, and so no longer than its process.
 std::optional<Fd> try_lock(const Path& path);
 bool is_locked(const Path& path);

@@ -83,7 +83,7 @@ std::optional<Fd> accept_from(const Fd& listener) {
 
 bool peer_is_this_user(const Fd& socket) { return peer_of(socket.get()).uid == geteuid(); }
 
-pid_t peer_process(const Fd& socket) { return peer_of(socket.get()).pid; }
+pid_t peer_process(int socket) { return peer_of(socket).pid; }
 
 Fd watch_peer(int socket) { return Fd(static_cast<int>(syscall(SYS_pidfd_open, peer_of(socket).pid, 0))); }
 

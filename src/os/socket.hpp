@@ -23,7 +23,7 @@ std::optional<Fd> accept_from(const Fd& listener);
 
 bool peer_is_this_user(const Fd& socket);
 /// 0 if it is in a PID namespace that cannot be seen from here.
-pid_t peer_process(const Fd& socket);
+pid_t peer_process(int socket);
 
 /// A descriptor that becomes readable when the peer's process has exited. None where that cannot be seen from here.
 Fd watch_peer(int socket);

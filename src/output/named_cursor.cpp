@@ -4,14 +4,23 @@
 #include <csignal>
 
 #include "history/departures.hpp"
-#include "protocol/instance.hpp"
+#include "protocol/dial.hpp"
 #include "streams/name.hpp"
 #include "streams/pattern.hpp"
 
 namespace perdix::output {
+namespace {
+
+os::Path cursors_folder(const client::Location& location) {
+  const protocol::Instance instance = protocol::Instance::from_environment();
+  if (location.is_daemon()) protocol::connect_or_start(instance);  // It decides which folder is this host's.
+  return instance.cursors();
+}
+
+}  // namespace
 
 NamedCursor::NamedCursor(const std::string& name, const protocol::Read& request, const client::Location& location)
-    : file_(protocol::Instance::from_environment().cursors(), name), request_(request) {
+    : file_(cursors_folder(location), name), request_(request) {
   for (const client::Location::Host& host : location.hosts()) {
     cursors::Places& places = state_.by_host[host.name];
     const cursors::Choice choice =

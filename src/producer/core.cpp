@@ -87,7 +87,7 @@ ProducerCore::ProducerCore(const ProducerOptions& options, Manner manner)
       host_(ring::Pages::create(id_, ring::kHostRing, options_.ring_bytes, manner == Manner::library),
             producer::writers_patience(options_.overflow, options_.patience), reader_event_.get(), link_event_.get()),
       link_({id_, reader_event_.get(), link_event_.get(), fallback_of(manner), [this] { return maintain(); },
-             [this] { host_.stop_waiting(); }, [this] { notify_reconnect(); }},
+             [this] { host_.stop_waiting(); }, [this] { restore_files(); }},
             host_.pages(), options_.patience) {
   if (manner == Manner::wrapper && link_.has_timed_out()) throw Error("perdixd does not answer");
   if (manner != Manner::holder) ring::note_lineage(host_.pages().view().header());
@@ -267,14 +267,14 @@ void ProducerCore::end_streams_whose_work_is_done() {
   }
 }
 
-void ProducerCore::before_reconnecting(std::function<void()> work) {
-  const std::scoped_lock held(reconnecting_);
-  before_reconnecting_ = std::move(work);
+void ProducerCore::restore_files_with(std::function<void()> work) {
+  const std::scoped_lock held(restoring_);
+  restore_files_ = std::move(work);
 }
 
-void ProducerCore::notify_reconnect() {
-  const std::scoped_lock held(reconnecting_);
-  if (before_reconnecting_) before_reconnecting_();
+void ProducerCore::restore_files() {
+  const std::scoped_lock held(restoring_);
+  if (restore_files_) restore_files_();
 }
 
 bool ProducerCore::has_room() const {

@@ -68,8 +68,8 @@ class ProducerCore {  // NOLINT(clang-analyzer-optin.performance.Padding): in th
   std::shared_ptr<producer::StreamPipe> pipe_of(const WriterState& stream);
   /// The name under which the daemon stored the stream. Nothing if it has not, or cannot be asked.
   std::optional<std::string> stored_name(u32 stream);
-  /// Has the producer's thread do this whenever it has lost its daemon.
-  void before_reconnecting(std::function<void()> work);
+  /// Has the producer's thread do this whenever it has lost its daemon, or is told that a file is missing.
+  void restore_files_with(std::function<void()> work);
   /// Whether a lone writer could put two frames in the host ring without waiting.
   bool has_room() const;
   /// Tells the daemon that the streams of this process's descendants end because their job is killed. It never waits.
@@ -198,7 +198,7 @@ class ProducerCore {  // NOLINT(clang-analyzer-optin.performance.Padding): in th
   bool await_relays(std::unique_lock<std::mutex>& held, bool closing);
 
   os::Timeout maintain();
-  void notify_reconnect();
+  void restore_files();
   /// Unless `with_held`, it does not wait for frames that the reader holds back behind a GPU's.
   bool await_storage(bool closing, bool with_held = true);
   /// Until `step` gives nothing, while what it gives goes on changing. It is called with the mutex held.
@@ -210,8 +210,8 @@ class ProducerCore {  // NOLINT(clang-analyzer-optin.performance.Padding): in th
   u64 id_;
   producer::LentEvent reader_event_;
   producer::LentEvent link_event_;
-  std::mutex reconnecting_;
-  std::function<void()> before_reconnecting_;
+  std::mutex restoring_;
+  std::function<void()> restore_files_;
   producer::HostRing host_;
   producer::ControlQueue controls_{host_};  // Guarded by `mutex_`.
   producer::DaemonLink link_;

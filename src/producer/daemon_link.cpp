@@ -43,17 +43,34 @@ DaemonLink::DaemonLink(Setup setup, const ring::Pages& host_ring, std::chrono::n
   }
 }
 
-/// Takes it anew if its file has been deleted, as cleaners of /tmp do, or the next daemon would give this producer up.
+/// Takes it anew if its file has been deleted, or the next daemon would give this producer up.
 void DaemonLink::hold_life_lock() {
   const os::Path path = instance_->producer_lock(setup_.producer);
-  if (life_lock_ && access(path.c_str(), F_OK) == 0) return;
-  instance_->prepare_runtime();
-  // Under another name at first, since a daemon takes a file that nobody holds for that of a dead producer.
-  const os::Path draft = path.native() + ".new";
-  std::optional<os::Fd> lock = os::try_lock(draft);
-  if (!lock || std::rename(draft.c_str(), path.c_str()) != 0) throw Error("cannot lock " + path.native());
+  if (life_lock_ && instance_->runtime().has(path)) return;
+  instance_->prepare();
+  std::optional<os::Fd> lock;
+  instance_->runtime().create(path, [&lock](const os::Path& place) {
+    // Under another name at first, since a daemon takes a file that nobody holds for that of a dead producer.
+    const os::Path draft = place.native() + ".new";
+    try {
+      lock = os::try_lock(draft);
+      if (!lock || std::rename(draft.c_str(), place.c_str()) != 0) os::fail("cannot lock", place.native());
+    } catch (const Error&) {
+      unlink(draft.c_str());
+      throw;
+    }
+  });
   uninherited_lock_.emplace(lock->get());
   life_lock_ = std::move(*lock);
+}
+
+void DaemonLink::restore_files() {
+  hold_life_lock();
+  setup_.restore_files();
+}
+
+void DaemonLink::try_restoring_files() try { restore_files(); } catch (const Error&) {
+  return;  // The job goes on being recorded, and whoever asked finds that it does not answer.
 }
 
 void DaemonLink::start() {
@@ -67,7 +84,7 @@ void DaemonLink::stop() {
     thread_.join();
   }
   // Before the connection ends, so that the daemon finds the lock free at its first look.
-  if (life_lock_) unlink(instance_->producer_lock(setup_.producer).c_str());
+  if (life_lock_) instance_->runtime().remove(instance_->producer_lock(setup_.producer));
   uninherited_lock_.reset();
   life_lock_.reset();
   hang_up();
@@ -146,6 +163,7 @@ void DaemonLink::serve_daemon() {
       if (const auto* failure = std::get_if<protocol::Failure>(&*message)) {
         throw protocol::Refused("perdixd refused this producer: " + failure->message);
       }
+      if (std::holds_alternative<protocol::RestoreFiles>(*message)) try_restoring_files();
       failed_attempts_ = 0;
       accepted_ = true;
     }
@@ -165,8 +183,7 @@ os::Timeout DaemonLink::reconnect() {
   std::optional<protocol::Channel> channel;
   try {
     if (failed_attempts_++ != 0) std::this_thread::sleep_for(kRetryInterval);
-    hold_life_lock();
-    setup_.on_reconnect();
+    restore_files();
     channel = protocol::reconnect(*instance_);
   } catch (const Error&) {
     if (failed_attempts_ < kMaxAttempts) return 0ms;

@@ -33,8 +33,8 @@ class DaemonLink {
     std::function<os::Timeout()> maintain;
     /// Called when nobody will read the rings any more.
     std::function<void()> on_failure;
-    /// Called before each attempt to reconnect, once the instance's folders exist again.
-    std::function<void()> on_reconnect;
+    /// Called before each attempt to reconnect and when the daemon asks, once the lock file exists again.
+    std::function<void()> restore_files;
   };
 
   enum class State { read, daemon_stopped, printed, failed };
@@ -64,6 +64,8 @@ class DaemonLink {
 
  private:
   void hold_life_lock();
+  void restore_files();
+  void try_restoring_files();
   void run();
   os::Timeout step();
   os::Timeout reconnect();

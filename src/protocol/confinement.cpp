@@ -52,15 +52,18 @@ void shed_confinement() {
   syscall(SYS_ioprio_set, kIoPriorityOfProcess, 0, 0);
 }
 
-void publish_confinement(const Instance& instance, bool is_on_demand) {
-  unlink(instance.confinement().c_str());
+void publish_confinement(const Instance& instance, bool is_on_demand) try {
+  instance.runtime().remove(instance.confinement());
   if (!is_on_demand) return;
-  std::ofstream file(instance.confinement());
-  for (const rlim_t amount : own_limits()) file << amount << '\n';
+  std::string lines;
+  for (const rlim_t amount : own_limits()) lines += std::to_string(amount) + '\n';
+  instance.runtime().create(instance.confinement(), [&lines](const os::Path& path) { os::replace_file(path, lines); });
+} catch (const Error&) {
+  return;  // No producer will replace this daemon then.
 }
 
 bool is_freer_than_daemon(const Instance& instance) {
-  std::ifstream file(instance.confinement());
+  std::ifstream file(instance.runtime().find(instance.confinement()));
   Limits daemons{};
   for (rlim_t& amount : daemons) file >> amount;
   const Limits own = own_limits();

@@ -90,45 +90,42 @@ struct Turn {
   std::optional<os::Fd> lock;
 };
 
-bool is_there(const os::Path& path) { return access(path.c_str(), F_OK) == 0; }
-
 std::optional<Channel> dial(const Instance& instance, bool respect_stop) {
+  const os::RuntimeFolder& runtime = instance.runtime();
   const os::Clock::time_point deadline = os::Clock::now() + kStartTime;
   for (auto pause = kRetryInterval; os::Clock::now() < deadline; std::this_thread::sleep_for(pause)) {
     if (auto channel = connect_if_running(instance)) return channel;
-    if (respect_stop && is_there(instance.stop_marker())) return std::nullopt;
+    if (respect_stop && runtime.has(instance.stop_marker())) return std::nullopt;
 
-    instance.prepare_runtime();
-    const Turn turn{os::try_lock(instance.start_lock())};
+    instance.prepare();
+    const Turn turn{runtime.try_lock(instance.start_lock())};
     // With the socket's lock held and nobody listening, a daemon is on its way up or down.
-    if (!turn.lock || os::is_locked(instance.socket_lock())) continue;
-    if (respect_stop && is_there(instance.stop_marker())) return std::nullopt;
+    if (!turn.lock || runtime.is_locked(instance.socket_lock())) continue;
+    if (respect_stop && runtime.has(instance.stop_marker())) return std::nullopt;
     pause = std::min(pause + kRetryInterval, kLongestPause);
     try {
       if (!start_daemon(instance)) continue;
     } catch (const Error&) {
-      if (!os::is_locked(instance.socket_lock())) throw;  // Or else one that was started by hand came first.
+      if (!runtime.is_locked(instance.socket_lock())) throw;  // Or else one that was started by hand came first.
     }
     if (auto channel = connect_if_running(instance)) return channel;
     // One that has been killed since has left its socket behind.
-    if (!respect_stop && !os::is_locked(instance.socket_lock()) && !is_there(instance.socket())) break;
+    if (!respect_stop && !runtime.is_locked(instance.socket_lock()) && !runtime.has(instance.socket())) break;
   }
   throw Error("perdixd does not listen at " + instance.socket().native() + "; see " + instance.daemon_log().native());
 }
 
 }  // namespace
 
-std::optional<Channel> connect_at(const os::Path& path) {
-  std::optional<os::Fd> socket = os::connect_to(path);
+std::optional<Channel> connect_at(const Instance& instance, const os::Path& path) {
+  instance.check();
+  std::optional<os::Fd> socket = instance.runtime().connect(path);
   if (!socket) return std::nullopt;
   if (!os::peer_is_this_user(*socket)) throw Error("another user listens at " + path.native());
   return Channel(std::move(*socket));
 }
 
-std::optional<Channel> connect_if_running(const Instance& instance) {
-  instance.check_runtime();
-  return connect_at(instance.socket());
-}
+std::optional<Channel> connect_if_running(const Instance& instance) { return connect_at(instance, instance.socket()); }
 
 Channel connect_or_start(const Instance& instance) { return *dial(instance, false); }
 

@@ -11,7 +11,7 @@
 namespace perdix::protocol {
 
 /// Nothing if nobody listens there. Throws if another user does.
-std::optional<Channel> connect_at(const os::Path& path);
+std::optional<Channel> connect_at(const Instance& instance, const os::Path& path);
 
 /// Nothing if no daemon runs.
 std::optional<Channel> connect_if_running(const Instance& instance);

@@ -4,9 +4,11 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
 #include <charconv>
 #include <cstdio>
+#include <fstream>
 
 #include "os/process.hpp"
 #include "streams/name.hpp"
@@ -65,40 +67,53 @@ os::Path state_home() {
 
 Instance Instance::from_environment() {
   Instance instance;
-  const std::string host = streams::host_name();
+  instance.host_ = streams::host_name();
   if (const auto chosen = os::variable("PERDIX_DIR")) {
     const os::Path root = std::filesystem::absolute(*chosen);
-    instance.runtime_ = instance.state_ = root / folder_name(host);
+    instance.folder_ = root / folder_name(instance.host_);
     instance.variables_ = {"PERDIX_DIR=" + root.native()};
   } else {
     const os::Path home = state_home();
-    // Not XDG_RUNTIME_DIR: it differs between ways of logging in, and on cluster nodes often does not exist.
-    instance.runtime_ = os::Path("/tmp/perdix-" + std::to_string(geteuid())) / folder_name(host);
-    instance.runtime_in_tmp_ = true;
-    instance.state_ = home / "perdix" / folder_name(host);
+    instance.folder_ = home / "perdix" / folder_name(instance.host_);
+    instance.is_default_ = true;
     instance.variables_ = {"PERDIX_DIR=", "XDG_STATE_HOME=" + home.native()};
   }
-  instance.variables_.push_back("PERDIX_HOST=" + host);
+  instance.runtime_ = os::RuntimeFolder::in(instance.folder_);
+  instance.variables_.push_back("PERDIX_HOST=" + instance.host_);
   return instance;
 }
 
-void Instance::prepare_runtime() const {
-  check_runtime();
-  if (runtime_in_tmp_) os::make_private_directory(runtime_.parent_path());
-  os::make_private_directory(runtime_);
-  os::make_private_directory(producer_lock(0).parent_path());
+Instance Instance::of_first_release() const {
+  Instance instance = *this;
+  const os::Path in_tmp = os::Path("/tmp/perdix-" + std::to_string(geteuid())) / folder_.filename();
+  instance.runtime_ = os::RuntimeFolder::at(is_default_ ? in_tmp : folder_);
+  return instance;
 }
 
-void Instance::check_runtime() const {
-  if (runtime_in_tmp_) os::check_private_directory(runtime_.parent_path());
-  check_owner(runtime_.parent_path());
-  os::check_private_directory(runtime_);
-}
-
-void Instance::prepare_state() const {
+void Instance::prepare() const {
   check_owner(hosts_folder());
-  os::make_private_directory(state_);
-  os::make_private_directory(history());
+  os::make_private_directory(folder_);
+  runtime_.join_holder_of(socket_lock());
+}
+
+void Instance::check() const {
+  check_owner(hosts_folder());
+  os::check_private_directory(folder_);
+}
+
+os::Path Instance::folder_of_namesake(unsigned number) const {
+  return number <= 1 ? folder_ : hosts_folder() / folder_name(host_ + '~' + std::to_string(number));
+}
+
+void Instance::become_namesake(unsigned number) const {
+  if (number == namesake()) return;
+  runtime_.create(namesake_note(), [number](const os::Path& note) { os::replace_file(note, std::to_string(number)); });
+}
+
+unsigned Instance::namesake() const {
+  unsigned number = 1;
+  std::ifstream(runtime_.find(namesake_note())) >> number;
+  return std::max(number, 1U);
 }
 
 std::vector<std::string> Instance::hosts() const {
@@ -121,17 +136,16 @@ std::vector<std::string> Instance::hosts() const {
 os::Path Instance::history_of(std::string_view host) const { return hosts_folder() / folder_name(host) / "history"; }
 
 os::Path Instance::producer_lock(std::uint64_t producer) const {
-  return runtime_ / "producers" / streams::producer_text(producer);
+  return runtime_.path() / "producers" / streams::producer_text(producer);
 }
 
 std::vector<std::uint64_t> Instance::producers_with_locks() const {
   std::vector<std::uint64_t> producers;
-  std::error_code unreadable;
-  for (const auto& file : std::filesystem::directory_iterator(producer_lock(0).parent_path(), unreadable)) {
-    const std::string name = file.path().filename();
+  for (const os::Path& file : runtime_.list(producer_lock(0).parent_path())) {
+    const std::string name = file.filename();
     std::uint64_t producer = 0;
     std::from_chars(name.data(), name.data() + name.size(), producer, 16);
-    if (file.path() == producer_lock(producer)) producers.push_back(producer);
+    if (file == producer_lock(producer)) producers.push_back(producer);
   }
   return producers;
 }

@@ -4,47 +4,56 @@
 #include <string>
 #include <vector>
 
-#include "os/files.hpp"
+#include "os/runtime_folder.hpp"
 
 namespace perdix::protocol {
 
 /// Where one user's perdixd on one host keeps its things.
 class Instance {
  public:
-  /// From `PERDIX_DIR`, `PERDIX_HOST` and the XDG variables. Touches no file.
+  /// From `PERDIX_DIR`, `PERDIX_HOST` and the XDG variables. Changes no file.
   static Instance from_environment();
+  /// The same, with the sockets and locks where the daemon of release 0.2.0 has them, which `--replace` must find.
+  Instance of_first_release() const;
 
-  /// Creates the folder of the socket and the locks. Throws if it is not this user's alone.
-  void prepare_runtime() const;
-  void check_runtime() const;
-  void prepare_state() const;
+  /// Creates the host's folder. Throws if it is not this user's alone.
+  void prepare() const;
+  void check() const;
 
-  os::Path socket() const { return runtime_ / "socket"; }
-  os::Path socket_lock() const { return runtime_ / "socket.lock"; }
-  os::Path start_lock() const { return runtime_ / "start.lock"; }
+  /// What follows, up to `job_socket`, is to be reached through this.
+  const os::RuntimeFolder& runtime() const { return runtime_; }
+  os::Path socket() const { return runtime_.path() / "socket"; }
+  os::Path socket_lock() const { return runtime_.path() / "socket.lock"; }
+  os::Path start_lock() const { return runtime_.path() / "start.lock"; }
   /// Left by `perdix stop`, so that peers who reconnect do not start the daemon again.
-  os::Path stop_marker() const { return runtime_ / "stopped"; }
+  os::Path stop_marker() const { return runtime_.path() / "stopped"; }
   /// The limits of a daemon that was started on demand.
-  os::Path confinement() const { return runtime_ / "confinement"; }
+  os::Path confinement() const { return runtime_.path() / "confinement"; }
   /// Its locks say which terminals show which jobs.
-  os::Path viewers() const { return runtime_ / "viewers.lock"; }
+  os::Path viewers() const { return runtime_.path() / "viewers.lock"; }
   /// Held for as long as the producer lives.
   os::Path producer_lock(std::uint64_t producer) const;
   /// Those that have such a file, whether or not they still hold it.
   std::vector<std::uint64_t> producers_with_locks() const;
   os::Path job_socket(std::uint64_t producer) const { return producer_lock(producer) += ".job"; }
 
-  os::Path history() const { return state_ / "history"; }
-  os::Path history_lock() const { return state_ / "history.lock"; }
-  os::Path cursors() const { return state_ / "cursors"; }
+  /// Live hosts of one name are namesakes, numbered from 1. The first has the name's folder, and the second `NAME~2`.
+  os::Path folder_of_namesake(unsigned number) const;
+  /// Which this host is. Its daemon decides, and within one boot the number only rises.
+  unsigned namesake() const;
+  void become_namesake(unsigned number) const;
+  os::Path state() const { return folder_of_namesake(namesake()); }
+
+  os::Path history() const { return state() / "history"; }
+  os::Path cursors() const { return state() / "cursors"; }
+  os::Path daemon_log() const { return state() / "perdixd.log"; }
   /// For links to libraries whose own paths LD_PRELOAD cannot hold.
-  os::Path links() const { return state_ / "links"; }
+  os::Path links() const { return folder_ / "links"; }
   /// What a terminal last told a job of its colours.
-  os::Path colours() const { return state_ / "colours"; }
-  os::Path daemon_log() const { return state_ / "perdixd.log"; }
+  os::Path colours() const { return folder_ / "colours"; }
 
   /// Where each host that shares this one's disk has its folder.
-  os::Path hosts_folder() const { return state_.parent_path(); }
+  os::Path hosts_folder() const { return folder_.parent_path(); }
   /// Those of them that have a history.
   std::vector<std::string> hosts() const;
   os::Path history_of(std::string_view host) const;
@@ -53,9 +62,12 @@ class Instance {
   const std::vector<std::string>& variables() const { return variables_; }
 
  private:
-  os::Path runtime_;
-  os::Path state_;
-  bool runtime_in_tmp_ = false;
+  os::Path namesake_note() const { return runtime_.path() / "namesake"; }
+
+  std::string host_;
+  os::Path folder_;
+  os::RuntimeFolder runtime_;
+  bool is_default_ = false;
   std::vector<std::string> variables_;
 };
 

@@ -1,23 +1,44 @@
 #include "protocol/job_connection.hpp"
 
 #include <algorithm>
+#include <thread>
 
 #include <poll.h>
 
-#include "os/socket.hpp"
+#include "os/clock.hpp"
 #include "protocol/dial.hpp"
 
 namespace perdix::protocol {
 namespace {
 
 constexpr std::chrono::milliseconds kTimeToLook{500};
+constexpr std::chrono::seconds kTimeToListenAgain{5};
+constexpr std::chrono::milliseconds kRestoreInterval{5};
+
+/// False if no daemon is connected to that producer.
+bool have_files_restored(const Instance& instance, u64 producer) try {
+  std::optional<Channel> daemon = connect_if_running(instance);
+  if (!daemon) return false;
+  daemon->send(RestoreFiles{producer});
+  daemon->expect<Done>(kTimeToListenAgain);
+  return true;
+} catch (const Error&) {
+  return false;
+}
 
 }  // namespace
 
-JobConnection::JobConnection(const Instance& instance, streams::Key job) {
-  instance.check_runtime();
-  channel_ = connect_at(instance.job_socket(job.producer));
+std::optional<Channel> connect_to_job(const Instance& instance, streams::Key job) {
+  const os::Path socket = instance.job_socket(job.producer);
+  const os::Clock::time_point deadline = os::Clock::now() + kTimeToListenAgain;
+  while (!instance.runtime().has(socket) && os::Clock::now() < deadline &&
+         have_files_restored(instance, job.producer)) {
+    std::this_thread::sleep_for(kRestoreInterval);
+  }
+  return connect_at(instance, socket);
 }
+
+JobConnection::JobConnection(const Instance& instance, streams::Key job) : channel_(connect_to_job(instance, job)) {}
 
 void JobConnection::post(const Message& message) {
   if (channel_) channel_->queue(message);
@@ -57,10 +78,8 @@ bool JobConnection::call(const Message& request) {
 
 bool has_jobs(const Instance& instance) {
   const os::Path sample = instance.job_socket(0);
-  std::error_code none;
-  const std::filesystem::directory_iterator entries(sample.parent_path(), none);
-  return std::any_of(begin(entries), end(entries), [&](const std::filesystem::directory_entry& entry) {
-    return entry.path().extension() == sample.extension() && os::connect_to(entry.path());
+  return std::ranges::any_of(instance.runtime().list(sample.parent_path()), [&](const os::Path& entry) {
+    return entry.extension() == sample.extension() && instance.runtime().connect(entry);
   });
 }
 

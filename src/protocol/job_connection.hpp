@@ -13,6 +13,9 @@ namespace perdix::protocol {
 /// What `perdix kill` allows between TERM and KILL.
 constexpr std::chrono::seconds kTimeToEnd{10};
 
+/// Nothing if the job has ended. If its socket has been deleted, the daemon has it listen again.
+std::optional<Channel> connect_to_job(const Instance& instance, streams::Key job);
+
 /// The connection to a job's holder. It needs no daemon.
 class JobConnection {
  public:

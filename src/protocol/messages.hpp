@@ -150,6 +150,12 @@ struct LookAt {
   streams::Key key;
 };
 
+/// Passed on to that producer, which makes its lock file and its job's socket anew if they have been deleted. Answered
+/// by Done, or by Failure if it is not connected.
+struct RestoreFiles {
+  u64 producer = 0;
+};
+
 /// Removes the ended streams that match as in an `exact` List, earlier runs too. Answered by Done.
 struct Remove {
   std::vector<std::string> patterns;
@@ -235,10 +241,10 @@ struct Echo {
   std::string_view bytes;
 };
 
-using Message =
-    std::variant<Failure, Done, Produce, OfferRing, List, Describe, Read, streams::Info, Begin, streams::Event,
-                 CaughtUp, GetStatus, Status, Stop, Update, LookAt, Remove, Keys, Resize, Repaint, Send, Pasted, Signal,
-                 Import, Imported, Retired, OfferPipe, Focus, Colours, WantsFocus, AskColours, Yank, Echo>;
+using Message = std::variant<Failure, Done, Produce, OfferRing, List, Describe, Read, streams::Info, Begin,
+                             streams::Event, CaughtUp, GetStatus, Status, Stop, Update, LookAt, Remove, Keys, Resize,
+                             Repaint, Send, Pasted, Signal, Import, Imported, Retired, OfferPipe, Focus, Colours,
+                             WantsFocus, AskColours, Yank, Echo, RestoreFiles>;
 
 /// Appends the envelope and the payload.
 void encode(const Message& message, std::string& out);

@@ -62,7 +62,7 @@ bool PtyServer::await_reader() const {
     // Only at the second look, since terminal programs flush their input just after opening.
     const bool is_present = has_reader();
     if (std::exchange(saw_reader, is_present) && is_present) return true;
-    if (!is_present && (exists(instance_.stop_marker()) || !exists(instance_.history()))) return false;
+    if (!is_present && (instance_.runtime().has(instance_.stop_marker()) || !exists(instance_.history()))) return false;
   }
   return false;
 }

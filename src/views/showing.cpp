@@ -8,7 +8,7 @@
 
 #include "os/process.hpp"
 #include "os/socket.hpp"
-#include "protocol/instance.hpp"
+#include "protocol/job_connection.hpp"
 #include "streams/name.hpp"
 
 namespace perdix::views {
@@ -58,9 +58,8 @@ std::vector<pid_t> sessions_written_to() {
 
 Showing::Showing(streams::Key job, const std::string& title) {
   const protocol::Instance instance = protocol::Instance::from_environment();
-  instance.check_runtime();
-  const std::optional<os::Fd> socket = os::connect_to(instance.job_socket(job.producer));
-  const pid_t holder = socket ? os::peer_process(*socket) : 0;
+  const std::optional<protocol::Channel> channel = protocol::connect_to_job(instance, job);
+  const pid_t holder = channel ? os::peer_process(channel->fd()) : 0;
   if (holder == 0) return;
 
   const std::vector<pid_t> own = sessions_written_to();
@@ -69,7 +68,7 @@ Showing::Showing(streams::Key job, const std::string& title) {
   if (is_own(holder)) throw ShowsItself(refusal + " from inside itself; use another terminal");
 
   // The locks come before the search, so that of two viewers who close a circle at once, one sees the other.
-  locks_ = os::open_file(instance.viewers(), O_RDWR | O_CREAT);
+  instance.runtime().create(instance.viewers(), [this](const os::Path& path) { locks_ = os::open_lock_file(path); });
   for (const pid_t session : own) {
     struct flock lock = lock_of(F_RDLCK, offset_of(session, holder), offset_of(session, holder) + 1);
     fcntl(locks_.get(), F_OFD_SETLK, &lock);

@@ -71,7 +71,7 @@ class KilledDaemon : public Sandbox {
 TEST_F(KilledDaemon, TwentyCommandsAtOnceOverItsStaleSocketStartOne) {
   output_of({"ls"});
   kill_daemon();
-  ASSERT_TRUE(std::filesystem::is_socket(instance_folder() / "socket"));
+  ASSERT_TRUE(std::filesystem::is_socket(runtime_folder() / "socket"));
   std::deque<Process> commands;
   for (int i = 0; i < 20; ++i) commands.emplace_back(command({"pipe", "s/" + std::to_string(i)}));
   for (Process& each : commands) EXPECT_EQ(each.finish().status, 0);

@@ -92,7 +92,7 @@ TEST_F(Daemon, AFailureToStartReachesTheCommand) {
 TEST_F(Daemon, LeavesWhenItsSocketIsDeleted) {
   Process daemon({program("perdixd")});
   ASSERT_TRUE(eventually([&] { return perdix({"status"}).status == 0; }));
-  std::filesystem::remove(instance_folder() / "socket");
+  std::filesystem::remove(runtime_folder() / "socket");
   EXPECT_EQ(daemon.finish().status, 0);
 }
 

@@ -364,7 +364,7 @@ TEST_F(Metrics, AConnectionThatCannotBeAcceptedIsCounted) {
   EXPECT_EQ(figure("accept_failures_total"), 0);
   {
     const LoweredLimit none(daemon_pid(), RLIMIT_NOFILE, 3);
-    const std::optional<os::Fd> waiting = os::connect_to(instance_folder() / "socket");
+    const std::optional<os::Fd> waiting = os::connect_to(runtime_folder() / "socket");
     ASSERT_TRUE(eventually(
         [&] { return os::read_file(instance_folder() / "perdixd.log").find("open files") != std::string::npos; }));
   }

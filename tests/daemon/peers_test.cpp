@@ -114,7 +114,7 @@ class JobPeers : public Sandbox {
   }
 
   Channel connect() const {
-    for (const auto& entry : std::filesystem::directory_iterator(instance_folder() / "producers")) {
+    for (const auto& entry : std::filesystem::directory_iterator(runtime_folder() / "producers")) {
       if (entry.is_socket()) return Channel(os::connect_to(entry).value());
     }
     throw Error("the job has no socket");

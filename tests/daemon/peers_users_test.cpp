@@ -129,14 +129,14 @@ TEST_F(AnotherUser, CannotConnectOrReadHistoryEvenThroughOpenFolders) {
 }
 
 TEST_F(AnotherUser, IsNotTakenForTheDaemon) {
-  os::make_private_directory(instance_folder());
-  os::replace_file(instance_folder() / "socket", {});
-  EXPECT_THAT(with_impostor_at(instance_folder() / "socket", {"pipe", "s"}).err, HasSubstr("another user listens"));
+  os::make_private_directory(runtime_folder());
+  os::replace_file(runtime_folder() / "socket", {});
+  EXPECT_THAT(with_impostor_at(runtime_folder() / "socket", {"pipe", "s"}).err, HasSubstr("another user listens"));
 }
 
 TEST_F(AnotherUser, IsNotTakenForAJob) {
   fill_instance();
-  const std::vector<os::Path> paths = all_below(instance_folder() / "producers");
+  const std::vector<os::Path> paths = all_below(runtime_folder() / "producers");
   const auto socket = std::ranges::find(paths, ".job", &os::Path::extension);
   ASSERT_NE(socket, paths.end());
   EXPECT_THAT(with_impostor_at(*socket, {"send", "job", "secret"}).err, HasSubstr("another user listens"));

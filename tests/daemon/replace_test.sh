@@ -42,20 +42,5 @@ test_a_live_producer_loses_nothing() {
   run 0 "$bin/perdix" stop
 }
 
-# As a daemon has whose XDG_STATE_HOME is another. Its own path leads to the folder that it began with.
-test_leaves_a_daemon_with_another_history_alone() {
-  local first
-  mkdir instance
-  ln -s instance alias
-  run 0 env PERDIX_DIR="$scratch/alias" "$bin/perdixd" --detach
-  first=$(daemon_pid)
-  rm alias
-  run 1 "$bin/perdixd" --replace
-  expect_line err 'keeps its history in .*/alias/'
-  is_daemon "$first" || fail 'the first daemon has gone'
-  ln -s instance alias
-  run 0 "$bin/perdix" stop
-}
-
 "test_$case_name"
 eventually no_process_is_left

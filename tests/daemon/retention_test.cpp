@@ -181,7 +181,7 @@ TEST_F(Capped, AJobWhoseOutputHasAllExpiredKeepsItsStatus) {
   output_of({"run", "-d", "-n", "old", "--", "sh", "-c", "head -c 150000 /dev/urandom | base64; exit 7"});
   ASSERT_EQ(perdix({"wait", "old"}).status, 7);
   // Its holder closes the log a moment later.
-  ASSERT_TRUE(eventually([&] { return std::filesystem::is_empty(instance_folder() / "producers"); }));
+  ASSERT_TRUE(eventually([&] { return std::filesystem::is_empty(runtime_folder() / "producers"); }));
   output_of({"pipe", "new"}, random_bytes(2 << 20, 1));
   output_of({"pipe", "newer"}, random_bytes(2 << 20, 2));
   // What is left of one flood may be under half the cap, and then the job's last segment is spared.

@@ -16,19 +16,21 @@ std::string of_version_one(char type, const std::string& payload) {
   return std::string(os::bytes_of(static_cast<detail::u32>(payload.size()))) + "\1\0"s + type + '\0' + payload;
 }
 
-/// A child process that holds an instance's locks and socket, and refuses every request.
+protocol::Instance older_instance() { return protocol::Instance::from_environment().of_first_release(); }
+
+/// A child process that holds the locks and the socket of release 0.2.0, and refuses every request.
 class OlderDaemon {
  public:
   explicit OlderDaemon(bool has_this_history) {
-    const auto instance = protocol::Instance::from_environment();
-    instance.prepare_runtime();
-    instance.prepare_state();
+    const auto instance = older_instance();
+    instance.prepare();
+    os::make_private_directory(instance.history());
     os::Pipe ready = os::make_pipe();
     pid_ = fork();
     if (pid_ == 0) {
       [[maybe_unused]] const auto socket_lock = os::try_lock(instance.socket_lock());
       [[maybe_unused]] const auto history_lock =
-          has_this_history ? os::try_lock(instance.history_lock()) : std::nullopt;
+          has_this_history ? os::try_lock(instance.history() += ".lock") : std::nullopt;
       const os::Fd listener = os::listen_at(instance.socket());
       ready.writing.reset();
       for (std::deque<protocol::Channel> peers; os::wait_for(listener.get(), POLLIN, kDeadline);) {
@@ -89,13 +91,13 @@ TEST_F(Versions, AnOlderDaemonIsNamedWithARemedyThatWorks) {
 
 TEST_F(Versions, AnOlderDaemonWithAnotherHistoryIsLeftAlone) {
   const OlderDaemon older(false);
-  EXPECT_THAT(Process({program("perdixd"), "--replace"}).finish().err, HasSubstr("keeps its history in another"));
+  EXPECT_EQ(Process({program("perdixd"), "--replace", "--detach"}).finish().status, 0);
   EXPECT_TRUE(is_running(older.pid()));
 }
 
 TEST_F(Versions, AnOlderDaemonIsNotReplacedWhileItRecordsAJob) {
   const OlderDaemon older(true);
-  os::Fd job = os::listen_at(protocol::Instance::from_environment().job_socket(7));
+  os::Fd job = older_instance().runtime().listen(older_instance().job_socket(7));
   EXPECT_THAT(Process({program("perdixd"), "--replace", "--detach"}).finish().err,
               HasSubstr("could not record its jobs"));
   EXPECT_TRUE(is_running(older.pid()));

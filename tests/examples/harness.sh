@@ -29,6 +29,11 @@ fail() {
   exit 1
 } >&2
 
+skip() {
+  echo "skipped: $*"
+  exit 77
+}
+
 # run STATUS COMMAND... leaves the command's output in the files `out` and `err`.
 run() {
   local status=0

@@ -82,7 +82,7 @@ TEST_F(Holder, AJobOutlivesTheDaemon) {
   EXPECT_TRUE(raw("j") == "ready\r\n" + numbers(100000, "\r\n"));
 }
 
-/// The job's socket and lock file have been deleted, as by a cleaner of /tmp.
+/// The job's socket and lock file have been deleted.
 class CleanedUpAfter : public Jobs {
  protected:
   void SetUp() override {
@@ -105,10 +105,36 @@ class CleanedUpAfter : public Jobs {
   }
 
  private:
-  os::Path files() const { return instance_folder() / "producers"; }
+  os::Path files() const { return runtime_folder() / "producers"; }
 
   pid_t holder_ = 0;
 };
+
+TEST_F(CleanedUpAfter, AJobAnswersTheFirstCommandWhileItsDaemonGoesOn) {
+  const pid_t daemon = daemon_pid();
+  output_of({"send", "j", "--enter"});
+  EXPECT_EQ(await_end("j"), 7);
+  EXPECT_EQ(daemon_pid(), daemon);
+}
+
+TEST_F(Holder, AJobWhoseSocketAloneIsDeletedIsAttachedToAndKilled) {
+  const auto delete_socket = [&] {
+    int sockets = 0;
+    for (const auto& entry : std::filesystem::directory_iterator(runtime_folder() / "producers")) {
+      if (entry.is_socket()) sockets += static_cast<int>(std::filesystem::remove(entry));
+    }
+    ASSERT_EQ(sockets, 1);
+  };
+  start("j", "echo ready; read line; echo got-$line; read");
+  delete_socket();
+  Process viewer(command({"attach", "j"}), Process::Io::terminal);
+  viewer.await("ready");
+  viewer.send("it\r");
+  viewer.await("got-it");
+  delete_socket();
+  output_of({"kill", "j"});
+  EXPECT_NE(listing("j").at("state"), "live");
+}
 
 TEST_F(CleanedUpAfter, AJobOutlivesAKilledDaemon) {
   kill_daemon();
@@ -116,7 +142,7 @@ TEST_F(CleanedUpAfter, AJobOutlivesAKilledDaemon) {
 }
 
 TEST_F(CleanedUpAfter, AJobOutlivesTheDaemonsFilesToo) {
-  for (const char* file : {"start.lock", "socket.lock", "socket"}) std::filesystem::remove(instance_folder() / file);
+  for (const char* file : {"start.lock", "socket.lock", "socket"}) std::filesystem::remove(runtime_folder() / file);
   expect_the_job_to_carry_on();
 }
 

@@ -87,7 +87,8 @@ TEST_F(RunFromATerminal, AStreamThatIsDeletedUnseenLeavesTheStatusUnknown) {
     output_of({"send", "j", "--enter"});
     EXPECT_EQ(await_end("j"), 7);
     output_of({"rm", "j"});
-    ASSERT_TRUE(eventually([&] { return std::filesystem::is_empty(instance_folder() / "history"); }));
+    ASSERT_TRUE(
+        eventually([&] { return os::names_in(instance_folder() / "history") == std::vector<os::Path>{"owner"}; }));
     kill_daemon();
   }
   EXPECT_EQ(viewer.finish().status, 125);

@@ -192,7 +192,7 @@ TEST_F(Producing, ADeletedLockFileDoesNotCostTheRunAtTheNextDaemon) {
   const Stream log = producer.open("log");
   log.write("before ");
   ASSERT_TRUE(producer.flush());
-  std::filesystem::remove_all(instance_folder() / "producers");
+  std::filesystem::remove_all(runtime_folder() / "producers");
   kill_daemon();
   log.write("after");
   EXPECT_TRUE(producer.close());

@@ -8,6 +8,7 @@
 #include <random>
 #include <thread>
 
+#include "os/runtime_folder.hpp"
 #include "os/socket.hpp"
 #include "support/process.hpp"
 
@@ -51,7 +52,9 @@ pid_t await_daemon(const os::Path& instance_folder, pid_t former) {
 
 int kill_daemons(const os::Path& instance_folder, const Killing& killing) {
   std::mt19937_64 random(killing.seed);
-  const auto listens = [&] { return os::connect_to(instance_folder / "socket").has_value(); };
+  const auto listens = [&] {
+    return os::connect_to(os::RuntimeFolder::in(instance_folder).path() / "socket").has_value();
+  };
   int while_starting = 0;
   pid_t daemon = 0;
   for (int round = 0; round < killing.count; ++round) {

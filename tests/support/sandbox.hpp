@@ -8,6 +8,7 @@
 #include <string>
 #include <vector>
 
+#include "os/runtime_folder.hpp"
 #include "support/process.hpp"
 
 namespace perdix::test {
@@ -44,6 +45,8 @@ class Sandbox : public testing::Test {
   void set_variable(const std::string& name, const std::optional<std::string>& value);
   const os::Path& folder() const { return folder_.path(); }
   os::Path instance_folder() const { return folder() / "an instance" / "test-host"; }
+  /// Of the sockets and locks.
+  os::Path runtime_folder() const { return os::RuntimeFolder::in(instance_folder()).path(); }
 
   static os::Path program(const std::string& name);
   /// `perdix` with these arguments.
