@@ -32,7 +32,7 @@ bool has_room_for_draft(const os::Path& root) {
 bool run_at_low_priority(const std::function<bool()>& work) {
   std::packaged_task<bool()> task(work);
   os::background_thread("compress", [&] {
-    setpriority(PRIO_PROCESS, gettid(), kLowestPriority);
+    setpriority(PRIO_PROCESS, os::thread_id(), kLowestPriority);
     task();
   }).join();
   return task.get_future().get();

@@ -1,13 +1,11 @@
 #include "daemon/server/takeover.hpp"
 
-#include <sys/syscall.h>
-#include <unistd.h>
-
 #include <csignal>
 #include <thread>
 
 #include "daemon/drain/claim.hpp"
 #include "os/clock.hpp"
+#include "os/process.hpp"
 #include "os/socket.hpp"
 #include "protocol/dial.hpp"
 #include "protocol/job_connection.hpp"
@@ -31,12 +29,10 @@ void require_safe_to_end(protocol::Channel& running, const protocol::Instance& i
 
 /// By a signal, since `Stop` would tell its producers not to come back.
 void ask_to_end(protocol::Channel& running, const protocol::Instance& instance) {
-  const os::Fd process = os::watch_peer(running.fd());
+  const std::optional<os::ProcessState> process = os::state_of(os::peer_process(running.fd()));
   require_safe_to_end(running, instance);
   if (!process) throw Error("the running perdixd is out of reach, as in another container; use 'perdix stop'");
-  if (syscall(SYS_pidfd_send_signal, process.get(), SIGTERM, nullptr, 0) != 0 && errno != ESRCH) {
-    os::fail("cannot signal the running perdixd");
-  }
+  os::signal_process(*process, SIGTERM);
 }
 
 }  // namespace

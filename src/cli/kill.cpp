@@ -7,6 +7,7 @@
 #include "client/jobs.hpp"
 #include "client/location.hpp"
 #include "job/child.hpp"
+#include "os/signals.hpp"
 #include "output/output.hpp"
 #include "protocol/job_connection.hpp"
 #include "streams/name.hpp"
@@ -23,9 +24,7 @@ int parse_signal(const std::string& text) {
   const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number);
   if (error == std::errc() && end == text.data() + text.size() && number > 0 && number <= SIGRTMAX) return number;
   const char* name = text.c_str() + (strncasecmp(text.c_str(), "SIG", 3) == 0 ? 3 : 0);
-  for (number = 1; number < SIGRTMIN; ++number) {
-    if (const char* known = sigabbrev_np(number); known != nullptr && strcasecmp(name, known) == 0) return number;
-  }
+  if (const std::optional<int> named = os::signal_named(name)) return *named;
   throw Error(streams::quoted(text) + " is no signal; try TERM, INT, KILL or a number");
 }
 

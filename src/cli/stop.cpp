@@ -1,10 +1,9 @@
-#include <poll.h>
-
 #include <thread>
 
 #include "cli/commands.hpp"
 #include "client/jobs.hpp"
 #include "os/clock.hpp"
+#include "os/process.hpp"
 #include "os/socket.hpp"
 #include "protocol/dial.hpp"
 #include "protocol/job_connection.hpp"
@@ -32,15 +31,15 @@ int stop(Flags& flags) {
     daemon = protocol::connect_if_running(instance);
     if (!daemon) return 0;
   }
-  const os::Fd process = os::watch_peer(daemon->fd());
+  const std::optional<os::ProcessState> process = os::state_of(os::peer_process(daemon->fd()));
   daemon->send(protocol::Stop{force});
   daemon->expect<protocol::Done>(protocol::kAnswerTime);
 
   // It still drains its rings. From another container its process cannot be seen, but its lock can.
   const os::Clock::time_point deadline = os::Clock::now() + protocol::kAnswerTime;
-  while (process ? !os::wait_for(process.get(), POLLIN, 100ms) : instance.runtime().is_locked(instance.socket_lock())) {
+  while (process ? os::is_alive(*process) : instance.runtime().is_locked(instance.socket_lock())) {
     if (os::Clock::now() > deadline) throw Error("perdixd is still stopping; it may be stuck on its disk");
-    if (!process) std::this_thread::sleep_for(5ms);
+    std::this_thread::sleep_for(5ms);
   }
   return 0;
 }

@@ -4,6 +4,7 @@
 #include <pthread.h>
 #include <sched.h>
 #include <spawn.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -28,6 +29,62 @@ std::vector<std::string> environment_with(const std::vector<std::string>& overri
     }
   }
   return all;
+}
+
+/// The files that a program's name can stand for, in the order in which `posix_spawnp` tries them.
+std::vector<Path> candidates_for(const std::string& program) {
+  if (program.empty() || program.find('/') != std::string::npos) return {program};
+  const char* const path = std::getenv("PATH");
+  std::istringstream folders(std::string(path != nullptr ? path : "/bin:/usr/bin") + ':');
+  std::vector<Path> files;
+  for (std::string folder; std::getline(folders, folder, ':');) files.push_back(Path(folder) / program);
+  return files;
+}
+
+/// Returns why none could be run. `execvpe` would give a program for another machine to the shell, as a script.
+int execute_first(const std::vector<Path>& files, char* const* arguments, char* const* variables) {
+  bool was_denied = false;
+  for (const Path& file : files) {
+    execve(file.c_str(), arguments, variables);
+    was_denied |= errno == EACCES;
+    if (std::ranges::count(std::array{EACCES, ENOENT, ENOTDIR, ESTALE, ENODEV, ETIMEDOUT}, errno) == 0) return errno;
+  }
+  return was_denied ? EACCES : errno;
+}
+
+/// For a child of `fork` whose signals are blocked, so that SIGTTOU does not stop it.
+bool enter_foreground(const Command& command) {
+  if (setpgid(0, 0) != 0 || tcsetpgrp(command.input, getpid()) != 0) return false;
+  int target = STDIN_FILENO;
+  for (const int source : {command.input, command.output, command.errors}) {
+    if (dup2(source, target++) < 0) return false;
+  }
+  for (int signal = 1; signal < NSIG; ++signal) {
+    if (signal == SIGPIPE || !command.keeps_ignored_signals || !is_ignored(signal)) std::signal(signal, SIG_DFL);
+  }
+  sigset_t none;
+  sigemptyset(&none);
+  return pthread_sigmask(SIG_SETMASK, &none, nullptr) == 0;
+}
+
+/// The program must have the terminal before it runs, which `posix_spawn` can see to only from glibc 2.35.
+pid_t spawn_in_foreground(const Command& command, char* const* arguments, char* const* variables) {
+  const std::string& program = command.arguments.at(0);
+  const std::vector<Path> files = candidates_for(program);
+  Pipe failure = make_pipe();
+  const SignalsBlocked blocked;
+  const pid_t process = fork();
+  if (process < 0) fail("cannot run", program);
+  int error = 0;
+  if (process == 0) {
+    error = enter_foreground(command) ? execute_first(files, arguments, variables) : errno;
+    retry([&] { return write(failure.writing.get(), &error, sizeof error); });
+    _exit(EXIT_FAILURE);
+  }
+  failure.writing.reset();
+  if (retry([&] { return read(failure.reading.get(), &error, sizeof error); }) <= 0) return process;
+  wait_for_exit(process);
+  throw SystemError("cannot run " + program, error);
 }
 
 }  // namespace
@@ -73,6 +130,7 @@ pid_t spawn(const Command& command) {
   const std::vector<std::string> environment = environment_with(command.variables);
   const std::vector<char*> arguments = pointers_to(command.arguments);
   const std::vector<char*> variables = pointers_to(environment);
+  if (command.takes_foreground) return spawn_in_foreground(command, arguments.data(), variables.data());
 
   posix_spawn_file_actions_t actions;
   posix_spawn_file_actions_init(&actions);
@@ -86,7 +144,6 @@ pid_t spawn(const Command& command) {
       posix_spawn_file_actions_adddup2(&actions, source, target++);
     }
   }
-  if (command.takes_foreground) posix_spawn_file_actions_addtcsetpgrp_np(&actions, STDIN_FILENO);
   posix_spawnattr_t attributes;
   posix_spawnattr_init(&attributes);
   sigset_t signals;
@@ -142,6 +199,11 @@ void close_all_but(const std::vector<int>& kept) {
   const Fd nothing = open_file("/dev/null", O_RDWR);
   for (const int fd : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}) dup2(nothing.get(), fd);
 }
+
+// glibc has no `gettid` before 2.30.
+pid_t thread_id() { return static_cast<pid_t>(syscall(SYS_gettid)); }
+
+bool is_main_thread() { return thread_id() == getpid(); }
 
 unsigned usable_cores() {
   cpu_set_t cores;

@@ -35,7 +35,8 @@ struct Command {
   /// In their place: a terminal that becomes the controlling one of a new session.
   std::optional<Path> terminal;
   bool has_own_group = false;
-  bool takes_foreground = false;       // Of `input`, which is this process's controlling terminal.
+  /// Of `input`, which is this process's controlling terminal. It needs `has_own_group` and all three descriptors.
+  bool takes_foreground = false;
   bool keeps_ignored_signals = false;  // Except SIGPIPE, which perdix's programs ignore for their own sake.
 };
 
@@ -88,6 +89,10 @@ bool fork_orphan();
 void close_all_but(const std::vector<int>& kept);
 /// Starts a session, and does the same.
 void leave_session(const Fd& kept);
+
+/// The kernel's number for this thread.
+pid_t thread_id();
+bool is_main_thread();
 
 /// How many cores this thread may run on.
 unsigned usable_cores();

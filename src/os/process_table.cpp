@@ -1,6 +1,5 @@
 // The part of process.hpp that reads /proc.
 #include <fcntl.h>
-#include <sys/syscall.h>
 #include <unistd.h>
 
 #include <csignal>
@@ -14,7 +13,8 @@
 namespace perdix::os {
 namespace {
 
-constexpr unsigned kExitingFlag = 4;  // Linux's PF_EXITING.
+constexpr unsigned kExitingFlag = 4;    // Linux's PF_EXITING.
+constexpr long kPidfdSendSignal = 424;  // Linux before 5.1 lacks the call, and its headers the number.
 
 std::string folder_of(pid_t process) { return "/proc/" + std::to_string(process); }
 
@@ -71,9 +71,7 @@ void signal_process(const ProcessState& process, int signal) {
   // The descriptor stands for whichever process has the id now, so the check that follows holds for it.
   const Fd handle(open(folder_of(process.id).c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
   if (!is_alive(process)) return;
-#ifdef SYS_pidfd_send_signal
-  if (syscall(SYS_pidfd_send_signal, handle.get(), signal, nullptr, 0) == 0 || errno == ESRCH) return;
-#endif
+  if (syscall(kPidfdSendSignal, handle.get(), signal, nullptr, 0) == 0 || errno == ESRCH) return;
   kill(process.id, signal);
 }
 

@@ -1,8 +1,12 @@
 #include "os/signals.hpp"
 
 #include <pthread.h>
+#include <strings.h>
 #include <sys/signalfd.h>
 #include <unistd.h>
+
+#include <array>
+#include <utility>
 
 namespace perdix::os {
 
@@ -12,6 +16,22 @@ std::vector<int> catchable_signals() {
     if (signal != SIGKILL && signal != SIGSTOP && (signal <= SIGSYS || signal >= SIGRTMIN)) signals.push_back(signal);
   }
   return signals;
+}
+
+std::optional<int> signal_named(const char* name) {
+  // glibc has no `sigabbrev_np` before 2.32.
+  static constexpr auto kSignals = std::to_array<std::pair<const char*, int>>(
+      {{"HUP", SIGHUP},       {"INT", SIGINT},   {"QUIT", SIGQUIT},   {"ILL", SIGILL},   {"TRAP", SIGTRAP},
+       {"ABRT", SIGABRT},     {"BUS", SIGBUS},   {"FPE", SIGFPE},     {"KILL", SIGKILL}, {"USR1", SIGUSR1},
+       {"SEGV", SIGSEGV},     {"USR2", SIGUSR2}, {"PIPE", SIGPIPE},   {"ALRM", SIGALRM}, {"TERM", SIGTERM},
+       {"STKFLT", SIGSTKFLT}, {"CHLD", SIGCHLD}, {"CONT", SIGCONT},   {"STOP", SIGSTOP}, {"TSTP", SIGTSTP},
+       {"TTIN", SIGTTIN},     {"TTOU", SIGTTOU}, {"URG", SIGURG},     {"XCPU", SIGXCPU}, {"XFSZ", SIGXFSZ},
+       {"VTALRM", SIGVTALRM}, {"PROF", SIGPROF}, {"WINCH", SIGWINCH}, {"POLL", SIGPOLL}, {"PWR", SIGPWR},
+       {"SYS", SIGSYS}});
+  for (const auto& [known, number] : kSignals) {
+    if (strcasecmp(name, known) == 0) return number;
+  }
+  return std::nullopt;
 }
 
 bool is_for_job_control(int signal) {

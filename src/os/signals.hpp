@@ -10,6 +10,8 @@ namespace perdix::os {
 
 /// All but KILL, STOP and the C library's own.
 std::vector<int> catchable_signals();
+/// By a name such as `TERM`, in either case.
+std::optional<int> signal_named(const char* name);
 bool is_for_job_control(int signal);
 bool is_ignored(int signal);
 

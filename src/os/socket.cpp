@@ -3,7 +3,6 @@
 #include <fcntl.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
-#include <sys/syscall.h>
 #include <sys/un.h>
 #include <unistd.h>
 
@@ -84,8 +83,6 @@ std::optional<Fd> accept_from(const Fd& listener) {
 bool peer_is_this_user(const Fd& socket) { return peer_of(socket.get()).uid == geteuid(); }
 
 pid_t peer_process(int socket) { return peer_of(socket).pid; }
-
-Fd watch_peer(int socket) { return Fd(static_cast<int>(syscall(SYS_pidfd_open, peer_of(socket).pid, 0))); }
 
 std::optional<std::size_t> send_some(const Fd& socket, std::string_view bytes, const Fd* attached) {
   iovec part{const_cast<char*>(bytes.data()), bytes.size()};

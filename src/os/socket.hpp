@@ -25,9 +25,6 @@ bool peer_is_this_user(const Fd& socket);
 /// 0 if it is in a PID namespace that cannot be seen from here.
 pid_t peer_process(int socket);
 
-/// A descriptor that becomes readable when the peer's process has exited. None where that cannot be seen from here.
-Fd watch_peer(int socket);
-
 /// How many bytes the socket took, with `attached` if any. Nothing if the peer has gone.
 std::optional<std::size_t> send_some(const Fd& socket, std::string_view bytes, const Fd* attached = nullptr);
 

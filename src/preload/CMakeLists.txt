@@ -1,7 +1,7 @@
 # Every process of a job loads it, so it has no constructors, needs only the C library and is never sanitized.
 add_library(perdix_preload SHARED preload.cpp)
 target_include_directories(perdix_preload PRIVATE "${PROJECT_SOURCE_DIR}/src")
-target_link_libraries(perdix_preload PRIVATE CUDA::toolkit)
+target_link_libraries(perdix_preload PRIVATE CUDA::toolkit ${CMAKE_DL_LIBS})
 target_compile_features(perdix_preload PRIVATE cxx_std_20)
 # dlsym has to end in a tail call, whatever the build type.
 target_compile_options(perdix_preload PRIVATE -O2 -foptimize-sibling-calls -fno-exceptions -fno-rtti

@@ -7,6 +7,8 @@
 #include <cstdlib>
 #include <mutex>
 
+#include "os/process.hpp"
+
 namespace perdix::producer {
 namespace {
 
@@ -26,7 +28,7 @@ void watch_exit_status() {
   static std::once_flag once;
   std::call_once(once, at_exit, note_status);
   // Each other thread would leave a handler behind when it ends.
-  if (gettid() == getpid()) [[maybe_unused]]
+  if (os::is_main_thread()) [[maybe_unused]]
     thread_local const FirstAtExit first;
 }
 

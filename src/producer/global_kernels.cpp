@@ -174,7 +174,7 @@ void report_unserved_kernels_at_exit() {
 namespace perdix::detail {
 
 GlobalUser::GlobalUser(FindGlobals find_globals) noexcept {
-  if (gettid() == getpid()) {
+  if (os::is_main_thread()) {
     [[maybe_unused]] static thread_local const producer::ExitWatch watch;
   }
   producer::watch_device_resets();

@@ -13,6 +13,7 @@
 #include <mutex>
 
 #include "os/clock.hpp"
+#include "os/process.hpp"
 
 namespace perdix::producer {
 namespace {
@@ -86,7 +87,7 @@ void catch_crashes() {
   // For a crash that has used up the main thread's stack.
   static std::array<char, std::size_t{256} << 10> spare_stack;
   if (stack_t present{};
-      gettid() == getpid() && sigaltstack(nullptr, &present) == 0 && present.ss_flags == SS_DISABLE) {
+      os::is_main_thread() && sigaltstack(nullptr, &present) == 0 && present.ss_flags == SS_DISABLE) {
     const stack_t spare{.ss_sp = spare_stack.data(), .ss_size = spare_stack.size()};
     sigaltstack(&spare, nullptr);
   }

@@ -9,6 +9,7 @@
 
 #include "os/clock.hpp"
 #include "os/fd.hpp"
+#include "os/process.hpp"
 #include "ring/pages.hpp"
 
 #ifdef __SANITIZE_THREAD__
@@ -77,7 +78,7 @@ class HostLanes {
   static u32 launch() { return 0; }
 
   static u32 thread() {
-    thread_local const u32 id = gettid();
+    thread_local const u32 id = os::thread_id();
     return id;
   }
 

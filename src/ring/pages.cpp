@@ -21,6 +21,8 @@ using detail::RingIdentity;
 
 namespace {
 
+constexpr int kSealFutureWrite = 0x10;  // F_SEAL_FUTURE_WRITE, which headers before Linux 5.1 lack.
+
 u64 file_bytes(u64 capacity) {
   return detail::round_up(detail::RingView::mapping_bytes(capacity), detail::kRingHeaderBytes);
 }
@@ -75,7 +77,7 @@ Pages Pages::create(u64 producer, u32 index, u64 capacity, bool with_annex) {
 Pages Pages::adopt(const os::Fd& file) {
   const int seals = fcntl(file.get(), F_GET_SEALS);
   if (seals < 0 || (seals & F_SEAL_SHRINK) == 0) throw Corrupt("the ring is not sealed against shrinking");
-  if ((seals & (F_SEAL_WRITE | F_SEAL_FUTURE_WRITE)) != 0) throw Corrupt("the ring is sealed against writing");
+  if ((seals & (F_SEAL_WRITE | kSealFutureWrite)) != 0) throw Corrupt("the ring is sealed against writing");
   // Touching one of those is a fatal signal when the system has none left.
   if (struct statfs system{}; fstatfs(file.get(), &system) != 0 || std::cmp_equal(system.f_type, HUGETLBFS_MAGIC)) {
     throw Corrupt("the ring is made of huge pages");
