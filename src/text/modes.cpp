@@ -89,7 +89,7 @@ void Modes::apply_keyboard(const ControlSequence& sequence) {
     if (stack.size() == kMaxKeyboardStack) stack.erase(stack.begin() + 1);
     stack.push_back(flags);
   } else if (sequence.marker == '<' && sequence.number(0, 1) >= stack.size()) {
-    stack = {0};
+    stack.assign(1, 0);
   } else if (sequence.marker == '<') {
     stack.resize(stack.size() - sequence.number(0, 1));
   } else if (sequence.marker == '=') {
