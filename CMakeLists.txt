@@ -1,7 +1,6 @@
 cmake_minimum_required(VERSION 3.22)
 project(perdix VERSION 0.2.0 DESCRIPTION "Live output from GPUs, AI models and terminal jobs" LANGUAGES CXX)
 
-set(PERDIX_CUDA AUTO CACHE STRING "Build the GPU side: ON, OFF, or AUTO for where nvcc is found")
 option(PERDIX_TESTS "Build the tests, which need the libraries of scripts/setup test" OFF)
 option(PERDIX_EXTRAS "Build perdix-bench and the examples" ${PROJECT_IS_TOP_LEVEL})
 option(PERDIX_INSTALL "Give cmake --install perdix's files" ${PROJECT_IS_TOP_LEVEL})
@@ -15,13 +14,23 @@ endif()
 if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
 endif()
+if(NOT DEFINED CMAKE_UNITY_BUILD)
+  # Each target as one unit is much quicker, since most of the time goes on the same headers and templates.
+  set(CMAKE_UNITY_BUILD ON)
+endif()
+if(NOT DEFINED CMAKE_INSTALL_RPATH_USE_LINK_PATH)
+  # For a library that is only to be had as a shared one, outside the system's folders.
+  set(CMAKE_INSTALL_RPATH_USE_LINK_PATH ON)
+endif()
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 set(CMAKE_CXX_EXTENSIONS OFF)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/bin")
 
+include(cmake/Requirements.cmake)
 include(cmake/Cuda.cmake)
 include(cmake/Dependencies.cmake)
+perdix_stop_if_lacking()
 include(cmake/Notices.cmake)
 include(cmake/Targets.cmake)
 
@@ -58,7 +67,7 @@ if(PERDIX_TESTS)
   add_subdirectory(tests)
 endif()
 
-# A wheel has its own layout, in python/. A sanitized library would need flags that the package does not pass on.
-if(PERDIX_INSTALL AND NOT DEFINED SKBUILD_SCRIPTS_DIR AND NOT PERDIX_SANITIZE)
+# A sanitized library would need flags that the package does not pass on.
+if(PERDIX_INSTALL AND NOT PERDIX_SANITIZE)
   add_subdirectory(packaging)
 endif()

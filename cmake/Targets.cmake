@@ -20,7 +20,7 @@ function(perdix_configure target)
     # GCC 12 reports overlaps that do not exist in std::string's operator+.
     $<$<COMPILE_LANG_AND_ID:CXX,GNU>:-Wno-restrict>
     $<$<AND:$<COMPILE_LANGUAGE:CUDA>,$<CXX_COMPILER_ID:GNU>>:-Xcompiler=-Wno-restrict>)
-  # For CMAKE_UNITY_BUILD, which the scripts turn on: one unit for a target's C++, so that a clash of names always shows.
+  # One unit for a target's C++, so that a clash of names always shows.
   set_target_properties(${target} PROPERTIES UNITY_BUILD_BATCH_SIZE 0)
   get_target_property(cuda_sources ${target} SOURCES)
   list(FILTER cuda_sources INCLUDE REGEX "\\.cu$")

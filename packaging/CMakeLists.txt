@@ -48,7 +48,7 @@ foreach(note ${notes} bench/README.md daemon/README.md packaging/README.md tests
   cmake_path(GET note PARENT_PATH folder)
   install(FILES "../${note}" DESTINATION "${documents}/${folder}")
 endforeach()
-perdix_install_notices("${documents}")
+install(FILES "${perdix_notices}" DESTINATION "${documents}")
 
 if(PROJECT_IS_TOP_LEVEL)
   include(Packages.cmake)

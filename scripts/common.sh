@@ -39,6 +39,18 @@ has_header() {
   printf '#if !__has_include(<%s>)\n#error\n#endif\n' "$1" | "${CXX:-c++}" -E -x c++ - &>/dev/null
 }
 
+# Prints the path of the system's static utf8proc, or fails.
+find_utf8proc() {
+  local prefix prefixes file
+  IFS=: read -ra prefixes <<<"/usr:/usr/local:${CMAKE_PREFIX_PATH:-}"
+  for prefix in "${prefixes[@]}"; do
+    for file in "$prefix"/{lib/x86_64-linux-gnu,lib64,lib}/libutf8proc.a; do
+      [[ ! -f $file || ! -f $prefix/include/utf8proc.h ]] || { echo "$file" && return; }
+    done
+  done
+  return 1
+}
+
 # Prints the path of clang-format or clang-tidy in the project's version, or fails.
 find_clang_tool() {
   local tool
@@ -66,15 +78,37 @@ toolkit_of() {
   [[ -d $top/nvvm ]] && realpath -- "$top"
 }
 
+# conda_create FOLDER [OPTION...] PACKAGE... makes an environment from conda-forge, unless it is there with these packages.
+# What is downloaded stays beside it, since the packages' licences are only there.
+conda_create() {
+  local tool
+  [[ "${*:2}" != "$(cat -- "$1/installed" 2>/dev/null)" ]] || return 0
+  tool=$(command -v "${MAMBA_EXE:-micromamba}" || command -v mamba || command -v "${CONDA_EXE:-conda}") ||
+    die "this needs micromamba, mamba or conda on PATH. micromamba is one file and needs no root; its manual says how to get it"
+  say "installing from conda-forge into $1"
+  rm -rf -- "$1"
+  CONDA_PKGS_DIRS=${1%/*}/downloads "$tool" create --yes --quiet --override-channels --channel conda-forge --prefix "$@" >&2 ||
+    die "${tool##*/} could not install: ${*:2}"
+  echo "${*:2}" >"$1/installed"
+}
+
 # configure FOLDER [CMAKE_OPTION...]. A folder that has a generator keeps it, since CMake refuses to change one.
-# Compiling each target as one unit is much quicker, since most of the time goes on the same headers and templates.
+# The scripts also serve a machine that has no nvcc.
 configure() {
   [[ -e $1/CMakeCache.txt || -n ${CMAKE_GENERATOR:-} ]] || set -- "$@" -G Ninja
-  cmake -S "$root" -DCMAKE_UNITY_BUILD=ON -B "$@"
+  PERDIX_CUDA=${PERDIX_CUDA:-AUTO} cmake -S "$root" -B "$@"
 }
 
 # compile FOLDER [CMAKE_OPTION...]
 compile() { cmake --build "$@" --parallel "${CMAKE_BUILD_PARALLEL_LEVEL:-$cores}"; }
+
+# copy_users_project FOLDER makes a project that uses perdix from C, C++ and CUDA.
+copy_users_project() {
+  mkdir -- "$1"
+  cp -- "$root"/{tests/package/CMakeLists.txt,examples/hello.cu,examples/hello_host.cpp} "$1"
+  # shellcheck disable=SC2016 # These are Markdown's.
+  sed -n '/^```c$/,/^```$/{/^```/!p}' "$root/docs/c-api.md" >"$1/example.c"
+}
 
 # cached NAME prints a setting of the build folder.
 cached() { sed -n "s/^$1:[A-Z]*=//p" "$build/CMakeCache.txt"; }

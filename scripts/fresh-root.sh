@@ -1,10 +1,19 @@
 # shellcheck shell=bash
-# Makes a minimal root of this machine's release, and runs commands in it. Sourced by fresh-check, after common.sh.
+# Makes a minimal root of this machine's release, and runs commands in it. Sourced after common.sh.
 
 file_variables='SSL_CERT_FILE|REQUESTS_CA_BUNDLE|CURL_CA_BUNDLE|PIP_(CERT|CLIENT_CERT|CONFIG_FILE)'
 passed_variables="$file_variables|PIP_.*|(https?|no)_proxy|(HTTPS?|NO)_PROXY"
 passed_variables+='|CUDAARCHS|CMAKE_BUILD_PARALLEL_LEVEL|CTEST_PARALLEL_LEVEL'
 isolated_pid=''
+
+# become_root ARGUMENT... runs this script anew under sudo, unless it is root's already.
+become_root() {
+  if ((EUID != 0)); then
+    has_command sudo || die 'making a root and mounting need root'
+    exec sudo --preserve-env bash "$0" "$@"
+  fi
+  unshare --mount --pid --fork --mount-proc true || die 'this machine does not allow mount and PID namespaces'
+}
 
 # isolated COMMAND... runs it as process 1 of new PID and mount namespaces, so its processes and mounts end with it.
 # It is in the background, since a signal interrupts `wait` but not a command. Bash ignores SIGINT there, which env undoes.
@@ -74,7 +83,7 @@ make_root() {
   copy_network_settings "$1"
 }
 
-# enter ROOT TOOLKIT COMMAND... is process 1. It pivots, since the kernel refuses user namespaces to a chroot.
+# enter ROOT LENT COMMAND... is process 1. It pivots, since the kernel refuses user namespaces to a chroot.
 enter() {
   mount --bind -- "$1" "$1"
   cd -- "$1" || exit
@@ -83,8 +92,8 @@ enter() {
   mount -t devpts -o newinstance,ptmxmode=666,mode=620,gid=5 devpts dev/pts
   mount -t tmpfs tmpfs dev/shm
   if [[ -n $2 ]]; then
-    mkdir -p usr/local/cuda
-    mount --bind -o ro -- "$2" usr/local/cuda
+    mkdir -p ".${2##*:}"
+    mount --bind -o ro -- "${2%:*}" ".${2##*:}"
   fi
   pivot_root . mnt
   /bin/umount --lazy /mnt
@@ -92,8 +101,8 @@ enter() {
   "${@:3}" || exit
 }
 
-# inside ROOT TOOLKIT FOLDER COMMAND... runs it in FOLDER of ROOT, with a new login's variables and the network's.
-# TOOLKIT is a CUDA Toolkit to lend read-only, or empty.
+# inside ROOT LENT FOLDER COMMAND... runs it in FOLDER of ROOT, with a new login's variables and the network's.
+# LENT is empty, or FOLDER:PLACE for a folder of this machine's to show there read-only.
 inside() {
   local name variables=(HOME=/root LANG=C.UTF-8 PATH=/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin)
   for name in $(compgen -e | grep -xE "$passed_variables"); do variables+=("$name=${!name}"); done

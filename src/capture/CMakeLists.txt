@@ -1,7 +1,7 @@
 # The stand-ins, as a fatbin: a linked cubin for each architecture whose machine code perdix changes, and PTX.
 set(stand_ins "${PROJECT_BINARY_DIR}/stand_ins.fatbin")
 add_custom_command(OUTPUT "${stand_ins}"
-  COMMAND "${CMAKE_COMMAND}" "-DTOOLS=${CUDAToolkit_BIN_DIR}" "-DHOST_COMPILER=${CMAKE_CUDA_HOST_COMPILER}"
+  COMMAND "${CMAKE_COMMAND}" "-DTOOLS=${PERDIX_CUDA_TOOLS}" "-DHOST_COMPILER=${CMAKE_CUDA_HOST_COMPILER}"
           "-DROOT=${PROJECT_SOURCE_DIR}" "-DOUTPUT=${stand_ins}" -P "${CMAKE_CURRENT_SOURCE_DIR}/make_stand_ins.cmake"
   DEPENDS make_stand_ins.cmake "${PROJECT_SOURCE_DIR}/cmake/ToolkitScript.cmake" stand_ins.cu
   DEPFILE stand_ins.d VERBATIM)

@@ -258,6 +258,8 @@ TEST_F(Holder, AJobThatCannotStartGives126Or127) {
   EXPECT_EQ(await_end("script"), 126);
   std::filesystem::permissions(script, std::filesystem::perms::owner_all);
   EXPECT_EQ(perdix({"run", script}).status, 9);
+  EXPECT_EQ(perdix({"run", "-d", "-n", "held", script}).status, 0);
+  EXPECT_EQ(await_end("held"), 9);
 }
 
 TEST_F(Holder, StopRefusesWhileJobsLiveAndWithForceHangsThemUp) {
