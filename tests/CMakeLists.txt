@@ -50,7 +50,7 @@ function(perdix_script_tests name)
   endforeach()
 endfunction()
 
-foreach(folder support streams format tokens records ring history feed text terminal overview curves producer statistics daemon cli alarms tiles reader cursors bridge jobs view tmux cluster fuzz)
+foreach(folder support streams format tokens records ring history feed follow text terminal overview curves producer statistics daemon cli alarms tiles reader cursors bridge jobs view tmux cluster fuzz)
   add_subdirectory(${folder})
 endforeach()
 if(NOT PERDIX_SANITIZE)

@@ -218,6 +218,7 @@ typedef struct perdix_stream_info {
   double tokens_per_second;
   double time_to_first_token;
   double quiet;
+  int64_t silent_since;
 } perdix_stream_info;
 
 /* `options` may be NULL. */

@@ -61,7 +61,8 @@ enum class Follow {
 
 struct ReadOptions {
   Follow follow = Follow::no;
-  /// As `--host`: read these hosts' histories from a shared disk, with no daemon. They cannot be followed.
+  /// As `--host`: read these hosts' histories from a shared disk, with no daemon. A follower until
+  /// the end throws an Error once all that it waits for has been silent for a minute.
   std::vector<std::string> hosts = {};
 };
 
@@ -113,7 +114,7 @@ class EventReader {
 struct StreamInfo {
   std::string name;
   std::uint32_t run = 0;
-  std::string state;   ///< "live", "ended" or "lost".
+  std::string state;   ///< "live", "ended" or "lost"; with `hosts`, also "silent".
   std::string reason;  ///< Why it failed or was lost.
   std::optional<int> exit;
   bool killed = false;
@@ -129,6 +130,7 @@ struct StreamInfo {
   std::optional<double> tokens_per_second;
   std::optional<double> time_to_first_token;  ///< In seconds.
   std::optional<double> quiet;                ///< Seconds since a live stream's last output.
+  std::optional<WallTime> silent_since;       ///< When a silent stream's host was last heard.
 };
 
 /// The streams that match, if any, in natural order. `hosts` is as in ReadOptions.

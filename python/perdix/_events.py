@@ -64,6 +64,7 @@ class StreamInfo(NamedTuple):
     tokens_per_second: float | None
     time_to_first_token: float | None
     quiet: float | None
+    silent_since: float | None
 
 
 Event.__module__ = StreamInfo.__module__ = "perdix"
@@ -116,6 +117,7 @@ class RawInfo(ctypes.Structure):
         ("label_count", c_size_t),
         *((name, c_int64) for name in ("opened", "updated", "tokens")),
         *((name, c_double) for name in ("tokens_per_second", "time_to_first_token", "quiet")),
+        ("silent_since", c_int64),
     )
 
 
@@ -195,4 +197,5 @@ def info_from(raw: RawInfo) -> StreamInfo:
         _if_known(raw.tokens_per_second),
         _if_known(raw.time_to_first_token),
         _if_known(raw.quiet),
+        raw.silent_since / 1e9 if raw.silent_since >= 0 else None,
     )

@@ -171,12 +171,13 @@ def read(*patterns: str, host: str | Iterable[str] = ()) -> EventReader:
     return EventReader(_arguments(patterns, host, _NO))
 
 
-def follow(*patterns: str, forever: bool = False) -> EventReader:
+def follow(*patterns: str, forever: bool = False, host: str | Iterable[str] = ()) -> EventReader:
     """As `read`, and then the new events as they come, until every match has ended, as `perdix cat -f` does.
 
     With `forever` it is `cat -F`: it also waits for a first match, follows new runs, and never stops.
+    Without it, and with `host`, it raises once all that it waits for has been silent for a minute.
     """
-    return EventReader(_arguments(patterns, (), _FOREVER if forever else _UNTIL_ENDED), forever)
+    return EventReader(_arguments(patterns, host, _FOREVER if forever else _UNTIL_ENDED), forever)
 
 
 def streams(*patterns: str, host: str | Iterable[str] = ()) -> list[StreamInfo]:

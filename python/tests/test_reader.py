@@ -165,6 +165,13 @@ def test_a_hosts_folder_is_read_with_no_daemon(instance):
     assert not instance.processes()
 
 
+def test_a_hosts_folder_is_followed(instance):
+    with perdix.follow("a", forever=True, host="test-*") as events:
+        write("a", "text")
+        event = next(events)
+    assert (event.stream, event.text) == ("test-host/a", "text")
+
+
 def test_mistakes_are_named_at_the_call(instance):
     assert list(perdix.read()) == []
     write("train", "text")

@@ -33,7 +33,8 @@ perdix_status perdix_python_table_open(const char* const* patterns, size_t patte
     const protocol::Read request{.patterns = given_strings(patterns, pattern_count, "patterns"),
                                  .may_be_empty = pattern_count == 0,
                                  .follow = static_cast<protocol::Follow>(options->follow)};
-    made = new PythonTable{{request, client::Location(given_strings(options->hosts, options->host_count, "hosts"))}};
+    made = new PythonTable{
+        {request, client::Location(given_strings(options->hosts, options->host_count, "hosts"), request.follow)}};
   });
 }
 

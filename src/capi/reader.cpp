@@ -135,25 +135,27 @@ perdix_status perdix_list_streams(const char* const* patterns, size_t pattern_co
       std::vector<perdix_label> labels;
       labels.reserve(stream.labels.size());
       for (const auto& [key, value] : stream.labels) labels.push_back({key.c_str(), value.c_str()});
-      const perdix_stream_info info{.name = stream.name.c_str(),
-                                    .state = stream.state.c_str(),
-                                    .reason = stream.reason.c_str(),
-                                    .host = stream.host.c_str(),
-                                    .run = stream.run,
-                                    .exit = stream.exit.value_or(-1),
-                                    .records = stream.records,
-                                    .bytes = stream.bytes,
-                                    .dropped = stream.dropped,
-                                    .attention = stream.attention ? 1 : 0,
-                                    .killed = stream.killed ? 1 : 0,
-                                    .labels = labels.data(),
-                                    .label_count = labels.size(),
-                                    .opened = stream.opened.time_since_epoch().count(),
-                                    .updated = stream.updated.time_since_epoch().count(),
-                                    .tokens = or_absent(stream.tokens),
-                                    .tokens_per_second = stream.tokens_per_second.value_or(-1),
-                                    .time_to_first_token = stream.time_to_first_token.value_or(-1),
-                                    .quiet = stream.quiet.value_or(-1)};
+      const perdix_stream_info info{
+          .name = stream.name.c_str(),
+          .state = stream.state.c_str(),
+          .reason = stream.reason.c_str(),
+          .host = stream.host.c_str(),
+          .run = stream.run,
+          .exit = stream.exit.value_or(-1),
+          .records = stream.records,
+          .bytes = stream.bytes,
+          .dropped = stream.dropped,
+          .attention = stream.attention ? 1 : 0,
+          .killed = stream.killed ? 1 : 0,
+          .labels = labels.data(),
+          .label_count = labels.size(),
+          .opened = stream.opened.time_since_epoch().count(),
+          .updated = stream.updated.time_since_epoch().count(),
+          .tokens = or_absent(stream.tokens),
+          .tokens_per_second = stream.tokens_per_second.value_or(-1),
+          .time_to_first_token = stream.time_to_first_token.value_or(-1),
+          .quiet = stream.quiet.value_or(-1),
+          .silent_since = stream.silent_since ? stream.silent_since->time_since_epoch().count() : -1};
       visit(&info, context);
     }
   });

@@ -42,16 +42,13 @@ void print_streams(CatOptions options) {
   const output::Labels labels{.times = options.timestamps, .names = options.patterns.empty()};
   if (options.patterns.empty()) choose_everything(options);
   const bool for_ever = options.follow == protocol::Follow::forever;
-  if (options.follow != protocol::Follow::no && !options.hosts.empty()) {
-    throw WrongUsage("--host reads what is on disk now, and cannot follow; for that, run perdix on the host, by ssh");
-  }
-  const client::Location location(options.hosts);
   const bool is_over = options.filter.latest < os::wall_time();
   const protocol::Read request{.patterns = options.patterns,
                                .single = options.raw || options.screen,
                                .may_be_empty = for_ever,
                                .follow = is_over ? protocol::Follow::no : options.follow,
                                .screens = options.screen};
+  const client::Location location(options.hosts, request.follow);
   std::optional<output::NamedCursor> cursor;
   if (options.cursor) cursor.emplace(*options.cursor, request, location);
   const std::unique_ptr<output::Printer> printer =

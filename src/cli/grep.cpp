@@ -162,7 +162,7 @@ std::vector<protocol::Read> batches_of(std::span<const streams::Info> streams) {
 }
 
 std::string_view host_prefix_of(const streams::Info& info, const client::Location& location) {
-  for (const client::Location::Host& host : location.hosts()) {
+  for (const client::Host& host : location.hosts()) {
     if (info.definition.name.starts_with(host.prefix)) return host.prefix;
   }
   return {};

@@ -35,6 +35,7 @@ output::Json to_json(const Info& info, const client::QuietTimes& quiet) {
       {"updated", output::json_time(info.updated)},
       {"quiet", quiet.contains(info.key) ? output::Json(output::json_time(quiet.at(info.key))) : output::Json()}};
   if (info.definition.imported) line["host"] = info.definition.imported->host;
+  if (info.silent_since) line["silent_since"] = output::json_time(*info.silent_since);
   if (info.ending && !info.ending->reason.empty()) line["reason"] = info.ending->reason;
   if (const std::optional<streams::TokenPace> pace = token_pace(info)) {
     const auto if_known = [](std::optional<double> value) { return value ? output::Json(*value) : output::Json(); };
@@ -45,6 +46,12 @@ output::Json to_json(const Info& info, const client::QuietTimes& quiet) {
   return line;
 }
 
+std::string state_of(const Info& info) {
+  const std::string state = overview::state_text(info);
+  return info.silent_since ? state.substr(0, state.rfind(info.state())) + streams::describe_silence(*info.silent_since)
+                           : state;
+}
+
 /// The heads and then each stream, but for the last line.
 std::vector<std::vector<std::string>> cells_of(const std::vector<Info>& streams, const client::QuietTimes& quiet) {
   const bool has_tokens = std::ranges::any_of(streams, [](const Info& info) { return token_pace(info).has_value(); });
@@ -52,7 +59,7 @@ std::vector<std::vector<std::string>> cells_of(const std::vector<Info>& streams,
   if (has_tokens) rows.back().insert(rows.back().end(), {overview::kTokenRateHead, overview::kFirstTokenHead});
   if (!quiet.empty()) rows.back().emplace_back(overview::kQuietHead);
   for (const Info& info : streams) {
-    rows.push_back({text::printable(info.title()), overview::state_text(info) + (info.attention ? " !" : ""),
+    rows.push_back({text::printable(info.title()), state_of(info) + (info.attention ? " !" : ""),
                     output::size_text(info.stored.bytes), std::to_string(info.dropped.records)});
     if (has_tokens) {
       rows.back().insert(rows.back().end(), {overview::token_rate_text(info), overview::first_token_text(info)});

@@ -4,7 +4,9 @@
 
 #include "bridge/options.hpp"
 #include "cli/commands.hpp"
+#include "client/location.hpp"
 #include "output/output.hpp"
+#include "streams/name.hpp"
 
 namespace perdix::cli {
 
@@ -65,6 +67,22 @@ std::string help() {
          flags::Example("perdix run -d -n train python train.py\nperdix tail -f train").help();
 }
 
+/// On a login node, the stream that is not here is likely to be on another host.
+int run_command(const Command& command, Flags& flags) {
+  try {
+    return command.run(flags);
+  } catch (const Error& error) {
+    const auto is_unused = [](const Flag& flag) { return flag.kind == flags::Kind::host && !flag.is_given; };
+    const std::string message = error.what();
+    if (!message.starts_with(streams::kNoMatch) || std::ranges::none_of(flags.declared(), is_unused)) throw;
+    std::vector<std::string> others = client::Location::known_hosts();
+    std::erase(others, streams::host_name());
+    if (others.empty()) throw;
+    throw Error(message + "; --host '*' also reads the " + streams::counted(others.size(), "other host") +
+                " on this disk");
+  }
+}
+
 int run(std::vector<std::string> arguments) {
   if (arguments.empty()) {
     std::fputs(help().c_str(), stderr);
@@ -84,7 +102,7 @@ int run(std::vector<std::string> arguments) {
                  .example = flags::Example(command.example),
                  .section = command.name},
                 {arguments.begin() + 1, arguments.end()});
-    return command.run(flags);
+    return run_command(command, flags);
   } catch (const flags::Answer& answer) {
     output::print(answer.text);
     return 0;

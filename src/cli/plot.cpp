@@ -63,6 +63,10 @@ class LivePlot {
     for (;;) {
       const bool has_more = source_.read_some(kPlotReadingTime);
       if (source_.reader().is_done()) return;
+      for (std::string& notice : source_.take_notices()) {
+        notice_ = std::move(notice) + "; ";
+        shown_.reset();
+      }
       if (is_stale() && os::Clock::now() >= draw_at_) show();
       os::Timeout timeout = has_more ? std::chrono::nanoseconds(0) : source_.reader().timeout();
       if (is_stale()) timeout = os::sooner(timeout, std::max(draw_at_ - os::Clock::now(), os::Clock::duration(0)));
@@ -77,7 +81,7 @@ class LivePlot {
   std::string status() const {
     if (!source_.reader().has_caught_up()) return "reading history; q leaves";
     const auto live = std::ranges::count_if(source_.table().streams(), [](const auto& each) { return !each.ending; });
-    return "following " + streams::counted(live, "stream") + "; q leaves";
+    return notice_ + "following " + streams::counted(live, "stream") + "; q leaves";
   }
 
   void show() {
@@ -111,6 +115,7 @@ class LivePlot {
   Plot& plot_;
   std::optional<terminal::Size> size_;
   terminal::Key detach_key_ = output::detach_key();
+  std::string notice_;
   terminal::KeyReader keys_;
   views::Console console_;
   std::optional<std::pair<std::uint64_t, bool>> shown_;
@@ -122,6 +127,7 @@ void await_ends(reader::TableReader& source) {
   os::Signals signals({SIGINT, SIGTERM});
   for (;;) {
     const bool has_more = source.read_some(kPlotReadingTime);
+    for (const std::string& notice : source.take_notices()) output::complain(notice);
     if (source.reader().is_done()) return;
     // With nothing to write, it would otherwise never learn that its reader has gone.
     std::array<pollfd, 3> events{{source.reader().waiting(), {STDOUT_FILENO, 0, 0}, {signals.fd(), POLLIN, 0}}};
@@ -147,17 +153,16 @@ int plot(Flags& flags) {
   };
   flags.option("-m,--metric", "NAME", take_metric, "Only this metric, in place of all that fit; can be repeated")
       .repeatable();
-  Flag& follow = flags.toggle("-f,--follow", follows, "Redraw until all have ended; a pipe gets only the last plot");
+  flags.toggle("-f,--follow", follows, "Redraw until all have ended; a pipe gets only the last plot");
   flags.toggle("--log", is_log, "A logarithmic y axis");
   flags.option(
       "--size", "COLUMNSxROWS", [&size](const std::string& text) { size = parse_plot_size(text); },
       "In place of the terminal's size, or of 80x24 in a pipe");
-  add_hosts(flags, hosts).excludes(follow);
+  add_hosts(flags, hosts);
   flags.parse();
 
-  reader::TableReader source(
-      {.patterns = patterns, .follow = follows ? protocol::Follow::until_ended : protocol::Follow::no},
-      client::Location(hosts), chosen);
+  const protocol::Follow follow = follows ? protocol::Follow::until_ended : protocol::Follow::no;
+  reader::TableReader source({.patterns = patterns, .follow = follow}, client::Location(hosts, follow), chosen);
   const metrics::Table& table = source.table();
   Plot drawing(table, is_log);
   // However following ends, what has been seen stays on the screen.

@@ -16,7 +16,7 @@ Flag& add_patterns(Flags& flags, Patterns& patterns) {
 
 Flag& add_hosts(Flags& flags, Patterns& hosts) {
   return flags
-      .option("--host", "HOST", hosts, "Read its history from a shared disk, with no daemon; a glob, or repeated")
+      .option("--host", "HOST", hosts, "Read that host through a shared disk, with no daemon; a glob, or repeated")
       .completes(Kind::host);
 }
 

@@ -24,12 +24,12 @@ struct Conditions {
 
 class Waiter {
  public:
-  Waiter(const streams::Info& stream, const Conditions& conditions)
+  Waiter(const streams::Info& stream, const Conditions& conditions, const client::Location& location)
       : title_(stream.title()),
         conditions_(conditions),
         first_byte_(conditions.after_send && stream.checkpoint ? stream.checkpoint->sent : 0),
         known_(stream.stored),
-        reader_(request_for(stream)) {
+        reader_(request_for(stream), location.of(stream)) {
     if (conditions.match) {
       search_.emplace(*conditions.match, output::LiveSearch::Options{conditions.whole_lines, first_byte_ != 0});
       reader_.decode_into(*search_, {.max_unfinished_bytes = kLongestRecord});
@@ -42,7 +42,7 @@ class Waiter {
     while (!is_met_) {
       const client::Deadline idle_at =
           conditions_.idle ? client::Deadline(active_at_ + *conditions_.idle) : std::nullopt;
-      const bool idle_first = reader_.is_caught_up() && idle_at && (!deadline || *idle_at <= *deadline);
+      const bool idle_first = reader_.is_caught_up() && !is_silent_ && idle_at && (!deadline || *idle_at <= *deadline);
       const client::Deadline until = idle_first ? idle_at : deadline;
       const client::Deadline last_chance = end_of_late_output();
       const bool gives_up = last_chance && (!search_ || !until || *last_chance <= *until);
@@ -50,6 +50,7 @@ class Waiter {
       const auto message = reader_.next(is_current_ ? soonest : client::with_time_to_answer(soonest));
       if (!message && gives_up) fail();
       if (!message) return idle_first;
+      for (const std::string& notice : reader_.take_notices()) output::complain(notice);
       take(*message);
     }
     return true;
@@ -91,6 +92,7 @@ class Waiter {
       calls_ = calls;
       ending_ = info->ending;
       exit_ = info->exit();
+      is_silent_ = info->silent_since.has_value();
     }
     const auto* event = std::get_if<streams::Event>(&message);
     if (event != nullptr) take(*event);
@@ -140,13 +142,15 @@ class Waiter {
   std::optional<int> exit_;
   client::Deadline exited_at_;
   bool is_current_ = false;
+  bool is_silent_ = false;  // Its host is, so nobody knows whether the stream is idle.
   bool is_met_ = false;
 };
 
 /// Prints the match if that is what ended the wait. False at the deadline. Throws if the stream ends first.
-bool wait_for(const std::string& name, const Conditions& conditions, client::Deadline deadline) {
+bool wait_for(const std::string& name, const Conditions& conditions, client::Deadline deadline,
+              const client::Location& location) {
   try {
-    return Waiter(client::find_stream(name, deadline), conditions).run(deadline);
+    return Waiter(client::find_stream(name, deadline, location), conditions, location).run(deadline);
   } catch (const protocol::NoAnswer&) {
     if (!deadline) throw;
     return false;
@@ -168,7 +172,8 @@ int exit_status(const streams::Info& info) {
 }
 
 /// Nothing at the deadline.
-std::optional<int> wait_for_ends(const Patterns& patterns, bool any, client::Deadline deadline) {
+std::optional<int> wait_for_ends(const Patterns& patterns, bool any, client::Deadline deadline,
+                                 const client::Location& location) {
   int status = 0;
   const auto on_end = [&](const streams::Info& info) {
     if (info.lingers()) output::complain(client::describe_leftovers(info.title()));
@@ -178,13 +183,15 @@ std::optional<int> wait_for_ends(const Patterns& patterns, bool any, client::Dea
     return any ? client::Then::stop : client::Then::go_on;
   };
   const protocol::Read request{.patterns = patterns, .follow = protocol::Follow::until_ended};
-  return client::await_ends(request, deadline, on_end) ? std::optional(status) : std::nullopt;
+  return client::await_ends(request, deadline, on_end, location, output::complain) ? std::optional(status)
+                                                                                   : std::nullopt;
 }
 
 }  // namespace
 
 int wait(Flags& flags) {
   Patterns patterns;
+  Patterns hosts;
   Conditions conditions;
   bool any = false;
   std::optional<std::chrono::nanoseconds> timeout;
@@ -200,6 +207,7 @@ int wait(Flags& flags) {
   flags.toggle("--after-send", conditions.after_send, "Search only what came after the last 'perdix send'");
   flags.option("--idle", "SECONDS", seconds_into(conditions.idle), "For this long a silence").excludes(first);
   flags.toggle("--attention", conditions.attention, "For a bell or a notification").excludes(first);
+  add_hosts(flags, hosts);
   flags.parse();
 
   const bool has_condition = conditions.match || conditions.idle || conditions.attention;
@@ -207,9 +215,10 @@ int wait(Flags& flags) {
   if (conditions.after_send && !has_condition) throw WrongUsage("--after-send needs a condition, such as --for");
   if (conditions.whole_lines && !conditions.match) throw WrongUsage("--line needs --for");
   const client::Deadline deadline = timeout ? client::Deadline(os::Clock::now() + *timeout) : std::nullopt;
+  const client::Location location(hosts, protocol::Follow::until_ended);
   if (!has_condition) {
-    if (const std::optional<int> status = wait_for_ends(patterns, any, deadline)) return *status;
-  } else if (wait_for(patterns.front(), conditions, deadline)) {
+    if (const std::optional<int> status = wait_for_ends(patterns, any, deadline, location)) return *status;
+  } else if (wait_for(patterns.front(), conditions, deadline, location)) {
     return 0;
   }
   output::complain("timed out waiting for " + streams::quoted(patterns.front()) +

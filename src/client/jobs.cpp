@@ -20,24 +20,26 @@ Deadline with_time_to_answer(Deadline deadline) {
   return deadline ? std::max(deadline, Deadline(os::Clock::now() + std::chrono::seconds(1))) : std::nullopt;
 }
 
-Info find_stream(const std::string& name, Deadline deadline) {
+Info find_stream(const std::string& name, Deadline deadline, const Location& location) {
   deadline = deadline.value_or(os::Clock::now() + protocol::kAnswerTime);
-  Reader reader({.patterns = {name}, .single = true, .states_only = true, .exact = true});
+  Reader reader({.patterns = {name}, .single = true, .states_only = true, .exact = true}, location);
   while (std::optional<protocol::Message> message = reader.next(with_time_to_answer(deadline))) {
     if (auto* info = std::get_if<Info>(&*message)) return std::move(*info);
   }
   throw protocol::NoAnswer();
 }
 
-bool await_ends(protocol::Read request, Deadline deadline, const std::function<Then(const Info&)>& on_end) {
+bool await_ends(protocol::Read request, Deadline deadline, const std::function<Then(const Info&)>& on_end,
+                const Location& location, const std::function<void(std::string_view)>& on_notice) {
   request.states_only = true;
-  Reader reader(std::move(request));
+  Reader reader(std::move(request), location);
   std::set<streams::Key> known;
   std::set<streams::Key> awaited;
   std::vector<Info> ended;
   bool has_begun = false;
   while (std::optional<protocol::Message> message =
              reader.next(reader.has_caught_up() ? deadline : with_time_to_answer(deadline))) {
+    for (const std::string& notice : reader.take_notices()) on_notice(notice);
     if (reader.is_done() || (reader.is_caught_up() && awaited.empty())) return true;
     const Info* info = info_in(*message);
     if (info != nullptr && known.insert(info->key).second) awaited.insert(info->key);

@@ -20,14 +20,15 @@ constexpr std::chrono::seconds kLongestLateOutput{10};
 Deadline with_time_to_answer(Deadline deadline);
 
 /// The stream that `name` spells out, or else its only match.
-streams::Info find_stream(const std::string& name, Deadline deadline = std::nullopt);
+streams::Info find_stream(const std::string& name, Deadline deadline = std::nullopt, const Location& location = {});
 
 /// What to do about a stream that has ended, or whose job has exited.
 enum class Then { stop, go_on, await_its_end };
 
 /// Passes on each stream of a followed Read as it ends or its job exits, those that have already first, until none is
-/// left. False if the deadline passed before.
-bool await_ends(protocol::Read request, Deadline deadline, const std::function<Then(const streams::Info&)>& on_end);
+/// left. False if the deadline passed before. `on_notice` is for those of a Reader.
+bool await_ends(protocol::Read request, Deadline deadline, const std::function<Then(const streams::Info&)>& on_end,
+                const Location& location = {}, const std::function<void(std::string_view)>& on_notice = {});
 
 /// Has the holders of these jobs hang them up and end their streams, and gives them a moment for it.
 void stop_jobs(const protocol::Instance& instance, const std::vector<streams::Info>& jobs);

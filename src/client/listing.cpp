@@ -48,7 +48,7 @@ QuietTimes read_quiet_times(const std::vector<Info>& streams, const Location& lo
 
 std::vector<Forgotten> find_forgotten(const Patterns& patterns, const Location& location) {
   std::vector<Forgotten> all;
-  for (const Location::Host& host : location.hosts()) {
+  for (const Host& host : location.hosts()) {
     std::vector<streams::Pattern> parsed = streams::parse_patterns(host.local(patterns));
     std::erase_if(parsed, [](const streams::Pattern& pattern) { return pattern.picks_one_run(); });
     const history::Tally tally = history::read_departures(host.history).expired(parsed);

@@ -1,47 +1,40 @@
 #pragma once
 
+#include <deque>
 #include <memory>
 #include <string>
 #include <vector>
 
+#include "client/host.hpp"
 #include "cursors/choice.hpp"
 #include "protocol/channel.hpp"
 #include "protocol/instance.hpp"
 #include "streams/pattern.hpp"
 
-namespace perdix::history {
-class Store;
-}
-
 namespace perdix::client {
 
-using streams::Patterns;
+class Folders;
 
-/// Where streams are read from: this host's daemon, or hosts' folders on a shared disk as they are at one moment.
-/// Folders need no daemon, and nothing is written to them.
+/// Where streams are read from: this host's daemon, or hosts' folders on a shared disk. Folders need no daemon, and
+/// nothing is written to them. Copies share what has been read, and are for one thread.
 class Location {
  public:
-  struct Host {
-    /// The patterns, and those that start with the prefix once more without it.
-    Patterns local(const Patterns& patterns) const;
-    streams::Info shown(streams::Info info) const;
-
-    std::string name;
-    os::Path history;
-    std::string prefix;
-    detail::u64 shift = 0;  // Added to producers' ids, so that keys differ even between copies of one history.
-    std::shared_ptr<const history::Store> store;  // Null for the daemon's.
-  };
-
   /// The daemon.
   Location() : Location(Patterns()) {}
   /// The daemon if there are no hosts. Each is a name or a glob; with several, or a glob, streams are `host/name`.
-  explicit Location(const Patterns& hosts);
+  ///
+  /// With Follow::no, folders stay as they are now. With Follow::until_ended, a follower fails once all that it waits
+  /// for has long been silent. Follow::forever outlasts that, and waits for hosts that are not there yet.
+  explicit Location(const Patterns& hosts, protocol::Follow follow = protocol::Follow::no);
   /// The hosts that have a history, in natural order.
   static std::vector<std::string> known_hosts();
 
-  bool is_daemon() const { return !hosts_.front().store; }
-  const std::vector<Host>& hosts() const { return hosts_; }
+  bool is_daemon() const { return !folders_; }
+  const std::deque<Host>& hosts() const;
+  const std::shared_ptr<Folders>& folders() const { return folders_; }
+  /// For a Reader of that stream, which then looks on no other host.
+  Location of(const streams::Info& stream) const;
+  const std::optional<std::string>& only_host() const { return only_host_; }
 
   /// It starts the daemon if need be.
   std::vector<streams::Info> list(const protocol::List& request, os::Timeout timeout = protocol::kAnswerTime) const;
@@ -51,7 +44,9 @@ class Location {
   void require_matches(const Patterns& patterns) const;
 
  private:
-  std::vector<Host> hosts_;
+  std::deque<Host> own_host_;
+  std::shared_ptr<Folders> folders_;  // In its place.
+  std::optional<std::string> only_host_;
 };
 
 /// Asks a daemon that is connected already.

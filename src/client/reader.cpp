@@ -7,16 +7,25 @@ namespace perdix::client {
 Reader::Reader(protocol::Read request, const Location& location) {
   if (location.is_daemon()) {
     daemon_.emplace(std::move(request));
-  } else if (request.follow == protocol::Follow::no) {
-    folders_ = std::make_shared<FolderFeed>(location, request);
   } else {
-    throw Error("a host's folder is read as it is on disk now, and cannot be followed");
+    folders_ = std::make_shared<FolderFeed>(location, std::move(request));
   }
+}
+
+os::Timeout Reader::timeout() const {
+  if (is_done_) return std::nullopt;
+  return daemon_ ? daemon_->timeout() : folders_->timeout();
+}
+
+void Reader::ask_again() { daemon_ ? daemon_->ask_again() : folders_->ask_again(); }
+
+std::vector<std::string> Reader::take_notices() {
+  return folders_ ? folders_->take_notices() : std::vector<std::string>();
 }
 
 std::optional<protocol::Message> Reader::poll() {
   if (is_done_) return std::nullopt;
-  std::optional<protocol::Message> message = daemon_ ? daemon_->poll() : folders_->next();
+  std::optional<protocol::Message> message = daemon_ ? daemon_->poll() : folders_->poll();
   if (!message) return std::nullopt;
   if (const auto* begin = std::get_if<protocol::Begin>(&*message)) since_ = begin->time;
   is_done_ = std::holds_alternative<protocol::Done>(*message);

@@ -30,10 +30,14 @@ class Reader {
   std::optional<protocol::Message> next(Deadline deadline = std::nullopt);
   /// What to wait for, and how long at most, when `poll` or `step` gives nothing.
   pollfd waiting() const { return {daemon_ && !is_done_ ? daemon_->fd() : -1, POLLIN, 0}; }
-  os::Timeout timeout() const { return daemon_ && !is_done_ ? daemon_->timeout() : std::nullopt; }
+  os::Timeout timeout() const;
+  /// False while it has lost its daemon.
+  bool is_connected() const { return folders_ || waiting().fd >= 0; }
 
   /// For a follower that is about to end: the next CaughtUp comes after all that was written before this call.
-  void ask_again() { daemon_->ask_again(); }
+  void ask_again();
+  /// What a user should hear of hosts since the last call: that one is awaited, has gone silent, or is back.
+  std::vector<std::string> take_notices();
 
   /// Whether the last message said that there is no more for now, and whether any has.
   bool is_caught_up() const { return is_caught_up_; }
@@ -56,7 +60,7 @@ class Reader {
 
  private:
   std::optional<Subscription> daemon_;
-  std::shared_ptr<FolderFeed> folders_;  // In its place. It never has to be waited for.
+  std::shared_ptr<FolderFeed> folders_;  // In its place. It has no descriptor to wait for.
   std::unique_ptr<Merger> merger_;
   detail::u64 since_ = 0;
   bool is_caught_up_ = false;

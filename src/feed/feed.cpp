@@ -119,7 +119,8 @@ void Feed::queue_matches(const std::vector<Key>& candidates) {
     if (chosen_.contains(key) || producer_.value_or(key.producer) != key.producer) continue;
     auto held = store_.lock();
     const history::StreamState& stream = *store_.find(key);
-    if (retires_ && stream.is_named() && stream.opened() < since_) continue;
+    // Another host's logs arrive in any order, but each stream is named to its readers only once.
+    if (retires_ && !store_.is_read_only() && stream.is_named() && stream.opened() < since_) continue;
     const streams::Definition definition{.name = stream.name(), .run = stream.run()};
     const Opening opening{stream.opened(), key};
     history::Pin pin = store_.pin(key);

@@ -23,7 +23,7 @@ class Feed {
   /// New matches wait to be announced while the reader has this many ended streams to read.
   static constexpr std::size_t kMaxUnreadEnded = 1024;
 
-  /// Throws if the patterns do not choose what the request needs. To follow, it needs `followers`.
+  /// Throws if the patterns do not choose what the request needs. A daemon's follower needs `followers`.
   Feed(const history::Store& store, const protocol::Read& request, FollowerIndex* followers = nullptr,
        FollowerIndex::Id id = 0);
 

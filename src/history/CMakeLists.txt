@@ -1,8 +1,9 @@
 perdix_library(history
-  SOURCES batch.cpp block.cpp cap.cpp census.cpp chunk.cpp compression.cpp cursor.cpp cursor_gaps.cpp departures.cpp
-          file_closer.cpp erasure.cpp files.cpp index.cpp loader.cpp log.cpp log_writer.cpp marks.cpp names.cpp owner.cpp
-          removal.cpp reserve.cpp retention.cpp segment.cpp segment_ranges.cpp selector.cpp sparing.cpp store.cpp
-          store_disk.cpp store_expiry.cpp stream_state.cpp summary.cpp syncer.cpp thinning.cpp
+  SOURCES arrival.cpp batch.cpp block.cpp cap.cpp census.cpp chunk.cpp compression.cpp cursor.cpp cursor_gaps.cpp
+          departures.cpp erasure.cpp file_closer.cpp files.cpp folder_watch.cpp index.cpp loader.cpp log.cpp
+          log_writer.cpp marks.cpp mirror.cpp mirror_changes.cpp names.cpp owner.cpp removal.cpp reserve.cpp
+          retention.cpp segment.cpp segment_ranges.cpp selector.cpp sparing.cpp store.cpp store_disk.cpp
+          store_expiry.cpp stream_state.cpp summary.cpp syncer.cpp thinning.cpp
   USES perdix_os perdix_streams perdix_xxhash perdix_zstd nlohmann_json::nlohmann_json)
 
 if(CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64")

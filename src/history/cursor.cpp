@@ -238,7 +238,10 @@ bool Cursor::find_range(Scan& scan) {
   }
   SlicedLock held(store_);
   const Log& log = store_.logs().at(scan.producer);
-  if (std::exchange(scan.revision, log.revision) != log.revision) report_expiry(scan, log, held);
+  if (std::exchange(scan.revision, log.revision) != log.revision) {
+    if (scan.lately && (log.deleted || scan.lately->expired_through <= log.expired_through)) scan.lately.reset();
+    report_expiry(scan, log, held);
+  }
   const Log& layout = layout_of(scan);
   scan.offset = scan.resume;
   retreat(scan, layout);

@@ -80,7 +80,7 @@ class Cursor {
     std::optional<SegmentReader::Found> head;
     std::optional<SegmentReader> reader;
     std::weak_ptr<const os::Fd> open_file;  // The writer's, if `segment` was open when the range was found.
-    // For a store that is only a snapshot: the log as it was when a segment last turned out to be missing.
+    // For a read-only store: the log as it was when a segment last turned out to be missing.
     bool met_missing = false;
     std::unique_ptr<Log> lately;
 

@@ -1,6 +1,4 @@
 // The part of Cursor that tells a reader what no chunk can: what has expired, is damaged, or was never written.
-#include <unistd.h>
-
 #include <algorithm>
 
 #include "history/cursor.hpp"
@@ -26,27 +24,40 @@ const Log& Cursor::layout_of(Scan& scan) const {
   const Log& log = store_.logs().at(scan.producer);
   // A daemon elsewhere may have gone on since the snapshot.
   if (std::exchange(scan.met_missing, false) && store_.is_read_only()) {
-    if (std::optional<Summary> summary = read_summary(store_.root(), scan.producer)) {
+    if (!fresh_status(SegmentName{store_.root(), scan.producer}.folder())) {
+      scan.lately = std::make_unique<Log>(Log{.expired_through = ~u32{0}});
+    } else if (std::optional<Summary> summary = read_summary(store_.root(), scan.producer);
+               summary && summary->log.expired_through >= log.expired_through) {
       scan.lately = std::make_unique<Log>(std::move(summary->log));
       auto& segments = scan.lately->segments;
       segments.erase(segments.upper_bound(scan.lately->expired_through), segments.end());
-      segments.insert(log.segments.upper_bound(scan.lately->expired_through), log.segments.end());
     }
-    if (access(SegmentName{store_.root(), scan.producer}.folder().c_str(), F_OK) != 0) {
-      scan.lately = std::make_unique<Log>(Log{.expired_through = ~u32{0}});
-    }
+  }
+  if (scan.lately) {
+    // The rest is as the store has it, which may have grown.
+    auto& segments = scan.lately->segments;
+    const u32 last = segments.empty() ? 0 : segments.rbegin()->first;
+    auto each = last > scan.lately->expired_through ? log.segments.lower_bound(last)
+                                                    : log.segments.upper_bound(scan.lately->expired_through);
+    for (; each != log.segments.end(); ++each) segments[each->first] = each->second;
   }
   return scan.lately ? *scan.lately : log;
 }
 
 std::pair<Position, Count> Cursor::expired_of(Scan& scan, u32 id, const StreamState& stream) const {
   const Log& layout = layout_of(scan);
-  const auto now = layout.streams.find(id);
-  if (now != layout.streams.end()) return {now->second.expired, total_of(now->second.expired_drops())};
-  if (!stream.segments.empty() && stream.segments.ranges().back().last <= layout.expired_through) {
+  // A daemon elsewhere marks a stream before it erases its chunks.
+  if (store_.is_read_only() && stream.expired.chunk < stream.end.chunk &&
+      read_marks(store_.root(), scan.producer)[id].removed) {
     return {stream.end, total_of(stream.dropped())};
   }
-  return {stream.expired, total_of(stream.expired_drops())};
+  const auto now = layout.streams.find(id);
+  const bool is_listed = now != layout.streams.end();
+  if (!is_listed && !stream.segments.empty() && stream.segments.ranges().back().last <= layout.expired_through) {
+    return {stream.end, total_of(stream.dropped())};
+  }
+  const StreamState& later = is_listed && now->second.expired.chunk > stream.expired.chunk ? now->second : stream;
+  return {later.expired, total_of(later.expired_drops())};
 }
 
 /// Tells of the chunks before `to` that the reader has not had, and moves it there.

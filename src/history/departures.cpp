@@ -15,8 +15,6 @@ namespace {
 constexpr off_t kRoomAhead = off_t{256} << 10;
 constexpr std::size_t kMaxTallies = 300;
 
-os::Path departures_of(const os::Path& root) { return root.native() + ".departures"; }
-
 /// Each starts with a line end, so that one which was cut short spoils no other.
 std::string departure_lines(const std::vector<streams::Info>& streams) {
   std::string lines;
@@ -97,6 +95,8 @@ bool rewrite_with(const os::Path& root, const std::vector<streams::Info>& stream
 }
 
 }  // namespace
+
+os::Path departures_of(const os::Path& root) { return root.native() + ".departures"; }
 
 Tally Departures::expired(const std::vector<streams::Pattern>& patterns) const {
   const auto matches = [&](const std::string& name) {

@@ -35,6 +35,8 @@ struct Departures {
   Tally expired(const std::vector<streams::Pattern>& patterns) const;
 };
 
+os::Path departures_of(const os::Path& root);
+
 /// Passes over lines that are damaged.
 Departures read_departures(const os::Path& root);
 

@@ -42,16 +42,43 @@ bool is_damage(const os::SystemError& error) {
   return std::ranges::count(std::array{ENOENT, ENOTDIR, EISDIR, EIO, ESTALE, EBADMSG, EUCLEAN}, error.code()) != 0;
 }
 
+bool has_gone(int error) { return error == ENOENT || error == ESTALE; }
+
 template <class Visit>
 void for_each_name(const os::Path& path, Visit visit) {
   const std::unique_ptr<DIR, int (*)(DIR*)> folder(opendir(path.c_str()), closedir);
-  if (!folder && (errno == ENOTDIR || errno == ENOENT)) return;
+  if (!folder && (errno == ENOTDIR || has_gone(errno))) return;
   if (!folder) os::fail("cannot read", path.native());
   for (errno = 0; const dirent* entry = readdir(folder.get()); errno = 0) visit(dirfd(folder.get()), entry->d_name);
-  if (errno != 0 && errno != ENOENT) os::fail("cannot read", path.native());
+  if (errno != 0 && !has_gone(errno)) os::fail("cannot read", path.native());
+}
+
+constexpr u64 nanoseconds_of(u64 seconds, u64 rest) { return (seconds * 1'000'000'000) + rest; }
+
+/// Sets errno if it gives nothing.
+std::optional<FileStatus> ask_server(int folder, const char* path, int flags) {
+  struct statx status {};
+  if (statx(folder, path, flags | AT_STATX_FORCE_SYNC, STATX_SIZE | STATX_NLINK | STATX_MTIME, &status) != 0) return {};
+  return FileStatus{status.stx_size, status.stx_nlink,
+                    nanoseconds_of(status.stx_mtime.tv_sec, status.stx_mtime.tv_nsec)};
 }
 
 }  // namespace
+
+std::optional<FileStatus> fresh_status(const os::Path& path) {
+  const std::optional<FileStatus> status = ask_server(AT_FDCWD, path.c_str(), 0);
+  // Old kernels and some containers lack the call. Opening a file asks the server too.
+  return status || has_gone(errno) ? status : fresh_status(open_if_able(path));
+}
+
+std::optional<FileStatus> fresh_status(const os::Fd& file) {
+  if (!file) return std::nullopt;
+  if (const auto status = ask_server(file.get(), "", AT_EMPTY_PATH); status || has_gone(errno)) return status;
+  struct stat status {};
+  if (fstat(file.get(), &status) != 0) return std::nullopt;
+  return FileStatus{static_cast<u64>(status.st_size), status.st_nlink,
+                    nanoseconds_of(status.st_mtim.tv_sec, status.st_mtim.tv_nsec)};
+}
 
 os::Path SegmentName::folder() const { return os::Path(root) / streams::producer_text(producer); }
 os::Path SegmentName::path(FileKind kind) const { return folder() / file_name(number, edition, kind); }
@@ -95,8 +122,8 @@ std::vector<ListedFile> list_files(const os::Path& root, u64 producer) {
     if (word == kFileNames.end()) return;
     const auto kind = static_cast<FileKind>(word - kFileNames.begin());
     if (name != file_name(number, edition, kind) || (number == 0 && kind < FileKind::summary)) return;
-    struct stat status{};
-    if (fstatat(folder, name.c_str(), &status, 0) != 0 && errno == ENOENT) return;
+    struct stat status {};
+    if (fstatat(folder, name.c_str(), &status, 0) != 0 && has_gone(errno)) return;
     files.push_back({number, edition, kind, static_cast<u64>(status.st_size), status.st_mtime > recent});
   });
   std::ranges::sort(files, {}, [](const ListedFile& file) { return std::tuple(file.number, file.edition, file.kind); });
@@ -125,7 +152,7 @@ std::optional<std::string_view> read_if_able(const os::Fd& file, u64 offset, std
 
 std::string read_if_able(const os::Path& path) {
   const os::Fd file = open_if_able(path);
-  std::string contents(file ? os::file_size(file) : 0, '\0');
+  std::string contents(fresh_status(file).value_or(FileStatus{}).size, '\0');
   contents.resize(read_if_able(file, 0, contents).value_or("").size());
   return contents;
 }

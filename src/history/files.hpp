@@ -72,6 +72,19 @@ struct ListedFile {
 std::vector<u64> list_logs(const os::Path& root);
 std::vector<ListedFile> list_files(const os::Path& root, u64 producer);
 
+struct FileStatus {
+  u64 size;
+  u64 links;
+  u64 modified;  // In nanoseconds since 1970.
+
+  bool operator==(const FileStatus&) const = default;
+};
+
+/// As a network's server has it, and not as this host remembers it. That also renews what it remembers of the contents.
+/// Nothing if the file has gone.
+std::optional<FileStatus> fresh_status(const os::Path& path);
+std::optional<FileStatus> fresh_status(const os::Fd& file);
+
 /// What a file of this size takes.
 inline u64 on_disk(u64 bytes) { return detail::round_up(bytes, kDiskBlockBytes); }
 

@@ -94,6 +94,7 @@ u64 Index::batches_end() const {
 
 Index Index::scan(const SegmentName& name, u64 limit) {
   Index index = read(name, FileKind::partial_index).value_or(Index());
+  if (index.size() > limit) index = {};
   SegmentReader reader(name);
   limit = std::min(limit, reader.size());
   for (u64 offset = index.size(); const auto chunk = reader.find(offset, limit);) {

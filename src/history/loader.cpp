@@ -16,18 +16,21 @@ constexpr int kMaxPeeks = 4;
 class Loader {
  public:
   /// Without a syncer it only reads.
-  Loader(const os::Path& root, u64 producer, const std::function<bool(u64)>& is_alive, Syncer* syncer)
-      : root_(root), is_alive_(is_alive), syncer_(syncer), log_{.producer = producer} {}
+  Loader(const os::Path& root, u64 producer, const std::function<bool(u64)>& is_alive, Syncer* syncer,
+         Outlook outlook = {})
+      : root_(root), is_alive_(is_alive), syncer_(syncer), outlook_(outlook), log_{.producer = producer} {}
 
   /// Whether a daemon elsewhere took a segment away while it was loading.
   bool was_overtaken() const { return was_overtaken_; }
+  const std::optional<Spot>& frontier() const { return frontier_; }
 
   Log load() {
-    const std::vector<ListedFile> listed = list_files(root_, log_.producer);
+    std::vector<ListedFile> listed = list_files(root_, log_.producer);
     for (const ListedFile& file : listed) {
       if (file.number == 0) files_[0].emplace(file.kind, file);
     }
     read_log_files();
+    if (syncer_ == nullptr) stop_at_frontier(listed);
     sort_out(listed);
     for (const auto& [number, files] : files_) {
       if (number != 0) add_segment(number, files);
@@ -70,6 +73,27 @@ class Loader {
     log_.is_imported = files.contains(FileKind::imported);
     if (files.contains(FileKind::marks)) log_.marks = read_marks(root_, log_.producer);
     log_.marks_bytes = size_of(files, FileKind::marks);
+  }
+
+  void stop_at_frontier(std::vector<ListedFile>& listed) {
+    frontier_ = find_frontier(root_, log_, whole_through_, listed, outlook_);
+    if (!frontier_) return;
+    const auto [number, offset] = *frontier_;
+    const u32 last = number - (offset == sizeof(SegmentHeader) ? 1 : 0);
+    if (last != number) has_expired(number);
+    std::erase_if(listed, [last](const ListedFile& file) { return file.number > last; });
+    if (log_.last_segment > last || log_.size_of(number) > offset) rewind_summary(number);
+    if (last == number) files_.try_emplace(number);
+  }
+
+  /// It tells of more than has arrived, from that segment on. So it counts only for what has expired.
+  void rewind_summary(u32 from) {
+    for (auto& [id, stream] : log_.streams) stream.rewind();
+    log_.segments.erase(log_.segments.lower_bound(from), log_.segments.end());
+    log_.last_segment = from - 1;
+    log_.finished = false;
+    reached_ = whole_through_ = std::min(whole_through_, from - 1);
+    is_brief_ = true;
   }
 
   /// Each segment's files come in order, so a plain one before its compressed copy and an edition before the next.
@@ -139,9 +163,9 @@ class Loader {
       if (damage && entry.header.in_sequence() && entry.offset > *damage) seen_since.insert(entry.header.stream);
       log_.apply(number, entry.first_offset, entry.header, payload);
     };
-    std::optional<u64> size = Index::visit_file(name(number), replay);
+    std::optional<u64> size = is_cut(number) ? std::nullopt : Index::visit_file(name(number), replay);
     if (!size) {
-      const std::optional<Index> index = syncer_ != nullptr ? repair(number, files) : peek(number, files);
+      const std::optional<Index> index = syncer_ != nullptr ? repair(number, files) : peek(number);
       if (!index) return;
       was_refused_ = was_refused_ || (!index->is_final() && segment.file_bytes != 0);
       if (number <= whole_through_ && index->size() < segment.size) account_for_unknown_streams();
@@ -201,23 +225,23 @@ class Loader {
     return Index::scan(name(number), index.batches_end());
   }
 
-  /// Another host's locks and processes cannot be seen, so only its age tells a batch that is being written from a torn
-  /// one.
-  std::optional<Index> peek(u32 number, const Files& files) {
-    Index index = Index::scan(name(number));
-    if (!index.is_final() && index.size() == sizeof(SegmentHeader)) {
-      // It may have expired since the folder was listed.
-      const std::optional<Summary> now = read_summary(root_, log_.producer);
-      const bool has_gone =
-          now && now->log.expired_through >= number &&
-          (!now->log.segments.contains(number) || now->log.edition_of(number) != name(number).edition);
-      if (has_gone) reached_ = std::max(reached_, number);
-      was_overtaken_ = was_overtaken_ || has_gone;
-      if (has_gone || access(name(0).folder().c_str(), F_OK) != 0) return std::nullopt;
-    }
-    if (!may_be_torn(number, files, index) || !files.at(FileKind::plain).is_recent) return index;
-    if (index.batches_end() == sizeof(SegmentHeader)) return std::nullopt;
-    return Index::scan(name(number), index.batches_end());
+  bool is_cut(u32 number) const { return frontier_ && frontier_->segment == number; }
+
+  /// Since the folder was listed.
+  bool has_expired(u32 number) {
+    const std::optional<Summary> now = read_summary(root_, log_.producer);
+    const bool has_gone = now && now->log.expired_through >= number &&
+                          (!now->log.segments.contains(number) || now->log.edition_of(number) != name(number).edition);
+    was_overtaken_ = was_overtaken_ || has_gone;
+    return has_gone;
+  }
+
+  std::optional<Index> peek(u32 number) {
+    Index index = Index::scan(name(number), is_cut(number) ? frontier_.value().offset : kLargestSegment);
+    if (index.is_final()) return index;
+    if (!has_expired(number)) return fresh_status(name(0).folder()) ? std::optional(std::move(index)) : std::nullopt;
+    reached_ = std::max(reached_, number);
+    return std::nullopt;
   }
 
   u64 save(u32 number, const Index& index) const {
@@ -231,6 +255,8 @@ class Loader {
   const os::Path& root_;
   const std::function<bool(u64)>& is_alive_;
   Syncer* syncer_;
+  Outlook outlook_;
+  std::optional<Spot> frontier_;
   Log log_;
   std::map<u32, Files> files_;  // By segment. Those of the log itself are under 0.
   u32 whole_through_ = 0;
@@ -246,12 +272,14 @@ Log load_log(const os::Path& root, u64 producer, const std::function<bool(u64)>&
   return Loader(root, producer, is_alive, &syncer).load();
 }
 
-Log peek_at_log(const os::Path& root, u64 producer) {
+Peek peek_at_log(const os::Path& root, u64 producer, const Outlook& outlook) {
   const std::function<bool(u64)> unknown;
   for (int peeks = 1;; ++peeks) {
-    Loader loader(root, producer, unknown, nullptr);
+    Loader loader(root, producer, unknown, nullptr, outlook);
     Log log = loader.load();
-    if (!loader.was_overtaken() || peeks == kMaxPeeks) return log;
+    if (loader.was_overtaken() && peeks < kMaxPeeks) continue;
+    const Spot reached = loader.frontier().value_or(Spot{log.last_segment + 1});
+    return {std::move(log), reached};
   }
 }
 

@@ -3,6 +3,7 @@
 
 #include <functional>
 
+#include "history/arrival.hpp"
 #include "history/log.hpp"
 #include "history/syncer.hpp"
 
@@ -12,7 +13,12 @@ namespace perdix::history {
 /// cut off, since its frames are still in the ring.
 Log load_log(const os::Path& root, u64 producer, const std::function<bool(u64 producer)>& is_alive, Syncer& syncer);
 
-/// Writes nothing, while a daemon elsewhere may be.
-Log peek_at_log(const os::Path& root, u64 producer);
+struct Peek {
+  Log log;
+  Spot reached;  // Where a follower goes on.
+};
+
+/// Writes nothing, while a daemon elsewhere may be. It leaves out what has not wholly arrived.
+Peek peek_at_log(const os::Path& root, u64 producer, const Outlook& outlook);
 
 }  // namespace perdix::history

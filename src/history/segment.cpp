@@ -27,6 +27,16 @@ void SegmentReader::open() {
   if (block_) block_ = block_from(block_->at);  // Erasing a stream may have moved the blocks since the last rest.
 }
 
+bool SegmentReader::refresh(u64 end) {
+  if (!*file_ || !lent_.expired()) return false;
+  const std::optional<FileStatus> status = fresh_status(*file_);
+  if (status && status->links != 0) return !is_compressed_ && !has_failed_ && status->size >= end;
+  file_.reset();
+  block_.reset();
+  open();
+  return true;
+}
+
 void SegmentReader::rest(bool keep_buffer) {
   file_.reset();
   if (keep_buffer && buffer_.size() <= kReadAhead) return;
@@ -40,7 +50,10 @@ bool SegmentReader::is_compressed() {
 }
 
 u64 SegmentReader::size() {
-  if (!is_compressed()) return *file_ ? std::min(os::file_size(*file_), kLargestSegment) : 0;
+  open();
+  std::optional<FileStatus> status = fresh_status(*file_);
+  if (!status && refresh(0)) status = fresh_status(*file_);
+  if (!is_compressed()) return std::min(status.value_or(FileStatus{}).size, kLargestSegment);
   const auto block = block_from(sizeof(SegmentHeader));
   return block ? block->header.segment_size : 0;
 }
@@ -50,7 +63,11 @@ std::optional<u64> SegmentReader::load(u64 offset, u64 bytes, u64 limit, u64 str
   if (holds(offset, bytes)) return offset;
   open();
   buffered_ = 0;
-  return is_compressed_ ? load_block(offset, bytes, limit, streams) : load_plain(offset, bytes, limit);
+  const auto attempt = [&] {
+    return is_compressed_ ? load_block(offset, bytes, limit, streams) : load_plain(offset, bytes, limit);
+  };
+  const std::optional<u64> start = attempt();
+  return start || !refresh(offset + bytes) ? start : attempt();
 }
 
 std::optional<u64> SegmentReader::load_plain(u64 offset, u64 bytes, u64 limit) {
@@ -63,6 +80,7 @@ std::optional<u64> SegmentReader::load_plain(u64 offset, u64 bytes, u64 limit) {
       buffered_ = read->size();
       return buffered_ >= bytes ? std::optional(offset) : std::nullopt;
     }
+    if (!fresh_status(*file_)) break;
     has_failed_ = true;
     if (wanted == bytes) offset = on_disk(offset + 1);  // Past the bad sector.
   }

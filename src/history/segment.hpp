@@ -42,6 +42,9 @@ class SegmentReader {
 
  private:
   void open();
+  /// After a read that fell short of `end`. True if another is worth trying: a network's server forgets a file that is
+  /// deleted, as when it has been compressed, and this host may remember an old size.
+  bool refresh(u64 end);
   bool holds(u64 offset, u64 bytes) const {
     return offset >= buffered_at_ && offset + bytes <= buffered_at_ + buffered_;
   }

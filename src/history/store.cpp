@@ -23,8 +23,8 @@ Store::Store(os::Path root, const std::function<bool(u64)>& is_alive, u64 cap)
   sweep();
 }
 
-Store::Store(os::Path root, ReadOnly /*tag*/) : root_(std::move(root)), is_read_only_(true) {
-  for (const u64 producer : list_logs(root_)) adopt(peek_at_log(root_, producer));
+Store::Store(os::Path root, ReadOnly /*tag*/) : Store(std::move(root), Empty{}) {
+  for (const u64 producer : list_logs(root_)) adopt(peek_at_log(root_, producer, {}).log);
   take_over_backlogs();
 }
 
@@ -152,7 +152,7 @@ void Store::withdraw(Log& log, u32 id) {
 void Store::forget(Log& log, u32 id) {
   StreamState& stream = log.streams.at(id);
   if (stream.is_gone) return;
-  if (!log.mark(id).removed) {
+  if (!log.mark(id).removed && !is_read_only_) {
     const streams::Key key{log.producer, id};
     expired_streams_.push_back({key, stream.definition(), is_superseded({key, &stream}), stream.end.before});
   }
@@ -164,7 +164,7 @@ void Store::forget(Log& log, u32 id) {
 }
 
 void Store::sweep() {
-  departures_.add(std::exchange(expired_streams_, {}));
+  if (!is_read_only_) departures_.add(std::exchange(expired_streams_, {}));
   const auto held = lock();
   std::erase_if(gone_streams_, [this](streams::Key key) {
     if (find(key) != nullptr) return false;
@@ -245,7 +245,7 @@ void Store::apply(Log& log, u32 segment, u64 offset, const ChunkHeader& header, 
   const bool was_live = ended == nullptr || ended->ending() == nullptr;
 
   log.apply(segment, offset, header, payload);
-  log.open_index->add(offset, header, payload);
+  if (!is_read_only_) log.open_index->add(offset, header, payload);
   counters_.stored = counters_.stored + Count{header.records, header.bytes};
   const bool has_called = had_no_call && wants_attention(key);
   const bool has_exited = was_running && checked->has_exited();

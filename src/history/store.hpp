@@ -85,7 +85,11 @@ class Store {
 
  private:
   friend class LogWriter;
+  friend class Mirror;
   friend class Removal;
+
+  struct Empty {};
+  Store(os::Path root, Empty /*tag*/) : root_(std::move(root)), is_read_only_(true) {}
 
   struct Undeleted {
     SegmentName name;

@@ -208,6 +208,31 @@ void StreamState::set_unwritten(Count count) {
   if (count != unwritten()) rare().unwritten = count;
 }
 
+void StreamState::catch_up_with(StreamState&& later) {
+  expired = later.expired;
+  end = later.end;
+  updated = later.updated;
+  segments = std::move(later.segments);
+  first_offset = later.first_offset;
+  may_lack_tail = later.may_lack_tail;
+  rare_ = std::move(later.rare_);
+  if (later.checkpoint_) checkpoint_ = std::move(later.checkpoint_);
+  if (!later.ending_) return;
+  ending_ = std::move(later.ending_);
+  end_chunk_ = later.end_chunk_;
+  has_end_chunk_ = later.has_end_chunk_;
+}
+
+void StreamState::rewind() {
+  end = expired;
+  segments = {};
+  if (rare_) rare_->dropped = rare_->expired_drops;
+  if (checkpoint_chunk() >= expired.chunk) checkpoint_.reset();
+  if (has_end_chunk_ && end_chunk_ < expired.chunk) return;
+  ending_.reset();
+  has_end_chunk_ = false;
+}
+
 void StreamState::set_expired_drops(u64 ring, Count running) { raise_to(rare().expired_drops[ring], running); }
 
 const Drops& StreamState::dropped() const { return rare_ ? rare_->dropped : no_drops(); }

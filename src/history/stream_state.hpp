@@ -41,6 +41,10 @@ class StreamState {
   void set_dropped(u64 ring, Count running);
   void set_expired_drops(u64 ring, Count running);
   void set_unwritten(Count count);
+  /// Takes all but the definition from a later state of the same stream.
+  void catch_up_with(StreamState&& later);
+  /// Forgets what its kept chunks have told, so that they can be applied again, or only some of them.
+  void rewind();
 
   const std::string& name() const { return name_; }
   u32 run() const { return run_; }

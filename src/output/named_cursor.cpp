@@ -20,8 +20,8 @@ os::Path cursors_folder(const client::Location& location) {
 }  // namespace
 
 NamedCursor::NamedCursor(const std::string& name, const protocol::Read& request, const client::Location& location)
-    : file_(cursors_folder(location), name), request_(request) {
-  for (const client::Location::Host& host : location.hosts()) {
+    : file_(cursors_folder(location), name), request_(request), location_(location) {
+  for (const client::Host& host : location.hosts()) {
     cursors::Places& places = state_.by_host[host.name];
     const cursors::Choice choice =
         cursors::choose(places, location.inventory(host), host.local(request.patterns), request.single);
@@ -33,7 +33,6 @@ NamedCursor::NamedCursor(const std::string& name, const protocol::Read& request,
     own_host_ = {&places};
     pruner_.emplace(choice.scope, history::kMaxDepartures);
   }
-  if (!location.is_daemon()) request_.single = false;  // A name's runs are one stream there.
   if (!request.may_be_empty) require_matches(location);
 }
 
@@ -106,10 +105,19 @@ void NamedCursor::attach(int signals, client::Merger& merger, Printer& first, Pr
 }
 
 void NamedCursor::add(const streams::Info& info) {
+  std::string name = info.definition.name;
+  for (const client::Host& host : location_.hosts()) {
+    if (host.name != info.read_from) continue;
+    // A host that has appeared meanwhile has only streams that are new to the cursor.
+    state_.by_host[host.name].has_begun = true;
+    hosts_[info.key] = {&state_.by_host[host.name], host.shift};
+    name.erase(0, host.prefix.size());
+  }
   cursors::Place& place = place_of(info.key);
   if (place.name.empty()) {
-    place = {info.definition.name, info.definition.run};
-    own_host_.places->looked = std::max(own_host_.places->looked, info.definition.opened + 1);
+    place = {name, info.definition.run};
+    detail::u64& looked = locate(info.key).first->looked;
+    looked = std::max(looked, info.definition.opened + 1);
   }
   if (has_begun_) return;
   first_places_.push_back(&place);
@@ -165,6 +173,7 @@ void NamedCursor::update_places() {
     const auto place = places->by_key.find(local);
     return place != places->by_key.end() ? &place->second : nullptr;
   });
+  for (const streams::Key key : spent) hosts_.erase(key);
   if (!pruner_) return;
   pruner_->retire(spent);
   pruner_->prune(*own_host_.places);

@@ -64,8 +64,9 @@ class NamedCursor {
   cursors::State state_ = file_.load();
   Outlet outlet_;
   protocol::Read request_;
+  client::Location location_;
   Host own_host_{};
-  std::map<streams::Key, Host> hosts_;  // Of the streams that were chosen at the start.
+  std::map<streams::Key, Host> hosts_;  // Of the streams that were chosen at the start, and of all that are in folders.
   std::vector<streams::Key> chosen_;
   std::vector<protocol::Bookmark> backlog_;
   std::vector<cursors::Vanished> vanished_;

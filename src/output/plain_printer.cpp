@@ -319,11 +319,13 @@ class PlainPrinter final : public Printer {
     end_long_line();
   }
 
-  void note(std::size_t stream, const std::string& message) {
+  void note(std::size_t stream, const std::string& message) { tell(streams_[stream].title + ": " + message); }
+
+  void tell(const std::string& notice) override {
     stop_waiting();
     end_long_line();
     flush();
-    complain(streams_[stream].title + ": " + message);
+    complain(notice);
   }
 
   PlainStyle style_;

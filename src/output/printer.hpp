@@ -30,6 +30,11 @@ class Printer : public client::Consumer {
   virtual os::Timeout idle() { return std::nullopt; }
   /// There is no more for now: show what there is.
   virtual void flush() {}
+  /// Tells the user of something that is no stream's, after all that came before it.
+  virtual void tell(const std::string& notice) {
+    flush();
+    complain(notice);
+  }
   virtual void resize(terminal::Size /*size*/) {}
   /// There is no more at all.
   virtual void finish() { flush(); }
@@ -65,6 +70,7 @@ class ForwardingPrinter : public Printer {
   void set_scene(std::size_t stream, std::string_view bytes) override { next_.set_scene(stream, bytes); }
   os::Timeout idle() override { return next_.idle(); }
   void flush() override { next_.flush(); }
+  void tell(const std::string& notice) override { next_.tell(notice); }
   void resize(terminal::Size size) override { next_.resize(size); }
   void finish() override { next_.finish(); }
   void keep(HeldByStream& held) override { next_.keep(held); }

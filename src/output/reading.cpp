@@ -122,6 +122,7 @@ class Reading {
     if (cursor_ != nullptr) cursor_->notice(*message);
     reader_.decode(*message);
     if (reader_.is_caught_up() && cursor_ != nullptr) cursor_->catch_up();
+    tell_of_hosts();
     if (reader_.is_done()) return false;
     if (has_read_to_latest(*message)) {
       reader_.merger().release();
@@ -130,6 +131,13 @@ class Reading {
     const bool cursor_waits = cursor_ != nullptr && (cursor_->is_hurried() || reader_.merger().wants_keeping());
     if (cursor_waits || os::Clock::now() - paused_at_ >= kBusyInterval) pause(0ms);
     return true;
+  }
+
+  void tell_of_hosts() {
+    for (const std::string& notice : reader_.take_notices()) {
+      reader_.merger().release();
+      printer_.tell(notice);
+    }
   }
 
   void pause(os::Timeout timeout) {

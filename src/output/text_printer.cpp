@@ -67,6 +67,19 @@ class TextPrinter final : public Printer {
     output_.flush();
   }
 
+  void tell(const std::string& notice) override {
+    flush();
+    if (merging_ && screen_) {
+      // The unfinished lines make way, and are drawn again below it.
+      view_.leave(scratch_);
+      write_scratch();
+      output_.flush();
+    } else {
+      make_room_for_note();
+    }
+    complain(notice);
+  }
+
   void resize(terminal::Size size) override {
     if (screen_) screen_ = size;
     view_.resize(size);
@@ -156,10 +169,14 @@ class TextPrinter final : public Printer {
       view_.note(stream, message);
       return;
     }
+    make_room_for_note();
+    complain(titles_[stream] + ": " + message);
+  }
+
+  void make_room_for_note() {
     if (is_sanitized() && in_line_) write("\n");
     if (is_sanitized()) sanitizer_.fence(screen_->columns);  // Or a bar that redraws itself would wipe the note out.
     flush();
-    complain(titles_[stream] + ": " + message);
   }
 
   TextStyle style_;

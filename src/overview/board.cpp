@@ -85,8 +85,9 @@ void Board::add(const streams::Info& info) {
   };
   if (const auto old = std::ranges::find_if(order_, is_older_run); old != order_.end()) remove((*old)->info.key);
 
-  const auto place = std::ranges::upper_bound(order_, stream->source->title, streams::natural_less,
-                                              [](const Stream* other) -> auto& { return other->source->title; });
+  const auto place = std::ranges::upper_bound(
+      order_, stream->source->title, streams::natural_less,
+      [](const Stream* other) -> auto& { return other->source->title; });
   order_.insert(place, stream.get());
   if (first_host_.empty()) first_host_ = stream->source->host;
   has_several_hosts_ = has_several_hosts_ || (!stream->source->host.empty() && stream->source->host != first_host_);
@@ -102,6 +103,7 @@ void Board::update(const streams::Info& info) {
   if (stream == nullptr) return;
   if (info.attention && !stream->info.attention) note_news(info);
   stream->info.attention = info.attention;
+  if (!stream->info.ending) stream->info.silent_since = info.silent_since;
   if (info.checkpoint) stream->info.checkpoint = info.checkpoint;
   reach(info.key, info.stored.records, info.updated);
   if (info.removed) remove(info.key);
@@ -207,6 +209,7 @@ void Board::end(streams::Key key, const streams::Ending& ending) {
   // Those that end while they are watched come after all that had ended before, in the order of their ends.
   stream->end_number = stream->had_ended ? 1 : ++ends_;
   stream->info.ending = ending;
+  stream->info.silent_since.reset();
   if (!stream->had_ended && stream->has_failed()) note_news(stream->info);
   stream->meter = {};
   stream->lines.finish();

@@ -156,7 +156,7 @@ void draw_row(const Region& row, const Fields& fields, const Stream& stream, con
   writer.left(shortened(std::string_view(title).substr(fields.hidden), fields.name), fields.name,
               selected ? theme::kSelected : unselected);
   const std::string long_quiet = long_quiet_text(stream, scene.now);
-  if (fields.brief && !long_quiet.empty()) {
+  if (fields.brief && !long_quiet.empty() && !stream.info.silent_since) {
     writer.left(long_quiet, fields.state, {});
   } else {
     writer.left(state_text(stream.info, fields.brief), fields.state, state_style(stream));

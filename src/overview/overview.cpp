@@ -127,6 +127,7 @@ void Overview::follow() {
 }
 
 void Overview::ask(Action::Kind kind) {
+  if (options_.reads_folders) return say("--host is read-only; kill or remove on that host");
   if (options_.read_only) return say("this view is read-only; attach without -r to kill or remove");
   const Stream* const stream = chosen();
   if (stream == nullptr) return;

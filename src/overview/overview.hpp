@@ -29,6 +29,7 @@ class Overview {
     std::string metric;  // Empty for each stream's default.
     terminal::Key scroll_key{terminal::Key::page_up, terminal::Key::alt};
     bool read_only = false;
+    bool reads_folders = false;  // As with --host, which is read-only too.
     /// A name that a pattern which matches nothing yet may be a slip for.
     std::optional<std::string> suggestion;
     /// It shows only this job's scrollback, for someone who has come from the job's screen.

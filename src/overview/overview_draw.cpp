@@ -192,7 +192,8 @@ std::vector<Words> Overview::facts() {
     const int pages = (listed + page - 1) / page;
     facts.push_back({"page " + std::to_string((selected_ / page) + 1) + "/" + std::to_string(pages), {}});
   }
-  add(count([](const Stream* stream) { return !stream->info.ending; }), " live", theme::kLive);
+  add(count([](const Stream* stream) { return stream->info.state() == "live"; }), " live", theme::kLive);
+  add(count([](const Stream* stream) { return stream->info.state() == "silent"; }), " silent", theme::kNotice);
   add(count([](const Stream* stream) { return stream->has_failed(); }), " failed", theme::kFailed);
   add(count([](const Stream* stream) { return stream->info.ending && !stream->has_failed(); }), " ended",
       theme::kFaint);

@@ -116,7 +116,7 @@ void draw_tiles(const Region& region, const Scene& scene) {
 text::Style name_style(const Source& source) { return {.foreground = terminal::name_colour(source.title)}; }
 
 text::Style state_style(const Stream& stream) {
-  if (!stream.info.ending) return theme::kLive;
+  if (!stream.info.ending) return stream.info.silent_since ? theme::kNotice : theme::kLive;
   return stream.has_failed() ? theme::kFailed : theme::kFaint;
 }
 

@@ -113,8 +113,8 @@ Time next_quiet_text(Time since, Time now) {
 }
 
 std::string state_text(const streams::Info& info) {
-  if (info.was_killed()) return info.lingers() ? "killed, live" : "killed";
-  if (info.lingers()) return "exit " + std::to_string(*info.exit()) + ", live";
+  if (info.was_killed()) return info.lingers() ? "killed, " + std::string(info.state()) : "killed";
+  if (info.lingers()) return "exit " + std::to_string(*info.exit()) + ", " + std::string(info.state());
   if (info.ending && info.ending->exit) return "exit " + std::to_string(*info.ending->exit);
   return info.state() == "ended" && !info.ending->reason.empty() ? "failed" : std::string(info.state());
 }

@@ -109,7 +109,7 @@ EventReader::EventReader(const std::vector<std::string>& patterns, const ReadOpt
           std::make_unique<Events>(protocol::Read{.patterns = patterns,
                                                   .may_be_empty = options.follow == Follow::forever || patterns.empty(),
                                                   .follow = static_cast<protocol::Follow>(options.follow)},
-                                   client::Location(options.hosts))) {}
+                                   client::Location(options.hosts, static_cast<protocol::Follow>(options.follow)))) {}
 
 EventReader::EventReader(EventReader&& other) noexcept = default;
 EventReader& EventReader::operator=(EventReader&& other) noexcept = default;

@@ -22,6 +22,7 @@ StreamInfo public_form_of(const streams::Info& info, const client::QuietTimes& q
                     .host = definition.imported ? definition.imported->host : "",
                     .opened = WallTime(std::chrono::nanoseconds(definition.first_opened())),
                     .updated = WallTime(std::chrono::nanoseconds(info.updated))};
+  if (info.silent_since) stream.silent_since = WallTime(std::chrono::nanoseconds(*info.silent_since));
   if (quiet.contains(info.key)) stream.quiet = static_cast<double>(quiet.at(info.key)) / 1e9;
   if (const std::optional<streams::TokenPace> pace = token_pace(info)) {
     stream.tokens = pace->count;

@@ -18,6 +18,7 @@ class TableReader final : private client::Consumer {
   /// Takes what is at hand, for about this long at most. False if there is no more for now.
   bool read_some(std::chrono::nanoseconds time);
   void read_all();
+  std::vector<std::string> take_notices() { return reader_.take_notices(); }
 
   /// For what to wait for, and whether it is done.
   const client::Reader& reader() const { return reader_; }

@@ -114,7 +114,7 @@ std::optional<std::string> nearest_name(std::string_view typed, const std::vecto
 }
 
 void refuse_no_match(std::string_view typed, const std::vector<std::string_view>& names, std::string_view how) {
-  const std::string finding = "no stream matches " + quoted(typed);
+  const std::string finding = std::string(kNoMatch) + quoted(typed);
   const std::string_view name = typed.substr(0, typed.rfind('@'));
   if (name != typed && std::ranges::count(names, name) != 0) {
     throw Error(finding + "; 'perdix ls -a'" + std::string(how) + " lists the runs of " + quoted(name));

@@ -50,6 +50,9 @@ std::vector<Pattern> parse_patterns(const Patterns& texts);
 /// The name that `typed` is most likely a slip for, if any is near enough.
 std::optional<std::string> nearest_name(std::string_view typed, const std::vector<std::string_view>& names);
 
+/// How the next function's Error begins, also when a daemon passes it on.
+inline constexpr std::string_view kNoMatch = "no stream matches ";
+
 /// Throws the Error for a pattern that matches none of these names. `how` tells `perdix ls` where they are.
 [[noreturn]] void refuse_no_match(std::string_view typed, const std::vector<std::string_view>& names,
                                   std::string_view how = "");

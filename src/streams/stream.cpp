@@ -1,6 +1,7 @@
 #include "streams/stream.hpp"
 
 #include <algorithm>
+#include <ctime>
 
 namespace perdix::streams {
 
@@ -54,6 +55,20 @@ std::string describe(const Ending& ending) {
   const std::string status = ending.exit.value_or(0) != 0 ? " with status " + std::to_string(*ending.exit) : "";
   const char* const ended = ending.reason.empty() || ending.exit ? "ended" : "failed";
   return (ending.lost ? "lost" : ended) + status + (ending.reason.empty() ? "" : ": " + ending.reason);
+}
+
+std::string describe_silence(u64 since) {
+  const auto day_and_time = [](std::time_t seconds) {
+    std::tm local{};
+    localtime_r(&seconds, &local);
+    std::array<char, 32> day{};
+    std::array<char, 32> time{};
+    std::strftime(day.data(), day.size(), "%F ", &local);
+    std::strftime(time.data(), time.size(), "%T", &local);
+    return std::pair<std::string, std::string>(day.data(), time.data());
+  };
+  const auto [day, time] = day_and_time(static_cast<std::time_t>(since / 1'000'000'000));
+  return "silent since " + (day == day_and_time(std::time(nullptr)).first ? time : day + time);
 }
 
 }  // namespace perdix::streams

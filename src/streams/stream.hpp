@@ -118,6 +118,9 @@ struct Info {
   std::optional<Checkpoint> checkpoint;  // The latest.
   bool attention = false;                // It has asked for it since it was last looked at.
   bool removed = false;                  // Only followers hear of such a stream.
+  // Only a reader of hosts' folders fills these in.
+  std::string read_from;
+  std::optional<u64> silent_since;  // When that host was last heard, by its own clock.
 
   /// The name that selects this run.
   std::string title() const { return definition.name + (superseded ? "@" + std::to_string(definition.run) : ""); }
@@ -132,7 +135,7 @@ struct Info {
   std::optional<Ending> outcome() const { return lingers() ? checkpoint->outcome() : ending; }
   bool was_killed() const { return ending ? ending->killed : checkpoint && checkpoint->killed; }
   std::string_view state() const {
-    if (!ending) return "live";
+    if (!ending) return silent_since ? "silent" : "live";
     return ending->lost ? "lost" : "ended";
   }
 };
@@ -198,5 +201,7 @@ std::string counted(u64 count, std::string_view noun);
 /// "killed".
 std::string describe(const Gap& gap);
 std::string describe(const Ending& ending);
+/// "silent since 14:30:05", with the date if that was another day.
+std::string describe_silence(u64 since);
 
 }  // namespace perdix::streams

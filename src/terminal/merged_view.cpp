@@ -127,6 +127,7 @@ void MergedView::finish(std::string& out) {
 
 void MergedView::leave(std::string& out) {
   if (!std::exchange(footer_, {}).empty()) out += Footer::kErase;
+  footer_stale_ = true;
 }
 
 void MergedView::start(StreamId id) {

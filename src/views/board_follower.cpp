@@ -8,8 +8,9 @@ constexpr std::chrono::seconds kFloodTime{2};
 
 }  // namespace
 
-BoardFollower::BoardFollower(protocol::Read request, std::shared_ptr<overview::Board> board)
-    : board_(std::move(board)), reader_(std::move(request)) {
+BoardFollower::BoardFollower(protocol::Read request, const client::Location& location,
+                             std::shared_ptr<overview::Board> board)
+    : board_(std::move(board)), reader_(std::move(request), location) {
   reader_.decode_into(*this);
 }
 

@@ -12,7 +12,7 @@ namespace perdix::views {
 /// Follows a Read into a board.
 class BoardFollower final : private client::Consumer {
  public:
-  BoardFollower(protocol::Read request, std::shared_ptr<overview::Board> board);
+  BoardFollower(protocol::Read request, const client::Location& location, std::shared_ptr<overview::Board> board);
 
   /// Takes one message. False if none has come, or if the board has no room because someone is reading its oldest
   /// lines.
@@ -22,7 +22,8 @@ class BoardFollower final : private client::Consumer {
   pollfd waiting() const { return is_paused() ? pollfd{-1, 0, 0} : reader_.waiting(); }
   os::Timeout timeout() const { return is_paused() ? std::nullopt : reader_.timeout(); }
 
-  bool is_connected() const { return reader_.waiting().fd >= 0; }
+  bool is_connected() const { return reader_.is_connected(); }
+  std::vector<std::string> take_notices() { return reader_.take_notices(); }
   bool is_caught_up() const { return caught_up_; }
   const std::shared_ptr<overview::Board>& board() const { return board_; }
 

@@ -41,13 +41,14 @@ void draw_notice(terminal::Canvas& canvas, int row, const std::string& notice) {
 
 class JobView {
  public:
-  JobView(Console& console, const streams::Info& job, bool read_only, Lookout* lookout)
+  JobView(Console& console, const client::Location& location, const streams::Info& job, bool read_only,
+          Lookout* lookout)
       : console_(console),
         lookout_(lookout),
         job_(job),
         passive_(read_only || job.ending || job.definition.imported),
         keyboard_(job, read_only),
-        reader_(job, ScreenReader::Reach::recent, passive_ ? nullptr : &console.links()) {}
+        reader_(job, location, ScreenReader::Reach::recent, passive_ ? nullptr : &console.links()) {}
 
   /// True if the user wants the scrollback.
   bool run() {
@@ -72,6 +73,7 @@ class JobView {
   }
 
  private:
+  bool is_elsewhere() const { return job_.definition.imported || !reader_.location().is_daemon(); }
   bool is_resting() const { return os::Clock::now() < pacer_.ready_at(); }
 
   /// It rests only between spurts. One that stopped half way would show what was sent before the last rest.
@@ -100,7 +102,7 @@ class JobView {
   }
 
   void clear_flag() {
-    protocol::look_at(instance_, job_.key);
+    if (reader_.location().is_daemon()) protocol::look_at(instance_, job_.key);
     is_flagged_ = false;
   }
 
@@ -143,10 +145,10 @@ class JobView {
 
     terminal::JobScreen& screen = reader_.screen();
     screen.wrap_at(canvas_.size().columns);
-    const bool had_notice = std::exchange(has_notice_, hint_ends_at_ || job_.ending || !marker_.empty());
+    const bool had_notice = std::exchange(has_notice_, has_footer() || !marker_.empty());
     const terminal::Rect changed =
         screen.redraw(canvas_, canvas_.bounds(), is_new || !shown_at_ || had_notice || has_notice_);
-    if (hint_ends_at_ || job_.ending) draw_notice(canvas_, canvas_.size().rows - 1, whole_hint());
+    if (has_footer()) draw_notice(canvas_, canvas_.size().rows - 1, whole_hint());
     if (!marker_.empty()) draw_notice(canvas_, 0, marker_);
     console_.set_modes(passive_ ? text::Modes() : screen.screen().modes());
     console_.show(canvas_, job_.ending ? std::nullopt : screen.cursor(canvas_.bounds()), changed);
@@ -157,9 +159,13 @@ class JobView {
     uncharged_ += os::processor_time() - used;
   }
 
+  bool has_footer() const { return hint_ends_at_ || job_.ending || reader_.silent_since(); }
+
   std::string hint() const {
     if (job_.ending) return job_.title() + " " + streams::describe(*job_.ending) + " · q leaves";
-    if (job_.definition.imported) return job_.title() + " · on another host, so read-only · q leaves";
+    if (const auto since = reader_.silent_since())
+      return job_.title() + " · " + streams::describe_silence(*since) + " · q leaves";
+    if (is_elsewhere()) return job_.title() + " · on another host, so read-only · q leaves";
     if (passive_) return job_.title() + " · read-only · q leaves";
     return job_.title() + " · " + terminal::key_name(output::detach_key()) + " leaves";
   }
@@ -189,7 +195,7 @@ class JobView {
       awaits_echo_ = !passive_;
       if (has_notice_) touch();
       hint_ends_at_.reset();
-      if (job_.definition.imported) {
+      if (is_elsewhere()) {
         hint_ends_at_ = os::Clock::now() + kHintTime;  // It says why the key does nothing.
         touch();
       }
@@ -230,8 +236,9 @@ class JobView {
 
 }  // namespace
 
-bool view_job(Console& console, const streams::Info& job, bool read_only, Lookout* lookout) {
-  const bool wants_scrollback = JobView(console, job, read_only, lookout).run();
+bool view_job(Console& console, const client::Location& location, const streams::Info& job, bool read_only,
+              Lookout* lookout) {
+  const bool wants_scrollback = JobView(console, location, job, read_only, lookout).run();
   console.set_modes({});
   return wants_scrollback;
 }

@@ -6,13 +6,14 @@
 
 namespace perdix::views {
 
-Lookout::Lookout(std::vector<std::string> patterns, streams::Key zoomed)
+Lookout::Lookout(std::vector<std::string> patterns, const client::Location& location, streams::Key zoomed)
     : zoomed_(zoomed),
       reader_({.patterns = std::move(patterns),
                .may_be_empty = true,
                .max_ended = 0,
                .follow = protocol::Follow::forever,
-               .states_only = true}) {}
+               .states_only = true},
+              location) {}
 
 std::optional<std::string> Lookout::judge(const streams::Info& info) {
   if (info.key == zoomed_ || info.removed) return std::nullopt;

@@ -15,7 +15,7 @@ namespace perdix::views {
 /// output costs that job's viewer nothing.
 class Lookout {
  public:
-  Lookout(std::vector<std::string> patterns, streams::Key zoomed);
+  Lookout(std::vector<std::string> patterns, const client::Location& location, streams::Key zoomed);
 
   /// "agent3 needs attention" or "build failed", if a stream has come to that since the last call.
   std::optional<std::string> take_news();

@@ -57,11 +57,12 @@ text::Modes pasting_modes() {
 
 class OverviewView {
  public:
-  OverviewView(Console& console, const Overview::Options& options)
+  OverviewView(Console& console, const client::Location& location, const Overview::Options& options)
       : console_(console),
+        location_(location),
         options_(options),
         overview_(std::make_shared<Overview>(options, os::wall_time())),
-        all_(request_for_all(options), {overview_, &overview_->board()}) {}
+        all_(request_for_all(options), location, {overview_, &overview_->board()}) {}
 
   /// Until the user leaves, or zooms into the job that it returns.
   std::optional<streams::Info> run() {
@@ -79,11 +80,11 @@ class OverviewView {
 
   /// False if there is nothing to come back to.
   bool zoom(const streams::Info& job) {
-    screens_ = {};
+    screens_ = TileScreens(location_);
     hand_keys_on();
     try {
-      Lookout lookout(options_.patterns, job.key);
-      attach_job(console_, job, options_, &lookout);
+      Lookout lookout(options_.patterns, location_, job.key);
+      attach_job(console_, location_, job, options_, &lookout);
       if (lookout.take_news() || lookout.owes_ring()) console_.ring_bell();
       overview_->come_back(job.key, os::wall_time());
     } catch (const ShowsItself& error) {
@@ -122,6 +123,10 @@ class OverviewView {
     if (const std::optional<overview::Time> due = overview_->due(); due && *due <= os::wall_time()) changed = true;
     if (std::optional<std::string> outcome = actions_.take_outcome()) {
       overview_->say(std::move(*outcome));
+      changed = true;
+    }
+    for (const std::string& notice : all_.take_notices()) {
+      overview_->say(text::printable(notice));
       changed = true;
     }
     if (changed) refresh(began);
@@ -167,7 +172,8 @@ class OverviewView {
     const auto has = [](const Boards& boards, const auto& board) { return board == boards[0] || board == boards[1]; };
     texts_.remove_if([&](const BoardFollower& text) { return !has(wanted, text.board()); });
     for (const auto& board : wanted) {
-      if (board && !has(opened_, board)) texts_.emplace_back(request_for_one(*overview_->opened(), *board), board);
+      if (board && !has(opened_, board))
+        texts_.emplace_back(request_for_one(*overview_->opened(), *board), location_.of(*overview_->opened()), board);
     }
     opened_ = wanted;
     start_afresh();
@@ -176,7 +182,7 @@ class OverviewView {
   /// False once the user has left or zoomed.
   bool serve_requests() {
     const Overview::Requests requests = overview_->take_requests();
-    for (const streams::Key key : requests.looked_at) protocol::look_at(instance_, key);
+    for (const streams::Key key : requests.looked_at) look_at(key);
     if (requests.shown && !requests.job) unseen_ = requests.shown;  // A job's screen sees to its own flag.
     if (requests.quit) {
       leaving_ = requests.leaving;
@@ -250,8 +256,13 @@ class OverviewView {
     stale_ = false;
   }
 
+  /// Another host's flag is cleared only in this view.
+  void look_at(streams::Key key) const {
+    if (location_.is_daemon()) protocol::look_at(instance_, key);
+  }
+
   void clear_flag_on_show() {
-    if (unseen_ && console_.is_watched()) protocol::look_at(instance_, *std::exchange(unseen_, std::nullopt));
+    if (unseen_ && console_.is_watched()) look_at(*std::exchange(unseen_, std::nullopt));
   }
 
   bool has_key_to_serve() const {
@@ -295,6 +306,7 @@ class OverviewView {
   }
 
   Console& console_;
+  client::Location location_;
   Overview::Options options_;
   protocol::Instance instance_ = protocol::Instance::from_environment();
   text::Modes modes_ = pasting_modes();
@@ -306,7 +318,7 @@ class OverviewView {
   Actions actions_;
   os::WallTimer timer_;
   Overview::Leaving leaving_ = Overview::Leaving::quits;
-  TileScreens screens_;
+  TileScreens screens_{location_};
 
   terminal::KeyReader keys_;
   Instant typed_at_;
@@ -326,18 +338,19 @@ class OverviewView {
 
 }  // namespace
 
-Overview::Leaving view_overview(Console& console, const Overview::Options& options) {
-  OverviewView view(console, options);
+Overview::Leaving view_overview(Console& console, const client::Location& location, const Overview::Options& options) {
+  OverviewView view(console, location, options);
   while (const std::optional<streams::Info> job = view.run()) {
     if (!view.zoom(*job)) break;
   }
   return view.leaving();
 }
 
-bool view_scrollback(Console& console, const streams::Info& job, Overview::Options options) {
+bool view_scrollback(Console& console, const client::Location& location, const streams::Info& job,
+                     Overview::Options options) {
   options.patterns = {overview::name_of_run(job)};
   options.scrolled_job = job;
-  OverviewView view(console, options);
+  OverviewView view(console, location, options);
   view.run();
   return view.leaving() == Overview::Leaving::back_to_job;
 }

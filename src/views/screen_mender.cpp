@@ -43,7 +43,8 @@ bool ScreenMender::work() {
   tried_ = cause();
   spent_ = {};
   const terminal::JobScreen& screen = live_.screen();
-  if (screen.position() - screen.origin() <= kLongestReplay) replay_.emplace(job_, ScreenReader::Reach::whole);
+  if (screen.position() - screen.origin() <= kLongestReplay)
+    replay_.emplace(job_, live_.location(), ScreenReader::Reach::whole);
   return std::exchange(asked_, cause()) != cause();
 }
 

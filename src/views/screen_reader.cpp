@@ -20,15 +20,19 @@ protocol::Read request_for(const streams::Info& job, ScreenReader::Reach reach) 
 
 }  // namespace
 
-ScreenReader::ScreenReader(const streams::Info& job, Reach reach, terminal::Links* links)
-    : key_(job.key), reader_(request_for(job, reach)), links_(links) {
+ScreenReader::ScreenReader(const streams::Info& job, const client::Location& location, Reach reach,
+                           terminal::Links* links)
+    : key_(job.key), location_(location.of(job)), reader_(request_for(job, reach), location_), links_(links) {
   reader_.decode_into(*this, {.max_unfinished_bytes = 0});  // A job has one writer, so pieces need no joining.
 }
 
 bool ScreenReader::step() {
   const std::optional<protocol::Message> message = reader_.poll();
   if (!message) return false;
-  if (const streams::Info* info = client::info_in(*message)) news_.flagged = info->attention;
+  if (const streams::Info* info = client::info_in(*message)) {
+    news_.flagged = info->attention;
+    news_.changed = std::exchange(silent_since_, info->silent_since) != info->silent_since || news_.changed;
+  }
   if (const auto* event = std::get_if<streams::Event>(&*message)) {
     if (event->key != key_) return true;
     caught_up_ = false;

@@ -26,7 +26,8 @@ class ScreenReader final : private client::Consumer {
   };
 
   /// With `links`, what the job draws once the reader has caught up keeps its hyperlinks.
-  ScreenReader(const streams::Info& job, Reach reach, terminal::Links* links = nullptr);
+  ScreenReader(const streams::Info& job, const client::Location& location, Reach reach,
+               terminal::Links* links = nullptr);
 
   /// Takes one message. False if none has come.
   bool step();
@@ -43,6 +44,8 @@ class ScreenReader final : private client::Consumer {
   /// Takes the screen of a reader that has come exactly as far.
   void adopt_screen(ScreenReader& other);
 
+  const client::Location& location() const { return location_; }
+  std::optional<detail::u64> silent_since() const { return silent_since_; }
   detail::u64 next_chunk() const { return next_chunk_; }
   detail::u64 gaps() const { return gaps_; }
   bool is_caught_up() const { return caught_up_; }
@@ -56,12 +59,14 @@ class ScreenReader final : private client::Consumer {
   void end(std::size_t /*stream*/, const streams::Ending& ending) override { ending_ = ending; }
 
   streams::Key key_;
+  client::Location location_;
   client::Reader reader_;
   terminal::JobScreen screen_;
   terminal::Links* links_;
   EchoFilter echoes_;
   News news_;
   std::optional<streams::Ending> ending_;
+  std::optional<detail::u64> silent_since_;
   detail::u64 next_chunk_ = 0;
   detail::u64 gaps_ = 0;
   detail::u64 calls_ = 0;

@@ -44,11 +44,13 @@ std::string ScrollbackKeys::hint(const text::Modes* modes) const {
   return terminal::key_name(leads_there(plain, modes) ? plain : scroll_key_) + " scrolls back";
 }
 
-void attach_job(Console& console, const streams::Info& job, const overview::Overview::Options& options,
-                Lookout* lookout) {
-  const Showing showing(job.key, job.title());
+void attach_job(Console& console, const client::Location& location, const streams::Info& job,
+                const overview::Overview::Options& options, Lookout* lookout) {
+  std::optional<Showing> showing;
+  if (location.is_daemon()) showing.emplace(job.key, job.title());
   // Each visit to the screen is a new viewer of the job, so nothing that the job did meanwhile counts as live.
-  while (view_job(console, job, options.read_only, lookout) && view_scrollback(console, job, options)) {
+  while (view_job(console, location, job, options.read_only, lookout) &&
+         view_scrollback(console, location, job, options)) {
   }
 }
 

@@ -34,7 +34,7 @@ class ScrollbackKeys {
 
 /// Shows the job's screen, and its scrollback whenever the user asks for that, until the user leaves. Throws
 /// ShowsItself.
-void attach_job(Console& console, const streams::Info& job, const overview::Overview::Options& options,
-                Lookout* lookout = nullptr);
+void attach_job(Console& console, const client::Location& location, const streams::Info& job,
+                const overview::Overview::Options& options, Lookout* lookout = nullptr);
 
 }  // namespace perdix::views

@@ -22,7 +22,7 @@ bool TileScreens::draw(const streams::Info& job, const terminal::Region& region)
   Slot& slot = found->second;
   slot.drawn = true;
   try {
-    if (is_new) slot.tile = std::make_unique<Tile>(job);
+    if (is_new) slot.tile = std::make_unique<Tile>(job, location_);
   } catch (const Error&) {
     return false;
   }

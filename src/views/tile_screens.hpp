@@ -12,6 +12,8 @@ namespace perdix::views {
 /// The screens of the jobs whose tiles are shown, and of no others. It only reads, so it never resizes a job.
 class TileScreens {
  public:
+  explicit TileScreens(client::Location location) : location_(std::move(location)) {}
+
   /// False if the screen is not at hand yet. It is followed from now on.
   bool draw(const streams::Info& job, const terminal::Region& region);
   /// Lets go of the screens that have not been asked for since the last call.
@@ -27,7 +29,8 @@ class TileScreens {
 
  private:
   struct Tile {
-    explicit Tile(const streams::Info& job) : reader(job, ScreenReader::Reach::recent), mender(job, reader) {}
+    Tile(const streams::Info& job, const client::Location& location)
+        : reader(job, location, ScreenReader::Reach::recent), mender(job, reader) {}
 
     ScreenReader reader;
     ScreenMender mender;
@@ -42,6 +45,7 @@ class TileScreens {
   template <class Work>
   bool for_each_tile(const Work& work);
 
+  client::Location location_;
   std::map<streams::Key, Slot> slots_;
 };
 

@@ -14,13 +14,16 @@ namespace perdix::views {
 /// Fills the console with a job on a terminal until the user leaves. A job that has ended shows its last screen and its
 /// status. Unless it throws, the console's modes are the default ones again. True if the user wants the scrollback.
 /// `lookout` may be null.
-bool view_job(Console& console, const streams::Info& job, bool read_only, Lookout* lookout);
+bool view_job(Console& console, const client::Location& location, const streams::Info& job, bool read_only,
+              Lookout* lookout);
 
 /// Shows the overview on the console until the user leaves it.
-overview::Overview::Leaving view_overview(Console& console, const overview::Overview::Options& options);
+overview::Overview::Leaving view_overview(Console& console, const client::Location& location,
+                                          const overview::Overview::Options& options);
 
 /// Shows the job's scrollback. True if the user goes back to its screen, and does not detach.
-bool view_scrollback(Console& console, const streams::Info& job, overview::Overview::Options options);
+bool view_scrollback(Console& console, const client::Location& location, const streams::Info& job,
+                     overview::Overview::Options options);
 
 /// Shows a job that has just started as if it ran right here, and types standard input into it. Returns its exit
 /// status, or job::kStatusUnknown if the user detaches or the status cannot be had. `kernels` may be null.

@@ -88,12 +88,14 @@ TEST_F(Reading, AReadThatTheDaemonsStopCutsShortThrowsAfterWhatCame) {
   }
 }
 
-TEST_F(Reading, AFolderIsReadButNotFollowed) {
+TEST_F(Reading, AFolderIsReadAndFollowed) {
   output_of({"pipe", "a"}, "text");
   output_of({"stop"});
   EXPECT_EQ(EventReader({"a"}, {.hosts = {"test-host"}}).next().value().text, "text");
   EXPECT_EQ(list_streams({}, {"test-host"}).at(0).bytes, 4U);
-  EXPECT_THROW(EventReader({"a"}, {Follow::forever, {"test-host"}}), Error);
+  EventReader follower({"b"}, {Follow::forever, {"test-host"}});
+  output_of({"pipe", "b"}, "more");
+  EXPECT_EQ(follower.next().value().text, "more");
 }
 
 }  // namespace
