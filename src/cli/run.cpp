@@ -12,6 +12,7 @@
 #include "job/wrapper.hpp"
 #include "output/output.hpp"
 #include "output/tty.hpp"
+#include "protocol/instance.hpp"
 #include "streams/name.hpp"
 #include "streams/rank.hpp"
 #include "text/sanitizer.hpp"
@@ -81,6 +82,13 @@ int run_on_terminal(const job::Order& order, bool detached, bool shares_terminal
   return conclude(views::view_inline(held, kernels ? &*kernels : nullptr, shares_terminal), false);
 }
 
+/// For a job that uses perdix itself after it has changed its folder or its home.
+void pass_on_instance() try {
+  setenv("PERDIX_DIR", protocol::Instance::from_environment().hosts_folder().c_str(), 1);
+} catch (const Error&) {
+  return;  // The recording fails for the same reason, and says it.
+}
+
 }  // namespace
 
 int run_job(Flags& flags) {
@@ -105,9 +113,7 @@ int run_job(Flags& flags) {
   }
 
   std::signal(SIGCHLD, SIG_DFL);  // Where it is ignored, no exit status is kept.
-  // For a job that changes folder and uses perdix itself.
-  if (const auto folder = os::variable("PERDIX_DIR"))
-    setenv("PERDIX_DIR", std::filesystem::absolute(*folder).c_str(), 1);
+  pass_on_instance();
   const bool wants_keyboard =
       !detached && (wants_terminal ? output::screen_size() && output::is_in_foreground() : is_run_from_terminal());
   const std::optional<os::Fd> claim = wants_keyboard ? claim_terminal() : std::nullopt;

@@ -1,6 +1,7 @@
 #include "history/owner.hpp"
 
 #include <fcntl.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <charconv>
@@ -18,7 +19,7 @@ bool place_first_token(const os::Path& history, const Token& token) {
   const os::Path draft = history / (std::string(kOwnerFolder) + '-' + token.owner);
   std::error_code ignored;
   std::filesystem::remove_all(draft, ignored);
-  os::make_private_directory(draft);
+  if (mkdir(draft.c_str(), S_IRWXU) != 0) os::fail("cannot claim", history.native());
   os::open_file(draft / token_name(token), O_WRONLY | O_CREAT);
   if (std::rename(draft.c_str(), (history / kOwnerFolder).c_str()) == 0) return true;
   const int error = errno;
@@ -30,15 +31,16 @@ bool place_first_token(const os::Path& history, const Token& token) {
 }  // namespace
 
 std::optional<Token> read_token(const os::Path& history) {
+  std::optional<Token> latest;  // Copying one history over another can leave two.
   for (const os::Path& file : os::names_in(history / kOwnerFolder)) {
     const std::string& name = file.native();
     const std::size_t dot = name.find('.');
     if (dot == std::string::npos) continue;
     Token token{name.substr(0, dot)};
     std::from_chars(name.data() + dot + 1, name.data() + name.size(), token.milliseconds);
-    if (name == token_name(token)) return token;
+    if (name == token_name(token) && (!latest || token.milliseconds > latest->milliseconds)) latest = token;
   }
-  return std::nullopt;
+  return latest;
 }
 
 bool replace_token(const os::Path& history, const std::optional<Token>& from, const Token& to) {

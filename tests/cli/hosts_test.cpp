@@ -32,6 +32,7 @@ class Hosts : public Sandbox {
   std::map<os::Path, std::string> files() const {
     std::map<os::Path, std::string> all;
     for (const auto& entry : std::filesystem::recursive_directory_iterator(folder())) {
+      if (entry.path().native().find("/history/owner") != std::string::npos) continue;  // A daemon beats there.
       all[entry.path()] = std::to_string(entry.last_write_time().time_since_epoch().count()) +
                           (entry.is_regular_file() ? os::read_file(entry.path()) : "");
     }

@@ -13,7 +13,7 @@ unset XDG_STATE_HOME
 mkdir home
 home=$scratch/home
 mounts=()
-trap 'for each in "${mounts[@]}"; do umount --lazy -- "$each"; done; clean_up' EXIT
+trap '((${#mounts[@]} == 0)) || umount --lazy -- "${mounts[@]}"; clean_up' EXIT
 
 # Covers /tmp with an empty one, in which this test's own folders are still found.
 cover_tmp() {
@@ -77,7 +77,7 @@ kill_daemon() {
 # Everything that takes a lock or has a socket.
 expect_all_to_work() {
   local daemon
-  perdix run -d -n job -- sh -c 'read line; echo "got $line"' >/dev/null
+  perdix run -d -n job -- sed 's/^/got /; q' >/dev/null
   seq 3 | perdix pipe numbers
   daemon=$(perdix status --json | field pid)
   ! as_user perdixd 2>err || fail 'a second daemon runs'
@@ -109,6 +109,12 @@ test_jobs_with_a_private_tmp_share_one_daemon() {
     expect $'\n'"mine$job" perdix cat --plain "job/$job"
   done
   expect node ls home/.local/state/perdix
+  perdix stop
+}
+
+test_a_job_that_changes_its_home_keeps_its_daemon() {
+  perdix run -n job -- env HOME="$scratch/tmp" sh -c 'echo inner | perdix pipe inner' </dev/null
+  expect inner perdix cat inner
   perdix stop
 }
 
@@ -225,17 +231,17 @@ test_a_container_with_another_boot_id_shares_the_daemon() {
 
 # expect_to_return COMMAND... is a profiler. A job from outside uses the program's daemon, and must not keep it.
 expect_to_return() {
-  local profiler writer
-  mkfifo inside outside
-  as_user "$@" "$bin/perdix" pipe inside <inside >out 2>err &
+  local daemon profiler writer
+  mkfifo in.lines out.lines
+  as_user "$@" "$bin/perdix" pipe inside <in.lines >out 2>err &
   profiler=$!
-  exec 3>inside
+  exec 3>in.lines
   echo profiled >&3
   eventually shows profiled perdix cat --host node inside
   daemon=$(perdix status --json | field pid)
-  perdix pipe outside <outside 3>&- &
+  perdix pipe outside <out.lines 3>&- &
   writer=$!
-  exec 4>outside
+  exec 4>out.lines
   echo one >&4
   eventually shows one perdix cat outside
   exec 3>&-

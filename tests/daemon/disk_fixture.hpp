@@ -38,6 +38,7 @@ class FaultyDisk : public Sandbox {
     std::vector<std::string> paths;
     std::error_code gone;
     for (std::filesystem::recursive_directory_iterator each(history(), gone), end; each != end; each.increment(gone)) {
+      if (each->path().native().starts_with((history() / "owner").native())) continue;  // It holds no records.
       if (each->path().native().ends_with(ending)) paths.push_back(each->path());
     }
     return paths;

@@ -60,7 +60,7 @@ class NoDescriptors : public Sandbox {
 
   /// A producer with the live stream "s", which holds "before ".
   static os::Fd start(Forger& forger) {
-    os::Fd lock = os::try_lock(forger.instance.producer_lock(forger.id)).value();
+    os::Fd lock = forger.instance.runtime().try_lock(forger.instance.producer_lock(forger.id)).value();
     forger.open(1, "s");
     forger.write(1, "before ");
     forger.connect();

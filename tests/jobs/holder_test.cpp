@@ -3,6 +3,7 @@
 #include <fstream>
 
 #include "jobs/jobs.hpp"
+#include "protocol/dial.hpp"
 
 namespace perdix::test {
 namespace {
@@ -148,7 +149,11 @@ TEST_F(CleanedUpAfter, AJobOutlivesTheDaemonsFilesToo) {
 
 // A holder that starts the daemon is woken by its child's exit. After a stop it starts none.
 TEST_F(CleanedUpAfter, AJobAnswersOnItsNewSocketWhenSomeoneElseStartsTheDaemon) {
-  ASSERT_EQ(perdix({"stop", "--force"}).status, 0);
+  const pid_t daemon = daemon_pid();
+  // Not by the command, which would hang the job up first.
+  protocol::Channel channel = protocol::connect_or_start(protocol::Instance::from_environment());
+  channel.send(protocol::Stop{.force = true});
+  ASSERT_TRUE(eventually([&] { return !is_running(daemon); }));
   expect_the_job_to_carry_on();
 }
 

@@ -87,7 +87,7 @@ class HostileInput : public Plugin, public testing::WithParamInterface<HostileTe
     const os::Path root = instance_folder().parent_path();
     for (const auto& entry : std::filesystem::recursive_directory_iterator(root)) {
       EXPECT_THAT(entry.path().lexically_relative(root),
-                  testing::MatchesRegex("[-%_a-zA-Z0-9][-%._a-zA-Z0-9]*(/[a-z0-9][a-z0-9.]*)*"));
+                  testing::MatchesRegex("[-%_a-zA-Z0-9][-%._a-zA-Z0-9]*(/[a-z0-9][-a-z0-9.]*)*"));
       EXPECT_NE(entry.path().filename(), "x");
       if (entry.path().filename() != "perdixd.log") continue;
       const std::string log = os::read_file(entry.path());
