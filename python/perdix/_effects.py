@@ -32,11 +32,27 @@ def _chain_in_inductor(name: str) -> None:
     lowering.register_lowering(operator, type_promotion_kind=None)(lower)
 
 
+def _keep_out_of_graphs(name: str) -> None:
+    """Inductor overlooks the tag `cudagraph_unsafe` of an operator that has an effect."""
+    from torch._inductor import config
+
+    known = getattr(config, "custom_should_partition_ops", None)
+    if known is not None and name not in known:
+        config.custom_should_partition_ops = [*known, name]
+
+
 def define_effect(name: str, function: Callable[..., None], schema: str, *tags: Any, is_ordered: bool = True) -> Any:
     """One that is not ordered is for `is_in_branch`."""
     operator = torch.library.custom_op(f"perdix::{name}", function, mutates_args=(), schema=schema, tags=tags)
-    # Not before it is traced, since Inductor is slow to import.
-    operator.register_fake(lambda *_: _chain_in_inductor(name) if is_ordered else None)
+
+    def tell_inductor(*_: Any) -> None:
+        """Not before it is traced, since Inductor is slow to import."""
+        if is_ordered:
+            _chain_in_inductor(name)
+        if is_ordered and torch.Tag.cudagraph_unsafe in tags:
+            _keep_out_of_graphs(f"perdix::{name}")
+
+    operator.register_fake(tell_inductor)
     if is_ordered:
         operator.register_effect(torch.library.EffectType.ORDERED)
     else:

@@ -4,7 +4,6 @@ import contextlib
 import io
 import itertools
 import os
-import sys
 import weakref
 from collections.abc import Mapping
 from typing import Any
@@ -14,9 +13,8 @@ from . import _library as lib
 from ._handle import is_in_exit_handler, kernel_argument
 from ._metrics import number_of
 from ._template import for_metrics, parsed, tags
-from ._torch_compile import is_being_traced, never_trace_print, untraced
+from ._torch_compile import is_being_traced, untraced
 
-_modules = sys.modules
 _serials = itertools.count(2)  # torch.compile takes 0 and 1 for constants.
 by_serial: weakref.WeakValueDictionary[int, Stream] = weakref.WeakValueDictionary()
 _instance = os.urandom(16)
@@ -107,11 +105,7 @@ class Stream(io.TextIOBase):
         """
         if not isinstance(template, str):
             template, values = " ".join(["{}"] * (1 + len(values))), (template, *values)
-        # `is_being_traced`, spelt out since a print has little time to spare.
-        if (
-            "torch._dynamo" in _modules
-            and getattr(_modules.get("torch.compiler"), "is_dynamo_compiling", never_trace_print)()
-        ):
+        if is_being_traced():
             from ._compiled import trace_print
 
             trace_print(self, template, values, named, level, role, end)

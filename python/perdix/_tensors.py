@@ -13,6 +13,7 @@ from typing import Any, NamedTuple
 from . import _cuda
 from . import _library as lib
 from ._packing import KINDS, MAX_DIMENSIONS, Array, CurrentStream, Kind, Parts, pack
+from ._torch_compile import run_while_tracing
 
 _SPARSE_PARTS = {
     "torch.sparse_coo": ("_indices", "_values"),
@@ -109,8 +110,17 @@ def _unwrapped(torch: Any, tensor: Any) -> tuple[Any, list[int]]:
     return tensor, order
 
 
+@run_while_tracing
+def _can_be_distributed() -> bool:
+    return hasattr(sys.modules.get("torch.distributed.tensor"), "DTensor")
+
+
 def is_distributed(tensor: Any) -> bool:
-    return isinstance(tensor, getattr(sys.modules.get("torch.distributed.tensor"), "DTensor", ()))
+    if not _can_be_distributed():
+        return False
+    from torch.distributed.tensor import DTensor
+
+    return isinstance(tensor, DTensor)
 
 
 def text_around_local(tensor: Any) -> tuple[str, str]:

@@ -18,9 +18,35 @@ def never_trace_print() -> bool:
     return False
 
 
+def run_while_tracing(function: _Method) -> _Method:
+    """As `torch.compiler.assume_constant_result`, without importing PyTorch.
+
+    It is for whatever reads `sys.modules`. The compiler would look at each module there, which wakes those that are
+    loaded lazily, and then fail because the dict has changed. The result has to be a plain value.
+    """
+    function._dynamo_marked_constant = True  # type: ignore[attr-defined]
+    return function
+
+
+_is_tracing: Callable[[], bool] = never_trace_print
+
+
+@run_while_tracing
+def _find_tracer() -> bool:
+    global _is_tracing
+    if "torch._dynamo" not in sys.modules:
+        return False
+    _is_tracing = getattr(sys.modules.get("torch.compiler"), "is_dynamo_compiling", never_trace_print)
+    return True
+
+
 def is_being_traced() -> bool:
-    compiler = sys.modules.get("torch.compiler") if "torch._dynamo" in sys.modules else None
-    return compiler is not None and getattr(compiler, "is_dynamo_compiling", never_trace_print)()
+    return _find_tracer() and _is_tracing()
+
+
+@run_while_tracing
+def _has_compiler() -> bool:
+    return hasattr(sys.modules.get("torch._dynamo"), "disable")
 
 
 def has_effects() -> bool:
@@ -36,9 +62,11 @@ def untraced(method: _Method) -> _Method:
     def call(*arguments: Any, **keywords: Any) -> Any:
         nonlocal disabled
         if disabled is None:
-            if not hasattr(sys.modules.get("torch._dynamo"), "disable"):
+            if not _has_compiler():
                 return method(*arguments, **keywords)
-            disabled = sys.modules["torch._dynamo"].disable(method)
+            import torch
+
+            disabled = torch._dynamo.disable(method)
         return disabled(*arguments, **keywords)
 
     return cast(_Method, call)

@@ -1,5 +1,8 @@
 """`torch.compile`, on the CPU. test_gpu_order.py has its CUDA graphs."""
 
+import sys
+import types
+
 import pytest
 
 import perdix
@@ -105,3 +108,33 @@ def test_a_branch_prints_when_it_is_taken(instance, log, torch):
     for number in 1, 2:
         step(torch.tensor(number))
     assert instance.text("log").splitlines() == ["before", "after", "before", "large 2", "after"]
+
+
+def test_tracing_wakes_no_module_that_is_loaded_lazily(instance, torch, log, monkeypatch):
+    # CuPy has such. Waking one imports others, while the compiler is going through them.
+    woken = []
+
+    class Lazy(types.ModuleType):
+        def __getattribute__(self, name):
+            if name == "__class__" and sys._getframe(1).f_globals["__name__"].startswith("torch._dynamo.variables"):
+                woken.append(name)
+            return super().__getattribute__(name)
+
+    monkeypatch.setitem(sys.modules, "lazily_loaded", Lazy("lazily_loaded"))
+    model = torch.nn.ReLU()
+
+    @torch.compile(fullgraph=True, backend="aot_eager")
+    def step(x):
+        log.print("{}", x)
+        log.metrics(sum=model(x).sum())
+
+    with perdix.watch(model, log):
+        step(torch.ones(2))
+    assert perdix.flush()
+    assert (instance.text("log"), woken) == ("[1.0, 1.0]\nsum=2\n", [])
+
+
+def test_inductor_is_told_to_keep_what_the_host_reads_out_of_its_graphs(torch, log):
+    # It overlooks the tag of an operator that has an effect.
+    torch.compile(lambda x: log.print("{}", x), fullgraph=True, backend="aot_eager")(torch.ones(2))
+    assert torch._inductor.config.custom_should_partition_ops.count("perdix::print_from_host") == 1

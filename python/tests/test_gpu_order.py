@@ -5,6 +5,7 @@ import signal
 import subprocess
 import sys
 import threading
+from pathlib import Path
 
 import pytest
 
@@ -104,6 +105,8 @@ def test_dropped_records_hold_nothing_up_and_are_counted_once(instance, torch):
         assert perdix.flush()
         daemon = instance.daemon()
         os.kill(daemon, signal.SIGSTOP)
+        threads = list(Path(f"/proc/{daemon}/task").iterdir())
+        eventually(lambda: all(") T " in (thread / "stat").read_text() for thread in threads))
         for _ in range(100):
             log.print(values)
         log.print("last")
@@ -212,3 +215,17 @@ def test_an_echo_shows_a_gpus_lines_in_order(instance):
             log.print("after")
         """)
     assert done.stdout == "1.0\nafter\n"
+
+
+def test_a_compiled_line_with_tensors_on_both_sides_follows_both(instance, torch, log):
+    torch._dynamo.reset()
+
+    @torch.compile(fullgraph=True, mode="reduce-overhead")
+    def step(here, there):
+        log.print("{} {}", here, there + 1)
+        return there * 2
+
+    for number in range(5):
+        step(torch.tensor(number), torch.tensor(number, device="cuda"))
+    assert perdix.flush()
+    assert instance.text("log") == "".join(f"{number} {number + 1}\n" for number in range(5))
