@@ -1,6 +1,7 @@
 #include <utility>
 
 #include "cli/shared_flags.hpp"
+#include "client/folders.hpp"
 #include "client/listing.hpp"
 #include "os/clock.hpp"
 #include "output/named_cursor.hpp"
@@ -39,7 +40,7 @@ void choose_everything(CatOptions& options) {
 }  // namespace
 
 void print_streams(CatOptions options) {
-  const output::Labels labels{.times = options.timestamps, .names = options.patterns.empty()};
+  output::Labels labels{.times = options.timestamps, .names = options.patterns.empty()};
   if (options.patterns.empty()) choose_everything(options);
   const bool for_ever = options.follow == protocol::Follow::forever;
   const bool is_over = options.filter.latest < os::wall_time();
@@ -49,6 +50,8 @@ void print_streams(CatOptions options) {
                                .follow = is_over ? protocol::Follow::no : options.follow,
                                .screens = options.screen};
   const client::Location location(options.hosts, request.follow);
+  // The first host to answer is seldom the only one.
+  if (for_ever && !location.is_daemon() && location.folders()->shows_hosts()) labels.names = true;
   std::optional<output::NamedCursor> cursor;
   if (options.cursor) cursor.emplace(*options.cursor, request, location);
   const std::unique_ptr<output::Printer> printer =

@@ -76,11 +76,10 @@ Patterns Folders::unmatched() const {
 void Folders::add_hosts(const std::vector<std::string>& known, Time now) {
   std::set<std::string> present;
   for (const Host& host : hosts_) present.insert(host.name);
-  const bool shows_hosts = patterns_.size() > 1 || !globs_.empty();
   for (const std::string& name : known) {
     const auto takes_it = [&](const std::string& pattern) { return matches(pattern, name); };
     if (present.contains(name) || std::ranges::none_of(patterns_, takes_it)) continue;
-    Host host{name, instance_.history_of(name), shows_hosts ? streams::escaped(name) + '/' : "", hosts_.size()};
+    Host host{name, instance_.history_of(name), shows_hosts() ? streams::escaped(name) + '/' : "", hosts_.size()};
     if (follow_ == protocol::Follow::no) {
       host.store = std::make_shared<const history::Store>(host.history, history::Store::ReadOnly{});
     } else {

@@ -35,6 +35,8 @@ class Folders {
   protocol::Follow follow() const { return follow_; }
   /// Those that appear later are added at the end.
   const std::deque<Host>& hosts() const { return hosts_; }
+  /// Whether streams are called HOST/NAME.
+  bool shows_hosts() const { return patterns_.size() > 1 || !globs_.empty(); }
   /// The patterns that match none.
   Patterns unmatched() const;
 

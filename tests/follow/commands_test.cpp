@@ -95,8 +95,10 @@ TEST_F(Following, TailWaitsForHostsAndRunsThatAreNotThereYet) {
   on("other", {"pipe", "job"}, "unwanted\n");
   follower.await("c\n");
   on("node2", {"pipe", "job"}, "d\n");
-  EXPECT_THAT(split_lines(follower.await("| d\n")),
-              ElementsAre(HasSubstr("yet"), "a", "b", "c", testing::MatchesRegex("node2/job +. d")));
+  EXPECT_THAT(
+      split_lines(follower.await("| d\n")),
+      ElementsAre(HasSubstr("yet"), testing::MatchesRegex("node1/job.* a"), testing::MatchesRegex("node1/job.* b"),
+                  testing::MatchesRegex("node1/job.* c"), testing::MatchesRegex("node2/job +. d")));
 
   Process later(command({"tail", "-F", "-n1", "--host", "node*", "job"}));
   later.await("d\n");
