@@ -22,7 +22,7 @@ function(perdix_stop_if_lacking)
   # All of it, since conda-forge's compiler does not see the system's libraries.
   string(APPEND text "Without root, conda-forge has all that is needed. Activate this, and use a new build folder:\n"
     "  conda create -n perdix -c conda-forge python pip cxx-compiler cmake ninja pkg-config cuda-nvcc cuda-version=12.8 "
-    "cereal cli11 elfutils fmt libutf8proc libuv lz4-c nlohmann_json re2 spdlog tomlplusplus xxhash zlib zstd\n")
+    "cereal cli11 elfutils fmt libutf8proc libuv lz4-c nlohmann_json re2 'spdlog>=1.15' tomlplusplus xxhash zlib zstd\n")
   if(perdix_cuda_problem)
     string(APPEND text "To use a CUDA Toolkit of 12.8 or later, load its module or set CUDACXX to its nvcc. "
       "To build without GPU support:\n  PERDIX_CUDA=OFF pip install ...\n  cmake -DPERDIX_CUDA=OFF ...\n")
