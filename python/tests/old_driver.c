@@ -25,7 +25,7 @@ int cuCtxPopCurrent_v2(void) { return contexts-- == 0; }
 
 int cuMemcpyDtoHAsync_v2(void* to, uintptr_t from, size_t bytes, uintptr_t stream) {
   if (contexts == 0 || stream == 99) return 1;
-  memcpy(to, (const void*)(from ^ (1ULL << 62)), bytes);
+  memcpy(to, (const void*)(from ^ (1ULL << 62)), bytes);  // NOLINT(clang-analyzer-security.insecureAPI.*)
   copied_bytes += (long)bytes;
   ++copies;
   return 0;

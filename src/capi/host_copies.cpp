@@ -143,7 +143,7 @@ producer::Array HostCopies::readable(const producer::Array& array, bool ends_suf
     copy.strides[axis] = (stride < 0 ? -size : size) / bytes;
     size *= kept;
   }
-  std::ranges::stable_sort(axes, {}, &CopiedAxis::step_there);
+  std::ranges::sort(axes, {}, &CopiedAxis::step_there);
   copy.elements = std::make_unique_for_overwrite<char[]>(size);  // NOLINT(*-avoid-c-arrays)
 
   try {

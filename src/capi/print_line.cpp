@@ -127,7 +127,7 @@ bool print_in_pieces(const Stream& stream, Level level, Role role, std::string_v
                      std::span<const Array> arrays) {
   const auto on_gpu = std::ranges::find_if(arrays, &Array::is_on_gpu);
   std::vector<ArraysRecord> records;
-  for (Pieces pieces(text, arrays); Piece & piece : pieces.all()) {
+  for (Pieces pieces(text, arrays); Piece& piece : pieces.all()) {
     if (on_gpu != arrays.end()) keep_on_gpu(piece, *on_gpu);
     records.push_back(record_of(piece));
   }

@@ -3,6 +3,7 @@
 #include <cuda.h>
 #include <cudaTypedefs.h>
 
+#include <algorithm>
 #include <chrono>
 #include <perdix/device/runtime.hpp>
 #include <thread>
@@ -28,8 +29,10 @@ void* look_up(const char* name, int version) {
 }
 
 // A function is asked for in the version that gave it its signature, and the header's type for that version is used.
+// NOLINTBEGIN(bugprone-macro-parentheses): it declares the variable.
 #define PERDIX_ENTRY_POINT(variable, name, version) \
   EntryPoint<PFN_##name##_v##version> variable { #name, version }
+// NOLINTEND(bugprone-macro-parentheses)
 
 template <typename Function>
 class EntryPoint {
@@ -100,7 +103,7 @@ std::optional<std::string> obstacle() {
   const int version = os::nvidia::version();
   if (version == 0)
     return "no NVIDIA driver was found; install or update the driver, and in a container pass the GPU through";
-  if (version >= kOldestServed && version >= kOldestForRuntime) return std::nullopt;
+  if (version >= std::max(kOldestServed, kOldestForRuntime)) return std::nullopt;
   const std::string cause = "the NVIDIA driver supports only CUDA " + dotted(version);
   if (version < kOldestServed && kOldestForRuntime <= kOldestServed) {
     return cause + ", and perdix needs " + dotted(kOldestServed) + "; update the driver to 535 or later";
