@@ -18,10 +18,6 @@ if(NOT DEFINED CMAKE_UNITY_BUILD)
   # Each target as one unit is much quicker, since most of the time goes on the same headers and templates.
   set(CMAKE_UNITY_BUILD ON)
 endif()
-if(NOT DEFINED CMAKE_INSTALL_RPATH_USE_LINK_PATH)
-  # For a library that is only to be had as a shared one, outside the system's folders.
-  set(CMAKE_INSTALL_RPATH_USE_LINK_PATH ON)
-endif()
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 set(CMAKE_CXX_EXTENSIONS OFF)

@@ -1,4 +1,4 @@
-# Everything is header-only or linked statically, so that the programs run on GPU hosts that have none of it.
+# Everything is header-only, or linked statically where it can be, so that the programs run on GPU hosts that have none of it.
 # scripts/setup installs these on Debian and Ubuntu.
 find_package(Threads REQUIRED)
 
@@ -27,6 +27,11 @@ function(perdix_import name package header)
   endif()
   target_include_directories(perdix_${name} INTERFACE "${PERDIX_${name}_INCLUDE}")
   target_link_libraries(perdix_${name} INTERFACE ${PERDIX_${name}_LIBRARY})
+  get_filename_component(folder "${PERDIX_${name}_LIBRARY}" DIRECTORY)
+  if(PERDIX_${name}_LIBRARY MATCHES "\\.so$" AND NOT folder IN_LIST CMAKE_CXX_IMPLICIT_LINK_DIRECTORIES)
+    # As in a conda environment, where the installed programs would not find it.
+    set(CMAKE_INSTALL_RPATH ${CMAKE_INSTALL_RPATH} "${folder}" PARENT_SCOPE)
+  endif()
   set(perdix_third_party ${perdix_third_party} "${name}=${PERDIX_${name}_INCLUDE}/${header}" PARENT_SCOPE)
 endfunction()
 
