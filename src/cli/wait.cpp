@@ -29,7 +29,8 @@ class Waiter {
         conditions_(conditions),
         first_byte_(conditions.after_send && stream.checkpoint ? stream.checkpoint->sent : 0),
         known_(stream.stored),
-        reader_(request_for(stream), location.of(stream)) {
+        reader_(request_for(stream), location.of(stream)),
+        polls_(!location.is_daemon()) {
     if (conditions.match) {
       search_.emplace(*conditions.match, output::LiveSearch::Options{conditions.whole_lines, first_byte_ != 0});
       reader_.decode_into(*search_, {.max_unfinished_bytes = kLongestRecord});
@@ -47,8 +48,14 @@ class Waiter {
       const client::Deadline last_chance = end_of_late_output();
       const bool gives_up = last_chance && (!search_ || !until || *last_chance <= *until);
       const client::Deadline soonest = gives_up ? last_chance : until;
-      const auto message = reader_.next(is_current_ ? soonest : client::with_time_to_answer(soonest));
+      // What such a look has found is at hand, though the time is up.
+      std::optional<protocol::Message> message = polls_ && idle_first ? reader_.poll() : std::nullopt;
+      if (!message) message = reader_.next(is_current_ ? soonest : client::with_time_to_answer(soonest));
       if (!message && gives_up) fail();
+      if (!message && idle_first && polls_ && std::exchange(asked_after_, active_at_) != active_at_) {
+        reader_.ask_again();  // Output may have come since the last poll.
+        continue;
+      }
       if (!message) return idle_first;
       for (const std::string& notice : reader_.take_notices()) output::complain(notice);
       take(*message);
@@ -136,7 +143,9 @@ class Waiter {
   streams::Count known_;
   std::optional<output::LiveSearch> search_;
   client::Reader reader_;
+  bool polls_;
   os::Clock::time_point active_at_;
+  std::optional<os::Clock::time_point> asked_after_;
   std::optional<u64> calls_;
   std::optional<streams::Ending> ending_;
   std::optional<int> exit_;

@@ -3,9 +3,14 @@
 #include <fnmatch.h>
 
 #include <algorithm>
+#include <atomic>
+#include <functional>
 #include <set>
+#include <system_error>
+#include <thread>
 
 #include "history/owner.hpp"
+#include "os/process.hpp"
 #include "streams/name.hpp"
 
 namespace perdix::client {
@@ -15,6 +20,8 @@ using namespace std::chrono_literals;
 namespace {
 
 constexpr std::size_t kMaxHostsNamed = 20;
+// Loading a host is mostly waiting for the file server.
+constexpr std::size_t kLoadedAtOnce = 8;
 constexpr auto kPauseForHosts = 1s;
 constexpr auto kPauseForBeats = history::kBeatInterval / 2;
 // Looks that come due within this time are made together.
@@ -30,6 +37,34 @@ constexpr auto kLongestRest = 5s;
   for (std::size_t i = 0; i < std::min(known.size(), kMaxHostsNamed); ++i) message += (i == 0 ? "" : ", ") + known[i];
   if (known.size() > kMaxHostsNamed) message += " and " + std::to_string(known.size() - kMaxHostsNamed) + " more";
   throw Error(message);
+}
+
+/// Calls `work` with each number below `count`, on several threads, and throws what the first that failed has thrown.
+void side_by_side(std::size_t count, const std::function<void(std::size_t)>& work) {
+  std::atomic<std::size_t> next = 0;
+  std::vector<std::exception_ptr> failures(count);
+  const auto take_turns = [&] {
+    for (std::size_t i = next++; i < count; i = next++) {
+      try {
+        work(i);
+      } catch (const std::exception&) {
+        failures[i] = std::current_exception();
+      }
+    }
+  };
+  std::vector<std::thread> helpers;
+  while (helpers.size() + 1 < std::min(count, kLoadedAtOnce)) {
+    try {
+      helpers.push_back(os::background_thread("load_hosts", take_turns));
+    } catch (const std::system_error&) {
+      break;  // A login node may allow few threads.
+    }
+  }
+  take_turns();
+  for (std::thread& helper : helpers) helper.join();
+  for (const std::exception_ptr& failure : failures) {
+    if (failure) std::rethrow_exception(failure);
+  }
 }
 
 void listen_to(Host& host, detail::u64 written, os::Clock::time_point now) {
@@ -76,21 +111,29 @@ Patterns Folders::unmatched() const {
 void Folders::add_hosts(const std::vector<std::string>& known, Time now) {
   std::set<std::string> present;
   for (const Host& host : hosts_) present.insert(host.name);
+  std::vector<Host> added;
   for (const std::string& name : known) {
     const auto takes_it = [&](const std::string& pattern) { return matches(pattern, name); };
     if (present.contains(name) || std::ranges::none_of(patterns_, takes_it)) continue;
-    Host host{name, instance_.history_of(name), shows_hosts() ? streams::escaped(name) + '/' : "", hosts_.size()};
+    added.push_back({name, instance_.history_of(name), shows_hosts() ? streams::escaped(name) + '/' : "",
+                     hosts_.size() + added.size()});
+  }
+  std::vector<std::shared_ptr<history::Mirror>> mirrors(added.size());
+  side_by_side(added.size(), [&](std::size_t i) {
+    Host& host = added[i];
     if (follow_ == protocol::Follow::no) {
       host.store = std::make_shared<const history::Store>(host.history, history::Store::ReadOnly{});
     } else {
-      const auto mirror = std::make_shared<history::Mirror>(host.history, now);
-      host.store = {mirror, &mirror->store()};
-      followed_.push_back({mirror, now});
+      mirrors[i] = std::make_shared<history::Mirror>(host.history, now);
+      host.store = {mirrors[i], &mirrors[i]->store()};
     }
     listen_to(host, last_written(*host.store), now);
+  });
+  for (std::size_t i = 0; i < added.size(); ++i) {
+    if (mirrors[i]) followed_.push_back({mirrors[i], now});
+    Host& host = hosts_.emplace_back(std::move(added[i]));
     if (!listeners_.empty()) host.pulse.note_life();
-    hosts_.push_back(std::move(host));
-    for (Listener* listener : listeners_) listener->join(hosts_.back());
+    for (Listener* listener : listeners_) listener->join(host);
   }
 }
 

@@ -128,6 +128,7 @@ TEST_F(Following, WaitGivesAJobsMatchAndStatus) {
   Process end(command({"wait", "--host", "node1", "job"}));
   on("node1", {"send", "--enter", "job", "it"});
   EXPECT_EQ(match.finish().out, "got it\n");
+  EXPECT_EQ(perdix({"wait", "--host", "node1", "--idle", "0.2", "job"}).status, 0);
   on("node1", {"send", "--enter", "job", ""});
   EXPECT_EQ(end.finish().status, 3);
 }
