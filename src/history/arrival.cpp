@@ -74,8 +74,9 @@ class FrontierSearch {
 
   /// False if no earlier segment matters.
   bool examine(u32 number, bool is_last) {
-    if (listed(number, FileKind::compressed) != nullptr) return true;  // It was synced before it got that name.
     const ListedFile* const plain = listed(number, FileKind::plain);
+    // A compressed file is synced before it gets its name.
+    if (plain == nullptr && listed(number, FileKind::compressed) != nullptr) return true;
     const bool is_recent =
         outlook_.reached || (plain != nullptr ? plain->is_recent : std::ranges::any_of(files_, &ListedFile::is_recent));
     const bool is_open = is_last && number > whole_through_ && listed(number, FileKind::index) == nullptr;

@@ -251,6 +251,8 @@ bool Cursor::find_range(Scan& scan) {
     scan.enter(*following);
   }
   scan.limit = scan.resume = std::max(scan.offset, layout.size_of(scan.segment));
+  // What has been added may have come from the compressed file, and a file that is open here may be out of date.
+  if (store_.is_read_only() && scan.reader) scan.reader->rest(true);
   const bool is_open = log.open_index && scan.segment == log.last_segment;
   scan.open_file = is_open ? log.open_file : nullptr;
   if (is_open) narrow_open(scan, log, held);

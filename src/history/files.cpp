@@ -57,7 +57,7 @@ constexpr u64 nanoseconds_of(u64 seconds, u64 rest) { return (seconds * 1'000'00
 
 /// Sets errno if it gives nothing.
 std::optional<FileStatus> ask_server(int folder, const char* path, int flags) {
-  struct statx status {};
+  struct statx status{};
   if (statx(folder, path, flags | AT_STATX_FORCE_SYNC, STATX_SIZE | STATX_NLINK | STATX_MTIME, &status) != 0) return {};
   return FileStatus{status.stx_size, status.stx_nlink,
                     nanoseconds_of(status.stx_mtime.tv_sec, status.stx_mtime.tv_nsec)};
@@ -74,7 +74,7 @@ std::optional<FileStatus> fresh_status(const os::Path& path) {
 std::optional<FileStatus> fresh_status(const os::Fd& file) {
   if (!file) return std::nullopt;
   if (const auto status = ask_server(file.get(), "", AT_EMPTY_PATH); status || has_gone(errno)) return status;
-  struct stat status {};
+  struct stat status{};
   if (fstat(file.get(), &status) != 0) return std::nullopt;
   return FileStatus{static_cast<u64>(status.st_size), status.st_nlink,
                     nanoseconds_of(status.st_mtim.tv_sec, status.st_mtim.tv_nsec)};
@@ -122,7 +122,7 @@ std::vector<ListedFile> list_files(const os::Path& root, u64 producer) {
     if (word == kFileNames.end()) return;
     const auto kind = static_cast<FileKind>(word - kFileNames.begin());
     if (name != file_name(number, edition, kind) || (number == 0 && kind < FileKind::summary)) return;
-    struct stat status {};
+    struct stat status{};
     if (fstatat(folder, name.c_str(), &status, 0) != 0 && has_gone(errno)) return;
     files.push_back({number, edition, kind, static_cast<u64>(status.st_size), status.st_mtime > recent});
   });

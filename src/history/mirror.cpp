@@ -157,7 +157,8 @@ bool Mirror::read_on(Log& log, Tail& tail) {
     const u32 number = tail.reached.segment;
     const SegmentName name{store_.root(), log.producer, number};
     const std::optional<FileStatus> plain = fresh_status(name.path());
-    const bool is_compressed = tail.lists(number, 0, FileKind::compressed);
+    // Readers take the plain file for as long as there is one.
+    const bool is_compressed = !plain && tail.lists(number, 0, FileKind::compressed);
     if (is_compressed || (plain && plain->size > tail.reached.offset)) read_batches(log, tail);
     if (tail.is_behind || (log.finished && !log.is_imported)) return false;
 

@@ -6,6 +6,9 @@
 namespace perdix::history {
 namespace {
 
+// A cursor can be ahead of the store, if it has followed quiet streams to where an expiry has copied them.
+constexpr u64 kPastAnyChunk = u64{1} << 62;
+
 streams::Ending unseen_ending() { return {.lost = true, .reason = "it left history before its end was read"}; }
 
 }  // namespace
@@ -94,7 +97,7 @@ void Mirror::drop(Log& log, u32 id) {
     report_departures();
     const auto noted = departed_.find(key);
     if (noted != departed_.end() && noted->second.records > stream.end.before.records) {
-      stream.end = {stream.end.chunk + 1, noted->second};
+      stream.end = {kPastAnyChunk, noted->second};
     }
     end(log, id, unseen_ending());
   }

@@ -70,6 +70,13 @@ class PlainPrinter final : public Printer {
     change(stream, [&] { live.checkpoint(checkpoint); });
   }
 
+  void tell(const std::string& notice) override {
+    stop_waiting();
+    end_long_line();
+    flush();
+    complain(notice);
+  }
+
   void gap(std::size_t stream, const streams::Gap& gap) override {
     // Neither the line nor the cursor's row can be trusted across a gap.
     if (const auto& live = streams_[stream].live) change(stream, [&] { live->break_line(); });
@@ -320,13 +327,6 @@ class PlainPrinter final : public Printer {
   }
 
   void note(std::size_t stream, const std::string& message) { tell(streams_[stream].title + ": " + message); }
-
-  void tell(const std::string& notice) override {
-    stop_waiting();
-    end_long_line();
-    flush();
-    complain(notice);
-  }
 
   PlainStyle style_;
   bool shows_times_;

@@ -85,9 +85,8 @@ void Board::add(const streams::Info& info) {
   };
   if (const auto old = std::ranges::find_if(order_, is_older_run); old != order_.end()) remove((*old)->info.key);
 
-  const auto place = std::ranges::upper_bound(
-      order_, stream->source->title, streams::natural_less,
-      [](const Stream* other) -> auto& { return other->source->title; });
+  const auto place = std::ranges::upper_bound(order_, stream->source->title, streams::natural_less,
+                                              [](const Stream* other) -> auto& { return other->source->title; });
   order_.insert(place, stream.get());
   if (first_host_.empty()) first_host_ = stream->source->host;
   has_several_hosts_ = has_several_hosts_ || (!stream->source->host.empty() && stream->source->host != first_host_);

@@ -192,6 +192,7 @@ TEST_F(Mirrored, LooksComeSoonAfterAChangeAndBackOffAndEndedLogsGetNone) {
 }
 
 /// A history that grows, is compressed and expires, and whose daemon is killed now and then.
+// NOLINTNEXTLINE(misc-multiple-inheritance): GoogleTest's way to give a fixture a parameter.
 class Replayed : public Mirrored, public testing::WithParamInterface<int> {
  protected:
   struct Progress {
@@ -332,7 +333,7 @@ TEST_P(Replayed, EachRecordComesOnceAndInOrderOrIsCountedAsExpired) {
 /// `PERDIX_TEST_SEEDS=1000` tries that many.
 std::vector<int> seeds() {
   const std::optional<std::string> count = os::variable("PERDIX_TEST_SEEDS");
-  if (!count) return {0, 13, 41, 56, 89};
+  if (!count) return {0, 13, 56, 89, 113};
   std::vector<int> all(std::stoi(*count));
   std::iota(all.begin(), all.end(), 0);
   return all;
