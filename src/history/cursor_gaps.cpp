@@ -66,6 +66,8 @@ void Cursor::report_missing(Scan& scan, u32 id, Position to, u64 time, bool was_
   if (want.next.chunk >= to.chunk) return;
   Position from = std::exchange(want.next, to);
   if (to.before.bytes < want.from_byte) return;
+  // It was ahead of a mirror, and has had all of a stream that the mirror knows only to have gone.
+  if (store_.is_read_only() && want.told_ending && to.before == from.before) return;
 
   const streams::Key key{scan.producer, id};
   const StreamState& stream = *store_.find(key);

@@ -333,7 +333,7 @@ TEST_P(Replayed, EachRecordComesOnceAndInOrderOrIsCountedAsExpired) {
 /// `PERDIX_TEST_SEEDS=1000` tries that many.
 std::vector<int> seeds() {
   const std::optional<std::string> count = os::variable("PERDIX_TEST_SEEDS");
-  if (!count) return {0, 13, 56, 89, 113};
+  if (!count) return {0, 13, 56, 89, 106, 113};
   std::vector<int> all(std::stoi(*count));
   std::iota(all.begin(), all.end(), 0);
   return all;
