@@ -17,7 +17,7 @@ using detail::u32;
 using detail::u64;
 
 /// Peers of different versions refuse each other, so raise it with any change to the messages or to what rings hold.
-constexpr detail::u16 kProtocolVersion = 2;
+constexpr detail::u16 kProtocolVersion = 3;
 constexpr u32 kLargestMessage = u32{16} << 20;
 
 /// The same in every version, as is Failure, so that any two versions can tell each other that they differ.
