@@ -93,7 +93,7 @@ void serve(const protocol::Instance& instance, const Options& options, std::opti
   Claim claim(instance);
   log::start(options.detach ? std::optional(instance.daemon_log()) : std::nullopt, options.log_level);
   if (instance.namesake() > 1) {
-    log::info("another host has the same name, so this one keeps its history in " + claim.history().native());
+    log::info("another perdixd has this host's name, so this one keeps its history in " + claim.history().native());
   }
   claim.clear_former_boots();
 

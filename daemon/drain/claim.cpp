@@ -76,12 +76,15 @@ bool stays_silent(const os::Path& history, const Token& token) {
 }  // namespace
 
 Claim::Claim(const protocol::Instance& instance)
-    : instance_(instance), machine_(machine_id()), identities_(instance.runtime().identities()) {
+    : instance_(instance),
+      machine_(machine_id()),
+      boot_(machine_ + os::digest(os::boot_id()) + '-'),
+      identities_(instance.runtime().identities()) {
   const bool is_in_spare = instance.runtime().find(instance.socket_lock()) != instance.socket_lock();
-  owner_ = machine_ + (is_in_spare ? identities_.back() : identities_.front());
+  owner_ = boot_ + (is_in_spare ? identities_.back() : identities_.front());
   for (;;) {
     for (const unsigned number : namesakes_by_preference()) {
-      if (number < instance.namesake() || !take(instance.folder_of_namesake(number) / "history")) continue;
+      if (!take(instance.folder_of_namesake(number) / "history")) continue;
       instance.become_namesake(number);
       is_on_own_disk_ = is_own_disk(history_);
       return;
@@ -104,18 +107,31 @@ bool Claim::is_own(const Token& token) const {
   return std::ranges::any_of(identities_, [&](const std::string& identity) { return token.owner.ends_with(identity); });
 }
 
-/// This boot's, then this machine's, then the others', and last one that does not exist yet.
+std::optional<int> Claim::rank_of(unsigned namesake) const {
+  const std::optional<Token> token = history::read_token(instance_.folder_of_namesake(namesake) / "history");
+  // Such as the first, once a daemon that had it through an earlier mount of the disk has gone.
+  if (token && token->is_released() && token->owner.starts_with(boot_)) return 1;
+  if (namesake < instance_.namesake()) return std::nullopt;
+  if (token && is_own(*token)) return 0;  // It can have unfinished logs.
+  return token && token->owner.starts_with(machine_) ? 2 : 3;
+}
+
+/// The last has no folder yet.
+unsigned Claim::count_namesakes() const {
+  std::error_code missing;
+  unsigned count = instance_.namesake();
+  while (std::filesystem::exists(instance_.folder_of_namesake(count), missing)) ++count;
+  return count;
+}
+
 std::vector<unsigned> Claim::namesakes_by_preference() const {
   std::vector<std::pair<int, unsigned>> ranked;
-  std::error_code missing;
-  unsigned number = 0;
-  do {
-    const std::optional<Token> token = history::read_token(instance_.folder_of_namesake(++number) / "history");
-    ranked.emplace_back(token ? -int{is_own(*token)} * 2 - int{token->owner.starts_with(machine_)} : 0, number);
-  } while (number < instance_.namesake() || std::filesystem::exists(instance_.folder_of_namesake(number), missing));
+  for (unsigned number = count_namesakes(); number > 0; --number) {
+    if (const std::optional<int> rank = rank_of(number)) ranked.emplace_back(*rank, number);
+  }
   std::ranges::sort(ranked);
-  std::vector<unsigned> numbers;
-  for (const auto& each : ranked) numbers.push_back(each.second);
+  std::vector<unsigned> numbers(ranked.size());
+  std::ranges::transform(ranked, numbers.begin(), [](const auto& each) { return each.second; });
   return numbers;
 }
 
@@ -180,7 +196,7 @@ std::chrono::nanoseconds Claim::until_beat() const {
 
 void Claim::clear_former_boots() const {
   std::string owners;
-  for (const unsigned number : namesakes_by_preference()) {
+  for (unsigned number = count_namesakes(); number > 0; --number) {
     owners += history::read_token(instance_.folder_of_namesake(number) / "history").value_or(Token{}).owner;
   }
   for (const os::Path& folder : instance_.runtime().siblings()) {

@@ -36,6 +36,9 @@ class Claim {
 
  private:
   bool is_own(const history::Token& token) const;
+  /// Nothing if this host has moved on from that namesake. The lower, the better.
+  std::optional<int> rank_of(unsigned namesake) const;
+  unsigned count_namesakes() const;
   std::vector<unsigned> namesakes_by_preference() const;
   bool take(const os::Path& history);
   bool lock(const os::Path& history);
@@ -44,6 +47,7 @@ class Claim {
 
   const protocol::Instance& instance_;
   std::string machine_;
+  std::string boot_;  // It starts with the machine's id, and an owner starts with it.
   std::vector<std::string> identities_;
   std::string owner_;
   os::Path history_;

@@ -7,6 +7,7 @@
 #include "output/output.hpp"
 #include "output/tty.hpp"
 #include "overview/wording.hpp"
+#include "streams/name.hpp"
 #include "text/sanitizer.hpp"
 #include "text/width.hpp"
 #include "views/last_lines.hpp"
@@ -96,6 +97,15 @@ void print_table(const std::vector<Info>& streams, const client::QuietTimes& qui
   output.flush();
 }
 
+void tell_of_namesake() {
+  const unsigned number = protocol::Instance::from_environment().namesake();
+  if (number == 1) return;
+  const std::string host = streams::host_name();
+  output::complain("another perdixd had this host's name, so these are the streams of " +
+                   streams::quoted(host + '~' + std::to_string(number)) + "; --host " + streams::quoted(host) +
+                   " reads the other's");
+}
+
 }  // namespace
 
 int ls(Flags& flags) {
@@ -111,6 +121,7 @@ int ls(Flags& flags) {
   if (!request.every_run) request.max_ended = overview::kRecentlyEnded;
   const client::Location location(hosts);
   const std::vector<Info> streams = location.list(request);
+  if (location.is_daemon()) tell_of_namesake();
   const client::QuietTimes quiet = client::read_quiet_times(streams, location);
   if (json) {
     output::Output output;

@@ -186,7 +186,9 @@ std::optional<int> wait_for_ends(const Patterns& patterns, bool any, client::Dea
   int status = 0;
   const auto on_end = [&](const streams::Info& info) {
     if (info.lingers()) output::complain(client::describe_leftovers(info.title()));
-    if (info.ending && (info.ending->lost || info.ending->killed || !info.ending->reason.empty()))
+    const bool has_failed_elsewhere = !info.read_from.empty() && exit_status(info) != 0;
+    if (info.ending &&
+        (info.ending->lost || info.ending->killed || !info.ending->reason.empty() || has_failed_elsewhere))
       output::complain(info.title() + ": " + describe(*info.ending));
     if (status == 0) status = exit_status(info);
     return any ? client::Then::stop : client::Then::go_on;

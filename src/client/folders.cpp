@@ -1,7 +1,5 @@
 #include "client/folders.hpp"
 
-#include <fnmatch.h>
-
 #include <algorithm>
 #include <atomic>
 #include <functional>
@@ -9,6 +7,7 @@
 #include <system_error>
 #include <thread>
 
+#include "client/host_pattern.hpp"
 #include "history/owner.hpp"
 #include "os/process.hpp"
 #include "streams/name.hpp"
@@ -32,7 +31,8 @@ constexpr auto kLongestRest = 5s;
 
 [[noreturn]] void refuse_host(const std::string& host, const os::Path& place, const std::vector<std::string>& known) {
   std::string message = "no host matches " + streams::quoted(host) + " in " + place.native();
-  if (known.empty()) throw Error(message + ", which has no history; set PERDIX_DIR to what it was on that host");
+  if (known.empty())
+    throw Error(message + ", which has no history yet; if a job has run, set PERDIX_DIR to what it had");
   message += "; it has ";
   for (std::size_t i = 0; i < std::min(known.size(), kMaxHostsNamed); ++i) message += (i == 0 ? "" : ", ") + known[i];
   if (known.size() > kMaxHostsNamed) message += " and " + std::to_string(known.size() - kMaxHostsNamed) + " more";
@@ -88,8 +88,7 @@ std::vector<std::string> known_hosts(const protocol::Instance& instance) {
 Folders::Folders(Patterns patterns, protocol::Follow follow) : patterns_(std::move(patterns)), follow_(follow) {
   const std::vector<std::string> known = known_hosts(instance_);
   for (const std::string& pattern : patterns_) {
-    const bool has_wildcard = pattern.find_first_of("*?[\\") != std::string::npos;
-    if (has_wildcard && std::ranges::count(known, pattern) == 0) globs_.push_back(pattern);
+    if (is_host_glob(pattern) && std::ranges::count(known, pattern) == 0) globs_.push_back(pattern);
     const bool has_match = std::ranges::any_of(known, [&](const std::string& name) { return matches(pattern, name); });
     if (!has_match && follow != protocol::Follow::forever) refuse_host(pattern, instance_.hosts_folder(), known);
   }
@@ -97,7 +96,7 @@ Folders::Folders(Patterns patterns, protocol::Follow follow) : patterns_(std::mo
 }
 
 bool Folders::matches(const std::string& pattern, const std::string& name) const {
-  return std::ranges::count(globs_, pattern) != 0 ? fnmatch(pattern.c_str(), name.c_str(), 0) == 0 : pattern == name;
+  return std::ranges::count(globs_, pattern) != 0 ? matches_host(pattern, name) : pattern == name;
 }
 
 Patterns Folders::unmatched() const {

@@ -1,6 +1,7 @@
 #include "client/jobs.hpp"
 
 #include <algorithm>
+#include <map>
 #include <set>
 
 #include "protocol/job_connection.hpp"
@@ -13,6 +14,31 @@ using streams::Info;
 namespace {
 
 constexpr std::chrono::seconds kTimeToHangUp{5};
+
+std::string_view name_on_its_host(const Info& info) {
+  return std::string_view(info.definition.name).substr(streams::escaped(info.read_from).size() + 1);
+}
+
+/// Takes the streams of which another host has a later run out of `awaited`. A job that is submitted again seldom gets
+/// the same node.
+void leave_out_earlier_runs(const std::vector<Info>& streams, std::set<streams::Key>& awaited,
+                            const std::function<void(std::string_view)>& on_notice) {
+  if (std::ranges::all_of(streams, [&](const Info& info) { return info.read_from == streams.front().read_from; }))
+    return;
+  std::map<std::string_view, const Info*> newest;
+  for (const Info& info : streams) {
+    const Info*& known = newest[name_on_its_host(info)];
+    if (known == nullptr || info.definition.opened > known->definition.opened) known = &info;
+  }
+  for (const Info& info : streams) {
+    const Info& later = *newest.at(name_on_its_host(info));
+    const std::optional<detail::u64> over_at = info.ending ? info.updated : info.silent_since;
+    if (later.read_from == info.read_from || !over_at || later.definition.opened <= *over_at) continue;
+    awaited.erase(info.key);
+    on_notice(streams::quoted(info.title()) + " is left out, since " + streams::quoted(later.title()) +
+              " is a later run");
+  }
+}
 
 }  // namespace
 
@@ -36,6 +62,7 @@ bool await_ends(protocol::Read request, Deadline deadline, const std::function<T
   std::set<streams::Key> known;
   std::set<streams::Key> awaited;
   std::vector<Info> ended;
+  std::vector<Info> first;
   bool has_begun = false;
   while (std::optional<protocol::Message> message =
              reader.next(reader.has_caught_up() ? deadline : with_time_to_answer(deadline))) {
@@ -44,7 +71,11 @@ bool await_ends(protocol::Read request, Deadline deadline, const std::function<T
     const Info* info = info_in(*message);
     if (info != nullptr && known.insert(info->key).second) awaited.insert(info->key);
     if (info != nullptr && (info->ending || info->lingers())) ended.push_back(*info);
-    has_begun |= std::holds_alternative<protocol::Begin>(*message);
+    if (info != nullptr && !has_begun && !info->read_from.empty()) first.push_back(*info);
+    if (std::holds_alternative<protocol::Begin>(*message)) {
+      leave_out_earlier_runs(std::exchange(first, {}), awaited, on_notice);
+      has_begun = true;
+    }
     if (!has_begun) continue;
     std::ranges::sort(ended, {}, &Info::updated);
     for (const Info& each : std::exchange(ended, {})) {

@@ -50,10 +50,15 @@ Path real_path(const Path& path) {
 
 }  // namespace
 
+std::string boot_id() {
+  std::string id;
+  std::getline(std::ifstream("/proc/sys/kernel/random/boot_id"), id);
+  return id;
+}
+
 RuntimeFolder RuntimeFolder::in(const Path& host_folder) {
-  std::string boot;
-  std::getline(std::ifstream("/proc/sys/kernel/random/boot_id"), boot);
-  const std::string name = std::string(kPrefix) + digest(boot + std::to_string(nearest_status(host_folder).st_dev));
+  const std::string name =
+      std::string(kPrefix) + digest(boot_id() + std::to_string(nearest_status(host_folder).st_dev));
   RuntimeFolder folder = at(host_folder / name);
   // Not XDG_RUNTIME_DIR: it differs between ways of logging in, and on cluster nodes often does not exist.
   folder.spare_ = Path("/tmp/perdix-" + std::to_string(geteuid())) / digest((real_path(host_folder) / name).native());

@@ -9,6 +9,9 @@
 
 namespace perdix::os {
 
+/// The same in all processes of one running kernel, unless a container hides it.
+std::string boot_id();
+
 /// The sockets, locks and notes by which one machine's processes find each other.
 ///
 /// The folder lies in the host's own, since jobs with a private /tmp have nothing else in common. Sockets and locks

@@ -15,8 +15,10 @@ constexpr std::uint64_t kMinEarlierBytes = 1024;
 
 std::shared_ptr<const Source> source_of(const streams::Info& info) {
   const auto host = info.definition.labels.find("host");
-  return std::make_shared<Source>(Source{info.key, text::printable(info.title()),
-                                         host == info.definition.labels.end() ? "" : text::printable(host->second)});
+  const bool is_in_name = !info.read_from.empty() && info.definition.name.starts_with(info.read_from + '/');
+  return std::make_shared<Source>(
+      Source{info.key, text::printable(info.title()),
+             host == info.definition.labels.end() || is_in_name ? "" : text::printable(host->second)});
 }
 
 /// Without a rank that has an alarm, a later one would be named as the earliest.

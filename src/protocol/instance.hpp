@@ -39,7 +39,7 @@ class Instance {
 
   /// Live hosts of one name are namesakes, numbered from 1. The first has the name's folder, and the second `NAME~2`.
   os::Path folder_of_namesake(unsigned number) const;
-  /// Which this host is. Its daemon decides, and within one boot the number only rises.
+  /// Which this host is. Its daemon decides.
   unsigned namesake() const;
   void become_namesake(unsigned number) const;
   os::Path state() const { return folder_of_namesake(namesake()); }

@@ -26,6 +26,7 @@ using Boards = std::array<std::shared_ptr<overview::Board>, 2>;
 using Instant = os::Clock::time_point;
 
 constexpr auto kOverviewSlice = 8ms;
+constexpr auto kNoticeTime = 8s;
 constexpr detail::u64 kMaxUnread = detail::u64{256} << 10;
 
 protocol::Read request_for_all(const Overview::Options& options) {
@@ -127,6 +128,12 @@ class OverviewView {
     }
     for (const std::string& notice : all_.take_notices()) {
       overview_->say(text::printable(notice));
+      notice_until_ = began + kNoticeTime;
+      changed = true;
+    }
+    if (notice_until_ && began >= *notice_until_) {
+      overview_->say({});
+      notice_until_.reset();
       changed = true;
     }
     if (changed) refresh(began);
@@ -284,6 +291,7 @@ class OverviewView {
         timeout = os::sooner(timeout, text.timeout());
       }
       if (tick_at_) timeout = os::sooner(timeout, *tick_at_ - now);
+      if (notice_until_) timeout = os::sooner(timeout, *notice_until_ - now);
       if (has_more_) timeout = 0ms;
     }
     if (stale_) timeout = os::sooner(timeout, std::max(draw_at_, hold_until_) - now);
@@ -333,6 +341,7 @@ class OverviewView {
   Instant read_at_;
   Pacer pacer_{6, 2s};
   std::optional<Instant> tick_at_;
+  std::optional<os::Clock::time_point> notice_until_;
   std::chrono::nanoseconds charged_ = os::processor_time();
 };
 

@@ -219,6 +219,18 @@ test_history_moves_to_a_new_machine_of_the_same_name() {
   on b perdix stop
 }
 
+test_a_home_that_is_mounted_anew_gets_its_history_back() {
+  for mount in a b; do mount_home "$mount"; done
+  echo first | home=$scratch/a perdix pipe earlier
+  home=$scratch/b
+  perdix ls 2>err
+  expect_line err "streams of 'node~2'; --host 'node' reads"
+  perdix stop
+  home=$scratch/a perdix stop
+  expect first perdix cat earlier
+  perdix stop
+}
+
 test_a_container_with_another_boot_id_shares_the_daemon() {
   ln -s home box
   echo box >box.boot

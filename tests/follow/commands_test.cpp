@@ -67,6 +67,45 @@ class Following : public TmuxSandbox {
   std::set<std::string> hosts_;
 };
 
+TEST_F(Following, HostsCanBeNamedAsSlurmListsThem) {
+  on("node1", {"pipe", "log"}, "text\n");
+  on("node1", {"stop"});
+  for (const char* host : {"node2", "node9", "node10", "node12", "node13", "node010", "gpu08", "r1n3.site"})
+    copy_logs("node1", host);
+  const std::map<std::string, Words> hosts_of{
+      {"node[10-12]", {"node10", "node12"}}, {"node[1-2]", {"node1", "node2"}},
+      {"node[19]", {"node1", "node9"}},      {"node[2,9-10,13]", {"node10", "node13", "node2", "node9"}},
+      {"node[009-011]", {"node010"}},        {"gpu[07-10],node2", {"gpu08", "node2"}},
+      {"r[1-2]n[3,5].*", {"r1n3.site"}}};
+  for (const auto& [pattern, hosts] : hosts_of) {
+    Words found;
+    for (const Fields& stream : parse_json_lines(output_of({"ls", "--json", "--host", pattern}))) {
+      found.push_back(stream.at("name").substr(0, stream.at("name").find('/')));
+    }
+    EXPECT_EQ(sorted(found), hosts) << pattern;
+  }
+  EXPECT_THAT(perdix({"ls", "--host", "node[3-8]"}).err, HasSubstr("no host matches"));
+}
+
+TEST_F(Following, WaitGoesByAJobsLatestRunWhicheverHostHadIt) {
+  on("node1", {"run", "-n", "solve", "--", "sh", "-c", "exit 3"});
+  const Outcome failed = perdix({"wait", "--host", "*", "solve"});
+  EXPECT_EQ(failed.status, 3);
+  EXPECT_THAT(failed.err, HasSubstr("node1/solve: "));
+
+  Process cut_off = start_on("node2", {"pipe", "solve"});
+  cut_off.send("begun\n");
+  await_on("node2", "solve", "begun");
+  copy_logs("node2", "dead");
+  beat("dead", 1h);
+  cut_off.finish();
+  on("node3", {"run", "-n", "solve", "--", "true"});
+  const Outcome passed = perdix({"wait", "--host", "*", "solve"});
+  EXPECT_EQ(passed.status, 0);
+  EXPECT_THAT(passed.err, HasSubstr("'dead/solve' is left out, since 'node3/solve' is a later run"));
+  EXPECT_EQ(perdix({"wait", "--host", "*", "node1/solve"}).status, 3);
+}
+
 TEST_F(Following, CatFollowsAcrossANewDaemonUntilTheEnd) {
   Process writer = start_on("node1", {"pipe", "log"});
   writer.send("one\n");
