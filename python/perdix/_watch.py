@@ -99,11 +99,11 @@ class Watch:
         """Writes the latest statistics of each watched tensor, in the order in which they first ran, with no wait."""
         run = self._log._usable()
         for site in [site for site in tuple(self._sites.values()) if site.form]:
-            address, device = ctypes.c_void_p(), ctypes.c_int()
+            address, edge = ctypes.c_void_p(), ctypes.c_int()
             stream = _cuda_stream_of(site.device)
-            lib.watch_latest(self, run, site.device, site.number, stream, ctypes.byref(address), ctypes.byref(device))
+            lib.watch_latest(self, run, site.device, site.number, stream, ctypes.byref(address), ctypes.byref(edge))
             text = escaped(f"{site.place}: {site.form}") + "{:stats}\n"
-            packed = pack(address.value or 0, *_STATISTICS, device.value, stream)
+            packed = pack(address.value or 0, *_STATISTICS, site.device, stream, edge.value)
             run.print_packed(lib.encoded(text), lib.LEVELS["info"], 0, packed)
 
     def close(self) -> None:

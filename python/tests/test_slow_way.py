@@ -6,12 +6,13 @@ import resource
 import shutil
 import subprocess
 import textwrap
+import threading
 from pathlib import Path
 
 import pytest
 
 import perdix
-from conftest import spelled
+from conftest import eventually, spelled
 from protocols import OnlyDLPack, OnlyInterface
 
 SLOW = "perdix: arrays on the GPU are read the slow way"
@@ -69,7 +70,7 @@ def test_every_call_works_on_an_old_driver_which_is_said_once(instance, on_old_d
             assert str(perdix.stats(values, rows=OnGpu(-1))) == str(perdix.stats(values.array, rows=0))
         perdix.close()
         perdix.open("again").print(OnGpu(3))
-        assert count("contexts") == 0
+        assert driver.contexts_pushed() == 0
         """)
     assert said.startswith(SLOW)
     assert_names_the_cause(said)
@@ -124,8 +125,101 @@ def test_little_more_is_copied_than_is_printed(on_old_driver):
         """)
 
 
-def test_what_a_graph_would_have_written_is_said_to_be_missing(instance, on_old_driver, numbers):
+def test_each_replay_writes_and_later_calls_follow_it(instance, on_old_driver, numbers):
+    (said,) = on_old_driver(f"""
+        values, rows, on_host = numpy.array([1.0, 3.0]), numpy.array(1), numpy.array([7, 8])
+        tokens = numpy.array([[1, 2]])
+        with perdix.open("log") as log, perdix.TokenBatch({str(numbers)!r}, rows=1) as batch:
+            batch.assign(0, "first")
+            log.print("{{}} {{}} {{}}", OnGpu(values, 99), 5, on_host[::-1])
+            log.metrics(loss=OnGpu(values[1:].reshape(()), 99))
+            log.print(perdix.stats(OnGpu(values, 99), rows=OnGpu(rows, 99)))
+            batch.emit(OnGpu(tokens, 99))
+            try:
+                log.print("{{:d}}", OnGpu(values, 99))
+            except (ValueError, perdix.Error):
+                log.print("refused")
+            on_host[:] = 0
+            driver.replay(1)
+            log.print("between")
+            values[1], rows[()], tokens[0, 0] = numpy.nan, -1, 3
+            driver.replay(1)
+            batch.assign(0, "next", cuda_stream=0)
+            log.close()
+            driver.replay(2)
+        del log, batch
+        with perdix.open("other"), perdix.open("another"):
+            driver.replay(1)
+            driver.finish_replays()
+        perdix.close()
+        driver.replay(1)
+        driver.finish_replays()
+        """)
+    assert said.startswith(SLOW)
+    records = [(record["level"], record["text"]) for record in instance.records("log")]
+    assert records[:-1] == [
+        ("info", "refused\n"),
+        ("info", "[1.0, 3.0] 5 [8, 7]\n"),
+        ("info", "loss=3\n"),
+        ("info", "f64[2], 1 row: min 1, max 1, mean 1, std 0, 0 NaN, 0 Inf\n"),
+        ("info", "between\n"),
+        ("info", "[1.0, nan] 5 [8, 7]\n"),
+        ("error", "loss=nan\n"),
+    ]
+    assert records[-1][1].startswith("f64[2], 0 rows")
+    texts = [instance.text(name) for name in ("first", "next", "other", "another")]
+    assert texts == [spelled([1, 2, 3, 2]), spelled([3, 2, 3, 2]), "", ""]
+    assert {stream["state"] for stream in instance.streams()} == {"ended"}
+
+
+@pytest.mark.parametrize("end", ["log.close()", "perdix.close()", "perdix.flush(); os._exit(0)", "pass"])
+def test_an_end_waits_for_queued_replays(instance, on_old_driver, end):
+    on_old_driver(f"""
+        import os
+        log = perdix.open("log")
+        log.print(OnGpu(1, 99))
+        driver.replay(3)
+        {end}
+        """)
+    assert [event.text for event in perdix.read("log") if event.text] == ["1\n"] * 3
+
+
+def test_replays_that_outlast_a_close_are_written(instance, on_old_driver, numbers):
+    on_old_driver(f"""
+        perdix.configure(patience=0.01)
+        is_hung = ctypes.c_long.in_dll(driver, "is_hung")
+        with perdix.open("log") as log, perdix.TokenBatch({str(numbers)!r}, rows=1) as batch:
+            batch.assign(0, "row")
+            log.print(OnGpu(1, 99))
+            batch.emit(OnGpu([2], 99))
+            is_hung.value = 1
+            driver.replay(2)
+        del log, batch
+        assert not perdix.close()
+        driver.finish_replays()
+        """)
+    eventually(lambda: {stream["state"] for stream in instance.streams()} == {"ended"})
+    assert (instance.text("log"), instance.text("row")) == ("1\n1\n", spelled([2, 2]))
+
+
+def test_a_graph_reads_any_layout_through_little_pinned_memory(instance, on_old_driver):
+    on_old_driver("""
+        matrix = numpy.arange(10_000_000).reshape(2000, -1)
+        deep = matrix.reshape(10, 100, 100, -1)
+        with perdix.open("copied") as copied, perdix.open("direct") as direct:
+            for view in matrix, matrix.T, matrix[::-1, 3], matrix[:2, ::-2], matrix[:0], deep:
+                copied.print(OnGpu(view, 99), OnGpu(matrix[1, :3], 99))
+                direct.print(view, matrix[1, :3])
+            assert count("copies") == 0
+            assert count("pinned_bytes") < matrix.nbytes / 10
+            driver.replay(1)
+        """)
+    assert instance.text("copied") == instance.text("direct")
+
+
+def test_what_a_graph_with_no_pinned_memory_would_have_written_is_said_to_be_missing(instance, on_old_driver, numbers):
     slow, missing = on_old_driver(f"""
+        ctypes.c_long.in_dll(driver, "may_pin").value = 0
         with perdix.open("log") as log, perdix.TokenBatch({str(numbers)!r}, rows=1) as batch:
             batch.assign(0, "first")
             for _ in range(2):
@@ -259,18 +353,83 @@ def test_with_no_ring_each_step_is_printed_and_watched(instance, torch, log, no_
 
 
 @pytest.mark.gpu
-def test_with_no_ring_a_graph_is_unharmed_and_the_streams_end_says_what_is_missing(instance, torch, log, no_ring):
-    model = torch.nn.ReLU()
-    value = torch.zeros(2, device="cuda")
-    graph = torch.cuda.CUDAGraph()
-    with perdix.watch(model, log) as watch, torch.cuda.graph(graph):
-        log.print(value, perdix.stats(value))
-        value += model(value) + 1
-        watch.step()
-    graph.replay()
-    graph.replay()
-    log.print(value)
-    log.close()
-    assert instance.failed_text("log") == "[3.0, 3.0]\n"
-    assert "within a CUDA graph" in instance.listing("log")["reason"]
-    assert "'ulimit -f'" in instance.listing("log")["reason"]
+def test_with_no_ring_replays_write_what_they_do_with_one(instance, torch, numbers, request):
+    def replayed(name):
+        model = torch.nn.Sequential(torch.nn.ReLU(), torch.nn.Tanh())
+        value = torch.zeros(2, device="cuda")
+        huge = torch.arange(1 << 24, device="cuda").view(4096, -1)
+        count = torch.zeros(1, dtype=torch.int64, device="cuda")
+        graph = torch.cuda.CUDAGraph()
+        with perdix.open(name) as log, perdix.TokenBatch(numbers, rows=1) as batch:
+            batch.assign(0, f"{name}-first")
+            with perdix.watch(model, log, step=10) as watch, torch.cuda.graph(graph):
+                torch.cuda._sleep(20_000_000)
+                count += 1
+                log.print(count, 7, huge.T, perdix.stats(value, rows=count))
+                log.metrics(loss=value.sum())
+                model(value)
+                watch.print()
+                watch.step()
+                batch.emit(count)
+            del watch
+            graph.replay()
+            graph.replay()
+            log.print("between")
+            value.fill_(math.nan)
+            graph.replay()
+            batch.assign(0, f"{name}-next")
+            graph.replay()
+        graph.replay()
+        torch.cuda.synchronize()
+        assert perdix.flush()
+        assert {instance.listing(name + end)["state"] for end in ("", "-first", "-next")} == {"ended"}
+        assert [instance.text(name + end) for end in ("-first", "-next")] == [spelled([1, 2, 3]), spelled([4])]
+        return [(record["level"], record["text"]) for record in instance.records(name)]
+
+    fast = replayed("fast")
+    assert any(line.startswith("step 12: first non-finite") for _, line in fast)
+    perdix.close()
+    request.getfixturevalue("no_ring")
+    assert replayed("slow") == fast
+
+
+@pytest.mark.gpu
+def test_with_no_ring_waiting_for_replays_spoils_no_capture(instance, torch, log, no_ring):
+    value = torch.zeros((), device="cuda")
+    first, second = torch.cuda.CUDAGraph(), torch.cuda.CUDAGraph()
+    with torch.cuda.graph(first):
+        torch.cuda._sleep(200_000_000)
+        log.print(value.add_(1))
+    flushed = []
+    with torch.cuda.stream(torch.cuda.Stream()):
+        first.replay()
+        second.capture_begin()
+        log.print(value.add_(10))
+        other = threading.Thread(target=lambda: flushed.append(text(instance)))
+        other.start()
+        other.join()
+        log.print("plain")
+        second.capture_end()
+        second.replay()
+    assert flushed == ["1.0\n"]
+    assert text(instance) == "1.0\nplain\n11.0\n"
+
+
+@pytest.mark.gpu
+def test_with_no_ring_the_exit_waits_for_replays(instance):
+    done = instance.script("""
+        import perdix, resource, torch
+        value = torch.zeros((), device="cuda")
+        log = perdix.open("log")
+        limits = resource.getrlimit(resource.RLIMIT_FSIZE)
+        resource.setrlimit(resource.RLIMIT_FSIZE, (1 << 18, limits[1]))
+        graph = torch.cuda.CUDAGraph()
+        with torch.cuda.graph(graph):
+            torch.cuda._sleep(500_000_000)
+            log.print(value.add_(1))
+        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+        for _ in range(3):
+            graph.replay()
+        """)
+    assert SLOW in done.stderr
+    assert instance.text("log") == "1.0\n2.0\n3.0\n"

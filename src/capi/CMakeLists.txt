@@ -1,5 +1,6 @@
-add_library(perdix_c SHARED array.cpp boundary.cpp gpu_reader.cpp host_copies.cpp packed.cpp print_line.cpp python.cpp
-  python_native.cpp python_statistics.cpp python_table.cpp reader.cpp streams.cpp tokens.cpp)
+add_library(perdix_c SHARED array.cpp boundary.cpp captured_work.cpp gpu_reader.cpp host_copies.cpp packed.cpp
+  print_line.cpp python.cpp python_native.cpp python_statistics.cpp python_table.cpp reader.cpp streams.cpp
+  tokens.cpp)
 add_library(perdix::c ALIAS perdix_c)
 perdix_configure(perdix_c)
 target_compile_definitions(perdix_c PRIVATE PERDIX_VERSION="${PROJECT_VERSION}")

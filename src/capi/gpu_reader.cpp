@@ -1,49 +1,13 @@
 #include "capi/gpu_reader.hpp"
 
-#include <perdix/error.hpp>
-
-#include <string>
-
-#include "os/nvidia.hpp"
+#include "capi/any_driver.hpp"
 
 namespace perdix::capi {
-namespace {
-
-// As in cuda.h, which a build without CUDA lacks.
-constexpr int kNotFound = 500;
-constexpr int kWouldJoinCapture = 906;
-constexpr int kRelaxedCapture = 2;
-
-/// The arguments' types make the signature.
-template <class... Arguments>
-int try_driver(const char* symbol, Arguments... arguments) noexcept {
-  auto* const function = os::nvidia::find<int(Arguments...)>(symbol);
-  return function != nullptr ? function(arguments...) : kNotFound;
-}
-
-void check_driver(int status, const char* symbol) {
-  if (status == 0) return;
-  const char* name = nullptr;
-  try_driver("cuGetErrorName", status, &name);
-  throw Error("the host cannot copy from the GPU (" + std::string(symbol) + " gave " +
-              (name != nullptr ? name : "error " + std::to_string(status)) + ")");
-}
-
-template <class... Arguments>
-void call_driver(const char* symbol, Arguments... arguments) {
-  check_driver(try_driver(symbol, arguments...), symbol);
-}
-
-}  // namespace
 
 GpuReader::GpuReader(int device, CUstream_st* cuda_stream) : cuda_stream_(cuda_stream) {
-  if (os::nvidia::version() == 0) throw Error("the host cannot copy from the GPU");
+  if (os::nvidia::version() == 0) throw DriverError("there is no NVIDIA driver");
   try {
     enter(device);
-    int capture = 0;
-    const int status = try_driver("cuStreamIsCapturing", cuda_stream, &capture);
-    if (capture != 0 || status == kWouldJoinCapture) throw Error("the host cannot read arrays within a CUDA graph");
-    check_driver(status, "cuStreamIsCapturing");
   } catch (const Error&) {
     leave();
     throw;
@@ -75,9 +39,17 @@ void GpuReader::leave() noexcept {
   try_driver("cuDevicePrimaryCtxRelease_v2", retained_device_);
 }
 
-void GpuReader::copy(void* to, std::uintptr_t from, std::size_t bytes) const {
-  call_driver("cuMemcpyDtoHAsync_v2", to, from, bytes, cuda_stream_);
-  call_driver("cuStreamSynchronize", cuda_stream_);
+std::optional<std::uint64_t> GpuReader::capture() const {
+  int status = 0;
+  std::uint64_t id = 0;
+  call_driver("cuStreamGetCaptureInfo", cuda_stream_, &status, &id);
+  return status != 0 ? std::optional(id) : std::nullopt;
 }
+
+void GpuReader::queue_copy(void* to, std::uintptr_t from, std::size_t bytes) const {
+  call_driver("cuMemcpyDtoHAsync_v2", to, from, bytes, cuda_stream_);
+}
+
+void GpuReader::wait() const { call_driver("cuStreamSynchronize", cuda_stream_); }
 
 }  // namespace perdix::capi

@@ -2,23 +2,28 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 
 struct CUstream_st;
 
 namespace perdix::capi {
 
 /// Reads a GPU's memory through any driver, with no CUDA runtime. That GPU is current while this lasts, in a mode in
-/// which waiting spoils no other CUDA stream's graph capture. It throws an Error that names what the host cannot do.
+/// which waiting spoils no other CUDA stream's graph capture. It throws DriverErrors.
 class GpuReader {
  public:
-  /// Throws if the CUDA stream is being captured into a graph, which goes on unharmed.
   GpuReader(int device, CUstream_st* cuda_stream);
   GpuReader(const GpuReader&) = delete;
   GpuReader& operator=(const GpuReader&) = delete;
   ~GpuReader() { leave(); }
 
-  /// After what is queued on the CUDA stream. It waits for that.
-  void copy(void* to, std::uintptr_t from, std::size_t bytes) const;
+  CUstream_st* cuda_stream() const { return cuda_stream_; }
+  /// The id of the graph capture that the CUDA stream is in, if any. Throws if using it would spoil one.
+  std::optional<std::uint64_t> capture() const;
+
+  void queue_copy(void* to, std::uintptr_t from, std::size_t bytes) const;
+  /// For what is queued on the CUDA stream, which must not be in a capture.
+  void wait() const;
 
  private:
   void enter(int device);

@@ -1,18 +1,21 @@
 #include "capi/host_copies.hpp"
 
 #include <algorithm>
+#include <bit>
 #include <cstring>
 #include <map>
 #include <mutex>
 #include <optional>
 #include <set>
 
+#include "capi/any_driver.hpp"
 #include "capi/array.hpp"
 #include "capi/gpu.hpp"
 #include "capi/gpu_reader.hpp"
 #include "format/arrays.hpp"
 #include "format/element_type.hpp"
 #include "producer/console.hpp"
+#include "producer/core.hpp"
 
 namespace perdix::capi {
 namespace {
@@ -30,10 +33,23 @@ struct CopiedAxis {
   std::int64_t step_here;
 };
 
-/// Gathers elements from a GPU. A copy costs as much as some tens of KiB do, so it reads across small gaps.
+// NOLINTNEXTLINE(misc-no-recursion)
+void spread(const char* from, char* to, std::span<const CopiedAxis> axes, std::int64_t element_bytes) {
+  if (axes.empty()) return static_cast<void>(std::memcpy(to, from, element_bytes));
+  const CopiedAxis& outer = axes.back();
+  for (std::int64_t index = 0; index < outer.extent; ++index) {
+    spread(from + (index * outer.step_there), to + (index * outer.step_here), axes.first(axes.size() - 1),
+           element_bytes);
+  }
+}
+
+/// Gathers elements from a GPU, at once or in each replay of a graph. A copy costs as much as some tens of KiB do, so
+/// it reads across small gaps.
 class Gatherer {
  public:
-  Gatherer(const GpuReader& gpu, std::int64_t element_bytes) : gpu_(gpu), element_bytes_(element_bytes) {}
+  /// A graph's scratch memory is none of `taken`.
+  Gatherer(const GpuReader& gpu, std::int64_t element_bytes, CapturedWork* graph, const std::set<char*>& taken)
+      : gpu_(gpu), element_bytes_(element_bytes), graph_(graph), taken_(taken) {}
 
   /// The axes have the shortest step there first, and no step is negative.
   void gather(std::uintptr_t from, char* to, std::span<CopiedAxis> axes) {  // NOLINT(misc-no-recursion): it halves.
@@ -48,11 +64,14 @@ class Gatherer {
       span += (axis.extent - 1) * axis.step_there;
       elements *= axis.extent;
     }
-    if (is_alike) return gpu_.copy(to, from, span);
+    if (is_alike) return copy(to, from, span);
     if (span <= kMaxScratchBytes && span / elements <= kBytesWorthACopy) {
-      scratch_.resize(span);
-      gpu_.copy(scratch_.data(), from, span);
-      return spread(scratch_.data(), to, axes);
+      char* const scratch = scratch_of(span);
+      copy(scratch, from, span);
+      const auto work = [scratch, to, kept = std::vector(axes.begin(), axes.end()), bytes = element_bytes_] {
+        spread(scratch, to, kept, bytes);
+      };
+      return graph_ != nullptr ? graph_->add(gpu_, work) : work();
     }
     CopiedAxis& outer = axes.back();
     const std::int64_t extent = outer.extent;
@@ -64,16 +83,21 @@ class Gatherer {
   }
 
  private:
-  void spread(const char* from, char* to, std::span<const CopiedAxis> axes) const {  // NOLINT(misc-no-recursion)
-    if (axes.empty()) return static_cast<void>(std::memcpy(to, from, element_bytes_));
-    const CopiedAxis& outer = axes.back();
-    for (std::int64_t index = 0; index < outer.extent; ++index) {
-      spread(from + (index * outer.step_there), to + (index * outer.step_here), axes.first(axes.size() - 1));
-    }
+  void copy(char* to, std::uintptr_t from, std::size_t bytes) const {
+    gpu_.queue_copy(to, from, bytes);
+    if (graph_ == nullptr) gpu_.wait();
+  }
+
+  char* scratch_of(std::size_t bytes) {
+    if (std::set<char*> taken = taken_; graph_ != nullptr) return graph_->memory(gpu_, std::bit_ceil(bytes), taken);
+    scratch_.resize(bytes);
+    return scratch_.data();
   }
 
   const GpuReader& gpu_;
   std::int64_t element_bytes_;
+  CapturedWork* graph_;
+  const std::set<char*>& taken_;
   std::vector<char> scratch_;
 };
 
@@ -112,12 +136,64 @@ const std::string* gpu_failure(int device, detail::ProducerCore* producer) {
   return starts->failures.try_emplace({device, producer}, cause).first->second;
 }
 
+HostCopies::HostCopies(detail::ProducerCore* producer, std::span<const producer::Array> arrays) : producer_(producer) {
+  for (const producer::Array& array : arrays) {
+    if (!array.is_on_gpu() || is_slow()) continue;
+    failure_ = gpu_failure(array.device, producer);
+    leader_ = array;
+  }
+  if (!is_slow()) return;
+  copies_ = std::make_shared<std::list<Copy>>();
+  for (const producer::Array& array : arrays) {
+    if (!array.is_on_gpu() || is_replayed(array)) continue;
+    with_gpu(array, [&](const GpuReader& gpu) {
+      CapturedWork* const graph = CapturedWork::of(gpu);
+      if (graph == nullptr) return;
+      if (graph_ != nullptr) throw DriverError("one call has arrays on two CUDA streams");
+      graph_ = graph;
+      leader_ = array;
+    });
+  }
+}
+
+bool HostCopies::is_replayed(const producer::Array& array) const {
+  return graph_ != nullptr && array.device == leader_.device && array.cuda_stream == leader_.cuda_stream;
+}
+
+void HostCopies::with_gpu(const producer::Array& array, const std::function<void(const GpuReader&)>& use) const {
+  bool is_in_graph = false;
+  try {
+    const GpuReader gpu(array.device, array.cuda_stream);
+    is_in_graph = gpu.capture().has_value();
+    use(gpu);
+  } catch (const DriverError& error) {
+    throw Unreadable(std::string("the host cannot copy from the GPU") +
+                     (is_in_graph ? " within a CUDA graph (" : " (") + error.what() +
+                     "), and no kernel can read arrays there, because " + *failure_);
+  }
+}
+
+void HostCopies::run(std::function<void()> work) {
+  if (graph_ != nullptr) {
+    return with_gpu(leader_, [&](const GpuReader& gpu) { graph_->add(gpu, [copies = copies_, work] { work(); }); });
+  }
+  // Even with nothing to copy, it comes after the replays that are queued there.
+  if (is_slow()) with_gpu(leader_, &GpuReader::wait);
+  work();
+}
+
+void HostCopies::run(detail::u32 stream, std::function<void()> work) {
+  if (graph_ != nullptr) producer_->expect_replays(stream, *graph_);
+  if (graph_ == nullptr && is_slow()) follow_replays(*producer_, stream);
+  run(std::move(work));
+}
+
 producer::Array HostCopies::readable(const producer::Array& array, bool ends_suffice) {
-  const std::string* const failure = array.is_on_gpu() ? gpu_failure(array.device, producer_) : nullptr;
-  if (failure == nullptr) return array;
+  if (!is_slow() || (!array.is_on_gpu() && graph_ == nullptr)) return array;
 
   const std::int64_t bytes = format::ElementType(array.code, array.bits).bytes();
-  Copy& copy = copies_.emplace_back(Copy{nullptr, {array.shape.begin(), array.shape.end()}, strides_of(array)});
+  Copy& copy = copies_->emplace_back(Copy{nullptr, {array.shape.begin(), array.shape.end()}, strides_of(array)});
+  if (array.edge == kLiesOnHost) return {array.data, producer::Array::kHost, array.code, array.bits, copy.shape};
   const bool is_cut = ends_suffice && array.edge == 0 && is_too_large_to_print(array);
   const bool is_empty = std::ranges::find(array.shape, 0) != array.shape.end();
 
@@ -144,15 +220,22 @@ producer::Array HostCopies::readable(const producer::Array& array, bool ends_suf
     size *= kept;
   }
   std::ranges::sort(axes, {}, &CopiedAxis::step_there);
-  copy.elements = std::make_unique_for_overwrite<char[]>(size);  // NOLINT(*-avoid-c-arrays)
 
-  try {
-    const GpuReader gpu(array.device, array.cuda_stream);
-    if (!is_empty) Gatherer(gpu, bytes).gather(lowest, copy.elements.get(), axes);
-  } catch (const Error& error) {
-    throw Unreadable(error.what() + (", and no kernel can read arrays there, because " + *failure));
+  char* elements = nullptr;
+  if (!is_replayed(array)) {
+    copy.elements = std::make_unique_for_overwrite<char[]>(size);  // NOLINT(*-avoid-c-arrays)
+    elements = copy.elements.get();
   }
-  return {.data = copy.elements.get() + first,
+  if (array.is_on_gpu()) {
+    with_gpu(array, [&](const GpuReader& gpu) {
+      CapturedWork* const graph = is_replayed(array) ? graph_ : nullptr;
+      if (graph != nullptr) elements = graph->memory(gpu, size, page_locked_);
+      if (!is_empty) Gatherer(gpu, bytes, graph, page_locked_).gather(lowest, elements, axes);
+    });
+  } else if (!is_empty) {
+    spread(reinterpret_cast<const char*>(lowest), elements, axes, bytes);
+  }
+  return {.data = elements + first,
           .code = array.code,
           .bits = array.bits,
           .shape = copy.shape,

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <list>
 #include <memory_resource>
 #include <vector>
 
@@ -28,13 +29,19 @@ producer::Array take_array(const char*& packed) {
           array.edge};
 }
 
-statistics::Subject readable_subject(const producer::Array& array, const producer::Array& rows, HostCopies& copies) {
-  statistics::Subject subject{copies.whole(array), copies.whole(rows)};
-  if (rows.is_on_gpu() && !subject.rows.is_on_gpu()) {
-    // A negative number counts as 0 on a GPU, and on the host it would stand for all.
-    static constexpr std::int64_t kNoRows = 0;
-    const bool is_negative = static_cast<const signed char*>(subject.rows.data)[(rows.bits / 8) - 1] < 0;
-    if (is_negative) subject.rows.data = &kNoRows;
+ReadableSubject::ReadableSubject(const producer::Array& array, const producer::Array& rows, HostCopies& copies)
+    : subject_{copies.whole(array), copies.whole(rows)},
+      are_rows_copied_(rows.is_on_gpu() && !subject_.rows.is_on_gpu()) {
+  // What has no statistics has to throw now, and not in a replay.
+  if (copies.graph() != nullptr) statistics::plan_scan(subject_, statistics::Reading::general);
+}
+
+statistics::Subject ReadableSubject::get() const {
+  // A negative number counts as 0 on a GPU, and on the host it would stand for all.
+  static constexpr std::int64_t kNoRows = 0;
+  statistics::Subject subject = subject_;
+  if (are_rows_copied_ && static_cast<const signed char*>(subject.rows.data)[(subject.rows.bits / 8) - 1] < 0) {
+    subject.rows.data = &kNoRows;
   }
   return subject;
 }
@@ -48,6 +55,53 @@ std::shared_ptr<const format::Statistics> summarize(const statistics::Subject& s
   return processor.summarize(scan, array.cuda_stream);
 }
 
+namespace {
+
+using producer::Array;
+
+Array array_of(const format::Statistics* numbers, int device, CUstream_st* cuda_stream) {
+  static constexpr std::array<std::int64_t, 1> kShape{format::Statistics::kNumbers};
+  return {numbers, device, PERDIX_TYPE_FLOAT, 64, kShape, {}, cuda_stream};
+}
+
+// These two are as `print_line`, for arrays of which each that is summarized has its rows behind it.
+
+bool print_in_place(const Stream& stream, Level level, Role role, std::string_view text, std::span<Array> given) {
+  static constexpr format::Statistics kUnwanted{};
+  std::vector<std::shared_ptr<const format::Statistics>> summaries;
+  std::size_t count = 0;
+  for (std::size_t i = 0; i < given.size(); ++i) {
+    Array array = given[i];
+    if (array.edge == PackedArray::kSummarized) {
+      const Array& rows = given[++i];
+      array = is_wanted(stream, level)
+                  ? array_of(summaries.emplace_back(summarize({array, rows})).get(), array.device, array.cuda_stream)
+                  : array_of(&kUnwanted, Array::kHost, nullptr);
+    }
+    given[count++] = array;
+  }
+  return print_readable(stream, level, role, text, given.first(count));
+}
+
+bool print_slowly(HostCopies& copies, const Stream& stream, Level level, Role role, std::string_view text,
+                  std::span<const Array> given) {
+  const auto summaries = std::make_shared<std::list<std::pair<ReadableSubject, format::Statistics>>>();
+  std::vector<Array> arrays;
+  for (std::size_t i = 0; i < given.size(); ++i) {
+    if (const Array& array = given[i]; array.edge == PackedArray::kSummarized) {
+      summaries->emplace_back(ReadableSubject(array, given[++i], copies), format::Statistics{});
+      arrays.push_back(array_of(&summaries->back().second, Array::kHost, nullptr));
+    } else {
+      arrays.push_back(copies.to_print(array));
+    }
+  }
+  return print_copies(copies, stream, level, role, text, std::move(arrays), [summaries] {
+    for (auto& [subject, numbers] : *summaries) numbers = *summarize(subject.get());
+  });
+}
+
+}  // namespace
+
 int print_packed(const PackedLine& line) noexcept {
   int status = PERDIX_OK;
   const perdix_status outcome = guarded_noting_unreadable(*line.stream, [&] {
@@ -58,30 +112,24 @@ int print_packed(const PackedLine& line) noexcept {
     const Stream& stream = line.stream->stream;
     const Level level = checked_level(line.level);
     const Role role = checked_role(line.role);
-    const bool is_enabled = detail::StreamAccess::host_writer(stream).with(level).enabled();
-    std::vector<std::shared_ptr<const format::Statistics>> summaries;
-    for (const char* at = line.arrays.begin(); at != line.arrays.end();) {
-      producer::Array& array = arrays.emplace_back(take_array(at));
-      if (array.edge != PackedArray::kSummarized) continue;
-      static constexpr std::array<std::int64_t, 1> kShape{format::Statistics::kNumbers};
-      static constexpr format::Statistics kUnwanted{};
-      const producer::Array rows = take_array(at);
-      HostCopies copies(line.stream->core);
-      const statistics::Subject subject = is_enabled ? readable_subject(array, rows, copies) : statistics::Subject{};
-      const void* const numbers = is_enabled ? summaries.emplace_back(summarize(subject)).get() : &kUnwanted;
-      array = {numbers, subject.array.device, PERDIX_TYPE_FLOAT, 64, kShape, {}, array.cuda_stream};
-    }
-    const auto on_gpu = std::ranges::find_if(arrays, &producer::Array::is_on_gpu);
+    const bool is_enabled = is_wanted(stream, level);
+    for (const char* at = line.arrays.begin(); at != line.arrays.end();) arrays.push_back(take_array(at));
+    const auto on_gpu = std::ranges::find_if(arrays, &Array::is_on_gpu);
+    const int device = on_gpu != arrays.end() ? on_gpu->device : Array::kHost;
 
     if (line.stream->has_pipe) line.stream->pipe->drain();
     const auto write = [&] {
       if (arrays.empty()) {
         status = stream.write(line.text, level, role) ? PERDIX_OK : PERDIX_NOT_STORED;
-      } else if (const bool is_queued = print_line(stream, level, role, line.text, arrays); on_gpu != arrays.end()) {
-        status = is_queued ? kQueued : kCaptured + on_gpu->device;
+        return;
       }
+      HostCopies copies(line.stream->core, std::span(arrays).first(is_enabled ? arrays.size() : 0));
+      const bool is_queued = copies.is_slow() ? print_slowly(copies, stream, level, role, line.text, arrays)
+                                              : print_in_place(stream, level, role, line.text, arrays);
+      if (device != Array::kHost) status = is_queued ? kQueued : kCaptured + device;
     };
-    if (line.graphs_on && on_gpu == arrays.end() && is_enabled) {
+    if (line.graphs_on && device == Array::kHost && is_enabled &&
+        !follow_replays(*line.stream->core, line.stream->id)) {
       follow_graphs(stream, *line.graphs_on, write);
     } else {
       write();

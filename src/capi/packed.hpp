@@ -34,7 +34,16 @@ struct PackedArray {
 producer::Array take_array(const char*& packed);
 
 /// An array and its number of rows, both where they can be read.
-statistics::Subject readable_subject(const producer::Array& array, const producer::Array& rows, HostCopies& copies);
+class ReadableSubject {
+ public:
+  ReadableSubject(const producer::Array& array, const producer::Array& rows, HostCopies& copies);
+  /// For the work that `copies` runs.
+  statistics::Subject get() const;
+
+ private:
+  statistics::Subject subject_;
+  bool are_rows_copied_;
+};
 
 /// Queues its statistics as statistics::Processor::summarize does.
 std::shared_ptr<const format::Statistics> summarize(const statistics::Subject& subject);

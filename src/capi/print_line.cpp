@@ -111,11 +111,6 @@ ArraysRecord record_of(Piece& piece) {
   }
 }
 
-bool is_wanted(const Stream& stream, Level level) {
-  const Writer out = detail::StreamAccess::host_writer(stream).with(level);
-  return out.enabled() && detail::WriterAccess::state(out).host != nullptr;
-}
-
 bool write(const ArraysRecord& record, const Stream& stream, Level level, Role role) {
   if (!is_wanted(stream, level)) return true;
   std::optional<OnDevice> gpu;
@@ -144,6 +139,8 @@ bool print_in_pieces(const Stream& stream, Level level, Role role, std::string_v
   return is_queued;
 }
 
+}  // namespace
+
 bool print_readable(const Stream& stream, Level level, Role role, std::string_view text,
                     std::span<const Array> arrays) {
   const auto on_gpu = std::ranges::find_if(arrays, &Array::is_on_gpu);
@@ -158,18 +155,32 @@ bool print_readable(const Stream& stream, Level level, Role role, std::string_vi
   }
 }
 
-}  // namespace
+bool is_wanted(const Stream& stream, Level level) {
+  const Writer out = detail::StreamAccess::host_writer(stream).with(level);
+  return out.enabled() && detail::WriterAccess::state(out).host != nullptr;
+}
+
+bool print_copies(HostCopies& copies, const Stream& stream, Level level, Role role, std::string_view text,
+                  std::vector<Array> arrays, std::function<void()> refresh) {
+  using detail::StreamAccess;
+  detail::ProducerCore& core = *StreamAccess::core_of(stream);
+  // A bad template has to throw now, and not in a replay.
+  if (copies.graph() != nullptr) print_readable(StreamAccess::borrow(core, {}), level, role, text, arrays);
+  const detail::WriterState state = detail::WriterAccess::state(StreamAccess::host_writer(stream));
+  const auto borrowed = std::make_shared<Stream>(StreamAccess::borrow(core, state));
+  copies.run(state.stream, [=, text = std::string(text), arrays = std::move(arrays), refresh = std::move(refresh)] {
+    refresh();
+    print_readable(*borrowed, level, role, text, arrays);
+  });
+  return copies.graph() == nullptr;
+}
 
 bool print_line(const Stream& stream, Level level, Role role, std::string_view text, std::span<const Array> arrays) {
-  detail::ProducerCore* const core = detail::StreamAccess::core_of(stream);
-  const auto is_slow = [&](const Array& each) { return each.is_on_gpu() && gpu_failure(each.device, core) != nullptr; };
-  if (!is_wanted(stream, level) || std::ranges::none_of(arrays, is_slow)) {
-    return print_readable(stream, level, role, text, arrays);
-  }
-  HostCopies copies(core);
+  HostCopies copies(detail::StreamAccess::core_of(stream), is_wanted(stream, level) ? arrays : arrays.first(0));
+  if (!copies.is_slow()) return print_readable(stream, level, role, text, arrays);
   std::vector<Array> readable;
   for (const Array& array : arrays) readable.push_back(copies.to_print(array));
-  return print_readable(stream, level, role, text, readable);
+  return print_copies(copies, stream, level, role, text, std::move(readable));
 }
 
 }  // namespace perdix::capi

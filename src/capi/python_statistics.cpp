@@ -6,6 +6,7 @@
 #include "capi/boundary.hpp"
 #include "capi/gpu.hpp"
 #include "capi/packed.hpp"
+#include "producer/launching.hpp"
 #include "statistics/watch.hpp"
 
 namespace perdix::capi {
@@ -19,13 +20,22 @@ Watch::Place place_of(int device, detail::ProducerCore* core) {
 }
 
 template <class Work>
-void work_on(int device, Work work) {
+void work_on(int device, const Work& work) {
   std::optional<OnDevice> gpu;
   if (device != producer::Array::kHost) gpu.emplace(device);
   work();
 }
 
+/// For work that reads no array, and only takes its turn on a CUDA stream.
+HostCopies turn_on(int device, CUstream_st* cuda_stream, detail::ProducerCore* core) {
+  const producer::Array none{.device = device, .cuda_stream = cuda_stream};
+  return {core, {&none, 1}};
+}
+
 }  // namespace
+
+/// A graph that has captured the slow way keeps the watch.
+using SharedWatch = std::shared_ptr<Watch>;
 
 extern "C" {
 
@@ -33,9 +43,10 @@ extern "C" {
 perdix_status perdix_python_statistics_text(const char* packed, const char* field, char* text, size_t capacity) {
   return guarded([&] {
     static constexpr std::array<std::int64_t, 1> kShape{format::Statistics::kNumbers};
-    HostCopies copies(nullptr);
-    const producer::Array given_array = take_array(packed);
-    const statistics::Subject subject = readable_subject(given_array, take_array(packed), copies);
+    const std::array given_arrays{take_array(packed), take_array(packed)};
+    HostCopies copies(nullptr, given_arrays);
+    if (copies.graph() != nullptr) throw Error("statistics have no text within a CUDA graph; pass them to print");
+    const statistics::Subject subject = ReadableSubject(given_arrays[0], given_arrays[1], copies).get();
     const producer::Array& array = subject.array;
     format::Statistics numbers{};
     work_on(array.device, [&] {
@@ -47,49 +58,71 @@ perdix_status perdix_python_statistics_text(const char* packed, const char* fiel
   });
 }
 
-perdix_status perdix_python_watch_create(int64_t step, Watch** watch) {
-  return guarded([&] { *watch = new Watch(step); });
+perdix_status perdix_python_watch_create(int64_t step, SharedWatch** watch) {
+  return guarded([&] { *watch = new SharedWatch(std::make_shared<Watch>(step)); });
 }
 
-void perdix_python_watch_free(Watch* watch) { delete watch; }
+void perdix_python_watch_free(SharedWatch* watch) { delete watch; }
 
 /// `packed` has the tensor, its number of rows, and any inputs of its module.
-perdix_status perdix_python_watch_probe(Watch* watch, perdix_stream* stream, uint32_t site, const char* label,
+perdix_status perdix_python_watch_probe(SharedWatch* watch, perdix_stream* stream, uint32_t site, const char* label,
                                         size_t label_bytes, int is_scaled, const char* packed, size_t packed_bytes) {
   return guarded_noting_unreadable(*stream, [&] {
     const char* const end = packed + packed_bytes;
-    HostCopies copies(stream->core);
-    const producer::Array array = take_array(packed);
-    Watch::Sighting sighting{
-        site, {label, label_bytes}, is_scaled != 0, readable_subject(array, take_array(packed), copies)};
-    std::array<producer::Array, statistics::Probe::kMaxInputs> inputs;
+    std::array<producer::Array, 2 + statistics::Probe::kMaxInputs> arrays;
     std::size_t count = 0;
-    while (packed != end && count < inputs.size()) inputs.at(count++) = copies.whole(take_array(packed));
-    sighting.inputs = std::span(inputs).first(count);
-    const Watch::Place place = place_of(array.device, stream->core);
-    work_on(place.worker(), [&] { watch->probe(place, stream->stream, sighting); });
+    while (packed != end && count < arrays.size()) arrays.at(count++) = take_array(packed);
+    const Watch::Place place = place_of(arrays[0].device, stream->core);
+    const auto probe = [=](Watch& on, const Stream& to, std::string_view text, const statistics::Subject& subject,
+                           std::span<const producer::Array> all) {
+      on.probe(place, to, {site, text, is_scaled != 0, subject, all.subspan(2, count - 2)});
+    };
+    if (!place.is_copied) {
+      return work_on(place.device,
+                     [&] { probe(**watch, stream->stream, {label, label_bytes}, {arrays[0], arrays[1]}, arrays); });
+    }
+
+    HostCopies copies(stream->core, std::span(arrays).first(count));
+    const ReadableSubject subject(arrays[0], arrays[1], copies);
+    for (std::size_t i = 2; i < count; ++i) arrays.at(i) = copies.whole(arrays.at(i));
+    const Writer out = detail::StreamAccess::host_writer(stream->stream);
+    const auto borrowed =
+        std::make_shared<Stream>(detail::StreamAccess::borrow(*stream->core, detail::WriterAccess::state(out)));
+    (*watch)->prepare(place, site);
+    copies.run(stream->id, [=, kept = *watch, text = std::string(label, label_bytes)] {
+      probe(*kept, *borrowed, text, subject.get(), arrays);
+    });
   });
 }
 
-perdix_status perdix_python_watch_advance(Watch* watch, perdix_producer* producer, int device, int64_t to,
+perdix_status perdix_python_watch_advance(SharedWatch* watch, perdix_producer* producer, int device, int64_t to,
                                           CUstream_st* cuda_stream) {
   return guarded([&] {
     const Watch::Place place = place_of(device, core_of(producer));
-    work_on(place.worker(), [&] { watch->advance(place, to, cuda_stream); });
+    const auto advance = [=, kept = *watch] { kept->advance(place, to, cuda_stream); };
+    if (!place.is_copied) return work_on(device, advance);
+    (*watch)->prepare(place, 0);
+    try {
+      turn_on(device, cuda_stream, core_of(producer)).run(advance);
+    } catch (const Unreadable&) {
+      advance();  // The probes say what is missing.
+    }
   });
 }
 
-void perdix_python_watch_start_others_at(Watch* watch, int64_t step) { watch->start_others_at(step); }
+void perdix_python_watch_start_others_at(SharedWatch* watch, int64_t step) { (*watch)->start_others_at(step); }
 
-/// `worker` gets the device that the address is on.
-perdix_status perdix_python_watch_latest(Watch* watch, perdix_stream* stream, int device, uint32_t site,
-                                         CUstream_st* cuda_stream, const void** address, int* worker) {
+/// `edge` gets what the array at that address is to be packed with.
+perdix_status perdix_python_watch_latest(SharedWatch* watch, perdix_stream* stream, int device, uint32_t site,
+                                         CUstream_st* cuda_stream, const void** address, int* edge) {
   return guarded_noting_unreadable(*stream, [&] {
     const Watch::Place place = place_of(device, stream->core);
-    work_on(*worker = place.worker(), [&] { *address = watch->latest(place, site, cuda_stream); });
-    // The line has no array on the GPU any more, and a graph that was to replay it would go unnoticed.
-    static constexpr std::array<std::int64_t, 1> kEmpty{0};
-    HostCopies(stream->core).whole({nullptr, device, PERDIX_TYPE_BOOL, 8, kEmpty, {}, cuda_stream});
+    *edge = place.is_copied ? kLiesOnHost : 0;
+    if (!place.is_copied) return work_on(device, [&] { *address = (*watch)->latest(place, site, cuda_stream); });
+    *address = (*watch)->prepare(place, site);
+    turn_on(device, cuda_stream, stream->core).run(stream->id, [=, kept = *watch] {
+      kept->latest(place, site, nullptr);
+    });
   });
 }
 

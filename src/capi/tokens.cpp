@@ -77,7 +77,7 @@ std::int64_t token_at(const TokenMatrix& tokens, std::int64_t row, std::int64_t 
 
 void emit_tokens(perdix_batch& batch, const producer::Array& given_tokens) {
   if (matrix_from(given_tokens, batch.rows).columns == 0) return;
-  HostCopies copies(&detail::StreamAccess::core_of(batch.batch));
+  HostCopies copies(&detail::StreamAccess::core_of(batch.batch), {&given_tokens, 1});
   const producer::Array tokens = copies.whole(given_tokens);
   const TokenMatrix matrix = matrix_from(tokens, batch.rows);
   if (tokens.is_on_gpu()) {
@@ -85,11 +85,17 @@ void emit_tokens(perdix_batch& batch, const producer::Array& given_tokens) {
     queue_tokens(tied_to(gpu, batch), matrix, tokens.cuda_stream);
     return;
   }
-  for (std::int64_t column = 0; column < matrix.columns; ++column) {
-    for (std::size_t row = 0; row < batch.rows; ++row) {
-      batch.batch.emit(row, token_at(matrix, static_cast<std::int64_t>(row), column));
-    }
+  std::function<void(std::size_t, std::int64_t)> emit = [&](auto row, auto token) { batch.batch.emit(row, token); };
+  if (copies.graph() != nullptr) {
+    emit = detail::StreamAccess::expect_replays(batch.batch, *copies.graph());
+  } else {
+    detail::StreamAccess::await_replays(batch.batch);
   }
+  copies.run([matrix, rows = batch.rows, emit] {
+    for (std::int64_t column = 0; column < matrix.columns; ++column) {
+      for (std::size_t row = 0; row < rows; ++row) emit(row, token_at(matrix, static_cast<std::int64_t>(row), column));
+    }
+  });
 }
 
 extern "C" {

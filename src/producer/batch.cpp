@@ -15,7 +15,43 @@ std::size_t checked_rows(std::size_t rows) {
   return rows;
 }
 
+void await_all(const producer::Marks& marks) {
+  if (!marks.empty()) producer::poll_until([&] { return producer::are_done(marks); });
+}
+
 }  // namespace
+
+/// The rows as replays see them. A replay must not wait for the batch's mutex, whose holder can wait for the GPU.
+/// As work, it is done once the replays that `close` was given are, and it then has no rows.
+class BatchCore::ReplayedRows final : public producer::QueuedWork {
+ public:
+  ReplayedRows(ProducerCore& producer, std::vector<TokenRow> rows) : producer_(producer), rows_(std::move(rows)) {}
+
+  void emit(std::size_t row, std::int64_t token) {
+    const std::scoped_lock held(mutex_);
+    if (row < rows_.size() && token >= 0) producer_.write_token(rows_[row], to_token(token));
+  }
+
+  void replace(std::size_t row, const TokenRow& next) {
+    const std::scoped_lock held(mutex_);
+    rows_[row] = next;
+  }
+
+  void close(producer::Marks replays) { last_replays_ = std::move(replays); }
+
+  bool is_done() override {
+    if (!producer::are_done(last_replays_)) return false;
+    const std::scoped_lock held(mutex_);
+    rows_.clear();
+    return true;
+  }
+
+ private:
+  ProducerCore& producer_;
+  std::mutex mutex_;
+  std::vector<TokenRow> rows_;
+  producer::Marks last_replays_;
+};
 
 BatchCore::BatchCore(ProducerCore& producer, std::string_view vocabulary, std::size_t rows)
     : producer_(producer), vocabulary_(producer.add_vocabulary(vocabulary)), rows_(checked_rows(rows)) {}
@@ -29,6 +65,8 @@ void BatchCore::hand_over(std::size_t row, Stream* next, const Decoding& decodin
     throw Error(next->core_ == nullptr ? "the stream has been moved from" : "the stream is another producer's");
   }
   tokens::check(decoding);
+  await_replays();
+  if (next != nullptr) await_all(producer::mark_replays(producer_.replays_of(next->state_.stream)));
 
   const std::scoped_lock held(mutex_);
   if (is_closed_) throw Error("the batch has closed");
@@ -36,6 +74,8 @@ void BatchCore::hand_over(std::size_t row, Stream* next, const Decoding& decodin
       next != nullptr ? TokenRow{&next->state_.host->slot, next->state_.stream, vocabulary_} : TokenRow{};
   producer_.hand_over({row, rows_[row].stream, replacement, decoding, device_ ? &*device_ : nullptr, cuda_stream});
   rows_[row] = replacement;
+  if (replayed_rows_) replayed_rows_->replace(row, replacement);
+  for (producer::Replays* const graph : replays_) producer_.expect_replays(replacement.stream, *graph);
   if (next == nullptr) return;
   next->core_ = nullptr;
   next->state_ = {};
@@ -55,6 +95,23 @@ void BatchCore::report_unreachable(const std::string& cause) {
   for (const TokenRow& row : rows_) producer_.report_unreachable(row.stream, cause);
 }
 
+std::function<void(std::size_t, std::int64_t)> BatchCore::expect_replays(producer::Replays& graph) {
+  producer_.require_ownership();
+  const std::scoped_lock held(mutex_);
+  if (!replayed_rows_) replayed_rows_ = std::make_shared<ReplayedRows>(producer_, rows_);
+  replays_.insert(&graph);
+  for (const TokenRow& row : rows_) producer_.expect_replays(row.stream, graph);
+  return [rows = replayed_rows_](std::size_t row, std::int64_t token) { rows->emit(row, token); };
+}
+
+void BatchCore::await_replays() {
+  if (producer_.is_disowned()) return;
+  std::unique_lock held(mutex_);
+  const producer::Marks marks = producer::mark_replays(replays_);
+  held.unlock();
+  await_all(marks);
+}
+
 bool BatchCore::emit(std::size_t row, std::int64_t token) {
   // A forked child may have inherited the mutex held. The ring refuses it, and says why.
   if (producer_.is_disowned()) return producer_.write_token({}, 0);
@@ -64,6 +121,7 @@ bool BatchCore::emit(std::size_t row, std::int64_t token) {
 
 void BatchCore::finish(std::size_t row, std::int64_t token) {
   producer_.require_ownership();
+  await_replays();
   const std::scoped_lock held(mutex_);
   if (row < rows_.size()) producer_.write_token(rows_[row], kEndToken | (token < 0 ? kNoToken : to_token(token)));
 }
@@ -76,7 +134,12 @@ void BatchCore::close(std::string_view reason) {
   for (TokenRow& row : rows_) {
     if (row.stream != 0) streams.push_back(std::exchange(row, {}).stream);
   }
-  producer_.close_rows(streams, device_ ? &*device_ : nullptr, reason);
+  producer::Marks marks;
+  if (replayed_rows_ && !streams.empty()) {
+    replayed_rows_->close(producer::mark_replays(replays_));
+    marks.push_back({nullptr, replayed_rows_, false});
+  }
+  producer_.close_rows(streams, device_ ? &*device_ : nullptr, std::move(marks), reason);
 }
 
 }  // namespace detail
@@ -125,6 +188,13 @@ detail::ProducerCore& detail::StreamAccess::core_of(TokenBatch& batch) { return 
 void detail::StreamAccess::report_unreachable(TokenBatch& batch, const std::string& cause) {
   require(batch.core_).report_unreachable(cause);
 }
+
+std::function<void(std::size_t, std::int64_t)> detail::StreamAccess::expect_replays(TokenBatch& batch,
+                                                                                    producer::Replays& graph) {
+  return require(batch.core_).expect_replays(graph);
+}
+
+void detail::StreamAccess::await_replays(TokenBatch& batch) { require(batch.core_).await_replays(); }
 
 bool TokenBatch::emit(std::size_t row, std::int64_t token) noexcept { return core_ && core_->emit(row, token); }
 

@@ -303,7 +303,7 @@ os::Timeout ProducerCore::maintain() {
   const bool dropping = publish_drops();
   report_renamings();
   if (renamings_.is_waiting()) return kRenamingInterval;
-  return dropping || !rings_.empty() ? os::Timeout(kMaintenanceInterval) : std::nullopt;
+  return dropping || !rings_.empty() || expects_replays_ ? os::Timeout(kMaintenanceInterval) : std::nullopt;
 }
 
 void ProducerCore::require_ownership() const {

@@ -89,6 +89,9 @@ class ProducerCore {  // NOLINT(clang-analyzer-optin.performance.Padding): in th
   /// Says once that kernels cannot write, and has the stream's end say it too. With 0 for a stream, none does.
   void report_unreachable(u32 stream, const std::string& cause);
   void note_launch(producer::Access& access, CUstream_st* cuda_stream);
+  /// From now on, flushing and the stream's end wait for the queued replays of that graph.
+  void expect_replays(u32 stream, producer::Replays& graph);
+  std::set<producer::Replays*> replays_of(u32 stream) const;
   /// Fetches the records and counts that finished kernels have left in device memory.
   void collect_from_gpus();
 
@@ -108,7 +111,8 @@ class ProducerCore {  // NOLINT(clang-analyzer-optin.performance.Padding): in th
   /// The previous stream ends once the GPU has got that far. Nothing waits for it.
   void hand_over(const Handover& handover);
   bool write_token(const TokenRow& row, u32 token) { return host_.write_token(row, token); }
-  void close_rows(const std::vector<u32>& streams, const DeviceRows* rows, std::string_view reason) noexcept;
+  void close_rows(const std::vector<u32>& streams, const DeviceRows* rows, producer::Marks marks,
+                  std::string_view reason) noexcept;
 
   // core_closing.cpp
   void close_stream(u32 id, const streams::Ending& ending = {}) noexcept;
@@ -149,6 +153,7 @@ class ProducerCore {  // NOLINT(clang-analyzer-optin.performance.Padding): in th
     // The rings in which it has a slot. The Access is null where it has that only as a batch's row.
     std::map<producer::DeviceRing*, std::shared_ptr<producer::Access>> devices;
     std::shared_ptr<producer::Access> batch;
+    std::set<producer::Replays*> replays;
     std::map<u32, Count> published_drops;  // By ring.
     std::shared_ptr<producer::StreamPipe> pipe;
     // While it is closing: the work on each GPU that has to finish first, and what its end will say.
@@ -223,6 +228,7 @@ class ProducerCore {  // NOLINT(clang-analyzer-optin.performance.Padding): in th
   bool is_closing_ = false;         // No stream can be opened, and all have their `awaited_work`.
   bool is_lingering_ = false;       // A thread has been started for `finish_closing`.
   bool has_ended_streams_ = false;  // All of them, for good.
+  bool expects_replays_ = false;
   std::atomic<bool> has_given_up_kernels_ = false;
   std::function<void()> after_closing_;
   producer::OverdueMarks overdue_;

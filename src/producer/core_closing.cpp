@@ -27,6 +27,7 @@ Marks ProducerCore::mark_kernels_of(const OpenStream& stream, producer::Marker& 
   Marks marks;
   if (has_given_up_kernels_) return marks;
   if (stream.awaited_work) return *stream.awaited_work;
+  marks = producer::mark_replays(stream.replays);
   for (const auto& [device, access] : stream.devices) {
     if (access) marker.add(*access, marks);
   }
@@ -220,6 +221,7 @@ bool ProducerCore::flush() noexcept try {
 }
 
 bool ProducerCore::end_all(std::unique_lock<std::mutex>& held) {
+  if (expects_replays_) host_.close_gate();
   const bool idle = !has_given_up_kernels_;
   const bool relayed = await_relays(held, true);
   has_ended_streams_ = true;
@@ -257,7 +259,7 @@ bool ProducerCore::close(std::string_view reason) noexcept try {
   if (closed_) return *closed_;
   for (const auto& [id, stream] : streams_) set_reason(id, reason);
   is_closing_ = true;
-  host_.close_gate();
+  if (!expects_replays_) host_.close_gate();  // Those write as host threads do.
   if (await_kernels(held, mark_all_streams()) || has_given_up_kernels_) return end_all(held);
   if (std::exchange(is_lingering_, true)) return false;
   os::background_thread("perdix-close", [this] { finish_closing(); }).detach();
@@ -290,10 +292,11 @@ Marks ProducerCore::mark_all_kernels() {
 void ProducerCore::stop_waiting_for_kernels(const Marks& marks) {
   if (disowned_) return;
   std::unique_lock held(mutex_);
-  if (rings_.empty()) return;
+  if (rings_.empty() && !expects_replays_) return;
   if (!producer::are_done(marks) && !has_given_up_kernels_.exchange(true)) {
     for (auto& [id, stream] : streams_) {
-      if (stream.devices.empty() || (stream.awaited_work && producer::are_done(*stream.awaited_work))) continue;
+      if (stream.devices.empty() && stream.replays.empty()) continue;
+      if (stream.awaited_work && producer::are_done(*stream.awaited_work)) continue;
       stream.reason = std::string("closed while ") + kStillRunning;
       if (stream.awaited_work) stream.awaited_work->clear();
     }

@@ -110,6 +110,22 @@ void ProducerCore::note_launch(Access& access, CUstream_st* cuda_stream) {
   access.note_launch(cuda_stream);
 }
 
+void ProducerCore::expect_replays(u32 stream, producer::Replays& graph) {
+  if (disowned_) return;
+  const std::scoped_lock held(mutex_);
+  const auto found = streams_.find(stream);
+  if (found == streams_.end()) return;
+  found->second.replays.insert(&graph);
+  if (!std::exchange(expects_replays_, true)) os::raise_event(link_event_.get());
+}
+
+std::set<producer::Replays*> ProducerCore::replays_of(u32 stream) const {
+  if (disowned_) return {};
+  const std::scoped_lock held(mutex_);
+  const auto found = streams_.find(stream);
+  return found != streams_.end() ? found->second.replays : std::set<producer::Replays*>();
+}
+
 void ProducerCore::collect_from_gpus() {
   if (disowned_) return;
   std::unique_lock held(mutex_);

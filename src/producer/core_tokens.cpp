@@ -99,11 +99,10 @@ void ProducerCore::hand_over(const Handover& handover) {
   end_streams_whose_work_is_done();
 }
 
-void ProducerCore::close_rows(const std::vector<u32>& streams, const DeviceRows* rows, std::string_view reason) noexcept
-    try {
+void ProducerCore::close_rows(const std::vector<u32>& streams, const DeviceRows* rows, producer::Marks marks,
+                              std::string_view reason) noexcept try {
   std::unique_lock held(mutex_);
   if (is_closing_) return;
-  producer::Marks marks;
   const bool is_on_device = rows != nullptr && rows->access;
   if (is_on_device) {
     // Where every row has been released, the program's kernels have nothing left to write to.

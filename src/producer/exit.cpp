@@ -89,12 +89,15 @@ bool finish_kernels(Exit exit) {
 void limit_wait_at_exit(std::chrono::milliseconds limit) { wait_limit = limit; }
 
 void finish_kernels_at_exit(void (*afterwards)(bool)) {
+  static std::atomic<void (*)(bool)> then = nullptr;
+  void (*none)(bool) = nullptr;
+  then.compare_exchange_strong(none, afterwards);
   static std::once_flag once;
-  std::call_once(once, [afterwards] {
-    static const auto then = afterwards;
+  std::call_once(once, [] {
     const auto handler = [](int status, void*) {
       try {
-        then(finish_kernels(status == 0 ? Exit::clean : Exit::failing));
+        const bool have_finished = finish_kernels(status == 0 ? Exit::clean : Exit::failing);
+        if (auto* const call = then.load()) call(have_finished);
       } catch (const std::exception& error) {
         warn(std::string("cannot wait for kernels at the exit: ") + error.what());
       }

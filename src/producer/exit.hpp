@@ -20,8 +20,9 @@ bool finish_kernels(Exit exit);
 /// know of perdix, and can count on leaving a kernel behind.
 void limit_wait_at_exit(std::chrono::milliseconds limit);
 
-/// Has `exit` call `finish_kernels`, and then `afterwards` with its result. Only the first call counts. It has to come
-/// after CUDA has started, since exit handlers run in reverse order and one of them shuts CUDA down.
+/// Has `exit` call `finish_kernels`, and then `afterwards` with its result. Only the first that is not null counts. The
+/// first call has to come after CUDA has started, since exit handlers run in reverse order and one of them shuts CUDA
+/// down.
 void finish_kernels_at_exit(void (*afterwards)(bool have_finished));
 
 }  // namespace perdix::producer

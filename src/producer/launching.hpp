@@ -12,6 +12,8 @@
 
 namespace perdix::producer {
 
+class Replays;
+
 inline constexpr const char* kBuiltWithoutCuda =
     "this perdix was built without CUDA; install its wheel, or build it where nvcc is found";
 
@@ -28,13 +30,22 @@ struct StreamAccess {
   /// Unlike `Stream::writer`, this does not start CUDA.
   static Writer host_writer(const Stream& stream) { return WriterAccess::make(stream.state_); }
 
+  /// Writes to a stream from the host, and never closes it. It can outlive the stream, and then writes nothing.
+  static Stream borrow(ProducerCore& core, const WriterState& state) {
+    Stream borrowed = adopt(core, state, {});
+    borrowed.core_ = nullptr;
+    return borrowed;
+  }
+
   /// As `Producer::open`, for a name in which nothing is left to fill in.
   static Stream open(Producer& producer, ring::Opening opening, bool echo);
   /// Null once a batch has taken the stream.
   static ProducerCore* core_of(const Stream& stream) { return stream.core_; }
   static ProducerCore* core_of(const Producer& producer) { return producer.core_; }
   static ProducerCore& core_of(TokenBatch& batch);
-  /// As BatchCore's.
+  /// These three are as BatchCore's.
+  static std::function<void(std::size_t, std::int64_t)> expect_replays(TokenBatch& batch, producer::Replays& graph);
+  static void await_replays(TokenBatch& batch);
   static void report_unreachable(TokenBatch& batch, const std::string& cause);
   /// Ends a row's stream as at an end token: this one, or with a negative `token` the one before.
   static void finish_row(TokenBatch& batch, std::size_t row, std::int64_t token);

@@ -14,6 +14,14 @@ bool has_passed(const Mark& mark) { return mark.work->is_done(); }
 
 bool are_done(const Marks& marks) { return std::ranges::all_of(marks, has_passed); }
 
+Marks mark_replays(const std::set<Replays*>& graphs) {
+  Marks marks;
+  for (Replays* const graph : graphs) {
+    if (Work work = graph->mark()) marks.push_back({nullptr, std::move(work), false});
+  }
+  return marks;
+}
+
 std::optional<Mark> Access::note_launch(CUstream_st* cuda_stream) {
   const std::optional<DeviceRing::StreamWork> queued = ring->mark_stream(cuda_stream);
   if (!queued) {

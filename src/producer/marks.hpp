@@ -3,6 +3,7 @@
 
 #include <map>
 #include <optional>
+#include <set>
 #include <vector>
 
 #include "producer/device_ring.hpp"
@@ -10,7 +11,7 @@
 namespace perdix::producer {
 
 struct Mark {
-  DeviceRing* ring;
+  DeviceRing* ring;  // Null for Replays.
   Work work;
   bool is_whole_context;
 };
@@ -18,6 +19,17 @@ struct Mark {
 using Marks = std::vector<Mark>;
 
 bool are_done(const Marks& marks);
+
+/// A graph whose replays write through the host's ring, since its GPU has none. It is never destroyed.
+class Replays {
+ public:
+  virtual ~Replays() = default;
+
+  /// Those that are queued now, or null for none. It spoils no capture.
+  virtual Work mark() = 0;
+};
+
+Marks mark_replays(const std::set<Replays*>& graphs);
 
 /// How kernels in one context can reach a stream, or a batch's rows.
 struct Access {

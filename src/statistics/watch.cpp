@@ -66,6 +66,11 @@ void Watch::start_others_at(std::int64_t step) {
   step_ = step;
 }
 
+const format::Statistics* Watch::prepare(Place place, u32 number) {
+  const std::scoped_lock held(mutex_);
+  return &site_of(place, number)->latest;
+}
+
 const format::Statistics* Watch::latest(Place place, u32 number, CUstream_st* cuda_stream) {
   const std::scoped_lock held(mutex_);
   Site* const site = site_of(place, number);

@@ -42,6 +42,8 @@ class Watch {
   void advance(Place place, std::int64_t to, CUstream_st* cuda_stream);
   void start_others_at(std::int64_t step);
 
+  /// Sets the place and the site up now, for work that comes later. Gives the address that `latest` will.
+  const format::Statistics* prepare(Place place, u32 number);
   /// In the worker's memory, for what is queued next on `cuda_stream`.
   const format::Statistics* latest(Place place, u32 number, CUstream_st* cuda_stream);
 
