@@ -13,6 +13,7 @@ bool is_profiled(pid_t process) {
   }
   for (std::ifstream variables(folder + "/environ"); std::getline(variables, line, '\0');) {
     if (line.starts_with("NSYS_PROFILING_SESSION_ID=")) return true;
+    if (line.starts_with("NVIDIA_PROCESS_INJECTION_XML_TARGET_SETTINGS=")) return true;  // ncu and compute-sanitizer.
   }
   return false;
 }

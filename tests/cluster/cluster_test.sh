@@ -275,6 +275,9 @@ test_nsys_returns() {
   fi
 }
 
+# They need a GPU, so their variable stands for them.
+test_ncu_and_compute_sanitizer_return() { expect_to_return env NVIDIA_PROCESS_INJECTION_XML_TARGET_SETTINGS=1; }
+
 test_strace_returns() {
   strace -f -o /dev/null true 2>/dev/null || skip 'it needs strace, and the right to trace'
   expect_to_return strace -f -o /dev/null

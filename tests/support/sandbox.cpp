@@ -100,6 +100,8 @@ Sandbox::Sandbox() {
   for (const char* name : {"RANK", "WORLD_SIZE", "SLURM_PROCID", "SLURM_STEP_NUM_TASKS", "NO_COLOR", "PERDIX_DETACH"}) {
     set_variable(name, std::nullopt);
   }
+  // Under compute-sanitizer, the daemon would otherwise leave between two commands.
+  set_variable("NVIDIA_PROCESS_INJECTION_XML_TARGET_SETTINGS", std::nullopt);
 }
 
 Sandbox::~Sandbox() {
