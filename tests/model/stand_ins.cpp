@@ -2,6 +2,7 @@
 
 #include <array>
 
+#include "os/process.hpp"
 #include "producer/console.hpp"
 #include "producer/last_words.hpp"
 #include "streams/name.hpp"
@@ -78,5 +79,7 @@ void os::raise_event(int fd) {
 
 void producer::await_storage_of_error() {}
 void producer::warn(const std::string& /*message*/) {}
+
+pid_t os::thread_id() { return 1; }
 
 }  // namespace perdix
