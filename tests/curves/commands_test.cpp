@@ -58,6 +58,7 @@ TEST_F(CurveCommands, BothTakeSeveralRunsFromTheDaemonOrAHostsFolder) {
   output_of({"stop"});
   EXPECT_EQ(output_of({"export", "--host", "test-host", "train@*"}), csv);
   EXPECT_EQ(output_of({"plot", "--size", "50x12", "--host", "test-host", "train@*"}), plot);
+  EXPECT_EQ(perdix({"plot", "-f", "train", "--host", "test-host"}).status, 0);
 }
 
 TEST_F(CurveCommands, WhatCannotBeDoneIsRefusedWithItsCause) {
@@ -73,8 +74,7 @@ TEST_F(CurveCommands, WhatCannotBeDoneIsRefusedWithItsCause) {
       {{"plot", "-f", "trian"}, 1, "no stream matches 'trian'"},
       {{"plot", "train", "--metric", "step"}, 2, "'step' is the x axis"},
       {{"plot", "train", "--size", "80"}, 2, "'80' is not COLUMNSxROWS"},
-      {{"plot", "train", "--size", "80x2"}, 2, "from 30x8"},
-      {{"plot", "-f", "train", "--host", "test-host"}, 2, "--host"}};
+      {{"plot", "train", "--size", "80x2"}, 2, "from 30x8"}};
   for (const auto& [arguments, status, words] : cases) {
     const Outcome outcome = perdix(arguments);
     EXPECT_EQ(outcome.status, status) << words;

@@ -70,6 +70,8 @@ TEST_F(FaultyDisk, ADamagedDefinitionCostsOnlyItsChunk) {
   os::write_at(os::open_file(segment, O_WRONLY), os::read_file(segment).find("step %d"), "?", segment);
   print_steps(log, 1, 3);
   ASSERT_TRUE(producer.close());
+  // In a fresh segment, another host takes a hole for a page that is still on its way.
+  std::filesystem::last_write_time(segment, std::filesystem::last_write_time(segment) - std::chrono::hours(1));
 
   for (const Outcome& read : {perdix({"cat", "log"}), perdix({"cat", "--host", "test-host", "log"})}) {
     EXPECT_EQ(read.out, "step 1\nstep 2\n");

@@ -16,7 +16,7 @@ constexpr detail::u16 kListType = 4;
 
 std::vector<std::pair<std::string, const char*>> junk_with_reasons() {
   return {{"GET / HTTP/1.1\r\n\r\n", "longer than the limit"},
-          {std::string(os::bytes_of(protocol::Envelope{0, 9, kListType})), "versions 9 and 2"},
+          {std::string(os::bytes_of(protocol::Envelope{0, 9, kListType})), "versions 9 and 3"},
           {enveloped(999, ""), "unknown kind"},
           {enveloped(kListType, "{{{"), "malformed"},
           {enveloped(kListType, R"({"patterns":7})"), "malformed"},

@@ -67,12 +67,13 @@ test_fails_with_the_benchmark() {
 
 test_judges_pythons_tests_where_there_is_torch() {
   mkdir -p made/python/perdix
-  fake made/bin/python3 'echo "3 passed, 9 deselected in 1.0s"'
+  local lists="[[ \$* != *--collect-only* ]] || exec echo python/tests/test_a.py::test_a"
+  fake made/bin/python3 "$lists; echo '3 passed, 9 deselected in 1.0s'"
   run 0 "$root/scripts/gpu-check" made
   expect_line out '^ok +python: 3 tests'
-  fake made/bin/python3 'echo "3 passed, 1 skipped in 1.0s"'
+  fake made/bin/python3 "$lists; echo '3 passed, 1 skipped in 1.0s'"
   expect_failure 'python: tests were skipped'
-  fake made/bin/python3 "echo '1 failed, 2 passed in 1.0s'; [[ \$1 == -c ]]"
+  fake made/bin/python3 "$lists; echo '1 failed, 2 passed in 1.0s'; [[ \$1 == -c ]]"
   expect_failure 'python: exit status 1'
   fake made/bin/python3 'exit 1'
   run 0 "$root/scripts/gpu-check" made
