@@ -2,6 +2,7 @@
 //
 // Its GPU's memory is the host's, at addresses with a bit added, so that reading one directly is a crash. The CUDA
 // stream 99 is being captured into its one graph. A replay of that stays queued until somebody has waited for it.
+#include <pthread.h>
 #include <stdint.h>
 #include <stdlib.h>
 #include <string.h>
@@ -45,10 +46,19 @@ static int queue(struct Node node, uintptr_t stream) {
   return 0;
 }
 
-void finish_replays(void) {
+// The producer's own thread asks about events too, and only one of those who wait runs the replays.
+static pthread_mutex_t replaying = PTHREAD_MUTEX_INITIALIZER;
+
+static void replay_and_unlock(void) {
   for (; queued_replays != 0; --queued_replays) {
     for (int i = 0; i < nodes; ++i) run(graph[i]);
   }
+  pthread_mutex_unlock(&replaying);
+}
+
+void finish_replays(void) {
+  pthread_mutex_lock(&replaying);
+  replay_and_unlock();
 }
 
 long contexts_pushed(void) { return contexts; }
@@ -102,7 +112,7 @@ int cuStreamCreate(uintptr_t* stream) {
 }
 
 int cuEventQuery(const int* event) {
-  if (*event == kWaitedFor && !is_hung) finish_replays();
+  if (*event == kWaitedFor && !is_hung && pthread_mutex_trylock(&replaying) == 0) replay_and_unlock();
   return *event != kBehindNothing && queued_replays != 0 ? 600 : 0;
 }
 

@@ -39,7 +39,7 @@ def old_driver(tmp_path_factory):
         pytest.skip("this needs a C compiler")
     folder = tmp_path_factory.mktemp("driver")
     source = Path(__file__).with_name("old_driver.c")
-    subprocess.run(["cc", "-shared", "-fPIC", source, "-o", folder / "libcuda.so.1"], check=True)
+    subprocess.run(["cc", "-shared", "-fPIC", "-pthread", source, "-o", folder / "libcuda.so.1"], check=True)
     return folder
 
 
