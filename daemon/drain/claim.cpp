@@ -2,7 +2,6 @@
 
 #include <fcntl.h>
 #include <linux/magic.h>
-#include <sys/file.h>
 #include <sys/stat.h>
 #include <sys/vfs.h>
 
@@ -55,9 +54,7 @@ std::optional<std::vector<os::Fd>> try_locks(const os::Path& history) {
   std::vector<os::Fd> locks;
   locks.push_back(os::open_file(history.native() + ".lock", O_RDWR | O_CREAT));
   locks.push_back(os::open_file(history, O_RDONLY | O_DIRECTORY));
-  for (const os::Fd& lock : locks) {
-    if (os::retry([&] { return flock(lock.get(), LOCK_EX | LOCK_NB); }) != 0 && errno == EWOULDBLOCK) return {};
-  }
+  if (!std::ranges::all_of(locks, os::lock_if_able)) return std::nullopt;
   return locks;
 }
 
@@ -164,6 +161,7 @@ bool Claim::lock(const os::Path& history) {
 
 bool Claim::beat() try {
   beat_at_ = os::wall_time();
+  was_refused_ = false;
   Token next{owner_, static_cast<detail::u64>(std::chrono::nanoseconds(beat_at_) / 1ms)};
   // Renaming a file to its own name proves nothing.
   if (next == token_) ++next.milliseconds;
@@ -175,11 +173,12 @@ bool Claim::beat() try {
   token_ = next;
   return true;
 } catch (const os::SystemError&) {
-  return true;  // What keeps this host from beating, such as a full disk, keeps others from taking over.
+  was_refused_ = true;
+  return true;  // A disk that is full must still be read and cleared.
 }
 
 void Claim::confirm() {
-  if (until_beat() > 0ns || beat()) return;
+  if ((!was_refused_ && until_beat() > 0ns) || beat()) return;
   log::error("another host of this name has taken over " + history_.native() + ", so this daemon leaves it alone");
   try {
     instance_.become_namesake(instance_.namesake() + 1);  // The other has closed the logs of this host's producers.

@@ -54,6 +54,7 @@ class Claim {
   std::vector<os::Fd> locks_;
   std::optional<history::Token> token_;  // As it is on disk.
   detail::u64 beat_at_ = 0;
+  bool was_refused_ = false;  // The last beat, so another host can have taken over by the time that the disk is back.
   bool is_on_own_disk_ = false;
   bool releases_ = false;
 };

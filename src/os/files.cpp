@@ -136,6 +136,10 @@ std::optional<Fd> try_lock(const Path& path) {
   return std::nullopt;
 }
 
+bool lock_if_able(const Fd& file) {
+  return retry([&] { return flock(file.get(), LOCK_EX | LOCK_NB); }) == 0 || errno != EWOULDBLOCK;
+}
+
 bool is_locked(const Path& path) {
   const Fd file(open(path.c_str(), O_RDONLY | O_NONBLOCK | O_CLOEXEC));
   // When in doubt, as with no descriptor to spare, the holder is presumed to be alive.
