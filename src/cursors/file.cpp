@@ -1,6 +1,7 @@
 #include "cursors/file.hpp"
 
 #include <fcntl.h>
+#include <sys/stat.h>
 #include <xxhash.h>
 
 #include <algorithm>
@@ -81,6 +82,20 @@ std::string file_name(std::string_view name) {
   return streams::producer_text(hash.high64) + streams::producer_text(hash.low64) + kExtension;
 }
 
+os::Path lock_of(os::Path path) { return path.replace_extension(".lock"); }
+
+/// It keeps out other machines' readers where the disk shares its locks. Nothing if one of them has it.
+std::optional<os::Fd> try_lock_on_disk(const os::Path& path) try {
+  for (;;) {
+    os::Fd file = os::open_file(path, O_RDWR | O_CREAT);
+    if (!os::lock_if_able(file)) return std::nullopt;
+    // A lock on a file that `remove` has taken away meanwhile keeps nobody out.
+    if (struct stat status{}; fstat(file.get(), &status) != 0 || status.st_nlink != 0) return file;
+  }
+} catch (const os::SystemError&) {
+  return os::Fd();  // Such a disk takes no saves either.
+}
+
 }  // namespace
 
 File::File(const os::Path& folder, std::string name) : name_(std::move(name)), path_(folder / file_name(name_)) {
@@ -89,8 +104,12 @@ File::File(const os::Path& folder, std::string name) : name_(std::move(name)), p
   os::make_private_directory(folder);
   const os::RuntimeFolder runtime = os::RuntimeFolder::in(folder.parent_path());
   std::optional<os::Fd> lock = runtime.try_lock(runtime.path() / folder.filename() / path_.stem());
-  if (!lock) throw Error("the cursor " + streams::quoted(name_) + " is in use; end its reader, or take another name");
+  std::optional<os::Fd> on_disk = lock ? try_lock_on_disk(lock_of(path_)) : std::nullopt;
+  if (!lock || !on_disk) {
+    throw Error("the cursor " + streams::quoted(name_) + " is in use; end its reader, or take another name");
+  }
   lock_ = std::move(*lock);
+  lock_on_disk_ = std::move(*on_disk);
 }
 
 std::vector<std::string> File::names_in(const os::Path& folder) {
@@ -173,6 +192,7 @@ bool File::remove() && {
   const bool existed = std::filesystem::remove(path_, error);
   if (error) throw os::SystemError("cannot remove " + path_.native(), error.value());
   std::filesystem::remove(path_.native() + ".new", error);
+  std::filesystem::remove(lock_of(path_), error);
   return existed;
 }
 

@@ -34,6 +34,7 @@ class File {
   std::string name_;
   os::Path path_;
   os::Fd lock_;
+  os::Fd lock_on_disk_;
   bool has_failed_ = false;
 };
 

@@ -183,9 +183,11 @@ test_two_hosts_of_one_name_each_keep_their_own_history() {
   expect 4000 eval "perdix cat --host 'node*' train | wc -l"
 }
 
-test_a_host_that_stood_still_leaves_its_history_to_the_one_that_took_over() {
+# expect_to_yield BEGIN END. These commands begin and end a time in which the host a cannot beat.
+expect_to_yield() {
   local daemon writer token
-  for host in a b; do mount_home "$host"; done
+  OUTAGE=$scratch/outage preload=$bin/../tests/libpoor_disk.so mount_home a
+  mount_home b
   mkfifo lines
   on a perdix pipe train <lines &
   writer=$!
@@ -193,12 +195,11 @@ test_a_host_that_stood_still_leaves_its_history_to_the_one_that_took_over() {
   echo before >&3
   eventually shows before on a perdix cat train 3>&-
   daemon=$(on a perdix status --json | field pid)
-  kill -STOP "$daemon"
+  eval "$1"
   token=$(echo home/.local/state/perdix/node/history/owner/*)
   mv "$token" "${token%.*}.1" # Long ago.
   echo other | on b perdix pipe evaluate 3>&-
-  echo after >&3
-  kill -CONT "$daemon"
+  eval "$2"
   eventually has_ended "$daemon"
   exec 3>&-
   wait "$writer" || fail 'the pipe has failed'
@@ -207,6 +208,29 @@ test_a_host_that_stood_still_leaves_its_history_to_the_one_that_took_over() {
   ! grep -q damaged err || fail 'history is damaged'
   expect after on a perdix cat 'unnamed/**'
   for host in a b; do on "$host" perdix stop; done
+}
+
+# shellcheck disable=SC2016 # For eval.
+test_a_host_that_stood_still_leaves_its_history_to_the_one_that_took_over() {
+  expect_to_yield 'kill -STOP "$daemon"' 'echo after >&3; kill -CONT "$daemon"'
+}
+
+test_so_does_a_host_whose_disk_failed_for_a_while() { expect_to_yield 'touch outage' 'rm outage; echo after >&3'; }
+
+test_two_machines_that_share_locks_do_not_share_a_cursor() {
+  local follower
+  ln -s home box
+  echo box >box.boot
+  echo line | perdix pipe log
+  perdix stop
+  as_user perdix tail -F --host node --cursor mine log >out &
+  follower=$!
+  eventually grep -q line out
+  ! on box perdix cat --host node --cursor mine log 2>err || fail 'both have the cursor'
+  expect_line err 'is in use'
+  for process in $(marked_processes); do kill "$process"; done
+  wait "$follower" || true
+  on box perdix cat --host node --cursor mine log
 }
 
 test_history_moves_to_a_new_machine_of_the_same_name() {

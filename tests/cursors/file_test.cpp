@@ -58,9 +58,9 @@ TEST_F(CursorFile, NoNameBecomesAPath) {
   for (const std::string& name : names) File(folder(), name).save({});
   EXPECT_THAT(File::names_in(folder()), testing::UnorderedElementsAreArray(names));
   for (const auto& entry : std::filesystem::recursive_directory_iterator(folder().parent_path())) {
-    EXPECT_THAT(
-        entry.path().lexically_relative(folder()),
-        testing::MatchesRegex(R"(\.|[0-9a-f]{32}\.cursor|\.\./run-[0-9a-f]+(/usable|/cursors(/[0-9a-f]{32})?)?)"));
+    EXPECT_THAT(entry.path().lexically_relative(folder()),
+                testing::MatchesRegex(
+                    R"(\.|[0-9a-f]{32}\.(cursor|lock)|\.\./run-[0-9a-f]+(/usable|/cursors(/[0-9a-f]{32})?)?)"));
   }
   for (const std::string& name : names) EXPECT_TRUE(File(folder(), name).remove());
   EXPECT_TRUE(std::filesystem::is_empty(folder()));
