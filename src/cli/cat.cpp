@@ -49,7 +49,7 @@ void print_streams(CatOptions options) {
                                .may_be_empty = for_ever,
                                .follow = is_over ? protocol::Follow::no : options.follow,
                                .screens = options.screen};
-  const client::Location location(options.hosts, request.follow);
+  const client::Location location = locate(options.hosts, request.patterns, request.follow);
   // The first host to answer is seldom the only one.
   if (for_ever && !location.is_daemon() && location.folders()->shows_hosts()) labels.names = true;
   std::optional<output::NamedCursor> cursor;

@@ -15,7 +15,7 @@ int export_metrics(Flags& flags) {
   add_hosts(flags, hosts);
   flags.parse();
 
-  reader::TableReader source({.patterns = patterns}, client::Location(hosts), chosen);
+  reader::TableReader source({.patterns = patterns}, locate(hosts, patterns), chosen);
   source.read_all();
   for (const std::string& message : source.table().gap_messages()) output::complain(message);
   source.table().require_metrics();

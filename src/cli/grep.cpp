@@ -230,7 +230,7 @@ int grep(Flags& flags) {
   flags.advise("-r", "a PATTERN takes all the streams below it");
   flags.parse();
 
-  const client::Location location(hosts);
+  const client::Location location = locate(hosts, request.patterns);
   for (const auto& each : client::find_forgotten(request.patterns, location)) output::complain(each.message);
   const std::vector<protocol::Read> batches = batches_of(location.list(request));
   return (options.only_first ? print_earliest : print_all)({*regex, options}, batches, location) ? 0 : 1;

@@ -95,7 +95,7 @@ int last(Flags& flags) {
   add_hosts(flags, hosts);
   flags.parse();
 
-  const client::Location location(hosts);
+  const client::Location location = locate(hosts, {name});
   warps::Survey survey(launch);
   const streams::Info stream = survey_stream(name, location, survey);
   const std::string title = streams::quoted(stream.title());

@@ -162,7 +162,7 @@ int plot(Flags& flags) {
   flags.parse();
 
   const protocol::Follow follow = follows ? protocol::Follow::until_ended : protocol::Follow::no;
-  reader::TableReader source({.patterns = patterns, .follow = follow}, client::Location(hosts, follow), chosen);
+  reader::TableReader source({.patterns = patterns, .follow = follow}, locate(hosts, patterns, follow), chosen);
   const metrics::Table& table = source.table();
   Plot drawing(table, is_log);
   // However following ends, what has been seen stays on the screen.

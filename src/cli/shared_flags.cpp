@@ -3,6 +3,7 @@
 #include "flags/times.hpp"
 #include "flags/values.hpp"
 #include "os/clock.hpp"
+#include "output/output.hpp"
 #include "streams/name.hpp"
 
 namespace perdix::cli {
@@ -18,6 +19,12 @@ Flag& add_hosts(Flags& flags, Patterns& hosts) {
   return flags
       .option("--host", "HOST", hosts, "Read that host through a shared disk, with no daemon; a glob, or repeated")
       .completes(Kind::host);
+}
+
+client::Location locate(const Patterns& hosts, const Patterns& patterns, protocol::Follow follow) {
+  client::Location location(hosts, follow);
+  for (const std::string& message : location.describe_delays(patterns)) output::complain(message);
+  return location;
 }
 
 Flag& add_cursor(Flags& flags, std::optional<std::string>& name, std::string_view help) {

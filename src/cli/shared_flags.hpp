@@ -4,6 +4,7 @@
 #include <optional>
 
 #include "cli/commands.hpp"
+#include "client/location.hpp"
 #include "flags/values.hpp"
 #include "output/filter.hpp"
 #include "protocol/messages.hpp"
@@ -14,6 +15,10 @@ namespace perdix::cli {
 Flag& add_patterns(Flags& flags, Patterns& patterns);
 Flag& add_hosts(Flags& flags, Patterns& hosts);
 Flag& add_cursor(Flags& flags, std::optional<std::string>& name, std::string_view help);
+
+/// Where `--host` leads. It tells the user if those streams cannot be read to their present ends there.
+client::Location locate(const Patterns& hosts, const Patterns& patterns,
+                        protocol::Follow follow = protocol::Follow::no);
 
 /// `whose` is what it numbers, for the error.
 template <class Number>

@@ -170,7 +170,7 @@ int show_tiles(Flags& flags) {
   if (folder) refuse_earlier_tiles(*folder);
 
   tiles::Collector collector(selection);
-  const streams::Info stream = collect(name, client::Location(hosts), collector);
+  const streams::Info stream = collect(name, locate(hosts, {name}), collector);
   warn_of_losses(stream, collector.contents());
   // First, so that all are saved even if the reader of the output leaves early, as `head` does.
   if (folder) save_tiles(collector, *folder);

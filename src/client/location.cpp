@@ -44,6 +44,22 @@ void Location::require_matches(const Patterns& patterns) const {
   }
 }
 
+std::vector<std::string> Location::describe_delays(const Patterns& patterns) const {
+  std::vector<std::string> messages;
+  for (const Host& host : hosts()) {
+    const auto is_delayed = [](const auto& log) { return log.second.is_delayed; };
+    if (!host.store || std::ranges::none_of(host.store->logs(), is_delayed)) continue;
+    std::vector<Info> streams = history::Selector(*host.store, host.local(patterns)).select(false, std::nullopt);
+    std::erase_if(
+        streams, [&](const Info& info) { return info.ending || !host.store->logs().at(info.key.producer).is_delayed; });
+    if (streams.empty()) continue;
+    messages.push_back("more of " + streams::quoted(host.shown(streams.front()).title()) +
+                       (streams.size() > 1 ? " and " + streams::counted(streams.size() - 1, "other stream") : "") +
+                       " has been written than has reached this machine; try again in a moment");
+  }
+  return messages;
+}
+
 std::vector<Info> Location::list(const protocol::List& request, os::Timeout timeout) const {
   std::vector<Info> streams;
   if (is_daemon()) {

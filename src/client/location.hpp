@@ -42,6 +42,8 @@ class Location {
   cursors::Inventory inventory(const Host& host, os::Timeout timeout = protocol::kAnswerTime) const;
   /// For folders. Throws an Error, with a suggestion if there is one, for the first pattern that matches nothing.
   void require_matches(const Patterns& patterns) const;
+  /// A message for each host whose matching streams stop short, since some of their bytes have not arrived.
+  std::vector<std::string> describe_delays(const Patterns& patterns) const;
 
  private:
   std::deque<Host> own_host_;

@@ -53,7 +53,7 @@ class FrontierSearch {
                  const Outlook& outlook)
       : root_(root), summary_(summary), whole_through_(whole_through), files_(files), outlook_(outlook) {}
 
-  std::optional<Spot> find() {
+  std::optional<Frontier> find() {
     const u32 last = std::max(summary_.last_segment, files_.empty() ? 0 : files_.back().number);
     const u32 first = std::max(summary_.expired_through + 1, outlook_.reached.value_or(Spot{}).segment);
     for (u32 number = last; number >= first && number != 0 && examine(number, number == last);) --number;
@@ -103,7 +103,8 @@ class FrontierSearch {
       const u64 read = read_ + std::max(size, start + kDiskBlockBytes) - start;
       const bool is_far_enough = !is_recent || is_settled(stretch.first_time) || read >= kMaxInFlight;
       if (!whole || (start != floor && !is_far_enough)) continue;
-      if (!seal || *whole < seal->size) frontier_ = Spot{number, *whole};
+      const bool has_more = !is_last || seal || (hole != stretch.holes.end() && hole->time_after);
+      if (!seal || *whole < seal->size) frontier_ = Frontier{{number, *whole}, has_more};
       read_ = read;
       return !is_far_enough;
     }
@@ -114,7 +115,7 @@ class FrontierSearch {
   u32 whole_through_;
   const std::vector<ListedFile>& files_;
   const Outlook& outlook_;
-  std::optional<Spot> frontier_;
+  std::optional<Frontier> frontier_;
   u64 latest_ = 0;  // Of the chunks' times.
   u64 read_ = 0;
 };
@@ -129,8 +130,8 @@ std::optional<Seal> read_seal(const SegmentName& name) {
   return size ? std::optional(Seal{*size, has_damage}) : std::nullopt;
 }
 
-std::optional<Spot> find_frontier(const os::Path& root, const Log& summary, u32 whole_through,
-                                  const std::vector<ListedFile>& files, const Outlook& outlook) {
+std::optional<Frontier> find_frontier(const os::Path& root, const Log& summary, u32 whole_through,
+                                      const std::vector<ListedFile>& files, const Outlook& outlook) {
   return FrontierSearch(root, summary, whole_through, files, outlook).find();
 }
 

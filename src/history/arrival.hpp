@@ -38,9 +38,15 @@ struct Seal {
 
 std::optional<Seal> read_seal(const SegmentName& name);
 
-/// Where a reader has to stop for now. Nothing if it can take the files as they are. `summary` is the log as its
-/// summary has it, of which the segments up to `whole_through` are complete.
-std::optional<Spot> find_frontier(const os::Path& root, const Log& summary, u32 whole_through,
-                                  const std::vector<ListedFile>& files, const Outlook& outlook);
+/// Where a reader has to stop for now.
+struct Frontier {
+  Spot spot;
+  bool has_more;  // Something lies behind it besides the batch that is being written.
+};
+
+/// Nothing if a reader can take the files as they are. `summary` is the log as its summary has it, of which the
+/// segments up to `whole_through` are complete.
+std::optional<Frontier> find_frontier(const os::Path& root, const Log& summary, u32 whole_through,
+                                      const std::vector<ListedFile>& files, const Outlook& outlook);
 
 }  // namespace perdix::history

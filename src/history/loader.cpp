@@ -76,9 +76,11 @@ class Loader {
   }
 
   void stop_at_frontier(std::vector<ListedFile>& listed) {
-    frontier_ = find_frontier(root_, log_, whole_through_, listed, outlook_);
-    if (!frontier_) return;
-    const auto [number, offset] = *frontier_;
+    const std::optional<Frontier> frontier = find_frontier(root_, log_, whole_through_, listed, outlook_);
+    if (!frontier) return;
+    frontier_ = frontier->spot;
+    log_.is_delayed = frontier->has_more && !outlook_.follows;
+    const auto [number, offset] = frontier->spot;
     const u32 last = number - (offset == sizeof(SegmentHeader) ? 1 : 0);
     if (last != number) has_expired(number);
     std::erase_if(listed, [last](const ListedFile& file) { return file.number > last; });

@@ -49,9 +49,10 @@ struct Log {
   bool finished = false;
   bool is_imported = false;  // From another host. It is finished whenever all its streams have ended, and may go on.
   bool is_unread = false;  // The disk gave none of its streams. It passes for finished, and the next start tries again.
-  bool is_needed = false;  // All that is left of it are runs that keep earlier ones from passing for the newest.
-  bool deleted = false;    // Its files are gone. The rest stays while any of it is pinned.
-  u64 revision = 0;        // Rises when readers have something to learn that no chunk will tell them.
+  bool is_delayed = false;  // As read once from another host, it stops where a part is still on its way.
+  bool is_needed = false;   // All that is left of it are runs that keep earlier ones from passing for the newest.
+  bool deleted = false;     // Its files are gone. The rest stays while any of it is pinned.
+  u64 revision = 0;         // Rises when readers have something to learn that no chunk will tell them.
   Pin pin = std::make_shared<char>();
 
   u64 segment_bytes = 0;          // On disk.

@@ -1,3 +1,4 @@
+#include <fcntl.h>
 #include <gmock/gmock.h>
 
 #include <csignal>
@@ -159,6 +160,32 @@ TEST_F(Following, ACursorKeepsItsPlacesOnHostsThatJoinedWhileItFollowed) {
   EXPECT_THAT(split_lines(output_of({"cat", "--cursor", "c", "--host", "*", "job"})),
               ElementsAre(testing::EndsWith("c"), testing::EndsWith("d")));
   EXPECT_EQ(output_of({"cat", "--cursor", "c", "--host", "node2", "job"}), "");
+}
+
+TEST_F(Following, AReadThatStopsAtBytesWhichHaveNotArrivedSaysSo) {
+  Process writer = start_on("node1", {"pipe", "log"});
+  for (const char* line : {"first\n", "second\n", "third\n"}) {
+    writer.send(line);
+    await_on("node1", "log", line);
+  }
+  copy_logs("node1", "live");
+  writer.finish();
+  on("node1", {"pipe", "other"}, "whole\n");
+  on("node1", {"stop"});
+  copy_logs("node1", "ended");
+  EXPECT_EQ(perdix({"cat", "--host", "*", "log"}).err, "");
+  for (const char* host : {"live", "ended"}) {
+    for (const auto& file : std::filesystem::recursive_directory_iterator(history_of(host))) {
+      const std::size_t at = file.path().extension() == ".log" ? os::read_file(file).find("second") : std::string::npos;
+      if (at != std::string::npos) os::write_at(os::open_file(file, O_WRONLY), at, std::string(6, '\0'), file);
+    }
+    EXPECT_EQ(perdix({"cat", "--host", host, "log"}).out, "first\n");
+    for (Words words : {Words{"cat"}, {"tail"}, {"grep", "third"}, {"export"}, {"plot"}, {"last"}, {"tiles"}}) {
+      words.insert(words.end(), {"--host", host, "log"});
+      EXPECT_THAT(perdix(words).err, HasSubstr("more of 'log' has been written than has reached")) << host << words[0];
+    }
+  }
+  EXPECT_EQ(perdix({"cat", "--host", "ended", "other"}).err, "");
 }
 
 TEST_F(Following, WaitGivesAJobsMatchAndStatus) {

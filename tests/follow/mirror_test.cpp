@@ -119,6 +119,7 @@ TEST_F(Mirrored, ATornBatchIsNeverReadHoweverOldAndTheNextDaemonWritesOn) {
   open(kFirst, "a");
   store_one(kFirst, "first");
   tear_batch(kFirst);
+  EXPECT_FALSE(Store(folder.path(), Store::ReadOnly{}).logs().at(kFirst.producer).is_delayed);
   std::filesystem::last_write_time(segment(1).path(), std::filesystem::last_write_time(segment(1).path()) - 1h);
   Follower follower(folder.path());
   EXPECT_THAT(follower.news(2 * kLooksUntilDamage), ElementsAre("first"));
