@@ -9,6 +9,7 @@
 #include "shell/bash_line.hpp"
 #include "streams/name.hpp"
 #include "streams/pattern.hpp"
+#include "streams/stream.hpp"
 #include "text/samples.hpp"
 #include "utf8/utf8.hpp"
 
