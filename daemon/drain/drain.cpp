@@ -269,8 +269,10 @@ bool Drain::finalize_dead_producer(Entry& entry) {
   if (!entry.source.is_finished()) {
     const os::Path lock = instance_.producer_lock(entry.producer);
     const os::RuntimeFolder& runtime = instance_.runtime();
+    // A cleaner that is still at work can take the file after its producer has looked for it.
+    const bool is_expected = ignores_missing_locks_ || returning_.contains(entry.producer);
     // In this order, since the producer may make the file between the two.
-    if (ignores_missing_locks_ && !runtime.has(lock)) return false;
+    if (is_expected && !runtime.has(lock)) return false;
     if (runtime.is_locked(lock)) return false;
     // Only so much can be left, even if something still has the pages and writes to them.
     ring::RingSet& rings = entry.source.rings();

@@ -1,3 +1,5 @@
+#include <perdix/producer.hpp>
+
 #include <algorithm>
 #include <csignal>
 #include <fstream>
@@ -163,6 +165,16 @@ TEST_F(CleanedUpAfter, AJobIsNotGivenUpByADaemonThatEndsBeforeItHasANewLock) {
     const Frozen slow(holder());
     kill(daemon, SIGTERM);
     ASSERT_TRUE(eventually([&] { return !is_running(daemon); }));
+  }
+  expect_the_job_to_carry_on();
+}
+
+TEST_F(CleanedUpAfter, NorByOneThatStartsBeforeItHasANewLock) {
+  {
+    const Frozen slow(holder());
+    kill_daemon();
+    Producer other;  // Unlike a command, it is served before the old daemon's producers are back.
+    other.open("other").write("The new daemon is at work.\n");
   }
   expect_the_job_to_carry_on();
 }
