@@ -62,7 +62,7 @@ if(PERDIX_HAS_CUDA)
     set(cuda_libraries "${CUDAToolkit_LIBRARY_DIR}")
   endif()
   # Both nvcc and the host's compilers take -Xlinker.
-  install_pkg_config(perdix cuda "-I${cuda_headers}"
+  install_pkg_config(perdix cuda "-I${cuda_headers} -DPERDIX_CUDA_MAJOR=${CUDAToolkit_VERSION_MAJOR}"
     "-Xlinker --wrap=cudaDeviceReset -L${cuda_libraries} -lcudart_static -lrt")
 else()
   install_pkg_config(perdix host "" "")

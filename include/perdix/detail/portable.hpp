@@ -2,6 +2,11 @@
 // can compile the writer. Rings touch shared memory only through these, which is how tests/model gets under them.
 #pragma once
 
+// pkg-config defines it. The linker would only name functions of CUDA's that it misses.
+#if defined(PERDIX_CUDA_MAJOR) && defined(__CUDACC_VER_MAJOR__) && PERDIX_CUDA_MAJOR != __CUDACC_VER_MAJOR__
+#error "this perdix was built with another major version of CUDA; use that one, or build perdix with this nvcc"
+#endif
+
 // With -G nothing shares a register, so one inlined whole would be too heavy for a large block.
 #ifdef __CUDACC_DEBUG__
 #define PERDIX_ON_DEVICE __device__ inline
