@@ -15,7 +15,8 @@ int run_bridge(Flags& flags) {
   if (flags.is_only_inspected() || std::ranges::any_of(flags.arguments(), is_help)) bridge::parse_options(flags);
   const std::optional<os::Path> program = os::find_program("perdix-bridge");
   if (!program) {
-    throw Error("cannot find perdix-bridge beside perdix or on PATH; it is built only where libnats is installed");
+    throw Error(
+        "cannot find perdix-bridge beside perdix or on PATH; to get it, install libnats and build perdix with CMake");
   }
   std::vector<std::string> arguments = flags.arguments();
   arguments.insert(arguments.begin(), *program);

@@ -119,6 +119,15 @@ void refuse_no_match(std::string_view typed, const std::vector<std::string_view>
   if (name != typed && std::ranges::count(names, name) != 0) {
     throw Error(finding + "; 'perdix ls -a'" + std::string(how) + " lists the runs of " + quoted(name));
   }
+  constexpr std::string_view kKernels = "/kernels";
+  if (typed.ends_with(kKernels) && std::ranges::count(names, typed.substr(0, typed.size() - kKernels.size())) != 0) {
+    throw Error(finding + "; it appears when a program under 'perdix run --kernels' loads a kernel that prints");
+  }
+  // Such as the name that a list of several hosts has shown.
+  const std::string_view rest = typed.substr(typed.find('/') + 1);
+  if (rest != typed && std::ranges::count(names, rest) != 0) {
+    throw Error(finding + " (did you mean " + quoted(rest) + "?)");
+  }
   if (const auto nearest = nearest_name(typed, names))
     throw Error(finding + " (did you mean " + streams::quoted(*nearest) + "?)");
   throw Error(finding + "; 'perdix ls -a'" + std::string(how) + " lists them");

@@ -116,6 +116,7 @@ TEST_F(Hosts, WhatCannotBeDoneIsOneLineThatSaysWhy) {
   on("node9", {"pipe", "train"});
   EXPECT_THAT(error_of({"ls", "--host", "node"}, 1), ElementsAre(HasSubstr("it has node9, node10")));
   EXPECT_THAT(error_of({"cat", "--host", "*", "trian"}, 1), ElementsAre(HasSubstr("did you mean 'train'")));
+  EXPECT_THAT(error_of({"cat", "--host", "node9", "node9/train"}, 1), ElementsAre(HasSubstr("did you mean 'train'")));
   EXPECT_THAT(error_of({"cat", "--host", "*", "--raw", "train"}, 1), ElementsAre(HasSubstr("name just one")));
   EXPECT_THAT(error_of({"tail", "-f", "--host", "node8", "train"}, 1), ElementsAre(HasSubstr("no host matches")));
 }

@@ -118,6 +118,7 @@ TEST_F(Last, WithNothingToShowItFailsAndSaysWhy) {
   commit(hung_.write({}, 0, "text"));
   expect_failure({"last", "--launch", "9", "step"}, 1, "no record from launch 9");
   expect_failure({"last", "--launch", "x", "step"}, 2, "'x' is not a launch's number");
+  expect_failure({"last", "step/kernels"}, 1, "loads a kernel that prints");
   expect_failure({"last", "stepp"}, 1, "did you mean 'step'?");
   output_of({"pipe", "other"}, "text");
   expect_failure({"last", "*"}, 1, "name just one");
