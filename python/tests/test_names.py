@@ -95,6 +95,33 @@ def test_workers_write_below_their_parents_stream(instance, method, way):
     assert instance.command("grep", "-a", "task 4", "data").count(b"\n") == 2
 
 
+@pytest.mark.parametrize(("rank", "job"), [({}, "train"), ({"RANK": "1", "WORLD_SIZE": "2"}, "train/rank1")])
+def test_a_stream_with_the_name_of_its_own_job_goes_below_it(instance, monkeypatch, rank, job):
+    script = instance.saved("""
+        import os, sys, perdix
+        with perdix.open("train") as log:
+            log.metrics(loss=float(sys.argv[1]))
+            print(log.name)
+            if os.fork() == 0:
+                log.print("worker")
+                os._exit(0)
+            os.wait()
+            sys.exit(7)
+        """)
+    for name, value in rank.items():
+        monkeypatch.setenv(name, value)
+    for loss in "1", "2":
+        line = [COMMAND, "run", "-n", "train", "--", sys.executable, script, loss]
+        done = subprocess.run(line, capture_output=True, text=True, timeout=DEADLINE)
+        assert (done.returncode, done.stdout, done.stderr) == (7, f"{job}/program\n", "")
+    texts = instance.texts("train")
+    assert texts.pop(job) == f"{job}/program\n"
+    assert texts.pop(f"{job}/program").startswith("loss=2\nTraceback")
+    assert [(name.rstrip("0123456789"), text) for name, text in texts.items()] == [(f"{job}/program/pid", "worker\n")]
+    assert instance.texts("train@-1")[f"{job}/program"].startswith("loss=1\n")
+    assert subprocess.run([COMMAND, "wait", "train"], capture_output=True, timeout=DEADLINE).returncode == 7
+
+
 def test_a_subprocess_writes_below_its_parents_stream_too(instance, log):
     process = instance.python("-c", "import os, perdix; perdix.open('log').print(os.getpid(), end='')")
     ((name, text),) = instance.texts("log").items()

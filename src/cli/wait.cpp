@@ -184,13 +184,18 @@ int exit_status(const streams::Info& info) {
 std::optional<int> wait_for_ends(const Patterns& patterns, bool any, client::Deadline deadline,
                                  const client::Location& location) {
   int status = 0;
+  bool has_job_failed = false;
   const auto on_end = [&](const streams::Info& info) {
     if (info.lingers()) output::complain(client::describe_leftovers(info.title()));
     const bool has_failed_elsewhere = !info.read_from.empty() && exit_status(info) != 0;
     if (info.ending &&
         (info.ending->lost || info.ending->killed || !info.ending->reason.empty() || has_failed_elsewhere))
       output::complain(info.title() + ": " + describe(*info.ending));
-    if (status == 0) status = exit_status(info);
+    // The streams of a job's programs fail before it does, and have no status to tell.
+    if (exit_status(info) != 0 && !has_job_failed) {
+      status = exit_status(info);
+      has_job_failed = info.definition.job != streams::Job::none;
+    }
     return any ? client::Then::stop : client::Then::go_on;
   };
   const protocol::Read request{.patterns = patterns, .follow = protocol::Follow::until_ended};

@@ -102,6 +102,7 @@ Stream detail::StreamAccess::open(Producer& producer, ring::Opening opening, boo
   ProducerCore* const core = producer.core_;
   if (core == nullptr)
     throw Error("cannot open " + streams::quoted(opening.name) + ": the producer has been moved from");
+  opening.name = streams::apart_from_own_job(std::move(opening.name));
   echo = echo || core->echoes_all();
   const WriterState state = core->open(opening, echo ? ProducerCore::Shown::text : ProducerCore::Shown::renaming);
   if (!opening.is_workers) introduce(*core, state.stream, echo);

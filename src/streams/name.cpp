@@ -107,6 +107,10 @@ std::string worker_name(std::string_view parent, unsigned process) {
   return with_suffix(parent, "/pid" + std::to_string(process));
 }
 
+std::string apart_from_own_job(std::string name) {
+  return name == os::variable("PERDIX_STREAM") ? with_suffix(name, "/program") : std::move(name);
+}
+
 std::string host_name() {
   if (auto chosen = os::variable("PERDIX_HOST")) return *chosen;
   std::array<char, HOST_NAME_MAX + 1> name{};

@@ -24,6 +24,9 @@ std::string numbered_name(std::string_view name, unsigned number);
 /// `parent/pidN`, likewise.
 std::string worker_name(std::string_view parent, unsigned process);
 
+/// `name/program` for the name of this process's own job, which has that name live. Any other stays as it is.
+std::string apart_from_own_job(std::string name);
+
 // Each of these labels names another stream, whose next run puts this one among the earlier runs.
 /// All the runs of a worker's stream belong to the run of its parent's in which they began.
 inline constexpr const char* kParentLabel = "perdix.parent";
