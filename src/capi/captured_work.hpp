@@ -1,5 +1,7 @@
 #pragma once
 
+#include <perdix/producer.hpp>
+
 #include <atomic>
 #include <cstddef>
 #include <map>
