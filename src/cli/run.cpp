@@ -1,5 +1,4 @@
 #include <fcntl.h>
-#include <sys/file.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -10,6 +9,7 @@
 #include "job/preload.hpp"
 #include "job/program.hpp"
 #include "job/wrapper.hpp"
+#include "os/files.hpp"
 #include "output/output.hpp"
 #include "output/tty.hpp"
 #include "protocol/instance.hpp"
@@ -48,7 +48,7 @@ bool is_run_from_terminal() {
 std::optional<os::Fd> claim_terminal() {
   const char* path = ttyname(STDOUT_FILENO);
   os::Fd terminal(path != nullptr ? open(path, O_RDONLY | O_NOCTTY | O_NONBLOCK | O_CLOEXEC) : -1);
-  if (terminal && flock(terminal.get(), LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK) return std::nullopt;
+  if (terminal && !os::lock_if_able(terminal)) return std::nullopt;
   return terminal;
 }
 

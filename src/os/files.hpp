@@ -45,7 +45,7 @@ Fd open_lock_file(const Path& path);
 /// An exclusive lock that lasts as long as the descriptor, and so no longer than its process.
 std::optional<Fd> try_lock(const Path& path);
 bool is_locked(const Path& path);
-/// For an ordinary file, whose lock reaches as far as its disk lets it, or nowhere. False only if another holds it.
+/// Locks an open file as far as its file system lets it, which can be not at all. False only if another holds it.
 bool lock_if_able(const Fd& file);
 
 }  // namespace perdix::os
